@@ -1,0 +1,22 @@
+module.exports = {
+  roots: ['<rootDir>/apps', '<rootDir>/libs', '<rootDir>/test'],
+  testMatch: ['**/*.test.ts'],
+  transform: {
+    '\\.ts$': [
+      '@swc/jest',
+      {
+        jsc: {
+          target: 'es2023',
+          parser: { syntax: 'typescript', decorators: true },
+          transform: { legacyDecorator: true, decoratorMetadata: true },
+        },
+      },
+    ],
+  },
+  moduleNameMapper: {
+    '^@threadlog/(.*)$': '<rootDir>/libs/$1/src',
+    '^@threadlog-apps/(.*)$': '<rootDir>/apps/$1/src',
+  },
+  testTimeout: 90_000,
+  maxWorkers: 3,
+};
