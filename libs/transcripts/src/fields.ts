@@ -1,0 +1,37 @@
+import { BadRecord } from './bad-record';
+
+export type JsonObject = Record<string, unknown>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function isList(value: unknown): value is unknown[] {
+  return Array.isArray(value);
+}
+
+/** Recorders write null for a field that does not apply as often as they leave it out. */
+export function isAbsent(value: unknown): value is null | undefined {
+  return value === undefined || value === null;
+}
+
+/** Whether a key or type from the file is safe to show: prose and control characters are not. */
+export function isPlainName(value: unknown): value is string {
+  return typeof value === 'string' && /^[\w-]{1,64}$/.test(value);
+}
+
+export function requiredString(object: JsonObject, key: string): string {
+  const value = object[key];
+  if (typeof value !== 'string') throw new BadRecord(`"${key}" must be a string.`);
+  return value;
+}
+
+export function optionalString(object: JsonObject, key: string): string | undefined {
+  return isAbsent(object[key]) ? undefined : requiredString(object, key);
+}
+
+export function recordedId(value: unknown): string {
+  if (isAbsent(value)) return '';
+  if (typeof value === 'string' || typeof value === 'number') return String(value);
+  throw new BadRecord('A call id must be a string or a number.');
+}

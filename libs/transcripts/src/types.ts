@@ -1,0 +1,36 @@
+export interface Transcript {
+  system?: string;
+  turns: TranscriptTurn[];
+}
+
+export interface TranscriptTurn {
+  /** Empty for the messages that come before the first user message. */
+  user: string;
+  /** Empty when the user got no reply at all. */
+  steps: TranscriptStep[];
+}
+
+export interface TranscriptStep {
+  text: string;
+  reasoning: { text: string; signature?: string; redacted?: string }[];
+  calls: TranscriptCall[];
+}
+
+export interface TranscriptCall {
+  /** As recorded: it may repeat or be empty. */
+  id: string;
+  name: string;
+  argumentsText: string;
+  result?: { text: string; isError: boolean };
+}
+
+export type TranscriptRecord = { file: string; line: number } & (
+  | {
+      transcript: Transcript;
+      /** The parsed message list. A system prompt given beside the list is only in `transcript`. */
+      source: unknown;
+      /** What could not be kept as recorded, to be shown to the user. Absent when nothing was lost. */
+      warnings?: string[];
+    }
+  | { problem: string }
+);
