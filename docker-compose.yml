@@ -1,0 +1,103 @@
+name: threadlog
+
+x-service: &service
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s
+  healthcheck:
+    # The image has no curl.
+    test:
+      - CMD
+      - node
+      - -e
+      - "fetch('http://127.0.0.1:' + process.env.PORT + '/readyz').then((reply) => process.exit(reply.ok ? 0 : 1))"
+    interval: 5s
+    timeout: 5s
+    retries: 6
+    start_period: 30s
+
+x-environment: &environment
+  HOST: 0.0.0.0
+  NATS_URL: nats://nats:4222
+
+x-database-url: &database-url postgres://threadlog:${POSTGRES_PASSWORD:-threadlog}@postgres:5432/threadlog
+
+x-both-servers: &both-servers
+  nats: { condition: service_healthy }
+  postgres: { condition: service_healthy }
+
+services:
+  nats:
+    image: nats:2.11-alpine
+    command: [nats-server, --config, /etc/nats/threadlog.conf]
+    configs:
+      - { source: nats, target: /etc/nats/threadlog.conf }
+    volumes:
+      - nats:/data
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, wget, -q, --spider, 'http://127.0.0.1:8222/healthz']
+      interval: 2s
+      retries: 60
+
+  postgres:
+    image: postgres:17
+    environment:
+      POSTGRES_USER: threadlog
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-threadlog}
+      POSTGRES_DB: threadlog
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    restart: unless-stopped
+    healthcheck:
+      # Over TCP, because the image's temporary first-run server answers on the socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, threadlog]
+      interval: 2s
+      retries: 60
+
+  # With no config module it runs the demo agent. To run yours, mount it and set THREADLOG_CONFIG.
+  engine:
+    <<: *service
+    command: [engine]
+    environment:
+      <<: *environment
+      PORT: 3001
+    depends_on:
+      nats: { condition: service_healthy }
+
+  projector:
+    <<: *service
+    command: [projector]
+    environment:
+      <<: *environment
+      PORT: 3002
+      DATABASE_URL: *database-url
+    depends_on: *both-servers
+
+  gateway:
+    <<: *service
+    command: [gateway]
+    environment:
+      <<: *environment
+      PORT: 3000
+      DATABASE_URL: *database-url
+      THREADLOG_TOKEN: ${THREADLOG_TOKEN:?set it to a long random secret, such as the output of openssl rand -hex 32}
+    ports:
+      - 127.0.0.1:3000:3000
+    depends_on: *both-servers
+
+configs:
+  nats:
+    content: |
+      port: 4222
+      http: 127.0.0.1:8222
+      jetstream {
+        store_dir: "/data"
+        # The default, every two minutes, loses acknowledged events in a power failure.
+        sync_interval: always
+      }
+
+volumes:
+  nats:
+  postgres:
