@@ -1,0 +1,60 @@
+import type { BodyRef, Resolution } from '@threadlog/events';
+
+/** Who asks. An admin may act on any user's conversation. */
+export interface Caller {
+  userId: string;
+  admin: boolean;
+}
+
+interface OnConversation {
+  conversationId: string;
+  caller: Caller;
+}
+
+export interface SendMessage extends OnConversation {
+  type: 'SendMessage';
+  /** Chosen by the sender, so that a retry is the same message. It becomes the turn's id. */
+  messageId: string;
+  content: string;
+  agent?: string;
+  tools?: string[];
+}
+
+export interface ResolveGate extends OnConversation {
+  type: 'ResolveGate';
+  gateId: string;
+  resolution: Exclude<Resolution, 'expired'>;
+  arguments?: unknown;
+}
+
+export interface StopThread extends OnConversation {
+  type: 'StopThread';
+  /** The thread that the caller saw, so that a retry cannot stop the next one. */
+  atVersion: number;
+}
+
+/** Every command is safe to repeat. */
+export type Command = SendMessage | ResolveGate | StopThread;
+
+/** A command too large for a NATS message travels as a body. */
+export type CommandMessage = Command | { type: 'Stored'; ref: BodyRef };
+
+export type RefusalCode =
+  | 'conversation_not_found'
+  | 'unknown_agent'
+  | 'message_id_reused'
+  | 'gate_not_found'
+  | 'gate_closed'
+  | 'invalid_arguments'
+  | 'damaged_log'
+  | 'unavailable';
+
+export interface Refusal {
+  refused: RefusalCode;
+  message: string;
+}
+
+/** `changed` is false when the log already held what the command asks for. */
+export type CommandReply = { changed: boolean } | Refusal;
+
+export const commandSubject = (namespace: string) => `${namespace}.commands`;

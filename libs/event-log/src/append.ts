@@ -1,0 +1,87 @@
+import { randomUUID } from 'node:crypto';
+import { headers } from 'nats';
+import { eventProblem, SCHEMA_VERSION, wakesEngine } from '@threadlog/events';
+import type { Draft, ThreadlogEvent } from '@threadlog/events';
+import type { Bodies } from './bodies';
+import type { Broker } from './connection';
+import type { Position, StoredEvent } from './entries';
+import { API_ERROR, apiErrorCode, isLogOutage, LogUnavailableError } from './errors';
+import { lastEntry, nextEntry } from './lookup';
+import { TYPE_HEADER, WAKE_HEADER } from './names';
+import { encodeEvent } from './oversize';
+import { rideOutOutage } from './retry';
+import type { Patience } from './retry';
+
+export interface Append extends Patience {
+  conversationId: string;
+  userId: string;
+  /** The end of the conversation that the draft was decided on. */
+  after: Position;
+  draft: Draft;
+  source: 'engine' | 'gateway' | 'recorder' | 'import' | 'cli';
+  /** Now, unless given. */
+  time?: string;
+}
+
+export type Appended = StoredEvent<ThreadlogEvent> | 'conflict';
+
+/** The only way into the log. It stores the event directly after `after`, or not at all. */
+export async function append(broker: Broker, bodies: Bodies, request: Append): Promise<Appended> {
+  const { conversationId, after, draft } = request;
+  const subject = broker.names.conversation(conversationId);
+  // The client publishes unguarded when the expected sequence is not a number.
+  if (!Number.isSafeInteger(after.sequence) || after.sequence < 0) {
+    throw new TypeError('An append needs the sequence of the last event, or 0 for a new conversation.');
+  }
+  const event = toEvent(request);
+  const problem = eventProblem(event);
+  if (problem) throw new TypeError(`Cannot append ${draft.type}: ${problem}.`);
+  const { payload, bytes } = await encodeEvent(event, bodies, request);
+
+  const header = headers();
+  header.set(TYPE_HEADER, event.type);
+  if (wakesEngine(draft)) header.set(WAKE_HEADER, 'true');
+  const guard = {
+    headers: header,
+    expect: { lastSubjectSequence: after.sequence },
+    // On replicas of older servers the expectation alone lets two writers win.
+    msgID: `${conversationId}:${event.version}`,
+  };
+
+  const attempt = async (): Promise<Appended> => {
+    let failure: unknown;
+    try {
+      const ack = await broker.jetstream.publish(subject, payload, guard);
+      if (!ack.duplicate) return { conversationId, sequence: ack.seq, bytes, event };
+    } catch (error) {
+      if (!isLogOutage(error)) throw error;
+      failure = error;
+    }
+    // Neither a refusal nor a silence says whose event holds the position: it may be an earlier try of ours.
+    const holder = await nextEntry(broker, conversationId, after.sequence);
+    if (holder) {
+      const isOurs = 'event' in holder && holder.event.id === event.id;
+      return isOurs ? { conversationId, sequence: holder.sequence, bytes, event } : 'conflict';
+    }
+    if (!failure || apiErrorCode(failure) === API_ERROR.wrongLastSequence) {
+      const wasRewound = ((await lastEntry(broker, conversationId))?.sequence ?? 0) < after.sequence;
+      if (wasRewound) return 'conflict';
+    }
+    throw failure instanceof Error ? failure : new LogUnavailableError('find an acknowledged event');
+  };
+  return rideOutOutage(`append ${event.type} to conversation ${conversationId}`, attempt, request);
+}
+
+function toEvent({ conversationId, userId, after, draft, source, time }: Append): ThreadlogEvent {
+  return {
+    specversion: '1.0',
+    id: randomUUID(),
+    source: `/threadlog/${source}`,
+    subject: conversationId,
+    time: time ?? new Date().toISOString(),
+    version: after.version + 1,
+    schemaversion: SCHEMA_VERSION,
+    userid: userId,
+    ...draft,
+  };
+}

@@ -1,0 +1,49 @@
+import { NatsError } from 'nats';
+
+/** NATS did not answer in time. A write may or may not have been stored. */
+export class LogUnavailableError extends Error {
+  override name = 'LogUnavailableError';
+
+  constructor(what: string, cause?: unknown) {
+    const detail = cause instanceof Error ? ` (${cause.message})` : '';
+    super(`Cannot ${what}: NATS JetStream is unavailable${detail}. Check NATS_URL and the server.`, {
+      cause,
+    });
+  }
+}
+
+/** Stored events break the log's rules, so reading them again will not help. */
+export class DamagedLogError extends Error {
+  override name = 'DamagedLogError';
+}
+
+/** The server can never hold the log as it is set up, however long one waits. */
+export class UnfitServerError extends Error {
+  override name = 'UnfitServerError';
+}
+
+export const API_ERROR = {
+  consumerNotFound: 10014,
+  noMessage: 10037,
+  streamNotFound: 10059,
+  wrongLastSequence: 10071,
+  replicasNeedCluster: 10074,
+};
+
+export function apiErrorCode(error: unknown): number | undefined {
+  return error instanceof NatsError ? error.api_error?.err_code : undefined;
+}
+
+export function isLogOutage(error: unknown): boolean {
+  return error instanceof LogUnavailableError || error instanceof NatsError;
+}
+
+/** Turns one expected JetStream error into `undefined`. */
+export async function unless<T>(code: number, request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (apiErrorCode(error) === code) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,158 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Events } from 'nats';
+import { append } from './append';
+import type { Append, Appended } from './append';
+import { Bodies } from './bodies';
+import { connectBroker } from './connection';
+import type { Broker, LogSettings } from './connection';
+import { decodeEntry, readable, START } from './entries';
+import type { LogEntry, Position, StoredEvent } from './entries';
+import { entryAt, lastEntry } from './lookup';
+import { readInOrder } from './ordered-reader';
+import { dataRefOf, withWholeData } from './oversize';
+import { readConversation } from './read-conversation';
+import { rideOutOutage } from './retry';
+import type { Patience } from './retry';
+import { Signals } from './signals';
+import { State } from './state';
+import { ensureStreams, logInfo, replicationWarning } from './streams';
+import type { Buckets, LogInfo } from './streams';
+import { takeWakeUps } from './wake-ups';
+import type { WakeUp } from './wake-ups';
+
+export interface Follow {
+  /** The stream sequence to start after. */
+  after: number;
+  conversationId?: string;
+  signal?: AbortSignal;
+}
+
+const WHOLE_DATA_BYTES = 8 * 1024 * 1024;
+
+export class EventLog {
+  readonly bodies: Bodies;
+  readonly state: State;
+  readonly signals: Signals;
+  private connected = true;
+
+  private constructor(
+    /** For the modules of this lib. */
+    readonly broker: Broker,
+    buckets: Buckets,
+    private readonly warn: (message: string) => void,
+  ) {
+    this.bodies = new Bodies(broker, buckets.bodies);
+    this.state = new State(buckets.state);
+    this.signals = new Signals(broker);
+    void this.watchConnection();
+  }
+
+  /** Connects, and creates the streams if they are missing. */
+  static async open(settings: LogSettings, warn: (message: string) => void = () => {}): Promise<EventLog> {
+    const broker = await connectBroker(settings);
+    try {
+      const buckets = await rideOutOutage('open the log', () => ensureStreams(broker));
+      const warning = replicationWarning(broker);
+      if (warning) warn(warning);
+      return new EventLog(broker, buckets, warn);
+    } catch (error) {
+      await broker.nats.close();
+      throw error;
+    }
+  }
+
+  get isConnected(): boolean {
+    return this.connected && !this.broker.nats.isClosed();
+  }
+
+  append(request: Append): Promise<Appended> {
+    return append(this.broker, this.bodies, request);
+  }
+
+  /** A conversation's last event, from the stream's leader, as it is stored. */
+  async head(conversationId: string, patience?: Patience): Promise<StoredEvent | undefined> {
+    const entry = await this.lastEntry(conversationId, patience);
+    return entry && readable(entry);
+  }
+
+  /** As `head`, for a caller that can deal with an unreadable one. */
+  lastEntry(conversationId: string, patience?: Patience): Promise<LogEntry | undefined> {
+    const attempt = () => lastEntry(this.broker, conversationId);
+    return rideOutOutage(`read conversation ${conversationId}`, attempt, patience);
+  }
+
+  /** A conversation's events after a position, whole and in checked order; of an erased one, the tombstone. */
+  async read(conversationId: string, after: Position = START, patience?: Patience): Promise<StoredEvent[]> {
+    const head = await this.head(conversationId, patience);
+    return head ? this.readUpTo(head, after, patience) : [];
+  }
+
+  /** As `read`, but ending at an event that the caller has already. */
+  async readUpTo(last: StoredEvent, after: Position, patience?: Patience): Promise<StoredEvent[]> {
+    if (last.sequence <= after.sequence) return [];
+    const attempt = () => readConversation(this.broker, this.bodies, after, last);
+    return rideOutOutage(`read conversation ${last.conversationId}`, attempt, patience);
+  }
+
+  /**
+   * Yields the log in order, as stored, in batches of whatever has arrived, and an empty batch when idle.
+   * It throws on an outage, so that the caller can check that it is still the same log before going on.
+   */
+  async *follow({ after, conversationId, signal }: Follow): AsyncGenerator<LogEntry[]> {
+    const { names } = this.broker;
+    const filter = conversationId === undefined ? undefined : names.conversation(conversationId);
+    for await (const batch of readInOrder(this.broker, { stream: names.stream, filter, after, signal })) {
+      yield batch.map(decodeEntry);
+    }
+  }
+
+  /** Gives events that were too large for a message their whole data back, in parts that fit in memory. */
+  async *withWholeData(entries: readonly LogEntry[]): AsyncGenerator<LogEntry[]> {
+    let part: LogEntry[] = [];
+    let bytes = 0;
+    for (const entry of entries) {
+      const ref = dataRefOf(entry);
+      part.push(ref ? await withWholeData(entry, this.bodies) : entry);
+      bytes += ref?.bytes ?? 0;
+      if (bytes < WHOLE_DATA_BYTES) continue;
+      yield part;
+      [part, bytes] = [[], 0];
+    }
+    if (part.length > 0) yield part;
+  }
+
+  entryAt(sequence: number): Promise<LogEntry | undefined> {
+    return entryAt(this.broker, sequence);
+  }
+
+  info(): Promise<LogInfo> {
+    return logInfo(this.broker);
+  }
+
+  takeWakeUps(handle: (wakeUp: WakeUp) => void, signal: AbortSignal): Promise<void> {
+    return takeWakeUps(this.broker, handle, signal);
+  }
+
+  /** Fails every request that is still being retried. */
+  async close(): Promise<void> {
+    const { nats } = this.broker;
+    if (this.isConnected)
+      await Promise.race([nats.flush().catch(() => {}), sleep(1000, null, { ref: false })]);
+    await nats.close();
+  }
+
+  private async watchConnection(): Promise<void> {
+    for await (const { type } of this.broker.nats.status()) {
+      if (type === Events.Disconnect) {
+        this.connected = false;
+        this.warn('Lost the connection to NATS; reconnecting.');
+      } else if (type === Events.Reconnect) {
+        this.connected = true;
+        // The server may have come back empty.
+        rideOutOutage('open the log', () => ensureStreams(this.broker)).catch((error: Error) => {
+          if (this.isConnected) this.warn(error.message);
+        });
+      }
+    }
+  }
+}

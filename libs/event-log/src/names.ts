@@ -1,0 +1,43 @@
+import { hash } from 'node:crypto';
+import { isUuid } from '@threadlog/events';
+
+export const TYPE_HEADER = 'Threadlog-Type';
+export const WAKE_HEADER = 'Threadlog-Wake';
+
+/** Every stream, bucket and subject of one installation. */
+export class Names {
+  readonly stream: string;
+  readonly allEvents: string;
+  readonly bodies: string;
+  readonly state: string;
+
+  constructor(readonly namespace: string) {
+    this.stream = namespace.toUpperCase();
+    this.allEvents = `${namespace}.events.>`;
+    this.bodies = `${namespace}-bodies`;
+    this.state = `${namespace}-state`;
+  }
+
+  conversation(id: string): string {
+    // Anything else could be a wildcard that matches other conversations.
+    if (!isUuid(id)) throw new TypeError('A conversation id must be a UUID in lower case.');
+    return `${this.namespace}.events.${id.slice(-1)}.${id}`;
+  }
+
+  deltas(userId: string, conversationId: string): string {
+    return `${this.namespace}.deltas.${userToken(userId)}.${conversationId}`;
+  }
+
+  engine(engineId: string): string {
+    return `${this.namespace}.engines.${engineId}`;
+  }
+}
+
+/** A user id is free text, so only its hash goes into a subject or a key. */
+export function userToken(userId: string): string {
+  return hash('sha256', JSON.stringify(userId)).slice(0, 32);
+}
+
+export function conversationOf(subject: string): string {
+  return subject.slice(subject.lastIndexOf('.') + 1);
+}

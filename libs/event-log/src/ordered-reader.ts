@@ -1,0 +1,53 @@
+import { randomUUID } from 'node:crypto';
+import { AckPolicy, DeliverPolicy, nanos } from 'nats';
+import type { Broker } from './connection';
+import type { RawMessage } from './entries';
+import { LogUnavailableError } from './errors';
+import { deliveryOf, pull } from './pull';
+
+export interface OrderedRead {
+  stream: string;
+  filter?: string;
+  after: number;
+  signal?: AbortSignal;
+}
+
+const BATCH_SIZE = 1000;
+
+/**
+ * Yields a stream's messages in order, and an empty batch whenever it is idle at the end.
+ * It throws rather than skip one; the caller opens it again after the last message it handled.
+ */
+export async function* readInOrder(broker: Broker, read: OrderedRead): AsyncGenerator<RawMessage[]> {
+  const { stream, filter, after, signal } = read;
+  const { consumers } = broker.manager;
+  const consumer = `reader-${randomUUID()}`;
+  const lost = () => new LogUnavailableError(`read ${stream}`, new Error('a delivery was lost'));
+  try {
+    await consumers.add(stream, {
+      name: consumer,
+      filter_subject: filter,
+      deliver_policy: DeliverPolicy.StartSequence,
+      opt_start_seq: after + 1,
+      ack_policy: AckPolicy.None,
+      inactive_threshold: nanos(60_000),
+      mem_storage: true,
+      num_replicas: 1,
+    });
+    let received = 0;
+    for await (const batch of pull(broker, { stream, consumer, batchSize: BATCH_SIZE, signal })) {
+      if (batch.length === 0) {
+        const { delivered } = await consumers.info(stream, consumer);
+        if (delivered.consumer_seq !== received) throw lost();
+      }
+      yield batch.map((message) => {
+        const { sequence, delivery } = deliveryOf(message);
+        if (delivery !== ++received) throw lost();
+        return { subject: message.subject, sequence, data: message.data };
+      });
+    }
+  } finally {
+    // The server removes it after a minute if this does not arrive.
+    consumers.delete(stream, consumer).catch(() => {});
+  }
+}

@@ -1,0 +1,43 @@
+import { firstBytes, isKnownEvent } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+import type { Bodies } from './bodies';
+import type { LogEntry } from './entries';
+import { DamagedLogError } from './errors';
+import type { Patience } from './retry';
+
+/** Half of the server's default max_payload, which also has to fit a lookup's reply in base64. */
+export const MAX_MESSAGE_BYTES = 512 * 1024;
+const FIELD_PREVIEW_BYTES = 4096;
+
+/** An event too large for a message keeps previews of its fields, and the whole of its data goes to a body. */
+export async function encodeEvent(event: ThreadlogEvent, bodies: Bodies, patience: Patience) {
+  const whole = Buffer.from(JSON.stringify(event));
+  if (whole.length <= MAX_MESSAGE_BYTES) return { payload: whole, bytes: whole.length };
+  const dataRef = await bodies.put(event.subject, JSON.stringify(event.data), patience);
+  const previews = Object.entries(event.data).map(([field, value]) => [field, preview(value)] as const);
+  const data = { ...Object.fromEntries(previews), data_ref: dataRef };
+  return { payload: Buffer.from(JSON.stringify({ ...event, data })), bytes: whole.length };
+}
+
+function preview(value: unknown): unknown {
+  if (typeof value === 'string') return firstBytes(value, FIELD_PREVIEW_BYTES);
+  if (typeof value !== 'object' || JSON.stringify(value).length <= FIELD_PREVIEW_BYTES) return value;
+  return Array.isArray(value) ? [] : {};
+}
+
+export function dataRefOf(entry: LogEntry) {
+  return 'event' in entry && isKnownEvent(entry.event) ? entry.event.data.data_ref : undefined;
+}
+
+/** The entry as it was before `encodeEvent` cut it. */
+export async function withWholeData(entry: LogEntry, bodies: Bodies): Promise<LogEntry> {
+  const ref = dataRefOf(entry);
+  if (!ref || !('event' in entry)) return entry;
+  try {
+    const data: unknown = JSON.parse(await bodies.get(ref));
+    return { ...entry, bytes: ref.bytes, event: { ...entry.event, data } };
+  } catch (error) {
+    if (!(error instanceof DamagedLogError)) throw error;
+    return { conversationId: entry.conversationId, sequence: entry.sequence, problem: error.message };
+  }
+}

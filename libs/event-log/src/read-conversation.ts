@@ -1,0 +1,68 @@
+import type { Bodies } from './bodies';
+import type { Broker } from './connection';
+import { damaged, decodeEntry, orderProblem, readable } from './entries';
+import type { LogEntry, Position, StoredEvent } from './entries';
+import { DamagedLogError } from './errors';
+import { lastEntry, nextEntry } from './lookup';
+import { readInOrder } from './ordered-reader';
+import { withWholeData } from './oversize';
+
+/** Up to this many events, asking for each is quicker than creating a consumer. */
+const FEW_EVENTS = 16;
+
+/**
+ * The events from `after` to `last`, with their whole data and their order checked.
+ * Of a conversation that is erased, or is being erased, only the tombstone comes back.
+ */
+export async function readConversation(
+  broker: Broker,
+  bodies: Bodies,
+  after: Position,
+  last: StoredEvent,
+): Promise<StoredEvent[]> {
+  if (isTombstone(last)) return [last];
+  try {
+    const events: StoredEvent[] = [];
+    for (const entry of [...(await entriesBefore(broker, after, last)), last]) {
+      const stored = readable(await withWholeData(entry, bodies));
+      const problem = orderProblem(after.version + events.length, stored.event);
+      if (problem) throw damaged(stored, problem);
+      events.push(stored);
+    }
+    return events;
+  } catch (error) {
+    const head = error instanceof DamagedLogError && (await lastEntry(broker, last.conversationId));
+    if (head && isTombstone(head)) return [readable(head)];
+    throw error;
+  }
+}
+
+export function isTombstone(entry: LogEntry): boolean {
+  return 'event' in entry && entry.event.type === 'ConversationErased';
+}
+
+async function entriesBefore(broker: Broker, after: Position, last: StoredEvent): Promise<LogEntry[]> {
+  const { conversationId } = last;
+  const missing = last.event.version - after.version - 1;
+  const entries: LogEntry[] = [];
+  if (missing <= FEW_EVENTS) {
+    while (entries.length < missing) {
+      const entry = await nextEntry(broker, conversationId, entries.at(-1)?.sequence ?? after.sequence);
+      if (!entry || entry.sequence >= last.sequence) break;
+      entries.push(entry);
+    }
+    return entries;
+  }
+  const filter = broker.names.conversation(conversationId);
+  for await (const batch of readInOrder(broker, {
+    stream: broker.names.stream,
+    filter,
+    after: after.sequence,
+  })) {
+    for (const message of batch) {
+      if (message.sequence >= last.sequence) return entries;
+      entries.push(decodeEntry(message));
+    }
+  }
+  return entries;
+}

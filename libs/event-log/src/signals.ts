@@ -1,0 +1,68 @@
+import { ErrorCode, NatsError } from 'nats';
+import type { Broker } from './connection';
+
+/** A piece of a model's reply while it streams. The step's event holds the whole. */
+export interface Delta {
+  conversation_id: string;
+  turn_id: string;
+  execution_id: string;
+  step_id: string;
+  agent: string;
+  provider: string;
+  model: string;
+  /** The conversation's version when the step began, which places the delta among the events. */
+  after_version: number;
+  /** A step that is tried again starts over at offset 0. */
+  attempt: number;
+  kind: 'text' | 'reasoning';
+  /** In UTF-16 code units, counted for each kind. */
+  offset: number;
+  text: string;
+}
+
+const NUDGE_TIMEOUT_MS = 1000;
+
+/** Messages over core NATS. None is stored, and nothing is lost for good when one does not arrive. */
+export class Signals {
+  constructor(private readonly broker: Broker) {}
+
+  publishDelta(userId: string, delta: Delta): void {
+    const { nats, names } = this.broker;
+    try {
+      nats.publish(names.deltas(userId, delta.conversation_id), JSON.stringify(delta));
+    } catch (error) {
+      if (!(error instanceof NatsError)) throw error;
+    }
+  }
+
+  /** Returns the function that unsubscribes. */
+  onDeltas(userId: string, handle: (delta: Delta) => void): () => void {
+    const subscription = this.broker.nats.subscribe(this.broker.names.deltas(userId, '*'), {
+      callback: (error, message) => error ?? handle(message.json<Delta>()),
+    });
+    return () => subscription.unsubscribe();
+  }
+
+  /** Asks an engine to look at a conversation. True if it answered, so it is alive. */
+  async nudge(engineId: string, conversationId: string): Promise<boolean> {
+    const { nats, names } = this.broker;
+    try {
+      await nats.request(names.engine(engineId), conversationId, { timeout: NUDGE_TIMEOUT_MS });
+      return true;
+    } catch (error) {
+      const silent: string[] = [ErrorCode.NoResponders, ErrorCode.Timeout];
+      if (error instanceof NatsError && silent.includes(error.code)) return false;
+      throw error;
+    }
+  }
+
+  onNudge(engineId: string, handle: (conversationId: string) => void): void {
+    this.broker.nats.subscribe(this.broker.names.engine(engineId), {
+      callback: (error, message) => {
+        if (error) return;
+        message.respond();
+        handle(message.string());
+      },
+    });
+  }
+}

@@ -1,0 +1,27 @@
+import type { KV } from 'nats';
+import { API_ERROR, unless } from './errors';
+
+export interface StateEntry<Value> {
+  value: Value;
+  revision: number;
+}
+
+/** JSON values that are not part of any conversation, in NATS KV. Keys are dot-separated tokens, never free text. */
+export class State {
+  constructor(private readonly bucket: KV) {}
+
+  async get<Value>(key: string): Promise<StateEntry<Value> | undefined> {
+    const entry = await this.bucket.get(key);
+    return entry?.operation === 'PUT' ? { value: entry.json<Value>(), revision: entry.revision } : undefined;
+  }
+
+  async put(key: string, value: unknown): Promise<void> {
+    await this.bucket.put(key, JSON.stringify(value));
+  }
+
+  /** Stores the value unless the key has one, and returns the value that it has now. */
+  async putIfAbsent<Value>(key: string, value: Value): Promise<Value> {
+    const created = await unless(API_ERROR.wrongLastSequence, this.bucket.create(key, JSON.stringify(value)));
+    return created === undefined ? ((await this.get<Value>(key))?.value ?? value) : value;
+  }
+}

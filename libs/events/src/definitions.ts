@@ -1,0 +1,148 @@
+import { z } from 'zod';
+
+const id = z.guid();
+const count = z.int().nonnegative();
+const name = z.string();
+const time = z.iso.datetime({ offset: true });
+const providerMetadata = z
+  .record(z.string(), z.record(z.string(), z.unknown()))
+  .describe('Opaque values, such as signatures, that return to the provider unchanged.');
+
+export const bodyRef = z
+  .object({
+    key: z.string(),
+    bytes: count,
+    sha256: z.string(),
+    encoding: z.literal('json').optional().describe('Set when the body is a JSON string, not plain UTF-8.'),
+  })
+  .describe('A body in the object store.');
+
+export const usage = z
+  .object({ input_tokens: count, output_tokens: count, cache_read_tokens: count, cache_write_tokens: count })
+  .describe('input_tokens includes both cache counts.');
+
+const costUsd = z
+  .string()
+  .regex(/^\d+(\.\d+)?$/)
+  .nullable()
+  .describe('A decimal, or null where a price is unknown.');
+
+const reasoning = z.object({ text: z.string(), provider_metadata: providerMetadata.optional() });
+
+const requestedCall = z.object({
+  call_id: z.string().min(1).describe('Unique in the conversation.'),
+  provider_call_id: z.string().optional().describe("The provider's id, where it could not be kept."),
+  action_name: name,
+  arguments_text: z.string().describe('As the model wrote it, valid JSON or not.'),
+  provider_metadata: providerMetadata.optional(),
+});
+
+const inRun = {
+  execution_id: id.describe('One run of one agent.'),
+  agent: name,
+  iteration: count.describe('The step of that run, from 1.'),
+};
+const ofCall = { call_id: z.string().min(1), action_name: name, ...inRun };
+const callArguments = z.unknown().describe('A JSON value.');
+const toolSource = { tool_type: z.enum(['local', 'mcp']).optional(), server_name: name.optional() };
+const toolOutput = {
+  output: z.string().describe('Only the beginning when output_ref is present.'),
+  output_ref: bodyRef.optional(),
+};
+const totals = { usage, cost_usd: costUsd };
+const unfinished = { reason: z.string(), partial_text: z.string().optional(), ...totals };
+
+export const failureReason = z.enum([
+  'error',
+  'timeout',
+  'invalid_arguments',
+  'unknown_tool',
+  'not_permitted',
+  'denied',
+  'expired',
+  'stopped',
+  'outcome_unknown',
+]);
+
+export const resolution = z.enum(['approved', 'approved_always', 'denied', 'cancelled', 'expired']);
+
+function event<Shape extends z.ZodRawShape>(description: string, shape: Shape) {
+  const dataRef = bodyRef.describe('The whole data, when it is too large for a message and was cut here.');
+  return z.object({ ...shape, data_ref: dataRef.optional() }).describe(description);
+}
+
+/** The one definition of every event's `data`. Types and schemas derive from it. */
+export const eventDefinitions = {
+  ConversationStarted: event('A conversation was created.', { thread_type: z.string().optional() }),
+  ConversationErased: event('Every earlier event is being removed. Nothing follows.', {}),
+  MessageReceived: event('A user message was accepted. It waits until no thread is open.', {
+    content: z.string(),
+    agent: name.optional(),
+    tools: z.array(name).optional().describe('The only tools that its thread may call.'),
+    external: z.boolean().optional().describe('Its thread runs elsewhere, so no engine starts it.'),
+  }),
+  ThreadStarted: event('Work on a message began.', {
+    agent: name,
+    execution_id: id,
+    engine_id: z.string().optional().describe('The engine that runs it; absent for an external thread.'),
+  }),
+  ThreadResumed: event('An engine claimed an open thread.', {
+    engine_id: z.string(),
+    taken_over_from: z.string().optional().describe('The engine that fell silent.'),
+  }),
+  ThreadReleased: event('An engine that is shutting down gave up the thread.', { engine_id: z.string() }),
+  ThreadStopRequested: event('Someone asked for the thread to stop.', { requested_by: z.string() }),
+  StepCompleted: event('A model answered.', {
+    step_id: id,
+    ...inRun,
+    provider: name,
+    model: name,
+    text: z.string(),
+    reasoning: z.array(reasoning),
+    calls: z.array(requestedCall),
+    finish_reason: z.string().optional(),
+    provider_metadata: providerMetadata.optional(),
+    ...totals,
+  }),
+  ActionStarted: event('A tool is about to run.', {
+    ...ofCall,
+    arguments: callArguments,
+    attempt: z.int().positive(),
+    ...toolSource,
+    member_execution_id: id
+      .optional()
+      .describe('The run that this call opens, when it delegates to a member.'),
+  }),
+  ActionExecuted: event('A tool returned.', { ...ofCall, ...toolOutput, duration_ms: count }),
+  ActionFailed: event('A call ended without a result.', {
+    ...ofCall,
+    error: z.string(),
+    reason: failureReason,
+    duration_ms: count,
+    ...toolSource,
+  }),
+  ActionResultLate: event('A tool returned after its call was closed. History ignores this.', {
+    ...ofCall,
+    ...toolOutput,
+    duration_ms: count,
+  }),
+  GatePaused: event("A call waits for a person's decision.", {
+    gate_id: id,
+    ...ofCall,
+    arguments: callArguments,
+    description: z.string(),
+    agent_chain: z.array(name).describe("From the thread's agent down to the one that asks."),
+    expires_at: time,
+  }),
+  GateResolved: event('A gate closed.', {
+    gate_id: id,
+    call_id: z.string(),
+    action_name: name,
+    resolution,
+    resolved_by: z.string().nullable().describe('Null when the gate expired or its thread failed.'),
+    arguments: callArguments.optional(),
+  }),
+  ThreadCompleted: event('The agent finished its turn.', { response: z.string().nullable(), ...totals }),
+  ThreadFailed: event('The thread could not go on.', { ...unfinished, error: z.string() }),
+  ThreadStopped: event('The thread was stopped.', unfinished),
+};

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { eventDefinitions } from './definitions';
+import type { bodyRef, failureReason, resolution, usage } from './definitions';
+
+export const SCHEMA_VERSION = 1;
+
+export type EventType = keyof typeof eventDefinitions;
+export type EventData<Type extends EventType> = z.infer<(typeof eventDefinitions)[Type]>;
+export type BodyRef = z.infer<typeof bodyRef>;
+export type Usage = z.infer<typeof usage>;
+export type FailureReason = z.infer<typeof failureReason>;
+export type Resolution = z.infer<typeof resolution>;
+export type RequestedCall = EventData<'StepCompleted'>['calls'][number];
+export type Reasoning = EventData<'StepCompleted'>['reasoning'][number];
+
+/** A fact that has no place in the log yet. */
+export type Draft<Type extends EventType = EventType> = {
+  [T in Type]: { type: T; turnid?: string; data: EventData<T> };
+}[Type];
+
+export const envelope = z.object({
+  specversion: z.literal('1.0'),
+  id: z.guid(),
+  source: z.string().min(1),
+  type: z.string().min(1),
+  subject: z.guid().describe("The conversation's id."),
+  time: z.iso.datetime({ offset: true }),
+  version: z.int().positive().describe('Counts from 1 in each conversation, with no holes.'),
+  schemaversion: z.int().positive(),
+  turnid: z.guid().optional().describe("The thread's id."),
+  userid: z.string().describe("The conversation's owner."),
+  data: z.unknown(),
+});
+
+/** An event of any type, also one from a later release. */
+export type Envelope = z.infer<typeof envelope>;
+
+export type ThreadlogEvent<Type extends EventType = EventType> = Omit<Envelope, 'type' | 'data'> &
+  Draft<Type>;
+
+export const EVENT_TYPES = Object.keys(eventDefinitions) as EventType[];
+
+export function isKnownEvent(event: Envelope): event is ThreadlogEvent {
+  return Object.hasOwn(eventDefinitions, event.type);
+}
+
+/** Says why a value cannot be read as an event, without quoting its content. */
+export function eventProblem(value: unknown): string | undefined {
+  const outer = envelope.safeParse(value);
+  if (!outer.success) return describeIssue(outer.error, []);
+  const event = outer.data;
+  if (event.schemaversion > SCHEMA_VERSION) {
+    return `its schema is v${event.schemaversion} and this build reads up to v${SCHEMA_VERSION}; upgrade Threadlog`;
+  }
+  if (!isKnownEvent(event)) return undefined;
+  const inner = eventDefinitions[event.type].safeParse(event.data);
+  return inner.success ? undefined : describeIssue(inner.error, ['data']);
+}
+
+function describeIssue({ issues: [issue] }: z.ZodError, prefix: string[]): string {
+  return `${[...prefix, ...(issue?.path ?? [])].join('.') || 'the event'}: ${issue?.message}`;
+}
+
+/** True for an event after which an engine may have work that no engine knows of. */
+export function wakesEngine(event: Draft): boolean {
+  if (event.type === 'MessageReceived') return !event.data.external;
+  return WAKING_TYPES.has(event.type);
+}
+
+const WAKING_TYPES = new Set<EventType>([
+  'GateResolved',
+  'ThreadStopRequested',
+  'ThreadReleased',
+  'ConversationErased',
+]);

@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Module } from '@nestjs/common';
+import type { DynamicModule } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { EventLog, isLogOutage, rideOutOutage } from '@threadlog/event-log';
+import type { LogSettings } from '@threadlog/event-log';
+import { HealthController } from './health.controller';
+import { messageOf, nestLogger } from './logger';
+import type { Logger } from './logger';
+import { Readiness } from './readiness';
+import { SettingError } from './settings';
+import type { Address, Environment } from './settings';
+
+export const LOGGER = Symbol('logger');
+
+/** What the CLI hands to each service. Services in one process share `readiness`. */
+export interface ServiceContext {
+  env: Environment;
+  logger: Logger;
+  readiness: Readiness;
+  /** Absent for a service that answers no HTTP of its own. */
+  address?: Address;
+}
+
+export interface RunningService {
+  url?: string;
+  stop: () => Promise<void>;
+}
+
+const START_PATIENCE_MS = 60_000;
+
+/** Waits for NATS, since it may be starting at the same time. */
+export async function openLog(
+  settings: LogSettings,
+  { logger, readiness }: ServiceContext,
+): Promise<EventLog> {
+  let hasWarned = false;
+  const attempt = () =>
+    EventLog.open(settings, (message) => logger.warn(message)).catch((error: unknown) => {
+      if (isLogOutage(error) && !hasWarned) logger.warn(`${messageOf(error)} Trying for a minute.`);
+      hasWarned = true;
+      throw error;
+    });
+  const log = await rideOutOutage('start', attempt, { patienceMs: START_PATIENCE_MS });
+  readiness.require('nats', () => {
+    if (!log.isConnected) throw new Error('not connected');
+    return log.info();
+  });
+  return log;
+}
+
+@Module({})
+class ServiceModule {}
+
+/** A Nest application of `module`, with the health routes, the logger and the log. */
+export function createApplication(
+  module: DynamicModule,
+  { logger, readiness }: ServiceContext,
+  log: EventLog,
+  adapter = new FastifyAdapter(),
+): Promise<NestFastifyApplication> {
+  const root: DynamicModule = {
+    module: ServiceModule,
+    global: true,
+    imports: [module],
+    controllers: [HealthController],
+    providers: [
+      { provide: LOGGER, useValue: logger },
+      { provide: Readiness, useValue: readiness },
+      { provide: EventLog, useValue: log },
+    ],
+    exports: [LOGGER, Readiness, EventLog],
+  };
+  const options = { logger: nestLogger(logger), abortOnError: false, bodyParser: false };
+  return NestFactory.create<NestFastifyApplication>(root, adapter, options);
+}
+
+/** Starts the application, and returns its URL if it has an address. */
+export async function serve(app: NestFastifyApplication, { address, logger }: ServiceContext) {
+  await app.init();
+  if (!address) return undefined;
+  try {
+    await app.listen(address.port, address.host);
+  } catch (error) {
+    await app.close();
+    throw new SettingError(
+      `Cannot listen on ${address.host}:${address.port} (${messageOf(error)}). Set HOST and PORT to a free address.`,
+    );
+  }
+  const url = await app.getUrl();
+  logger.info({ url }, 'Listening');
+  return url;
+}
+
+/** Runs `work` again whenever it ends or fails, until aborted. One failure that repeats is logged once a minute. */
+export async function keepRunning(
+  logger: Logger,
+  signal: AbortSignal,
+  work: () => Promise<void>,
+): Promise<void> {
+  let last = { message: '', at: 0 };
+  while (!signal.aborted) {
+    try {
+      await work();
+    } catch (error) {
+      const failure = { message: messageOf(error), at: performance.now() };
+      if (!signal.aborted && (failure.message !== last.message || failure.at - last.at > 60_000)) {
+        logger.warn(failure.message);
+        last = failure;
+      }
+    }
+    await sleep(250, null, { signal }).catch(() => {});
+  }
+}

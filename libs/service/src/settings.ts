@@ -1,0 +1,76 @@
+import { natsUrls } from '@threadlog/event-log';
+import type { LogSettings } from '@threadlog/event-log';
+
+export type Environment = Record<string, string | undefined>;
+
+/** The message names the setting and the remedy, and is all that the user needs to see. */
+export class SettingError extends Error {
+  override name = 'SettingError';
+}
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+/** An empty value counts as unset, as it does in most `.env` and compose files. */
+export function setting(env: Environment, name: string): string | undefined {
+  return env[name]?.trim() || undefined;
+}
+
+export function integerSetting(
+  env: Environment,
+  name: string,
+  fallback: number,
+  min: number,
+  max: number,
+): number {
+  const text = setting(env, name);
+  if (text === undefined) return fallback;
+  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+  throw new SettingError(
+    `${name} is ${JSON.stringify(text)}. Set it to a whole number from ${min} to ${max}.`,
+  );
+}
+
+export function logSettings(env: Environment): LogSettings {
+  const natsUrl = setting(env, 'NATS_URL');
+  if (!natsUrl || !isNatsUrl(natsUrl)) {
+    throw new SettingError(
+      `NATS_URL is ${natsUrl ? 'not a NATS URL' : 'not set'}. Set it to one such as nats://127.0.0.1:4222, ` +
+        'or run `threadlog up`, which starts a server.',
+    );
+  }
+  const namespace = setting(env, 'THREADLOG_NAMESPACE') ?? 'threadlog';
+  // Lower case only, or two namespaces could share one stream name.
+  if (!/^[a-z0-9][a-z0-9_-]{0,63}$/.test(namespace)) {
+    throw new SettingError(
+      `THREADLOG_NAMESPACE is ${JSON.stringify(namespace)}. Use up to 64 lower-case letters, digits, "-" and "_".`,
+    );
+  }
+  return { natsUrl, namespace, replicas: integerSetting(env, 'THREADLOG_REPLICAS', 1, 1, 5) };
+}
+
+function isNatsUrl(text: string): boolean {
+  try {
+    return natsUrls(text).every((url) => ['nats:', 'tls:'].includes(url.protocol) && url.hostname !== '');
+  } catch {
+    return false;
+  }
+}
+
+export function databaseUrl(env: Environment): string {
+  const url = setting(env, 'DATABASE_URL');
+  if (url && /^(postgres(ql)?:\/\/|socket:)/.test(url)) return url;
+  throw new SettingError(
+    `DATABASE_URL is ${url ? 'not a PostgreSQL URL' : 'not set'}. Set it to one such as ` +
+      'postgres://user:password@127.0.0.1:5432/threadlog, or run `threadlog up`, which starts a server.',
+  );
+}
+
+export function address(env: Environment, defaultPort: number): Address {
+  return {
+    host: setting(env, 'HOST') ?? '127.0.0.1',
+    port: integerSetting(env, 'PORT', defaultPort, 0, 65_535),
+  };
+}
