@@ -1,0 +1,121 @@
+import { deriveId, parseArguments } from '@threadlog/events';
+import type { BodyRef, Draft, EventData, FailureReason, ParsedArguments } from '@threadlog/events';
+import { actionFailed, callFields, elapsed } from './drafts';
+import { isOwnedBy } from './plan';
+import type { Situation } from './plan';
+import { isApproval, isAtGate } from './state';
+import type { Action, Conversation, Thread } from './state';
+
+export type ToolSource = Pick<EventData<'ActionStarted'>, 'tool_type' | 'server_name'>;
+
+/** What the config says about one call, found out before anything is decided. */
+export type Screening = { source?: ToolSource } & (
+  | { reason: FailureReason; error: string }
+  | {
+      arguments: unknown;
+      description: string;
+      needsApproval: boolean;
+      idempotent: boolean;
+      delegates: boolean;
+    }
+);
+
+export type ToolOutcome = { duration_ms: number } & (
+  { output: string; output_ref?: BodyRef } | { reason: FailureReason; error: string }
+);
+
+/** The arguments that a call runs with: the approver's, if they edited them. */
+export function argumentsOf({ gate, call }: Action): ParsedArguments {
+  return gate?.editedArguments === undefined
+    ? parseArguments(call.arguments_text)
+    : { value: gate.editedArguments };
+}
+
+/**
+ * Fails a call, pauses it at a gate, or starts it. The caller is not running it,
+ * so a call that was started before was left by an engine that died, froze or shut down.
+ */
+export function admit(
+  conversation: Conversation,
+  screened: Action,
+  screening: Screening,
+  { engineId, now, rules }: Pick<Situation, 'engineId' | 'now' | 'rules'>,
+): Draft | undefined {
+  const { thread } = conversation;
+  const action = thread?.actions.get(screened.call.call_id);
+  if (!thread || !action || !isOwnedBy(conversation, engineId) || action.result) return undefined;
+  // The screening holds only for the arguments that it saw.
+  if (isAtGate(action) || action.gate?.resolution !== screened.gate?.resolution) return undefined;
+
+  const { source } = screening;
+  const refusal = refusalOf(thread, action, screening);
+  if (refusal)
+    return actionFailed(thread, action, { ...refusal, ...source, duration_ms: elapsed(action, now) });
+  if ('reason' in screening) return undefined;
+
+  const turnid = thread.turnId;
+  const call = { ...callFields(action), arguments: screening.arguments };
+  const isCleared = action.gate || action.attempts > 0 || conversation.alwaysApproved.has(call.action_name);
+  if (screening.needsApproval && !isCleared) {
+    const gate = {
+      gate_id: deriveId(conversation.id, 'gate', call.call_id),
+      description: screening.description,
+      agent_chain: [...(thread.runs.find((run) => run.executionId === action.executionId)?.chain ?? [])],
+      expires_at: new Date(now + rules.gateExpiryMs).toISOString(),
+    };
+    return { type: 'GatePaused', turnid, data: { ...gate, ...call } };
+  }
+  const member_execution_id = screening.delegates
+    ? deriveId(conversation.id, 'run', call.call_id)
+    : undefined;
+  const data = { ...call, attempt: action.attempts + 1, ...source, member_execution_id };
+  return { type: 'ActionStarted', turnid, data };
+}
+
+function refusalOf(
+  thread: Thread,
+  { call, gate, attempts }: Action,
+  screening: Screening,
+): { reason: FailureReason; error: string } | undefined {
+  if (attempts > 0 && ('reason' in screening || !screening.idempotent)) {
+    return {
+      reason: 'outcome_unknown',
+      error:
+        'The outcome is unknown: the engine stopped while this call ran, so it may or may not have taken effect. ' +
+        'It was not run again.',
+    };
+  }
+  if (gate?.resolution === 'expired') {
+    return { reason: 'expired', error: 'The call was not run: its request for approval expired.' };
+  }
+  if (gate && !isApproval(gate.resolution)) {
+    return { reason: 'denied', error: 'The call was not run: approval was denied.' };
+  }
+  if (thread.grantedTools && !thread.grantedTools.includes(call.action_name)) {
+    return {
+      reason: 'not_permitted',
+      error: `The tool "${call.action_name}" is not permitted in this thread.`,
+    };
+  }
+  return 'reason' in screening ? { reason: screening.reason, error: screening.error } : undefined;
+}
+
+/** Whether this start of the tool is still the one that the thread waits for. */
+export function awaitsAttempt(conversation: Conversation, started: Action, engineId: string): boolean {
+  const action = conversation.thread?.actions.get(started.call.call_id);
+  return isOwnedBy(conversation, engineId) && action?.attempts === started.attempts && !action.result;
+}
+
+/** The event for a tool's outcome. A call has one result, so a real one that comes too late is only kept for audit. */
+export function settleAction(
+  conversation: Conversation,
+  { turnId, started, outcome }: { turnId: string; started: Action; outcome: ToolOutcome },
+  engineId: string,
+): Draft | undefined {
+  const { thread, erased } = conversation;
+  const isAwaited = thread && awaitsAttempt(conversation, started, engineId);
+  if ('reason' in outcome) return isAwaited ? actionFailed(thread, started, outcome) : undefined;
+  if (erased || !conversation.callIds.has(started.call.call_id)) return undefined;
+  const data = { ...callFields(started), ...outcome };
+  return { type: isAwaited ? 'ActionExecuted' : 'ActionResultLate', turnid: turnId, data };
+}

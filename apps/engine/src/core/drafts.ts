@@ -1,0 +1,60 @@
+import { firstBytes, LIMITS } from '@threadlog/events';
+import type { Draft, EventData, FailureReason, Resolution } from '@threadlog/events';
+import type { Action, Gate, Run, Thread } from './state';
+
+export function callFields({ call, executionId, agent, iteration }: Action) {
+  return {
+    call_id: call.call_id,
+    action_name: call.action_name,
+    execution_id: executionId,
+    agent,
+    iteration,
+  };
+}
+
+export function elapsed({ startedAt }: Action, now: number): number {
+  return Math.max(0, now - (startedAt ?? now));
+}
+
+export function actionFailed(
+  thread: Thread,
+  action: Action,
+  failure: { reason: FailureReason; error: string } & Partial<EventData<'ActionFailed'>>,
+): Draft {
+  const error = firstBytes(failure.error, LIMITS.errorBytes);
+  return {
+    type: 'ActionFailed',
+    turnid: thread.turnId,
+    data: { ...callFields(action), duration_ms: 0, ...failure, error },
+  };
+}
+
+export function gateResolved(
+  thread: Thread,
+  { call, gate }: Action & { gate: Gate },
+  decision: { resolution: Resolution; resolved_by: string | null; arguments?: unknown },
+): Draft {
+  return {
+    type: 'GateResolved',
+    turnid: thread.turnId,
+    data: { gate_id: gate.id, call_id: call.call_id, action_name: call.action_name, ...decision },
+  };
+}
+
+export interface RunFailure {
+  reason: string;
+  error: string;
+  partial_text?: string;
+}
+
+/** A member's failure is its parent's failed call; the first run's failure is the thread's. */
+export function runFailed(thread: Thread, run: Run, failure: RunFailure, now: number): Draft {
+  const parent = run.parentCallId && thread.actions.get(run.parentCallId);
+  if (parent)
+    return actionFailed(thread, parent, {
+      reason: 'error',
+      error: failure.error,
+      duration_ms: elapsed(parent, now),
+    });
+  return { type: 'ThreadFailed', turnid: thread.turnId, data: { ...failure, ...thread.totals } };
+}

@@ -1,0 +1,14 @@
+/** The part of the config that decisions depend on. */
+export interface Rules {
+  agents: ReadonlyMap<string, AgentRules>;
+  defaultAgent: string;
+  gateExpiryMs: number;
+}
+
+export interface AgentRules {
+  maxSteps: number;
+  maxParallel: number;
+}
+
+/** One more than this and the thread is taken for the cause of its engines' deaths. */
+export const MAX_TAKEOVERS = 5;

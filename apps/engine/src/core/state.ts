@@ -1,0 +1,129 @@
+import { List, Map, Set } from 'immutable';
+import type { BodyRef, EventData, FailureReason, RequestedCall, Resolution, Totals } from '@threadlog/events';
+import type { Message } from './messages';
+
+export interface Conversation {
+  id: string;
+  /** Absent until the first event. */
+  userId?: string;
+  version: number;
+  erased: boolean;
+  queue: List<QueuedMessage>;
+  thread?: Thread;
+  /** What the model is shown of each ended turn. */
+  past: List<readonly Message[]>;
+  /** The content of every message, by id, to tell a retry from a reused id. */
+  messages: Map<string, string>;
+  callIds: Set<string>;
+  closedGates: Map<string, EventData<'GateResolved'>>;
+  /** Tools that a person approved for the whole conversation. */
+  alwaysApproved: Set<string>;
+}
+
+export type QueuedMessage = EventData<'MessageReceived'> & { turnId: string };
+
+export interface Thread {
+  turnId: string;
+  startVersion: number;
+  /** Run by an outside loop, which records its events. */
+  external: boolean;
+  /** The engine that may start its steps and tools. */
+  owner?: string;
+  claims: number;
+  takeovers: number;
+  stopRequestedBy?: string;
+  grantedTools?: readonly string[];
+  /** The thread's own agent first, then members in the order of their start. */
+  runs: readonly [Run, ...Run[]];
+  actions: Map<string, Action>;
+  totals: Totals;
+}
+
+/** One run of one agent. */
+export interface Run {
+  executionId: string;
+  agent: string;
+  input: string;
+  /** From the thread's agent down to this one. */
+  chain: readonly string[];
+  /** The call that delegated to it. */
+  parentCallId?: string;
+  steps: readonly Step[];
+}
+
+export type Step = EventData<'StepCompleted'>;
+
+export interface Action {
+  call: RequestedCall;
+  executionId: string;
+  agent: string;
+  iteration: number;
+  gate?: Gate;
+  /** How often the tool was started. */
+  attempts: number;
+  startedAt?: number;
+  memberExecutionId?: string;
+  result?: ActionResult;
+}
+
+export interface Gate {
+  id: string;
+  expiresAt: number;
+  resolution?: Resolution;
+  editedArguments?: unknown;
+}
+
+export type ActionResult = { output: string; ref?: BodyRef } | { error: string; reason: FailureReason };
+
+export function newConversation(id: string): Conversation {
+  return {
+    id,
+    version: 0,
+    erased: false,
+    queue: List(),
+    past: List(),
+    messages: Map(),
+    callIds: Set(),
+    closedGates: Map(),
+    alwaysApproved: Set(),
+  };
+}
+
+export function actionsOf(thread: Thread, step: Step | undefined): Action[] {
+  return (step?.calls ?? []).flatMap((call) => thread.actions.get(call.call_id) ?? []);
+}
+
+export function openRuns(thread: Thread): Run[] {
+  return thread.runs.filter((run) => !run.parentCallId || !thread.actions.get(run.parentCallId)?.result);
+}
+
+/** The calls of a run's last step that have no result yet, in the model's order. */
+export function openActionsOf(thread: Thread, run: Run): Action[] {
+  return actionsOf(thread, run.steps.at(-1)).filter((action) => !action.result);
+}
+
+export function openActions(thread: Thread): Action[] {
+  return openRuns(thread).flatMap((run) => openActionsOf(thread, run));
+}
+
+export function isAtGate(action: Action): action is Action & { gate: Gate } {
+  return action.gate !== undefined && !action.gate.resolution;
+}
+
+export function isApproval(resolution: Resolution | undefined): boolean {
+  return resolution === 'approved' || resolution === 'approved_always';
+}
+
+/** The step with which a run has answered, if it has. */
+export function finalStep(run: Run): Step | undefined {
+  const step = run.steps.at(-1);
+  return step?.calls.length === 0 ? step : undefined;
+}
+
+export function needsStep(thread: Thread, run: Run): boolean {
+  return !finalStep(run) && openActionsOf(thread, run).length === 0;
+}
+
+export function nextMessage(conversation: Conversation): QueuedMessage | undefined {
+  return conversation.queue.find((message) => !message.external);
+}

@@ -1,0 +1,35 @@
+import { Module } from '@nestjs/common';
+import type { DynamicModule } from '@nestjs/common';
+import { commandSubject } from '@threadlog/commands';
+import { commandsController } from './commands.controller';
+import { Agents } from './config/agents';
+import { ActionPerformer } from './runtime/action-performer';
+import { CommandHandler } from './runtime/command-handler';
+import { Identity } from './runtime/identity';
+import { Journals } from './runtime/journals';
+import { Slots } from './runtime/slots';
+import { StepPerformer } from './runtime/step-performer';
+import { Supervisor } from './runtime/supervisor';
+import { Watchdog } from './runtime/watchdog';
+
+@Module({
+  providers: [
+    Identity,
+    Journals,
+    Slots,
+    StepPerformer,
+    ActionPerformer,
+    Supervisor,
+    Watchdog,
+    CommandHandler,
+  ],
+})
+export class EngineModule {
+  static register(agents: Agents, namespace: string): DynamicModule {
+    return {
+      module: EngineModule,
+      controllers: [commandsController(commandSubject(namespace))],
+      providers: [{ provide: Agents, useValue: agents }],
+    };
+  }
+}

@@ -1,0 +1,30 @@
+import { Transport } from '@nestjs/microservices';
+import type { NatsOptions } from '@nestjs/microservices';
+import { connectionOptions } from '@threadlog/event-log';
+import { createApplication, logSettings, openLog, serve } from '@threadlog/service';
+import type { RunningService, ServiceContext } from '@threadlog/service';
+import type { Agents } from './config/agents';
+import { EngineModule } from './engine.module';
+
+export { loadAgents } from './config/load';
+
+export async function startEngine(context: ServiceContext, agents: Agents): Promise<RunningService> {
+  const settings = logSettings(context.env);
+  if (agents.isDemo) context.logger.info('No config module was found, so the offline demo agent runs.');
+  const log = await openLog(settings, context);
+  const app = await createApplication(EngineModule.register(agents, settings.namespace), context, log);
+  const commands = app.connectMicroservice<NatsOptions>({
+    transport: Transport.NATS,
+    // Without a queue group, every engine would get every command.
+    options: { ...connectionOptions(settings.natsUrl), queue: 'engines' },
+  });
+  await app.startAllMicroservices();
+  return {
+    url: await serve(app, context),
+    async stop() {
+      await commands.close();
+      await app.close();
+      await log.close();
+    },
+  };
+}

@@ -1,0 +1,22 @@
+import type { Delta } from '@threadlog/event-log';
+import type { Message } from '../core/messages';
+import type { ModelReply } from '../core/steps';
+import type { Tool } from '../tools/tool';
+
+export interface ModelRequest {
+  instructions?: string;
+  messages: Message[];
+  tools: Pick<Tool, 'name' | 'description' | 'inputSchema'>[];
+  signal: AbortSignal;
+  onDelta: (kind: Delta['kind'], text: string) => void;
+}
+
+export type ModelAnswer = Omit<ModelReply, 'provider' | 'model'>;
+
+export interface Model {
+  provider: string;
+  name: string;
+  /** Tools that come with the model. The config's own tools of the same names replace them. */
+  tools?: Tool[];
+  complete(request: ModelRequest): Promise<ModelAnswer>;
+}

@@ -1,0 +1,117 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { EventLog } from '@threadlog/event-log';
+import { deriveId, LIMITS } from '@threadlog/events';
+import { LOGGER, messageOf } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
+import { Agents } from '../config/agents';
+import { admit, argumentsOf, awaitsAttempt, settleAction } from '../core/actions';
+import type { ToolOutcome } from '../core/actions';
+import { contextOf } from '../core/messages';
+import type { Action, Thread } from '../core/state';
+import { screen } from '../tools/screen';
+import type { Invocation } from '../tools/tool';
+import { withDeadline } from './deadline';
+import { Identity } from './identity';
+import { UNTIL_SHUTDOWN } from './journal';
+import type { Journal } from './journal';
+import { Journals } from './journals';
+import { toolDuration } from './metrics';
+import type { Task } from './task';
+
+/** Takes one call to its gate or its result. The tool runs only after its ActionStarted is in the log. */
+@Injectable()
+export class ActionPerformer {
+  constructor(
+    private readonly agents: Agents,
+    private readonly log: EventLog,
+    private readonly journals: Journals,
+    private readonly identity: Identity,
+    @Inject(LOGGER) private readonly logger: Logger,
+  ) {}
+
+  async perform(journal: Journal, thread: Thread, action: Action, { controller }: Task): Promise<void> {
+    const { engineId } = this.identity;
+    const { rules } = this.agents;
+    const { screening, tool, input } = await screen(
+      this.agents.find(action.agent),
+      action.call.action_name,
+      argumentsOf(action),
+    );
+    const admitted = await journal.commit((state) =>
+      admit(state, action, screening, { engineId, now: Date.now(), rules }),
+    );
+    if (admitted?.type !== 'ActionStarted' || !tool?.execute) return;
+    const started = { ...action, attempts: admitted.data.attempt };
+    if (controller.signal.aborted || !awaitsAttempt(journal.state, started, engineId)) return;
+
+    const began = performance.now();
+    const duration = () => Math.round(performance.now() - began);
+    const running = tool.execute(input, this.invocation(journal, thread, action, controller.signal));
+    const ending = await withDeadline(running, controller, tool.timeoutMs);
+    const duration_ms = duration();
+    const label = 'cutShort' in ending ? ending.cutShort : 'value' in ending ? 'ok' : 'error';
+    toolDuration.observe({ tool: tool.name, outcome: label }, duration_ms / 1000);
+
+    const record = async (outcome: ToolOutcome) => {
+      const settled = { turnId: thread.turnId, started, outcome };
+      const recorded = await this.journals.use(journal.conversationId, async (current) => {
+        await current.refresh(journal.position.sequence);
+        return current.commit((state) => settleAction(state, settled, engineId));
+      });
+      // Nothing refers to the body, and the conversation may have been erased meanwhile.
+      if (!recorded && 'output' in outcome && outcome.output_ref)
+        await this.log.bodies.erase(outcome.output_ref.key);
+    };
+    const recordOutput = async (output: string, ms: number) =>
+      record(await this.outcomeOf(journal, output, ms));
+
+    if ('value' in ending) return recordOutput(ending.value, duration_ms);
+    if ('error' in ending) return record({ reason: 'error', error: messageOf(ending.error), duration_ms });
+    if (ending.cutShort === 'timeout') {
+      const error = `The tool timed out after ${tool.timeoutMs} ms. It may or may not have taken effect.`;
+      await record({ reason: 'timeout', error, duration_ms });
+    }
+    // A tool may ignore its signal and succeed after all.
+    running
+      .then(
+        (output) => recordOutput(output, duration()),
+        () => {},
+      )
+      .catch((error: unknown) => {
+        this.logger.warn(
+          { conversation_id: journal.conversationId, turn_id: thread.turnId },
+          messageOf(error),
+        );
+      });
+  }
+
+  private invocation(
+    { state }: Journal,
+    thread: Thread,
+    { call, executionId }: Action,
+    signal: AbortSignal,
+  ): Invocation {
+    const context = {
+      callId: call.call_id,
+      idempotencyKey: deriveId(state.id, 'effect', call.call_id),
+      signal,
+      userId: state.userId ?? '',
+      conversationId: state.id,
+    };
+    const run = thread.runs.find((candidate) => candidate.executionId === executionId) ?? thread.runs[0];
+    return { context, messages: () => contextOf(state, thread, run) };
+  }
+
+  private async outcomeOf(
+    { conversationId }: Journal,
+    output: string,
+    duration_ms: number,
+  ): Promise<ToolOutcome> {
+    const bytes = Buffer.byteLength(output);
+    if (bytes > LIMITS.toolOutputBytes) {
+      const error = `The tool ran, but its output of ${bytes} bytes is over the limit of 64 MiB and was not kept.`;
+      return { reason: 'error', error, duration_ms };
+    }
+    return { ...(await this.log.bodies.putOutput(conversationId, output, UNTIL_SHUTDOWN)), duration_ms };
+  }
+}

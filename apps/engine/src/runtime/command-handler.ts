@@ -1,0 +1,81 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { Command, CommandMessage, CommandReply, Refusal, ResolveGate } from '@threadlog/commands';
+import { DamagedLogError, EventLog } from '@threadlog/event-log';
+import { LOGGER, messageOf } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
+import { Agents } from '../config/agents';
+import { actionAtGate, decide } from '../core/commands';
+import { screen } from '../tools/screen';
+import type { Journal } from './journal';
+import { Journals } from './journals';
+import { Supervisor } from './supervisor';
+
+@Injectable()
+export class CommandHandler {
+  constructor(
+    private readonly agents: Agents,
+    private readonly log: EventLog,
+    private readonly journals: Journals,
+    private readonly supervisor: Supervisor,
+    @Inject(LOGGER) private readonly logger: Logger,
+  ) {}
+
+  async handle(message: CommandMessage): Promise<CommandReply> {
+    try {
+      const command =
+        message.type === 'Stored' ? (JSON.parse(await this.log.bodies.get(message.ref)) as Command) : message;
+      return await this.journals.use(command.conversationId, (journal) => this.apply(journal, command));
+    } catch (error) {
+      this.logger.error(messageOf(error));
+      return {
+        refused: error instanceof DamagedLogError ? 'damaged_log' : 'unavailable',
+        message: messageOf(error),
+      };
+    }
+  }
+
+  private async apply(journal: Journal, command: Command): Promise<CommandReply> {
+    // The guard checks an append against the log, so a message is first tried on the cached state.
+    // Nothing checks a refusal or a repeat, so those come only from a fresh one.
+    let reply = command.type === 'SendMessage' ? await this.commit(journal, command) : undefined;
+    if (!reply || !('changed' in reply && reply.changed)) {
+      await journal.refresh();
+      const badEdit = command.type === 'ResolveGate' && (await this.checkEdit(journal, command));
+      reply = badEdit || (await this.commit(journal, command));
+    }
+    // The wake-up would get there too; this saves the wait for it.
+    this.journals
+      .use(journal.conversationId, (current) => this.supervisor.attend(current))
+      .catch((error: unknown) =>
+        this.logger.warn({ conversation_id: journal.conversationId }, messageOf(error)),
+      );
+    return reply;
+  }
+
+  private async commit(journal: Journal, command: Command): Promise<CommandReply> {
+    let refusal: Refusal | undefined;
+    const appended = await journal.commit((state) => {
+      const decision = decide(state, command, this.agents.rules, Date.now());
+      if (!decision || !('refused' in decision)) return decision;
+      refusal = decision;
+      return undefined;
+    });
+    return refusal ?? { changed: appended !== undefined };
+  }
+
+  private async checkEdit({ state }: Journal, command: ResolveGate): Promise<Refusal | undefined> {
+    const decision = decide(state, command, this.agents.rules, Date.now());
+    const action = actionAtGate(state, command.gateId);
+    const edited =
+      decision && 'type' in decision && decision.type === 'GateResolved'
+        ? decision.data.arguments
+        : undefined;
+    if (!action || edited === undefined) return undefined;
+    const { screening } = await screen(this.agents.find(action.agent), action.call.action_name, {
+      value: edited,
+    });
+    return 'reason' in screening
+      ? { refused: 'invalid_arguments', message: `arguments: ${screening.error}` }
+      : undefined;
+  }
+}

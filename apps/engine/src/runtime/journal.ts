@@ -1,0 +1,89 @@
+import { Mutex } from 'async-mutex';
+import { positionOf, START } from '@threadlog/event-log';
+import type { EventLog, Position, StoredEvent } from '@threadlog/event-log';
+import type { Draft } from '@threadlog/events';
+import { evolve } from '../core/evolve';
+import { newConversation } from '../core/state';
+import type { Conversation } from '../core/state';
+import { appends, conflicts } from './metrics';
+
+/** A result that is given up on is lost, so an engine tries until it is shut down. */
+export const UNTIL_SHUTDOWN = { patienceMs: Infinity };
+
+/** After an append this slow the process may have been frozen, and others may have written since. */
+const SLOW_APPEND_MS = 1000;
+
+/** One conversation's state, folded from the log, and the only way for this engine to add to it. */
+export class Journal {
+  state: Conversation;
+  position: Position = START;
+  /** The size of the events behind `state`. */
+  bytes = 0;
+  onChange?: () => void;
+  private readonly turn = new Mutex();
+
+  constructor(
+    private readonly log: EventLog,
+    readonly conversationId: string,
+  ) {
+    this.state = newConversation(conversationId);
+  }
+
+  /** Reads what others have appended, unless the state already includes the event at `sequence`. */
+  async refresh(sequence = Infinity): Promise<void> {
+    if (this.position.sequence >= sequence) return;
+    await this.turn.runExclusive(async () => {
+      if (this.position.sequence < sequence) await this.catchUp();
+    });
+  }
+
+  /** Appends what `decide` gives, and asks it again whenever another writer was first. Returns what was appended. */
+  commit(decide: (state: Conversation) => Draft | undefined): Promise<Draft | undefined> {
+    return this.turn.runExclusive(async () => {
+      for (;;) {
+        const draft = decide(this.state);
+        const { userId } = this.state;
+        if (!draft || userId === undefined) return undefined;
+        const { conversationId, position: after } = this;
+        const began = performance.now();
+        const stored = await this.log.append({
+          conversationId,
+          userId,
+          after,
+          draft,
+          source: 'engine',
+          ...UNTIL_SHUTDOWN,
+        });
+        if (stored === 'conflict') {
+          conflicts.inc();
+          await this.catchUp();
+          continue;
+        }
+        appends.inc();
+        this.fold([stored]);
+        if (performance.now() - began > SLOW_APPEND_MS) await this.catchUp();
+        return draft;
+      }
+    });
+  }
+
+  private async catchUp(): Promise<void> {
+    const head = await this.log.head(this.conversationId, UNTIL_SHUTDOWN);
+    const wasRewound = (head?.sequence ?? 0) < this.position.sequence;
+    if (wasRewound) {
+      this.state = newConversation(this.conversationId);
+      this.position = START;
+      this.bytes = 0;
+    }
+    this.fold(head ? await this.log.readUpTo(head, this.position, UNTIL_SHUTDOWN) : []);
+  }
+
+  private fold(events: readonly StoredEvent[]): void {
+    for (const stored of events) {
+      this.state = evolve(this.state, stored.event);
+      this.position = positionOf(stored);
+      this.bytes += stored.bytes;
+    }
+    this.onChange?.();
+  }
+}

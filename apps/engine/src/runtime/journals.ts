@@ -1,0 +1,40 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { EventLog } from '@threadlog/event-log';
+import { Journal } from './journal';
+
+/** Counted in bytes of events, of which the folded state keeps well under half. */
+const CACHE_BYTES = 64 * 1024 * 1024;
+
+/** One journal for each conversation in use, and a bounded cache of the others. */
+@Injectable()
+export class Journals {
+  private readonly inUse = new Map<string, { journal: Journal; users: number }>();
+  private readonly resting = new LRUCache<string, Journal>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (journal) => Math.min(journal.bytes + 2048, CACHE_BYTES),
+  });
+
+  constructor(private readonly log: EventLog) {}
+
+  async use<T>(conversationId: string, work: (journal: Journal) => Promise<T>): Promise<T> {
+    let entry = this.inUse.get(conversationId);
+    if (!entry) {
+      entry = {
+        journal: this.resting.get(conversationId) ?? new Journal(this.log, conversationId),
+        users: 0,
+      };
+      this.resting.delete(conversationId);
+      this.inUse.set(conversationId, entry);
+    }
+    entry.users++;
+    try {
+      return await work(entry.journal);
+    } finally {
+      if (--entry.users === 0) {
+        this.inUse.delete(conversationId);
+        if (entry.journal.position.version > 0) this.resting.set(conversationId, entry.journal);
+      }
+    }
+  }
+}

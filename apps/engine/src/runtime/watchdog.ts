@@ -1,0 +1,102 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
+import { EventLog } from '@threadlog/event-log';
+import type { WakeUp } from '@threadlog/event-log';
+import { isUuid } from '@threadlog/events';
+import { keepRunning, LOGGER, messageOf, Readiness } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
+import { Agents } from '../config/agents';
+import { needOf } from '../core/plan';
+import { Identity } from './identity';
+import type { Journal } from './journal';
+import { Journals } from './journals';
+import { Supervisor } from './supervisor';
+
+const RECHECK_MS = 1500;
+const RECHECK_FAILED_MS = 30_000;
+/** The wake-up of a gate that was answered long before its expiry is cleared after this. */
+const LONGEST_SLEEP_MS = 3_600_000;
+
+/**
+ * Derives work from the log. A wake-up keeps coming back until its conversation rests,
+ * so a thread whose engine dies at any moment is found by another.
+ */
+@Injectable()
+export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly stopping = new AbortController();
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly journals: Journals,
+    private readonly supervisor: Supervisor,
+    private readonly agents: Agents,
+    private readonly identity: Identity,
+    @Inject(LOGGER) private readonly logger: Logger,
+    readiness: Readiness,
+  ) {
+    readiness.require('engine', () => {
+      if (supervisor.isDraining) throw new Error('shutting down');
+    });
+  }
+
+  onApplicationBootstrap(): void {
+    const { signal } = this.stopping;
+    this.log.signals.onNudge(this.identity.engineId, (conversationId) => {
+      if (isUuid(conversationId)) void this.inspect(conversationId, (journal) => this.answerNudge(journal));
+    });
+    const handle = (wakeUp: WakeUp) => {
+      void this.inspect(wakeUp.conversationId, (journal) => this.watch(journal, wakeUp)).then(
+        (succeeded) => succeeded || wakeUp.comeBackIn(this.log.isConnected ? RECHECK_FAILED_MS : RECHECK_MS),
+      );
+    };
+    void keepRunning(this.logger, signal, () => this.log.takeWakeUps(handle, signal));
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    this.stopping.abort();
+    await this.supervisor.drain();
+  }
+
+  private async inspect(conversationId: string, work: (journal: Journal) => Promise<void>): Promise<boolean> {
+    try {
+      await this.journals.use(conversationId, work);
+      return true;
+    } catch (error) {
+      if (!this.supervisor.isDraining)
+        this.logger.error({ conversation_id: conversationId }, messageOf(error));
+      return false;
+    }
+  }
+
+  private async answerNudge(journal: Journal): Promise<void> {
+    await journal.refresh();
+    // Passing a nudge on could send it round in a circle.
+    if (journal.state.thread?.owner === this.identity.engineId) await this.supervisor.attend(journal);
+  }
+
+  private async watch(journal: Journal, wakeUp: WakeUp): Promise<void> {
+    const { conversationId } = journal;
+    const need = () => needOf(journal.state, this.agents.rules, Date.now());
+    // A state that includes the waking event and rests is enough: later work has its own wake-up.
+    await journal.refresh(wakeUp.sequence);
+    if (need().kind !== 'nothing') {
+      if (!wakeUp.isFirstDelivery) await journal.refresh();
+      await this.supervisor.attend(journal);
+      await within(RECHECK_MS, this.supervisor.rested(conversationId));
+    }
+
+    const left = need();
+    if (left.kind === 'nothing') wakeUp.done();
+    else
+      wakeUp.comeBackIn(
+        left.kind === 'time' ? Math.min(left.until - Date.now(), LONGEST_SLEEP_MS) : RECHECK_MS,
+      );
+  }
+}
+
+async function within(ms: number, work: Promise<void> | undefined): Promise<void> {
+  if (!work) return;
+  let timer: NodeJS.Timeout | undefined;
+  await Promise.race([work, new Promise((resolve) => (timer = setTimeout(resolve, ms)))]);
+  clearTimeout(timer);
+}

@@ -1,0 +1,60 @@
+import type { JSONSchema7 } from '@ai-sdk/provider';
+import { asSchema } from '@ai-sdk/provider-utils';
+import type { FlexibleSchema } from '@ai-sdk/provider-utils';
+import Ajv from 'ajv';
+import type { ErrorObject } from 'ajv';
+import Ajv2020 from 'ajv/dist/2020';
+import addFormats from 'ajv-formats';
+import type { Tool } from './tool';
+
+export type ArgumentSchema = Pick<Tool, 'inputSchema' | 'check'>;
+
+interface StandardSchema {
+  '~standard': {
+    validate(value: unknown): StandardResult | Promise<StandardResult>;
+  };
+}
+type StandardResult = {
+  value?: unknown;
+  issues?: { message: string; path?: (PropertyKey | { key: PropertyKey })[] }[];
+};
+
+// Schemas written for models carry keywords and formats that a validator does not know.
+const options = { strict: false, logger: false, addUsedSchema: false } as const;
+const draft7 = addFormats(new Ajv(options));
+const draft2020 = addFormats(new Ajv2020(options));
+
+export async function argumentSchema(parameters: object): Promise<ArgumentSchema> {
+  return '~standard' in parameters ? fromStandard(parameters as StandardSchema) : fromJsonSchema(parameters);
+}
+
+export function fromJsonSchema(inputSchema: JSONSchema7): ArgumentSchema {
+  const { $schema = '', ...schema } = inputSchema;
+  const validate = (/2020|2019/.test($schema) ? draft2020 : draft7).compile(schema);
+  const check: Tool['check'] = (value) =>
+    Promise.resolve(validate(value) ? { value } : mismatch((validate.errors ?? []).map(describeAjvError)));
+  return { inputSchema, check };
+}
+
+async function fromStandard(schema: StandardSchema): Promise<ArgumentSchema> {
+  const check: Tool['check'] = async (args) => {
+    const { value, issues } = await schema['~standard'].validate(args);
+    if (!issues) return { value };
+    return mismatch(
+      issues.map(({ path = [], message }) => {
+        const keys = path.map((part) => String(typeof part === 'object' ? part.key : part));
+        return `${['arguments', ...keys].join('.')}: ${message}`;
+      }),
+    );
+  };
+  return { inputSchema: await asSchema(schema as FlexibleSchema).jsonSchema, check };
+}
+
+function describeAjvError({ instancePath, message, params }: ErrorObject): string {
+  const detail: unknown = params.additionalProperty ?? params.allowedValues;
+  return `arguments${instancePath.replaceAll('/', '.')} ${message}${detail ? ` (${JSON.stringify(detail)})` : ''}`;
+}
+
+function mismatch(problems: string[]) {
+  return { problem: `The arguments do not fit the tool's schema: ${problems.slice(0, 10).join('; ')}.` };
+}

@@ -1,0 +1,51 @@
+import type { ParsedArguments } from '@threadlog/events';
+import { messageOf } from '@threadlog/service';
+import type { Agent } from '../config/agents';
+import type { Screening } from '../core/actions';
+import type { Tool } from './tool';
+
+export interface Screened {
+  screening: Screening;
+  tool?: Tool;
+  input?: unknown;
+}
+
+/** Looks a call's tool up, checks its arguments and asks whether it needs approval. It runs nothing. */
+export async function screen(
+  agent: Agent | undefined,
+  name: string,
+  args: ParsedArguments,
+): Promise<Screened> {
+  try {
+    const tool = (await agent?.tools())?.get(name);
+    if (!tool) return { screening: { reason: 'unknown_tool', error: `There is no tool named "${name}".` } };
+    const { source, description, idempotent } = tool;
+    const invalid = (error: string): Screened => ({
+      screening: { reason: 'invalid_arguments', error, source },
+    });
+    if ('problem' in args) return invalid(args.problem);
+    if (typeof args.value !== 'object' || args.value === null || Array.isArray(args.value)) {
+      return invalid('The arguments must be a JSON object.');
+    }
+    // The tool gets a copy, so that what it does to its arguments cannot change the thread's state.
+    const checked = await tool.check(structuredClone(args.value));
+    if ('problem' in checked) return invalid(checked.problem);
+    const needsApproval = await tool.needsApproval(checked.value);
+    const screening = {
+      arguments: args.value,
+      source,
+      description,
+      idempotent,
+      needsApproval,
+      delegates: !tool.execute,
+    };
+    return { screening, tool, input: checked.value };
+  } catch (error) {
+    return {
+      screening: {
+        reason: 'error',
+        error: `The call could not be checked, and was not run: ${messageOf(error)}`,
+      },
+    };
+  }
+}

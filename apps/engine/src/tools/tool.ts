@@ -1,0 +1,25 @@
+import type { JSONSchema7 } from '@ai-sdk/provider';
+import type { ParsedArguments } from '@threadlog/events';
+import type { ToolContext } from '@threadlog/sdk';
+import type { ToolSource } from '../core/actions';
+import type { Message } from '../core/messages';
+
+export interface Invocation {
+  context: ToolContext;
+  /** The run so far, up to the step that asked for this call. */
+  messages(): Message[];
+}
+
+export interface Tool {
+  name: string;
+  description: string;
+  inputSchema: JSONSchema7;
+  source?: ToolSource;
+  idempotent: boolean;
+  timeoutMs: number;
+  /** Gives the value to run with, which a schema may have transformed. */
+  check(args: unknown): Promise<ParsedArguments>;
+  needsApproval(input: unknown): Promise<boolean>;
+  /** Absent for a member agent, whose run the engine carries out itself. */
+  execute?: (input: unknown, invocation: Invocation) => Promise<string>;
+}
