@@ -1,0 +1,170 @@
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+import type { BodyRef, FailureReason, Resolution, Usage } from '@threadlog/events';
+
+// The migrations define the tables; these classes map them, and are the rows that the projection gives.
+
+/** A timestamptz. It is mapped as text because TypeORM would make it a Date, and lose the microseconds. */
+const Time = () => Column('text');
+
+@Entity('conversations')
+export class ConversationRow {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('text') channel!: string;
+  @Column('text') user_id!: string;
+  @Column('text') thread_id!: string | null;
+  @Time() started_at!: string;
+  @Time() last_activity!: string;
+  @Column('jsonb') metadata!: { thread_type?: unknown; routine_name?: unknown };
+  @Column('text') source_channel!: string | null;
+}
+
+@Entity('conversation_messages')
+export class MessageRow {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('uuid') conversation_id!: string;
+  @Column('text') role!: string;
+  @Column('text') content!: string;
+  @Time() created_at!: string;
+}
+
+/** How far each conversation is projected. It is also the index from a user to their positions in the log. */
+@Entity('conversation_heads')
+export class HeadRow {
+  @PrimaryColumn('uuid') conversation_id!: string;
+  @Column('text') user_id!: string;
+  @Column('integer') version!: number;
+  @Column('bigint') sequence!: number;
+  /** The last time given out, in microseconds. */
+  @Column('bigint') clock!: number;
+  @Column('text') state!: 'Idle' | 'Processing' | 'AwaitingApproval' | 'Interrupted';
+  @Column('text') title!: string | null;
+  @Column('integer') turn_count!: number;
+  /** The last point with no open turn, from which a projector that has just started reads again. */
+  @Column('integer') rest_version!: number;
+  @Column('bigint') rest_sequence!: number;
+  @Column('bigint') rest_clock!: number;
+  @Column('boolean') erased!: boolean;
+  @Column('text') quarantine!: string | null;
+}
+
+@Entity('turns')
+export class TurnRow {
+  @PrimaryColumn('uuid') conversation_id!: string;
+  @PrimaryColumn('uuid') id!: string;
+  /** The version of its message, which orders the queue. */
+  @Column('integer') received_version!: number;
+  @Column('text') state!: 'queued' | 'running' | 'paused' | 'completed' | 'failed' | 'stopped';
+  @Column('text') agent!: string | null;
+  @Column('uuid') user_message_id!: string;
+  @Column('text') user_input!: string;
+  /** The assistant row's id, once the turn has completed. */
+  @Column('uuid') message_id!: string | null;
+  /** The partial text of a turn that did not complete. A completed turn's text is in its assistant row. */
+  @Column('text') partial_text!: string | null;
+  @Column('text') reason!: string | null;
+  @Column('text') error!: string | null;
+  @Column('jsonb') usage!: Usage | null;
+  @Column('numeric') cost_usd!: string | null;
+  @Time() received_at!: string;
+  @Time() started_at!: string | null;
+  @Time() ended_at!: string | null;
+}
+
+@Entity('gates')
+export class GateRow {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('uuid') conversation_id!: string;
+  @Column('uuid') turn_id!: string;
+  @Column('text') user_id!: string;
+  @Column('text') call_id!: string;
+  @Column('text') tool_name!: string;
+  @Column('text') description!: string;
+  /** JSON text, with its keys in the model's order. */
+  @Column('text') parameters!: string;
+  @Column('jsonb') agent_chain!: string[];
+  /** Null while the gate is open. */
+  @Column('text') resolution!: Resolution | null;
+  @Column('text') resolved_by!: string | null;
+  @Time() created_at!: string;
+  @Time() expires_at!: string;
+}
+
+@Entity('tool_executions')
+export class ExecutionRow {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('uuid') conversation_id!: string;
+  @Column('uuid') turn_id!: string;
+  @Column('uuid') message_id!: string | null;
+  @Column('text') user_id!: string;
+  @Column('text') call_id!: string;
+  /** Its place among the turn's calls, in the order in which they were asked for. */
+  @Column('integer') call_order!: number;
+  @Column('uuid') execution_id!: string;
+  @Column('text') agent_id!: string;
+  @Column('text') tool_type!: 'local' | 'mcp';
+  @Column('text') tool_name!: string;
+  @Column('text') server_name!: string | null;
+  @Column('jsonb') input_params!: unknown;
+  @Column('text') output_result!: string | null;
+  @Column('jsonb') output_ref!: BodyRef | null;
+  @Column('boolean') success!: boolean;
+  @Column('text') error_message!: string | null;
+  @Column('text') failure_reason!: FailureReason | null;
+  @Column('bigint') duration_ms!: number;
+  @Column('integer') iteration!: number;
+  /** Null for a call that never ran. */
+  @Time() started_at!: string | null;
+  @Time() created_at!: string;
+}
+
+/** One model call. */
+@Entity('model_steps')
+export class ModelStepRow {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('uuid') conversation_id!: string;
+  @Column('uuid') turn_id!: string;
+  @Column('text') user_id!: string;
+  @Column('uuid') execution_id!: string;
+  @Column('text') agent!: string;
+  @Column('integer') iteration!: number;
+  @Column('text') provider!: string;
+  @Column('text') model!: string;
+  /** What the model said beside its calls. An answer is in the turn's or the member's row instead. */
+  @Column('text') remark!: string | null;
+  @Column('text') reasoning!: string | null;
+  @Column('bigint') input_tokens!: number;
+  @Column('bigint') output_tokens!: number;
+  @Column('bigint') cache_read_tokens!: number;
+  @Column('bigint') cache_write_tokens!: number;
+  @Column('numeric') cost_usd!: string | null;
+  @Time() created_at!: string;
+}
+
+/** One run of a member agent. */
+@Entity('message_steps')
+export class MemberRunRow {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('uuid') conversation_id!: string;
+  @Column('uuid') turn_id!: string;
+  @Column('uuid') message_id!: string | null;
+  @Column('uuid') execution_id!: string;
+  @Column('text') agent_name!: string;
+  @Column('integer') step_order!: number;
+  @Column('jsonb') tool_call!: unknown;
+  @Column('text') prediction!: string | null;
+  @Time() created_at!: string;
+}
+
+export const ENTITIES = {
+  conversations: ConversationRow,
+  conversation_messages: MessageRow,
+  conversation_heads: HeadRow,
+  turns: TurnRow,
+  gates: GateRow,
+  tool_executions: ExecutionRow,
+  model_steps: ModelStepRow,
+  message_steps: MemberRunRow,
+};
+
+export type Table = keyof typeof ENTITIES;
+export type RowOf<T extends Table> = InstanceType<(typeof ENTITIES)[T]>;

@@ -1,0 +1,4 @@
+import { CreateHistory } from './create-history';
+
+/** A released migration never changes. */
+export const MIGRATIONS = [CreateHistory];

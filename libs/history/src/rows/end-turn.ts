@@ -1,0 +1,63 @@
+import { deriveId } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+import type { MessageRow, TurnRow } from '../entities';
+import { toolCallsContent } from '../v1';
+import { rowsOfCall } from './open-turn';
+import { storedCall } from './stored-call';
+import { toRowTime } from './time';
+import type { Change, OpenTurn } from './view';
+
+export type TurnEnd = ThreadlogEvent<'ThreadCompleted' | 'ThreadFailed' | 'ThreadStopped'>;
+
+/** `clock` is the end's time in microseconds. The microsecond before it is free, for the `tool_calls` row. */
+export function endTurn(turn: OpenTurn, event: TurnEnd, clock: number): Change[] {
+  const { usage, cost_usd } = event.data;
+  const ended: TurnRow = { ...turn.row, usage, cost_usd, ended_at: toRowTime(clock) };
+  const gates = turn.gates.map((gate): Change => ({
+    table: 'gates',
+    row: { ...gate, resolution: 'cancelled' },
+  }));
+  if (event.type === 'ThreadCompleted')
+    return [...gates, ...completed(turn, ended, event.data.response, clock)];
+  const row: TurnRow = {
+    ...ended,
+    state: event.type === 'ThreadFailed' ? 'failed' : 'stopped',
+    reason: event.data.reason,
+    partial_text: event.data.partial_text ?? null,
+    error: event.type === 'ThreadFailed' ? event.data.error : null,
+  };
+  return [...gates, { table: 'turns', row }];
+}
+
+/** The only place where a turn becomes v1 rows. */
+function completed(turn: OpenTurn, ended: TurnRow, response: string | null, clock: number): Change[] {
+  const { conversation_id, id: turnId } = ended;
+  const message_id = deriveId(conversation_id, turnId, 'assistant');
+  const calls = [...turn.calls.values()].sort((a, b) => a.order - b.order);
+  const entries = calls.flatMap(({ execution }) => (execution ? storedCall(execution) : []));
+
+  const message = (id: string, role: string, content: string, created_at: string): Change => {
+    const row: MessageRow = { id, conversation_id, role, content, created_at };
+    return { table: 'conversation_messages', row };
+  };
+  const toolCalls = () =>
+    message(
+      deriveId(conversation_id, turnId, 'tool_calls'),
+      'tool_calls',
+      toolCallsContent(entries),
+      toRowTime(clock - 1),
+    );
+  return [
+    message(ended.user_message_id, 'user', ended.user_input, ended.started_at ?? ended.received_at),
+    ...(entries.length > 0 ? [toolCalls()] : []),
+    message(message_id, 'assistant', response ?? '', toRowTime(clock)),
+    { table: 'turns', row: { ...ended, state: 'completed', message_id } },
+    ...calls.flatMap(({ order, execution, memberRun }) =>
+      rowsOfCall({
+        order,
+        execution: execution && { ...execution, message_id },
+        memberRun: memberRun && { ...memberRun, message_id },
+      }),
+    ),
+  ];
+}

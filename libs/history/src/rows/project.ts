@@ -1,0 +1,143 @@
+import { isKnownEvent, userMessageId } from '@threadlog/events';
+import type { Envelope, ThreadlogEvent } from '@threadlog/events';
+import type { ConversationRow, HeadRow, TurnRow } from '../entities';
+import { endTurn } from './end-turn';
+import { advanceTurn } from './open-turn';
+import { toMicros, toRowTime } from './time';
+import { newView, openTurn } from './view';
+import type { Change, Projected, View } from './view';
+
+const TITLE_CHARACTERS = 100;
+
+/**
+ * The rows that one event changes, apart from the head, which is in the view.
+ * It throws for an event that makes no sense where it stands.
+ */
+export function project(before: View, event: Envelope, sequence: number): Projected {
+  const { view, changes } = isKnownEvent(event) ? apply(before, event) : { view: before, changes: [] };
+  const { version, userid: user_id } = event;
+  const head: HeadRow = { ...view.head, user_id, version, sequence, state: stateOf(view) };
+  if (!view.open && view.queued.length === 0) {
+    head.rest_version = version;
+    head.rest_sequence = sequence;
+    head.rest_clock = head.clock;
+  }
+  return { view: { ...view, head }, changes };
+}
+
+function stateOf({ head, open, queued }: View): HeadRow['state'] {
+  if (open?.gates.length) return 'AwaitingApproval';
+  if (open || queued.length > 0) return 'Processing';
+  return head.state === 'Interrupted' ? 'Interrupted' : 'Idle';
+}
+
+/** The event's time, moved on if need be so that times rise strictly whatever the clocks did. */
+function tick({ head }: View, event: Envelope, gap = 1): number {
+  return Math.max(toMicros(event.time), head.clock + gap);
+}
+
+function apply(view: View, event: ThreadlogEvent): Projected {
+  switch (event.type) {
+    case 'ConversationErased':
+      return {
+        view: { head: { ...newView(event.subject).head, erased: true }, queued: [] },
+        changes: [{ table: 'all', erase: true }],
+      };
+    case 'ConversationStarted':
+      return active(view, event, tick(view, event), []);
+    case 'MessageReceived':
+      return messageReceived(view, event);
+    case 'ThreadStarted':
+      return threadStarted(view, event);
+  }
+
+  const { open } = view;
+  if (!open || open.row.id !== event.turnid) return { view, changes: [] };
+  if (event.type === 'ThreadCompleted' || event.type === 'ThreadFailed' || event.type === 'ThreadStopped') {
+    const clock = tick(view, event, 2);
+    const head: HeadRow = { ...view.head, state: event.type === 'ThreadStopped' ? 'Interrupted' : 'Idle' };
+    return active({ ...view, head, open: undefined }, event, clock, endTurn(open, event, clock));
+  }
+  const clock = tick(view, event);
+  const { turn, changes } = advanceTurn(open, event, toRowTime(clock));
+  return { view: { ...view, head: { ...view.head, clock }, open: turn }, changes };
+}
+
+/** Moves the clock, and with it the conversation's last activity. */
+function active(view: View, event: ThreadlogEvent, clock: number, changes: Change[]): Projected {
+  const last_activity = toRowTime(clock);
+  const conversation: ConversationRow = {
+    ...(view.conversation ?? newConversation(event, last_activity)),
+    last_activity,
+  };
+  return {
+    view: { ...view, head: { ...view.head, clock }, conversation },
+    changes: [{ table: 'conversations', row: conversation }, ...changes],
+  };
+}
+
+function newConversation(event: ThreadlogEvent, at: string): ConversationRow {
+  const threadType = event.type === 'ConversationStarted' ? event.data.thread_type : undefined;
+  return {
+    id: event.subject,
+    channel: 'gateway',
+    user_id: event.userid,
+    thread_id: null,
+    started_at: at,
+    last_activity: at,
+    metadata: { thread_type: threadType ?? 'thread' },
+    source_channel: 'gateway',
+  };
+}
+
+function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>): Projected {
+  const { content, agent } = event.data;
+  const id = event.turnid ?? event.id;
+  const clock = tick(view, event);
+  const row: TurnRow = {
+    conversation_id: event.subject,
+    id,
+    received_version: event.version,
+    state: 'queued',
+    agent: agent ?? null,
+    user_message_id: userMessageId(event.subject, id),
+    user_input: content,
+    message_id: null,
+    partial_text: null,
+    reason: null,
+    error: null,
+    usage: null,
+    cost_usd: null,
+    received_at: toRowTime(clock),
+    started_at: null,
+    ended_at: null,
+  };
+  const head = {
+    ...view.head,
+    title: view.head.title ?? titleOf(content),
+    turn_count: view.head.turn_count + 1,
+  };
+  return active({ ...view, head, queued: [...view.queued, row] }, event, clock, [{ table: 'turns', row }]);
+}
+
+function titleOf(content: string): string {
+  return [...content.slice(0, TITLE_CHARACTERS * 2)].slice(0, TITLE_CHARACTERS).join('');
+}
+
+function threadStarted(view: View, event: ThreadlogEvent<'ThreadStarted'>): Projected {
+  const message = view.queued.find(({ id }) => id === event.turnid);
+  if (!message) throw new Error('it starts a thread for which no message waits');
+  if (view.open) throw new Error('it starts a thread while another is open');
+  const clock = tick(view, event);
+  const row: TurnRow = {
+    ...message,
+    state: 'running',
+    agent: event.data.agent,
+    started_at: toRowTime(clock),
+  };
+  const queued = view.queued.filter((other) => other !== message);
+  return {
+    view: { ...view, head: { ...view.head, clock }, queued, open: openTurn(row) },
+    changes: [{ table: 'turns', row }],
+  };
+}

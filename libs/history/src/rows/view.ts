@@ -1,0 +1,66 @@
+import { Map } from 'immutable';
+import type { EventData } from '@threadlog/events';
+import type {
+  ConversationRow,
+  ExecutionRow,
+  GateRow,
+  HeadRow,
+  MemberRunRow,
+  RowOf,
+  Table,
+  TurnRow,
+} from '../entities';
+
+/** What the projection must remember of one conversation. */
+export interface View {
+  head: HeadRow;
+  conversation?: ConversationRow;
+  queued: readonly TurnRow[];
+  open?: OpenTurn;
+}
+
+export interface OpenTurn {
+  row: TurnRow;
+  calls: Map<string, Call>;
+  /** Those that are open. */
+  gates: readonly GateRow[];
+}
+
+export interface Call {
+  order: number;
+  argumentsText?: string;
+  start?: EventData<'ActionStarted'> & { at: string };
+  memberRun?: MemberRunRow;
+  execution?: ExecutionRow;
+}
+
+/** A row to insert or replace, or the removal of all the conversation's rows. */
+export type Change = { [T in Table]: { table: T; row: RowOf<T> } }[Table] | { table: 'all'; erase: true };
+
+export interface Projected {
+  view: View;
+  changes: Change[];
+}
+
+export function newView(conversationId: string): View {
+  const head: HeadRow = {
+    conversation_id: conversationId,
+    user_id: '',
+    version: 0,
+    sequence: 0,
+    clock: 0,
+    state: 'Idle',
+    title: null,
+    turn_count: 0,
+    rest_version: 0,
+    rest_sequence: 0,
+    rest_clock: 0,
+    erased: false,
+    quarantine: null,
+  };
+  return { head, queued: [] };
+}
+
+export function openTurn(row: TurnRow): OpenTurn {
+  return { row, calls: Map(), gates: [] };
+}

@@ -1,0 +1,145 @@
+import { isTombstone, orderProblem } from '@threadlog/event-log';
+import type { EventLog, LogEntry } from '@threadlog/event-log';
+import { isUuid } from '@threadlog/events';
+import { isBadData, projectionFailures } from '@threadlog/projection';
+import type { BatchWriter, Projection, Sql } from '@threadlog/projection';
+import { messageOf } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
+import { migrateHistory } from '../data-source';
+import { project } from '../rows/project';
+import type { View } from '../rows/view';
+import { Views } from './views';
+import type { Remembered } from './views';
+import { RowChanges, writeRows } from './write-rows';
+
+export const HISTORY = 'history';
+
+interface Pending {
+  before: View;
+  remembered: Remembered;
+  changes: RowChanges;
+}
+
+/** Writes the history tables. An event that cannot be projected quarantines its conversation and stalls no other. */
+export class HistoryProjection implements Projection {
+  readonly name = HISTORY;
+  /** PostgreSQL refused a batch that ended here, so up to here each conversation is written by itself. */
+  private refusedUpTo = 0;
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly databaseUrl: string,
+    private readonly logger: Logger,
+  ) {}
+
+  migrate(): Promise<void> {
+    return migrateHistory(this.databaseUrl);
+  }
+
+  createWriter(): BatchWriter {
+    const views = new Views(this.log);
+    return async (entries, sql) => {
+      const batch = await this.fold(entries, views, sql);
+      if ((entries[0]?.sequence ?? 0) > this.refusedUpTo) await this.writeTogether(batch, sql, entries);
+      else for (const pending of batch) await this.writeAlone(pending, sql);
+      for (const { changes, remembered } of batch) views.remember(changes.conversationId, remembered);
+    };
+  }
+
+  private async fold(entries: readonly LogEntry[], views: Views, sql: Sql): Promise<Pending[]> {
+    const ids = new Set(entries.map((entry) => entry.conversationId));
+    const pending = new Map<string, Pending>();
+    for (const [id, remembered] of await views.load(new Set([...ids].filter(isUuid)), sql)) {
+      pending.set(id, { before: remembered.view, remembered, changes: new RowChanges(id) });
+    }
+    for (const entry of entries) {
+      const conversation = pending.get(entry.conversationId);
+      const problem = conversation ? advance(conversation, entry) : 'its subject names no conversation';
+      if (problem === undefined) continue;
+      const reason = `Cannot project event ${entry.sequence}: ${problem}.`;
+      if (!conversation) this.report(undefined, reason);
+      else if (!(await this.isBeingErased(entry.conversationId))) this.quarantine(conversation, reason);
+    }
+    for (const { changes, remembered } of pending.values()) {
+      changes.add({ table: 'conversation_heads', row: remembered.view.head });
+    }
+    return [...pending.values()];
+  }
+
+  private async writeTogether(batch: Pending[], sql: Sql, entries: readonly LogEntry[]): Promise<void> {
+    try {
+      await writeRows(
+        sql,
+        batch.map(({ changes }) => changes),
+      );
+    } catch (error) {
+      if (!isBadData(error)) throw error;
+      this.refusedUpTo = entries.at(-1)?.sequence ?? 0;
+      throw new Error(
+        `PostgreSQL refused a batch (SQLSTATE ${error.code}); finding the conversation at fault.`,
+        { cause: error },
+      );
+    }
+  }
+
+  private async writeAlone(pending: Pending, sql: Sql): Promise<void> {
+    await sql.query('SAVEPOINT conversation');
+    try {
+      await writeRows(sql, [pending.changes]);
+    } catch (error) {
+      if (!isBadData(error)) throw error;
+      await sql.query('ROLLBACK TO conversation');
+      pending.remembered.view = pending.before;
+      // The server's own message may quote the value.
+      const cause = [`SQLSTATE ${error.code}`, error.constraint].filter(Boolean).join(', ');
+      this.quarantine(
+        pending,
+        `PostgreSQL refused the rows after version ${pending.before.head.version} (${cause}).`,
+      );
+      const onlyHead = new RowChanges(pending.changes.conversationId);
+      onlyHead.add({ table: 'conversation_heads', row: pending.remembered.view.head });
+      await writeRows(sql, [onlyHead]);
+    }
+    await sql.query('RELEASE conversation');
+  }
+
+  /** Erasure leaves holes, and its tombstone will clear the rows when it is reached. */
+  private async isBeingErased(conversationId: string): Promise<boolean> {
+    const last = await this.log.lastEntry(conversationId);
+    return last !== undefined && isTombstone(last);
+  }
+
+  private quarantine({ remembered, changes }: Pending, reason: string): void {
+    const { head, conversation } = remembered.view;
+    remembered.view = { head: { ...head, quarantine: reason }, conversation, queued: [] };
+    this.report(changes.conversationId, `Quarantined the conversation. ${reason}`);
+  }
+
+  private report(conversationId: string | undefined, message: string): void {
+    projectionFailures.inc({ projection: HISTORY, kind: 'quarantine' });
+    this.logger.error({ conversation_id: conversationId }, message);
+  }
+}
+
+/** Projects one entry into the pending changes, or says why it cannot be. */
+function advance({ remembered, changes }: Pending, entry: LogEntry): string | undefined {
+  const { head } = remembered.view;
+  if (head.erased) return undefined;
+  if (!isTombstone(entry)) {
+    if (head.quarantine !== null) return undefined;
+    if (remembered.problem) return remembered.problem;
+  }
+  if (!('event' in entry)) return entry.problem;
+  const disorder = orderProblem(head.version, entry.event);
+  if (disorder) return disorder;
+  try {
+    const projected = project(remembered.view, entry.event, entry.sequence);
+    for (const change of projected.changes) changes.add(change);
+    remembered.view = projected.view;
+    remembered.bytes =
+      projected.view.head.rest_sequence === entry.sequence ? 0 : remembered.bytes + entry.bytes;
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}

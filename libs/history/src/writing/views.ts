@@ -1,0 +1,84 @@
+import { LRUCache } from 'lru-cache';
+import { DamagedLogError, isTombstone } from '@threadlog/event-log';
+import type { EventLog } from '@threadlog/event-log';
+import type { Sql } from '@threadlog/projection';
+import type { ConversationRow, HeadRow } from '../entities';
+import { recall } from '../rows/recall';
+import { newView } from '../rows/view';
+import type { View } from '../rows/view';
+
+export interface Remembered {
+  view: View;
+  /** The size of the events of its open turns. */
+  bytes: number;
+  /** Why its open turns could not be read again. */
+  problem?: string;
+}
+
+const CACHE_BYTES = 32 * 1024 * 1024;
+const READS_AT_ONCE = 16;
+
+/** The views of recent conversations. Any other comes from its head row, and from the log if it has an open turn. */
+export class Views {
+  private readonly cache = new LRUCache<string, Remembered>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ bytes }) => Math.min(bytes + 1536, CACHE_BYTES),
+  });
+
+  constructor(private readonly log: EventLog) {}
+
+  remember(conversationId: string, remembered: Remembered): void {
+    // The cache measures an entry again only when it is another object.
+    this.cache.set(conversationId, { ...remembered });
+  }
+
+  async load(conversationIds: ReadonlySet<string>, sql: Sql): Promise<Map<string, Remembered>> {
+    const views = new Map<string, Remembered>();
+    const missing: string[] = [];
+    for (const id of conversationIds) {
+      const cached = this.cache.get(id);
+      views.set(id, cached ? { ...cached } : { view: newView(id), bytes: 0 });
+      if (!cached) missing.push(id);
+    }
+    const stored = missing.length > 0 ? await storedViews(sql, missing) : [];
+    for (const view of stored) views.set(view.head.conversation_id, { view, bytes: 0 });
+
+    const open = stored.filter(({ head }) => head.rest_version < head.version && head.quarantine === null);
+    while (open.length > 0) {
+      const recalled = await Promise.all(
+        open.splice(0, READS_AT_ONCE).map((view) => this.withOpenTurns(view)),
+      );
+      for (const remembered of recalled) views.set(remembered.view.head.conversation_id, remembered);
+      // PostgreSQL takes a transaction that stays silent for a frozen projector's.
+      await sql.query('SELECT 1');
+    }
+    return views;
+  }
+
+  private async withOpenTurns(view: View): Promise<Remembered> {
+    const { sequence, rest_version, rest_sequence } = view.head;
+    try {
+      const last = await this.log.entryAt(sequence);
+      if (!last || !('event' in last)) throw new DamagedLogError(`event ${sequence} is gone from the log`);
+      const events = await this.log.readUpTo(last, { version: rest_version, sequence: rest_sequence });
+      if (events.some(isTombstone)) throw new DamagedLogError('the conversation is being erased');
+      return { view: recall(view, events), bytes: events.reduce((sum, { bytes }) => sum + bytes, 0) };
+    } catch (error) {
+      if (!(error instanceof DamagedLogError)) throw error;
+      return { view, bytes: 0, problem: error.message };
+    }
+  }
+}
+
+async function storedViews(sql: Sql, conversationIds: string[]): Promise<View[]> {
+  const { rows } = await sql.query<{ head: HeadRow; conversation: ConversationRow | null }>(
+    `SELECT to_json(h) AS head, (SELECT to_json(c) FROM conversations c WHERE c.id = h.conversation_id) AS conversation
+     FROM conversation_heads h WHERE h.conversation_id = ANY($1)`,
+    [conversationIds],
+  );
+  return rows.map(({ head, conversation }) => ({
+    head,
+    conversation: conversation ?? undefined,
+    queued: [],
+  }));
+}

@@ -1,0 +1,58 @@
+import type { Sql } from '@threadlog/projection';
+import type { Table } from '../entities';
+import { storableJson } from '../rows/storable';
+import type { Change } from '../rows/view';
+import { TABLES } from './tables';
+import type { TableShape } from './tables';
+
+/** The net effect of a batch on one conversation: the last version of each row. */
+export class RowChanges {
+  erased = false;
+  readonly rows = new Map<Table, Map<string, object>>();
+
+  constructor(readonly conversationId: string) {}
+
+  add(change: Change): void {
+    if (change.table === 'all') {
+      this.erased = true;
+      this.rows.clear();
+      return;
+    }
+    const rows = this.rows.get(change.table) ?? new Map<string, object>();
+    this.rows.set(change.table, rows.set('id' in change.row ? change.row.id : '', change.row));
+  }
+}
+
+/** One statement for all tables, since round trips are most of a small batch's cost. */
+export async function writeRows(sql: Sql, batch: readonly RowChanges[]): Promise<void> {
+  const erased = batch.filter((changes) => changes.erased).map((changes) => changes.conversationId);
+  for (const { name, conversationColumn } of erased.length > 0 ? TABLES : []) {
+    await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
+  }
+
+  const written = TABLES.map((table, index) => ({
+    table,
+    index,
+    rows: batch.flatMap((changes) => [...(changes.rows.get(table.name)?.values() ?? [])]),
+  })).filter(({ rows }) => rows.length > 0);
+  if (written.length === 0) return;
+  const parts = written.map(
+    ({ table }, position) => `${table.name}_written AS (${upsert(table, position + 1)})`,
+  );
+  await sql.query(
+    {
+      name: `write ${written.map(({ index }) => index).join(' ')}`,
+      text: `WITH ${parts.join(', ')} SELECT 1`,
+    },
+    written.map(({ rows }) => storableJson(rows)),
+  );
+}
+
+function upsert({ name, columns, key }: TableShape, parameter: number): string {
+  const updates = columns
+    .filter((column) => !key.includes(column))
+    .map((column) => `${column} = excluded.${column}`);
+  return `INSERT INTO ${name} (${columns.join()})
+          SELECT ${columns.join()} FROM json_populate_recordset(NULL::${name}, $${parameter})
+          ON CONFLICT (${key.join()}) DO UPDATE SET ${updates.join()}`;
+}

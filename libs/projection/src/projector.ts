@@ -1,0 +1,151 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from 'pg';
+import { Counter, Gauge } from 'prom-client';
+import type { EventLog } from '@threadlog/event-log';
+import { keepRunning, messageOf } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
+import {
+  createCheckpointTable,
+  LogMismatchError,
+  moveCheckpoint,
+  readCheckpoint,
+  resumePoint,
+} from './checkpoint';
+import { connectDatabase } from './database';
+import type { Projection, Sql } from './projection';
+
+const labelNames = ['projection'] as const;
+export const projectionFailures = new Counter({
+  name: 'threadlog_projection_failures_total',
+  help: 'Outages and halts that a projector met, and conversations that it quarantined.',
+  labelNames: [...labelNames, 'kind'] as const,
+});
+const projected = new Counter({
+  name: 'threadlog_projected_events_total',
+  help: 'Events projected.',
+  labelNames,
+});
+const lag = new Gauge({
+  name: 'threadlog_projector_lag_events',
+  help: 'Log positions that the tables are behind.',
+  labelNames,
+  collect: async () =>
+    void (await Promise.allSettled([...running].map((projector) => projector.measureLag()))),
+});
+const running = new Set<Projector>();
+
+/** PostgreSQL ends the session of an instance that is frozen for this long, which frees its lock for a standby. */
+const FROZEN_AFTER = '10s';
+const STANDBY_POLL_MS = 500;
+
+export const sessionName = (projection: string, role: string) => `threadlog ${role} ${projection}`;
+
+/** Keeps one projection up to date. Of several instances one is active, and the others stand by. */
+export class Projector {
+  private status: 'active' | 'standby' | { failure: string } = { failure: 'starting' };
+  private sequence?: number;
+  private readonly stopping = new AbortController();
+  private ended?: Promise<void>;
+
+  constructor(
+    private readonly projection: Projection,
+    private readonly log: EventLog,
+    private readonly databaseUrl: string,
+    private readonly logger: Logger,
+  ) {}
+
+  start(): void {
+    running.add(this);
+    projectionFailures.inc({ projection: this.projection.name, kind: 'outage' }, 0);
+    this.ended = keepRunning(this.logger, this.stopping.signal, () => this.pass());
+  }
+
+  async stop(): Promise<void> {
+    running.delete(this);
+    this.stopping.abort();
+    await Promise.race([this.ended, sleep(5000, null, { ref: false })]);
+  }
+
+  assertWorking(): void {
+    if (typeof this.status !== 'string') throw new Error(this.status.failure);
+  }
+
+  async measureLag(): Promise<void> {
+    if (this.sequence === undefined || !this.log.isConnected) return;
+    const { lastSequence } = await this.log.info();
+    lag.set({ projection: this.projection.name }, Math.max(0, lastSequence - this.sequence));
+  }
+
+  private async pass(): Promise<void> {
+    const { name } = this.projection;
+    let client: Client | undefined;
+    try {
+      client = await connectDatabase(this.databaseUrl, sessionName(name, 'standby'));
+      client.on('error', (error) => (this.status = { failure: error.message }));
+      await this.standBy(client);
+      if (!this.stopping.signal.aborted) await this.project(client);
+    } catch (error) {
+      this.status = { failure: messageOf(error) };
+      projectionFailures.inc({
+        projection: name,
+        kind: error instanceof LogMismatchError ? 'halt' : 'outage',
+      });
+      throw error;
+    } finally {
+      await client?.end();
+    }
+  }
+
+  private async standBy(sql: Sql): Promise<void> {
+    const { name } = this.projection;
+    while (!this.stopping.signal.aborted) {
+      const { rows } = await sql.query<{ locked: boolean }>(
+        'SELECT pg_try_advisory_lock(hashtext(current_schema()), hashtext($1)) AS locked',
+        [name],
+      );
+      if (rows[0]?.locked) return;
+      const checkpoint = await readCheckpoint(sql, name);
+      this.sequence = checkpoint?.sequence;
+      this.status = checkpoint?.halted ? { failure: checkpoint.halted } : 'standby';
+      await sleep(STANDBY_POLL_MS);
+    }
+  }
+
+  private async project(sql: Sql): Promise<void> {
+    const { name } = this.projection;
+    await this.projection.migrate();
+    await createCheckpointTable(sql);
+    await sql.query(
+      `SELECT set_config('application_name', $1, false), set_config('idle_session_timeout', $2, false),
+              set_config('idle_in_transaction_session_timeout', $2, false)`,
+      [sessionName(name, 'active'), FROZEN_AFTER],
+    );
+    this.sequence = await resumePoint(sql, name, this.log);
+    this.status = 'active';
+    this.logger.info({ projection: name, sequence: this.sequence }, 'Projecting');
+
+    const write = this.projection.createWriter();
+    for await (const batch of this.log.follow({ after: this.sequence, signal: this.stopping.signal })) {
+      // When idle, this keeps the session alive, and notices a checkpoint that was moved from outside.
+      if (batch.length === 0 && (await readCheckpoint(sql, name))?.sequence !== this.sequence) return;
+      for await (const entries of this.log.withWholeData(batch)) {
+        await sql.query('BEGIN');
+        const sequence: number = await moveCheckpoint(sql, name, this.sequence, entries);
+        await write(entries, sql);
+        await sql.query('COMMIT');
+        this.sequence = sequence;
+        projected.inc({ projection: name }, entries.length);
+      }
+    }
+  }
+}
+
+export async function countInstances(sql: Sql, name: string): Promise<{ active: number; standby: number }> {
+  const { rows } = await sql.query<{ application_name: string }>(
+    'SELECT application_name FROM pg_stat_activity WHERE datname = current_database()',
+  );
+  // PostgreSQL keeps 63 bytes of the name.
+  const count = (role: string) =>
+    rows.filter((row) => row.application_name === sessionName(name, role).slice(0, 63)).length;
+  return { active: count('active'), standby: count('standby') };
+}
