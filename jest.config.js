@@ -17,6 +17,8 @@ module.exports = {
     '^@threadlog/(.*)$': '<rootDir>/libs/$1/src',
     '^@threadlog-apps/(.*)$': '<rootDir>/apps/$1/src',
   },
+  globalSetup: '<rootDir>/test/support/global-setup.js',
+  globalTeardown: '<rootDir>/test/support/global-teardown.js',
   testTimeout: 90_000,
   maxWorkers: 3,
 };

@@ -1,0 +1,13 @@
+import { InvalidArgumentError } from 'commander';
+import { isUuid } from '@threadlog/events';
+
+export function uuid(text: string): string {
+  const id = text.toLowerCase();
+  if (isUuid(id)) return id;
+  throw new InvalidArgumentError('It must be a UUID.');
+}
+
+export function positiveInteger(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number of at least 1.');
+}

@@ -1,0 +1,71 @@
+import { Option } from 'commander';
+import type { Command } from 'commander';
+import { isLogOutage } from '@threadlog/event-log';
+import type { EventLog, LogEntry } from '@threadlog/event-log';
+import { EVENT_TYPES } from '@threadlog/events';
+import type { Envelope } from '@threadlog/events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { uuid } from '../arguments';
+import { withLog } from '../connections';
+import { print, say, wantsJson } from '../output';
+
+interface EventFlags {
+  conversation?: string;
+  type?: string;
+  follow?: boolean;
+}
+
+export function addEvents(program: Command): void {
+  program
+    .command('events')
+    .description('print events as JSON lines')
+    .option('--conversation <id>', 'only this conversation', uuid)
+    .addOption(new Option('--type <type>', 'only this type').choices(EVENT_TYPES))
+    .option('--follow', 'go on printing new events')
+    .action((flags: EventFlags, command: Command) =>
+      withLog(async (log) => {
+        const asList = wantsJson(command) && !flags.follow;
+        let separator = '';
+        if (asList) await print('[');
+        for await (const event of events(log, flags)) {
+          await print(separator + JSON.stringify(event));
+          if (asList) separator = ',';
+        }
+        if (asList) await print(']');
+      }),
+    );
+}
+
+async function* events(log: EventLog, flags: EventFlags): AsyncGenerator<Envelope> {
+  for await (const entry of flags.follow
+    ? forever(log, flags.conversation)
+    : untilNow(log, flags.conversation)) {
+    if (!('event' in entry)) say(`Skipped event ${entry.sequence}: ${entry.problem}.`);
+    else if (flags.type === undefined || entry.event.type === flags.type) yield entry.event;
+  }
+}
+
+async function* untilNow(log: EventLog, conversationId?: string): AsyncGenerator<LogEntry> {
+  const end = conversationId
+    ? (await log.lastEntry(conversationId))?.sequence
+    : (await log.info()).lastSequence;
+  if (end === undefined) throw new Error(`The log has no conversation ${conversationId}.`);
+  if (end === 0) return;
+  for await (const batch of log.follow({ after: 0, conversationId })) {
+    yield* batch.filter(({ sequence }) => sequence <= end);
+    if ((batch.at(-1)?.sequence ?? end) >= end) return;
+  }
+}
+
+async function* forever(log: EventLog, conversationId?: string): AsyncGenerator<LogEntry> {
+  for (let after = 0; ; await sleep(500)) {
+    try {
+      for await (const batch of log.follow({ after, conversationId })) {
+        yield* batch;
+        after = batch.at(-1)?.sequence ?? after;
+      }
+    } catch (error) {
+      if (!isLogOutage(error)) throw error;
+    }
+  }
+}

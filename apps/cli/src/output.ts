@@ -1,0 +1,42 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+
+// A reader such as `head` may go away first.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+
+/** Control characters other than tab and newline, and the marks that reorder text. */
+const UNPRINTABLE = /(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Text that cannot act on a terminal. The escapes are JSON's, so JSON stays the same JSON. */
+export function printable(text: string): string {
+  return text.replace(
+    UNPRINTABLE,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export async function print(text: string): Promise<void> {
+  if (!process.stdout.write(`${printable(text)}\n`)) await once(process.stdout, 'drain');
+}
+
+/** For progress and errors. */
+export function say(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+export function wantsJson(command: Command): boolean {
+  return command.optsWithGlobals<{ json?: boolean }>().json === true;
+}
+
+export function printResult<Result>(
+  command: Command,
+  result: Result,
+  asText: (result: Result) => string,
+): Promise<void> {
+  return print(wantsJson(command) ? JSON.stringify(result) : asText(result));
+}
+
+export async function flushOutput(): Promise<void> {
+  for (const stream of [process.stdout, process.stderr])
+    await new Promise((resolve) => stream.write('', resolve));
+}

@@ -1,0 +1,23 @@
+import type { PendingGate, ToolCall, Turn } from '@threadlog/client';
+
+const oneLine = (text: string) => text.replace(/\s+/g, ' ').trim();
+
+function renderCall({ name, has_error, error, result_preview }: ToolCall): string {
+  return `  ${has_error ? '✗' : '✓'} ${oneLine(name)}: ${oneLine((has_error ? error : result_preview) ?? '')}`;
+}
+
+export function renderOutcome({ tool_calls, response, state }: Turn): string {
+  return [
+    ...tool_calls.map(renderCall),
+    ...(response ? [response] : []),
+    ...(state === 'Completed' ? [] : [`[${state}]`]),
+  ].join('\n');
+}
+
+export function renderTurn(turn: Turn): string {
+  return `> ${turn.user_input}\n${renderOutcome(turn)}`;
+}
+
+export function renderGate({ request_id, tool_name, parameters }: PendingGate): string {
+  return `${request_id}  ${tool_name} ${parameters}`;
+}

@@ -1,0 +1,28 @@
+import { IsOptional, IsString } from 'class-validator';
+import { IsId, IsTime, IsWholeNumber, Satisfies } from '../http/fields';
+
+const IsUnsupported = () =>
+  Satisfies('are not supported', (value) => Array.isArray(value) && value.length === 0);
+
+export class SendDto {
+  @IsString()
+  @Satisfies('must not be empty', (value) => typeof value !== 'string' || value.trim() !== '')
+  content!: string;
+
+  @IsOptional() @IsId() thread_id?: string;
+  @IsOptional() @IsString() agent?: string;
+  /** Accepted from v1 clients, and not used. */
+  @IsOptional() @IsString() timezone?: string;
+  @IsOptional() @IsUnsupported() images?: unknown[];
+  @IsOptional() @IsUnsupported() attachments?: unknown[];
+}
+
+export class StopDto {
+  @IsId() thread_id!: string;
+}
+
+export class HistoryQuery {
+  @IsOptional() @IsId() thread_id?: string;
+  @IsOptional() @IsWholeNumber(1) limit?: string;
+  @IsOptional() @IsTime() before?: string;
+}

@@ -1,0 +1,75 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable, NotFoundException } from '@nestjs/common';
+import type { Caller } from '@threadlog/commands';
+import { EventLog, isTombstone, START, userToken } from '@threadlog/event-log';
+import type { StoredEvent } from '@threadlog/event-log';
+import { deriveId } from '@threadlog/events';
+
+/** A request waits out a leader election, but not an outage. */
+export const REQUEST_PATIENCE = { patienceMs: 8000 };
+
+/** Which conversations exist and whose they are. All of it comes from the log, so none of it lags. */
+@Injectable()
+export class Conversations {
+  constructor(private readonly log: EventLog) {}
+
+  /** The last event of a conversation that the caller may see. Another user's is as absent as none. */
+  async head(caller: Caller, conversationId: string): Promise<StoredEvent> {
+    const head = await this.log.head(conversationId, REQUEST_PATIENCE);
+    if (head && !isTombstone(head) && (caller.admin || head.event.userid === caller.userId)) return head;
+    throw new NotFoundException('Thread not found.');
+  }
+
+  /** Starts a conversation, and makes it the user's active one. */
+  async start(userId: string): Promise<StoredEvent> {
+    const started = await this.ensure(userId, randomUUID(), 'thread');
+    await this.log.state.put(activeKey(userId), started.conversationId);
+    return started;
+  }
+
+  /** The head of the user's assistant conversation, created if need be. An erased id never returns. */
+  async assistant(userId: string): Promise<StoredEvent> {
+    for (let generation = 0; ; generation++) {
+      const head = await this.ensure(userId, deriveId('assistant', userId, generation), 'assistant');
+      if (!isTombstone(head)) return head;
+    }
+  }
+
+  async activeId(userId: string): Promise<string | undefined> {
+    const id = (await this.log.state.get<string>(activeKey(userId)))?.value;
+    const head = id === undefined ? undefined : await this.log.head(id, REQUEST_PATIENCE);
+    return head && !isTombstone(head) ? id : undefined;
+  }
+
+  /** Where a message that names no conversation goes. A retry goes where the first try went. */
+  async defaultId(userId: string, idempotencyKey?: string): Promise<string> {
+    let id = await this.activeId(userId);
+    if (id === undefined) {
+      id = (await this.assistant(userId)).conversationId;
+      await this.log.state.put(activeKey(userId), id);
+    }
+    if (idempotencyKey === undefined) return id;
+    return this.log.state.putIfAbsent(`sent.${deriveId(userId, idempotencyKey)}`, id);
+  }
+
+  /** The conversation's head, which is a new ConversationStarted if it had none. */
+  async ensure(userId: string, conversationId: string, threadType: string): Promise<StoredEvent> {
+    for (;;) {
+      const head = await this.log.head(conversationId, REQUEST_PATIENCE);
+      if (head) return head;
+      const draft = { type: 'ConversationStarted', data: { thread_type: threadType } } as const;
+      const append = {
+        conversationId,
+        userId,
+        after: START,
+        draft,
+        source: 'gateway',
+        ...REQUEST_PATIENCE,
+      } as const;
+      const started = await this.log.append(append);
+      if (started !== 'conflict') return started;
+    }
+  }
+}
+
+const activeKey = (userId: string) => `active.${userToken(userId)}`;

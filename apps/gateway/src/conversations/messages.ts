@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { BadRequestException, Injectable, PayloadTooLargeException } from '@nestjs/common';
+import type { Caller } from '@threadlog/commands';
+import { deriveId, LIMITS } from '@threadlog/events';
+import { Conversations } from './conversations';
+import { Engines } from './engines';
+
+export interface OutgoingMessage {
+  /** The user's active conversation, if absent. */
+  conversationId?: string;
+  content: string;
+  agent?: string;
+  tools?: string[];
+  idempotencyKey?: string;
+}
+
+const MAX_KEY_LENGTH = 255;
+
+@Injectable()
+export class Messages {
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly engines: Engines,
+  ) {}
+
+  /** Resolves once the message is in the log. Its id is also its turn's. */
+  async send(
+    caller: Caller,
+    message: OutgoingMessage,
+  ): Promise<{ conversationId: string; messageId: string }> {
+    const { content, agent, tools, idempotencyKey: key } = message;
+    if (Buffer.byteLength(content) > LIMITS.messageBytes) {
+      throw new PayloadTooLargeException(
+        `content is over the limit of 1 MiB (${LIMITS.messageBytes} bytes).`,
+      );
+    }
+    if (key !== undefined && (key === '' || key.length > MAX_KEY_LENGTH)) {
+      throw new BadRequestException(`Idempotency-Key must have 1 to ${MAX_KEY_LENGTH} characters.`);
+    }
+    const conversationId = message.conversationId ?? (await this.conversations.defaultId(caller.userId, key));
+    const messageId =
+      key === undefined ? randomUUID() : deriveId(conversationId, 'message', caller.userId, key);
+    await this.engines.send({
+      type: 'SendMessage',
+      conversationId,
+      caller,
+      messageId,
+      content,
+      agent,
+      tools,
+    });
+    return { conversationId, messageId };
+  }
+
+  /** Whether there was a thread to stop. */
+  async stop(caller: Caller, conversationId: string): Promise<boolean> {
+    const { event } = await this.conversations.head(caller, conversationId);
+    return this.engines.send({ type: 'StopThread', conversationId, caller, atVersion: event.version });
+  }
+}

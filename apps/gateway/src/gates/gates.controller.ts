@@ -1,0 +1,34 @@
+import { randomUUID } from 'node:crypto';
+import { Body, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
+import type { Caller } from '@threadlog/commands';
+import { CurrentCaller } from '../auth/auth.guard';
+import { Gates } from './gates';
+import { ApprovalDto, GatesQuery, ResolveGateDto } from './gates.dto';
+
+const RESOLUTIONS = { approve: 'approved', always: 'approved_always', deny: 'denied' } as const;
+
+@Controller('api')
+export class GatesController {
+  constructor(private readonly gates: Gates) {}
+
+  @Get('gates')
+  list(@CurrentCaller() caller: Caller, @Query() query: GatesQuery) {
+    return this.gates.list(caller, query);
+  }
+
+  @Post('chat/approval')
+  @HttpCode(202)
+  async approval(@CurrentCaller() caller: Caller, @Body() body: ApprovalDto) {
+    await this.gates.resolve(caller, body, RESOLUTIONS[body.action]);
+    return { message_id: randomUUID(), status: 'accepted' };
+  }
+
+  @Post('chat/gate/resolve')
+  @HttpCode(200)
+  async resolve(@CurrentCaller() caller: Caller, @Body() body: ResolveGateDto) {
+    // v1's page sends `always` with denials too, where it means nothing.
+    const resolution = body.resolution === 'approved' && body.always ? 'approved_always' : body.resolution;
+    await this.gates.resolve(caller, body, resolution, body.arguments);
+    return { success: true, message: `Gate ${body.resolution}.` };
+  }
+}

@@ -1,0 +1,25 @@
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import { checkDatabaseIfUp } from '@threadlog/history';
+import { createApplication, openLog, serve } from '@threadlog/service';
+import type { RunningService, ServiceContext } from '@threadlog/service';
+import { GatewayModule } from './gateway.module';
+import { acceptJsonOnly, BODY_LIMIT_BYTES } from './http/body';
+import { GatewaySettings } from './settings';
+
+export { adminToken } from './settings';
+
+export async function startGateway(context: ServiceContext): Promise<RunningService> {
+  const settings = new GatewaySettings(context.env);
+  await checkDatabaseIfUp(settings.databaseUrl);
+  const log = await openLog(settings.log, context);
+  const adapter = new FastifyAdapter({ bodyLimit: BODY_LIMIT_BYTES });
+  acceptJsonOnly(adapter.getInstance());
+  const app = await createApplication(GatewayModule.register(settings), context, log, adapter);
+  return {
+    url: await serve(app, context),
+    async stop() {
+      await app.close();
+      await log.close();
+    },
+  };
+}

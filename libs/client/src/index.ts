@@ -1,0 +1,5 @@
+export { GatewayClient } from './client';
+export type { GateDecision, SendOptions } from './client';
+export { GatewayError } from './transport';
+export type { ClientOptions } from './transport';
+export type * from './types';

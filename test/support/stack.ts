@@ -1,0 +1,179 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { CliProcess } from './cli';
+import { Storage } from './storage';
+import { until } from './until';
+import { configSource, World } from './world';
+
+export const TOKEN = 'test-admin-token';
+
+export const scratchDir = () => mkdtempSync(join(tmpdir(), 'threadlog-test-'));
+
+/** The built services, each in its own process, on real servers, with a World as model and tools. */
+export class Stack {
+  processes = [];
+
+  /** `config` is for `configSource`, or a function from the World's URL to a module's source. */
+  async start({ config = {}, services = ['engine', 'projector', 'gateway'], servers, replicas, env } = {}) {
+    this.dir = scratchDir();
+    this.world = await new World().start();
+    this.storage = await Storage.create(servers, replicas);
+    this.env = { ...this.storage.env, PORT: '0', THREADLOG_TOKEN: TOKEN, ...env };
+    this.writeConfig(config);
+    await Promise.all(services.map((name) => this.run(name)));
+    return this;
+  }
+
+  writeConfig(config) {
+    const source =
+      typeof config === 'function' ? config(this.world.url) : configSource(this.world.url, config);
+    writeFileSync(join(this.dir, 'threadlog.config.mjs'), source);
+  }
+
+  async stop() {
+    await Promise.all(this.processes.map((process) => process.kill()));
+    this.world?.stop();
+    await this.storage?.destroy();
+    rmSync(this.dir, { recursive: true, force: true });
+  }
+
+  spawn(args, env) {
+    const process = new CliProcess(args, {
+      cwd: this.dir,
+      env: { ...this.env, THREADLOG_URL: this.gateway?.url, ...env },
+    });
+    this.processes.push(process);
+    return process;
+  }
+
+  /** Starts a service, which also becomes `stack.engine`, `stack.projector` or `stack.gateway`. */
+  async run(name, env) {
+    return (this[name] = await this.spawn([name], env).listening());
+  }
+
+  cli(args, env) {
+    return this.spawn(args, env).exited;
+  }
+
+  get log() {
+    return this.storage.log;
+  }
+
+  sql(text, values) {
+    return this.storage.sql(text, values);
+  }
+
+  async http(method, path, body, { headers, token = TOKEN, gateway = this.gateway } = {}) {
+    const response = await fetch(gateway.url + path, {
+      method,
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(body !== undefined && { 'content-type': 'application/json' }),
+        ...headers,
+      },
+      body: typeof body === 'string' ? body : JSON.stringify(body),
+    });
+    const isJson = response.headers.get('content-type')?.includes('json');
+    return {
+      status: response.status,
+      headers: response.headers,
+      body: await (isJson ? response.json() : response.text()),
+    };
+  }
+
+  /** The body of an answer that must be a success. */
+  async ok(method, path, body, options) {
+    const answer = await this.http(method, path, body, options);
+    if (answer.status >= 300) throw new Error(`${method} ${path}: ${answer.status} ${answer.body}`);
+    return answer.body;
+  }
+
+  async newThread() {
+    return (await this.ok('POST', '/api/chat/thread/new')).id;
+  }
+
+  /** Sends a message that the model answers with `steps`. */
+  async send(steps, { thread, prompt, ...fields } = {}) {
+    thread ??= await this.newThread();
+    prompt = this.world.script(steps, prompt);
+    const { message_id } = await this.ok('POST', '/api/chat/send', {
+      thread_id: thread,
+      content: prompt,
+      ...fields,
+    });
+    return { thread, prompt, turnId: message_id };
+  }
+
+  history(thread, query = '') {
+    return this.ok('GET', `/api/chat/history?thread_id=${thread}${query}`);
+  }
+
+  /** The conversation's turns, once none is Processing. */
+  settled(thread) {
+    return until(async () => {
+      const { turns } = await this.history(thread, '&limit=1000');
+      return turns.every(({ state }) => state !== 'Processing') && turns;
+    });
+  }
+
+  /** Sends, and waits for the turn to end. */
+  async play(steps, options) {
+    const sent = await this.send(steps, options);
+    return { ...sent, turn: (await this.settled(sent.thread)).at(-1) };
+  }
+
+  openGates(thread, count = 1) {
+    return until(async () => {
+      const { items } = await this.ok('GET', `/api/gates?thread_id=${thread}`);
+      return items.length === count && items;
+    });
+  }
+
+  resolve({ request_id }, resolution, fields) {
+    return this.http('POST', '/api/chat/gate/resolve', { request_id, resolution, ...fields });
+  }
+
+  async events(thread, type) {
+    return (await this.log.read(thread))
+      .map(({ event }) => event)
+      .filter((event) => !type || event.type === type);
+  }
+
+  /** Waits for the conversation's first event of a type. */
+  eventOf(thread, type) {
+    return until(async () => (await this.events(thread, type))[0]);
+  }
+
+  rows(thread) {
+    return this.sql(
+      'SELECT role, content FROM conversation_messages WHERE conversation_id = $1 ORDER BY created_at',
+      [thread],
+    );
+  }
+
+  /** The `calls` of each tool_calls row. */
+  async storedCalls(thread) {
+    return (await this.rows(thread))
+      .filter(({ role }) => role === 'tool_calls')
+      .map(({ content }) => JSON.parse(content).calls);
+  }
+}
+
+/** One stack for the whole suite. */
+export function useStack(options) {
+  const stack = new Stack();
+  beforeAll(() => stack.start(options));
+  afterAll(() => stack.stop());
+  return stack;
+}
+
+/** A stack of its own for one test, stopped however the test ends. */
+export async function withStack(options, work) {
+  const stack = new Stack();
+  try {
+    await work(await stack.start(options));
+  } finally {
+    await stack.stop();
+  }
+}

@@ -1,0 +1,26 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Polls until `check` gives something truthy, and returns it. A throw counts as "not yet". */
+export async function until(check, timeoutMs = 45_000) {
+  const deadline = Date.now() + timeoutMs;
+  const timedOut = new Error(`Timed out waiting for ${check}`);
+  for (;;) {
+    try {
+      const value = await check();
+      if (value) return value;
+    } catch (error) {
+      timedOut.message = `Timed out waiting for ${check}\nLast error: ${error.message}`;
+    }
+    if (Date.now() > deadline) throw timedOut;
+    await sleep(25);
+  }
+}
+
+/** A promise that the test resolves. */
+export function latch() {
+  let open;
+  const opened = new Promise((resolve) => (open = resolve));
+  return Object.assign(opened, { open });
+}
+
+export const never = () => new Promise(() => {});

@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+
+/** A call for a scripted step. `args` as a string is sent as it is. */
+export const call = (name, args = {}, id = `call_${randomUUID().slice(0, 8)}`) => ({ name, args, id });
+
+/**
+ * What is outside Threadlog, on one loopback server: a scripted Chat Completions model,
+ * and the other end of the tools, where their effects are counted.
+ */
+export class World {
+  /** By prompt, the steps of a turn: a text, a list of calls, `{text, calls, hold}`, or a function giving one. */
+  scripts = new Map();
+  /** By tool name. A tool without a handler answers "<name> done". */
+  handlers = {};
+  modelRequests = [];
+  toolRuns = [];
+  server = createServer(
+    (request, response) => void this.handle(request, response).catch(() => response.destroy()),
+  );
+  url = '';
+
+  async start() {
+    await once(this.server.listen(0, '127.0.0.1'), 'listening');
+    this.url = `http://127.0.0.1:${this.server.address().port}`;
+    return this;
+  }
+
+  stop() {
+    this.server.close();
+    this.server.closeAllConnections();
+  }
+
+  /** Returns the prompt that plays these steps. */
+  script(steps, prompt = `prompt ${randomUUID()}`) {
+    this.scripts.set(prompt, steps);
+    return prompt;
+  }
+
+  requestsFor(prompt) {
+    return this.modelRequests.filter(({ messages }) => messages.findLast(isUser).content === prompt);
+  }
+
+  runsIn(conversationId) {
+    return this.toolRuns.filter((run) => run.conversationId === conversationId);
+  }
+
+  async handle(request, response) {
+    const body = await json(request);
+    if (request.url === '/tool') return this.runTool(body, response);
+    this.modelRequests.push(body);
+    const start = body.messages.findLastIndex(isUser);
+    const index = body.messages.slice(start).filter(({ role }) => role === 'assistant').length;
+    const script = this.scripts.get(body.messages[start].content);
+    const scripted = typeof script === 'function' ? script : script[index];
+    const step = typeof scripted === 'function' ? await scripted(body, response) : scripted;
+    if (!response.writableEnded) await streamStep(step, response);
+  }
+
+  async runTool(run, response) {
+    this.toolRuns.push(run);
+    response.on('close', () => (run.aborted = !response.writableEnded));
+    try {
+      const handler = this.handlers[run.name] ?? (() => `${run.name} done`);
+      response.end(JSON.stringify({ result: await handler(run.args, run) }));
+    } catch (error) {
+      response.end(JSON.stringify({ error: error.message }));
+    }
+  }
+}
+
+const isUser = ({ role }) => role === 'user';
+
+async function streamStep(step, response) {
+  const {
+    text = '',
+    calls = [],
+    hold,
+  } = typeof step === 'string' ? { text: step } : Array.isArray(step) ? { calls: step } : step;
+  const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+  const sendDelta = (delta, finish_reason = null) => send({ choices: [{ index: 0, delta, finish_reason }] });
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  for (const content of text.match(/\s*\S+\s*/g) ?? []) sendDelta({ content });
+  await hold;
+  calls.forEach(({ id, name, args }, index) => {
+    const argumentsText = typeof args === 'string' ? args : JSON.stringify(args);
+    sendDelta({
+      tool_calls: [{ index, id, type: 'function', function: { name, arguments: argumentsText } }],
+    });
+  });
+  sendDelta({}, calls.length > 0 ? 'tool_calls' : 'stop');
+  send({ choices: [], usage: { prompt_tokens: 10, completion_tokens: 5 } });
+  response.end('data: [DONE]\n\n');
+}
+
+/**
+ * The source of a config module whose model and tools are a World's. `tools` gives each tool's options;
+ * `ignoresSignal` among them makes one that does. `extra` is source text that may change `config`.
+ */
+export function configSource(worldUrl, { tools = {}, agents = { default: {} }, extra = '', ...engine }) {
+  return `
+    const world = ${JSON.stringify(worldUrl)};
+    const tool = (name, { ignoresSignal, ...options }) => ({
+      description: 'The ' + name + ' tool',
+      ...options,
+      async execute(args, { signal, ...context }) {
+        const body = JSON.stringify({ name, args, pid: process.pid, ...context });
+        const response = await fetch(world + '/tool', { method: 'POST', body, signal: ignoresSignal ? undefined : signal });
+        const { result, error } = await response.json();
+        if (error !== undefined) throw new Error(error);
+        return result;
+      },
+    });
+    const mapValues = (object, map) => Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(key, value)]));
+    const model = { provider: 'openai-compatible', name: 'scripted', baseURL: world + '/v1' };
+    const config = {
+      ...${JSON.stringify(engine)},
+      agents: mapValues(${JSON.stringify(agents)}, (_, agent) => ({ model, tools: mapValues(${JSON.stringify(tools)}, tool), ...agent })),
+    };
+    ${extra}
+    export default config;
+  `;
+}
