@@ -3,6 +3,7 @@ import { NO_USAGE } from '@threadlog/events';
 import type { Reasoning, Usage } from '@threadlog/events';
 import { toPrompt } from './ai-sdk-prompt';
 import type { Model, ModelAnswer, ModelRequest } from './model';
+import { WireIds } from './wire-ids';
 
 /** Calls `doStream` directly: the loop is ours, and `streamText` would more than double the cost of a step. */
 export function aiSdkModel(provider: string, model: LanguageModelV3): Model {
@@ -19,6 +20,7 @@ export function aiSdkModel(provider: string, model: LanguageModelV3): Model {
           inputSchema,
         })),
         abortSignal: signal,
+        includeRawChunks: provider === 'openai-compatible',
       });
       return collect(stream, onDelta);
     },
@@ -28,8 +30,15 @@ export function aiSdkModel(provider: string, model: LanguageModelV3): Model {
 async function collect(stream: ReadableStream<LanguageModelV3StreamPart>, onDelta: ModelRequest['onDelta']) {
   const answer: ModelAnswer = { text: '', reasoning: [], calls: [], usage: NO_USAGE, cost_usd: null };
   let thought: Reasoning | undefined;
+  const wireIds = new WireIds();
   for await (const part of stream) {
     switch (part.type) {
+      case 'raw':
+        wireIds.sawChunk(part.rawValue);
+        break;
+      case 'tool-input-start':
+        wireIds.sawCallStart(part.id, part.toolName);
+        break;
       case 'text-delta':
         onDelta('text', part.delta);
         answer.text += part.delta;
@@ -42,8 +51,13 @@ async function collect(stream: ReadableStream<LanguageModelV3StreamPart>, onDelt
         if (thought) thought.text += part.delta;
         break;
       case 'tool-call': {
-        const { toolCallId: id, toolName: action_name, input, providerMetadata } = part;
-        answer.calls.push({ id, action_name, arguments_text: input, provider_metadata: providerMetadata });
+        const { toolCallId, toolName: action_name, input, providerMetadata } = part;
+        answer.calls.push({
+          id: wireIds.of(toolCallId),
+          action_name,
+          arguments_text: input,
+          provider_metadata: providerMetadata,
+        });
         break;
       }
       case 'finish':
