@@ -24,4 +24,21 @@ export class State {
     const created = await unless(API_ERROR.wrongLastSequence, this.bucket.create(key, JSON.stringify(value)));
     return created === undefined ? ((await this.get<Value>(key))?.value ?? value) : value;
   }
+
+  /** False if the key has changed since `revision`. */
+  async update(key: string, value: unknown, revision: number): Promise<boolean> {
+    const updated = this.bucket.update(key, JSON.stringify(value), revision);
+    return (await unless(API_ERROR.wrongLastSequence, updated)) !== undefined;
+  }
+
+  delete(key: string): Promise<void> {
+    return this.bucket.delete(key);
+  }
+
+  /** `pattern` may have NATS wildcards. */
+  async keys(pattern: string): Promise<string[]> {
+    const keys: string[] = [];
+    for await (const key of await this.bucket.keys(pattern)) keys.push(key);
+    return keys;
+  }
 }

@@ -73,7 +73,20 @@ function event<Shape extends z.ZodRawShape>(description: string, shape: Shape) {
 
 /** The one definition of every event's `data`. Types and schemas derive from it. */
 export const eventDefinitions = {
-  ConversationStarted: event('A conversation was created.', { thread_type: z.string().optional() }),
+  ConversationStarted: event('A conversation was created.', {
+    thread_type: z.string().optional(),
+    v1: z
+      .object({
+        channel: z.string(),
+        thread_id: z.string().nullable(),
+        started_at: time,
+        last_activity: time,
+        metadata: z.unknown(),
+        source_channel: z.string().nullable(),
+      })
+      .optional()
+      .describe('The conversations row, for one imported from a v1 database.'),
+  }),
   ConversationErased: event('Every earlier event is being removed. Nothing follows.', {}),
   MessageReceived: event('A user message was accepted. It waits until no thread is open.', {
     content: z.string(),
@@ -113,7 +126,15 @@ export const eventDefinitions = {
       .optional()
       .describe('The run that this call opens, when it delegates to a member.'),
   }),
-  ActionExecuted: event('A tool returned.', { ...ofCall, ...toolOutput, duration_ms: count }),
+  ActionExecuted: event('A tool returned.', {
+    ...ofCall,
+    ...toolOutput,
+    duration_ms: count,
+    structured: z
+      .boolean()
+      .optional()
+      .describe("The output is JSON that fits a member agent's output schema."),
+  }),
   ActionFailed: event('A call ended without a result.', {
     ...ofCall,
     error: z.string(),
@@ -145,4 +166,18 @@ export const eventDefinitions = {
   ThreadCompleted: event('The agent finished its turn.', { response: z.string().nullable(), ...totals }),
   ThreadFailed: event('The thread could not go on.', { ...unfinished, error: z.string() }),
   ThreadStopped: event('The thread was stopped.', unfinished),
+  V1RowImported: event('A conversation_messages row that v1 wrote, carried over as it is.', {
+    id,
+    role: z.string(),
+    content: z.string(),
+    created_at: time,
+  }),
+  ToolExecutionsRemoved: event('Ended calls were hidden from the tables. Their events stay.', {
+    call_ids: z.array(z.string()).optional().describe('Absent for every call that has ended so far.'),
+    removed_by: z.string(),
+  }),
+  StepsRemoved: event("A turn's member runs were hidden from the tables. Their events stay.", {
+    turn_id: id,
+    removed_by: z.string(),
+  }),
 };

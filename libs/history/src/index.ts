@@ -7,3 +7,4 @@ export * from './queries/history-page';
 export { apiTime } from './v1';
 export type { V1Call, V1Turn } from './v1';
 export { HISTORY, HistoryProjection } from './writing/history-projection';
+export { TABLES } from './writing/tables';

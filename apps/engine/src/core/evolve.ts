@@ -1,6 +1,6 @@
 import { Map } from 'immutable';
 import { addTotals, isKnownEvent, NO_TOTALS } from '@threadlog/events';
-import type { Envelope, ThreadlogEvent } from '@threadlog/events';
+import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
 import { messagesOf, plainReply } from './messages';
 import { needsStep, newConversation, openActions, openRuns } from './state';
 import type { Action, Conversation, Run, Step, Thread } from './state';
@@ -21,6 +21,8 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
     }
     case 'ThreadStarted':
       return startThread(conversation, event);
+    case 'V1RowImported':
+      return { ...conversation, past: withV1Row(conversation.past, event.data) };
   }
 
   const { thread } = conversation;
@@ -50,6 +52,16 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
     default:
       return { ...conversation, thread: evolveThread(thread, event) };
   }
+}
+
+/** v1 kept no arguments, so the model is shown only what was said. */
+function withV1Row(
+  past: Conversation['past'],
+  { role, content }: EventData<'V1RowImported'>,
+): Conversation['past'] {
+  if (role === 'user') return past.push([{ role, text: content }]);
+  if (role !== 'assistant') return past;
+  return past.pop().push([...(past.last() ?? []), plainReply(content)]);
 }
 
 function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadStarted'>): Conversation {

@@ -1,5 +1,5 @@
 import { deriveId, isTooDeep, parseArguments } from '@threadlog/events';
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { EventData, ThreadlogEvent } from '@threadlog/events';
 import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow } from '../entities';
 import { storableJson } from './storable';
 import type { Call, Change, OpenTurn } from './view';
@@ -145,8 +145,15 @@ function actionEnded(
     started_at: call.start?.at ?? null,
     created_at: at,
   };
-  const memberRun = call.memberRun && { ...call.memberRun, prediction: execution.output_result };
+  const memberRun = call.memberRun && { ...call.memberRun, ...memberOutput(success) };
   return withCall(turn, data.call_id, { ...call, execution, memberRun });
+}
+
+function memberOutput(result?: EventData<'ActionExecuted'>): Pick<MemberRunRow, 'tool_call' | 'prediction'> {
+  const parsed = result?.structured ? parseArguments(result.output) : undefined;
+  return parsed && 'value' in parsed
+    ? { tool_call: parsed.value, prediction: null }
+    : { tool_call: null, prediction: result?.output ?? null };
 }
 
 /** What the tool ran with; for a call that never ran, what the model asked for, as text if it is not JSON. */

@@ -4,10 +4,9 @@ import type { ConversationRow, HeadRow, TurnRow } from '../entities';
 import { endTurn } from './end-turn';
 import { advanceTurn } from './open-turn';
 import { toMicros, toRowTime } from './time';
-import { newView, openTurn } from './view';
+import { v1ConversationStarted, v1RowImported } from './v1-import';
+import { newView, openTurn, withUserMessage } from './view';
 import type { Change, Projected, View } from './view';
-
-const TITLE_CHARACTERS = 100;
 
 /**
  * The rows that one event changes, apart from the head, which is in the view.
@@ -44,7 +43,11 @@ function apply(view: View, event: ThreadlogEvent): Projected {
         changes: [{ table: 'all', erase: true }],
       };
     case 'ConversationStarted':
-      return active(view, event, tick(view, event), []);
+      return event.data.v1
+        ? v1ConversationStarted(view, event, event.data.v1)
+        : active(view, event, tick(view, event), []);
+    case 'V1RowImported':
+      return v1RowImported(view, event);
     case 'MessageReceived':
       return messageReceived(view, event);
     case 'ThreadStarted':
@@ -112,16 +115,8 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>): 
     started_at: null,
     ended_at: null,
   };
-  const head = {
-    ...view.head,
-    title: view.head.title ?? titleOf(content),
-    turn_count: view.head.turn_count + 1,
-  };
+  const head = withUserMessage(view.head, content);
   return active({ ...view, head, queued: [...view.queued, row] }, event, clock, [{ table: 'turns', row }]);
-}
-
-function titleOf(content: string): string {
-  return [...content.slice(0, TITLE_CHARACTERS * 2)].slice(0, TITLE_CHARACTERS).join('');
 }
 
 function threadStarted(view: View, event: ThreadlogEvent<'ThreadStarted'>): Projected {

@@ -64,3 +64,11 @@ export function newView(conversationId: string): View {
 export function openTurn(row: TurnRow): OpenTurn {
   return { row, calls: Map(), gates: [] };
 }
+
+const TITLE_CHARACTERS = 100;
+
+/** Counts a user's message as a turn. The first gives the title. */
+export function withUserMessage(head: HeadRow, content: string): HeadRow {
+  const title = head.title ?? [...content.slice(0, TITLE_CHARACTERS * 2)].slice(0, TITLE_CHARACTERS).join('');
+  return { ...head, title, turn_count: head.turn_count + 1 };
+}
