@@ -5,9 +5,23 @@ import { addHistory } from './commands/history';
 import { addSend } from './commands/send';
 import { addServices } from './commands/services';
 import { addStatus } from './commands/status';
+import { addDeadLetters } from './commands/dead-letters';
+import { addOperations } from './commands/operations';
+import { addTokens } from './commands/tokens';
 import { addUp } from './commands/up';
 
-const COMMANDS = [addUp, addServices, addSend, addHistory, addGateCommands, addEvents, addStatus];
+const COMMANDS = [
+  addUp,
+  addServices,
+  addSend,
+  addHistory,
+  addGateCommands,
+  addEvents,
+  addStatus,
+  addOperations,
+  addDeadLetters,
+  addTokens,
+];
 
 export function createProgram(): Command {
   const program = new Command('threadlog')

@@ -10,9 +10,14 @@ import { Gates } from './gates/gates';
 import { GatesController } from './gates/gates.controller';
 import { PlainTextErrors } from './http/errors';
 import { DtoPipe } from './http/validation';
+import { ConsoleModule } from './console/console.module';
+import { ErasureModule } from './erasure/erasure.module';
+import { MissionsModule } from './missions/missions.module';
+import { RecorderModule } from './recorder/recorder.module';
 import type { GatewaySettings } from './settings';
 
 @Module({
+  imports: [RecorderModule, ErasureModule, MissionsModule, ConsoleModule],
   controllers: [ChatController, GatesController],
   providers: [
     { provide: APP_GUARD, useClass: AuthGuard },

@@ -13,3 +13,5 @@ export type { Patience } from './retry';
 export type { Delta } from './signals';
 export type { LogInfo } from './streams';
 export type { WakeUp } from './wake-ups';
+export * from './maintenance';
+export * from './subscriptions';

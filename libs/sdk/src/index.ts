@@ -1,2 +1,5 @@
-export { defineConfig, defineTool } from './config';
-export type { AgentConfig, Config, ModelConfig, ToolConfig, ToolContext } from './config';
+export * from '@threadlog/client';
+export * from './config';
+export * from './projecting';
+export * from './recording';
+export * from './subscribing';
