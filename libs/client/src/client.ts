@@ -1,4 +1,17 @@
-import { request } from './transport';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { FlatView } from './flat-view';
+import type {
+  AgentStep,
+  ConversationState,
+  LoggedEvent,
+  Stats,
+  SystemStatus,
+  ToolExecution,
+} from './history-types';
+import type { AgentStepFrame, ChatFrame, FlatEvent, LiveItem, TextDelta } from './stream-types';
+import { readFrames, resumable } from './streams';
+import type { StreamOptions } from './streams';
+import { GatewayError, request } from './transport';
 import type { ClientOptions, GatewayRequest } from './transport';
 import type { HistoryPage, Listing, PendingGate, Thread, ThreadList } from './types';
 
@@ -6,6 +19,8 @@ export interface SendOptions {
   /** The user's active conversation, if absent. */
   threadId?: string;
   agent?: string;
+  /** The only tools that the thread may call. */
+  tools?: string[];
   /** A send that is repeated with the same key is one message. */
   idempotencyKey?: string;
 }
@@ -19,9 +34,50 @@ export interface GateDecision {
   arguments?: object;
 }
 
+interface Paging {
+  limit?: number;
+  /** The `next_cursor` of the page before. */
+  cursor?: string;
+}
+
+/** RFC 3339 times. `since` is included and `until` is not. */
+interface Period {
+  since?: string;
+  until?: string;
+}
+
+interface ExecutionSearch extends Paging, Period {
+  tool?: string;
+  agent?: string;
+  type?: 'local' | 'mcp';
+  success?: boolean;
+}
+
+interface EventOptions extends StreamOptions {
+  /** The version to start after, such as a state's `stream_cursor`. From the start, if absent. */
+  after?: number;
+  /** Only this turn's events, ending with the turn. */
+  turnId?: string;
+}
+
+const TURN_ENDS = ['ThreadCompleted', 'ThreadFailed', 'ThreadStopped'];
+
+const keyHeader = (key?: string) => (key === undefined ? undefined : { 'idempotency-key': key });
+const conversation = (id: string) => `/api/conversations/${encodeURIComponent(id)}`;
+const message = (id: string) => `/api/messages/${encodeURIComponent(id)}`;
+
 /** The gateway's HTTP API. Any answer but a success throws a GatewayError. */
 export class GatewayClient {
   constructor(private readonly options: ClientOptions) {}
+
+  me(): Promise<{ user_id: string; admin: boolean }> {
+    return this.json('GET', '/api/me');
+  }
+
+  /** Empty until an engine has started. */
+  agents(): Promise<{ names: string[]; default: string | null }> {
+    return this.json('GET', '/api/agents');
+  }
 
   newThread(): Promise<Thread> {
     return this.json('POST', '/api/chat/thread/new');
@@ -33,10 +89,13 @@ export class GatewayClient {
 
   send(
     content: string,
-    { threadId, agent, idempotencyKey }: SendOptions = {},
+    { threadId, agent, tools, idempotencyKey }: SendOptions = {},
   ): Promise<{ message_id: string }> {
-    const headers = idempotencyKey === undefined ? undefined : { 'idempotency-key': idempotencyKey };
-    return this.json('POST', '/api/chat/send', { body: { content, thread_id: threadId, agent }, headers });
+    const headers = keyHeader(idempotencyKey);
+    return this.json('POST', '/api/chat/send', {
+      body: { content, thread_id: threadId, agent, tools },
+      headers,
+    });
   }
 
   stop(threadId: string): Promise<{ stopped: boolean }> {
@@ -47,9 +106,7 @@ export class GatewayClient {
     return this.json('GET', '/api/chat/history', { query: { thread_id: threadId, ...page } });
   }
 
-  gates({ threadId, ...page }: { threadId?: string; limit?: number; cursor?: string } = {}): Promise<
-    Listing<PendingGate>
-  > {
+  gates({ threadId, ...page }: { threadId?: string } & Paging = {}): Promise<Listing<PendingGate>> {
     return this.json('GET', '/api/gates', { query: { thread_id: threadId, ...page } });
   }
 
@@ -59,11 +116,138 @@ export class GatewayClient {
     });
   }
 
+  /** The newest `limit` turns, 20 by default. `cursor` leads to older ones. */
+  state(threadId: string, page: Paging = {}): Promise<ConversationState> {
+    return this.json('GET', `${conversation(threadId)}/state`, { query: { ...page } });
+  }
+
+  /** A conversation's events, or one turn's, oldest first, each beside the v1 rows that it became. */
+  log(
+    threadId: string,
+    { turnId, ...page }: { turnId?: string } & Paging = {},
+  ): Promise<Listing<LoggedEvent>> {
+    return this.json('GET', `${conversation(threadId)}/log`, { query: { turn_id: turnId, ...page } });
+  }
+
+  async erase(threadId: string): Promise<void> {
+    await (await this.request('DELETE', conversation(threadId))).text();
+  }
+
+  /** Across conversations, newest first. */
+  searchExecutions(search: ExecutionSearch = {}): Promise<Listing<ToolExecution>> {
+    return this.json('GET', '/api/tool-executions', { query: { ...search } });
+  }
+
+  /** Of a conversation, or of the turn that an assistant row ended, oldest first. */
+  executions(
+    of: { threadId: string } | { messageId: string },
+    page: Paging = {},
+  ): Promise<Listing<ToolExecution>> {
+    const owner = 'threadId' in of ? conversation(of.threadId) : message(of.messageId);
+    return this.json('GET', `${owner}/tool-executions`, { query: { ...page } });
+  }
+
+  /** With its whole output. */
+  execution(id: string): Promise<ToolExecution> {
+    return this.json('GET', `/api/tool-executions/${encodeURIComponent(id)}`);
+  }
+
+  removeExecution(id: string): Promise<{ count: number }> {
+    return this.json('DELETE', `/api/tool-executions/${encodeURIComponent(id)}`);
+  }
+
+  clearExecutions(threadId: string): Promise<{ count: number }> {
+    return this.json('DELETE', `${conversation(threadId)}/tool-executions`);
+  }
+
+  steps(messageId: string, page: Paging = {}): Promise<Listing<AgentStep>> {
+    return this.json('GET', `${message(messageId)}/steps`, { query: { ...page } });
+  }
+
+  removeSteps(messageId: string): Promise<{ count: number }> {
+    return this.json('DELETE', `${message(messageId)}/steps`);
+  }
+
+  /** Of the last 30 days by default. */
+  stats(period: Period = {}): Promise<Stats> {
+    return this.json('GET', '/api/stats', { query: { ...period } });
+  }
+
+  /** For admins. */
+  status(): Promise<SystemStatus> {
+    return this.json('GET', '/api/status');
+  }
+
+  /** A conversation's stored events, past and then live. Like each stream below, it resumes after a cut. */
+  async *events(threadId: string, options: EventOptions = {}): AsyncGenerator<ThreadlogEvent> {
+    for await (const item of this.follow(threadId, options)) if ('event' in item) yield item.event;
+  }
+
+  /** As `events`, with the text that models are writing among them. */
+  live(threadId: string, options: EventOptions = {}): AsyncGenerator<LiveItem> {
+    return this.follow(threadId, options, true);
+  }
+
+  /** One thread from its start to its end, in the flat view. `turnId` is the `message_id` that `send` gave. */
+  async *flat(threadId: string, turnId: string, options: StreamOptions = {}): AsyncGenerator<FlatEvent> {
+    const view = new FlatView();
+    for await (const item of this.live(threadId, { ...options, turnId })) yield* view.next(item);
+  }
+
+  /** v1's frames for all the user's conversations, from now on. */
+  async *chatEvents(options: StreamOptions = {}): AsyncGenerator<ChatFrame> {
+    const frames = resumable((details) => this.request('GET', '/api/chat/events', details), options);
+    for await (const { data } of frames) yield JSON.parse(data) as ChatFrame;
+  }
+
+  /** Sends, and yields the agent-step protocol. It does not resume; the thread goes on if it is cut. */
+  async *sendAndStream(
+    threadId: string,
+    content: string,
+    { idempotencyKey, signal, ...fields }: Omit<SendOptions, 'threadId'> & { signal?: AbortSignal } = {},
+  ): AsyncGenerator<AgentStepFrame> {
+    const details = { body: { content, ...fields }, headers: keyHeader(idempotencyKey), signal };
+    const response = await this.request('POST', `${conversation(threadId)}/messages`, details);
+    for await (const frame of readFrames(response)) {
+      const step = JSON.parse(frame.data) as AgentStepFrame;
+      yield step;
+      if (step.type === 'complete' || step.type === 'error') return;
+    }
+    throw new GatewayError(
+      'The stream was cut before the turn ended. Send again with the same idempotencyKey.',
+    );
+  }
+
+  /** Any other route, with this client's token. */
+  request(method: 'GET' | 'POST' | 'DELETE', path: string, details?: GatewayRequest): Promise<Response> {
+    return request(this.options, method, path, details);
+  }
+
+  private async *follow(
+    threadId: string,
+    { after, turnId, ...options }: EventOptions,
+    live?: true,
+  ): AsyncGenerator<LiveItem> {
+    const query = { after, turn_id: turnId, live };
+    const open = (details: GatewayRequest) =>
+      this.request('GET', `${conversation(threadId)}/events`, { ...details, query });
+    for await (const frame of resumable(open, options)) {
+      if (frame.event === 'delta') {
+        yield { delta: JSON.parse(frame.data) as TextDelta };
+        continue;
+      }
+      const event = JSON.parse(frame.data) as ThreadlogEvent;
+      yield { event };
+      if (event.type === 'ConversationErased' || (turnId !== undefined && TURN_ENDS.includes(event.type)))
+        return;
+    }
+  }
+
   private async json<Reply>(
     method: 'GET' | 'POST' | 'DELETE',
     path: string,
     details?: GatewayRequest,
   ): Promise<Reply> {
-    return (await (await request(this.options, method, path, details)).json()) as Reply;
+    return (await (await this.request(method, path, details)).json()) as Reply;
   }
 }

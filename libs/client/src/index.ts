@@ -3,3 +3,6 @@ export type { GateDecision, SendOptions } from './client';
 export { GatewayError } from './transport';
 export type { ClientOptions } from './transport';
 export type * from './types';
+export type * from './history-types';
+export type * from './stream-types';
+export type { StreamOptions } from './streams';

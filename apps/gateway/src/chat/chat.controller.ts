@@ -32,11 +32,12 @@ export class ChatController {
     @Body() body: SendDto,
     @Headers('idempotency-key') idempotencyKey?: string,
   ) {
-    const { content, agent, thread_id } = body;
+    const { content, agent, tools, thread_id } = body;
     const sent = await this.messages.send(caller, {
       conversationId: thread_id?.toLowerCase(),
       content,
       agent,
+      tools,
       idempotencyKey,
     });
     return { message_id: sent.messageId, status: 'accepted' };

@@ -1,4 +1,4 @@
-import { IsOptional, IsString } from 'class-validator';
+import { IsArray, IsOptional, IsString } from 'class-validator';
 import { IsId, IsTime, IsWholeNumber, Satisfies } from '../http/fields';
 
 const IsUnsupported = () =>
@@ -11,6 +11,8 @@ export class SendDto {
 
   @IsOptional() @IsId() thread_id?: string;
   @IsOptional() @IsString() agent?: string;
+  /** The only tools that the thread may call. */
+  @IsOptional() @IsArray() @IsString({ each: true }) tools?: string[];
   /** Accepted from v1 clients, and not used. */
   @IsOptional() @IsString() timezone?: string;
   @IsOptional() @IsUnsupported() images?: unknown[];
