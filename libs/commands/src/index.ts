@@ -57,4 +57,7 @@ export interface Refusal {
 /** `changed` is false when the log already held what the command asks for. */
 export type CommandReply = { changed: boolean } | Refusal;
 
+/** In a grant, `-` and `_` are the same. */
+export const canonicalToolName = (name: string) => name.replaceAll('-', '_');
+
 export const commandSubject = (namespace: string) => `${namespace}.commands`;

@@ -37,6 +37,14 @@ const requestedCall = z.object({
   provider_metadata: providerMetadata.optional(),
 });
 
+const providerCall = z.object({
+  provider_call_id: z.string(),
+  action_name: name,
+  arguments_text: z.string(),
+  output: z.string().optional().describe('Its first 64 KiB; absent if the provider reported none.'),
+  is_error: z.boolean().optional(),
+});
+
 const inRun = {
   execution_id: id.describe('One run of one agent.'),
   agent: name,
@@ -113,6 +121,10 @@ export const eventDefinitions = {
     text: z.string(),
     reasoning: z.array(reasoning),
     calls: z.array(requestedCall),
+    provider_calls: z.array(providerCall).optional().describe('Calls that the provider ran itself.'),
+    output_json: z.string().optional().describe("A final answer that fits the agent's output schema."),
+    output_error: z.string().optional().describe('Why a final answer does not fit that schema.'),
+    skip_history: z.boolean().optional().describe('Its text is not to be streamed to clients.'),
     finish_reason: z.string().optional(),
     provider_metadata: providerMetadata.optional(),
     ...totals,

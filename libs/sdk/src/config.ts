@@ -52,6 +52,18 @@ export interface AgentConfig {
   model: ModelConfig;
   instructions?: string;
   tools?: Record<string, ToolConfig>;
+  /** Agents that it may delegate to. Each is a tool of that name, whose `task` is the member's user message. */
+  members?: string[];
+  /** What the agents that have this one as a member are told of it. */
+  description?: string;
+  /** Its final answer must be JSON that fits this. */
+  output?: TypedSchema<unknown> | JsonSchema;
+  /** Streams none of its text to clients. Default false. */
+  skipHistory?: boolean;
+  /** Earlier turns are left out, whole and oldest first, to keep within this. Default: no limit. */
+  maxContextMessages?: number;
+  /** Likewise, by the length of their text. Default 400,000. */
+  maxContextCharacters?: number;
   /** Model calls in one run. Default 50. */
   maxSteps?: number;
   /** Calls of one step that run at once. Default 16. */
@@ -65,6 +77,8 @@ export interface Config {
   agents: Record<string, AgentConfig>;
   /** Threads that one engine runs at once. Default 128. */
   concurrency?: number;
+  /** Levels of members below a thread's own agent. Default 3. */
+  maxDepth?: number;
   /** After this an open gate counts as denied. Default 24 hours. */
   gateExpiryMs?: number;
   /** How long a stopping engine waits for running tools. Default 20,000. */

@@ -1,5 +1,7 @@
+import type { ContextLimit } from '../core/context';
 import type { AgentRules, Rules } from '../core/rules';
 import type { Model } from '../models/model';
+import type { ArgumentSchema } from '../tools/argument-schema';
 import type { Tool } from '../tools/tool';
 import type { CheckedConfig } from './schema';
 
@@ -7,6 +9,9 @@ export interface Agent extends AgentRules {
   model: Model;
   instructions?: string;
   timeoutMs: number;
+  contextLimit: ContextLimit;
+  output?: ArgumentSchema;
+  skipHistory: boolean;
   tools(): Promise<ReadonlyMap<string, Tool>>;
 }
 
@@ -21,7 +26,12 @@ export class Agents {
   ) {
     const [first = 'default'] = byName.keys();
     const defaultAgent = byName.has('default') ? 'default' : first;
-    this.rules = { agents: byName, defaultAgent, gateExpiryMs: settings.gateExpiryMs };
+    this.rules = {
+      agents: byName,
+      defaultAgent,
+      gateExpiryMs: settings.gateExpiryMs,
+      maxDepth: settings.maxDepth,
+    };
   }
 
   /** The log may name an agent that has since left the config. */

@@ -4,10 +4,14 @@ import { createJiti } from 'jiti';
 import type { z } from 'zod';
 import { messageOf, setting, SettingError } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
+import { WHOLE_CONTEXT } from '../core/context';
 import { demoModel, demoTools } from '../models/demo';
 import { createModel } from '../models/create-model';
 import type { Model } from '../models/model';
+import { withOutputInstructions } from '../models/structured-output';
+import { argumentSchema } from '../tools/argument-schema';
 import { localTool } from '../tools/local-tool';
+import { memberTool } from '../tools/member-tool';
 import { Agents } from './agents';
 import type { Agent } from './agents';
 import { agentOptions, configSchema, engineOptions } from './schema';
@@ -48,17 +52,22 @@ async function buildAgents({ agents, ...settings }: CheckedConfig, directory: st
   const built = new Map<string, Agent>();
   for (const [name, config] of Object.entries(agents)) {
     const model = await at(`agents.${name}.model`, () => createModel(config.model, directory));
-    built.set(name, await buildAgent(name, config, model));
+    built.set(name, await buildAgent(name, config, model, agents));
   }
   return new Agents(built, settings, false);
 }
 
 async function demoAgents(): Promise<Agents> {
-  const agent = await buildAgent('default', agentOptions.parse({ tools: demoTools }), demoModel);
+  const agent = await buildAgent('default', agentOptions.parse({ tools: demoTools }), demoModel, {});
   return new Agents(new Map([['default', agent]]), engineOptions.parse({}), true);
 }
 
-async function buildAgent(name: string, config: AgentOptions, model: Model): Promise<Agent> {
+async function buildAgent(
+  name: string,
+  config: AgentOptions,
+  model: Model,
+  team: Record<string, AgentOptions>,
+): Promise<Agent> {
   const tools = new Map(model.tools?.map((tool) => [tool.name, tool]));
   for (const [toolName, tool] of Object.entries(config.tools)) {
     tools.set(
@@ -66,8 +75,33 @@ async function buildAgent(name: string, config: AgentOptions, model: Model): Pro
       await at(`agents.${name}.tools.${toolName}.parameters`, () => localTool(toolName, tool)),
     );
   }
-  const { instructions, maxSteps, maxParallel, modelTimeoutMs: timeoutMs } = config;
-  return { model, instructions, maxSteps, maxParallel, timeoutMs, tools: () => Promise.resolve(tools) };
+  for (const member of config.members) {
+    if (!Object.hasOwn(team, member))
+      throw new Error(`agents.${name}.members: there is no agent "${member}"`);
+    if (Object.hasOwn(config.tools, member))
+      throw new Error(`agents.${name}.members: "${member}" is also the name of a tool; rename one of them`);
+    tools.set(member, memberTool(member, team[member]?.description));
+  }
+  const { maxSteps, maxParallel, skipHistory, modelTimeoutMs: timeoutMs, output: outputSchema } = config;
+  const output =
+    outputSchema && (await at(`agents.${name}.output`, () => argumentSchema(outputSchema, 'answer')));
+  const instructions = output ? withOutputInstructions(config.instructions, output) : config.instructions;
+  // A recording finds its place from the whole conversation.
+  const contextLimit =
+    model.provider === 'recorded'
+      ? WHOLE_CONTEXT
+      : { messages: config.maxContextMessages ?? Infinity, characters: config.maxContextCharacters };
+  return {
+    model,
+    instructions,
+    output,
+    skipHistory,
+    contextLimit,
+    maxSteps,
+    maxParallel,
+    timeoutMs,
+    tools: () => Promise.resolve(tools),
+  };
 }
 
 async function at<T>(path: string, build: () => Promise<T>): Promise<T> {

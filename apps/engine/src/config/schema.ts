@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Config, ToolConfig } from '@threadlog/sdk';
+import { DEFAULT_MAX_DEPTH } from '../core/rules';
 
 /** A timer set for longer than this fires at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -9,14 +10,14 @@ const timer = z.int().positive().max(LONGEST_TIMER_MS);
 const isFunction = (value: unknown) => typeof value === 'function';
 const name = z.string().regex(/^[\w.-]{1,128}$/, 'use letters, digits, "_", "." and "-" in a name');
 
+const schema = z.custom<NonNullable<ToolConfig['parameters']>>(
+  (value) => (typeof value === 'object' && value !== null && !Array.isArray(value)) || isFunction(value),
+  'expected a JSON Schema object or a zod schema',
+);
+
 const tool = z.strictObject({
   description: z.string().default(''),
-  parameters: z
-    .custom<NonNullable<ToolConfig['parameters']>>(
-      (value) => (typeof value === 'object' && value !== null && !Array.isArray(value)) || isFunction(value),
-      'expected a JSON Schema object or a zod schema',
-    )
-    .default({ type: 'object', properties: {} }),
+  parameters: schema.default({ type: 'object', properties: {} }),
   approval: z
     .custom<NonNullable<ToolConfig['approval']>>(
       (value) => typeof value === 'boolean' || isFunction(value),
@@ -48,6 +49,12 @@ const model = z.discriminatedUnion('provider', [
 export const agentOptions = z.strictObject({
   instructions: z.string().optional(),
   tools: z.record(name, tool).default({}),
+  description: z.string().optional(),
+  members: z.array(name).default([]),
+  output: schema.optional(),
+  skipHistory: z.boolean().default(false),
+  maxContextMessages: z.int().positive().optional(),
+  maxContextCharacters: z.int().positive().default(400_000),
   maxSteps: z.int().positive().default(50),
   maxParallel: z.int().positive().default(16),
   modelTimeoutMs: timer.default(600_000),
@@ -55,6 +62,7 @@ export const agentOptions = z.strictObject({
 
 export const engineOptions = z.strictObject({
   concurrency: z.int().positive().default(128),
+  maxDepth: z.int().positive().max(32).default(DEFAULT_MAX_DEPTH),
   gateExpiryMs: z.int().positive().max(YEAR_MS).default(86_400_000),
   drainMs: z.int().nonnegative().max(LONGEST_TIMER_MS).default(20_000),
 });

@@ -1,9 +1,11 @@
 import { deriveId, parseArguments } from '@threadlog/events';
 import type { BodyRef, Draft, EventData, FailureReason, ParsedArguments } from '@threadlog/events';
 import { actionFailed, callFields, elapsed } from './drafts';
+import { isGranted, mayDelegate } from './grants';
 import { isOwnedBy } from './plan';
 import type { Situation } from './plan';
-import { isApproval, isAtGate } from './state';
+import type { Rules } from './rules';
+import { approvalKey, isApproval, isAtGate, runOf } from './state';
 import type { Action, Conversation, Thread } from './state';
 
 export type ToolSource = Pick<EventData<'ActionStarted'>, 'tool_type' | 'server_name'>;
@@ -48,19 +50,20 @@ export function admit(
   if (isAtGate(action) || action.gate?.resolution !== screened.gate?.resolution) return undefined;
 
   const { source } = screening;
-  const refusal = refusalOf(thread, action, screening);
+  const refusal = refusalOf(thread, action, screening, rules);
   if (refusal)
     return actionFailed(thread, action, { ...refusal, ...source, duration_ms: elapsed(action, now) });
   if ('reason' in screening) return undefined;
 
   const turnid = thread.turnId;
   const call = { ...callFields(action), arguments: screening.arguments };
-  const isCleared = action.gate || action.attempts > 0 || conversation.alwaysApproved.has(call.action_name);
+  const isCleared =
+    action.gate || action.attempts > 0 || conversation.alwaysApproved.has(approvalKey(action));
   if (screening.needsApproval && !isCleared) {
     const gate = {
       gate_id: deriveId(conversation.id, 'gate', call.call_id),
       description: screening.description,
-      agent_chain: [...(thread.runs.find((run) => run.executionId === action.executionId)?.chain ?? [])],
+      agent_chain: [...runOf(thread, action).chain],
       expires_at: new Date(now + rules.gateExpiryMs).toISOString(),
     };
     return { type: 'GatePaused', turnid, data: { ...gate, ...call } };
@@ -74,9 +77,11 @@ export function admit(
 
 function refusalOf(
   thread: Thread,
-  { call, gate, attempts }: Action,
+  action: Action,
   screening: Screening,
+  rules: Rules,
 ): { reason: FailureReason; error: string } | undefined {
+  const { call, gate, attempts } = action;
   if (attempts > 0 && ('reason' in screening || !screening.idempotent)) {
     return {
       reason: 'outcome_unknown',
@@ -91,13 +96,17 @@ function refusalOf(
   if (gate && !isApproval(gate.resolution)) {
     return { reason: 'denied', error: 'The call was not run: approval was denied.' };
   }
-  if (thread.grantedTools && !thread.grantedTools.includes(call.action_name)) {
+  if (!isGranted(thread, call.action_name)) {
     return {
       reason: 'not_permitted',
       error: `The tool "${call.action_name}" is not permitted in this thread.`,
     };
   }
-  return 'reason' in screening ? { reason: screening.reason, error: screening.error } : undefined;
+  if ('reason' in screening) return { reason: screening.reason, error: screening.error };
+  if (screening.delegates && !mayDelegate(runOf(thread, action), rules)) {
+    return { reason: 'not_permitted', error: 'This agent is at maxDepth, so it may not delegate further.' };
+  }
+  return undefined;
 }
 
 /** Whether this start of the tool is still the one that the thread waits for. */

@@ -2,7 +2,7 @@ import { Map } from 'immutable';
 import { addTotals, isKnownEvent, NO_TOTALS } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
 import { messagesOf, plainReply } from './messages';
-import { needsStep, newConversation, openActions, openRuns } from './state';
+import { approvalKey, needsStep, newConversation, openActions, openRuns } from './state';
 import type { Action, Conversation, Run, Step, Thread } from './state';
 
 export function evolve(before: Conversation, event: Envelope): Conversation {
@@ -40,13 +40,14 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
         callIds: event.data.calls.reduce((ids, call) => ids.add(call.call_id), conversation.callIds),
       };
     case 'GateResolved': {
-      const { gate_id, action_name, resolution } = event.data;
+      const { gate_id, call_id, resolution } = event.data;
       const { closedGates, alwaysApproved } = conversation;
+      const cleared = resolution === 'approved_always' && thread.actions.get(call_id);
       return {
         ...conversation,
         thread: evolveThread(thread, event),
         closedGates: closedGates.set(gate_id, event.data),
-        alwaysApproved: resolution === 'approved_always' ? alwaysApproved.add(action_name) : alwaysApproved,
+        alwaysApproved: cleared ? alwaysApproved.add(approvalKey(cleared)) : alwaysApproved,
       };
     }
     default:

@@ -1,5 +1,5 @@
 import { actionsOf } from './state';
-import type { Action, Conversation, Run, Step, Thread } from './state';
+import type { Action, Run, Step, Thread } from './state';
 
 /** A conversation as a model sees it, in no provider's format. */
 export type Message =
@@ -29,12 +29,6 @@ export function messagesOf(thread: Thread, run: Run): Message[] {
 
 export function plainReply(text: string): Message {
   return { role: 'assistant', text, reasoning: [], calls: [] };
-}
-
-/** A member sees only its task; the thread's own agent sees the turns before as well. */
-export function contextOf(conversation: Conversation, thread: Thread, run: Run): Message[] {
-  const current = messagesOf(thread, run);
-  return run.parentCallId ? current : [...conversation.past.toArray().flat(), ...current];
 }
 
 function resultOf({ call, gate, result }: Action): ToolResult {

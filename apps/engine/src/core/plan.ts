@@ -1,5 +1,6 @@
 import { deriveId } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
+import { exhaustedBudget } from './budget';
 import { actionFailed, callFields, elapsed, gateResolved, runFailed } from './drafts';
 import type { RunFailure } from './drafts';
 import { MAX_TAKEOVERS } from './rules';
@@ -18,6 +19,8 @@ export interface Situation {
   silentEngine?: string;
   /** What the thread's own agent has streamed in an unfinished step. */
   partialText?: string;
+  /** Whether it has the work with this key under way. */
+  isUnderWay?: (key: string) => boolean;
 }
 
 /** Something to do in the world. Its key is the same for as long as it is to be done. */
@@ -40,7 +43,7 @@ export function nextEvent(conversation: Conversation, situation: Situation): Dra
     .filter(isAtGate)
     .find(({ gate }) => gate.expiresAt <= now);
   if (expired) return gateResolved(thread, expired, { resolution: 'expired', resolved_by: null });
-  if (!isFree) return runEnding(thread, rules, now);
+  if (!isFree) return runEnding(thread, rules, now, situation.isUnderWay);
   if (!mayClaim || isPaused(thread, rules)) return undefined;
   const data = { engine_id: engineId, taken_over_from: isAbandoned ? silentEngine : undefined };
   return { type: 'ThreadResumed', turnid: thread.turnId, data };
@@ -56,7 +59,7 @@ export function isOwnedBy({ thread }: Conversation, engineId: string): boolean {
 export function dueWork(thread: Thread, rules: Rules): Work[] {
   return openRuns(thread).flatMap((run): Work[] => {
     if (needsStep(thread, run)) {
-      return obstacle(run, rules) ? [] : [{ kind: 'step', key: stepKey(run), run }];
+      return obstacle(thread, run, rules) ? [] : [{ kind: 'step', key: stepKey(run), run }];
     }
     const open = openActionsOf(thread, run).filter((action) => !isAtGate(action));
     const started = open.filter((action) => action.attempts > 0);
@@ -117,27 +120,37 @@ function threadStart(conversation: Conversation, { engineId, rules }: Situation)
   return { type: 'ThreadStarted', turnid: message.turnId, data };
 }
 
-function runEnding(thread: Thread, rules: Rules, now: number): Draft | undefined {
+function runEnding(
+  thread: Thread,
+  rules: Rules,
+  now: number,
+  isUnderWay?: Situation['isUnderWay'],
+): Draft | undefined {
   const turnid = thread.turnId;
   for (const run of openRuns(thread)) {
-    const failure = needsStep(thread, run) && obstacle(run, rules);
+    // A model call that began within the budget is paid for, so it is recorded even if a sibling spends the rest.
+    const failure = needsStep(thread, run) && !isUnderWay?.(stepKey(run)) && obstacle(thread, run, rules);
     if (failure) return runFailed(thread, run, failure, now);
-    const answer = finalStep(run)?.text;
-    if (answer === undefined) continue;
+    const step = finalStep(run);
+    if (!step) continue;
+    if (step.output_error !== undefined)
+      return runFailed(thread, run, { reason: 'invalid_output', error: step.output_error }, now);
+    const answer = step.output_json ?? step.text;
     const parent = run.parentCallId && thread.actions.get(run.parentCallId);
     if (!parent)
       return { type: 'ThreadCompleted', turnid, data: { response: answer || null, ...thread.totals } };
-    const data = { ...callFields(parent), output: answer, duration_ms: elapsed(parent, now) };
+    const structured = step.output_json === undefined ? undefined : true;
+    const data = { ...callFields(parent), output: answer, structured, duration_ms: elapsed(parent, now) };
     return { type: 'ActionExecuted', turnid, data };
   }
   return undefined;
 }
 
 /** Why a run may not call its model again. */
-function obstacle(run: Run, rules: Rules): RunFailure | undefined {
+function obstacle(thread: Thread, run: Run, rules: Rules): RunFailure | undefined {
   const agent = rules.agents.get(run.agent);
   if (!agent) return { reason: 'unknown_agent', error: `The config has no agent "${run.agent}".` };
-  if (run.steps.length < agent.maxSteps) return undefined;
+  if (run.steps.length < agent.maxSteps) return exhaustedBudget(thread, run, rules);
   return {
     reason: 'max_steps',
     error: `The agent "${run.agent}" reached maxSteps (${agent.maxSteps}) without an answer.`,

@@ -3,12 +3,17 @@ export interface Rules {
   agents: ReadonlyMap<string, AgentRules>;
   defaultAgent: string;
   gateExpiryMs: number;
+  /** Levels of members below the thread's own agent. */
+  maxDepth?: number;
 }
 
 export interface AgentRules {
   maxSteps: number;
   maxParallel: number;
+  budgetUsd?: number;
 }
+
+export const DEFAULT_MAX_DEPTH = 3;
 
 /** One more than this and the thread is taken for the cause of its engines' deaths. */
 export const MAX_TAKEOVERS = 5;

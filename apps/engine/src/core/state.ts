@@ -16,7 +16,7 @@ export interface Conversation {
   messages: Map<string, string>;
   callIds: Set<string>;
   closedGates: Map<string, EventData<'GateResolved'>>;
-  /** Tools that a person approved for the whole conversation. */
+  /** Tools that a person approved for the whole conversation, by `approvalKey`. */
   alwaysApproved: Set<string>;
 }
 
@@ -91,6 +91,15 @@ export function newConversation(id: string): Conversation {
 
 export function actionsOf(thread: Thread, step: Step | undefined): Action[] {
   return (step?.calls ?? []).flatMap((call) => thread.actions.get(call.call_id) ?? []);
+}
+
+export function runOf(thread: Thread, { executionId }: Action): Run {
+  return thread.runs.find((run) => run.executionId === executionId) ?? thread.runs[0];
+}
+
+/** Two agents may each have their own tool of one name, so approving one must not clear the other. */
+export function approvalKey({ agent, call }: Action): string {
+  return `${agent} ${call.action_name}`;
 }
 
 export function openRuns(thread: Thread): Run[] {

@@ -6,7 +6,8 @@ import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { admit, argumentsOf, awaitsAttempt, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
-import { contextOf } from '../core/messages';
+import { contextOf } from '../core/context';
+import { runOf } from '../core/state';
 import type { Action, Thread } from '../core/state';
 import { screen } from '../tools/screen';
 import type { Invocation } from '../tools/tool';
@@ -85,12 +86,8 @@ export class ActionPerformer {
       });
   }
 
-  private invocation(
-    { state }: Journal,
-    thread: Thread,
-    { call, executionId }: Action,
-    signal: AbortSignal,
-  ): Invocation {
+  private invocation({ state }: Journal, thread: Thread, action: Action, signal: AbortSignal): Invocation {
+    const { call } = action;
     const context = {
       callId: call.call_id,
       idempotencyKey: deriveId(state.id, 'effect', call.call_id),
@@ -98,8 +95,7 @@ export class ActionPerformer {
       userId: state.userId ?? '',
       conversationId: state.id,
     };
-    const run = thread.runs.find((candidate) => candidate.executionId === executionId) ?? thread.runs[0];
-    return { context, messages: () => contextOf(state, thread, run) };
+    return { context, messages: () => contextOf(state, thread, runOf(thread, action)) };
   }
 
   private async outcomeOf(

@@ -106,7 +106,16 @@ export class ConversationRunner {
     const mayClaim = typeof this.slot === 'function' && this.mode === 'running';
     const streaming = [...this.tasks.values()].find((task) => task.partialText);
     const partialText = streaming?.partialText ?? this.partialText;
-    return { engineId, rules, now: Date.now(), mayClaim, silentEngine: this.silentEngine, partialText };
+    const isUnderWay = (key: string) => this.tasks.has(key);
+    return {
+      engineId,
+      rules,
+      now: Date.now(),
+      mayClaim,
+      silentEngine: this.silentEngine,
+      partialText,
+      isUnderWay,
+    };
   }
 
   private note({ type, turnid, data }: Draft): void {

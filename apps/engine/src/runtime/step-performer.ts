@@ -5,10 +5,12 @@ import { LIMITS } from '@threadlog/events';
 import { messageOf } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import type { Agent } from '../config/agents';
-import { contextOf } from '../core/messages';
+import { contextOf } from '../core/context';
+import { isGranted, mayDelegate } from '../core/grants';
 import type { Conversation, Run, Thread } from '../core/state';
 import { settleStep, stepIdOf } from '../core/steps';
 import type { ModelReply, StepOutcome } from '../core/steps';
+import { checkOutput } from '../models/structured-output';
 import { withDeadline } from './deadline';
 import { Identity } from './identity';
 import type { Journal } from './journal';
@@ -58,7 +60,7 @@ export class StepPerformer {
   ): Promise<ModelReply> {
     const { signal } = task.controller;
     const offered = [...(await agent.tools()).values()].filter(
-      ({ name }) => thread.grantedTools?.includes(name) ?? true,
+      ({ name, execute }) => isGranted(thread, name) && (execute || mayDelegate(run, this.agents.rules)),
     );
     const place = {
       conversation_id: state.id,
@@ -77,11 +79,13 @@ export class StepPerformer {
       if (offsets.text + offsets.reasoning + text.length > LIMITS.modelReplyBytes) {
         throw new Error(`its reply is over the limit of ${LIMITS.modelReplyBytes} bytes.`);
       }
-      this.log.signals.publishDelta(state.userId ?? '', { ...place, kind, offset: offsets[kind], text });
+      const offset = offsets[kind];
       offsets[kind] += text.length;
+      if (agent.skipHistory) return;
+      this.log.signals.publishDelta(state.userId ?? '', { ...place, kind, offset, text });
       if (kind === 'text' && !run.parentCallId) task.partialText = (task.partialText ?? '') + text;
     };
-    const messages = contextOf(state, thread, run);
+    const messages = contextOf(state, thread, run, agent.contextLimit);
     const answer = await agent.model.complete({
       instructions: agent.instructions,
       messages,
@@ -89,6 +93,14 @@ export class StepPerformer {
       signal,
       onDelta,
     });
-    return { provider: place.provider, model: place.model, ...answer };
+    const output =
+      agent.output && answer.calls.length === 0 && (await checkOutput(answer.text, agent.output));
+    return {
+      provider: place.provider,
+      model: place.model,
+      ...answer,
+      ...output,
+      skip_history: agent.skipHistory || undefined,
+    };
   }
 }

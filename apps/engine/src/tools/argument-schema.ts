@@ -24,26 +24,40 @@ const options = { strict: false, logger: false, addUsedSchema: false } as const;
 const draft7 = addFormats(new Ajv(options));
 const draft2020 = addFormats(new Ajv2020(options));
 
-export async function argumentSchema(parameters: object): Promise<ArgumentSchema> {
-  return '~standard' in parameters ? fromStandard(parameters as StandardSchema) : fromJsonSchema(parameters);
+const MISMATCH = {
+  arguments: "The arguments do not fit the tool's schema",
+  answer: "The answer does not fit the agent's output schema",
+};
+type Subject = keyof typeof MISMATCH;
+
+export async function argumentSchema(
+  parameters: object,
+  subject: Subject = 'arguments',
+): Promise<ArgumentSchema> {
+  return '~standard' in parameters
+    ? fromStandard(parameters as StandardSchema, subject)
+    : fromJsonSchema(parameters, subject);
 }
 
-export function fromJsonSchema(inputSchema: JSONSchema7): ArgumentSchema {
+export function fromJsonSchema(inputSchema: JSONSchema7, subject: Subject = 'arguments'): ArgumentSchema {
   const { $schema = '', ...schema } = inputSchema;
   const validate = (/2020|2019/.test($schema) ? draft2020 : draft7).compile(schema);
   const check: Tool['check'] = (value) =>
-    Promise.resolve(validate(value) ? { value } : mismatch((validate.errors ?? []).map(describeAjvError)));
+    Promise.resolve(
+      validate(value) ? { value } : mismatch(subject, (validate.errors ?? []).map(describeAjvError)),
+    );
   return { inputSchema, check };
 }
 
-async function fromStandard(schema: StandardSchema): Promise<ArgumentSchema> {
+async function fromStandard(schema: StandardSchema, subject: Subject): Promise<ArgumentSchema> {
   const check: Tool['check'] = async (args) => {
     const { value, issues } = await schema['~standard'].validate(args);
     if (!issues) return { value };
     return mismatch(
+      subject,
       issues.map(({ path = [], message }) => {
         const keys = path.map((part) => String(typeof part === 'object' ? part.key : part));
-        return `${['arguments', ...keys].join('.')}: ${message}`;
+        return `${keys.map((key) => `.${key}`).join('')}: ${message}`;
       }),
     );
   };
@@ -52,9 +66,10 @@ async function fromStandard(schema: StandardSchema): Promise<ArgumentSchema> {
 
 function describeAjvError({ instancePath, message, params }: ErrorObject): string {
   const detail: unknown = params.additionalProperty ?? params.allowedValues;
-  return `arguments${instancePath.replaceAll('/', '.')} ${message}${detail ? ` (${JSON.stringify(detail)})` : ''}`;
+  return `${instancePath.replaceAll('/', '.')} ${message}${detail ? ` (${JSON.stringify(detail)})` : ''}`;
 }
 
-function mismatch(problems: string[]) {
-  return { problem: `The arguments do not fit the tool's schema: ${problems.slice(0, 10).join('; ')}.` };
+function mismatch(subject: Subject, problems: string[]) {
+  const listed = problems.slice(0, 10).map((problem) => subject + problem);
+  return { problem: `${MISMATCH[subject]}: ${listed.join('; ')}.` };
 }
