@@ -35,7 +35,7 @@ export class Stack {
     await Promise.all(this.processes.map((process) => process.kill()));
     this.world?.stop();
     await this.storage?.destroy();
-    rmSync(this.dir, { recursive: true, force: true });
+    if (this.dir) rmSync(this.dir, { recursive: true, force: true });
   }
 
   spawn(args, env) {

@@ -16,7 +16,7 @@ export interface WakeUp {
 }
 
 const CONSUMER = 'engines';
-const ACK_WAIT_MS = 5000;
+const ACK_WAIT_MS = 4000;
 
 /** Hands this engine its share of the wake-ups, until aborted. It throws when the consumer is lost. */
 export async function takeWakeUps(broker: Broker, handle: (wakeUp: WakeUp) => void, signal: AbortSignal) {

@@ -1,0 +1,105 @@
+const surplus = (values) => values.length - new Set(values).size;
+
+/** Compares what clients were promised and what the World saw with the log and the tables. */
+export async function audit(stack, accepted) {
+  const rows = await stack.sql(
+    'SELECT conversation_id, role, content FROM conversation_messages ORDER BY created_at',
+  );
+  const rowsOf = new Map([...accepted.keys()].map((thread) => [thread, []]));
+  for (const row of rows) rowsOf.get(row.conversation_id)?.push(row);
+  const effects = stack.world.toolRuns.filter(({ name }) => name !== 'lookup').map(({ args }) => args.effect);
+  const ran = new Set(stack.world.toolRuns.map(({ args }) => args.effect));
+
+  const faults = { lost: 0, duplicated: 0, misreported: 0, outOfOrder: 0 };
+  const evidence = [];
+  for (const [thread, prompts] of accepted) {
+    const before = JSON.stringify(faults);
+    const own = rowsOf.get(thread);
+    const asked = own.filter(({ role }) => role === 'user').map(({ content }) => content);
+    if (asked.join() !== prompts.filter((prompt) => asked.includes(prompt)).join()) faults.outOfOrder++;
+    faults.duplicated += Math.max(0, own.length - 3 * new Set(asked).size);
+    for (const prompt of prompts) {
+      const [, calls, reply] = own.slice(own.findIndex(({ content }) => content === prompt));
+      if (!asked.includes(prompt) || reply?.content !== `Answer to ${prompt}`) faults.lost++;
+      else
+        faults.misreported += misreported(
+          JSON.parse(calls.content).calls,
+          stack.world.scripts.get(prompt),
+          ran,
+        );
+    }
+    if (JSON.stringify(faults) !== before && evidence.length < 3)
+      evidence.push(await describe(stack.log, thread, prompts));
+  }
+
+  const log = await readLog(stack.log);
+  const [{ count }] = await stack.sql(
+    'SELECT count(*)::int FROM conversation_heads WHERE quarantine IS NOT NULL',
+  );
+  return {
+    evidence,
+    figures: {
+      'accepted messages': [...accepted.values()].flat().length,
+      events: log.events,
+      'effects that must not repeat': effects.length,
+      takeovers: log.takeoverSeconds.length,
+      'median seconds without progress before a takeover':
+        log.takeoverSeconds[log.takeoverSeconds.length >> 1] ?? 0,
+      'most seconds without progress before a takeover': log.takeoverSeconds.at(-1) ?? 0,
+      'calls that ended outcome_unknown': log.unknown,
+    },
+    violations: {
+      'accepted messages lost': faults.lost,
+      'effects repeated': surplus(effects),
+      'rows duplicated': faults.duplicated,
+      'calls missing or misreported': faults.misreported,
+      'conversations out of order': faults.outOfOrder,
+      'holes and forks in the log': log.breaks,
+      'conversations quarantined': count,
+    },
+  };
+}
+
+/** Every call is shown once; a success really ran; and the only failure is an honest "unknown". */
+function misreported(shown, script, ran) {
+  const asked = script.filter(Array.isArray).flat();
+  const isRight = ({ name, args }, entry) =>
+    entry?.name === name &&
+    (entry.error ? name !== 'lookup' && entry.error.includes('outcome is unknown') : ran.has(args.effect));
+  return (
+    asked.filter((call, index) => !isRight(call, shown[index])).length +
+    Math.max(0, shown.length - asked.length) +
+    surplus(shown.map((entry) => entry.tool_call_id))
+  );
+}
+
+async function readLog(log) {
+  const found = { events: 0, breaks: 0, unknown: 0, takeoverSeconds: [] };
+  const last = new Map();
+  for await (const batch of log.follow({ after: 0 })) {
+    if (batch.length === 0) break;
+    for (const { event } of batch) {
+      const previous = last.get(event.subject);
+      last.set(event.subject, event);
+      found.events++;
+      if (event.version !== (previous?.version ?? 0) + 1) found.breaks++;
+      if (event.data.reason === 'outcome_unknown') found.unknown++;
+      if (event.data.taken_over_from)
+        found.takeoverSeconds.push(
+          Math.round((Date.parse(event.time) - Date.parse(previous.time)) / 100) / 10,
+        );
+    }
+  }
+  found.takeoverSeconds.sort((a, b) => a - b);
+  return found;
+}
+
+async function describe(log, thread, prompts) {
+  const line = ({ sequence, event: { version, time, type, data } }) =>
+    `  ${sequence} v${version} ${time} ${type} ${data.content ?? data.error ?? data.engine_id ?? ''}`;
+  const events = await log.read(thread).then(
+    (stored) => stored.map(line),
+    (error) => [`  ${error.message}`],
+  );
+  return [`Conversation ${thread}, which accepted ${prompts.join(', ')}:`, ...events].join('\n');
+}

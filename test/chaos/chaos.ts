@@ -1,0 +1,73 @@
+import { hash } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startNatsCluster, startPostgres } from '@threadlog/local-servers';
+import { scratchDir, Stack } from '../support/stack';
+import { until } from '../support/until';
+import { audit } from './audit';
+import { faultsOn } from './faults';
+import { Load, TOOLS } from './load';
+
+/** Whole numbers below a bound. The seed fixes the faults and their pauses, though not what they happen to hit. */
+function seeded(seed) {
+  let draws = 0;
+  return (bound) => hash('sha256', `${seed} ${draws++}`, 'buffer').readUInt32BE() % bound;
+}
+
+/** Sends turns until both counts are reached, while each kind of fault is dealt once a round, in a seeded order. */
+export async function runChaos({ turns, faults, seed, report = () => {} }) {
+  const dir = scratchDir();
+  const stack = new Stack();
+  const servers = [];
+  try {
+    const cluster = await startNatsCluster({ dataDir: join(dir, 'nats'), size: 3 });
+    servers.push(...cluster);
+    const postgres = await startPostgres({ dataDir: join(dir, 'postgres') });
+    servers.push(postgres);
+    await stack.start({
+      config: { tools: TOOLS },
+      services: [],
+      servers: { natsUrl: cluster.map(({ url }) => url).join(), databaseUrl: postgres.url },
+      replicas: 3,
+      env: { THREADLOG_RATE_LIMIT: '0' },
+    });
+    const start = (service, count) => Promise.all(Array.from({ length: count }, () => stack.run(service)));
+    const instances = {
+      engine: await start('engine', 2),
+      projector: await start('projector', 2),
+      gateway: await start('gateway', 1),
+    };
+
+    const random = seeded(seed);
+    const kinds = Object.entries(faultsOn({ stack, instances, cluster, postgres, random }));
+    const load = new Load(stack, seeded(`${seed} load`));
+    let dealt = 0;
+    let isOver = false;
+    const hurt = async () => {
+      for (let round = []; dealt < faults && !isOver; dealt++) {
+        // A fault that meets no work proves nothing.
+        const sentBefore = load.sent;
+        await until(() => load.sent >= sentBefore + 10 || isOver, 180_000);
+        await sleep(random(1000));
+        if (round.length === 0) round = [...kinds];
+        const [[name, deal]] = round.splice(random(round.length), 1);
+        report(
+          `${new Date().toISOString()} Fault ${dealt + 1} of ${faults}, after ${load.sent} turns: ${name}`,
+        );
+        await deal();
+      }
+    };
+    const halves = [hurt(), load.run(() => !isOver && (dealt < faults || load.sent < turns))];
+    const outcomes = await Promise.allSettled(
+      halves.map((half) => half.catch((error) => ((isOver = true), Promise.reject(error)))),
+    );
+
+    const { figures, violations, evidence } = await audit(stack, load.accepted);
+    const errors = outcomes.flatMap(({ reason }) => reason?.message ?? []);
+    return { figures: { seed, faults: dealt, ...figures }, violations, errors: [...errors, ...evidence] };
+  } finally {
+    await stack.stop().finally(() => Promise.all(servers.map((server) => server.stop())));
+    rmSync(dir, { recursive: true, force: true });
+  }
+}

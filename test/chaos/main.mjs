@@ -1,0 +1,29 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { createJiti } from 'jiti';
+
+const flag = (fallback) => ({ type: 'string', default: fallback });
+const { values } = parseArgs({ options: { turns: flag('2000'), faults: flag('54'), seed: flag('1') } });
+for (const [name, value] of Object.entries(values)) {
+  if (/^\d+$/.test(value)) continue;
+  console.error(`--${name} must be a whole number.`);
+  process.exit(2);
+}
+
+const libs = join(import.meta.dirname, '../../libs');
+const alias = Object.fromEntries(
+  readdirSync(libs).map((lib) => [`@threadlog/${lib}`, join(libs, lib, 'src/index.ts')]),
+);
+const { runChaos } = await createJiti(import.meta.url, {
+  alias,
+  fsCache: false,
+  interopDefault: false,
+}).import('./chaos.ts');
+
+const options = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, Number(value)]));
+const { figures, violations, errors } = await runChaos({ ...options, report: console.error });
+for (const [name, figure] of Object.entries({ ...figures, ...violations }))
+  console.log(name.padEnd(52) + String(figure).padStart(8));
+for (const error of errors) console.log(error);
+process.exit(errors.length > 0 || Object.values(violations).some(Boolean) ? 1 : 0);
