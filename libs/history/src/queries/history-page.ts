@@ -1,11 +1,15 @@
 import { Equal, In, IsNull, LessThan, MoreThanOrEqual, Not } from 'typeorm';
 import type { EntityManager } from 'typeorm';
-import { ExecutionRow, GateRow, MessageRow, TurnRow } from '../entities';
-import { pageTurns, selectPage, SPARE_ROWS } from '../rows/page';
+import { ExecutionRow, GateRow, TurnRow } from '../entities';
+import type { MessageRow } from '../entities';
+import { pageTurns, selectPage, SPARE_TIMES } from '../rows/page';
 import type { Page } from '../rows/page';
 import { PREVIEW_CHARACTERS } from '../rows/stored-call';
 import type { CallOutcome } from '../rows/stored-call';
+import { inTurnOrder, ROW_ORDER_KEY } from '../v1';
 import type { V1Turn } from '../v1';
+
+export { buildTurns, inTurnOrder } from '../v1';
 
 export interface HistoryPage {
   turns: V1Turn[];
@@ -27,18 +31,7 @@ export async function historyPage(
   { conversationId, limit, before }: PageRequest,
 ): Promise<HistoryPage> {
   const of = { conversation_id: conversationId };
-  const earlier = await db.find(MessageRow, {
-    where: { ...of, ...(before && { created_at: LessThan(before) }) },
-    order: { created_at: 'DESC' },
-    take: limit + SPARE_ROWS,
-  });
-  const later = before
-    ? await db.find(MessageRow, {
-        where: { ...of, created_at: MoreThanOrEqual(before) },
-        order: { created_at: 'ASC' },
-        take: SPARE_ROWS,
-      })
-    : [];
+  const rows = await candidateRows(db, { conversationId, limit, before });
   const withoutRows = { ...of, state: Not(Equal('completed' as const)) };
   const rowless = await db.find(TurnRow, {
     where: { ...withoutRows, started_at: before ? LessThan(before) : Not(IsNull()) },
@@ -52,7 +45,7 @@ export async function historyPage(
         order: { received_version: 'ASC' },
       });
 
-  const page = selectPage({ rows: [...earlier.reverse(), ...later], rowless, queued }, limit, before);
+  const page = selectPage({ rows, rowless, queued }, limit, before);
   const gate =
     !before && rowless[0]?.state === 'paused'
       ? await db.findOne(GateRow, { where: { ...of, resolution: IsNull() }, order: { created_at: 'ASC' } })
@@ -63,6 +56,24 @@ export async function historyPage(
     oldestTime: page.items[0]?.time,
     oldestOpenGate: gate ?? undefined,
   };
+}
+
+/** Counted in times and not in rows, so that imported rows of one time come all together. */
+async function candidateRows(db: EntityManager, { conversationId, limit, before = 'infinity' }: PageRequest) {
+  const times = 'SELECT DISTINCT created_at FROM conversation_messages WHERE conversation_id = $1';
+  const rows = await db.query<MessageRow[]>(
+    `WITH times AS ((${times} AND created_at < $2 ORDER BY 1 DESC LIMIT $3)
+                    UNION ALL (${times} AND created_at >= $2 ORDER BY 1 LIMIT ${SPARE_TIMES}))
+     SELECT * FROM conversation_messages WHERE conversation_id = $1
+     AND created_at BETWEEN (SELECT min(created_at) FROM times) AND (SELECT max(created_at) FROM times)`,
+    [conversationId, before, limit + SPARE_TIMES],
+  );
+  if (new Set(rows.map((row) => row.created_at)).size === rows.length) return inTurnOrder(rows);
+  const [found] = await db.query<{ listed: unknown }[]>(
+    'SELECT metadata -> $2::text AS listed FROM conversations WHERE id = $1',
+    [conversationId, ROW_ORDER_KEY],
+  );
+  return inTurnOrder(rows, Array.isArray(found?.listed) ? found.listed : []);
 }
 
 async function callsOfRowlessTurns(db: EntityManager, conversationId: string, { items }: Page) {

@@ -13,11 +13,11 @@ export interface Page {
   hasMore: boolean;
 }
 
-/** A turn has at most three rows, so this many beyond a page's ends show where its turns begin and end. */
-export const SPARE_ROWS = 3;
+/** A turn has at most three rows, so the rows of this many times beyond a page's ends show where its turns begin and end. */
+export const SPARE_TIMES = 4;
 
 export interface Candidates {
-  /** Oldest first: `limit + SPARE_ROWS` rows before `before`, and `SPARE_ROWS` from it on. */
+  /** Oldest first: the rows of `limit + SPARE_TIMES` times before `before`, and of `SPARE_TIMES` from it on. */
   rows: MessageRow[];
   /** The newest `limit + 1` turns that began before `before` and have no rows. */
   rowless: TurnRow[];
@@ -39,6 +39,8 @@ export function selectPage({ rows, rowless, queued }: Candidates, limit: number,
     const item = older[--first];
     size += item && 'rows' in item ? item.rows.length : 1;
   }
+  // The next page is asked for by time, so turns of one time must share a page.
+  while (first > 0 && older[first - 1]?.time === older[first]?.time) first--;
   const waiting = queued.map((turn) => ({ time: turn.received_at, turn }));
   return { items: [...older.slice(first), ...waiting], hasMore: first > 0 };
 }

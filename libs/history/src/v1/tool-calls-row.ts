@@ -1,4 +1,4 @@
-import { isObject, parseJson, sortedJson } from './json';
+import { isObject, parseExactJson, parseJson, sortedJson } from './json';
 import type { StoredCall } from './types';
 
 /** The caller has already cut the previews and errors. */
@@ -6,8 +6,24 @@ export function toolCallsContent(calls: readonly StoredCall[]): string {
   return sortedJson({ calls });
 }
 
-export function parseToolCallsContent(content: string): { entries: unknown[]; narrative?: string } {
-  const parsed = parseJson(content);
+interface ToolCallsContent {
+  entries: unknown[];
+  narrative?: string;
+}
+
+export function parseToolCallsContent(content: string): ToolCallsContent {
+  const row = readRow(parseJson(content));
+  return row.entries.some(mayShowNumbers) ? readRow(parseExactJson(content)) : row;
+}
+
+function mayShowNumbers(entry: unknown): boolean {
+  const results = isObject(entry) ? [entry.result, entry.result_preview] : [];
+  return results.some(
+    (result) => typeof result === 'number' || (typeof result === 'object' && result !== null),
+  );
+}
+
+function readRow(parsed: unknown): ToolCallsContent {
   if (Array.isArray(parsed)) return { entries: parsed };
   if (!isObject(parsed)) return { entries: [] };
   return {
