@@ -13,10 +13,12 @@ import type { TranscriptCall, TranscriptStep } from './types';
 
 /** OpenAI's form keeps calls and reasoning in fields, Anthropic's in content parts; neither clashes with the other. */
 export function assistantStep(message: JsonObject, warn: Warn): TranscriptStep {
-  const reasoning = reasoningInFields(message, warn);
+  // LiteLLM keeps Anthropic's blocks in this field, beside a copy of their text.
+  const blocks = contentParts(message.thinking_blocks);
+  const reasoning = blocks.length > 0 ? [] : reasoningInFields(message, warn);
   const calls = callsInFields(message, warn);
   const spoken: JsonObject[] = [];
-  for (const part of contentParts(message.content)) {
+  for (const part of [...blocks, ...contentParts(message.content)]) {
     if (part.type === 'tool_use') {
       calls.push(toCall(part.id, part, part.input, warn));
     } else if (part.type === 'thinking') {

@@ -1,0 +1,54 @@
+import type { EventLog } from '@threadlog/event-log';
+import { isKnownEvent } from '@threadlog/events';
+import { HISTORY } from '@threadlog/history';
+import { readCheckpoint } from '@threadlog/projection';
+import type { Sql } from '@threadlog/projection';
+import type { Incoming, Refusal } from './incoming';
+
+/**
+ * v1 rows keep their ids, and a row written under a taken id would replace the other conversation's. Ids are
+ * unique within one v1 database, so only earlier imports can clash: in the tables, or still on their way there.
+ */
+export async function* withoutTakenRowIds(
+  input: AsyncIterable<Incoming | Refusal>,
+  log: EventLog,
+  tables: Sql | undefined,
+): AsyncGenerator<Incoming | Refusal> {
+  const checkpoint = tables && (await readCheckpoint(tables, HISTORY));
+  const unprojected = await rowOwnersAfter(log, checkpoint?.sequence ?? 0);
+  for await (const item of input) {
+    if ('problem' in item) {
+      yield item;
+      continue;
+    }
+    const ids = item.drafts.flatMap((draft) => (draft.type === 'V1RowImported' ? draft.data.id : []));
+    const taken =
+      ids.find((id) => (unprojected.get(id) ?? item.id) !== item.id) ??
+      (checkpoint?.sequence ? await takenInTables(tables, ids, item.id) : undefined);
+    const problem = `The id of its row ${taken} belongs to another conversation. Give that row a new id in v1.`;
+    yield taken === undefined ? item : { place: item.place, problem };
+  }
+}
+
+async function takenInTables(tables: Sql | undefined, ids: string[], conversationId: string) {
+  const found = await tables?.query<{ id: string }>(
+    'SELECT id FROM conversation_messages WHERE id = ANY($1) AND conversation_id <> $2 LIMIT 1',
+    [ids, conversationId],
+  );
+  return found?.rows[0]?.id;
+}
+
+async function rowOwnersAfter(log: EventLog, after: number): Promise<Map<string, string>> {
+  const owners = new Map<string, string>();
+  const { lastSequence } = await log.info();
+  if (lastSequence <= after) return owners;
+  for await (const batch of log.follow({ after })) {
+    for (const entry of batch) {
+      if ('event' in entry && isKnownEvent(entry.event) && entry.event.type === 'V1RowImported') {
+        owners.set(entry.event.data.id, entry.conversationId);
+      }
+    }
+    if ((batch.at(-1)?.sequence ?? lastSequence) >= lastSequence) break;
+  }
+  return owners;
+}
