@@ -1,17 +1,19 @@
 #!/usr/bin/env node
 import 'reflect-metadata';
+import { statSync } from 'node:fs';
 import { CommanderError } from 'commander';
-import { messageOf } from '@threadlog/service';
 import { flushOutput, say } from './output';
 import { createProgram } from './program';
 
 async function main(): Promise<void> {
   try {
-    await createProgram().parseAsync();
+    // Python users keep a folder of this name. Variables that are already set win.
+    if (statSync('.env', { throwIfNoEntry: false })?.isFile()) process.loadEnvFile();
+    await (await createProgram(process.argv.slice(2))).parseAsync();
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
     else {
-      say(`threadlog: ${messageOf(error)}`);
+      say(`threadlog: ${(error instanceof Error && error.message) || String(error)}`);
       process.exitCode = 1;
     }
   }

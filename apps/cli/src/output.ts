@@ -4,8 +4,8 @@ import type { Command } from 'commander';
 // A reader such as `head` may go away first.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
 
-/** Control characters other than tab and newline, and the marks that reorder text. */
-const UNPRINTABLE = /(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+/** Control characters other than tab and newline, halves of surrogate pairs, and the marks that reorder text. */
+const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Text that cannot act on a terminal. The escapes are JSON's, so JSON stays the same JSON. */
 export function printable(text: string): string {
@@ -21,6 +21,8 @@ export async function print(text: string): Promise<void> {
 
 /** For progress and errors. */
 export function say(text: string): void {
+  // A progress bar may be on this line. It draws itself again below.
+  if (process.stderr.isTTY && process.stderr.cursorTo(0)) process.stderr.clearLine(1);
   process.stderr.write(`${printable(text)}\n`);
 }
 

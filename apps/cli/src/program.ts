@@ -1,35 +1,40 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Command } from 'commander';
-import { addEvents } from './commands/events';
-import { addGateCommands } from './commands/gates';
-import { addHistory } from './commands/history';
-import { addSend } from './commands/send';
-import { addServices } from './commands/services';
-import { addStatus } from './commands/status';
-import { addDeadLetters } from './commands/dead-letters';
-import { addOperations } from './commands/operations';
-import { addTokens } from './commands/tokens';
-import { addUp } from './commands/up';
+import { CATALOGUE } from './catalogue';
+import { printable } from './output';
 
-const COMMANDS = [
-  addUp,
-  addServices,
-  addSend,
-  addHistory,
-  addGateCommands,
-  addEvents,
-  addStatus,
-  addOperations,
-  addDeadLetters,
-  addTokens,
-];
+const PACKAGE_FILE = join(__dirname, '../../../../package.json');
 
-export function createProgram(): Command {
+const examples = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  threadlog ${line}`).join('\n')}`;
+
+/** The program for one command line. Commands that it does not name are there only to be listed. */
+export async function createProgram(args: readonly string[]): Promise<Command> {
+  const { version } = JSON.parse(readFileSync(PACKAGE_FILE, 'utf8')) as { version: string };
   const program = new Command('threadlog')
     .description('A durable runtime for LLM agents whose tool-call history can be trusted.')
+    .version(version)
     .option('--json', 'print one JSON document on stdout')
+    .addHelpText('after', examples(['up', 'send "echo hello"', 'import chats.jsonl', 'send --help']))
+    .addHelpText(
+      'after',
+      '\nSettings come from the environment and from .env. Exit status: 0 success, 1 failure, 2 usage.',
+    )
     .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(printable(text)) })
     .showHelpAfterError('Add --help for usage.')
     .exitOverride();
-  for (const add of COMMANDS) add(program);
-  return program;
+
+  const wanted = args.find((arg) => !arg.startsWith('-') && arg !== 'help');
+  const isListed = CATALOGUE.some(({ commands }) => Object.hasOwn(commands, wanted ?? ''));
+  for (const { group, load, commands } of CATALOGUE) {
+    program.commandsGroup(group);
+    if (wanted !== undefined && (!isListed || Object.hasOwn(commands, wanted))) (await load())(program);
+    for (const [name, [summary, ...lines]] of Object.entries(commands)) {
+      const command = program.commands.find((added) => added.name() === name) ?? program.command(name);
+      command.summary(summary).description(command.description() || summary);
+      command.addHelpText('after', examples(lines));
+    }
+  }
+  return program.commandsGroup('Help:').helpCommand(true);
 }

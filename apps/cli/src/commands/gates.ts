@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { PendingGate } from '@threadlog/client';
 import { uuid } from '../arguments';
-import { gatewayClient } from '../connections';
+import { gatewayClient } from '../gateway-client';
 import { printResult } from '../output';
 import { renderGate } from '../render';
 

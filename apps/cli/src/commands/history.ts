@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { positiveInteger, uuid } from '../arguments';
-import { gatewayClient } from '../connections';
+import { gatewayClient } from '../gateway-client';
 import { printResult } from '../output';
 import { renderGate, renderTurn } from '../render';
 

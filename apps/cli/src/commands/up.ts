@@ -84,8 +84,9 @@ function banner(url: string | undefined, token: string | undefined, isDemo: bool
   ];
   return [
     'Threadlog is running. Ctrl-C stops it.',
-    `  URL:   ${url}`,
-    `  Token: ${token ?? '(the value of THREADLOG_TOKEN)'}`,
+    `  Console: ${url}/${token ? `?token=${encodeURIComponent(token)}` : ''}`,
+    `  API:     ${url}`,
+    `  Token:   ${token ?? '(the value of THREADLOG_TOKEN)'}`,
     ...(isDemo ? demo : []),
   ].join('\n');
 }

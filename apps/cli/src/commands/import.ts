@@ -1,0 +1,155 @@
+import { statSync } from 'node:fs';
+import { InvalidArgumentError, Option } from 'commander';
+import type { Command } from 'commander';
+import type { EventLog } from '@threadlog/event-log';
+import { connectDatabase } from '@threadlog/projection';
+import type { Sql } from '@threadlog/projection';
+import { databaseUrl, messageOf } from '@threadlog/service';
+import { readTranscripts } from '@threadlog/transcripts';
+import {
+  awaitProjector,
+  fromTranscript,
+  importConversations,
+  quarantinedAmong,
+  V1Database,
+  withoutTakenRowIds,
+} from '@threadlog/transfer';
+import type { ImportSummary, Incoming, Refusal } from '@threadlog/transfer';
+import { operatorEnvironment, withLog } from '../connections';
+import { printResult, say } from '../output';
+import { startProgress } from '../progress';
+
+interface ImportFlags {
+  user: string;
+  messagesPath?: string;
+  fromV1?: string;
+}
+
+const LISTED_IDS = 10;
+
+export function addImport(program: Command): void {
+  const fromV1 = new Option('--from-v1 <url>', 'read a v1 PostgreSQL database instead of files');
+  program
+    .command('import')
+    .argument('[files...]', 'OpenAI chat or Anthropic Messages transcripts, as JSON or JSON Lines')
+    .option('--user <id>', 'the owner of the transcripts', userId, 'admin')
+    .option('--messages-path <a.b>', 'where each record has its list of messages (default: "messages")')
+    .addOption(fromV1.conflicts(['user', 'messagesPath']))
+    .action(async (files: string[], flags: ImportFlags, command: Command) => {
+      if ((flags.fromV1 === undefined) === (files.length === 0)) {
+        command.error('error: give either transcript files or --from-v1 URL');
+      }
+      // Checked here, because commander's own refusal would print the password.
+      if (flags.fromV1 !== undefined && !/^(postgres(ql)?:\/\/|socket:)/.test(flags.fromV1)) {
+        command.error('error: --from-v1 needs a URL such as postgres://user:password@host:5432/database');
+      }
+      const summary = await withLog(async (log) => {
+        const imported = await (flags.fromV1
+          ? importV1(log, flags.fromV1)
+          : importConversations(log, transcripts(files, flags), refuse));
+        if (imported.conversations.length + imported.skipped > 0) await catchUp(log, imported);
+        return imported;
+      });
+      await printResult(command, summary, render);
+    });
+}
+
+function userId(text: string): string {
+  if (/^\S(.{0,254}\S)?$/u.test(text) && !/\p{Cc}/u.test(text)) return text;
+  throw new InvalidArgumentError('It must be 1 to 256 printable characters, with no space at either end.');
+}
+
+function refuse({ place, problem }: Refusal): void {
+  say(`${place}: ${problem}`);
+  process.exitCode = 1;
+}
+
+function sizeOf(file: string): number {
+  try {
+    return statSync(file).size;
+  } catch {
+    // Reading it will say why.
+    return 0;
+  }
+}
+
+async function* transcripts(files: string[], { user, messagesPath }: ImportFlags) {
+  const kilobytes = (bytes: number) => Math.ceil(bytes / 1000);
+  const total = files.reduce((sum, file) => sum + sizeOf(file), 0);
+  const progress = startProgress('kB', kilobytes(total));
+  let bytes = 0;
+  try {
+    for (const file of files) {
+      const before = bytes;
+      // A pipe has no size.
+      const onBytes = (read: number) =>
+        progress.update(kilobytes((bytes = before + read)), kilobytes(Math.max(total, bytes)));
+      try {
+        for await (const record of readTranscripts(file, { messagesPath, onBytes })) {
+          const place = `${file}:${record.line}`;
+          if ('problem' in record) yield { place, problem: record.problem };
+          else {
+            for (const warning of record.warnings ?? []) say(`${place}: warning: ${warning}`);
+            yield fromTranscript(record, user, place);
+          }
+        }
+      } catch (error) {
+        yield { place: file, problem: messageOf(error) };
+      }
+    }
+  } finally {
+    progress.stop();
+  }
+}
+
+async function importV1(log: EventLog, url: string): Promise<ImportSummary> {
+  const v1 = await V1Database.open(url);
+  // Without the tables, the whole log is searched for taken ids instead.
+  const tables = await connectTables().catch(() => undefined);
+  const progress = startProgress('conversations', v1.conversationCount);
+  async function* counted(): AsyncGenerator<Incoming | Refusal> {
+    let done = 0;
+    for await (const conversation of v1.conversations()) {
+      yield conversation;
+      progress.update(++done);
+    }
+  }
+  try {
+    return await importConversations(log, withoutTakenRowIds(counted(), log, tables), refuse);
+  } finally {
+    progress.stop();
+    await Promise.all([v1.close(), tables?.end()]);
+  }
+}
+
+async function connectTables(): Promise<Sql & { end(): Promise<void> }> {
+  return connectDatabase(databaseUrl(operatorEnvironment()), 'threadlog import');
+}
+
+/** The import is safe in the log by now, so tables that cannot follow are worth a note and no more. */
+async function catchUp(log: EventLog, { conversations }: ImportSummary): Promise<void> {
+  const notYet = (reason: string) => say(`The import is in the log, but not yet in history. ${reason}`);
+  try {
+    const tables = await connectTables();
+    try {
+      const obstacle = await awaitProjector(tables, (await log.info()).lastSequence);
+      if (obstacle) notYet(obstacle);
+      else (await quarantinedAmong(tables, conversations)).forEach(refuse);
+    } finally {
+      await tables.end();
+    }
+  } catch (error) {
+    notYet(messageOf(error));
+  }
+}
+
+function render({ conversations, turns, tool_calls, skipped }: ImportSummary): string {
+  const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`;
+  const more = conversations.length - LISTED_IDS;
+  return [
+    `Imported ${count(conversations.length, 'conversation')} with ${count(turns, 'turn')} and ` +
+      `${count(tool_calls, 'tool call')}.${skipped > 0 ? ` Skipped ${skipped}, already present or erased.` : ''}`,
+    ...conversations.slice(0, LISTED_IDS).map((id) => `  ${id}`),
+    ...(more > 0 ? [`  and ${more} more; --json lists them all`] : []),
+  ].join('\n');
+}

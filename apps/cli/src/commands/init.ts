@@ -1,0 +1,57 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import type { Command } from 'commander';
+import { printResult } from '../output';
+
+const TYPESCRIPT_FILE = 'threadlog.config.ts';
+const JAVASCRIPT_FILE = 'threadlog.config.mjs';
+
+/** It imports only types, so it also loads in a folder where the package is not installed. */
+function starter(isTypeScript: boolean): string {
+  return `${isTypeScript ? "import type { Config } from 'threadlog';" : '// @ts-check'}
+
+${isTypeScript ? '' : "/** @type {import('threadlog').Config} */\n"}export default {
+  agents: {
+    default: {
+      // Any Chat Completions server. The default is Ollama on this machine; .env can name another.
+      model: {
+        provider: 'openai-compatible',
+        name: process.env.MODEL_NAME ?? 'qwen3',
+        baseURL: process.env.MODEL_BASE_URL ?? 'http://127.0.0.1:11434/v1',
+        apiKey: process.env.MODEL_API_KEY,
+      },
+      instructions: 'You are a helpful assistant. Use your tools where they help.',
+      tools: {
+        current_time: {
+          description: 'The current date and time in UTC',
+          idempotent: true, // It may run again after a crash.
+          execute: () => new Date().toISOString(),
+        },
+        refund: {
+          description: 'Refund an order',
+          parameters: { type: 'object', properties: { order: { type: 'string' } }, required: ['order'] },
+          approval: true, // It waits for a person.
+          execute: ({ order }) => \`Order \${order} would be refunded here.\`,
+        },
+      },
+    },
+  },
+}${isTypeScript ? ' satisfies Config' : ''};
+`;
+}
+
+export function addInit(program: Command): void {
+  program
+    .command('init')
+    .option('--js', `write ${JAVASCRIPT_FILE} instead of ${TYPESCRIPT_FILE}`)
+    .action(async ({ js }: { js?: boolean }, command: Command) => {
+      const existing = [TYPESCRIPT_FILE, JAVASCRIPT_FILE].find((file) => existsSync(file));
+      if (existing) throw new Error(`${existing} already exists. Edit it, or move it away first.`);
+      const file = js ? JAVASCRIPT_FILE : TYPESCRIPT_FILE;
+      writeFileSync(file, starter(!js), { flag: 'wx' });
+      await printResult(
+        command,
+        { file },
+        () => `Wrote ${file}. Choose its model, then run \`threadlog up\`.`,
+      );
+    });
+}

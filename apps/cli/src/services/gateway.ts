@@ -1,0 +1,1 @@
+export { startGateway as start } from '@threadlog-apps/gateway';

@@ -1,0 +1,1 @@
+export { startProjector as start } from '@threadlog-apps/history-projector';
