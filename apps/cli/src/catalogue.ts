@@ -102,7 +102,10 @@ export const CATALOGUE: CommandModule[] = [
   {
     group: OPERATE,
     load: async () => (await import('./commands/dead-letters.js')).default.addDeadLetters,
-    commands: { 'dead-letters': ['deal with events that a subscriber gave up on', 'dead-letters list'] },
+    commands: {
+      'dead-letters': ['list or retry events that a subscriber gave up on', 'dead-letters list'],
+      subscribers: ["list or remove subscribers' stored positions", 'subscribers list'],
+    },
   },
   {
     group: OPERATE,
