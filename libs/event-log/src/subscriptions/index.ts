@@ -1,1 +1,4 @@
-export {};
+export { listDeadLetters, requestRetry } from './dead-letters';
+export type { DeadLetter } from './dead-letters';
+export { isSubscriberName, listSubscribers, removeSubscriber } from './positions';
+export { Subscriber } from './subscriber';

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { isSubscriberName } from '@threadlog/event-log';
+import { EVENT_TYPES } from '@threadlog/events';
+
+const CLOCK_SKEW_MS = 60_000;
+const NAME_RULE = 'must be 1 to 64 lower-case letters, digits, "-" and "_"';
+const FROM_RULE = "must be 'beginning', 'now' or a Date that is not in the future";
+const fromEnvironment = (name: string) => process.env[name]?.trim() || undefined;
+
+const time = z
+  .union([z.date(), z.iso.datetime({ offset: true }).transform((text) => new Date(text))])
+  .refine((date) => date.getTime() <= Date.now() + CLOCK_SKEW_MS, FROM_RULE);
+
+const schema = z.strictObject({
+  name: z.custom<string>(isSubscriberName, NAME_RULE),
+  types: z.array(z.enum(EVENT_TYPES)).min(1, 'must name a type, or be left out for all').optional(),
+  from: z.union([z.enum(['beginning', 'now']), time], FROM_RULE).default('beginning'),
+  maxAttempts: z.int().positive().or(z.literal(Infinity)).default(5),
+  retryDelayMs: z.number().nonnegative().default(1000),
+  ackWaitMs: z.int().min(1000).max(3_600_000).default(10_000),
+  onError: z
+    .custom<(error: Error) => void>((value) => typeof value === 'function', 'must be a function')
+    .optional(),
+  natsUrl: z
+    .string('must be given, or NATS_URL set, such as nats://127.0.0.1:4222')
+    .prefault(() => fromEnvironment('NATS_URL') as string),
+  namespace: z
+    .custom<string>(isSubscriberName, NAME_RULE)
+    .prefault(() => fromEnvironment('THREADLOG_NAMESPACE') ?? 'threadlog'),
+});
+
+export function checkedOptions(options: unknown) {
+  const parsed = schema.safeParse(options);
+  if (!parsed.success) {
+    const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.') || 'options'}: ${message}`);
+    throw new TypeError(`Cannot subscribe. ${problems.join('; ')}.`);
+  }
+  const { onError = console.error, natsUrl, namespace, ...settings } = parsed.data;
+  // Used only if the subscriber is the first to start, and so creates the log.
+  const replicas = Number(fromEnvironment('THREADLOG_REPLICAS') ?? 1);
+  if (![1, 2, 3, 4, 5].includes(replicas)) throw new TypeError('THREADLOG_REPLICAS must be from 1 to 5.');
+  return { ...settings, onError, connection: { natsUrl, namespace, replicas } };
+}
