@@ -152,14 +152,23 @@ test('a failing handler is retried, then its event is a dead letter that an oper
   const handler = (isBroken) => (event, delivery) => {
     const { content } = event.data;
     tries.push(`${content} ${delivery.attempt}`);
-    if ((content === 'flaky' && delivery.attempt < 2) || (content === 'secret' && isBroken)) throw new Error(content);
+    if ((content === 'flaky' && delivery.attempt < 2) || (content === 'secret' && isBroken))
+      throw new Error(content);
   };
   const broken = await open(handler(true), { maxAttempts: 3 });
   const [, { sequence }] = await append(id, 'flaky', 'secret', 'fine');
   await caughtUp();
   expect(tries.splice(0)).toEqual(['flaky 1', 'flaky 2', 'secret 1', 'secret 2', 'secret 3', 'fine 1']);
-  expect(errors.map(({ cause }) => cause?.message)).toEqual(['flaky', 'secret', 'secret', 'secret', undefined]);
-  expect(JSON.parse((await stack.cli(['dead-letters', 'list', options.name, '--json'])).stdout).items).toEqual([
+  expect(errors.map(({ cause }) => cause?.message)).toEqual([
+    'flaky',
+    'secret',
+    'secret',
+    'secret',
+    undefined,
+  ]);
+  expect(
+    JSON.parse((await stack.cli(['dead-letters', 'list', options.name, '--json'])).stdout).items,
+  ).toEqual([
     {
       subscriber: options.name,
       sequence,
@@ -258,12 +267,19 @@ test('the Nest transport acknowledges only when every handler has finished, and 
   }
   @Module({ controllers: [Handlers] })
   class App {}
-  const app = await NestFactory.createMicroservice(App, { strategy: new ThreadlogTransport(options), logger: false });
+  const app = await NestFactory.createMicroservice(App, {
+    strategy: new ThreadlogTransport(options),
+    logger: false,
+  });
   opened.push(app);
   await app.listen();
   await append(randomUUID(), failed('first'), 'no handler', failed('second'));
   await until(() => calls.length === 2);
-  expect(await listSubscribers(stack.log)).toContainEqual({ name: options.name, pending: 3, dead_letters: 0 });
+  expect(await listSubscribers(stack.log)).toContainEqual({
+    name: options.name,
+    pending: 3,
+    dead_letters: 0,
+  });
   finish.open();
   await caughtUp();
   expect(calls).toEqual(['first 1', 'first 2', 'second 1', 'second 2']);

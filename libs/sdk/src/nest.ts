@@ -56,13 +56,17 @@ export class ThreadlogTransport extends Server implements CustomTransportStrateg
   }
 
   private async open(): Promise<Subscription> {
-    const patterns = [...this.messageHandlers].flatMap(([name, { isEventHandler }]) => (isEventHandler ? name : []));
+    const patterns = [...this.messageHandlers].flatMap(([name, { isEventHandler }]) =>
+      isEventHandler ? name : [],
+    );
     const types = EVENT_TYPES.filter((type) => patterns.includes(type));
     if (types.length === 0) {
       throw new Error(`No @EventPattern names a Threadlog event. The types are: ${EVENT_TYPES.join(', ')}.`);
     }
     for (const pattern of patterns.filter((name) => !types.some((type) => type === name))) {
-      this.logger.warn(`@EventPattern('${pattern}') names no Threadlog event, so this transport never calls it.`);
+      this.logger.warn(
+        `@EventPattern('${pattern}') names no Threadlog event, so this transport never calls it.`,
+      );
     }
     const onError = (error: Error) => this.logger.error(error.message);
     return openSubscription({ onError, ...this.options, types }, (event, delivery) =>

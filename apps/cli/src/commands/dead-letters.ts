@@ -1,6 +1,12 @@
 import { InvalidArgumentError } from 'commander';
 import type { Command } from 'commander';
-import { isSubscriberName, listDeadLetters, listSubscribers, removeSubscriber, requestRetry } from '@threadlog/event-log';
+import {
+  isSubscriberName,
+  listDeadLetters,
+  listSubscribers,
+  removeSubscriber,
+  requestRetry,
+} from '@threadlog/event-log';
 import type { DeadLetter } from '@threadlog/event-log';
 import { positiveInteger } from '../arguments';
 import { withLog } from '../connections';
@@ -57,7 +63,9 @@ function addSubscribers(program: Command): void {
     .description('show how far behind each one is')
     .action(async (_flags, command: Command) => {
       const items = await withLog(listSubscribers);
-      const lines = items.map((item) => `${item.name}  ${item.pending} pending  ${item.dead_letters} dead letters`);
+      const lines = items.map(
+        (item) => `${item.name}  ${item.pending} pending  ${item.dead_letters} dead letters`,
+      );
       await printResult(command, { items }, () => lines.join('\n') || 'No subscribers.');
     });
   subscribers

@@ -80,7 +80,10 @@ export async function listSubscribers(log: EventLog) {
   const subscribers = [];
   for (const name of names) {
     const lanes = await Promise.all(eventLanes(log, name).map((lane) => laneInfo(log, lane)));
-    const pending = lanes.reduce((sum, lane) => sum + (lane ? lane.num_pending + lane.num_ack_pending : 0), 0);
+    const pending = lanes.reduce(
+      (sum, lane) => sum + (lane ? lane.num_pending + lane.num_ack_pending : 0),
+      0,
+    );
     subscribers.push({ name, pending, dead_letters: (await listDeadLetters(log, name)).length });
   }
   return subscribers;

@@ -60,7 +60,11 @@ export class Subscriber {
     });
     this.running = [
       ...lanes.map((lane) => this.keepWorking(lane, start, (message, at) => this.onEvent(message, at))),
-      this.keepWorking(retries, () => FROM_BEGINNING, (request) => this.onRetry(request)),
+      this.keepWorking(
+        retries,
+        () => FROM_BEGINNING,
+        (request) => this.onRetry(request),
+      ),
     ];
   }
 
@@ -73,7 +77,7 @@ export class Subscriber {
   private async keepWorking(lane: Lane, start: () => Start | Promise<Start>, handle: LaneWork['handle']) {
     const { log, signal } = this;
     const { ackWaitMs, name } = this.settings;
-    for (let failures = 0; !signal.aborted; ) {
+    for (let failures = 0; !signal.aborted;) {
       try {
         if (failures > 0) await ensureLane(log, lane, await start(), ackWaitMs);
         failures = 0;
@@ -123,7 +127,9 @@ export class Subscriber {
       failed_at: new Date().toISOString(),
     };
     await this.log.state.put(letterKey(name, entry.sequence), letter);
-    this.report(`Subscriber ${name} gave up on event ${entry.sequence}. See \`threadlog dead-letters list\`.`);
+    this.report(
+      `Subscriber ${name} gave up on event ${entry.sequence}. See \`threadlog dead-letters list\`.`,
+    );
     return false;
   }
 
@@ -149,7 +155,9 @@ export class Subscriber {
         this.report(`The handler of subscriber ${name} failed on ${which}.`, cause);
       }
       if (attempt >= maxAttempts) return { reason: 'handler_failed', attempts: attempt };
-      await sleep(Math.min(retryDelayMs * 2 ** Math.min(attempt - 1, 16), MAX_RETRY_DELAY_MS), null, { signal });
+      await sleep(Math.min(retryDelayMs * 2 ** Math.min(attempt - 1, 16), MAX_RETRY_DELAY_MS), null, {
+        signal,
+      });
       if (await this.isErased(entry)) return undefined;
     }
   }

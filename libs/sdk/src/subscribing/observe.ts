@@ -12,7 +12,10 @@ export function observe<Type extends EventType, Result>(
   options: SubscribeOptions<Type>,
   handler: EventHandler<Type, Observable<Result> | Promise<Result> | Result>,
 ): Observable<Result>;
-export function observe<Type extends EventType>(options: SubscribeOptions<Type>, handler?: EventHandler<Type>) {
+export function observe<Type extends EventType>(
+  options: SubscribeOptions<Type>,
+  handler?: EventHandler<Type>,
+) {
   return new Observable<unknown>((observer) => {
     const opening = openSubscription(options, async (event, delivery) => {
       const value = handler ? await outcomeOf(handler(event, delivery)) : event;

@@ -30,7 +30,8 @@ export async function openSubscription<Type extends EventType>(
   const subscriber = new Subscriber(log, {
     ...settings,
     onError,
-    handle: (event, delivery) => outcomeOf(handler(event as ThreadlogEvent<Type>, { ...delivery, readOutput })),
+    handle: (event, delivery) =>
+      outcomeOf(handler(event as ThreadlogEvent<Type>, { ...delivery, readOutput })),
   });
   await subscriber.start().catch(async (error: unknown) => {
     await log.close();

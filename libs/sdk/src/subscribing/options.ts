@@ -32,7 +32,9 @@ const schema = z.strictObject({
 export function checkedOptions(options: unknown) {
   const parsed = schema.safeParse(options);
   if (!parsed.success) {
-    const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.') || 'options'}: ${message}`);
+    const problems = parsed.error.issues.map(
+      ({ path, message }) => `${path.join('.') || 'options'}: ${message}`,
+    );
     throw new TypeError(`Cannot subscribe. ${problems.join('; ')}.`);
   }
   const { onError = console.error, natsUrl, namespace, ...settings } = parsed.data;

@@ -15,9 +15,13 @@ export function subscribe<Type extends EventType = EventType>(
 export function subscribe<Type extends EventType = EventType>(
   options: SubscribeOptions<Type>,
 ): Promise<EventStream<Type>> & AsyncIterable<ThreadlogEvent<Type>>;
-export function subscribe<Type extends EventType>(options: SubscribeOptions<Type>, handler?: EventHandler<Type>) {
+export function subscribe<Type extends EventType>(
+  options: SubscribeOptions<Type>,
+  handler?: EventHandler<Type>,
+) {
   if (typeof handler === 'function') return openSubscription(options, handler);
-  if (handler !== undefined) return Promise.reject(new TypeError('Cannot subscribe. The handler is not a function.'));
+  if (handler !== undefined)
+    return Promise.reject(new TypeError('Cannot subscribe. The handler is not a function.'));
   const opening = openStream(options);
   return Object.assign(opening, {
     async *[Symbol.asyncIterator]() {
@@ -26,7 +30,9 @@ export function subscribe<Type extends EventType>(options: SubscribeOptions<Type
   });
 }
 
-async function openStream<Type extends EventType>(options: SubscribeOptions<Type>): Promise<EventStream<Type>> {
+async function openStream<Type extends EventType>(
+  options: SubscribeOptions<Type>,
+): Promise<EventStream<Type>> {
   // At most one offer waits for each partition, since its handler returns only when the loop has moved on.
   const emitter = new EventEmitter();
   const offers = on(emitter, 'offer') as AsyncIterableIterator<[ThreadlogEvent<Type>, () => void]>;

@@ -43,4 +43,5 @@ export type EventHandler<Type extends EventType = EventType, Result = unknown> =
 ) => Result;
 
 /** An event is acknowledged when the loop asks for the next. Leaving the loop closes the subscription. */
-export type EventStream<Type extends EventType = EventType> = Subscription & AsyncIterable<ThreadlogEvent<Type>>;
+export type EventStream<Type extends EventType = EventType> = Subscription &
+  AsyncIterable<ThreadlogEvent<Type>>;
