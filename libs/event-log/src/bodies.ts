@@ -3,30 +3,49 @@ import type { ObjectStore } from 'nats';
 import { firstBytes, LIMITS } from '@threadlog/events';
 import type { BodyRef } from '@threadlog/events';
 import type { Broker } from './connection';
-import { API_ERROR, DamagedLogError, unless } from './errors';
+import { DamagedLogError } from './errors';
+import { lastEntry } from './lookup';
+import { overwrite } from './maintenance/overwrite';
 import { readInOrder } from './ordered-reader';
 import { rideOutOutage } from './retry';
 import type { Patience } from './retry';
 
-/** Texts too large for a message. Each belongs to one conversation, whose id begins its key. */
+const CHUNK_BYTES = 128 * 1024;
+const CHUNKS_AT_ONCE = 16;
+
+/**
+ * Texts too large for a message, as objects that any NATS client can get. Each belongs to one conversation,
+ * whose id begins its key. The client's own put and delete are not used: they purge, which leaves the bytes
+ * on disk, and the chunks of a put that was cut short could not be traced to their conversation.
+ */
 export class Bodies {
+  private readonly bucket: string;
+  private readonly stream: string;
+
   constructor(
     private readonly broker: Broker,
     private readonly store: ObjectStore,
-  ) {}
+  ) {
+    this.bucket = broker.names.bodies;
+    this.stream = `OBJ_${this.bucket}`;
+  }
 
   async put(conversationId: string, text: string, patience?: Patience): Promise<BodyRef> {
     // UTF-8 cannot hold half a surrogate pair, but JSON can.
     const isPlain = text.isWellFormed();
     const data = Buffer.from(isPlain ? text : JSON.stringify(text));
-    const attempt = () => this.store.putBlob({ name: `${conversationId}/${randomUUID()}` }, data);
-    const { name } = await rideOutOutage('store a large body', attempt, patience);
-    return {
-      key: name,
-      bytes: data.length,
-      sha256: hash('sha256', data),
-      ...(!isPlain && { encoding: 'json' }),
+    const sha256 = hash('sha256', data);
+    const key = `${conversationId}/${randomUUID()}`;
+    let tries = 0;
+    const attempt = async () => {
+      if (tries++ > 0) await this.erase(key);
+      await this.write(key, data, sha256);
+      // An erasure that began before this point may have looked for bodies too early to find this one.
+      const last = await lastEntry(this.broker, conversationId);
+      if (last && 'event' in last && last.event.type === 'ConversationErased') await this.erase(key);
     };
+    await rideOutOutage('store a large body', attempt, patience);
+    return { key, bytes: data.length, sha256, ...(!isPlain && { encoding: 'json' }) };
   }
 
   /** The fields that carry a tool's output in an event. */
@@ -44,18 +63,42 @@ export class Bodies {
     return ref.encoding === 'json' ? (JSON.parse(data.toString()) as string) : data.toString();
   }
 
-  /** Overwrites the chunks: the store's own delete would leave their bytes on disk. */
+  /** The chunks go last, because they are what `eraseAll` finds a body by. */
   async erase(key: string): Promise<void> {
-    const info = await this.store.info(key);
-    if (!info || info.deleted) return;
-    const { stream, filter } = this.chunksOf(info.nuid);
-    for (;;) {
-      const { streams } = this.broker.manager;
-      const chunk = await unless(API_ERROR.noMessage, streams.getMessage(stream, { last_by_subj: filter }));
-      if (!chunk) break;
-      await streams.deleteMessage(stream, chunk.seq, true);
+    await overwrite(this.broker, this.stream, this.infoSubject(key));
+    await overwrite(this.broker, this.stream, this.chunkSubject(chunksId(key)));
+  }
+
+  /** Erases every body of a conversation, whole or not, and whether or not an event refers to it. */
+  async eraseAll(conversationId: string): Promise<void> {
+    const prefix = this.chunkSubject(`${conversationId}.`);
+    const { state } = await this.broker.manager.streams.info(this.stream, { subjects_filter: `${prefix}*` });
+    for (const subject of Object.keys(state.subjects ?? {})) {
+      await this.erase(`${conversationId}/${subject.slice(prefix.length)}`);
     }
-    await this.store.delete(key);
+  }
+
+  private async write(key: string, data: Buffer, sha256: string): Promise<void> {
+    const { jetstream } = this.broker;
+    const nuid = chunksId(key);
+    const chunks = Array.from({ length: Math.ceil(data.length / CHUNK_BYTES) }, (_, index) =>
+      data.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES),
+    );
+    const info = {
+      bucket: this.bucket,
+      name: key,
+      nuid,
+      size: data.length,
+      chunks: chunks.length,
+      mtime: new Date().toISOString(),
+      digest: `SHA-256=${paddedBase64Url(Buffer.from(sha256, 'hex'))}`,
+      options: { max_chunk_size: CHUNK_BYTES },
+    };
+    while (chunks.length > 0) {
+      const some = chunks.splice(0, CHUNKS_AT_ONCE);
+      await Promise.all(some.map((chunk) => jetstream.publish(this.chunkSubject(nuid), chunk)));
+    }
+    await jetstream.publish(this.infoSubject(key), JSON.stringify(info));
   }
 
   /** The client's own read never ends when chunks are missing, as they are during an erasure. */
@@ -63,15 +106,24 @@ export class Bodies {
     const info = await this.store.info(key);
     if (!info || info.deleted) return undefined;
     const chunks: Uint8Array[] = [];
-    for await (const batch of readInOrder(this.broker, { ...this.chunksOf(info.nuid), after: 0 })) {
+    const read = { stream: this.stream, filter: this.chunkSubject(info.nuid), after: 0 };
+    for await (const batch of readInOrder(this.broker, read)) {
       chunks.push(...batch.map((chunk) => chunk.data));
       if (batch.length === 0 || chunks.length >= info.chunks) break;
     }
     return Buffer.concat(chunks);
   }
 
-  private chunksOf(nuid: string) {
-    const bucket = this.broker.names.bodies;
-    return { stream: `OBJ_${bucket}`, filter: `$O.${bucket}.C.${nuid}` };
+  private chunkSubject(id: string): string {
+    return `$O.${this.bucket}.C.${id}`;
+  }
+
+  private infoSubject(key: string): string {
+    return `$O.${this.bucket}.M.${paddedBase64Url(Buffer.from(key))}`;
   }
 }
+
+/** Two subject tokens, so that a wildcard finds a conversation's chunks. */
+const chunksId = (key: string) => key.replace('/', '.');
+
+const paddedBase64Url = (bytes: Buffer) => bytes.toString('base64').replaceAll('+', '-').replaceAll('/', '_');

@@ -1,4 +1,6 @@
 import { Module } from '@nestjs/common';
+import { Erasure } from './erasure';
+import { ErasureController } from './erasure.controller';
 
-@Module({})
+@Module({ controllers: [ErasureController], providers: [Erasure] })
 export class ErasureModule {}

@@ -1,1 +1,3 @@
-export {};
+export { backUp, readBackup, restore } from './backup';
+export type { BackupProgress } from './backup';
+export { eraseConversation, finishErasures, noteErasure, unfinishedErasures } from './erasure';

@@ -1,0 +1,124 @@
+import { mkdir, readdir } from 'node:fs/promises';
+import { DeliverPolicy } from 'nats';
+import type { ConsumerInfo } from 'nats';
+import type { Broker } from '../connection';
+import { API_ERROR, unless } from '../errors';
+import type { EventLog } from '../event-log';
+import type { Names } from '../names';
+import { isTombstone } from '../read-conversation';
+import { rideOutOutage } from '../retry';
+import { eraseConversation, noteErasure, unfinishedErasures } from './erasure';
+import { checkedManifest, fingerprint, FORMAT, snapshotPath, writeManifest } from './manifest';
+import type { Manifest, Part } from './manifest';
+import { loadSnapshot, saveSnapshot } from './snapshots';
+
+export type BackupProgress = (bytes: number, total: number) => void;
+
+export interface Backup {
+  dir: string;
+  manifest: Manifest;
+}
+
+function streamsOf({ stream, bodies, state }: Names): Record<Part, string> {
+  return { events: stream, bodies: `OBJ_${bodies}`, state: `KV_${state}` };
+}
+
+/** Writes everything that cannot be rebuilt to a new folder, while the log is in use. */
+export async function backUp(log: EventLog, dir: string, onProgress: BackupProgress) {
+  const { broker } = log;
+  await mkdir(dir, { recursive: true, mode: 0o700 });
+  if ((await readdir(dir)).length > 0)
+    throw new Error(`${dir} is not empty. Name a new folder for the backup.`);
+
+  const streams = streamsOf(broker.names);
+  const infos = await Promise.all(Object.values(streams).map((name) => broker.manager.streams.info(name)));
+  const uncompressed = infos.reduce((sum, { state }) => sum + state.bytes, 0);
+  let bytes = 0;
+  const save = async (part: Part) => {
+    const path = snapshotPath(dir, part);
+    const onBytes = (more: number) => onProgress((bytes += more), Math.max(bytes, uncompressed));
+    const header = await saveSnapshot(broker, streams[part], path, onBytes);
+    return { ...(await fingerprint(path)), ...header };
+  };
+
+  const before = await log.info();
+  const created_at = new Date().toISOString();
+  const begun = await unfinishedErasures(log);
+  // A body is stored before its event, and a dead letter before its ack, so the events go first.
+  const saved = { events: await save('events'), bodies: await save('bodies'), state: await save('state') };
+  const erasing = [...new Set([...begun, ...(await erasedAfter(log, before.lastSequence))])];
+  const { namespace } = broker.names;
+  await writeManifest(dir, { format: FORMAT, namespace, created_at, erasing, streams: saved });
+  onProgress(bytes, bytes);
+  return { events: before.events, bytes };
+}
+
+async function erasedAfter(log: EventLog, after: number): Promise<string[]> {
+  const { lastSequence } = await log.info();
+  const erased: string[] = [];
+  if (lastSequence === after) return erased;
+  for await (const batch of log.follow({ after })) {
+    erased.push(...batch.filter(isTombstone).map((entry) => entry.conversationId));
+    if ((batch.at(-1)?.sequence ?? Infinity) >= lastSequence) break;
+  }
+  return erased;
+}
+
+/** Checks a backup against its checksums, and against the namespace that it is to go into. */
+export async function readBackup(dir: string, namespace: string): Promise<Backup> {
+  const manifest = await checkedManifest(dir);
+  if (manifest.namespace === namespace) return { dir, manifest };
+  throw new Error(
+    `Cannot restore ${dir} into the namespace "${namespace}": its subjects are those of ` +
+      `"${manifest.namespace}". Set THREADLOG_NAMESPACE to that.`,
+  );
+}
+
+/** Replaces an empty log with a backup. The events go last, so a restore that is cut short can be run again. */
+export async function restore(log: EventLog, { dir, manifest }: Backup, onProgress: BackupProgress) {
+  const { broker } = log;
+  const total = Object.values(manifest.streams).reduce((sum, { bytes }) => sum + bytes, 0);
+  let bytes = 0;
+  const load = async (part: Part) => {
+    const { events } = await rideOutOutage('read the log', () => log.info());
+    if (events > 0) {
+      throw new Error(
+        `Cannot restore ${dir}: the log is not empty (${events} events). Point NATS_URL at a server without one.`,
+      );
+    }
+    const stream = streamsOf(broker.names)[part];
+    await unless(API_ERROR.streamNotFound, broker.manager.streams.delete(stream));
+    const onBytes = (more: number) => onProgress((bytes += more), total);
+    await loadSnapshot(broker, stream, manifest.streams[part], snapshotPath(dir, part), onBytes);
+    await rideOutOutage('check the positions of subscribers', () => rewindConsumers(broker, stream));
+  };
+
+  await load('bodies');
+  await load('state');
+  for (const id of manifest.erasing) await rideOutOutage('note an erasure', () => noteErasure(log, id));
+  await load('events');
+  for (const id of manifest.erasing) await eraseConversation(log, id, 'cli');
+  return { events: (await log.info()).events, created_at: manifest.created_at };
+}
+
+/**
+ * A snapshot copies its consumers after its messages, so under load one may have got past the last message
+ * that was copied. It would skip the events that take those sequences next.
+ */
+async function rewindConsumers({ manager }: Broker, stream: string): Promise<void> {
+  const { last_seq } = (await manager.streams.info(stream)).state;
+  const ahead: ConsumerInfo[] = [];
+  for await (const consumer of manager.consumers.list(stream)) {
+    if (consumer.config.durable_name && consumer.delivered.stream_seq > last_seq) ahead.push(consumer);
+  }
+  for (const { name, config, ack_floor } of ahead) {
+    const rewound = {
+      ...config,
+      deliver_policy: DeliverPolicy.StartSequence,
+      opt_start_seq: Math.min(Math.max(ack_floor.stream_seq, (config.opt_start_seq ?? 1) - 1), last_seq) + 1,
+      opt_start_time: undefined,
+    };
+    await manager.consumers.delete(stream, name);
+    await rideOutOutage(`put consumer ${name} back`, () => manager.consumers.add(stream, rewound));
+  }
+}

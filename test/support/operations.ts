@@ -1,0 +1,65 @@
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { TABLES } from '@threadlog/history';
+import { startNats } from '@threadlog/local-servers';
+import { scratchDir } from './stack';
+import { sharedServers } from './storage';
+
+/** A NATS server that no other suite uses, with the shared PostgreSQL. */
+export async function startOwnNats() {
+  const dataDir = scratchDir();
+  const nats = await startNats({ dataDir });
+  return {
+    servers: { ...sharedServers(), natsUrl: nats.url },
+    /** The server's files that hold the text. */
+    filesWith: (text) =>
+      readdirSync(dataDir, { recursive: true, withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .map((entry) => join(entry.parentPath, entry.name))
+        .filter((path) => contentOf(path).includes(text)),
+    async stop() {
+      await nats.stop();
+      rmSync(dataDir, { recursive: true, force: true });
+    },
+  };
+}
+
+function contentOf(path) {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (error.code === 'ENOENT') return '';
+    throw error;
+  }
+}
+
+/** Every column of every history row, as text. */
+export async function allRows(storage) {
+  const tables = {};
+  for (const { name } of TABLES) {
+    tables[name] = (await storage.sql(`SELECT t::text FROM ${name} t ORDER BY 1`)).map(({ t }) => t);
+  }
+  return tables;
+}
+
+/** The JSON that a command prints, which must exit with `code`. */
+export async function json(stack, args, { code = 0, env } = {}) {
+  const ended = await stack.cli([...args, '--json'], env);
+  if (ended.code !== code) throw new Error(`${args[0]} exited ${ended.code}: ${ended.stdout}${ended.stderr}`);
+  return JSON.parse(ended.stdout);
+}
+
+/** Runs `work` over and over in several loops. The function that it returns stops them, or throws their failure. */
+export function keepDoing(work, loops = 1) {
+  let isStopped = false;
+  const ended = Promise.all(
+    Array.from({ length: loops }, async () => {
+      while (!isStopped) await work();
+    }),
+  );
+  ended.catch(() => {});
+  return () => {
+    isStopped = true;
+    return ended;
+  };
+}
