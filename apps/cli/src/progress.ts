@@ -24,3 +24,16 @@ export function startProgress(unit: string, total: number): Progress {
     stop: () => bar.stop(),
   };
 }
+
+/** Shows a bar from the first report on, for work that learns its total as it goes. */
+export async function withProgress<T>(
+  unit: string,
+  work: (report: (done: number, total: number) => void) => Promise<T>,
+): Promise<T> {
+  let progress: Progress | undefined;
+  try {
+    return await work((done, total) => (progress ??= startProgress(unit, total)).update(done, total));
+  } finally {
+    progress?.stop();
+  }
+}

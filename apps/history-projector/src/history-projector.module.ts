@@ -1,10 +1,7 @@
 import { Module } from '@nestjs/common';
-import type { DynamicModule, OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
-import { HistoryProjection } from '@threadlog/history';
+import type { DynamicModule, OnApplicationBootstrap, OnModuleDestroy, Provider } from '@nestjs/common';
 import { Projector } from '@threadlog/projection';
-import { LOGGER, Readiness } from '@threadlog/service';
-import type { Logger } from '@threadlog/service';
+import { Readiness } from '@threadlog/service';
 
 @Module({})
 export class HistoryProjectorModule implements OnApplicationBootstrap, OnModuleDestroy {
@@ -15,12 +12,10 @@ export class HistoryProjectorModule implements OnApplicationBootstrap, OnModuleD
     readiness.require('projector', () => projector.assertWorking());
   }
 
-  static register(databaseUrl: string): DynamicModule {
-    const useFactory = (log: EventLog, logger: Logger) =>
-      new Projector(new HistoryProjection(log, databaseUrl, logger), log, databaseUrl, logger);
+  static register(projector: Projector, others: Provider[]): DynamicModule {
     return {
       module: HistoryProjectorModule,
-      providers: [{ provide: Projector, inject: [EventLog, LOGGER], useFactory }],
+      providers: [{ provide: Projector, useValue: projector }, ...others],
     };
   }
 

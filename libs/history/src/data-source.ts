@@ -1,8 +1,9 @@
 import 'reflect-metadata';
 import { types } from 'pg';
 import { DataSource } from 'typeorm';
-import { CONNECT_TIMEOUT_MS, connectDatabase, tableExists } from '@threadlog/projection';
-import { SettingError } from '@threadlog/service';
+import { CONNECT_TIMEOUT_MS, connectDatabase, forgetCheckpoint, tableExists } from '@threadlog/projection';
+import type { Sql } from '@threadlog/projection';
+import { messageOf, SettingError } from '@threadlog/service';
 import { ENTITIES } from './entities';
 import { MIGRATIONS } from './migrations';
 
@@ -63,8 +64,32 @@ export async function checkDatabaseIfUp(url: string): Promise<void> {
   });
 }
 
-export async function migrateHistory(url: string): Promise<void> {
+/**
+ * Creates or upgrades the tables. The record of migrations outlives a table that was dropped by hand,
+ * so then all are created anew, and fill from the start of the log. `mayDrop` allows that while some remain.
+ */
+export async function migrateHistory(url: string, sql: Sql, projection: { name: string; mayDrop: boolean }) {
   await checkDatabase(url);
+  if (!(await tableExists(sql, MIGRATIONS_TABLE))) await forgetCheckpoint(sql, projection.name);
+  await runMigrations(url);
+  const tables = Object.keys(ENTITIES);
+  const missing: string[] = [];
+  for (const table of tables) if (!(await tableExists(sql, table))) missing.push(table);
+  if (missing.length === 0) return;
+  const problem = `The history lacks the table ${missing.join(', ')}`;
+  if (missing.length < tables.length && !projection.mayDrop)
+    throw new Error(`${problem}. Run \`threadlog rebuild\`.`);
+  await sql.query(`DROP TABLE IF EXISTS ${[...tables, MIGRATIONS_TABLE].join()}`).catch((error: unknown) => {
+    throw new Error(
+      `${problem}, and the others cannot be created anew (${messageOf(error)}). Drop what depends on them.`,
+      { cause: error },
+    );
+  });
+  await forgetCheckpoint(sql, projection.name);
+  await runMigrations(url);
+}
+
+async function runMigrations(url: string): Promise<void> {
   const source = await historyDataSource(url).initialize();
   try {
     await source.runMigrations({ transaction: 'all' });

@@ -1,10 +1,17 @@
+import { escapeIdentifier } from 'pg';
 import { isTombstone } from '@threadlog/event-log';
 import type { EventLog, LogEntry, LogInfo } from '@threadlog/event-log';
 import { tableExists } from './database';
-import type { Sql } from './projection';
+import type { Projection, Sql } from './projection';
 
-export interface Checkpoint {
+export interface Place {
   sequence: number;
+  /** Rises with each rebuild, which may change rows and leave the sequence as it was. */
+  generation: number;
+}
+
+export interface Checkpoint extends Place {
+  name: string;
   logIdentity: string;
   /** Null at the start, and where the last entry was not a readable event. */
   eventId: string | null;
@@ -18,55 +25,86 @@ export class LogMismatchError extends Error {
   override name = 'LogMismatchError';
 }
 
-export async function createCheckpointTable(sql: Sql): Promise<void> {
+const SELECT = `SELECT name, sequence::float8, generation, log_identity AS "logIdentity", event_id AS "eventId",
+                       conversation_id AS "conversationId", halted FROM threadlog_checkpoints`;
+
+/** Brings the tables up to this release. If it throws, the caller's session must end, which frees the lock. */
+export async function prepareTables(sql: Sql, projection: Projection, purpose: 'project' | 'rebuild') {
+  await sql.query("SELECT pg_advisory_lock(hashtext('threadlog_checkpoints'))");
+  await projection.migrate(sql, purpose);
   await sql.query(`
-    SELECT pg_advisory_xact_lock(hashtext('threadlog_checkpoints'));
     CREATE TABLE IF NOT EXISTS threadlog_checkpoints (
       name text PRIMARY KEY,
       sequence bigint NOT NULL,
+      generation integer NOT NULL DEFAULT 0,
       log_identity text NOT NULL,
       event_id text,
       conversation_id text,
       halted text
-    )`);
+    );
+    SELECT pg_advisory_unlock(hashtext('threadlog_checkpoints'))`);
+}
+
+export async function readCheckpoints(sql: Sql): Promise<Checkpoint[]> {
+  if (!(await tableExists(sql, 'threadlog_checkpoints'))) return [];
+  return (await sql.query<Checkpoint>(`${SELECT} ORDER BY name`)).rows;
 }
 
 export async function readCheckpoint(sql: Sql, name: string): Promise<Checkpoint | undefined> {
-  if (!(await tableExists(sql, 'threadlog_checkpoints'))) return undefined;
-  const { rows } = await sql.query<Checkpoint>(
-    `SELECT sequence::float8, log_identity AS "logIdentity", event_id AS "eventId",
-            conversation_id AS "conversationId", halted
-     FROM threadlog_checkpoints WHERE name = $1`,
-    [name],
-  );
-  return rows[0];
+  return (await readCheckpoints(sql)).find((checkpoint) => checkpoint.name === name);
 }
 
-/** The sequence to go on after. It throws, and records why, if the log is not the one that the tables came from. */
-export async function resumePoint(sql: Sql, name: string, log: EventLog): Promise<number> {
-  const info = await log.info();
-  const checkpoint = await readCheckpoint(sql, name);
-  if (!checkpoint || checkpoint.sequence === 0) {
-    await sql.query(
-      `INSERT INTO threadlog_checkpoints (name, sequence, log_identity) VALUES ($1, 0, $2)
-       ON CONFLICT (name) DO UPDATE SET log_identity = $2 WHERE threadlog_checkpoints.sequence = 0`,
-      [name, info.identity],
-    );
-    return 0;
+/** For tables that are created anew, so that they fill from the start of the log. */
+export async function forgetCheckpoint(sql: Sql, name: string): Promise<void> {
+  if (await tableExists(sql, 'threadlog_checkpoints')) {
+    await sql.query('DELETE FROM threadlog_checkpoints WHERE name = $1', [name]);
   }
-  const problem = await mismatch(checkpoint, info, log);
+}
+
+/** Keeps every other writer of the projection waiting until the transaction ends. */
+export async function lockCheckpoint(sql: Sql, name: string, logIdentity: string): Promise<Checkpoint> {
+  await sql.query(
+    'INSERT INTO threadlog_checkpoints (name, sequence, log_identity) VALUES ($1, 0, $2) ON CONFLICT DO NOTHING',
+    [name, logIdentity],
+  );
+  const [checkpoint] = (await sql.query<Checkpoint>(`${SELECT} WHERE name = $1 FOR UPDATE`, [name])).rows;
+  return checkpoint ?? lockCheckpoint(sql, name, logIdentity);
+}
+
+/** The place to go on after. It throws, and records why, if the log is not the one that the tables came from. */
+export async function resumePoint(sql: Sql, projection: Projection, log: EventLog): Promise<Place> {
+  const { name, rebuildCommand } = projection;
+  await sql.query('BEGIN');
+  const checkpoint = await lockCheckpoint(sql, name, '');
+  const info = await log.info();
+  const isAtStart = checkpoint.sequence === 0;
+  const problem = isAtStart ? await strayRows(sql, projection) : await mismatch(checkpoint, info, log);
   const halted = problem
     ? `The projection "${name}" has stopped: ${problem}. Point NATS_URL and THREADLOG_NAMESPACE at the log ` +
-      'that these tables came from, or DATABASE_URL at an empty database, which fills from this log.'
+      `that these tables came from, or run \`${rebuildCommand}\` to make them match this one.`
     : null;
-  if (halted !== checkpoint.halted)
-    await sql.query('UPDATE threadlog_checkpoints SET halted = $2 WHERE name = $1', [name, halted]);
+  await sql.query('UPDATE threadlog_checkpoints SET halted = $2, log_identity = $3 WHERE name = $1', [
+    name,
+    halted,
+    isAtStart ? info.identity : checkpoint.logIdentity,
+  ]);
+  await sql.query('COMMIT');
   if (halted) throw new LogMismatchError(halted);
-  return checkpoint.sequence;
+  return checkpoint;
 }
 
-async function mismatch(checkpoint: Checkpoint, info: LogInfo, log: EventLog): Promise<string | undefined> {
+async function strayRows(sql: Sql, { tables }: Projection): Promise<string | undefined> {
+  for (const { name } of tables) {
+    const { rows } = await sql.query(`SELECT FROM ${escapeIdentifier(name)} LIMIT 1`);
+    if (rows.length > 0) return `"${name}" has rows, but its checkpoint is gone`;
+  }
+  return undefined;
+}
+
+/** Says how the log differs from the one that the checkpoint was taken in. Read `info` after the checkpoint. */
+export async function mismatch(checkpoint: Checkpoint, info: LogInfo, log: EventLog) {
   const { sequence, eventId, conversationId } = checkpoint;
+  if (sequence === 0) return undefined;
   if (info.identity !== checkpoint.logIdentity) return 'the log was replaced by another';
   if (info.lastSequence < sequence) {
     return `the log was rewound and is behind the database, ending at ${info.lastSequence}, before ${sequence}`;
@@ -77,28 +115,36 @@ async function mismatch(checkpoint: Checkpoint, info: LogInfo, log: EventLog): P
     const isSame = 'event' in entry && entry.event.id === eventId;
     return isSame ? undefined : `the log was rewound, and has another event at ${sequence}`;
   }
-  const head = await log.head(conversationId);
-  return head && isTombstone(head) ? undefined : `event ${sequence} is gone from the log`;
+  const last = await log.lastEntry(conversationId);
+  return last && isTombstone(last) ? undefined : `event ${sequence} is gone from the log`;
 }
 
-/** Compare and set: it throws if another instance has moved the checkpoint. */
-export async function moveCheckpoint(
-  sql: Sql,
-  name: string,
-  from: number,
-  batch: readonly LogEntry[],
-): Promise<number> {
-  const to = batch.at(-1);
-  if (!to) return from;
+function idsOf(entry: LogEntry | undefined): (string | null)[] {
+  return entry && 'event' in entry ? [entry.event.id, entry.conversationId] : [null, null];
+}
+
+/** Compare and set: false if a rebuild or another instance has changed the checkpoint. */
+export async function moveCheckpoint(sql: Sql, name: string, from: Place, to: LogEntry): Promise<boolean> {
   const { rows } = await sql.query(
     {
       name: 'move checkpoint',
-      text: `UPDATE threadlog_checkpoints SET sequence = $3, event_id = $4, conversation_id = $5
-             WHERE name = $1 AND sequence = $2 RETURNING name`,
+      text: `UPDATE threadlog_checkpoints SET sequence = $4, event_id = $5, conversation_id = $6
+             WHERE name = $1 AND sequence = $2 AND generation = $3 RETURNING name`,
     },
-    [name, from, to.sequence, 'event' in to ? to.event.id : null, 'event' in to ? to.conversationId : null],
+    [name, from.sequence, from.generation, to.sequence, ...idsOf(to)],
   );
-  if (rows.length === 0)
-    throw new Error(`The checkpoint of "${name}" was moved by another; going on from there.`);
-  return to.sequence;
+  return rows.length > 0;
+}
+
+/** Ends a rebuild. The new generation makes a running projector drop what it remembers. */
+export async function replaceCheckpoint(
+  sql: Sql,
+  name: string,
+  to: { sequence: number; logIdentity: string; entry: LogEntry | undefined },
+): Promise<void> {
+  await sql.query(
+    `UPDATE threadlog_checkpoints SET sequence = $2, log_identity = $3, event_id = $4, conversation_id = $5,
+       generation = generation + 1, halted = NULL WHERE name = $1`,
+    [name, to.sequence, to.logIdentity, ...idsOf(to.entry)],
+  );
 }

@@ -1,5 +1,9 @@
-export { readCheckpoint } from './checkpoint';
+export { forgetCheckpoint, readCheckpoint, readCheckpoints } from './checkpoint';
 export type { Checkpoint } from './checkpoint';
 export { CONNECT_TIMEOUT_MS, connectDatabase, isBadData, tableExists } from './database';
-export type { BatchWriter, Projection, Sql } from './projection';
+export type { Counts, Difference } from './differences';
+export { TryAgainError } from './projection';
+export type { BatchWriter, ProjectedTable, Projection, Sql } from './projection';
 export { countInstances, projectionFailures, Projector } from './projector';
+export { rebuild, verify } from './rebuild';
+export type { Rebuilt, ReplayJob, Verified } from './rebuild';

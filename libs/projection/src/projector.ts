@@ -4,13 +4,7 @@ import { Counter, Gauge } from 'prom-client';
 import type { EventLog } from '@threadlog/event-log';
 import { keepRunning, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
-import {
-  createCheckpointTable,
-  LogMismatchError,
-  moveCheckpoint,
-  readCheckpoint,
-  resumePoint,
-} from './checkpoint';
+import { LogMismatchError, moveCheckpoint, prepareTables, readCheckpoint, resumePoint } from './checkpoint';
 import { connectDatabase } from './database';
 import type { Projection, Sql } from './projection';
 
@@ -44,6 +38,8 @@ export const sessionName = (projection: string, role: string) => `threadlog ${ro
 export class Projector {
   private status: 'active' | 'standby' | { failure: string } = { failure: 'starting' };
   private sequence?: number;
+  /** The last write failed, so getting as far as trying it again does not make the projector ready. */
+  private isStuck = false;
   private readonly stopping = new AbortController();
   private ended?: Promise<void>;
 
@@ -112,30 +108,45 @@ export class Projector {
   }
 
   private async project(sql: Sql): Promise<void> {
-    const { name } = this.projection;
-    await this.projection.migrate();
-    await createCheckpointTable(sql);
+    await prepareTables(sql, this.projection, 'project');
     await sql.query(
       `SELECT set_config('application_name', $1, false), set_config('idle_session_timeout', $2, false),
               set_config('idle_in_transaction_session_timeout', $2, false)`,
-      [sessionName(name, 'active'), FROZEN_AFTER],
+      [sessionName(this.projection.name, 'active'), FROZEN_AFTER],
     );
-    this.sequence = await resumePoint(sql, name, this.log);
-    this.status = 'active';
-    this.logger.info({ projection: name, sequence: this.sequence }, 'Projecting');
+    while (!this.stopping.signal.aborted) await this.followFromCheckpoint(sql);
+  }
+
+  /** Returns when the checkpoint is changed from outside, as by a rebuild: what the writer remembers is stale. */
+  private async followFromCheckpoint(sql: Sql): Promise<void> {
+    const { name } = this.projection;
+    const place = await resumePoint(sql, this.projection, this.log);
+    this.sequence = place.sequence;
+    if (!this.isStuck) {
+      this.status = 'active';
+      this.logger.info({ projection: name, sequence: place.sequence }, 'Projecting');
+    }
 
     const write = this.projection.createWriter();
-    for await (const batch of this.log.follow({ after: this.sequence, signal: this.stopping.signal })) {
-      // When idle, this keeps the session alive, and notices a checkpoint that was moved from outside.
-      if (batch.length === 0 && (await readCheckpoint(sql, name))?.sequence !== this.sequence) return;
+    for await (const batch of this.log.follow({ after: place.sequence, signal: this.stopping.signal })) {
+      if (batch.length === 0) {
+        // This also keeps the session alive.
+        const stored = await readCheckpoint(sql, name);
+        if (stored?.sequence !== place.sequence || stored.generation !== place.generation) return;
+      }
       for await (const entries of this.log.withWholeData(batch)) {
+        const last = entries.at(-1);
+        if (!last) continue;
         await sql.query('BEGIN');
-        const sequence: number = await moveCheckpoint(sql, name, this.sequence, entries);
+        if (!(await moveCheckpoint(sql, name, place, last))) return void (await sql.query('ROLLBACK'));
+        this.isStuck = true;
         await write(entries, sql);
         await sql.query('COMMIT');
-        this.sequence = sequence;
+        this.sequence = place.sequence = last.sequence;
         projected.inc({ projection: name }, entries.length);
       }
+      this.isStuck = false;
+      this.status = 'active';
     }
   }
 }

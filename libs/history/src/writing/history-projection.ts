@@ -1,13 +1,14 @@
 import { isTombstone, orderProblem } from '@threadlog/event-log';
 import type { EventLog, LogEntry } from '@threadlog/event-log';
 import { isUuid } from '@threadlog/events';
-import { isBadData, projectionFailures } from '@threadlog/projection';
+import { isBadData, projectionFailures, TryAgainError } from '@threadlog/projection';
 import type { BatchWriter, Projection, Sql } from '@threadlog/projection';
 import { messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { migrateHistory } from '../data-source';
 import { project } from '../rows/project';
 import type { View } from '../rows/view';
+import { TABLES } from './tables';
 import { Views } from './views';
 import type { Remembered } from './views';
 import { RowChanges, writeRows } from './write-rows';
@@ -23,8 +24,10 @@ interface Pending {
 /** Writes the history tables. An event that cannot be projected quarantines its conversation and stalls no other. */
 export class HistoryProjection implements Projection {
   readonly name = HISTORY;
-  /** PostgreSQL refused a batch that ended here, so up to here each conversation is written by itself. */
-  private refusedUpTo = 0;
+  readonly tables = TABLES;
+  readonly rebuildCommand = 'threadlog rebuild';
+  /** A batch that PostgreSQL refused. Its events are written singly, so every replay stops at the same one. */
+  private refused = { from: 0, to: 0 };
 
   constructor(
     private readonly log: EventLog,
@@ -32,17 +35,21 @@ export class HistoryProjection implements Projection {
     private readonly logger: Logger,
   ) {}
 
-  migrate(): Promise<void> {
-    return migrateHistory(this.databaseUrl);
+  migrate(sql: Sql, purpose: 'project' | 'rebuild'): Promise<void> {
+    return migrateHistory(this.databaseUrl, sql, { name: this.name, mayDrop: purpose === 'rebuild' });
   }
 
   createWriter(): BatchWriter {
     const views = new Views(this.log);
     return async (entries, sql) => {
-      const batch = await this.fold(entries, views, sql);
-      if ((entries[0]?.sequence ?? 0) > this.refusedUpTo) await this.writeTogether(batch, sql, entries);
-      else for (const pending of batch) await this.writeAlone(pending, sql);
-      for (const { changes, remembered } of batch) views.remember(changes.conversationId, remembered);
+      const { from, to } = this.refused;
+      const isSuspect = entries.some(({ sequence }) => from <= sequence && sequence <= to);
+      for (const part of isSuspect ? entries.map((entry) => [entry]) : [entries]) {
+        const batch = await this.fold(part, views, sql);
+        if (isSuspect) for (const pending of batch) await this.writeAlone(pending, sql);
+        else await this.writeTogether(batch, sql, part);
+        for (const { changes, remembered } of batch) views.remember(changes.conversationId, remembered);
+      }
     };
   }
 
@@ -74,8 +81,8 @@ export class HistoryProjection implements Projection {
       );
     } catch (error) {
       if (!isBadData(error)) throw error;
-      this.refusedUpTo = entries.at(-1)?.sequence ?? 0;
-      throw new Error(
+      this.refused = { from: entries[0]?.sequence ?? 0, to: entries.at(-1)?.sequence ?? 0 };
+      throw new TryAgainError(
         `PostgreSQL refused a batch (SQLSTATE ${error.code}); finding the conversation at fault.`,
         { cause: error },
       );

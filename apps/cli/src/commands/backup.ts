@@ -1,0 +1,42 @@
+import type { Command } from 'commander';
+import { backUp, readBackup, restore } from '@threadlog/event-log';
+import type { BackupProgress } from '@threadlog/event-log';
+import { logSettings } from '@threadlog/service';
+import { operatorEnvironment, withLog } from '../connections';
+import { printResult } from '../output';
+import { withProgress } from '../progress';
+
+export function addBackupCommands(program: Command): void {
+  program
+    .command('backup')
+    .description("save the events, large bodies, state and subscribers' positions, while they are in use")
+    .argument('<dir>', 'a new or empty folder')
+    .action(async (dir: string, _flags, command: Command) => {
+      const saved = await withLog((log) => inKibibytes((report) => backUp(log, dir, report)));
+      await printResult(
+        command,
+        { directory: dir, ...saved },
+        ({ events, bytes }) => `Saved ${events} events to ${dir} (${bytes} bytes).`,
+      );
+    });
+
+  program
+    .command('restore')
+    .description('load a backup into a NATS whose log is empty')
+    .argument('<dir>', 'a folder that `threadlog backup` wrote')
+    .action(async (dir: string, _flags, command: Command) => {
+      const backup = await readBackup(dir, logSettings(operatorEnvironment()).namespace);
+      await printResult(
+        command,
+        await withLog((log) => inKibibytes((report) => restore(log, backup, report))),
+        ({ events, created_at }) =>
+          `Restored ${events} events, saved at ${created_at}. An empty database fills by itself; ` +
+          'for any other, run `threadlog rebuild`.',
+      );
+    });
+}
+
+function inKibibytes<T>(work: (report: BackupProgress) => Promise<T>): Promise<T> {
+  const toKib = (bytes: number) => Math.ceil(bytes / 1024);
+  return withProgress('KiB', (report) => work((bytes, total) => report(toKib(bytes), toKib(total))));
+}

@@ -1,0 +1,98 @@
+import type { Command } from 'commander';
+import { collectDefaultMetrics } from 'prom-client';
+import { loadUserProjection, startUserProjector } from '@threadlog-apps/history-projector';
+import { HistoryProjection } from '@threadlog/history';
+import { rebuild, verify } from '@threadlog/projection';
+import type { Counts, Difference, Rebuilt, ReplayJob, Verified } from '@threadlog/projection';
+import { address, createLogger, databaseUrl, Readiness } from '@threadlog/service';
+import { operatorEnvironment, withLog } from '../connections';
+import { printResult } from '../output';
+import { withProgress } from '../progress';
+import { shutdownRequested } from '../shutdown';
+
+const PROJECT_PORT = 3003;
+const PROJECTION_FLAG = ['--projection <file>', 'a module of your own, in place of the history'] as const;
+
+interface Flags {
+  projection?: string;
+}
+
+export function addProjectionCommands(program: Command): void {
+  program
+    .command('project')
+    .description('keep your own tables up to date from the log')
+    .argument('<file>', 'a module whose default export is a defineProjection')
+    .addHelpText('after', '\nExample:\n  threadlog project cost-per-user.mjs')
+    .action(async (file: string) => {
+      const env = operatorEnvironment();
+      const context = { env, logger: createLogger(env, 'project'), readiness: new Readiness() };
+      collectDefaultMetrics();
+      const stopping = shutdownRequested();
+      const starting = startUserProjector({ ...context, address: address(env, PROJECT_PORT) }, file);
+      const service = await Promise.race([starting, stopping]);
+      await stopping;
+      await service?.stop();
+    });
+
+  program
+    .command('rebuild')
+    .description('replay the log and make the tables match it, while they are in use')
+    .option(...PROJECTION_FLAG)
+    .action(async (flags: Flags, command: Command) => {
+      await printResult(command, await replay(flags, rebuild), renderRebuilt);
+    });
+
+  program
+    .command('verify')
+    .description('compare the tables with a replay of the log, and exit 1 on a difference')
+    .option(...PROJECTION_FLAG)
+    .action(async (flags: Flags, command: Command) => {
+      const verified = await replay(flags, verify);
+      await printResult(command, verified, renderVerified);
+      if (!verified.ok) process.exitCode = 1;
+    });
+}
+
+async function replay<Result>({ projection: file }: Flags, run: (job: ReplayJob) => Promise<Result>) {
+  const env = operatorEnvironment();
+  const url = databaseUrl(env);
+  const logger = createLogger(env, 'replay');
+  const own = file === undefined ? undefined : await loadUserProjection(file, logger);
+  return withLog((log) => {
+    const projection = own ?? new HistoryProjection(log, url, logger);
+    return withProgress('events', (onProgress) => run({ projection, log, databaseUrl: url, onProgress }));
+  });
+}
+
+function tableLines(tables: Record<string, Counts>, render: (counts: Counts) => string): string[] {
+  return Object.entries(tables)
+    .filter(([, { missing, extra, changed }]) => missing + extra + changed > 0)
+    .map(([table, counts]) => `${table}: ${render(counts)}`);
+}
+
+function renderRebuilt({ sequence, tables }: Rebuilt): string {
+  const lines = tableLines(
+    tables,
+    ({ missing, extra, changed }) => `${missing} added, ${extra} removed, ${changed} changed`,
+  );
+  return [...lines, `Rebuilt up to event ${sequence}.${lines.length > 0 ? '' : ' No row differed.'}`].join(
+    '\n',
+  );
+}
+
+function renderDifference({ table, key, kind, columns }: Difference): string {
+  const where = Object.entries(key).map(([column, value]) => `${column}=${JSON.stringify(value)}`);
+  return `${kind.padEnd(7)} ${table} ${where.join(' ')}${columns.length > 0 ? `: ${columns.join(', ')}` : ''}`;
+}
+
+function renderVerified({ ok, problem, sequence, tables, differences }: Verified): string {
+  if (ok) return `The tables match the log up to event ${sequence}.`;
+  return [
+    ...differences.map(renderDifference),
+    ...tableLines(
+      tables,
+      ({ missing, extra, changed }) => `${missing} missing, ${extra} extra, ${changed} changed`,
+    ),
+    `The tables differ from the log${problem ? `: ${problem}` : ''}. A rebuild makes them match it.`,
+  ].join('\n');
+}

@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { createJiti } from 'jiti';
+import { z } from 'zod';
+import { EVENT_TYPES } from '@threadlog/events';
+import { HISTORY, TABLES } from '@threadlog/history';
+import type { ProjectionDefinition } from '@threadlog/sdk';
+import { messageOf, SettingError } from '@threadlog/service';
+
+const isReserved = (table: string) =>
+  table.startsWith('threadlog_') || TABLES.some(({ name }) => name === table);
+
+const tableName = z
+  .string()
+  .regex(/^[a-z_][a-z0-9_]{0,62}$/, 'use up to 63 lower-case letters, digits and "_"')
+  .refine((name) => !isReserved(name), "that name is Threadlog's own");
+
+const definition = z.strictObject({
+  name: z
+    .string()
+    .regex(/^[a-z0-9_-]{1,40}$/, 'use up to 40 lower-case letters, digits, "-" and "_"')
+    .refine((name) => name !== HISTORY, "that name is Threadlog's own"),
+  tables: z.record(tableName, z.string()).refine((tables) => Object.keys(tables).length > 0, 'name a table'),
+  setup: z.string().optional(),
+  on: z.partialRecord(z.enum(EVENT_TYPES), z.function()),
+});
+
+/** The default export of a module in JavaScript or TypeScript. */
+export async function loadProjection(file: string): Promise<ProjectionDefinition> {
+  if (!existsSync(file)) throw new SettingError(`${resolve(file)} does not exist. Name a projection module.`);
+  try {
+    const jiti = createJiti(__filename, { fsCache: false });
+    const exported = await jiti.import<ProjectionDefinition>(resolve(file), { default: true });
+    const { error } = definition.safeParse(exported);
+    if (error) throw new Error(error.issues.map(describeIssue).join('; '));
+    return exported;
+  } catch (error) {
+    throw new SettingError(`Correct the projection module ${file}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string {
+  const { message } = (issue.code === 'invalid_key' && issue.issues[0]) || issue;
+  return `${issue.path.join('.') || 'its default export'}: ${message}`;
+}

@@ -1,0 +1,122 @@
+import { isTombstone } from '@threadlog/event-log';
+import type { StoredEvent } from '@threadlog/event-log';
+import { isKnownEvent } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { forgetCheckpoint, isBadData } from '@threadlog/projection';
+import type { BatchWriter, ProjectedTable, Projection, Sql } from '@threadlog/projection';
+import type { ProjectionDefinition, ProjectionSql } from '@threadlog/sdk';
+import { messageOf, SettingError } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
+
+type Handler = (event: ThreadlogEvent, sql: ProjectionSql) => unknown;
+
+const CONVERSATION_COLUMN = 'conversation_id';
+
+/** Runs a `defineProjection`. A handler that throws stops it at that event, so that no total is silently short. */
+export class UserProjection implements Projection {
+  readonly name: string;
+  readonly tables: ProjectedTable[];
+  readonly rebuildCommand: string;
+
+  constructor(
+    private readonly definition: ProjectionDefinition,
+    file: string,
+    private readonly logger: Logger,
+  ) {
+    this.name = definition.name;
+    this.tables = Object.keys(definition.tables).map((name) => ({
+      name,
+      conversationColumn: CONVERSATION_COLUMN,
+    }));
+    this.rebuildCommand = `threadlog rebuild --projection ${file}`;
+  }
+
+  async migrate(sql: Sql): Promise<void> {
+    const { tables, setup } = this.definition;
+    await sql.query('BEGIN');
+    const created: boolean[] = [];
+    for (const [table, columns] of Object.entries(tables))
+      created.push(await this.ensure(sql, table, columns));
+    if (created.every(Boolean)) await forgetCheckpoint(sql, this.name);
+    if (setup) await sql.query(setup);
+    await sql.query('COMMIT');
+  }
+
+  createWriter(): BatchWriter {
+    return async (entries, sql) => {
+      const forHandlers: ProjectionSql = { query: (text, values) => sql.query(text, values?.map(storable)) };
+      for (const entry of entries) {
+        if ('event' in entry) await this.handle(entry, forHandlers);
+        else {
+          const ids = { projection: this.name, conversation_id: entry.conversationId };
+          this.logger.warn(ids, `Skipped event ${entry.sequence}: ${entry.problem}.`);
+        }
+      }
+      // After an error that a handler caught, COMMIT would roll the batch back without saying so.
+      await sql.query('SELECT 1');
+    };
+  }
+
+  /** True if it had to create the table. A rebuild deletes rows, so a table that is not ours is refused. */
+  private async ensure(sql: Sql, table: string, columns: string): Promise<boolean> {
+    const mark = `threadlog projection ${this.name}`;
+    const { rows } = await sql.query<{ comment: string | null }>(
+      "SELECT obj_description(oid, 'pg_class') AS comment FROM pg_class WHERE oid = to_regclass($1)",
+      [`"${table}"`],
+    );
+    if (rows[0]?.comment?.split('\n')[0] === mark) return false;
+    if (rows[0]) {
+      throw new SettingError(
+        `The table "${table}" exists, and its comment does not begin with the line "${mark}", so this ` +
+          'projection did not create it. Use another name.',
+      );
+    }
+    await sql.query(`CREATE TABLE "${table}" (${columns}\n); COMMENT ON TABLE "${table}" IS '${mark}'`);
+    const keys = await sql.query('SELECT FROM pg_index WHERE indrelid = $1::regclass AND indisprimary', [
+      `"${table}"`,
+    ]);
+    if (keys.rows.length === 0)
+      throw new SettingError(`The table "${table}" has no primary key. Give it one.`);
+    return true;
+  }
+
+  private async handle(entry: StoredEvent, sql: ProjectionSql): Promise<void> {
+    const { event, sequence, conversationId } = entry;
+    if (!isKnownEvent(event)) return;
+    try {
+      await (this.definition.on[event.type] as Handler | undefined)?.(event, sql);
+      if (isTombstone(entry)) await this.erase(conversationId, sql);
+    } catch (error) {
+      // The server's own message may quote the value.
+      const cause = isBadData(error)
+        ? [`SQLSTATE ${error.code}`, error.constraint, error.column].filter(Boolean).join(', ')
+        : messageOf(error);
+      throw new Error(
+        `The projection "${this.name}" failed at event ${sequence}, a ${event.type}: ${cause}`,
+        {
+          cause: error,
+        },
+      );
+    }
+  }
+
+  private async erase(conversationId: string, sql: ProjectionSql): Promise<void> {
+    for (const { name } of this.tables.toReversed()) {
+      const { rows } = await sql.query(
+        'SELECT FROM pg_attribute WHERE attrelid = $1::regclass AND attname = $2',
+        [`"${name}"`, CONVERSATION_COLUMN],
+      );
+      if (rows.length > 0)
+        await sql.query(`DELETE FROM "${name}" WHERE ${CONVERSATION_COLUMN} = $1`, [conversationId]);
+    }
+  }
+}
+
+/** PostgreSQL holds neither NUL nor half a surrogate pair, and one in a user's message must not stop a projection. */
+function storable(value: unknown): unknown {
+  if (typeof value === 'string') return value.toWellFormed().replaceAll('\0', '\uFFFD');
+  if (Array.isArray(value)) return value.map(storable);
+  if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) !== Object.prototype)
+    return value;
+  return Object.fromEntries(Object.entries(value).map((pair) => pair.map(storable) as [string, unknown]));
+}

@@ -1,0 +1,161 @@
+import { isTombstone } from '@threadlog/event-log';
+import type { EventLog } from '@threadlog/event-log';
+import { isUuid } from '@threadlog/events';
+import { lockCheckpoint, prepareTables, readCheckpoint, replaceCheckpoint } from './checkpoint';
+import type { Checkpoint } from './checkpoint';
+import { connectDatabase } from './database';
+import { applyDifferences, differingConversations, listDifferences } from './differences';
+import type { Counts, Difference } from './differences';
+import type { Projection, Sql } from './projection';
+import { countInstances, sessionName } from './projector';
+import { Replay } from './replay';
+import type { ReplayProgress } from './replay';
+
+export interface ReplayJob {
+  projection: Projection;
+  log: EventLog;
+  databaseUrl: string;
+  onProgress: ReplayProgress;
+}
+
+export interface Rebuilt {
+  sequence: number;
+  tables: Record<string, Counts>;
+}
+
+export interface Verified extends Rebuilt {
+  ok: boolean;
+  /** What is wrong with the tables as a whole. */
+  problem: string | null;
+  /** The first few of each table. */
+  differences: Difference[];
+}
+
+const NAMED_ROWS = 100;
+const CATCH_UP_ROUNDS = 5;
+const NEAR_THE_END = 500;
+
+/**
+ * Replays the log into copies of the tables, and makes the live ones match in one transaction.
+ * The projector waits only for that, and it covers only the conversations that differ or have just moved.
+ */
+export function rebuild(job: ReplayJob): Promise<Rebuilt> {
+  const { projection, log, onProgress } = job;
+  const { name } = projection;
+  return inSession(job, 'rebuild', async (sql) => {
+    await claimRebuild(sql, job);
+    await prepareTables(sql, projection, 'rebuild');
+    const replay = await Replay.begin(sql, projection, log, onProgress);
+    await approach(replay, await readCheckpoint(sql, name));
+
+    const differing = await replay.transaction('REPEATABLE READ', async () => {
+      const checkpoint = await readCheckpoint(sql, name);
+      if (!checkpoint || checkpoint.sequence < replay.sequence) return undefined;
+      if (await replay.problemWith(checkpoint)) return undefined;
+      await replay.advanceTo(checkpoint.sequence);
+      return differingConversations(sql, replay.tables);
+    });
+    replay.touched = differing && new Set(differing);
+    await catchUp(replay);
+
+    return replay.transaction('READ COMMITTED', async () => {
+      // A rebuild that is frozen must not hold the projector up for good.
+      await sql.query("SET LOCAL idle_in_transaction_session_timeout = '10s'");
+      const { logIdentity } = replay;
+      await lockCheckpoint(sql, name, logIdentity);
+      await replay.advanceTo((await replay.logInfo()).lastSequence);
+      const scope = replay.touched && [...replay.touched];
+      const tables = await applyDifferences(sql, replay.tables, scope);
+      const { sequence } = replay;
+      const entry = sequence > 0 ? await log.entryAt(sequence) : undefined;
+      await replaceCheckpoint(sql, name, { sequence, logIdentity, entry });
+      return { sequence, tables };
+    });
+  });
+}
+
+async function claimRebuild(sql: Sql, { projection: { name }, log }: ReplayJob): Promise<void> {
+  const { rows } = await sql.query<{ locked: boolean }>(
+    'SELECT pg_try_advisory_lock(hashtext(current_schema()), hashtext($1)) AS locked',
+    [`rebuild ${name}`],
+  );
+  if (!rows[0]?.locked) throw new Error(`Another rebuild of "${name}" is running. Wait for it to end.`);
+  const checkpoint = await readCheckpoint(sql, name);
+  // Most likely a wrong setting or a lost disk, and the tables may be the only copy left.
+  if (checkpoint && checkpoint.sequence > 0 && (await log.info()).events === 0) {
+    throw new Error(
+      'The log is empty and the tables are not, so a rebuild would only delete them. Check NATS_URL and ' +
+        'THREADLOG_NAMESPACE, restore a backup, or point DATABASE_URL at an empty database.',
+    );
+  }
+}
+
+/** Does the bulk of the replay outside any transaction, without passing the live tables. */
+async function approach(replay: Replay, checkpoint: Checkpoint | undefined): Promise<void> {
+  if (checkpoint && !(await replay.problemWith(checkpoint))) await replay.advanceTo(checkpoint.sequence);
+  await replay.analyse();
+}
+
+async function catchUp(replay: Replay): Promise<void> {
+  for (let round = 0; round < CATCH_UP_ROUNDS; round++) {
+    const { lastSequence } = await replay.logInfo();
+    const wasNear = lastSequence - replay.sequence < NEAR_THE_END;
+    await replay.advanceTo(lastSequence);
+    if (wasNear) return;
+    await replay.analyse();
+  }
+}
+
+/** Compares the live tables, as they are at one moment, with a replay. It changes and holds up nothing. */
+export function verify(job: ReplayJob): Promise<Verified> {
+  const { projection, log, onProgress } = job;
+  const { name } = projection;
+  return inSession(job, 'verify', async (sql) => {
+    const replay = await Replay.begin(sql, projection, log, onProgress);
+    await approach(replay, await readCheckpoint(sql, name));
+
+    return replay.transaction('REPEATABLE READ', async () => {
+      const checkpoint = await readCheckpoint(sql, name);
+      const reached = checkpoint?.sequence ?? 0;
+      const { lastSequence } = await replay.logInfo();
+      let problem = await replay.problemWith(checkpoint);
+      // Tables that a projector is working on are right if they match the log as far as it has got.
+      if (!problem && reached < lastSequence && (await countInstances(sql, name)).active === 0) {
+        problem = `the tables are ${lastSequence - reached} events behind the log, and no projector is running`;
+      }
+      await replay.advanceTo(problem ? lastSequence : reached);
+
+      const differing = await differingConversations(sql, replay.tables);
+      const erased = await erasedAfter(log, replay.sequence, differing ?? []);
+      const scope = differing?.filter((id) => !erased.has(id));
+      const tables: Verified['tables'] = {};
+      const differences: Difference[] = [];
+      for (const table of replay.tables) {
+        const found = await listDifferences(sql, table, scope, NAMED_ROWS);
+        tables[table.name] = found.counts;
+        differences.push(...found.differences);
+      }
+      const ok = !problem && differences.length === 0;
+      return { ok, problem: problem ?? null, sequence: replay.sequence, tables, differences };
+    });
+  });
+}
+
+/** Their events may have gone before the replay read them, and their rows are about to go. */
+async function erasedAfter(log: EventLog, sequence: number, conversationIds: string[]): Promise<Set<string>> {
+  const erased = new Set<string>();
+  for (const id of conversationIds.filter(isUuid)) {
+    const last = await log.lastEntry(id);
+    if (last && isTombstone(last) && last.sequence > sequence) erased.add(id);
+  }
+  return erased;
+}
+
+async function inSession<T>(job: ReplayJob, role: string, work: (sql: Sql) => Promise<T>): Promise<T> {
+  const client = await connectDatabase(job.databaseUrl, sessionName(job.projection.name, role));
+  try {
+    return await work(client);
+  } finally {
+    await client.end();
+  }
+}

@@ -1,0 +1,122 @@
+import { rideOutOutage } from '@threadlog/event-log';
+import type { EventLog, LogEntry, LogInfo } from '@threadlog/event-log';
+import { isUuid } from '@threadlog/events';
+import { createCopies } from './catalog';
+import type { TablePair } from './catalog';
+import { mismatch } from './checkpoint';
+import type { Checkpoint } from './checkpoint';
+import { MAX_SCOPE } from './differences';
+import { TryAgainError } from './projection';
+import type { BatchWriter, Projection, Sql } from './projection';
+
+export type ReplayProgress = (sequence: number, logEnd: number) => void;
+
+/** A projection's writer at work on private copies of its tables. */
+export class Replay {
+  sequence = 0;
+  /** While set, it collects the conversations that the replay passes. It is unset when they are too many. */
+  touched?: Set<string>;
+  private write: BatchWriter;
+  private isInTransaction = false;
+  private logEnd = 0;
+
+  private constructor(
+    private readonly sql: Sql,
+    private readonly projection: Projection,
+    private readonly log: EventLog,
+    readonly logIdentity: string,
+    readonly tables: TablePair[],
+    private readonly onProgress: ReplayProgress,
+  ) {
+    this.write = projection.createWriter();
+  }
+
+  static async begin(sql: Sql, projection: Projection, log: EventLog, onProgress: ReplayProgress) {
+    // If the path names pg_temp late, unqualified names would reach the live tables.
+    await sql.query(`SET temp_buffers = '64MB'; SET jit = off;
+      SELECT set_config('search_path', 'pg_temp, ' || current_setting('search_path'), false)`);
+    const { identity } = await log.info();
+    return new Replay(sql, projection, log, identity, await createCopies(sql, projection), onProgress);
+  }
+
+  async logInfo(): Promise<LogInfo> {
+    const info = await rideOutOutage('read the log', () => this.log.info());
+    this.logEnd = info.lastSequence;
+    if (info.identity === this.logIdentity && info.lastSequence >= this.sequence) return info;
+    throw new Error('The log was replaced during the replay. Nothing was changed; run this again.');
+  }
+
+  /** Why a checkpoint is no place in this log, if it is not. */
+  async problemWith(checkpoint: Checkpoint | undefined): Promise<string | undefined> {
+    return checkpoint && mismatch(checkpoint, await this.logInfo(), this.log);
+  }
+
+  /** If `work` throws, the session must end. */
+  async transaction<T>(isolation: string, work: () => Promise<T>): Promise<T> {
+    await this.sql.query(`BEGIN ISOLATION LEVEL ${isolation}`);
+    this.isInTransaction = true;
+    const result = await work();
+    await this.sql.query('COMMIT');
+    this.isInTransaction = false;
+    return result;
+  }
+
+  /** Nothing analyses temporary tables by itself, and a comparison needs good plans. */
+  async analyse(): Promise<void> {
+    const keys = ({ key, conversationColumn }: TablePair) => new Set(key.concat(conversationColumn ?? []));
+    await this.sql.query(
+      `ANALYZE ${this.tables.map((table) => `${table.copy} (${[...keys(table)].join()})`).join()}`,
+    );
+  }
+
+  /** Projects the events up to a sequence, and none after it. */
+  async advanceTo(target: number): Promise<void> {
+    while (this.sequence < target) {
+      await rideOutOutage('replay the log', async () => {
+        const from = this.sequence;
+        // Progress earns the next outage its own patience.
+        await this.read(target).catch((error: unknown) => {
+          if (this.sequence === from) throw error;
+        });
+      });
+    }
+  }
+
+  private async read(target: number): Promise<void> {
+    for await (const batch of this.log.follow({ after: this.sequence })) {
+      for await (const entries of this.log.withWholeData(
+        batch.filter(({ sequence }) => sequence <= target),
+      )) {
+        await this.project(entries);
+        this.noteTouched(entries);
+        this.sequence = entries.at(-1)?.sequence ?? this.sequence;
+        this.onProgress(this.sequence, this.logEnd);
+      }
+      // The event at the target may have been erased.
+      if ((batch.at(-1)?.sequence ?? target) >= target) break;
+    }
+    this.sequence = target;
+  }
+
+  private noteTouched(entries: readonly LogEntry[]): void {
+    if (!this.touched) return;
+    for (const { conversationId } of entries) if (isUuid(conversationId)) this.touched.add(conversationId);
+    if (this.touched.size > MAX_SCOPE) this.touched = undefined;
+  }
+
+  private async project(entries: readonly LogEntry[]): Promise<void> {
+    const [begin, commit, rollBack] = this.isInTransaction
+      ? ['SAVEPOINT batch', 'RELEASE batch', 'ROLLBACK TO batch']
+      : ['BEGIN', 'COMMIT', 'ROLLBACK'];
+    await this.sql.query(begin);
+    try {
+      await this.write(entries, this.sql);
+    } catch (error) {
+      await this.sql.query(rollBack);
+      this.write = this.projection.createWriter();
+      if (error instanceof TryAgainError) return this.project(entries);
+      throw error;
+    }
+    await this.sql.query(commit);
+  }
+}
