@@ -1,0 +1,53 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { EventLog } from '@threadlog/event-log';
+import { ROOT } from '../support/cli';
+import { json, startOwnNats } from '../support/operations';
+import { withStack } from '../support/stack';
+import { openPool } from '../support/storage';
+import { until } from '../support/until';
+
+const FIXTURES = join(ROOT, 'test/fixtures');
+const versions = readdirSync(FIXTURES).filter((name) => /^\d+\.\d+\.\d+$/.test(name));
+let nats;
+beforeAll(async () => (nats = await startOwnNats()));
+afterAll(() => nats.stop());
+
+test.each(versions)(
+  'a log and a database written by %s open, verify, and go on from an open gate',
+  (version) => {
+    const read = (file) => readFileSync(join(FIXTURES, version, file), 'utf8');
+    const { namespace } = JSON.parse(read('backup/manifest.json'));
+    const { thread, erased, prompt, gate, history } = JSON.parse(read('expected.json'));
+    const config = { tools: { pay: { approval: true } } };
+
+    return withStack(
+      { config, services: [], servers: nats.servers, env: { THREADLOG_NAMESPACE: namespace } },
+      async (stack) => {
+        // The dump changes its session's search path.
+        const pool = openPool(stack.storage.databaseUrl);
+        await pool.query(read('database.sql')).finally(() => pool.end());
+        await json(stack, ['restore', join(FIXTURES, version, 'backup')]);
+        await Promise.all(['engine', 'projector', 'gateway'].map((name) => stack.run(name)));
+        await until(() => stack.projector.isReady());
+
+        expect(await stack.history(thread)).toMatchObject(history);
+        expect((await stack.http('GET', `/api/chat/history?thread_id=${erased}`)).status).toBe(404);
+        expect(await json(stack, ['verify'])).toMatchObject({ ok: true });
+        const [{ output_ref }] = await stack.sql(
+          "SELECT output_ref FROM tool_executions WHERE tool_name = 'report'",
+        );
+        const log = await EventLog.open({ ...stack.storage.settings, namespace });
+        expect(await log.bodies.get(output_ref).finally(() => log.close())).toBe(
+          'A line of a large report.\n'.repeat(8000),
+        );
+
+        stack.world.script([undefined, 'Paid.'], prompt);
+        expect((await stack.resolve(gate, 'approved')).status).toBe(200);
+        expect((await stack.settled(thread)).at(-1).response).toBe('Paid.');
+        expect(stack.world.runsIn(thread)).toMatchObject([{ name: 'pay', args: { order: 7 } }]);
+      },
+    );
+  },
+  180_000,
+);
