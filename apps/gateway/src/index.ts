@@ -4,6 +4,8 @@ import { createApplication, openLog, serve } from '@threadlog/service';
 import type { RunningService, ServiceContext } from '@threadlog/service';
 import { GatewayModule } from './gateway.module';
 import { acceptJsonOnly, BODY_LIMIT_BYTES } from './http/body';
+import { protectBrowsers } from './http/browsers';
+import { serveApiReference } from './openapi/document';
 import { GatewaySettings } from './settings';
 
 export { adminToken } from './settings';
@@ -15,6 +17,8 @@ export async function startGateway(context: ServiceContext): Promise<RunningServ
   const adapter = new FastifyAdapter({ bodyLimit: BODY_LIMIT_BYTES });
   acceptJsonOnly(adapter.getInstance());
   const app = await createApplication(GatewayModule.register(settings), context, log, adapter);
+  await protectBrowsers(app, settings.corsOrigins);
+  serveApiReference(app);
   return {
     url: await serve(app, context),
     async stop() {

@@ -1,17 +1,31 @@
 import type { LogSettings } from '@threadlog/event-log';
-import { databaseUrl, logSettings, setting, SettingError } from '@threadlog/service';
+import { databaseUrl, integerSetting, logSettings, setting, SettingError } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
 
 export class GatewaySettings {
   readonly log: LogSettings;
   readonly databaseUrl: string;
   readonly adminToken: string;
+  /** Messages per user per minute, or 0 for no limit. */
+  readonly rateLimit: number;
+  readonly corsOrigins: string[];
 
   constructor(env: Environment) {
     this.log = logSettings(env);
     this.databaseUrl = databaseUrl(env);
     this.adminToken = adminToken(env);
+    this.rateLimit = integerSetting(env, 'THREADLOG_RATE_LIMIT', 600, 0, 1_000_000_000);
+    this.corsOrigins = corsOrigins(env);
   }
+}
+
+function corsOrigins(env: Environment): string[] {
+  const origins = setting(env, 'THREADLOG_CORS_ORIGINS')?.split(/\s*,\s*/) ?? [];
+  const wrong = origins.find((origin) => !URL.canParse(origin) || new URL(origin).origin !== origin);
+  if (wrong === undefined) return origins;
+  throw new SettingError(
+    `THREADLOG_CORS_ORIGINS has ${JSON.stringify(wrong)}. List whole origins with no path, such as https://chat.example.com,http://localhost:5173.`,
+  );
 }
 
 export function adminToken(env: Environment): string {

@@ -20,6 +20,8 @@ export interface Delta {
   text: string;
 }
 
+type Topic = 'token-revoked' | 'message-sent';
+
 const NUDGE_TIMEOUT_MS = 1000;
 
 /** Messages over core NATS. None is stored, and nothing is lost for good when one does not arrive. */
@@ -27,12 +29,7 @@ export class Signals {
   constructor(private readonly broker: Broker) {}
 
   publishDelta(userId: string, delta: Delta): void {
-    const { nats, names } = this.broker;
-    try {
-      nats.publish(names.deltas(userId, delta.conversation_id), JSON.stringify(delta));
-    } catch (error) {
-      if (!(error instanceof NatsError)) throw error;
-    }
+    this.publish(this.broker.names.deltas(userId, delta.conversation_id), JSON.stringify(delta));
   }
 
   /** Returns the function that unsubscribes. */
@@ -41,6 +38,17 @@ export class Signals {
       callback: (error, message) => error ?? handle(message.json<Delta>()),
     });
     return () => subscription.unsubscribe();
+  }
+
+  /** Tells every gateway that listens. */
+  announce(topic: Topic, text: string): void {
+    this.publish(this.subjectOf(topic), text);
+  }
+
+  onAnnouncement(topic: Topic, handle: (text: string) => void): void {
+    this.broker.nats.subscribe(this.subjectOf(topic), {
+      callback: (error, message) => error ?? handle(message.string()),
+    });
   }
 
   /** Asks an engine to look at a conversation. True if it answered, so it is alive. */
@@ -64,5 +72,17 @@ export class Signals {
         handle(message.string());
       },
     });
+  }
+
+  private subjectOf(topic: Topic): string {
+    return `${this.broker.names.namespace}.gateways.${topic}`;
+  }
+
+  private publish(subject: string, text: string): void {
+    try {
+      this.broker.nats.publish(subject, text);
+    } catch (error) {
+      if (!(error instanceof NatsError)) throw error;
+    }
   }
 }

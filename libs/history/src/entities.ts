@@ -53,6 +53,8 @@ export class TurnRow {
   @PrimaryColumn('uuid') id!: string;
   /** The version of its message, which orders the queue. */
   @Column('integer') received_version!: number;
+  /** That event's place in the log, from which the turn's events can be read without those before. */
+  @Column('bigint') received_sequence!: number;
   @Column('text') state!: 'queued' | 'running' | 'paused' | 'completed' | 'failed' | 'stopped';
   @Column('text') agent!: string | null;
   @Column('uuid') user_message_id!: string;
@@ -148,6 +150,10 @@ export class MemberRunRow {
   @Column('uuid') turn_id!: string;
   @Column('uuid') message_id!: string | null;
   @Column('uuid') execution_id!: string;
+  /** The call that opened the run. */
+  @Column('text') call_id!: string;
+  /** Null until the run ends. */
+  @Column('boolean') success!: boolean | null;
   @Column('text') agent_name!: string;
   @Column('integer') step_order!: number;
   @Column('jsonb') tool_call!: unknown;

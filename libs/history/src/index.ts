@@ -1,10 +1,16 @@
 export { checkDatabase, checkDatabaseIfUp } from './data-source';
 export type * from './entities';
 export * from './queries/conversations';
+export * from './queries/executions';
 export * from './queries/gates';
 export * from './queries/history-database';
 export * from './queries/history-page';
-export { apiTime } from './v1';
+export * from './queries/stats';
+export * from './queries/status';
+export * from './queries/turns';
+export * from './rows/ids';
+export { storableJson, storableText } from './rows/storable';
+export { apiTime, enginePreview } from './v1';
 export type { V1Call, V1Turn } from './v1';
 export { HISTORY, HistoryProjection } from './writing/history-projection';
 export { TABLES } from './writing/tables';

@@ -4,3 +4,4 @@ export type { Logger } from './logger';
 export { Readiness } from './readiness';
 export * from './service';
 export * from './settings';
+export * from './tokens';

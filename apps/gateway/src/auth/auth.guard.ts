@@ -1,38 +1,53 @@
-import { hash, timingSafeEqual } from 'node:crypto';
-import { createParamDecorator, Injectable, UnauthorizedException } from '@nestjs/common';
+import {
+  applyDecorators,
+  createParamDecorator,
+  Injectable,
+  SetMetadata,
+  UnauthorizedException,
+} from '@nestjs/common';
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
+import { ApiSecurity } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import type { Caller } from '@threadlog/commands';
 import { IS_PUBLIC } from '@threadlog/service';
-import { GatewaySettings } from '../settings';
+import { Authenticator } from './authenticator';
 
 type AuthenticatedRequest = FastifyRequest & { caller?: Caller };
 
-const ADMIN: Caller = { userId: 'admin', admin: true };
-const digest = (token: string) => hash('sha256', token, 'buffer');
+const QUERY_TOKEN = 'threadlog:query-token';
+
+/** For streams only: a browser's EventSource cannot send a header. */
+export const AcceptsQueryToken = () =>
+  applyDecorators(SetMetadata(QUERY_TOKEN, true), ApiSecurity('bearer'), ApiSecurity('query'));
+
+function headerToken(request: FastifyRequest): string | undefined {
+  return /^bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+}
+
+/** The header's token, and failing that the query's. */
+export function tokenOf(request: FastifyRequest): string {
+  const { token } = request.query as { token?: unknown };
+  return headerToken(request) ?? (typeof token === 'string' ? token : '');
+}
 
 /** Every route needs a token unless it is marked public. */
 @Injectable()
 export class AuthGuard implements CanActivate {
-  private readonly adminDigest: Buffer;
-
   constructor(
     private readonly reflector: Reflector,
-    settings: GatewaySettings,
-  ) {
-    this.adminDigest = digest(settings.adminToken);
-  }
+    private readonly authenticator: Authenticator,
+  ) {}
 
-  canActivate(context: ExecutionContext): boolean {
-    if (this.reflector.getAllAndOverride<boolean>(IS_PUBLIC, [context.getHandler(), context.getClass()]))
-      return true;
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const isMarked = (key: string) =>
+      this.reflector.getAllAndOverride<boolean>(key, [context.getHandler(), context.getClass()]);
+    if (isMarked(IS_PUBLIC)) return true;
     const request = context.switchToHttp().getRequest<AuthenticatedRequest>();
-    const token = /^bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
-    if (!token || !timingSafeEqual(digest(token), this.adminDigest)) {
+    const token = isMarked(QUERY_TOKEN) ? tokenOf(request) : headerToken(request);
+    request.caller = token ? await this.authenticator.identify(token) : undefined;
+    if (!request.caller)
       throw new UnauthorizedException('Send a valid token as "Authorization: Bearer <token>".');
-    }
-    request.caller = ADMIN;
     return true;
   }
 }

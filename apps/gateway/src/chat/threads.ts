@@ -50,7 +50,7 @@ export class Threads {
   }
 }
 
-function toThread({
+export function toThread({
   id,
   state,
   turn_count,

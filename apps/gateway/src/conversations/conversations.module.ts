@@ -2,10 +2,12 @@ import { Global, Module } from '@nestjs/common';
 import type { DynamicModule, OnApplicationShutdown } from '@nestjs/common';
 import { conversationHead, HistoryDatabase } from '@threadlog/history';
 import { Readiness } from '@threadlog/service';
+import { RateLimit } from '../auth/rate-limit';
 import { GatewaySettings } from '../settings';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
 import { Messages } from './messages';
+import { PastEvents } from './past-events';
 import { ProjectionWaiter } from './projection-waiter';
 
 const NO_CONVERSATION = '00000000-0000-0000-0000-000000000000';
@@ -28,6 +30,8 @@ export class ConversationsModule implements OnApplicationShutdown {
       Conversations,
       Engines,
       Messages,
+      PastEvents,
+      RateLimit,
       ProjectionWaiter,
     ];
     return { module: ConversationsModule, providers, exports: providers };

@@ -15,9 +15,16 @@ export class Conversations {
 
   /** The last event of a conversation that the caller may see. Another user's is as absent as none. */
   async head(caller: Caller, conversationId: string): Promise<StoredEvent> {
-    const head = await this.log.head(conversationId, REQUEST_PATIENCE);
-    if (head && !isTombstone(head) && (caller.admin || head.event.userid === caller.userId)) return head;
+    const head = await this.visibleHead(caller, conversationId);
+    if (head) return head;
     throw new NotFoundException('Thread not found.');
+  }
+
+  async visibleHead(caller: Caller, conversationId: string): Promise<StoredEvent | undefined> {
+    const head = await this.log.head(conversationId, REQUEST_PATIENCE);
+    return head && !isTombstone(head) && (caller.admin || head.event.userid === caller.userId)
+      ? head
+      : undefined;
   }
 
   /** Starts a conversation, and makes it the user's active one. */
@@ -27,11 +34,22 @@ export class Conversations {
     return started;
   }
 
-  /** The head of the user's assistant conversation, created if need be. An erased id never returns. */
-  async assistant(userId: string): Promise<StoredEvent> {
+  assistant(userId: string): Promise<StoredEvent> {
+    return this.lasting(userId, (generation) => deriveId('assistant', userId, generation), 'assistant');
+  }
+
+  /**
+   * The head of a conversation whose id is derived, created if need be. An erased id never returns.
+   * Anyone can work such an id out and record under it first, so another user's is passed over too.
+   */
+  async lasting(
+    userId: string,
+    idOf: (generation: number) => string,
+    threadType: string,
+  ): Promise<StoredEvent> {
     for (let generation = 0; ; generation++) {
-      const head = await this.ensure(userId, deriveId('assistant', userId, generation), 'assistant');
-      if (!isTombstone(head)) return head;
+      const head = await this.ensure(userId, idOf(generation), threadType);
+      if (!isTombstone(head) && head.event.userid === userId) return head;
     }
   }
 

@@ -27,7 +27,7 @@ export class Messages {
   async send(
     caller: Caller,
     message: OutgoingMessage,
-  ): Promise<{ conversationId: string; messageId: string }> {
+  ): Promise<{ conversationId: string; messageId: string; isNew: boolean }> {
     const { content, agent, tools, idempotencyKey: key } = message;
     if (Buffer.byteLength(content) > LIMITS.messageBytes) {
       throw new PayloadTooLargeException(
@@ -40,7 +40,7 @@ export class Messages {
     const conversationId = message.conversationId ?? (await this.conversations.defaultId(caller.userId, key));
     const messageId =
       key === undefined ? randomUUID() : deriveId(conversationId, 'message', caller.userId, key);
-    await this.engines.send({
+    const isNew = await this.engines.send({
       type: 'SendMessage',
       conversationId,
       caller,
@@ -49,7 +49,7 @@ export class Messages {
       agent,
       tools,
     });
-    return { conversationId, messageId };
+    return { conversationId, messageId, isNew };
   }
 
   /** Whether there was a thread to stop. */

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Body, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
 import type { Caller } from '@threadlog/commands';
 import { CurrentCaller } from '../auth/auth.guard';
+import { Answers } from '../openapi/answers';
 import { Gates } from './gates';
 import { ApprovalDto, GatesQuery, ResolveGateDto } from './gates.dto';
 
@@ -12,12 +13,14 @@ export class GatesController {
   constructor(private readonly gates: Gates) {}
 
   @Get('gates')
+  @Answers('The open gates, oldest first', 'PendingGates')
   list(@CurrentCaller() caller: Caller, @Query() query: GatesQuery) {
     return this.gates.list(caller, query);
   }
 
   @Post('chat/approval')
   @HttpCode(202)
+  @Answers('Approve or deny a call', 'Accepted', 202)
   async approval(@CurrentCaller() caller: Caller, @Body() body: ApprovalDto) {
     await this.gates.resolve(caller, body, RESOLUTIONS[body.action]);
     return { message_id: randomUUID(), status: 'accepted' };
@@ -25,6 +28,7 @@ export class GatesController {
 
   @Post('chat/gate/resolve')
   @HttpCode(200)
+  @Answers('Resolve a gate, with edited arguments if any', 'Resolved')
   async resolve(@CurrentCaller() caller: Caller, @Body() body: ResolveGateDto) {
     // v1's page sends `always` with denials too, where it means nothing.
     const resolution = body.resolution === 'approved' && body.always ? 'approved_always' : body.resolution;

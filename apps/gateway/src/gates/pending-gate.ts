@@ -2,7 +2,9 @@ import { apiTime } from '@threadlog/history';
 import type { GateRow } from '@threadlog/history';
 
 /** v1's shape, with the call, the agents that led to it and the expiry added. */
-export function pendingGate(gate: GateRow) {
+export function pendingGate(
+  gate: Omit<GateRow, 'turn_id' | 'user_id' | 'resolution' | 'resolved_by' | 'created_at'>,
+) {
   return {
     request_id: gate.id,
     thread_id: gate.conversation_id,

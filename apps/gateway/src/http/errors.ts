@@ -5,6 +5,7 @@ import { DamagedLogError, isLogOutage } from '@threadlog/event-log';
 import { DatabaseUnavailableError } from '@threadlog/history';
 import { LOGGER, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
+import { RateLimitError } from '../auth/rate-limit';
 
 /** Error bodies are plain text, as in v1. */
 @Catch()
@@ -21,6 +22,7 @@ export class PlainTextErrors implements ExceptionFilter {
       );
     }
     if (status === 503) reply.header('retry-after', '1');
+    if (error instanceof RateLimitError) reply.header('retry-after', String(error.retryAfterSeconds));
     if (status === 401) reply.header('www-authenticate', 'Bearer');
     reply
       .status(status)

@@ -1,11 +1,16 @@
 import { BadRequestException } from '@nestjs/common';
 import { IsOptional, IsString } from 'class-validator';
 import { isUuid } from '@threadlog/events';
-import { IsWholeNumber } from './fields';
+import { IsTime, IsWholeNumber } from './fields';
 
 export class PageQuery {
   @IsOptional() @IsWholeNumber(1, 1000) limit?: string;
   @IsOptional() @IsString() cursor?: string;
+}
+
+export class PeriodQuery {
+  @IsOptional() @IsTime() since?: string;
+  @IsOptional() @IsTime() until?: string;
 }
 
 export interface Keyset {
@@ -32,11 +37,15 @@ export async function listing<Row extends { id: string; created_at: string }, It
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return {
     items: rows.slice(0, limit).map(present),
-    next_cursor: last ? Buffer.from(`${last.created_at} ${last.id}`).toString('base64url') : null,
+    next_cursor: last ? writeCursor({ time: last.created_at, id: last.id }) : null,
   };
 }
 
-function readCursor(cursor: string): Keyset {
+export function writeCursor({ time, id }: Keyset): string {
+  return Buffer.from(`${time} ${id}`).toString('base64url');
+}
+
+export function readCursor(cursor: string): Keyset {
   const [time = '', id] = Buffer.from(cursor, 'base64url').toString().split(' ');
   const isTime = /^[1-9]\d{3}-.*\.\d{6}Z$/.test(time) && new Date(time).toJSON() === `${time.slice(0, -4)}Z`;
   if (isTime && isUuid(id)) return { time, id };

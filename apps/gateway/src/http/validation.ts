@@ -43,7 +43,14 @@ export class DtoPipe implements PipeTransform {
     let fields = this.fields.get(dto);
     if (!fields) {
       const checks = getMetadataStorage().getTargetValidationMetadatas(dto, '', true, false);
-      this.fields.set(dto, (fields = [...new Set(checks.map((check) => check.propertyName))]));
+      const optional = new Set(
+        checks.flatMap((check) => (check.type === 'conditionalValidation' ? check.propertyName : [])),
+      );
+      // A required field comes first, since that is the one that an error names.
+      fields = [...new Set(checks.map((check) => check.propertyName))].sort(
+        (a, b) => Number(optional.has(a)) - Number(optional.has(b)),
+      );
+      this.fields.set(dto, fields);
     }
     return fields;
   }

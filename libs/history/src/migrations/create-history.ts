@@ -54,6 +54,7 @@ export class CreateHistory implements MigrationInterface {
         conversation_id uuid NOT NULL,
         id uuid NOT NULL,
         received_version integer NOT NULL,
+        received_sequence bigint NOT NULL,
         state text NOT NULL,
         agent text,
         user_message_id uuid NOT NULL,
@@ -114,6 +115,8 @@ export class CreateHistory implements MigrationInterface {
         created_at timestamptz NOT NULL
       );
       CREATE INDEX idx_tool_executions_conversation ON tool_executions (conversation_id, created_at);
+      CREATE INDEX idx_tool_executions_user ON tool_executions (user_id, created_at);
+      CREATE INDEX idx_tool_executions_time ON tool_executions (created_at);
 
       CREATE TABLE model_steps (
         id uuid PRIMARY KEY,
@@ -135,6 +138,7 @@ export class CreateHistory implements MigrationInterface {
         created_at timestamptz NOT NULL
       );
       CREATE INDEX idx_model_steps_conversation ON model_steps (conversation_id, created_at);
+      CREATE INDEX idx_model_steps_time ON model_steps (created_at);
 
       CREATE TABLE message_steps (
         id uuid PRIMARY KEY,
@@ -142,6 +146,8 @@ export class CreateHistory implements MigrationInterface {
         turn_id uuid NOT NULL,
         message_id uuid,
         execution_id uuid NOT NULL,
+        call_id text NOT NULL,
+        success boolean,
         agent_name text NOT NULL,
         step_order integer NOT NULL,
         tool_call jsonb,

@@ -1,4 +1,4 @@
-import { IsNull, Not } from 'typeorm';
+import { IsNull, MoreThan, Not } from 'typeorm';
 import type { EntityManager } from 'typeorm';
 import { ConversationRow, HeadRow } from '../entities';
 
@@ -30,6 +30,18 @@ export function conversationSummary(db: EntityManager, id: string): Promise<Conv
 
 export function conversationHead(db: EntityManager, conversationId: string): Promise<HeadRow | null> {
   return db.findOneBy(HeadRow, { conversation_id: conversationId });
+}
+
+/** A user's conversations that have events after a place in the log. */
+export function headsAfter(
+  db: EntityManager,
+  userId: string,
+  sequence: number,
+): Promise<Pick<HeadRow, 'conversation_id' | 'sequence'>[]> {
+  return db.find(HeadRow, {
+    select: { conversation_id: true, sequence: true },
+    where: { user_id: userId, sequence: MoreThan(sequence), erased: false },
+  });
 }
 
 export function quarantinedConversations(db: EntityManager): Promise<HeadRow[]> {

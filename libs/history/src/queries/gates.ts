@@ -26,6 +26,15 @@ export function countOpenGates(db: EntityManager): Promise<number> {
   return db.countBy(GateRow, { resolution: IsNull() });
 }
 
+export async function turnOfGate(
+  db: EntityManager,
+  conversationId: string,
+  gateId: string,
+): Promise<string | undefined> {
+  const where = { id: gateId, conversation_id: conversationId };
+  return (await db.findOne(GateRow, { where, select: { id: true, turn_id: true } }))?.turn_id;
+}
+
 export async function conversationOfGate(db: EntityManager, gateId: string): Promise<string | undefined> {
   const gate = await db.findOne(GateRow, { where: { id: gateId }, select: { conversation_id: true } });
   return gate?.conversation_id;

@@ -1,7 +1,7 @@
-import { deriveId } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import type { MessageRow, TurnRow } from '../entities';
 import { toolCallsContent } from '../v1';
+import { assistantRowId, toolCallsRowId } from './ids';
 import { rowsOfCall } from './open-turn';
 import { storedCall } from './stored-call';
 import { toRowTime } from './time';
@@ -32,7 +32,7 @@ export function endTurn(turn: OpenTurn, event: TurnEnd, clock: number): Change[]
 /** The only place where a turn becomes v1 rows. */
 function completed(turn: OpenTurn, ended: TurnRow, response: string | null, clock: number): Change[] {
   const { conversation_id, id: turnId } = ended;
-  const message_id = deriveId(conversation_id, turnId, 'assistant');
+  const message_id = assistantRowId(conversation_id, turnId);
   const calls = [...turn.calls.values()].sort((a, b) => a.order - b.order);
   const entries = calls.flatMap(({ execution }) => (execution ? storedCall(execution) : []));
 
@@ -42,7 +42,7 @@ function completed(turn: OpenTurn, ended: TurnRow, response: string | null, cloc
   };
   const toolCalls = () =>
     message(
-      deriveId(conversation_id, turnId, 'tool_calls'),
+      toolCallsRowId(conversation_id, turnId),
       'tool_calls',
       toolCallsContent(entries),
       toRowTime(clock - 1),

@@ -1,6 +1,7 @@
 import { deriveId, isTooDeep, parseArguments } from '@threadlog/events';
 import type { EventData, ThreadlogEvent } from '@threadlog/events';
 import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow } from '../entities';
+import { toolExecutionId } from './ids';
 import { storableJson } from './storable';
 import type { Call, Change, OpenTurn } from './view';
 
@@ -101,6 +102,8 @@ function actionStarted(
           turn_id: turn.row.id,
           message_id: null,
           execution_id: executionId,
+          call_id: data.call_id,
+          success: null,
           agent_name: data.action_name,
           step_order: turn.calls.count((call) => call.memberRun !== undefined),
           tool_call: null,
@@ -122,7 +125,7 @@ function actionEnded(
   const failure = event.type === 'ActionFailed' ? event.data : undefined;
   const source = call.start ?? failure;
   const execution: ExecutionRow = {
-    id: deriveId(subject, turn.row.id, 'call', data.call_id),
+    id: toolExecutionId(subject, turn.row.id, data.call_id),
     conversation_id: subject,
     turn_id: turn.row.id,
     message_id: null,
@@ -145,7 +148,11 @@ function actionEnded(
     started_at: call.start?.at ?? null,
     created_at: at,
   };
-  const memberRun = call.memberRun && { ...call.memberRun, ...memberOutput(success) };
+  const memberRun = call.memberRun && {
+    ...call.memberRun,
+    ...memberOutput(success),
+    success: execution.success,
+  };
   return withCall(turn, data.call_id, { ...call, execution, memberRun });
 }
 

@@ -3,6 +3,7 @@ import type { Envelope, ThreadlogEvent } from '@threadlog/events';
 import type { ConversationRow, HeadRow, TurnRow } from '../entities';
 import { endTurn } from './end-turn';
 import { advanceTurn } from './open-turn';
+import { executionsRemoved, stepsRemoved } from './removal';
 import { toMicros, toRowTime } from './time';
 import { v1ConversationStarted, v1RowImported } from './v1-import';
 import { newView, openTurn, withUserMessage } from './view';
@@ -13,7 +14,9 @@ import type { Change, Projected, View } from './view';
  * It throws for an event that makes no sense where it stands.
  */
 export function project(before: View, event: Envelope, sequence: number): Projected {
-  const { view, changes } = isKnownEvent(event) ? apply(before, event) : { view: before, changes: [] };
+  const { view, changes } = isKnownEvent(event)
+    ? apply(before, event, sequence)
+    : { view: before, changes: [] };
   const { version, userid: user_id } = event;
   const head: HeadRow = { ...view.head, user_id, version, sequence, state: stateOf(view) };
   if (!view.open && view.queued.length === 0) {
@@ -35,7 +38,7 @@ function tick({ head }: View, event: Envelope, gap = 1): number {
   return Math.max(toMicros(event.time), head.clock + gap);
 }
 
-function apply(view: View, event: ThreadlogEvent): Projected {
+function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
   switch (event.type) {
     case 'ConversationErased':
       return {
@@ -49,9 +52,13 @@ function apply(view: View, event: ThreadlogEvent): Projected {
     case 'V1RowImported':
       return v1RowImported(view, event);
     case 'MessageReceived':
-      return messageReceived(view, event);
+      return messageReceived(view, event, sequence);
     case 'ThreadStarted':
       return threadStarted(view, event);
+    case 'ToolExecutionsRemoved':
+      return executionsRemoved(view, event.data.call_ids);
+    case 'StepsRemoved':
+      return stepsRemoved(view, event.data.turn_id);
   }
 
   const { open } = view;
@@ -93,7 +100,7 @@ function newConversation(event: ThreadlogEvent, at: string): ConversationRow {
   };
 }
 
-function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>): Projected {
+function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, sequence: number): Projected {
   const { content, agent } = event.data;
   const id = event.turnid ?? event.id;
   const clock = tick(view, event);
@@ -101,6 +108,7 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>): 
     conversation_id: event.subject,
     id,
     received_version: event.version,
+    received_sequence: sequence,
     state: 'queued',
     agent: agent ?? null,
     user_message_id: userMessageId(event.subject, id),

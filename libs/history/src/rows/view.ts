@@ -34,8 +34,14 @@ export interface Call {
   execution?: ExecutionRow;
 }
 
-/** A row to insert or replace, or the removal of all the conversation's rows. */
-export type Change = { [T in Table]: { table: T; row: RowOf<T> } }[Table] | { table: 'all'; erase: true };
+/** Removes rows up to a time. Times rise strictly, so it spares later rows even if they are written first. */
+export type Removal = { upTo: string } & (
+  { table: 'tool_executions'; callIds?: string[] } | { table: 'message_steps'; turnId: string }
+);
+
+/** A row to insert or replace, or the removal of some or all of the conversation's rows. */
+export type Change =
+  { [T in Table]: { table: T; row: RowOf<T> } }[Table] | Removal | { table: 'all'; erase: true };
 
 export interface Projected {
   view: View;

@@ -1,7 +1,8 @@
 import type { Sql } from '@threadlog/projection';
 import type { Table } from '../entities';
 import { storableJson } from '../rows/storable';
-import type { Change } from '../rows/view';
+import type { Change, Removal } from '../rows/view';
+import { removeRows } from './remove-rows';
 import { TABLES } from './tables';
 import type { TableShape } from './tables';
 
@@ -9,6 +10,7 @@ import type { TableShape } from './tables';
 export class RowChanges {
   erased = false;
   readonly rows = new Map<Table, Map<string, object>>();
+  readonly removals: Removal[] = [];
 
   constructor(readonly conversationId: string) {}
 
@@ -18,18 +20,28 @@ export class RowChanges {
       this.rows.clear();
       return;
     }
+    if ('upTo' in change) {
+      this.removals.push(change);
+      return;
+    }
     const rows = this.rows.get(change.table) ?? new Map<string, object>();
     this.rows.set(change.table, rows.set('id' in change.row ? change.row.id : '', change.row));
   }
 }
 
-/** One statement for all tables, since round trips are most of a small batch's cost. */
 export async function writeRows(sql: Sql, batch: readonly RowChanges[]): Promise<void> {
   const erased = batch.filter((changes) => changes.erased).map((changes) => changes.conversationId);
   for (const { name, conversationColumn } of erased.length > 0 ? TABLES : []) {
     await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
   }
+  await upsertRows(sql, batch);
+  for (const { conversationId, removals } of batch) {
+    for (const removal of removals) await removeRows(sql, conversationId, removal);
+  }
+}
 
+/** One statement for all tables, since round trips are most of a small batch's cost. */
+async function upsertRows(sql: Sql, batch: readonly RowChanges[]): Promise<void> {
   const written = TABLES.map((table, index) => ({
     table,
     index,

@@ -1,0 +1,86 @@
+import { Injectable, NotFoundException } from '@nestjs/common';
+import { EventLog, positionOf, START } from '@threadlog/event-log';
+import type { LogEntry, Position, StoredEvent } from '@threadlog/event-log';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { DatabaseUnavailableError, HistoryDatabase, placeOfTurn, placeUpTo } from '@threadlog/history';
+import { REQUEST_PATIENCE } from './conversations';
+import { ProjectionWaiter } from './projection-waiter';
+
+/** The log reads up to this many events without creating a consumer. */
+const FEW_EVENTS = 16;
+
+export function endsTurn({ type }: ThreadlogEvent): boolean {
+  return type === 'ThreadCompleted' || type === 'ThreadFailed' || type === 'ThreadStopped';
+}
+
+/** Reads stretches of the log that may be too long to hold in memory. */
+@Injectable()
+export class PastEvents {
+  constructor(
+    private readonly log: EventLog,
+    private readonly database: HistoryDatabase,
+    private readonly projection: ProjectionWaiter,
+  ) {}
+
+  /** A conversation's events after a position, with their whole data. */
+  async *read(after: Position, last: StoredEvent): AsyncGenerator<ThreadlogEvent> {
+    if (last.event.version - after.version <= FEW_EVENTS) {
+      for (const { event } of await this.log.readUpTo(last, after, REQUEST_PATIENCE))
+        yield event as ThreadlogEvent;
+      return;
+    }
+    for await (const entry of this.between(after.sequence, last.sequence, last.conversationId)) {
+      const event = await this.whole(entry);
+      if (event) yield event;
+    }
+  }
+
+  /** Entries as they are stored, of one conversation or of all. */
+  async *between(after: number, upTo: number, conversationId?: string): AsyncGenerator<LogEntry> {
+    if (after >= upTo) return;
+    for await (const batch of this.log.follow({ after, conversationId })) {
+      // The last one may have been erased.
+      if (batch.length === 0) return;
+      for (const entry of batch) {
+        if (entry.sequence <= upTo) yield entry;
+        if (entry.sequence >= upTo) return;
+      }
+    }
+  }
+
+  /** Undefined for an entry that cannot be read. An event of a later release passes as it is. */
+  async whole(entry: LogEntry): Promise<ThreadlogEvent | undefined> {
+    for await (const [whole] of this.log.withWholeData([entry])) {
+      if (whole && 'event' in whole) return whole.event as ThreadlogEvent;
+    }
+    return undefined;
+  }
+
+  /** A position at a version or not far before it. The tables only shorten the way, so it can do without them. */
+  async startNear(head: StoredEvent, version: number): Promise<Position> {
+    if (version >= head.event.version) return positionOf(head);
+    if (version <= FEW_EVENTS) return START;
+    try {
+      return (await this.database.read((db) => placeUpTo(db, head.conversationId, version))) ?? START;
+    } catch (error) {
+      if (error instanceof DatabaseUnavailableError) return START;
+      throw error;
+    }
+  }
+
+  async hasEndedBy(version: number, turnId: string, start: Position, head: StoredEvent): Promise<boolean> {
+    for await (const event of this.read(start, head)) {
+      if (event.version > version) break;
+      if (event.turnid === turnId && endsTurn(event)) return true;
+    }
+    return false;
+  }
+
+  /** The position directly before a turn's message. */
+  async startOfTurn(head: StoredEvent, turnId: string): Promise<Position> {
+    const find = () => this.database.read((db) => placeOfTurn(db, head.conversationId, turnId));
+    const place = (await find()) ?? (await this.projection.reach(head).then(find));
+    if (!place) throw new NotFoundException('turn_id names no turn of this conversation.');
+    return { version: place.version - 1, sequence: place.sequence - 1 };
+  }
+}

@@ -1,0 +1,122 @@
+import type { CallState, ModelStep, TurnState } from '@threadlog/client';
+import { addTotals, deriveId, NO_TOTALS } from '@threadlog/events';
+import type { ThreadlogEvent, Totals } from '@threadlog/events';
+import { apiTime, storableText } from '@threadlog/history';
+import type { ExecutionRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
+import { agentStep, callFields } from '../executions/present';
+import { openCalls } from './open-calls';
+
+export const isOpen = ({ state }: TurnRow) => state === 'running' || state === 'paused';
+
+/** `shown` is the turn as history has it. `openEvents` are those of the turn that is open, if any is. */
+export function turnState(
+  conversationId: string,
+  shown: V1Turn,
+  details: TurnDetails,
+  openEvents: ThreadlogEvent[],
+): TurnState {
+  const row = details.turns.find((turn) => turn.user_message_id === shown.user_message_id);
+  if (!row) return importedTurn(conversationId, shown);
+  const ofTurn = <Row extends { turn_id: string }>(rows: Row[]) =>
+    rows.filter(({ turn_id }) => turn_id === row.id);
+  const ended = ofTurn(details.executions).map(endedCall);
+  const model_steps = ofTurn(details.modelSteps).map(modelStep);
+  const totals = row.usage
+    ? { usage: row.usage, cost_usd: row.cost_usd }
+    : model_steps.reduce<Totals>(addTotals, NO_TOTALS);
+  return {
+    id: row.id,
+    state: row.state,
+    imported: false,
+    agent: row.agent,
+    user_input: row.user_input,
+    response: shown.response ?? row.partial_text,
+    message_id: row.message_id,
+    reason: row.reason,
+    error: row.error,
+    ...totals,
+    received_at: apiTime(row.received_at),
+    started_at: row.started_at && apiTime(row.started_at),
+    ended_at: row.ended_at && apiTime(row.ended_at),
+    executions: isOpen(row) ? withOpenCalls(ended, openEvents) : ended,
+    steps: ofTurn(details.memberRuns).map((run) => ({
+      ...agentStep(run),
+      call_id: run.call_id,
+      status: run.success ? 'succeeded' : run.success === null && isOpen(row) ? 'running' : 'failed',
+    })),
+    model_steps,
+  };
+}
+
+function withOpenCalls(ended: CallState[], events: ThreadlogEvent[]): CallState[] {
+  const byId = new Map(ended.map((call) => [call.call_id, call]));
+  return [...openCalls(events)].flatMap(([id, open]) => open ?? byId.get(storableText(id)) ?? []);
+}
+
+function endedCall(row: ExecutionRow): CallState {
+  return {
+    ...callFields(row),
+    status: row.success ? 'succeeded' : 'failed',
+    ended_at: apiTime(row.created_at),
+  };
+}
+
+function modelStep(row: ModelStepRow): ModelStep {
+  const { execution_id, agent, iteration, provider, model, remark, reasoning, cost_usd } = row;
+  const { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens } = row;
+  const usage = { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens };
+  return {
+    execution_id,
+    agent,
+    iteration,
+    provider,
+    model,
+    remark,
+    reasoning,
+    usage,
+    cost_usd,
+    created_at: apiTime(row.created_at),
+  };
+}
+
+function importedTurn(conversationId: string, turn: V1Turn): TurnState {
+  const id = turn.user_message_id ?? deriveId(conversationId, turn.started_at);
+  const executions = turn.tool_calls.map((call, index): CallState => ({
+    id: deriveId(id, index),
+    status: call.has_error ? 'failed' : 'succeeded',
+    call_id: call.call_id ?? String(index),
+    execution_id: id,
+    agent_id: '',
+    iteration: 0,
+    tool_type: 'local',
+    tool_name: call.name,
+    server_name: null,
+    input_params: null,
+    output_result: call.result ?? call.result_preview ?? null,
+    output_truncated: false,
+    error_message: call.error ?? null,
+    failure_reason: call.has_error ? 'error' : null,
+    duration_ms: null,
+    started_at: null,
+    ended_at: null,
+  }));
+  return {
+    id,
+    state: turn.state === 'Completed' ? 'completed' : 'failed',
+    imported: true,
+    agent: null,
+    user_input: turn.user_input,
+    response: turn.response,
+    message_id: null,
+    reason: null,
+    error: null,
+    usage: NO_TOTALS.usage,
+    cost_usd: null,
+    received_at: turn.started_at,
+    started_at: turn.started_at,
+    ended_at: turn.completed_at,
+    executions,
+    steps: [],
+    model_steps: [],
+  };
+}

@@ -1,0 +1,32 @@
+import type { EntityManager } from 'typeorm';
+import type { SystemStatus } from '@threadlog/client';
+import type { LogInfo } from '@threadlog/event-log';
+import { countInstances, readCheckpoint } from '@threadlog/projection';
+import { HISTORY } from '../writing/history-projection';
+import { quarantinedConversations } from './conversations';
+import { countOpenGates } from './gates';
+import { asSql } from './history-database';
+
+/** It also answers for a database in which no projector has made the tables yet. */
+export async function systemStatus(
+  db: EntityManager,
+  { events, bytes, conversations, lastSequence }: LogInfo,
+): Promise<SystemStatus> {
+  const checkpoint = await readCheckpoint(asSql(db), HISTORY);
+  const sequence = checkpoint?.sequence ?? 0;
+  const quarantined = checkpoint ? await quarantinedConversations(db) : [];
+  return {
+    log: { events, bytes, conversations, last_sequence: lastSequence },
+    projector: {
+      ...(await countInstances(asSql(db), HISTORY)),
+      sequence,
+      lag: Math.max(0, lastSequence - sequence),
+      halted: checkpoint?.halted ?? null,
+    },
+    open_gates: checkpoint ? await countOpenGates(db) : 0,
+    quarantined: quarantined.map(({ conversation_id, quarantine }) => ({
+      conversation_id,
+      reason: quarantine,
+    })),
+  };
+}

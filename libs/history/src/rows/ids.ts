@@ -1,0 +1,10 @@
+import { deriveId } from '@threadlog/events';
+
+export const toolCallsRowId = (conversationId: string, turnId: string) =>
+  deriveId(conversationId, turnId, 'tool_calls');
+
+export const assistantRowId = (conversationId: string, turnId: string) =>
+  deriveId(conversationId, turnId, 'assistant');
+
+export const toolExecutionId = (conversationId: string, turnId: string, callId: string) =>
+  deriveId(conversationId, turnId, 'call', callId);

@@ -1,0 +1,36 @@
+import { toolCallsContent } from '../v1';
+import type { StoredCall } from '../v1';
+import { storableText } from './storable';
+import { toRowTime } from './time';
+import type { Call, Projected, View } from './view';
+
+export function executionsRemoved(view: View, named?: string[]): Projected {
+  const callIds = named?.map(storableText);
+  const removed = callIds && new Set(callIds);
+  const forget = (call: Call, id: string): Call =>
+    (removed?.has(storableText(id)) ?? true) ? { ...call, execution: undefined } : call;
+  return {
+    view: withCalls(view, forget),
+    changes: [{ table: 'tool_executions', callIds, upTo: toRowTime(view.head.clock) }],
+  };
+}
+
+export function stepsRemoved(view: View, turnId: string): Projected {
+  return {
+    view:
+      view.open?.row.id === turnId ? withCalls(view, (call) => ({ ...call, memberRun: undefined })) : view,
+    changes: [{ table: 'message_steps', turnId, upTo: toRowTime(view.head.clock) }],
+  };
+}
+
+/** The open turn must forget what is removed, or its end would write the rows again. */
+function withCalls(view: View, change: (call: Call, id: string) => Call): View {
+  return view.open ? { ...view, open: { ...view.open, calls: view.open.calls.map(change) } } : view;
+}
+
+/** A `tool_calls` row's content without some calls. A turn with no calls has no such row. */
+export function withoutCalls(content: string, callIds: ReadonlySet<string>): string | undefined {
+  const { calls } = JSON.parse(content) as { calls: StoredCall[] };
+  const kept = calls.filter((call) => !callIds.has(call.tool_call_id));
+  return kept.length > 0 ? toolCallsContent(kept) : undefined;
+}
