@@ -1,0 +1,100 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, sep } from 'node:path';
+import Ajv from 'ajv';
+import addFormats from 'ajv-formats';
+import { CloudEvent } from 'cloudevents';
+import { contractFiles } from '@threadlog/contract';
+import { EVENT_TYPES } from '@threadlog/events';
+import { recordTurn } from '@threadlog/sdk';
+import { ROOT } from '../support/cli';
+import { TOKEN, useStack } from '../support/stack';
+import { latch, never, until } from '../support/until';
+import { call } from '../support/world';
+
+const DIRECTORY = join(ROOT, 'docs/contract');
+const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
+const published = (path) => readJson(join(DIRECTORY, path));
+const ajv = addFormats(new Ajv({ strict: false, logger: false }));
+const problems = (schema, value) => (ajv.validate(schema, value) ? undefined : ajv.errorsText());
+
+test('docs/contract is up to date; if not, build and run `node scripts/write-contract.mjs`', () => {
+  const paths = readdirSync(DIRECTORY, { recursive: true }).filter((path) => path.endsWith('.json'));
+  const files = Object.fromEntries(paths.map((path) => [path.replaceAll(sep, '/'), published(path)]));
+  expect(files).toEqual(contractFiles());
+});
+
+test('the AsyncAPI document is valid AsyncAPI 3.0', () => {
+  const specification = readJson(require.resolve('@asyncapi/specs/schemas/3.0.0-without-$id.json'));
+  const document = published('asyncapi.json');
+  expect(problems(specification, document)).toBeUndefined();
+  expect(problems(specification, { ...document, operations: { bad: { action: 'emit' } } })).toBeDefined();
+});
+
+describe('what the services emit', () => {
+  const tools = { big: {}, refund: { approval: true }, slow: { ignoresSignal: true } };
+  const stack = useStack({ config: { tools, agents: { default: { maxSteps: 2 } } } });
+
+  async function playEverything() {
+    const slow = latch();
+    Object.assign(stack.world.handlers, { big: () => 'x'.repeat(100_000), slow: () => slow });
+    const gated = await stack.send([[call('big'), call('refund'), call('missing')], 'Done.'], {
+      prompt: 'x'.repeat(600_000),
+    });
+    await stack.resolve((await stack.openGates(gated.thread))[0], 'approved', { arguments: { order: 7 } });
+    await stack.eventOf(gated.thread, 'ThreadCompleted');
+    await stack.play(() => [call('big')]);
+
+    const { thread } = await stack.send([[call('slow')]]);
+    await until(() => stack.world.runsIn(thread).length === 1);
+    await stack.ok('POST', '/api/chat/stop', { thread_id: thread });
+    await stack.eventOf(thread, 'ThreadStopped');
+    slow.open('late');
+    await stack.eventOf(thread, 'ActionResultLate');
+
+    const recorded = recordTurn({ url: stack.gateway.url, token: TOKEN, message: 'Hi' });
+    recorded.onToolStart({ toolCallId: 'a', toolName: 'lookup' });
+    await recorded.onDone();
+
+    const unfinished = await stack.send([{ text: 'So', hold: never() }]);
+    await until(() => stack.world.requestsFor(unfinished.prompt).length === 1);
+    await stack.engine.kill('SIGTERM');
+  }
+
+  test('fits its JSON Schema, its headers and channel, and CloudEvents', async () => {
+    await playEverything();
+    const channel = published('asyncapi.json').channels.conversation;
+    const { manager, names } = stack.log.broker;
+    const events = [];
+    for (let seq = (await stack.log.info()).lastSequence; seq > 0; seq--) {
+      const message = await manager.streams.getMessage(names.stream, { seq });
+      const event = message.json();
+      events.push(event);
+      const { payload, headers } = channel.messages[event.type];
+      const sent = Object.fromEntries([...message.header].map(([name, [value]]) => [name, value]));
+      expect([event.type, problems(published(payload.$ref), event), problems(headers, sent)]).toEqual([
+        event.type,
+        undefined,
+        undefined,
+      ]);
+      expect(new CloudEvent(event).toJSON()).toMatchObject(event);
+      const parameters = {
+        namespace: names.namespace,
+        partition: event.subject.at(-1),
+        conversation_id: event.subject,
+      };
+      expect(message.subject).toBe(channel.address.replace(/\{(\w+)\}/g, (_, name) => parameters[name]));
+    }
+
+    expect(EVENT_TYPES.filter((type) => !events.some((event) => event.type === type))).toEqual([
+      'ConversationErased',
+      'V1RowImported',
+      'ToolExecutionsRemoved',
+      'StepsRemoved',
+    ]);
+    expect(events.some(({ data }) => data.data_ref)).toBe(true);
+    const executed = events.find(({ data }) => data.output_ref);
+    const schema = published('events/ActionExecuted.json');
+    expect(problems(schema, { ...executed, data: { ...executed.data, output: 7 } })).toMatch('output');
+    expect(problems(schema, { ...executed, data: { ...executed.data, added_later: 7 } })).toBeUndefined();
+  });
+});
