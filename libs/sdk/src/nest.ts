@@ -68,7 +68,7 @@ export class ThreadlogTransport extends Server implements CustomTransportStrateg
         `@EventPattern('${pattern}') names no Threadlog event, so this transport never calls it.`,
       );
     }
-    const onError = (error: Error) => this.logger.error(error.message);
+    const onError = (error: Error) => void this.logger.error(error.message);
     return openSubscription({ onError, ...this.options, types }, (event, delivery) =>
       this.dispatch(event, new ThreadlogContext([delivery])),
     );

@@ -1,1 +1,2 @@
-export {};
+export { recordTurn } from './recording/record-turn';
+export type { RecordedTool, RecordedUsage, RecordOptions, TurnRecorder } from './recording/types';

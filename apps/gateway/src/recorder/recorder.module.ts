@@ -1,4 +1,6 @@
 import { Module } from '@nestjs/common';
+import { Recorder } from './recorder';
+import { RecorderController } from './recorder.controller';
 
-@Module({})
+@Module({ controllers: [RecorderController], providers: [Recorder] })
 export class RecorderModule {}

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { isSubscriberName } from '@threadlog/event-log';
 import { EVENT_TYPES } from '@threadlog/events';
+import { fromEnvironment } from './environment';
 
 const CLOCK_SKEW_MS = 60_000;
 const NAME_RULE = 'must be 1 to 64 lower-case letters, digits, "-" and "_"';
 const FROM_RULE = "must be 'beginning', 'now' or a Date that is not in the future";
-const fromEnvironment = (name: string) => process.env[name]?.trim() || undefined;
 
 const time = z
   .union([z.date(), z.iso.datetime({ offset: true }).transform((text) => new Date(text))])

@@ -1,0 +1,23 @@
+// Prints each finished turn, with no Threadlog code: a durable JetStream consumer on the log.
+//   NATS_URL=nats://127.0.0.1:4222 node examples/plain-nats/main.mjs
+import { AckPolicy, connect } from 'nats';
+
+const stream = (process.env.THREADLOG_NAMESPACE ?? 'threadlog').toUpperCase();
+const nats = await connect({ servers: process.env.NATS_URL?.split(',') });
+const manager = await nats.jetstreamManager();
+
+// With one event unacknowledged at a time, a redelivery cannot overtake another.
+await manager.consumers.add(stream, {
+  durable_name: 'plain-nats',
+  ack_policy: AckPolicy.Explicit,
+  max_ack_pending: 1,
+});
+const consumer = await nats.jetstream().consumers.get(stream, 'plain-nats');
+
+for await (const message of await consumer.consume()) {
+  if (message.headers?.get('Threadlog-Type') === 'ThreadCompleted') {
+    const { subject, userid, data } = message.json();
+    console.log(JSON.stringify({ conversation: subject, user: userid, tokens: data.usage.output_tokens }));
+  }
+  message.ack();
+}

@@ -1,0 +1,106 @@
+import { randomUUID } from 'node:crypto';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { GatewayError } from '@threadlog/client';
+
+export interface Destination {
+  endpoint: URL;
+  token: string;
+  turnId: string;
+  retryForMs: number;
+  onFailure: (error: Error) => void;
+}
+
+const BATCH = { groups: 500, characters: 512 * 1024 };
+const REQUEST_TIMEOUT_MS = 30_000;
+
+/** Sends a turn's events in order, one request at a time. After a failure it sends no more: there would be a gap. */
+export class Outbox {
+  private waiting: string[] = [];
+  private sending?: Promise<void>;
+  private failure?: Error;
+
+  constructor(private readonly to: Destination) {}
+
+  /** The events travel in one request. They are written out now, since the caller may change them later. */
+  add(events: () => object[]): void {
+    if (this.failure) return;
+    try {
+      this.waiting.push(JSON.stringify(events()).slice(1, -1));
+    } catch (cause) {
+      this.fail(new TypeError('An event cannot be written as JSON.', { cause }));
+    }
+    this.sending ??= this.drain();
+  }
+
+  flush(): Promise<void> {
+    const flushed = Promise.resolve(this.sending).then(() => this.failure && Promise.reject(this.failure));
+    // A loop that does not wait must not die of it; onFailure has told of it.
+    flushed.catch(() => {});
+    return flushed;
+  }
+
+  private async drain(): Promise<void> {
+    await nextTurn();
+    while (this.waiting.length > 0) {
+      await this.post(this.takeBatch(), this.to.retryForMs).catch((error: Error) => {
+        this.waiting = [];
+        this.fail(error);
+      });
+    }
+    if (this.failure) await this.abandon(this.failure);
+    this.sending = undefined;
+  }
+
+  private takeBatch(): string[] {
+    let characters = 0;
+    const end = this.waiting.findIndex(
+      (group, index) =>
+        index === BATCH.groups || ((characters += group.length) > BATCH.characters && index > 0),
+    );
+    return this.waiting.splice(0, end < 0 ? this.waiting.length : end);
+  }
+
+  private fail(error: Error): void {
+    if (this.failure) return;
+    this.failure = error;
+    queueMicrotask(() => this.to.onFailure(error));
+  }
+
+  /** An open turn would block its conversation. A 409 says that this one is not open. */
+  private async abandon(failure: Error): Promise<void> {
+    if (failure instanceof GatewayError && failure.status === 409) return;
+    const ending = { type: 'ThreadFailed', data: { reason: 'recording_failed', error: failure.message } };
+    await this.post([JSON.stringify(ending)], 0).catch(() => {});
+  }
+
+  private async post(batch: string[], retryForMs: number): Promise<void> {
+    const { endpoint, token, turnId } = this.to;
+    const request = {
+      method: 'POST',
+      headers: {
+        authorization: `Bearer ${token}`,
+        'content-type': 'application/json',
+        'idempotency-key': randomUUID(),
+      },
+      body: `{"turn_id":"${turnId}","events":[${batch.join()}]}`,
+    };
+    const deadline = performance.now() + retryForMs;
+    for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
+      let error: GatewayError;
+      try {
+        const response = await fetch(endpoint, {
+          ...request,
+          signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+        });
+        const answer = await response.text();
+        if (response.ok) return;
+        error = new GatewayError(answer, response.status);
+      } catch (cause) {
+        error = new GatewayError(`Cannot reach the gateway at ${endpoint.origin}.`, undefined, { cause });
+      }
+      const { status = 503 } = error;
+      if ((status < 500 && status !== 429) || performance.now() + pause > deadline) throw error;
+      await sleep(pause);
+    }
+  }
+}
