@@ -3,6 +3,8 @@ import type { DynamicModule } from '@nestjs/common';
 import { commandSubject } from '@threadlog/commands';
 import { commandsController } from './commands.controller';
 import { Agents } from './config/agents';
+import { missionsProvider } from './missions/provider';
+import { MissionScheduler } from './missions/scheduler';
 import { ActionPerformer } from './runtime/action-performer';
 import { CommandHandler } from './runtime/command-handler';
 import { Identity } from './runtime/identity';
@@ -22,6 +24,8 @@ import { Watchdog } from './runtime/watchdog';
     Supervisor,
     Watchdog,
     CommandHandler,
+    missionsProvider,
+    MissionScheduler,
   ],
 })
 export class EngineModule {

@@ -12,6 +12,7 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   const settings = logSettings(context.env);
   if (agents.isDemo) context.logger.info('No config module was found, so the offline demo agent runs.');
   const log = await openLog(settings, context);
+  agents.mcpServers.start((message) => context.logger.warn(agents.redactError(message)));
   const app = await createApplication(EngineModule.register(agents, settings.namespace), context, log);
   const commands = app.connectMicroservice<NatsOptions>({
     transport: Transport.NATS,
@@ -24,6 +25,7 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
     async stop() {
       await commands.close();
       await app.close();
+      await agents.mcpServers.close();
       await log.close();
     },
   };

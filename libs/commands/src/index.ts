@@ -33,8 +33,14 @@ export interface StopThread extends OnConversation {
   atVersion: number;
 }
 
+/** Changes nothing: it is refused if the engines have no such agent. Its conversation need not exist. */
+export interface CheckAgent extends OnConversation {
+  type: 'CheckAgent';
+  agent: string;
+}
+
 /** Every command is safe to repeat. */
-export type Command = SendMessage | ResolveGate | StopThread;
+export type Command = SendMessage | ResolveGate | StopThread | CheckAgent;
 
 /** A command too large for a NATS message travels as a body. */
 export type CommandMessage = Command | { type: 'Stored'; ref: BodyRef };

@@ -34,6 +34,7 @@ const requestedCall = z.object({
   provider_call_id: z.string().optional().describe("The provider's id, where it could not be kept."),
   action_name: name,
   arguments_text: z.string().describe('As the model wrote it, valid JSON or not.'),
+  cut_off: z.boolean().optional().describe('The reply ended before these arguments did.'),
   provider_metadata: providerMetadata.optional(),
 });
 

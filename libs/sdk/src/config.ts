@@ -30,14 +30,29 @@ export interface ToolConfig<Arguments = Record<string, unknown>> {
   execute(args: Arguments, context: ToolContext): unknown;
 }
 
+interface HostedModelConfig {
+  name: string;
+  /** By default, the provider's usual environment variable. `openai-compatible` has none. */
+  apiKey?: string;
+  headers?: Record<string, string>;
+  maxOutputTokens?: number;
+  temperature?: number;
+  /** As in the AI SDK, such as `{ anthropic: { thinking: { type: 'enabled', budgetTokens: 2000 } } }`. */
+  providerOptions?: Record<string, Record<string, unknown>>;
+}
+
+/** A language model from a provider package of AI SDK 6. */
+export interface AiSdkModel {
+  readonly specificationVersion: string;
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): unknown;
+}
+
 export type ModelConfig =
-  | {
-      provider: 'openai-compatible';
-      name: string;
-      baseURL: string;
-      apiKey?: string;
-      headers?: Record<string, string>;
-    }
+  | AiSdkModel
+  | ({ provider: 'anthropic' | 'openai' | 'google'; baseURL?: string } & HostedModelConfig)
+  | ({ provider: 'openai-compatible'; baseURL: string } & HostedModelConfig)
   | {
       provider: 'recorded';
       /** A transcript file, relative to the config module. */
@@ -48,10 +63,37 @@ export type ModelConfig =
       name?: string;
     };
 
+type ToolPolicy = Pick<ToolConfig, 'approval' | 'idempotent' | 'timeoutMs'>;
+
+export type McpServerConfig = ToolPolicy & {
+  /** Settings for single tools, by the server's own names for them. */
+  tools?: Record<string, ToolPolicy>;
+} & (
+    | { command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
+    | { url: string; headers?: Record<string, string> }
+  );
+
+/** USD per million tokens. A cache rate that is left out is the input rate. */
+export interface PriceConfig {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+}
+
 export interface AgentConfig {
   model: ModelConfig;
   instructions?: string;
   tools?: Record<string, ToolConfig>;
+  mcpServers?: Record<string, McpServerConfig>;
+  /** Gives it the mission tools. With `approval`, those that change anything wait for a person. */
+  missions?: boolean | { approval: boolean };
+  /** Replaces the listed price of its model. */
+  price?: PriceConfig;
+  /** For one run, members included. No model call begins once it is reached. */
+  budgetUsd?: number;
+  /** Further tries at a model call after a 429, a 5xx or a dropped stream. Default 4. */
+  maxRetries?: number;
   /** Agents that it may delegate to. Each is a tool of that name, whose `task` is the member's user message. */
   members?: string[];
   /** What the agents that have this one as a member are told of it. */
@@ -68,7 +110,7 @@ export interface AgentConfig {
   maxSteps?: number;
   /** Calls of one step that run at once. Default 16. */
   maxParallel?: number;
-  /** For one model call. Default 600,000. */
+  /** For one model call, with its retries. Default 600,000. */
   modelTimeoutMs?: number;
 }
 
@@ -77,6 +119,8 @@ export interface Config {
   agents: Record<string, AgentConfig>;
   /** Threads that one engine runs at once. Default 128. */
   concurrency?: number;
+  /** More to remove from tool outputs and errors, or `false` to remove nothing. */
+  redact?: boolean | { patterns?: RegExp[]; values?: string[] };
   /** Levels of members below a thread's own agent. Default 3. */
   maxDepth?: number;
   /** After this an open gate counts as denied. Default 24 hours. */

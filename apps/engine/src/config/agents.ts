@@ -1,12 +1,19 @@
 import type { ContextLimit } from '../core/context';
 import type { AgentRules, Rules } from '../core/rules';
+import type { McpServers } from '../mcp/servers';
 import type { Model } from '../models/model';
+import type { Pricing } from '../models/prices';
+import { redactSecrets } from '../redaction';
+import type { Redact } from '../redaction';
 import type { ArgumentSchema } from '../tools/argument-schema';
 import type { Tool } from '../tools/tool';
 import type { CheckedConfig } from './schema';
 
 export interface Agent extends AgentRules {
   model: Model;
+  /** Absent where the model's price is unknown. */
+  pricing?: Pricing;
+  maxRetries: number;
   instructions?: string;
   timeoutMs: number;
   contextLimit: ContextLimit;
@@ -18,12 +25,20 @@ export interface Agent extends AgentRules {
 /** The config, checked and ready to run. */
 export class Agents {
   readonly rules: Rules;
+  readonly redact: Redact;
+  /** For a provider's error, which must not show a key even when redaction is off. */
+  readonly redactError: Redact;
 
   constructor(
     private readonly byName: ReadonlyMap<string, Agent>,
     readonly settings: Omit<CheckedConfig, 'agents'>,
+    readonly mcpServers: McpServers,
+    secrets: readonly string[],
     readonly isDemo: boolean,
   ) {
+    const { patterns = [], values = [] } = typeof settings.redact === 'object' ? settings.redact : {};
+    this.redactError = redactSecrets([...secrets, ...values], patterns);
+    this.redact = settings.redact ? this.redactError : (text) => text;
     const [first = 'default'] = byName.keys();
     const defaultAgent = byName.has('default') ? 'default' : first;
     this.rules = {

@@ -4,18 +4,15 @@ import { createJiti } from 'jiti';
 import type { z } from 'zod';
 import { messageOf, setting, SettingError } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
-import { WHOLE_CONTEXT } from '../core/context';
-import { demoModel, demoTools } from '../models/demo';
+import { McpServers } from '../mcp/servers';
 import { createModel } from '../models/create-model';
-import type { Model } from '../models/model';
-import { withOutputInstructions } from '../models/structured-output';
-import { argumentSchema } from '../tools/argument-schema';
-import { localTool } from '../tools/local-tool';
-import { memberTool } from '../tools/member-tool';
+import { demoModel, demoTools } from '../models/demo';
 import { Agents } from './agents';
 import type { Agent } from './agents';
+import { at, buildAgent } from './build-agent';
 import { agentOptions, configSchema, engineOptions } from './schema';
-import type { AgentOptions, CheckedConfig } from './schema';
+import type { CheckedConfig } from './schema';
+import { configuredSecrets } from './secrets';
 
 const DEFAULT_FILES = ['threadlog.config.ts', 'threadlog.config.mjs'];
 
@@ -23,7 +20,7 @@ const DEFAULT_FILES = ['threadlog.config.ts', 'threadlog.config.mjs'];
 export async function loadAgents(env: Environment): Promise<Agents> {
   const named = setting(env, 'THREADLOG_CONFIG');
   const file = named ?? DEFAULT_FILES.find((candidate) => existsSync(candidate));
-  if (file === undefined) return demoAgents();
+  if (file === undefined) return demoAgents(env);
   if (!existsSync(file)) {
     throw new SettingError(
       `THREADLOG_CONFIG names ${resolve(file)}, which does not exist. Correct the path, or unset it.`,
@@ -35,7 +32,7 @@ export async function loadAgents(env: Environment): Promise<Agents> {
     });
     const checked = configSchema.safeParse(exported);
     if (!checked.success) throw new Error(checked.error.issues.map(describeIssue).join('; '));
-    return await buildAgents(checked.data, dirname(resolve(file)));
+    return await buildAgents(checked.data, dirname(resolve(file)), env);
   } catch (error) {
     throw new SettingError(`Correct the config module ${file} (THREADLOG_CONFIG): ${messageOf(error)}`, {
       cause: error,
@@ -48,66 +45,47 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   return `${issue.path.join('.') || 'its default export'}: ${message}`;
 }
 
-async function buildAgents({ agents, ...settings }: CheckedConfig, directory: string): Promise<Agents> {
+async function buildAgents(
+  { agents: team, ...settings }: CheckedConfig,
+  directory: string,
+  env: Environment,
+): Promise<Agents> {
+  const mcpServers = new McpServers(directory);
   const built = new Map<string, Agent>();
-  for (const [name, config] of Object.entries(agents)) {
-    const model = await at(`agents.${name}.model`, () => createModel(config.model, directory));
-    built.set(name, await buildAgent(name, config, model, agents));
+  for (const [name, config] of Object.entries(team)) {
+    const model = await at(`agents.${name}.model`, () => createModel(config.model, directory, env));
+    const baseURL = 'baseURL' in config.model ? config.model.baseURL : undefined;
+    built.set(name, await buildAgent(name, config, { model, baseURL }, { team, mcpServers }));
   }
-  return new Agents(built, settings, false);
+  checkBudgets(team, built);
+  return new Agents(built, settings, mcpServers, configuredSecrets(team, env), false);
 }
 
-async function demoAgents(): Promise<Agents> {
-  const agent = await buildAgent('default', agentOptions.parse({ tools: demoTools }), demoModel, {});
-  return new Agents(new Map([['default', agent]]), engineOptions.parse({}), true);
+/** A budget covers members too, so each agent that it can reach needs a price. */
+function checkBudgets(team: CheckedConfig['agents'], built: ReadonlyMap<string, Agent>): void {
+  for (const [name, { budgetUsd }] of built) {
+    const reached = new Set(budgetUsd === undefined ? [] : [name]);
+    for (const agent of reached) {
+      const { pricing, model } = built.get(agent) ?? {};
+      if (!pricing) {
+        throw new Error(
+          `agents.${name}.budgetUsd: the price of the model "${model?.name}" is unknown; set agents.${agent}.price`,
+        );
+      }
+      for (const member of team[agent]?.members ?? []) reached.add(member);
+    }
+  }
 }
 
-async function buildAgent(
-  name: string,
-  config: AgentOptions,
-  model: Model,
-  team: Record<string, AgentOptions>,
-): Promise<Agent> {
-  const tools = new Map(model.tools?.map((tool) => [tool.name, tool]));
-  for (const [toolName, tool] of Object.entries(config.tools)) {
-    tools.set(
-      toolName,
-      await at(`agents.${name}.tools.${toolName}.parameters`, () => localTool(toolName, tool)),
-    );
-  }
-  for (const member of config.members) {
-    if (!Object.hasOwn(team, member))
-      throw new Error(`agents.${name}.members: there is no agent "${member}"`);
-    if (Object.hasOwn(config.tools, member))
-      throw new Error(`agents.${name}.members: "${member}" is also the name of a tool; rename one of them`);
-    tools.set(member, memberTool(member, team[member]?.description));
-  }
-  const { maxSteps, maxParallel, skipHistory, modelTimeoutMs: timeoutMs, output: outputSchema } = config;
-  const output =
-    outputSchema && (await at(`agents.${name}.output`, () => argumentSchema(outputSchema, 'answer')));
-  const instructions = output ? withOutputInstructions(config.instructions, output) : config.instructions;
-  // A recording finds its place from the whole conversation.
-  const contextLimit =
-    model.provider === 'recorded'
-      ? WHOLE_CONTEXT
-      : { messages: config.maxContextMessages ?? Infinity, characters: config.maxContextCharacters };
-  return {
-    model,
-    instructions,
-    output,
-    skipHistory,
-    contextLimit,
-    maxSteps,
-    maxParallel,
-    timeoutMs,
-    tools: () => Promise.resolve(tools),
-  };
-}
-
-async function at<T>(path: string, build: () => Promise<T>): Promise<T> {
-  try {
-    return await build();
-  } catch (error) {
-    throw new Error(`${path}: ${messageOf(error)}`, { cause: error });
-  }
+async function demoAgents(env: Environment): Promise<Agents> {
+  const mcpServers = new McpServers('.');
+  const config = agentOptions.parse({ tools: demoTools });
+  const agent = await buildAgent('default', config, { model: demoModel }, { team: {}, mcpServers });
+  return new Agents(
+    new Map([['default', agent]]),
+    engineOptions.parse({}),
+    mcpServers,
+    configuredSecrets({}, env),
+    true,
+  );
 }

@@ -1,9 +1,12 @@
 import { z } from 'zod';
-import type { Config, ToolConfig } from '@threadlog/sdk';
+import type { AgentConfig, Config, ToolConfig } from '@threadlog/sdk';
 import { DEFAULT_MAX_DEPTH } from '../core/rules';
+import { SHORTEST_SECRET } from '../redaction';
+import { httpUrl, modelSchema, strings } from './model-schema';
 
 /** A timer set for longer than this fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const MOST_RETRIES = 99;
 const YEAR_MS = 365 * 86_400_000;
 
 const timer = z.int().positive().max(LONGEST_TIMER_MS);
@@ -15,40 +18,51 @@ const schema = z.custom<NonNullable<ToolConfig['parameters']>>(
   'expected a JSON Schema object or a zod schema',
 );
 
+const approval = z.custom<NonNullable<ToolConfig['approval']>>(
+  (value) => typeof value === 'boolean' || isFunction(value),
+  'expected true, false or a function of the arguments',
+);
+
 const tool = z.strictObject({
   description: z.string().default(''),
   parameters: schema.default({ type: 'object', properties: {} }),
-  approval: z
-    .custom<NonNullable<ToolConfig['approval']>>(
-      (value) => typeof value === 'boolean' || isFunction(value),
-      'expected true, false or a function of the arguments',
-    )
-    .default(false),
+  approval: approval.default(false),
   idempotent: z.boolean().default(false),
   timeoutMs: timer.default(60_000),
   execute: z.custom<ToolConfig['execute']>(isFunction, 'expected a function'),
 });
 
-const model = z.discriminatedUnion('provider', [
-  z.strictObject({
-    provider: z.literal('openai-compatible'),
-    name: z.string().min(1),
-    baseURL: z.url({ protocol: /^https?$/, error: 'expected a URL such as http://127.0.0.1:11434/v1' }),
-    apiKey: z.string().optional(),
-    headers: z.record(z.string(), z.string()).optional(),
-  }),
-  z.strictObject({
-    provider: z.literal('recorded'),
-    file: z.string().min(1),
-    conversation: z.int().nonnegative().optional(),
-    messagesPath: z.string().optional(),
-    name: z.string().optional(),
-  }),
-]);
+const mcpServer = z
+  .strictObject({
+    command: z.string().min(1).optional(),
+    args: z.array(z.string()).optional(),
+    env: strings.optional(),
+    cwd: z.string().optional(),
+    url: httpUrl.optional(),
+    headers: strings.optional(),
+    ...tool.pick({ approval: true, idempotent: true, timeoutMs: true }).shape,
+    tools: z
+      .record(z.string(), z.strictObject({ approval, idempotent: z.boolean(), timeoutMs: timer }).partial())
+      .default({}),
+  })
+  .refine(
+    ({ command, args, env, cwd, url, headers }) =>
+      url ? !(command ?? args ?? env ?? cwd) : command && !headers,
+    'give either command (with args, env, cwd) or url (with headers)',
+  );
+
+const usd = z.number().nonnegative();
 
 export const agentOptions = z.strictObject({
   instructions: z.string().optional(),
   tools: z.record(name, tool).default({}),
+  mcpServers: z.record(name, mcpServer).default({}),
+  missions: z.union([z.boolean(), z.strictObject({ approval: z.boolean() })]).default(false),
+  price: z
+    .strictObject({ input: usd, output: usd, cacheRead: usd.optional(), cacheWrite: usd.optional() })
+    .optional(),
+  budgetUsd: usd.optional(),
+  maxRetries: z.int().nonnegative().max(MOST_RETRIES).default(4),
   description: z.string().optional(),
   members: z.array(name).default([]),
   output: schema.optional(),
@@ -62,18 +76,35 @@ export const agentOptions = z.strictObject({
 
 export const engineOptions = z.strictObject({
   concurrency: z.int().positive().default(128),
+  redact: z
+    .union(
+      [
+        z.boolean(),
+        z.strictObject({
+          patterns: z.array(z.instanceof(RegExp)).optional(),
+          values: z.array(z.string().min(SHORTEST_SECRET)).optional(),
+        }),
+      ],
+      `expected false, or { patterns: [regular expressions], values: [strings of ${SHORTEST_SECRET} characters or more] }`,
+    )
+    .default(true),
   maxDepth: z.int().positive().max(32).default(DEFAULT_MAX_DEPTH),
   gateExpiryMs: z.int().positive().max(YEAR_MS).default(86_400_000),
   drainMs: z.int().nonnegative().max(LONGEST_TIMER_MS).default(20_000),
 });
 
+/** Ties the schema to the SDK's types, apart from the two options whose forms it tells apart only at run time. */
+type PlainOptions = Omit<Config, 'agents'> & {
+  agents: Record<string, Omit<AgentConfig, 'model' | 'mcpServers'>>;
+};
+
 export const configSchema = engineOptions.extend({
   agents: z
-    .record(name, agentOptions.extend({ model }))
+    .record(name, agentOptions.extend({ model: modelSchema }))
     .refine((agents) => Object.keys(agents).length > 0, 'define at least one agent'),
-}) satisfies z.ZodType<unknown, Config>;
+}) satisfies z.ZodType<unknown, PlainOptions>;
 
 export type CheckedConfig = z.output<typeof configSchema>;
 export type AgentOptions = z.output<typeof agentOptions>;
-export type CheckedModel = z.output<typeof model>;
+export type CheckedMcpServer = z.output<typeof mcpServer>;
 export type CheckedTool = z.output<typeof tool>;

@@ -28,9 +28,9 @@ export type ToolOutcome = { duration_ms: number } & (
 
 /** The arguments that a call runs with: the approver's, if they edited them. */
 export function argumentsOf({ gate, call }: Action): ParsedArguments {
-  return gate?.editedArguments === undefined
-    ? parseArguments(call.arguments_text)
-    : { value: gate.editedArguments };
+  if (gate?.editedArguments !== undefined) return { value: gate.editedArguments };
+  if (call.cut_off) return { problem: 'The arguments were cut off: the reply ended before they did.' };
+  return parseArguments(call.arguments_text);
 }
 
 /**

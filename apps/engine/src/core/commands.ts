@@ -10,6 +10,7 @@ import type { Conversation } from './state';
 export type Decision = Draft | Refusal | undefined;
 
 export function decide(conversation: Conversation, command: Command, rules: Rules, now: number): Decision {
+  if (command.type === 'CheckAgent') return unknownAgent(command.agent, rules);
   const { userId, erased } = conversation;
   if (userId === undefined || erased || (userId !== command.caller.userId && !command.caller.admin)) {
     return { refused: 'conversation_not_found', message: 'Thread not found.' };
@@ -31,13 +32,18 @@ function decideSend(conversation: Conversation, command: SendMessage, rules: Rul
   if (earlier !== undefined) {
     return { refused: 'message_id_reused', message: 'Idempotency-Key was already used for another message.' };
   }
-  if (!rules.agents.has(agent)) {
-    return {
-      refused: 'unknown_agent',
-      message: `agent must be one of: ${[...rules.agents.keys()].join(', ')}.`,
-    };
-  }
-  return { type: 'MessageReceived', turnid: messageId, data: { content, agent, tools } };
+  return (
+    unknownAgent(agent, rules) ?? {
+      type: 'MessageReceived',
+      turnid: messageId,
+      data: { content, agent, tools },
+    }
+  );
+}
+
+function unknownAgent(agent: string, { agents }: Rules): Refusal | undefined {
+  if (agents.has(agent)) return undefined;
+  return { refused: 'unknown_agent', message: `agent must be one of: ${[...agents.keys()].join(', ')}.` };
 }
 
 export function actionAtGate({ thread }: Conversation, gateId: string) {

@@ -1,81 +1,56 @@
-import type { LanguageModelV3, LanguageModelV3StreamPart, LanguageModelV3Usage } from '@ai-sdk/provider';
-import { NO_USAGE } from '@threadlog/events';
-import type { Reasoning, Usage } from '@threadlog/events';
+import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { toPrompt } from './ai-sdk-prompt';
-import type { Model, ModelAnswer, ModelRequest } from './model';
-import { WireIds } from './wire-ids';
+import type { Dialect } from './ai-sdk-prompt';
+import type { Model } from './model';
+import { toModelError } from './model-error';
+import { readStream } from './read-stream';
+
+export type CallSettings = Pick<
+  LanguageModelV3CallOptions,
+  'maxOutputTokens' | 'temperature' | 'providerOptions'
+>;
 
 /** Calls `doStream` directly: the loop is ours, and `streamText` would more than double the cost of a step. */
-export function aiSdkModel(provider: string, model: LanguageModelV3): Model {
+export function aiSdkModel(model: LanguageModelV3, dialect: Dialect, settings: CallSettings = {}): Model {
+  const { providerOptions } = settings;
+  // Reasoning must return from our log, not by reference to what OpenAI keeps for a while.
+  // Strict mode would refuse any schema with an optional field.
+  const openai = { store: false, strictJsonSchema: false, ...providerOptions?.openai };
+  const isResponses = model.provider === 'openai.responses';
   return {
-    provider,
+    provider: dialect.provider,
     name: model.modelId,
-    async complete({ instructions, messages, tools, signal, onDelta }) {
-      const { stream } = await model.doStream({
-        prompt: toPrompt(instructions, messages),
-        tools: tools.map(({ name, description, inputSchema }) => ({
-          type: 'function',
-          name,
-          description,
-          inputSchema,
-        })),
-        abortSignal: signal,
-        includeRawChunks: provider === 'openai-compatible',
-      });
-      return collect(stream, onDelta);
-    },
-  };
-}
-
-async function collect(stream: ReadableStream<LanguageModelV3StreamPart>, onDelta: ModelRequest['onDelta']) {
-  const answer: ModelAnswer = { text: '', reasoning: [], calls: [], usage: NO_USAGE, cost_usd: null };
-  let thought: Reasoning | undefined;
-  const wireIds = new WireIds();
-  for await (const part of stream) {
-    switch (part.type) {
-      case 'raw':
-        wireIds.sawChunk(part.rawValue);
-        break;
-      case 'tool-input-start':
-        wireIds.sawCallStart(part.id, part.toolName);
-        break;
-      case 'text-delta':
-        onDelta('text', part.delta);
-        answer.text += part.delta;
-        break;
-      case 'reasoning-start':
-        answer.reasoning.push((thought = { text: '' }));
-        break;
-      case 'reasoning-delta':
-        onDelta('reasoning', part.delta);
-        if (thought) thought.text += part.delta;
-        break;
-      case 'tool-call': {
-        const { toolCallId, toolName: action_name, input, providerMetadata } = part;
-        answer.calls.push({
-          id: wireIds.of(toolCallId),
-          action_name,
-          arguments_text: input,
-          provider_metadata: providerMetadata,
+    async complete({ instructions, messages, tools, outputSchema, signal, onDelta }) {
+      const { toolName } = dialect;
+      try {
+        const { stream } = await model.doStream({
+          ...settings,
+          providerOptions: isResponses ? { ...providerOptions, openai } : providerOptions,
+          prompt: toPrompt(instructions, messages, dialect),
+          tools: tools.map(({ name, description, inputSchema }) => ({
+            type: 'function',
+            name: toolName(name),
+            description,
+            inputSchema,
+            strict: isResponses ? false : undefined,
+          })),
+          // Beside tools, some providers refuse a response format and others stop calling the tools.
+          responseFormat:
+            outputSchema?.type === 'object' && tools.length === 0 && dialect.enforcesOutput
+              ? { type: 'json', schema: outputSchema }
+              : undefined,
+          abortSignal: signal,
+          includeRawChunks: model.provider.endsWith('.chat'),
         });
-        break;
+        const answer = await readStream(stream, onDelta);
+        for (const call of answer.calls) {
+          call.action_name =
+            tools.find(({ name }) => toolName(name) === call.action_name)?.name ?? call.action_name;
+        }
+        return answer;
+      } catch (error) {
+        throw toModelError(error);
       }
-      case 'finish':
-        answer.usage = toUsage(part.usage);
-        answer.finish_reason = part.finishReason.unified;
-        break;
-      case 'error':
-        throw part.error;
-    }
-  }
-  return answer;
-}
-
-function toUsage({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage {
-  return {
-    input_tokens: inputTokens.total ?? 0,
-    output_tokens: outputTokens.total ?? 0,
-    cache_read_tokens: inputTokens.cacheRead ?? 0,
-    cache_write_tokens: inputTokens.cacheWrite ?? 0,
+    },
   };
 }

@@ -1,16 +1,86 @@
+import { hash } from 'node:crypto';
 import { resolve } from 'node:path';
-import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import type { CheckedModel } from '../config/schema';
+import type { LanguageModelV3 } from '@ai-sdk/provider';
+import { setting } from '@threadlog/service';
+import type { Environment } from '@threadlog/service';
+import type { CheckedModel, HostedModel } from '../config/model-schema';
+import { lazy } from '../lazy';
 import { aiSdkModel } from './ai-sdk-model';
+import type { CallSettings } from './ai-sdk-model';
+import type { Dialect } from './ai-sdk-prompt';
 import type { Model } from './model';
 import { recordedModel } from './recorded';
 
-export async function createModel(config: CheckedModel, configDirectory: string): Promise<Model> {
+export const KEY_VARIABLES = {
+  anthropic: ['ANTHROPIC_API_KEY'],
+  openai: ['OPENAI_API_KEY'],
+  google: ['GOOGLE_GENERATIVE_AI_API_KEY', 'GEMINI_API_KEY'],
+  // Its server may be anyone's, so it is never sent a key that was meant for another.
+  'openai-compatible': [],
+} satisfies Record<HostedModel['provider'], string[]>;
+
+export async function createModel(
+  config: CheckedModel,
+  configDirectory: string,
+  env: Environment,
+): Promise<Model> {
   if (config.provider === 'recorded')
     return recordedModel({ ...config, file: resolve(configDirectory, config.file) });
-  const { provider, name, ...connection } = config;
-  return aiSdkModel(
+  if (config.provider === 'ai-sdk') {
+    // An object may come from a version of its package that cannot take arguments as text.
+    const dialect = dialectOf(config.model.provider.replace(/\..*/, ''));
+    return aiSdkModel(config.model, { ...dialect, takesArgumentsText: false });
+  }
+  const { provider, maxOutputTokens, temperature, providerOptions } = config;
+  const settings = { maxOutputTokens, temperature, providerOptions } as CallSettings;
+  return aiSdkModel(connect(config, keyOf(config, env)), dialectOf(provider), settings);
+}
+
+function keyOf({ provider, apiKey }: HostedModel, env: Environment): string | undefined {
+  const variables: string[] = KEY_VARIABLES[provider];
+  const key = apiKey || variables.map((variable) => setting(env, variable)).find(Boolean);
+  if (!key && variables.length > 0) throw new Error(`there is no key; set ${variables[0]}, or give apiKey`);
+  return key;
+}
+
+function connect(config: HostedModel, apiKey: string | undefined): LanguageModelV3 {
+  const { name, baseURL, headers } = config;
+  const connection = { baseURL, apiKey, headers, fetch: fetchWholeEvents };
+  switch (config.provider) {
+    case 'anthropic':
+      return lazy('@ai-sdk/anthropic').createAnthropic(connection)(name);
+    case 'openai':
+      return lazy('@ai-sdk/openai').createOpenAI(connection).responses(name);
+    case 'google':
+      return lazy('@ai-sdk/google').createGoogleGenerativeAI(connection)(name);
+    case 'openai-compatible': {
+      const options = { name: config.provider, baseURL: config.baseURL, apiKey, headers, includeUsage: true };
+      return lazy('@ai-sdk/openai-compatible').createOpenAICompatible(options)(name);
+    }
+  }
+}
+
+/** The event parser drops a last event that no blank line follows, and in these formats it ends the answer. */
+const fetchWholeEvents: typeof fetch = async (input, init) => {
+  const response = await fetch(input, init);
+  if (!response.ok || !response.body) return response;
+  const terminate = new TransformStream<Uint8Array, Uint8Array>({
+    flush: (controller) => controller.enqueue(Buffer.from('\n\n')),
+  });
+  return new Response(response.body.pipeThrough(terminate), response);
+};
+
+function dialectOf(provider: string): Dialect {
+  return {
     provider,
-    createOpenAICompatible({ name: provider, includeUsage: true, ...connection })(name),
-  );
+    takesArgumentsText: provider === 'openai' || provider === 'openai-compatible',
+    enforcesOutput: Object.hasOwn(KEY_VARIABLES, provider) && provider !== 'openai-compatible',
+    toolName: provider === 'openai' || provider === 'anthropic' ? plainName : (name) => name,
+  };
+}
+
+/** MCP allows dots and long names, which these providers refuse. */
+function plainName(name: string): string {
+  if (/^[\w-]{1,64}$/.test(name)) return name;
+  return `${name.replace(/[^\w-]/g, '_').slice(0, 55)}_${hash('sha256', name).slice(0, 8)}`;
 }

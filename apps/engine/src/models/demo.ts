@@ -1,6 +1,6 @@
 import { availableParallelism, freemem } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NO_TOTALS } from '@threadlog/events';
+import { NO_USAGE } from '@threadlog/events';
 import type { ToolConfig } from '@threadlog/sdk';
 import type { Message, ToolResult } from '../core/messages';
 import type { Model } from './model';
@@ -87,6 +87,7 @@ function currentTurn(messages: Message[]) {
 export const demoModel: Model = {
   provider: 'demo',
   name: 'no-real-model',
+  isScripted: true,
   complete({ messages, onDelta }) {
     const { prompt, steps } = currentTurn(messages);
     const calls = (script(prompt)[steps.length] ?? []).map(([action_name, args], index) => ({
@@ -96,6 +97,6 @@ export const demoModel: Model = {
     }));
     const text = calls.length > 0 ? '' : summary(steps.flatMap((step) => step.results));
     for (const line of text.split(/(?<=\n)/, 100)) onDelta('text', line);
-    return Promise.resolve({ text, reasoning: [], calls, ...NO_TOTALS });
+    return Promise.resolve({ text, reasoning: [], calls, usage: NO_USAGE });
   },
 };

@@ -1,7 +1,7 @@
-import { NO_TOTALS } from '@threadlog/events';
+import { NO_USAGE } from '@threadlog/events';
 import { readTranscripts } from '@threadlog/transcripts';
 import type { Transcript, TranscriptStep } from '@threadlog/transcripts';
-import type { CheckedModel } from '../config/schema';
+import type { CheckedModel } from '../config/model-schema';
 import type { Message } from '../core/messages';
 import { fromJsonSchema } from '../tools/argument-schema';
 import type { Tool } from '../tools/tool';
@@ -29,6 +29,7 @@ export async function recordedModel(config: RecordedConfig): Promise<Model> {
   return {
     provider: 'recorded',
     name,
+    isScripted: true,
     tools: [...new Set(calls.map((call) => call.name))].map((tool) => recordedTool(tool, recordings)),
     complete({ messages, onDelta }) {
       const { steps, played } = locate(recordings, messages);
@@ -86,7 +87,7 @@ function answerOf(step: TranscriptStep | undefined): ModelAnswer {
         action_name: call.name,
         arguments_text: call.argumentsText,
       })) ?? [],
-    ...NO_TOTALS,
+    usage: NO_USAGE,
   };
 }
 
@@ -96,6 +97,7 @@ function recordedTool(name: string, recordings: Recording[]): Tool {
     description: 'Plays a recorded result.',
     ...ANY_OBJECT,
     idempotent: true,
+    isVerbatim: true,
     timeoutMs: 60_000,
     needsApproval: () => Promise.resolve(false),
     execute(_input, invocation) {

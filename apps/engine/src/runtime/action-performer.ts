@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
 import { deriveId, LIMITS } from '@threadlog/events';
+import { Missions } from '@threadlog/missions';
 import { LOGGER, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
@@ -9,6 +10,7 @@ import type { ToolOutcome } from '../core/actions';
 import { contextOf } from '../core/context';
 import { runOf } from '../core/state';
 import type { Action, Thread } from '../core/state';
+import type { Redact } from '../redaction';
 import { screen } from '../tools/screen';
 import type { Invocation } from '../tools/tool';
 import { withDeadline } from './deadline';
@@ -27,6 +29,7 @@ export class ActionPerformer {
     private readonly log: EventLog,
     private readonly journals: Journals,
     private readonly identity: Identity,
+    private readonly missions: Missions,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {}
 
@@ -38,6 +41,8 @@ export class ActionPerformer {
       action.call.action_name,
       argumentsOf(action),
     );
+    const redact = tool?.isVerbatim ? (text: string) => text : this.agents.redact;
+    if ('error' in screening) screening.error = redact(screening.error);
     const admitted = await journal.commit((state) =>
       admit(state, action, screening, { engineId, now: Date.now(), rules }),
     );
@@ -64,10 +69,11 @@ export class ActionPerformer {
         await this.log.bodies.erase(outcome.output_ref.key);
     };
     const recordOutput = async (output: string, ms: number) =>
-      record(await this.outcomeOf(journal, output, ms));
+      record(await this.outcomeOf(journal, output, ms, redact));
 
     if ('value' in ending) return recordOutput(ending.value, duration_ms);
-    if ('error' in ending) return record({ reason: 'error', error: messageOf(ending.error), duration_ms });
+    if ('error' in ending)
+      return record({ reason: 'error', error: redact(messageOf(ending.error)), duration_ms });
     if (ending.cutShort === 'timeout') {
       const error = `The tool timed out after ${tool.timeoutMs} ms. It may or may not have taken effect.`;
       await record({ reason: 'timeout', error, duration_ms });
@@ -95,19 +101,29 @@ export class ActionPerformer {
       userId: state.userId ?? '',
       conversationId: state.id,
     };
-    return { context, messages: () => contextOf(state, thread, runOf(thread, action)) };
+    return {
+      context,
+      agent: action.agent,
+      grantedTools: thread.grantedTools,
+      missions: this.missions,
+      messages: () => contextOf(state, thread, runOf(thread, action)),
+    };
   }
 
   private async outcomeOf(
     { conversationId }: Journal,
     output: string,
     duration_ms: number,
+    redact: Redact,
   ): Promise<ToolOutcome> {
     const bytes = Buffer.byteLength(output);
     if (bytes > LIMITS.toolOutputBytes) {
       const error = `The tool ran, but its output of ${bytes} bytes is over the limit of 64 MiB and was not kept.`;
       return { reason: 'error', error, duration_ms };
     }
-    return { ...(await this.log.bodies.putOutput(conversationId, output, UNTIL_SHUTDOWN)), duration_ms };
+    return {
+      ...(await this.log.bodies.putOutput(conversationId, redact(output), UNTIL_SHUTDOWN)),
+      duration_ms,
+    };
   }
 }

@@ -1,15 +1,18 @@
 import { Injectable } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
-import type { Delta } from '@threadlog/event-log';
-import { LIMITS } from '@threadlog/events';
+import { firstBytes, LIMITS } from '@threadlog/events';
 import { messageOf } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import type { Agent } from '../config/agents';
+import { MOST_RETRIES } from '../config/schema';
 import { contextOf } from '../core/context';
 import { isGranted, mayDelegate } from '../core/grants';
 import type { Conversation, Run, Thread } from '../core/state';
 import { settleStep, stepIdOf } from '../core/steps';
 import type { ModelReply, StepOutcome } from '../core/steps';
+import { McpUnavailableError } from '../mcp/server';
+import type { ModelAnswer, ModelRequest } from '../models/model';
+import { withRetries } from '../models/retry';
 import { checkOutput } from '../models/structured-output';
 import { withDeadline } from './deadline';
 import { Identity } from './identity';
@@ -35,10 +38,16 @@ export class StepPerformer {
     if ('cutShort' in ending && ending.cutShort === 'aborted') return;
 
     const failure = (reason: string, error: string) => ({
-      failure: { reason, error, partial_text: task.partialText || undefined },
+      failure: {
+        reason,
+        error: firstBytes(this.agents.redactError(error), LIMITS.errorBytes),
+        partial_text: task.partialText || undefined,
+      },
     });
     let outcome: StepOutcome;
     if ('value' in ending) outcome = { reply: ending.value };
+    else if ('error' in ending && ending.error instanceof McpUnavailableError)
+      outcome = failure('mcp_unavailable', ending.error.message);
     else if ('error' in ending)
       outcome = failure('model_error', `The model failed: ${messageOf(ending.error)}`);
     else
@@ -62,45 +71,69 @@ export class StepPerformer {
     const offered = [...(await agent.tools()).values()].filter(
       ({ name, execute }) => isGranted(thread, name) && (execute || mayDelegate(run, this.agents.rules)),
     );
+    const request = {
+      instructions: agent.instructions,
+      messages: contextOf(state, thread, run, agent.contextLimit),
+      tools: offered,
+      outputSchema: agent.output?.inputSchema,
+      signal,
+    };
+    const answer = await withRetries(
+      (retries) => {
+        // Higher for each try, and higher still for an engine that takes the step over.
+        const attempt = (thread.claims - 1) * (MOST_RETRIES + 1) + retries + 1;
+        const onDelta = agent.skipHistory
+          ? () => {}
+          : this.broadcaster(agent, { state, thread, run, attempt }, task);
+        return agent.model.complete({ ...request, onDelta });
+      },
+      { maxRetries: agent.maxRetries, timeoutMs: agent.timeoutMs, signal },
+    );
+    return this.replyOf(agent, answer);
+  }
+
+  /** Publishes the text of one try, from offset 0. */
+  private broadcaster(
+    { model }: Agent,
+    { state, thread, run, attempt }: { state: Conversation; thread: Thread; run: Run; attempt: number },
+    task: Task,
+  ): ModelRequest['onDelta'] {
     const place = {
       conversation_id: state.id,
       turn_id: thread.turnId,
       execution_id: run.executionId,
       step_id: stepIdOf(run),
       agent: run.agent,
-      provider: agent.model.provider,
-      model: agent.model.name,
+      provider: model.provider,
+      model: model.name,
       after_version: state.version,
-      attempt: thread.claims,
+      attempt,
     };
     const offsets = { text: 0, reasoning: 0 };
-    const onDelta = (kind: Delta['kind'], text: string) => {
-      if (signal.aborted || text === '') return;
-      if (offsets.text + offsets.reasoning + text.length > LIMITS.modelReplyBytes) {
-        throw new Error(`its reply is over the limit of ${LIMITS.modelReplyBytes} bytes.`);
-      }
+    return (kind, text) => {
+      if (task.controller.signal.aborted || text === '') return;
       const offset = offsets[kind];
       offsets[kind] += text.length;
-      if (agent.skipHistory) return;
       this.log.signals.publishDelta(state.userId ?? '', { ...place, kind, offset, text });
-      if (kind === 'text' && !run.parentCallId) task.partialText = (task.partialText ?? '') + text;
+      if (kind === 'text' && !run.parentCallId)
+        task.partialText = offset === 0 ? text : task.partialText + text;
     };
-    const messages = contextOf(state, thread, run, agent.contextLimit);
-    const answer = await agent.model.complete({
-      instructions: agent.instructions,
-      messages,
-      tools: offered,
-      signal,
-      onDelta,
-    });
+  }
+
+  private async replyOf(agent: Agent, { metering, ...answer }: ModelAnswer): Promise<ModelReply> {
     const output =
       agent.output && answer.calls.length === 0 && (await checkOutput(answer.text, agent.output));
     return {
-      provider: place.provider,
-      model: place.model,
+      provider: agent.model.provider,
+      model: agent.model.name,
       ...answer,
       ...output,
+      provider_calls: answer.provider_calls?.map((call) => ({
+        ...call,
+        output: call.output && firstBytes(this.agents.redact(call.output), LIMITS.inlineOutputBytes),
+      })),
       skip_history: agent.skipHistory || undefined,
+      cost_usd: agent.pricing?.({ usage: answer.usage, metering }) ?? null,
     };
   }
 }

@@ -14,10 +14,14 @@ export async function localTool(name: string, config: CheckedTool): Promise<Tool
     timeoutMs,
     source: { tool_type: 'local' },
     ...(await argumentSchema(config.parameters)),
-    needsApproval: async (input) =>
-      typeof approval === 'function' ? Boolean(await approval(input as Arguments)) : approval,
+    needsApproval: approvalCheck(approval),
     execute: async (input, { context }) => asText(await execute(input as Arguments, context)),
   };
+}
+
+export function approvalCheck(approval: CheckedTool['approval']): Tool['needsApproval'] {
+  return async (input) =>
+    typeof approval === 'function' ? Boolean(await approval(input as Arguments)) : approval;
 }
 
 function asText(result: unknown): string {

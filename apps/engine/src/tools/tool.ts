@@ -1,11 +1,15 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import type { ParsedArguments } from '@threadlog/events';
+import type { Missions } from '@threadlog/missions';
 import type { ToolContext } from '@threadlog/sdk';
 import type { ToolSource } from '../core/actions';
 import type { Message } from '../core/messages';
 
 export interface Invocation {
   context: ToolContext;
+  agent: string;
+  grantedTools?: readonly string[];
+  missions: Missions;
   /** The run so far, up to the step that asked for this call. */
   messages(): Message[];
 }
@@ -17,6 +21,8 @@ export interface Tool {
   source?: ToolSource;
   idempotent: boolean;
   timeoutMs: number;
+  /** Its results are played from a recording, and are not redacted. */
+  isVerbatim?: boolean;
   /** Gives the value to run with, which a schema may have transformed. */
   check(args: unknown): Promise<ParsedArguments>;
   needsApproval(input: unknown): Promise<boolean>;

@@ -1,0 +1,85 @@
+import { messageOf } from '@threadlog/service';
+import { WHOLE_CONTEXT } from '../core/context';
+import type { McpServers } from '../mcp/servers';
+import { withMcpTools } from '../mcp/tools';
+import { missionTools } from '../missions/tools';
+import type { Model } from '../models/model';
+import { fixedPricing, listedPricing } from '../models/prices';
+import type { Pricing } from '../models/prices';
+import { withOutputInstructions } from '../models/structured-output';
+import { argumentSchema } from '../tools/argument-schema';
+import { localTool } from '../tools/local-tool';
+import { memberTool } from '../tools/member-tool';
+import type { Tool } from '../tools/tool';
+import type { Agent } from './agents';
+import type { AgentOptions } from './schema';
+
+export interface Surroundings {
+  team: Record<string, AgentOptions>;
+  mcpServers: McpServers;
+}
+
+export async function buildAgent(
+  agentName: string,
+  config: AgentOptions,
+  { model, baseURL }: { model: Model; baseURL?: string },
+  { team, mcpServers }: Surroundings,
+): Promise<Agent> {
+  const { maxSteps, maxParallel, maxRetries, budgetUsd, skipHistory, output: outputSchema } = config;
+  const output =
+    outputSchema && (await at(`agents.${agentName}.output`, () => argumentSchema(outputSchema, 'answer')));
+  const servers = Object.entries(config.mcpServers).map(([name, options]) => ({
+    server: mcpServers.get(name, options),
+    options,
+  }));
+  const limit = { messages: config.maxContextMessages ?? Infinity, characters: config.maxContextCharacters };
+  return {
+    model,
+    pricing: pricingOf(config, model, baseURL),
+    instructions: output ? withOutputInstructions(config.instructions, output) : config.instructions,
+    output,
+    skipHistory,
+    // A script finds its place from the whole conversation.
+    contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,
+    maxSteps,
+    maxParallel,
+    maxRetries,
+    budgetUsd,
+    timeoutMs: config.modelTimeoutMs,
+    tools: withMcpTools(await ownTools(`agents.${agentName}`, config, model, team), servers),
+  };
+}
+
+function pricingOf({ price }: AgentOptions, model: Model, baseURL?: string): Pricing | undefined {
+  if (price) return fixedPricing(price);
+  return model.isScripted ? () => '0' : listedPricing(model, baseURL);
+}
+
+async function ownTools(path: string, config: AgentOptions, model: Model, team: Surroundings['team']) {
+  const own = new Map<string, Tool>();
+  const add = (option: string, tool: Tool) => {
+    if (own.has(tool.name))
+      throw new Error(`${path}.${option}: "${tool.name}" is already the name of a tool or member`);
+    own.set(tool.name, tool);
+  };
+  for (const [name, tool] of Object.entries(config.tools)) {
+    add('tools', await at(`${path}.tools.${name}.parameters`, () => localTool(name, tool)));
+  }
+  for (const member of config.members) {
+    if (!Object.hasOwn(team, member)) throw new Error(`${path}.members: there is no agent "${member}"`);
+    add('members', memberTool(member, team[member]?.description));
+  }
+  if (config.missions) {
+    const needsApproval = config.missions !== true && config.missions.approval;
+    for (const tool of await missionTools(needsApproval)) add('missions', tool);
+  }
+  return new Map([...(model.tools ?? []).map((tool) => [tool.name, tool] as const), ...own]);
+}
+
+export async function at<T>(path: string, build: () => Promise<T>): Promise<T> {
+  try {
+    return await build();
+  } catch (error) {
+    throw new Error(`${path}: ${messageOf(error)}`, { cause: error });
+  }
+}

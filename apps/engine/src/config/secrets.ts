@@ -1,0 +1,27 @@
+import { setting } from '@threadlog/service';
+import type { Environment } from '@threadlog/service';
+import { KEY_VARIABLES } from '../models/create-model';
+import type { CheckedConfig } from './schema';
+
+const SECRET_NAME = /auth(orization)?$|key$|token$|secret|password|cookie/i;
+
+/** The credentials that the config and the environment give this engine. */
+export function configuredSecrets(agents: CheckedConfig['agents'], env: Environment): string[] {
+  const variables = [...Object.values(KEY_VARIABLES).flat(), 'THREADLOG_TOKEN'];
+  const given = Object.values(agents).flatMap(({ model, mcpServers }) => [
+    ...('file' in model || 'model' in model ? [] : [model.apiKey, ...secretsIn(model.headers)]),
+    ...Object.values(mcpServers).flatMap((server) => [
+      ...secretsIn(server.headers),
+      ...secretsIn(server.env),
+    ]),
+  ]);
+  return [...variables.map((variable) => setting(env, variable)), ...given].filter(
+    (value) => value !== undefined,
+  );
+}
+
+function secretsIn(values: Record<string, string> = {}): string[] {
+  return Object.entries(values)
+    .filter(([name]) => SECRET_NAME.test(name))
+    .map(([, value]) => value.replace(/^(bearer|basic) +/i, ''));
+}

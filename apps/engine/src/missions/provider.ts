@@ -1,0 +1,29 @@
+import type { Provider } from '@nestjs/common';
+import { ModuleRef } from '@nestjs/core';
+import { EventLog } from '@threadlog/event-log';
+import { deriveId } from '@threadlog/events';
+import { MissionError, Missions } from '@threadlog/missions';
+import { CommandHandler } from '../runtime/command-handler';
+
+export const missionsProvider: Provider = {
+  provide: Missions,
+  inject: [EventLog, ModuleRef],
+  useFactory: (log: EventLog, modules: ModuleRef) =>
+    new Missions(log, 'engine', async (mission, idempotencyKey) => {
+      const messageId = deriveId(mission.id, 'firing', idempotencyKey);
+      // Looked up late: the handler runs the tools that fire missions.
+      const reply = await modules.get(CommandHandler).handle({
+        type: 'SendMessage',
+        conversationId: mission.thread_id,
+        caller: { userId: mission.user_id, admin: false },
+        messageId,
+        content: mission.goal,
+        agent: mission.agent ?? undefined,
+        tools: mission.tools ?? undefined,
+      });
+      if (!('refused' in reply)) return messageId;
+      throw reply.refused === 'unavailable'
+        ? new Error(reply.message)
+        : new MissionError('conflict', reply.message);
+    }),
+};

@@ -1,0 +1,54 @@
+interface WireCall {
+  id?: unknown;
+  function?: { name?: unknown };
+}
+
+interface ReasoningDetail {
+  type?: string;
+  index?: number;
+  text?: string;
+  summary?: string;
+}
+
+interface ChatChunk {
+  choices?: { delta?: { tool_calls?: WireCall[]; reasoning_details?: ReasoningDetail[] } }[];
+  usage?: unknown;
+}
+
+/** Reads from raw Chat Completions chunks what the provider package drops or replaces. */
+export class ChatChunks {
+  /** OpenRouter's signed reasoning, which it wants back. */
+  readonly reasoningDetails: ReasoningDetail[] = [];
+  /** Usage is reported last, so it shows that a stream with no finish reason is whole. */
+  endsWithUsage = false;
+  private announced: WireCall[] = [];
+
+  saw(raw: unknown): void {
+    const chunk = raw as ChatChunk | undefined;
+    const { tool_calls: calls, reasoning_details: details } = chunk?.choices?.[0]?.delta ?? {};
+    this.announced = Array.isArray(calls) ? [...calls] : [];
+    this.endsWithUsage = Boolean(chunk?.usage);
+    if (Array.isArray(details)) for (const detail of details) this.addDetail(detail);
+  }
+
+  /** The id that was sent for the call now starting. The package replaces one that repeats within a step. */
+  takeCallId(name: string): string | undefined {
+    const index = this.announced.findIndex((call) => call.function?.name === name);
+    const id = index < 0 ? undefined : this.announced.splice(index, 1)[0]?.id;
+    return typeof id === 'string' && id !== '' ? id : undefined;
+  }
+
+  /** A signature holds for a block's whole text, so its pieces are joined again. */
+  private addDetail(detail: ReasoningDetail): void {
+    const last = this.reasoningDetails.at(-1);
+    const field = detail.type === 'reasoning.summary' ? 'summary' : 'text';
+    if (
+      last &&
+      detail.type !== 'reasoning.encrypted' &&
+      last.type === detail.type &&
+      last.index === detail.index
+    ) {
+      Object.assign(last, detail, { [field]: (last[field] ?? '') + (detail[field] ?? '') });
+    } else this.reasoningDetails.push({ ...detail });
+  }
+}

@@ -1,0 +1,95 @@
+import { Cron } from 'croner';
+
+export interface MissionRequest {
+  name: string;
+  /** The message that each firing sends. */
+  goal: string;
+  cron?: string;
+  timezone?: string;
+  agent?: string;
+  tools?: string[];
+}
+
+/** As it is stored, and as the API shows it. */
+export interface Mission {
+  id: string;
+  user_id: string;
+  /** The conversation that its messages go to. */
+  thread_id: string;
+  name: string;
+  goal: string;
+  cron: string | null;
+  timezone: string;
+  agent: string | null;
+  tools: string[] | null;
+  status: 'active' | 'completed';
+  created_at: string;
+  next_fire_at: string | null;
+  last_fired_at: string | null;
+  last_message_id: string | null;
+  /** Why the last scheduled firing sent nothing. */
+  last_error: string | null;
+}
+
+export class MissionError extends Error {
+  constructor(
+    readonly code: 'invalid' | 'not_found' | 'conflict',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const MAX_NAME_LENGTH = 200;
+const MAX_BYTES = 64 * 1024;
+
+export function newMission(id: string, userId: string, request: MissionRequest, now: Date): Mission {
+  const { name, goal, cron = null, timezone = 'UTC', agent = null, tools = null } = request;
+  if (name.trim() === '' || name.length > MAX_NAME_LENGTH)
+    throw invalid(`name must have 1 to ${MAX_NAME_LENGTH} characters.`);
+  if (goal.trim() === '') throw invalid('goal must not be empty.');
+  if (Buffer.byteLength(JSON.stringify(request)) > MAX_BYTES)
+    throw invalid('The mission is over the limit of 64 KiB. Shorten its goal.');
+  return {
+    id,
+    user_id: userId,
+    thread_id: id,
+    name,
+    goal,
+    cron,
+    timezone,
+    agent,
+    tools,
+    status: 'active',
+    // With six fraction digits, like every other time that a list is paged by.
+    created_at: now.toISOString().replace('Z', '000Z'),
+    next_fire_at: firstTick({ cron, timezone }, now),
+    last_fired_at: null,
+    last_message_id: null,
+    last_error: null,
+  };
+}
+
+type Schedule = Pick<Mission, 'cron' | 'timezone'>;
+
+export function nextTick({ cron, timezone }: Schedule, after: Date): string | null {
+  return cron === null ? null : (new Cron(cron, { timezone }).nextRun(after)?.toISOString() ?? null);
+}
+
+function firstTick(schedule: Schedule, now: Date): string | null {
+  try {
+    new Intl.DateTimeFormat('en', { timeZone: schedule.timezone });
+  } catch {
+    throw invalid('timezone must be an IANA name such as Europe/Paris.');
+  }
+  let tick: string | null;
+  try {
+    tick = nextTick(schedule, now);
+  } catch (error) {
+    throw invalid(`cron must be a pattern such as "0 9 * * 1-5". ${(error as Error).message}`);
+  }
+  if (schedule.cron !== null && tick === null) throw invalid('cron names no time in the future.');
+  return tick;
+}
+
+const invalid = (message: string) => new MissionError('invalid', message);

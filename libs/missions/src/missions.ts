@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { isTombstone, START, userToken } from '@threadlog/event-log';
+import type { EventLog } from '@threadlog/event-log';
+import { deriveId, isUuid } from '@threadlog/events';
+import { MissionError, newMission } from './mission';
+import type { Mission, MissionRequest } from './mission';
+
+/** Sends a mission's goal, once for each key, and returns the message's id. */
+export type SendGoal = (mission: Mission, idempotencyKey: string) => Promise<string>;
+
+const MAX_ACTIVE = 100;
+const PATIENCE = { patienceMs: 8000 };
+/** Written after each new schedule, so that an engine can watch one key instead of all. */
+const SCHEDULES_CHANGED = 'mission-schedules';
+
+const keyOf = (userId: string, id: string) => `missions.${userToken(userId)}.${id}`;
+const notFound = () => new MissionError('not_found', 'Mission not found.');
+
+/** Missions in KV. Each has a conversation of its own, and is gone once that is erased. */
+export class Missions {
+  constructor(
+    private readonly log: EventLog,
+    private readonly source: 'engine' | 'gateway',
+    private readonly send: SendGoal,
+  ) {}
+
+  async create(userId: string, request: MissionRequest, idempotencyKey?: string): Promise<Mission> {
+    const id = idempotencyKey === undefined ? randomUUID() : deriveId('mission', userId, idempotencyKey);
+    const mission = newMission(id, userId, request, new Date());
+    const others = (await this.stored(keyOf(userId, '*'))).filter(
+      (other) => other.id !== id && other.status === 'active',
+    );
+    if (others.length >= MAX_ACTIVE && (await this.unerased(others)).length >= MAX_ACTIVE) {
+      throw new MissionError(
+        'conflict',
+        `A user may have ${MAX_ACTIVE} active missions. Complete one first.`,
+      );
+    }
+    const draft = { type: 'ConversationStarted', data: { thread_type: 'mission' } } as const;
+    const start = { conversationId: mission.thread_id, userId, after: START, draft, source: this.source };
+    const isRepeat = (await this.log.append({ ...start, ...PATIENCE })) === 'conflict';
+    if (isRepeat && (await this.isErased(mission))) throw notFound();
+    const stored = await this.log.state.putIfAbsent(keyOf(userId, id), mission);
+    if (stored.goal !== mission.goal || stored.cron !== mission.cron) {
+      throw new MissionError('conflict', 'Idempotency-Key was already used for another mission.');
+    }
+    if (stored.cron !== null) await this.log.state.put(SCHEDULES_CHANGED, id);
+    return stored;
+  }
+
+  /** Oldest first. */
+  async list(userId: string): Promise<Mission[]> {
+    const missions = await this.unerased(await this.stored(keyOf(userId, '*')));
+    return missions.sort((a, b) => (a.created_at + a.id < b.created_at + b.id ? -1 : 1));
+  }
+
+  async get(userId: string, id: string): Promise<Mission> {
+    const entry = isUuid(id) ? await this.log.state.get<Mission>(keyOf(userId, id)) : undefined;
+    const [mission] = await this.unerased(entry ? [entry.value] : []);
+    if (!mission) throw notFound();
+    return mission;
+  }
+
+  /** Returns the message's id. */
+  async fire(mission: Mission, idempotencyKey: string = randomUUID()): Promise<string> {
+    if (mission.status !== 'active') throw new MissionError('conflict', 'The mission is completed.');
+    const last_message_id = await this.send(mission, idempotencyKey);
+    const fired = { last_message_id, last_fired_at: new Date().toISOString(), last_error: null };
+    await this.change(mission, (current) => (current.last_message_id === last_message_id ? {} : fired));
+    return last_message_id;
+  }
+
+  complete(mission: Mission): Promise<Mission> {
+    return this.change(mission, () => ({ status: 'completed', next_fire_at: null }));
+  }
+
+  /** `changes` is asked again whenever another writer was first. */
+  async change({ user_id, id }: Mission, changes: (current: Mission) => Partial<Mission>): Promise<Mission> {
+    for (;;) {
+      const entry = await this.log.state.get<Mission>(keyOf(user_id, id));
+      if (!entry) throw notFound();
+      const changed = { ...entry.value, ...changes(entry.value) };
+      if (await this.log.state.update(keyOf(user_id, id), changed, entry.revision)) return changed;
+    }
+  }
+
+  /** Every user's missions that have a next tick. */
+  async scheduled(): Promise<Mission[]> {
+    return (await this.stored('missions.*.*')).filter((mission) => mission.next_fire_at !== null);
+  }
+
+  /** Differs from its last value once a schedule has been added. */
+  async schedulesRevision(): Promise<number | undefined> {
+    return (await this.log.state.get(SCHEDULES_CHANGED))?.revision;
+  }
+
+  private async stored(pattern: string): Promise<Mission[]> {
+    const { state } = this.log;
+    const entries = await Promise.all((await state.keys(pattern)).map((key) => state.get<Mission>(key)));
+    return entries.flatMap((entry) => entry?.value ?? []);
+  }
+
+  /** Deletes the others. */
+  private async unerased(missions: Mission[]): Promise<Mission[]> {
+    const checked = missions.map(async (mission) => {
+      if (!(await this.isErased(mission))) return [mission];
+      await this.log.state.delete(keyOf(mission.user_id, mission.id));
+      return [];
+    });
+    return (await Promise.all(checked)).flat();
+  }
+
+  private async isErased({ thread_id }: Mission): Promise<boolean> {
+    const head = await this.log.head(thread_id, PATIENCE);
+    return head !== undefined && isTombstone(head);
+  }
+}

@@ -1,0 +1,149 @@
+import { useStack } from '../support/stack';
+import { until } from '../support/until';
+import { call } from '../support/world';
+
+const stack = useStack({
+  services: ['engine', 'engine', 'projector', 'gateway'],
+  config: {
+    tools: { search: {}, refund: { approval: true } },
+    agents: { default: {}, planner: { missions: true }, careful: { missions: { approval: true } } },
+  },
+});
+
+const EVERY_SECOND = '* * * * * *';
+const create = (fields, steps = ['Done.'], options) =>
+  stack.ok('POST', '/api/missions', { name: 'Watch', goal: stack.world.script(steps), ...fields }, options);
+const act = ({ id }, action, options) =>
+  stack.http('POST', `/api/missions/${id}/${action}`, undefined, options);
+const get = ({ id }, options) => stack.http('GET', `/api/missions/${id}`, undefined, options);
+const messages = ({ thread_id }) => stack.events(thread_id, 'MessageReceived');
+const keyed = (key) => ({ headers: { 'idempotency-key': key } });
+
+test('a mission fired by hand sends its goal as an ordinary message, until it is completed', async () => {
+  const mission = await create({ agent: 'planner', tools: ['search'] }, [[call('search')], 'Nothing new.']);
+  const fired = [await act(mission, 'fire', keyed('a')), await act(mission, 'fire', keyed('a'))];
+  expect(fired.map(({ status }) => status)).toEqual([202, 202]);
+  expect(await stack.settled(mission.thread_id)).toMatchObject([
+    { user_input: mission.goal, response: 'Nothing new.' },
+  ]);
+  expect((await messages(mission))[0].data).toMatchObject({ agent: 'planner', tools: ['search'] });
+  expect((await get(mission)).body).toMatchObject({
+    status: 'active',
+    last_message_id: fired[0].body.message_id,
+  });
+
+  expect((await act(mission, 'complete')).body.status).toBe('completed');
+  expect((await act(mission, 'fire')).status).toBe(409);
+});
+
+test('two engines fire each tick once', async () => {
+  const mission = await create({ cron: EVERY_SECOND });
+  await until(async () => (await messages(mission)).length >= 3);
+  await act(mission, 'complete');
+  const sent = await messages(mission);
+  const ticks = Math.floor((Date.parse(sent.at(-1).time) - Date.parse(mission.next_fire_at)) / 1000) + 1;
+  expect(sent.length).toBeLessThanOrEqual(ticks);
+  expect((await get(mission)).body.next_fire_at).toBeNull();
+});
+
+test('ticks do not pile up behind a gate', async () => {
+  const mission = await create({ cron: EVERY_SECOND }, [[call('refund')]]);
+  await until(async () => (await messages(mission)).length === 2);
+  const { next_fire_at } = (await get(mission)).body;
+  const later = await until(async () => {
+    const { body } = await get(mission);
+    return Date.parse(body.next_fire_at) >= Date.parse(next_fire_at) + 2000 && body.last_error && body;
+  });
+  await act(mission, 'complete');
+  expect(later.last_error).toContain('Skipped');
+  expect(await messages(mission)).toHaveLength(2);
+});
+
+test('a schedule follows its time zone', async () => {
+  const mission = await create({ cron: '0 9 1 1 *', timezone: 'Asia/Tokyo' });
+  expect(mission.next_fire_at).toMatch(/-01-01T00:00:00/);
+});
+
+test('a mission goes with its erased conversation, and does not bring it back', async () => {
+  const request = { name: 'Watch', goal: stack.world.script(['Done.']), cron: EVERY_SECOND };
+  const mission = await stack.ok('POST', '/api/missions', request, keyed('erased'));
+  await stack.eventOf(mission.thread_id, 'ThreadCompleted');
+  await stack.ok('DELETE', `/api/conversations/${mission.thread_id}`);
+  await until(async () => (await stack.log.state.keys(`missions.*.${mission.id}`)).length === 0);
+
+  const answers = [
+    await get(mission),
+    await act(mission, 'fire'),
+    await stack.http('POST', '/api/missions', request, keyed('erased')),
+  ];
+  expect(answers.map(({ status }) => status)).toEqual([404, 404, 404]);
+  expect((await stack.events(mission.thread_id)).map(({ type }) => type)).toEqual(['ConversationErased']);
+});
+
+test("a user lists their own missions by page, and another's is 404", async () => {
+  const ada = { token: JSON.parse((await stack.cli(['token', 'create', 'ada', '--json'])).stdout).token };
+  const foreign = await create();
+  const own = [await create({}, [], ada), await create({}, [], ada), await create({}, [], ada)];
+  const first = await stack.ok('GET', '/api/missions?limit=2', undefined, ada);
+  const second = await stack.ok('GET', `/api/missions?cursor=${first.next_cursor}`, undefined, ada);
+  expect([...first.items, ...second.items]).toEqual(own);
+  expect(second.next_cursor).toBeNull();
+  const answers = [
+    await get(foreign, ada),
+    await act(foreign, 'fire', ada),
+    await act(foreign, 'complete', ada),
+  ];
+  expect(answers.map(({ status }) => status)).toEqual([404, 404, 404]);
+});
+
+test.each([
+  [{ cron: 'often' }, 400, 'cron must be a pattern'],
+  [{ cron: '0 0 30 2 *' }, 400, 'cron names no time'],
+  [{ timezone: 'Mars/Olympus' }, 400, 'timezone must be'],
+  [{ agent: 'nobody' }, 400, 'agent must be one of'],
+  [{ goal: ' ' }, 400, 'goal must not be empty'],
+  [{ goal: 'x'.repeat(70_000) }, 400, 'over the limit'],
+  [{ name: 7 }, 422, 'name must be a string'],
+])('a bad mission is refused (%#)', async (fields, status, message) => {
+  const answer = await stack.http('POST', '/api/missions', { name: 'Watch', goal: 'Look', ...fields });
+  expect(answer).toMatchObject({ status, body: expect.stringContaining(message) });
+});
+
+describe('as tools', () => {
+  const outputs = async (thread) =>
+    (await stack.events(thread, 'ActionExecuted')).map(({ data }) => JSON.parse(data.output));
+
+  test('an agent creates and fires a mission, whose thread completes it', async () => {
+    const goal = stack.world.script([[call('complete_mission')], 'Achieved.']);
+    const fire = ({ messages: said }) => [call('fire_mission', { id: JSON.parse(said.at(-1).content).id })];
+    const { thread } = await stack.play(
+      [[call('create_mission', { name: 'Once', goal })], fire, [call('list_missions')], 'Set up.'],
+      { agent: 'planner' },
+    );
+    const [mission, , listed] = await outputs(thread);
+    expect(listed.map(({ id }) => id)).toContain(mission.id);
+    expect(await stack.settled(mission.thread_id)).toMatchObject([{ response: 'Achieved.' }]);
+    expect((await get(mission)).body).toMatchObject({ agent: 'planner', status: 'completed' });
+  });
+
+  test('a mission is no way out of a grant', async () => {
+    const unlimited = await create();
+    const tools = ['create_mission', 'fire_mission'];
+    const calls = [
+      call('create_mission', { name: 'Out', goal: 'Refund', tools: ['refund'] }),
+      call('fire_mission', { id: unlimited.id }),
+    ];
+    const { thread, turn } = await stack.play([calls, 'Tried.'], { agent: 'planner', tools });
+    expect(await outputs(thread)).toMatchObject([{ tools }]);
+    expect(turn.tool_calls[1].error).toContain('not granted');
+    expect(await messages(unlimited)).toEqual([]);
+  });
+
+  test('with approval, a change waits for a person', async () => {
+    const { thread } = await stack.send(
+      [[call('list_missions')], [call('create_mission', { name: 'A', goal: 'B' })]],
+      { agent: 'careful' },
+    );
+    expect(await stack.openGates(thread)).toMatchObject([{ tool_name: 'create_mission' }]);
+  });
+});
