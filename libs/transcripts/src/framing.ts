@@ -4,6 +4,8 @@ import { MAX_RECORD_BYTES } from './limits';
 const NEWLINE = 0x0a;
 const SAMPLE_LINES = 8;
 const SAMPLE_BYTES = 64 * 1024;
+/** Past this size three lines must do, so that a file of long lines is not held eight at a time. */
+const LARGE_SAMPLE_BYTES = 1024 * 1024;
 
 /** The bytes of one record, and the line on which they start. */
 export interface Frame {
@@ -28,7 +30,8 @@ async function takeSample(
   const sample: Buffer[] = [];
   let bytes = 0;
   let lines = 0;
-  while (bytes <= MAX_RECORD_BYTES && (bytes < SAMPLE_BYTES || lines < SAMPLE_LINES)) {
+  const linesWanted = () => (bytes < LARGE_SAMPLE_BYTES ? SAMPLE_LINES : 3);
+  while (bytes <= MAX_RECORD_BYTES && (bytes < SAMPLE_BYTES || lines < linesWanted())) {
     const next = await chunks.next();
     if (next.done) return { sample, isWholeFile: true };
     sample.push(next.value);

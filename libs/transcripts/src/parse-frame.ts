@@ -54,7 +54,7 @@ function invalidJson(text: string, parserMessage: string, balanced: boolean): Ba
   if (/[\]}]\r+[[{]/.test(text))
     return new BadRecord('The lines end in CR alone. Save the file with LF or CRLF line ends.');
   const cause = balanced
-    ? 'Look for a comment, a stray or missing comma, or wrong quotes.'
+    ? 'Look for a comment, a code fence, NaN or Infinity, a stray or missing comma, or wrong quotes.'
     : 'A bracket or quote is unmatched; check that the record was not cut off.';
   const position = /JSON at position (\d+)/.exec(parserMessage)?.[1];
   if (position === undefined) return new BadRecord(`The record is not valid JSON. ${cause}`);

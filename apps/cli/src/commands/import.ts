@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
 import type { EventLog } from '@threadlog/event-log';
@@ -43,6 +44,8 @@ export function addImport(program: Command): void {
       if (flags.fromV1 !== undefined && !/^(postgres(ql)?:\/\/|socket:)/.test(flags.fromV1)) {
         command.error('error: --from-v1 needs a URL such as postgres://user:password@host:5432/database');
       }
+      // Left to itself, V8 lets the garbage of large records grow to several times the live data.
+      setFlagsFromString('--heap-growing-percent=30');
       const summary = await withLog(async (log) => {
         const imported = await (flags.fromV1
           ? importV1(log, flags.fromV1)
@@ -55,8 +58,8 @@ export function addImport(program: Command): void {
 }
 
 function userId(text: string): string {
-  if (/^\S(.{0,254}\S)?$/u.test(text) && !/\p{Cc}/u.test(text)) return text;
-  throw new InvalidArgumentError('It must be 1 to 256 printable characters, with no space at either end.');
+  if (/^\P{Cc}{1,256}$/u.test(text) && text.trim() !== '') return text;
+  throw new InvalidArgumentError('It must have 1 to 256 characters, and no control characters.');
 }
 
 function refuse({ place, problem }: Refusal): void {
