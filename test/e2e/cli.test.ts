@@ -66,11 +66,46 @@ test('the transcript example plays its sample through the recorded model', async
   expect(code).toBe(0);
 });
 
-test('wrong usage exits 2', async () => {
-  expect(await runCli(['history', 'seven'], { cwd })).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('UUID'),
-  });
+test.each([
+  ['history seven', 'UUID'],
+  ['import', 'either transcript files or --from-v1'],
+  ['import --from-v1 mysql://u:secret@db', 'needs a URL such as postgres://user:password@host'],
+  ['export --format \u001b[2J', '\\u001b[2J'],
+])('wrong usage exits 2: %j', async (line, text) => {
+  const { code, stderr } = await runCli(line.split(' '), { cwd });
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining(text) });
+  expect(stderr).not.toContain('secret');
+});
+
+test('the help lists exactly the commands that exist', async () => {
+  const program = JSON.stringify(join(ROOT, 'dist/apps/cli/src/program.js'));
+  writeFileSync(
+    join(cwd, 'names.cjs'),
+    `const names = async (args) => (await require(${program}).createProgram(args)).commands.map((c) => c.name()).sort();
+     Promise.all([names([]), names(['unlisted'])]).then((lists) => console.log(JSON.stringify(lists)));`,
+  );
+  const [listed, existing] = JSON.parse((await runCli([], { cwd, script: 'names.cjs' })).stdout);
+  expect(existing).toContain('import');
+  expect(listed).toEqual(existing);
+});
+
+test("--version is the package's, and it loads no service code, nor does a client command", async () => {
+  const report = "process.on('exit', () => console.error(Object.keys(require.cache).join('\\n')))";
+  writeFileSync(join(cwd, 'loaded.cjs'), report);
+  const run = (...args) => runCli(args, { cwd, env: { NODE_OPTIONS: '--require ./loaded.cjs' } });
+  const [version, send] = await Promise.all([run('--version'), run('send', '--help')]);
+
+  expect(version.stdout.trim()).toBe(JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).version);
+  expect(send.stdout).toContain('Examples:');
+  expect(send.stderr).toContain('/commander/');
+  expect(version.stderr + send.stderr).not.toMatch(/node_modules\/(@nestjs|typeorm|nats|pg)\//);
+});
+
+test('.env gives settings, and the environment wins', async () => {
+  writeFileSync(join(cwd, '.env'), 'THREADLOG_URL="nonsense" # a comment\n');
+  expect((await runCli(['gates'], { cwd })).stderr).toContain('THREADLOG_URL is not a URL');
+  const env = { THREADLOG_URL: 'http://127.0.0.1:1' };
+  expect((await runCli(['gates'], { cwd, env })).stderr).toContain('THREADLOG_TOKEN is not set');
 });
 
 describe('a bad setting stops a service at start, and is named', () => {
@@ -91,6 +126,16 @@ describe('a bad setting stops a service at start, and is named', () => {
   ])('%s with %s=%s', async (service, name, value) => {
     expect(await start(service, { [name]: value })).toEqual(refusal(name));
   });
+
+  test.each([[['init']], [['init', '--js']]])(
+    'but the config of %j is good, and is never overwritten',
+    async (init) => {
+      const { file } = await json(...init);
+      const env = { ...storage.env, PORT: '0' };
+      await (await new CliProcess(['engine'], { cwd, env }).listening()).kill();
+      expect(await runCli(['init'], { cwd })).toEqual(refusal(`${file} already exists`));
+    },
+  );
 
   test('replicas without a cluster', async () => {
     const env = { THREADLOG_REPLICAS: '3', THREADLOG_NAMESPACE: `${storage.namespace}_r3` };

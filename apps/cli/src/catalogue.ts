@@ -39,6 +39,7 @@ export const CATALOGUE: CommandModule[] = [
     load: async () => (await import('./commands/send.js')).default.addSend,
     commands: {
       send: ['send a message and stream the reply', 'send "Refund order 7"', 'send --new --json "Hello"'],
+      stop: ['stop the running thread of a conversation', 'stop'],
     },
   },
   {
@@ -92,6 +93,7 @@ export const CATALOGUE: CommandModule[] = [
     group: OPERATE,
     load: async () => (await import('./commands/operations.js')).default.addOperations,
     commands: {
+      project: ['run a projection of your own', 'project costs.mjs'],
       rebuild: ['replay the log, and make the tables match it', 'rebuild'],
       verify: ['compare the tables with the log', 'verify'],
       backup: ['copy the log to a folder', 'backup backups/monday'],

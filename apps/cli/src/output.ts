@@ -22,8 +22,8 @@ export async function print(text: string): Promise<void> {
 /** For progress and errors. */
 export function say(text: string): void {
   // A progress bar may be on this line. It draws itself again below.
-  if (process.stderr.isTTY && process.stderr.cursorTo(0)) process.stderr.clearLine(1);
-  process.stderr.write(`${printable(text)}\n`);
+  const clearLine = process.stderr.isTTY ? '\r\u001b[K' : '';
+  process.stderr.write(`${clearLine}${printable(text)}\n`);
 }
 
 export function wantsJson(command: Command): boolean {

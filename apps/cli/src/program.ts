@@ -8,7 +8,7 @@ const PACKAGE_FILE = join(__dirname, '../../../../package.json');
 
 const examples = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  threadlog ${line}`).join('\n')}`;
 
-/** The program for one command line. Commands that it does not name are there only to be listed. */
+/** The program for one command line. If that names no command, they are all there only to be listed. */
 export async function createProgram(args: readonly string[]): Promise<Command> {
   const { version } = JSON.parse(readFileSync(PACKAGE_FILE, 'utf8')) as { version: string };
   const program = new Command('threadlog')
@@ -29,9 +29,11 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
   const isListed = CATALOGUE.some(({ commands }) => Object.hasOwn(commands, wanted ?? ''));
   for (const { group, load, commands } of CATALOGUE) {
     program.commandsGroup(group);
-    if (wanted !== undefined && (!isListed || Object.hasOwn(commands, wanted))) (await load())(program);
+    if (wanted === undefined) for (const name of Object.keys(commands)) program.command(name);
+    else if (!isListed || Object.hasOwn(commands, wanted)) (await load())(program);
     for (const [name, [summary, ...lines]] of Object.entries(commands)) {
-      const command = program.commands.find((added) => added.name() === name) ?? program.command(name);
+      const command = program.commands.find((added) => added.name() === name);
+      if (!command) continue;
       command.summary(summary).description(command.description() || summary);
       command.addHelpText('after', examples(lines));
     }

@@ -14,7 +14,7 @@ function renderCall({ name, has_error, error, result_preview }: ToolCall): strin
   return `  ${has_error ? '✗' : '✓'} ${oneLine(name)}: ${oneLine((has_error ? error : result_preview) ?? '')}`;
 }
 
-export function renderOutcome({ tool_calls, response, state }: Turn): string {
+function renderOutcome({ tool_calls, response, state }: Turn): string {
   return [
     ...tool_calls.map(renderCall),
     ...(response ? [response] : []),

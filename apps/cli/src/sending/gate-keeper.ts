@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { GatewayError } from '@threadlog/client';
+import type { GateDecision, GatewayClient, PendingGate } from '@threadlog/client';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { say } from '../output';
+import type { Screen } from './screen';
+
+export type OpenGate = Pick<PendingGate, 'request_id' | 'tool_name' | 'parameters' | 'agent_chain'>;
+
+const POLL_MS = 200;
+
+const spellings = (word: string, decision: GateDecision) =>
+  [word, word.charAt(0)].map((answer) => [answer, decision] as const);
+
+const ANSWERS = new Map([
+  ...spellings('yes', { resolution: 'approved' }),
+  ...spellings('no', { resolution: 'denied' }),
+  ...spellings('always', { resolution: 'approved', always: true }),
+]);
+
+/** Knows the gates that hold a turn up: its own, or while it is queued, those of the turn before it. */
+export class GateKeeper {
+  private hasStarted = false;
+  private readonly own = new Map<string, OpenGate>();
+  private readonly answered = new Set<string>();
+  private question?: { gateId: string; withdraw: AbortController };
+
+  constructor(
+    private readonly client: GatewayClient,
+    private readonly threadId: string,
+  ) {}
+
+  saw(event: ThreadlogEvent): void {
+    if (event.type === 'ThreadStarted') this.hasStarted = true;
+    if (event.type === 'GateResolved') this.own.delete(event.data.gate_id);
+    if (event.type === 'GatePaused') {
+      const { gate_id: request_id, action_name: tool_name, agent_chain } = event.data;
+      const parameters = JSON.stringify(event.data.arguments);
+      this.own.set(request_id, { request_id, tool_name, parameters, agent_chain });
+    }
+    if (this.question && this.hasStarted && !this.own.has(this.question.gateId))
+      this.question.withdraw.abort();
+  }
+
+  /** Asks about each gate on `screen`. It returns the open ones when nobody is there to answer. */
+  async attend(screen: Screen | undefined): Promise<OpenGate[]> {
+    for (;;) {
+      await sleep(POLL_MS);
+      const open = (await this.openGates()).filter(({ request_id }) => !this.answered.has(request_id));
+      if (open[0] && !(screen && (await this.ask(screen, open[0])))) return open;
+    }
+  }
+
+  private async openGates(): Promise<OpenGate[]> {
+    if (!this.hasStarted) {
+      // An outage is the stream's to report.
+      const earlier = await this.client.gates({ threadId: this.threadId }).catch(() => undefined);
+      if (!this.hasStarted) return earlier?.items ?? [];
+    }
+    return [...this.own.values()];
+  }
+
+  private async ask(screen: Screen, { request_id, tool_name, parameters, agent_chain }: OpenGate) {
+    const withdraw = new AbortController();
+    this.question = { gateId: request_id, withdraw };
+    const whose = this.hasStarted ? '' : 'In the turn before this one, ';
+    const about = `${whose}${agent_chain.join(' › ')} wants to run ${tool_name} ${parameters}`;
+    const decision = await screen.ask(about, 'Allow it? [y]es, [n]o, [a]lways: ', ANSWERS, withdraw.signal);
+    this.question = undefined;
+    if (!decision) return withdraw.signal.aborted;
+    this.answered.add(request_id);
+    await this.client
+      .resolveGate(request_id, { ...decision, threadId: this.threadId })
+      .catch((error: unknown) => {
+        if (!(error instanceof GatewayError && error.status === 409)) throw error;
+        say(error.message);
+      });
+    return true;
+  }
+}
