@@ -1,9 +1,9 @@
 FROM node:22-bookworm-slim AS build
 WORKDIR /opt/threadlog
 COPY package.json package-lock.json .npmrc ./
+COPY scripts scripts
 RUN npm ci
 COPY nest-cli.json tsconfig.json ./
-COPY scripts scripts
 COPY libs libs
 COPY apps apps
 RUN npm run build && npm prune --omit=dev

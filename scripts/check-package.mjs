@@ -1,0 +1,76 @@
+// Packs the package, and checks its manifest and types with publint and attw.
+// With --install it also installs the tarball, and the last commit from git, each in an empty folder, and uses them.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { parseArgs } from 'node:util';
+import { ROOT } from './build.mjs';
+import { withServices } from './with-services.mjs';
+
+const { install } = parseArgs({ options: { install: { type: 'boolean' } } }).values;
+
+// Without the settings of the npm that runs this script, as in a user's shell.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cache))/.test(name)),
+);
+const exec = (cwd, program, ...args) => execFileSync(program, args, { cwd, env, stdio: ['ignore', 2, 2] });
+const tool = (name) => join(ROOT, 'node_modules/.bin', name);
+
+const USES_SDK = `
+  import { defineConfig, GatewayClient } from 'threadlog';
+  import * as client from 'threadlog/client';
+  import * as nest from 'threadlog/nest';
+  const same: typeof GatewayClient = client.GatewayClient;
+  if (same !== GatewayClient || !defineConfig || Object.keys(nest).length === 0) throw new Error('An export is missing.');`;
+
+/** With strict library checks, and no types but Node's. */
+function compileAndRun(cwd) {
+  for (const file of ['sdk.mts', 'sdk.cts']) writeFileSync(join(cwd, file), USES_SDK);
+  const options = '--strict --skipLibCheck false --module node20 --target es2023 --types node --outDir out';
+  exec(cwd, tool('tsc'), ...options.split(' '), 'sdk.mts', 'sdk.cts', 'threadlog.config.ts');
+  for (const file of ['out/sdk.mjs', 'out/sdk.cjs']) exec(cwd, process.execPath, file);
+}
+
+async function tryInstalled(name, cwd, source) {
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, 'package.json'), '{ "private": true }');
+  exec(cwd, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', source, '@types/node@20');
+  const bin = realpathSync(join(cwd, 'node_modules/.bin/threadlog'));
+  await withServices(
+    async ({ run, get }) => {
+      const page = await (await get('/')).text();
+      const script = /<script[^>]* src="\.?([^"]+)"/.exec(page)?.[1];
+      assert.ok(script, 'The console page has no script.');
+      assert.match((await get(script)).headers.get('content-type'), /javascript/);
+      const turn = JSON.parse(run('send', '--json', 'echo hello'));
+      assert.deepEqual(
+        [turn.state, turn.tool_calls[0].name, turn.tool_calls[0].has_result],
+        ['Completed', 'echo', true],
+      );
+    },
+    { bin, cwd },
+  );
+  exec(cwd, bin, 'init');
+  compileAndRun(cwd);
+  await withServices(async ({ get }) => get('/readyz'), { bin, cwd });
+  console.log(
+    `${name}: served the console and a turn with a tool call; the SDK and init's config compile and load`,
+  );
+}
+
+const scratch = mkdtempSync(join(tmpdir(), 'threadlog-package-'));
+try {
+  exec(ROOT, 'npm', 'pack', '--loglevel=warn', '--pack-destination', scratch);
+  const tarball = join(scratch, readdirSync(scratch)[0]);
+  exec(ROOT, tool('publint'), 'run', '--strict', tarball);
+  exec(ROOT, tool('attw'), tarball);
+  if (install) {
+    await tryInstalled('npm pack', join(scratch, 'packed'), tarball);
+    await tryInstalled('git+file', join(scratch, 'cloned'), `git+${pathToFileURL(realpathSync(ROOT))}`);
+  }
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}

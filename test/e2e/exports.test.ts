@@ -1,0 +1,35 @@
+import { join } from 'node:path';
+import ts from 'typescript';
+import { ROOT } from '../support/cli';
+
+// Each of these names must keep working. Add one on purpose, and never remove one.
+const CLIENT = `
+  AgentStep AgentStepFrame CallState ChatFrame ClientOptions ConversationState FlatEvent GateDecision
+  GatewayClient GatewayError HistoryPage Listing LiveItem LoggedEvent ModelStep PendingGate
+  SendOptions Stats StreamOptions SystemStatus TextDelta Thread ThreadList ToolCall ToolExecution Turn
+  TurnState`;
+const EXPORTS = {
+  'libs/sdk/src/index.ts': `${CLIENT}
+    AgentConfig Config Delivery EventData EventHandler EventStream EventType JsonSchema ModelConfig
+    ProjectionDefinition ProjectionSql SubscribeOptions Subscription ThreadlogEvent ToolConfig
+    ToolContext TypedSchema defineConfig defineProjection defineTool observe subscribe`,
+  'libs/client/src/index.ts': CLIENT,
+  'libs/sdk/src/nest.ts': `ThreadlogContext ThreadlogTransport ThreadlogTransportOptions`,
+};
+
+const { options } = ts.parseJsonConfigFileContent(
+  ts.readConfigFile(join(ROOT, 'tsconfig.json'), ts.sys.readFile).config,
+  ts.sys,
+  ROOT,
+);
+const program = ts.createProgram(
+  Object.keys(EXPORTS).map((entry) => join(ROOT, entry)),
+  { ...options, noLib: true, types: [] },
+);
+
+test.each(Object.entries(EXPORTS))('%s exports just these values and types', (entry, names) => {
+  const checker = program.getTypeChecker();
+  const module = checker.getSymbolAtLocation(program.getSourceFile(join(ROOT, entry)));
+  const exported = checker.getExportsOfModule(module).map(({ name }) => name);
+  expect(exported.sort()).toEqual(names.trim().split(/\s+/).sort());
+});
