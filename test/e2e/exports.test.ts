@@ -10,9 +10,10 @@ const CLIENT = `
   TurnState`;
 const EXPORTS = {
   'libs/sdk/src/index.ts': `${CLIENT}
-    AgentConfig Config Delivery EventData EventHandler EventStream EventType JsonSchema ModelConfig
-    ProjectionDefinition ProjectionSql SubscribeOptions Subscription ThreadlogEvent ToolConfig
-    ToolContext TypedSchema defineConfig defineProjection defineTool observe subscribe`,
+    AgentConfig AiSdkModel Config Delivery EventData EventHandler EventStream EventType JsonSchema
+    McpServerConfig ModelConfig PriceConfig ProjectionDefinition ProjectionSql RecordOptions
+    RecordedTool RecordedUsage SubscribeOptions Subscription ThreadlogEvent ToolConfig ToolContext
+    TurnRecorder TypedSchema defineConfig defineProjection defineTool observe recordTurn subscribe`,
   'libs/client/src/index.ts': CLIENT,
   'libs/sdk/src/nest.ts': `ThreadlogContext ThreadlogTransport ThreadlogTransportOptions`,
 };
