@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { positionOf, unfinishedErasures } from '@threadlog/event-log';
+import { eraseConversation, positionOf, unfinishedErasures } from '@threadlog/event-log';
+import { HistoryProjection } from '@threadlog/history';
+import { rebuild, verify } from '@threadlog/projection';
 import { allRows, json, startOwnNats } from '../support/operations';
 import { Stack } from '../support/stack';
 import { latch, until } from '../support/until';
@@ -86,7 +88,7 @@ test('a large result that arrives after the erasure is not kept', async () => {
   expect((await stack.events(thread)).map(({ type }) => type)).toEqual(['ConversationErased']);
 });
 
-test('an erasure whose process died after the tombstone finishes by itself, and verify is not misled', async () => {
+test('an erasure whose process died after the tombstone finishes by itself', async () => {
   const secret = newSecret();
   const { thread } = await playWith(secret);
   const draft = { type: 'ConversationErased', data: {} };
@@ -94,11 +96,47 @@ test('an erasure whose process died after the tombstone finishes by itself, and 
   await stack.log.append({ conversationId: thread, userId: 'admin', after, draft, source: 'cli' });
 
   await until(() => nats.filesWith(secret).length === 0);
-  expect(await inTables(secret)).toBe(false);
-  expect((await json(stack, ['verify'])).ok).toBe(true);
+  await until(async () => !(await inTables(secret)));
 
   await stack.log.state.put(`erasing.${thread}`, { at: 0 });
   await until(async () => !(await unfinishedErasures(stack.log)).includes(thread));
+});
+
+function replayJob() {
+  const { log, databaseUrl } = stack.storage;
+  return { projection: new HistoryProjection(log, databaseUrl, console), log, databaseUrl, onProgress() {} };
+}
+
+test('a rebuild that has already read a conversation does not bring it back after its erasure', async () => {
+  const secret = newSecret();
+  const { thread } = await stack.play([secret]);
+  const job = replayJob();
+  const write = job.projection.createWriter();
+  let status;
+  job.projection.createWriter = () => async (entries, sql) => {
+    await write(entries, sql);
+    const { rows } = await sql.query('SELECT FROM conversation_messages WHERE content = $1', [secret]);
+    if (rows.length > 0) status ??= (await erase(thread)).status;
+  };
+
+  await rebuild(job);
+
+  expect(status).toBe(204);
+  expect(await inTables(secret)).toBe(false);
+});
+
+test('verify does not count the rows of an erasure that the projector has yet to reach', async () => {
+  const { thread } = await stack.play(['Soon gone.']);
+  const holder = await stack.storage.pool.connect();
+  try {
+    await holder.query('BEGIN; SELECT FROM threadlog_checkpoints FOR UPDATE');
+    await eraseConversation(stack.log, thread, 'cli');
+
+    expect(await verify(replayJob())).toMatchObject({ ok: true, differences: [] });
+    expect(await stack.rows(thread)).toHaveLength(2);
+  } finally {
+    holder.release(true);
+  }
 });
 
 test('a quarantined conversation can be erased, and one that never was cannot', async () => {
