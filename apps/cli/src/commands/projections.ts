@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
 import { loadUserProjection, startUserProjector } from '@threadlog-apps/history-projector';
@@ -54,6 +55,8 @@ export function addProjectionCommands(program: Command): void {
 }
 
 async function replay<Result>({ projection: file }: Flags, run: (job: ReplayJob) => Promise<Result>) {
+  // A replay keeps little and discards much, and V8 would let the heap reach four times what is kept.
+  setFlagsFromString('--heap-growing-percent=30');
   const env = operatorEnvironment();
   const url = databaseUrl(env);
   const logger = createLogger(env, 'replay');

@@ -1,13 +1,7 @@
 import type { Command } from 'commander';
 import { unfinishedErasures } from '@threadlog/event-log';
 import type { EventLog } from '@threadlog/event-log';
-import {
-  asSql,
-  countOpenGates,
-  HISTORY,
-  HistoryDatabase,
-  quarantinedConversations,
-} from '@threadlog/history';
+import { asSql, HISTORY, HistoryDatabase, systemStatus } from '@threadlog/history';
 import { countInstances, readCheckpoints } from '@threadlog/projection';
 import { databaseUrl } from '@threadlog/service';
 import { operatorEnvironment, withLog } from '../connections';
@@ -28,33 +22,16 @@ export function addStatus(program: Command): void {
 }
 
 async function readStatus(log: EventLog, database: HistoryDatabase) {
-  const { events, bytes, conversations, lastSequence } = await log.info();
+  const info = await log.info();
   const erasing = await unfinishedErasures(log);
   return database.snapshot(async (db) => {
-    const checkpoints = await readCheckpoints(asSql(db));
-    const checkpoint = checkpoints.find(({ name }) => name === HISTORY);
-    const progressOf = async (name: string, sequence = 0, halted: string | null = null) => ({
-      ...(await countInstances(asSql(db), name)),
-      sequence,
-      lag: Math.max(0, lastSequence - sequence),
-      halted,
-    });
     const projections = [];
-    for (const { name, sequence, halted } of checkpoints) {
-      if (name !== HISTORY) projections.push({ name, ...(await progressOf(name, sequence, halted)) });
+    for (const { name, sequence, halted } of await readCheckpoints(asSql(db))) {
+      if (name === HISTORY) continue;
+      const lag = Math.max(0, info.lastSequence - sequence);
+      projections.push({ name, ...(await countInstances(asSql(db), name)), sequence, lag, halted });
     }
-    const quarantined = checkpoint ? await quarantinedConversations(db) : [];
-    return {
-      log: { events, bytes, conversations, last_sequence: lastSequence },
-      projector: await progressOf(HISTORY, checkpoint?.sequence, checkpoint?.halted),
-      projections,
-      erasing,
-      open_gates: checkpoint ? await countOpenGates(db) : 0,
-      quarantined: quarantined.map(({ conversation_id, quarantine }) => ({
-        conversation_id,
-        reason: quarantine,
-      })),
-    };
+    return { ...(await systemStatus(db, info)), projections, erasing };
   });
 }
 
