@@ -284,6 +284,10 @@ describe('cost', () => {
     await stack.sql('DELETE FROM turns WHERE conversation_id = $1', [thread]);
     expect(await stack.cli(['rebuild'])).toMatchObject({ code: 0 });
     expect(await stored()).toEqual([{ cost_usd: '0.03285' }]);
+
+    provider.prepare(answer());
+    await stack.play([], { agent: 'priced', thread });
+    expect((await stack.ok('GET', `/api/conversations/${thread}/state`)).cost_usd).toBe('0.0657');
   });
 
   test.each([

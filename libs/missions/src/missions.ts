@@ -84,9 +84,10 @@ export class Missions {
     }
   }
 
-  /** Every user's missions that have a next tick. */
+  /** Every user's missions that have a next tick. It also clears out those that were erased. */
   async scheduled(): Promise<Mission[]> {
-    return (await this.stored('missions.*.*')).filter((mission) => mission.next_fire_at !== null);
+    const missions = await this.unerased(await this.stored('missions.*.*'));
+    return missions.filter((mission) => mission.next_fire_at !== null);
   }
 
   /** Differs from its last value once a schedule has been added. */
