@@ -1,0 +1,39 @@
+import { TURNS_PER_CONVERSATION } from './turn.mjs';
+
+export function percentile(values, fraction) {
+  return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * fraction))];
+}
+
+/**
+ * Keeps `clients` conversations busy until `goesOn` says no, and returns each turn's time in ms.
+ * A side is `{newConversation(), turn(conversation)}`.
+ */
+export async function drive(side, clients, goesOn) {
+  const times = [];
+  const client = async () => {
+    while (goesOn(times.length)) {
+      const conversation = await side.newConversation();
+      for (let turn = 0; turn < TURNS_PER_CONVERSATION && goesOn(times.length); turn++) {
+        times.push(await timed(() => side.turn(conversation)));
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: clients }, client));
+  return times;
+}
+
+export async function timed(work) {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+/** The rate and the median turn over `seconds`, after a warm-up of the same length. */
+export async function sustain(side, clients, seconds) {
+  const forAWhile = (end = performance.now() + seconds * 1000) =>
+    drive(side, clients, () => performance.now() < end);
+  await forAWhile();
+  let times;
+  const elapsed = await timed(async () => (times = await forAWhile()));
+  return { turnsPerSecond: (times.length * 1000) / elapsed, p50: percentile(times, 0.5) };
+}

@@ -1,0 +1,62 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
+import { drive, timed } from '../drive.mjs';
+import { inProcessOfItsOwn } from '../rig.mjs';
+import { startService, withThreadlog } from '../threadlog.mjs';
+import { logInfo } from './growth.mjs';
+
+const LONGEST_MS = 600_000;
+
+/** From the moment that the service listens, so its migration counts too. */
+async function projectorRate(env, events) {
+  const watcher = new pg.Client({ connectionString: env.DATABASE_URL });
+  await watcher.connect();
+  const isDone = () =>
+    watcher.query('SELECT FROM threadlog_checkpoints WHERE sequence >= $1', [events]).then(
+      ({ rowCount }) => rowCount > 0,
+      () => false,
+    );
+  const projector = await startService('projector', env);
+  try {
+    const elapsed = await timed(async () => {
+      for (const deadline = performance.now() + LONGEST_MS; !(await isDone()); await sleep(25)) {
+        if (performance.now() > deadline) throw new Error('The projector did not catch up.');
+      }
+    });
+    return (events * 1000) / elapsed;
+  } finally {
+    await Promise.all([projector.stop(), watcher.end()]);
+  }
+}
+
+export async function backlog(rig, scale) {
+  const env = await withThreadlog(rig, async (threadlog) => {
+    await drive(threadlog.side('in-process'), 32, (done) => done < 20_000 * scale);
+    return threadlog.env;
+  });
+  const { events } = await logInfo(env);
+  const source = { natsUrl: rig.natsUrl, stream: env.THREADLOG_NAMESPACE.toUpperCase() };
+  const peer = async (module, count) =>
+    inProcessOfItsOwn(module, { ...source, events: count, databaseUrl: await rig.newDatabase() });
+
+  const ours = await projectorRate({ ...env, DATABASE_URL: await rig.newDatabase() }, events);
+  const bare = await peer('peers/bare-loop.mjs', events);
+  const emmett = rig.withPeers ? await peer('peers/emmett.mjs', Math.min(events, 40_000)) : NaN;
+  const title = `Projector on a backlog of ${events} events, events/s`;
+  return [
+    {
+      title,
+      figures: { Threadlog: ours, Emmett: emmett },
+      value: ours / emmett,
+      unit: '× Emmett',
+      atLeast: 10,
+    },
+    {
+      title,
+      figures: { Threadlog: ours, 'bare loop': bare },
+      value: ours / bare,
+      unit: '× the bare loop',
+      atLeast: 0.5,
+    },
+  ];
+}

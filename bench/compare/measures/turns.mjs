@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { percentile, sustain } from '../drive.mjs';
+import { withThreadlog } from '../threadlog.mjs';
+import { TURNS_PER_CONVERSATION } from '../turn.mjs';
+import { runLangGraph } from './langgraph.mjs';
+
+const CLIENTS = 32;
+const SETTINGS = {
+  'one process': {},
+  'two processes': { processes: 2 },
+  'two processes, delta mode': { processes: 2, isDelta: true },
+};
+
+async function throughput(rig, scale, { title, agent, modelUrl, settings, target }) {
+  const seconds = 10 * scale;
+  const ours = await withThreadlog(rig, ({ side }) => sustain(side(agent), CLIENTS, seconds));
+  const peers = {};
+  for (const [name, setting] of rig.withPeers ? Object.entries(settings) : []) {
+    const { results } = await runLangGraph(rig, {
+      ...setting,
+      modelUrl,
+      seconds,
+      clients: CLIENTS / (setting.processes ?? 1),
+    });
+    peers[`LangGraph, ${name}`] = results.reduce((sum, result) => sum + result.turnsPerSecond, 0);
+  }
+  const value = ours.turnsPerSecond / Math.max(...Object.values(peers));
+  return [
+    {
+      title,
+      figures: { Threadlog: ours.turnsPerSecond, ...peers },
+      value,
+      unit: "× LangGraph's best",
+      atLeast: target,
+    },
+  ];
+}
+
+export const overHttp = (rig, scale) =>
+  throughput(rig, scale, {
+    title: 'Turns/s at 32 conversations, HTTP model',
+    agent: 'http',
+    modelUrl: rig.modelUrl,
+    settings: { ...SETTINGS, 'two processes, streamed': { processes: 2, isStreamed: true } },
+    target: 3,
+  });
+
+export const inProcess = (rig, scale) =>
+  throughput(rig, scale, {
+    title: 'Turns/s at 32 conversations, in-process model',
+    agent: 'in-process',
+    settings: SETTINGS,
+    target: 8,
+  });
+
+export async function alone(rig, scale) {
+  const seconds = 8 * scale;
+  const ours = await withThreadlog(rig, ({ side }) => sustain(side('http'), 1, seconds));
+  const peer = rig.withPeers
+    ? (await runLangGraph(rig, { modelUrl: rig.modelUrl, seconds, clients: 1 })).results[0].p50
+    : NaN;
+  const figures = { Threadlog: ours.p50, LangGraph: peer };
+  return [
+    {
+      title: 'p50 of one turn alone, HTTP model, ms',
+      figures,
+      value: ours.p50 / peer,
+      unit: "× LangGraph's",
+      atMost: 1,
+    },
+  ];
+}
+
+/** Turns begin on a schedule, whatever became of those before, so that a stall cannot hide by slowing the load. */
+export const visibility = (rig, scale) =>
+  withThreadlog(rig, async ({ side }) => {
+    const { newConversation, turn } = side('http');
+    const rate = (await sustain(side('http'), CLIENTS, 6 * scale)).turnsPerSecond / 2;
+    const free = [];
+    const play = async () => {
+      const conversation = free.shift() ?? { id: await newConversation(), turns: 0 };
+      const delay = await turn(conversation.id);
+      if (++conversation.turns < TURNS_PER_CONVERSATION) free.push(conversation);
+      return delay;
+    };
+    const played = [];
+    for (const began = performance.now(); played.length < rate * 20 * scale; await sleep(1)) {
+      while (played.length < ((performance.now() - began) * rate) / 1000) played.push(play());
+    }
+    const delays = await Promise.all(played);
+    const figures = { 'turns/s': rate, 'p50, ms': percentile(delays, 0.5) };
+    return [
+      {
+        title: 'ThreadCompleted to visible row at half the peak, p99',
+        figures,
+        value: percentile(delays, 0.99),
+        unit: 'ms',
+        atMost: 50,
+      },
+    ];
+  });

@@ -1,0 +1,134 @@
+// The least that writes Threadlog's rows for this one kind of turn: no validation, order check, checkpoint,
+// derived id or running turn, and every row but a conversation's is inserted once, when its turn completes.
+import { randomUUID } from 'node:crypto';
+import { connect } from 'nats';
+import pg from 'pg';
+import { migrateHistory } from '../../../dist/libs/history/src/data-source.js';
+import { timed } from '../drive.mjs';
+
+const { natsUrl, stream, databaseUrl, events } = JSON.parse(process.argv[2]);
+const BATCH = 1000;
+
+await migrateHistory(databaseUrl);
+const db = new pg.Client({ connectionString: databaseUrl });
+await db.connect();
+const consumer = await (await connect({ servers: natsUrl })).jetstream().consumers.get(stream);
+
+const COLUMNS = {
+  conversations: 'id uuid, channel text, user_id text, started_at timestamptz, last_activity timestamptz',
+  conversation_heads:
+    'conversation_id uuid, user_id text, version int, sequence int8, clock int8, state text, turn_count int, rest_version int, rest_sequence int8, rest_clock int8, erased bool',
+  conversation_messages: 'id uuid, conversation_id uuid, role text, content text, created_at timestamptz',
+  turns:
+    'conversation_id uuid, id uuid, received_version int, state text, agent text, user_message_id uuid, user_input text, message_id uuid, usage jsonb, cost_usd numeric, received_at timestamptz, started_at timestamptz, ended_at timestamptz',
+  tool_executions:
+    'id uuid, conversation_id uuid, turn_id uuid, message_id uuid, user_id text, call_id text, call_order int, execution_id uuid, agent_id text, tool_type text, tool_name text, input_params jsonb, output_result text, success bool, duration_ms int8, iteration int, started_at timestamptz, created_at timestamptz',
+  model_steps:
+    'id uuid, conversation_id uuid, turn_id uuid, user_id text, execution_id uuid, agent text, iteration int, provider text, model text, input_tokens int8, output_tokens int8, cache_read_tokens int8, cache_write_tokens int8, cost_usd numeric, created_at timestamptz',
+};
+const ON_CONFLICT = {
+  conversations: 'ON CONFLICT (id) DO UPDATE SET last_activity = excluded.last_activity',
+  conversation_heads:
+    'ON CONFLICT (conversation_id) DO UPDATE SET version = excluded.version, sequence = excluded.sequence',
+};
+
+const noRows = () => Object.fromEntries(Object.keys(COLUMNS).map((table) => [table, new Map()]));
+let rows = noRows();
+const add = (table, row, key = rows[table].size) => rows[table].set(key, row);
+const open = new Map();
+
+function take(event, sequence) {
+  const { type, subject: id, turnid: turn, userid: user, time, version, data } = event;
+  if (type === 'MessageReceived') open.set(turn, { message: event, events: [] });
+  else if (turn) open.get(turn).events.push(event);
+  if (type !== 'ThreadCompleted') return;
+  const { message, events: own } = open.get(turn);
+  open.delete(turn);
+  const calls = [];
+  const inputs = new Map();
+  for (const { type: kind, id: eventId, time: at, data: of } of own) {
+    if (kind === 'ActionStarted') inputs.set(of.call_id, JSON.stringify(of.arguments));
+    if (kind === 'StepCompleted')
+      add('model_steps', [
+        eventId,
+        id,
+        turn,
+        user,
+        of.execution_id,
+        of.agent,
+        of.iteration,
+        of.provider,
+        of.model,
+        ...Object.values(of.usage),
+        of.cost_usd,
+        at,
+      ]);
+    if (kind !== 'ActionExecuted') continue;
+    add('tool_executions', [
+      eventId,
+      id,
+      turn,
+      event.id,
+      user,
+      of.call_id,
+      calls.length,
+      of.execution_id,
+      of.agent,
+      'local',
+      of.action_name,
+      inputs.get(of.call_id),
+      of.output,
+      true,
+      of.duration_ms,
+      of.iteration,
+      at,
+      at,
+    ]);
+    calls.push({ name: of.action_name, result_preview: of.output, tool_call_id: of.call_id });
+  }
+  add('conversations', [id, 'gateway', user, time, time], id);
+  add('conversation_heads', [id, user, version, sequence, 0, 'Idle', 0, version, sequence, 0, false], id);
+  add('conversation_messages', [message.id, id, 'user', message.data.content, message.time]);
+  add('conversation_messages', [randomUUID(), id, 'tool_calls', JSON.stringify({ calls }), time]);
+  add('conversation_messages', [event.id, id, 'assistant', data.response, time]);
+  add('turns', [
+    id,
+    turn,
+    message.version,
+    'completed',
+    message.data.agent,
+    message.id,
+    message.data.content,
+    event.id,
+    JSON.stringify(data.usage),
+    data.cost_usd,
+    message.time,
+    message.time,
+    time,
+  ]);
+}
+
+async function flush() {
+  await db.query('BEGIN');
+  for (const [table, declared] of Object.entries(COLUMNS)) {
+    const columns = declared.split(', ').map((column) => column.split(' '));
+    const arrays = columns.map(([, type], index) => `$${index + 1}::${type}[]`);
+    const batch = [...rows[table].values()];
+    await db.query({
+      name: table,
+      text: `INSERT INTO ${table} (${columns.map(([name]) => name)}) SELECT * FROM unnest(${arrays}) ${ON_CONFLICT[table] ?? ''}`,
+      values: columns.map((_, index) => batch.map((row) => row[index])),
+    });
+  }
+  await db.query('COMMIT');
+  rows = noRows();
+}
+
+const elapsed = await timed(async () => {
+  for await (const message of await consumer.consume({ max_messages: BATCH })) {
+    take(message.json(), message.seq);
+    if (message.seq % BATCH === 0 || message.seq === events) await flush();
+    if (message.seq === events) break;
+  }
+});
+process.send((events * 1000) / elapsed);

@@ -1,0 +1,57 @@
+// LangGraph with its PostgreSQL checkpointer. It is called in-process, so it pays for no HTTP of its own.
+import { randomUUID } from 'node:crypto';
+import { AIMessage } from '@langchain/core/messages';
+import { tool } from '@langchain/core/tools';
+import { END, MessagesDeltaValue, MessagesValue, START, StateGraph, StateSchema } from '@langchain/langgraph';
+import { PostgresSaver } from '@langchain/langgraph-checkpoint-postgres';
+import { ToolNode } from '@langchain/langgraph/prebuilt';
+import { ChatOpenAI } from '@langchain/openai';
+import { sustain } from '../drive.mjs';
+import { ARGUMENTS, MESSAGE, OUTPUT, PARAMETERS, REPLY, TOOL_NAMES } from '../turn.mjs';
+
+const { databaseUrl, modelUrl, isStreamed, isDelta, clients, seconds, turns } = JSON.parse(process.argv[2]);
+
+const tools = TOOL_NAMES.map((name) => tool(() => OUTPUT, { name, description: name, schema: PARAMETERS }));
+const inProcess = {
+  invoke: (messages) =>
+    messages.at(-1).type === 'tool'
+      ? new AIMessage(REPLY)
+      : new AIMessage({
+          content: '',
+          tool_calls: TOOL_NAMES.map((name) => ({ name, id: randomUUID(), args: JSON.parse(ARGUMENTS) })),
+        }),
+};
+const model = modelUrl
+  ? new ChatOpenAI({ model: 'instant', apiKey: 'none', configuration: { baseURL: modelUrl } }).bindTools(
+      tools,
+    )
+  : inProcess;
+
+const checkpointer = PostgresSaver.fromConnString(databaseUrl);
+const graph = new StateGraph(new StateSchema({ messages: isDelta ? MessagesDeltaValue : MessagesValue }))
+  .addNode('model', async ({ messages }) => ({ messages: [await model.invoke(messages)] }))
+  .addNode('tools', new ToolNode(tools))
+  .addEdge(START, 'model')
+  .addConditionalEdges('model', ({ messages }) => (messages.at(-1).tool_calls?.length ? 'tools' : END))
+  .addEdge('tools', 'model')
+  .compile({ checkpointer });
+
+async function turn(thread_id) {
+  const input = { messages: [{ role: 'user', content: MESSAGE }] };
+  const options = { configurable: { thread_id }, durability: 'sync' };
+  let reply = '';
+  if (!isStreamed) reply = (await graph.invoke(input, options)).messages.at(-1).content;
+  else {
+    for await (const [chunk] of await graph.stream(input, { ...options, streamMode: 'messages' })) {
+      if (chunk.type === 'ai') reply += chunk.content;
+    }
+  }
+  if (reply !== REPLY) throw new Error('LangGraph gave another reply.');
+}
+
+if (turns === undefined) process.send(await sustain({ newConversation: randomUUID, turn }, clients, seconds));
+else {
+  await checkpointer.setup();
+  for (let done = 0; done < turns; done++) await turn('one');
+  process.send('done');
+}

@@ -1,0 +1,113 @@
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
+import { Pool } from 'undici';
+import { query } from './rig.mjs';
+import { MESSAGE } from './turn.mjs';
+
+const BIN = join(import.meta.dirname, '../../dist/apps/cli/src/main.js');
+const TURN_TIMEOUT_MS = 60_000;
+
+// PostgreSQL delivers a notification at commit. The trigger's cost counts against Threadlog.
+const NOTIFY_OF_REPLIES = `
+  CREATE FUNCTION notify_reply() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    PERFORM pg_notify('replies', NEW.conversation_id || ' ' || extract(epoch FROM NEW.created_at) * 1000);
+    RETURN NULL;
+  END $$;
+  CREATE TRIGGER notify_reply AFTER INSERT ON conversation_messages
+    FOR EACH ROW WHEN (NEW.role = 'assistant') EXECUTE FUNCTION notify_reply();
+  LISTEN replies`;
+
+export async function startService(name, env) {
+  const profile = process.env.PROFILE_DIR
+    ? ['--cpu-prof', `--cpu-prof-name=${name}.cpuprofile`, `--cpu-prof-dir=${process.env.PROFILE_DIR}`]
+    : [];
+  const child = spawn(process.execPath, [...profile, BIN, name], {
+    env,
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
+  const exited = once(child, 'exit');
+  const url = await new Promise((resolve, reject) => {
+    exited.then(() => reject(new Error(`The ${name} exited.`)));
+    createInterface(child.stderr).on('line', (line) => {
+      if (line.includes('"Listening"')) resolve(JSON.parse(line).url);
+      else if (!line.includes('"level":"info"')) console.error(line);
+    });
+  });
+  const metric = async (metricName) =>
+    Number(new RegExp(`^${metricName} (.*)`, 'm').exec(await (await fetch(`${url}/metrics`)).text())[1]);
+  return { url, metric, stop: () => child.kill() && exited };
+}
+
+/** The three services with default settings, each in its own process, on an empty namespace and database. */
+export async function withThreadlog(rig, work) {
+  const env = {
+    NATS_URL: rig.natsUrl,
+    DATABASE_URL: await rig.newDatabase(),
+    MODEL_URL: rig.modelUrl,
+    PORT: '0',
+    THREADLOG_CONFIG: join(import.meta.dirname, 'threadlog.config.mjs'),
+    THREADLOG_NAMESPACE: `bench_${randomUUID().slice(0, 8)}`,
+    THREADLOG_RATE_LIMIT: '0',
+    THREADLOG_TOKEN: randomUUID(),
+  };
+  const services = {};
+  const listener = new pg.Client({ connectionString: env.DATABASE_URL });
+  let http;
+  try {
+    for (const name of ['projector', 'engine', 'gateway']) services[name] = await startService(name, env);
+    for (let tries = 0; tries < 200 && !(await fetch(`${services.gateway.url}/readyz`)).ok; tries++)
+      await sleep(50);
+    await listener.connect();
+    await listener.query(NOTIFY_OF_REPLIES);
+    http = new Pool(services.gateway.url);
+    return await work({
+      env,
+      services,
+      ...client(http, listener, env),
+      sql: (text, values) => query(env.DATABASE_URL, text, values),
+    });
+  } finally {
+    await Promise.all([
+      http?.close(),
+      listener.end(),
+      ...Object.values(services).map((service) => service.stop()),
+    ]);
+  }
+}
+
+function client(http, listener, env) {
+  const headers = { authorization: `Bearer ${env.THREADLOG_TOKEN}`, 'content-type': 'application/json' };
+  const request = async (method, path, body) => {
+    const response = await http.request({ method, path, headers, body: body && JSON.stringify(body) });
+    if (response.statusCode >= 300)
+      throw new Error(`${path}: ${response.statusCode} ${await response.body.text()}`);
+    return response.body.json();
+  };
+  const waiting = new Map();
+  listener.on('notification', ({ payload }) => {
+    const [conversation, completedAt] = payload.split(' ');
+    waiting.get(conversation)?.(Date.now() - Number(completedAt));
+  });
+
+  /** A turn lasts from the request to the committed rows. It gives the ms from ThreadCompleted to those. */
+  const turn = (conversation, agent) =>
+    new Promise((resolve, reject) => {
+      const timeout = setTimeout(() => reject(new Error('A turn did not complete.')), TURN_TIMEOUT_MS);
+      waiting.set(conversation, (delay) => {
+        clearTimeout(timeout);
+        waiting.delete(conversation);
+        resolve(delay);
+      });
+      request('POST', '/api/chat/send', { thread_id: conversation, content: MESSAGE, agent }).catch(reject);
+    });
+  const newConversation = async () => (await request('POST', '/api/chat/thread/new')).id;
+  return {
+    request,
+    side: (agent) => ({ newConversation, turn: (conversation) => turn(conversation, agent) }),
+  };
+}
