@@ -4,6 +4,7 @@ import { eventProblem, SCHEMA_VERSION, wakesEngine } from '@threadlog/events';
 import type { Draft, ThreadlogEvent } from '@threadlog/events';
 import type { Bodies } from './bodies';
 import type { Broker } from './connection';
+import { endOfTick } from './end-of-tick';
 import type { Position, StoredEvent } from './entries';
 import { API_ERROR, apiErrorCode, isLogOutage, LogUnavailableError } from './errors';
 import { lastEntry, nextEntry } from './lookup';
@@ -50,6 +51,7 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
 
   const attempt = async (): Promise<Appended> => {
     let failure: unknown;
+    await endOfTick();
     try {
       const ack = await broker.jetstream.publish(subject, payload, guard);
       if (!ack.duplicate) return { conversationId, sequence: ack.seq, bytes, event };

@@ -2,6 +2,7 @@ import { AckPolicy, DeliverPolicy, nanos } from 'nats';
 import type { Msg } from 'nats';
 import { isUuid } from '@threadlog/events';
 import type { Broker } from './connection';
+import { endOfTick } from './end-of-tick';
 import { API_ERROR, unless } from './errors';
 import { conversationOf, WAKE_HEADER } from './names';
 import { deliveryOf, pull } from './pull';
@@ -35,6 +36,7 @@ export async function takeWakeUps(broker: Broker, handle: (wakeUp: WakeUp) => vo
   }
   const reply = (message: Msg, answer: string) => broker.nats.isClosed() || message.respond(answer);
   for await (const batch of pull(broker, { stream, consumer: CONSUMER, batchSize: 256, signal })) {
+    await endOfTick();
     for (const message of batch) {
       const conversationId = conversationOf(message.subject);
       const done = () => reply(message, '+ACK');
