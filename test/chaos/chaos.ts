@@ -16,7 +16,7 @@ function seeded(seed) {
 }
 
 /** Sends turns until both counts are reached, while each kind of fault is dealt once a round, in a seeded order. */
-export async function runChaos({ turns, faults, seed, report = () => {} }) {
+export async function runChaos({ turns, faults, seed, only = '', signal, report = () => {} }) {
   const dir = scratchDir();
   const stack = new Stack();
   const servers = [];
@@ -40,10 +40,13 @@ export async function runChaos({ turns, faults, seed, report = () => {} }) {
     };
 
     const random = seeded(seed);
-    const kinds = Object.entries(faultsOn({ stack, instances, cluster, postgres, random }));
+    const kinds = Object.entries(faultsOn({ stack, instances, cluster, postgres, random })).filter(([name]) =>
+      name.includes(only),
+    );
     const load = new Load(stack, seeded(`${seed} load`));
     let dealt = 0;
     let isOver = false;
+    signal?.addEventListener('abort', () => (isOver = true));
     const hurt = async () => {
       for (let round = []; dealt < faults && !isOver; dealt++) {
         // A fault that meets no work proves nothing.
@@ -65,6 +68,16 @@ export async function runChaos({ turns, faults, seed, report = () => {} }) {
 
     const { figures, violations, evidence } = await audit(stack, load.accepted);
     const errors = outcomes.flatMap(({ reason }) => reason?.message ?? []);
+    const crashed = stack.processes.filter(({ child }) => child.exitCode !== null);
+    errors.push(...crashed.map(({ stderr }) => `A service exited by itself:\n${stderr.slice(-2000)}`));
+    for (const instance of errors.length > 0 ? Object.values(instances).flat() : []) {
+      evidence.push(
+        [
+          `The last words of ${instance.child.spawnargs.at(-1)}:`,
+          ...instance.stderr.split('\n').slice(-5),
+        ].join('\n'),
+      );
+    }
     return { figures: { seed, faults: dealt, ...figures }, violations, errors: [...errors, ...evidence] };
   } finally {
     await stack.stop().finally(() => Promise.all(servers.map((server) => server.stop())));

@@ -6,7 +6,7 @@ export const TOOLS = { pay: {}, lookup: { idempotent: true }, refund: { approval
 
 const CLIENTS = 12;
 const TURNS_PER_CONVERSATION = 4;
-const PATIENCE_MS = 180_000;
+const PATIENCE_MS = 120_000;
 
 /** Clients that do what real ones would: retry with the same key, approve gates and wait for their turns. */
 export class Load {

@@ -4,7 +4,9 @@ import { parseArgs } from 'node:util';
 import { createJiti } from 'jiti';
 
 const flag = (fallback) => ({ type: 'string', default: fallback });
-const { values } = parseArgs({ options: { turns: flag('2000'), faults: flag('54'), seed: flag('1') } });
+const {
+  values: { only, ...values },
+} = parseArgs({ options: { only: flag(''), turns: flag('2000'), faults: flag('54'), seed: flag('1') } });
 for (const [name, value] of Object.entries(values)) {
   if (/^\d+$/.test(value)) continue;
   console.error(`--${name} must be a whole number.`);
@@ -22,7 +24,15 @@ const { runChaos } = await createJiti(import.meta.url, {
 }).import('./chaos.ts');
 
 const options = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, Number(value)]));
-const { figures, violations, errors } = await runChaos({ ...options, report: console.error });
+// The servers have process groups of their own, so they must be stopped in order.
+const stopping = new AbortController();
+for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => stopping.abort());
+const { figures, violations, errors } = await runChaos({
+  ...options,
+  only,
+  signal: stopping.signal,
+  report: console.error,
+});
 for (const [name, figure] of Object.entries({ ...figures, ...violations }))
   console.log(name.padEnd(52) + String(figure).padStart(8));
 for (const error of errors) console.log(error);
