@@ -1,6 +1,6 @@
 import { Transport } from '@nestjs/microservices';
 import type { NatsOptions } from '@nestjs/microservices';
-import { connectionOptions } from '@threadlog/event-log';
+import { connectionOptions, rideOutOutage } from '@threadlog/event-log';
 import { createApplication, logSettings, openLog, serve } from '@threadlog/service';
 import type { RunningService, ServiceContext } from '@threadlog/service';
 import type { Agents } from './config/agents';
@@ -12,6 +12,9 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   const settings = logSettings(context.env);
   if (agents.isDemo) context.logger.info('No config module was found, so the offline demo agent runs.');
   const log = await openLog(settings, context);
+  const offered = { names: [...agents.rules.agents.keys()], default: agents.rules.defaultAgent };
+  // Only engines have the config, and the gateway lists its agents.
+  await rideOutOutage('list the agents', () => log.state.put('agents', offered));
   agents.mcpServers.start((message) => context.logger.warn(agents.redactError(message)));
   const app = await createApplication(EngineModule.register(agents, settings.namespace), context, log);
   const commands = app.connectMicroservice<NatsOptions>({

@@ -15,7 +15,7 @@ import { Slots } from './slots';
 import { StepPerformer } from './step-performer';
 
 /** Long enough for an engine to reconnect after NATS comes back, or to finish a pause for garbage collection. */
-const SILENCE_MS = 4000;
+const SILENCE_MS = 3000;
 const RELEASE_PATIENCE_MS = 3000;
 
 /** Sees to it that a conversation with work has one live engine on it: its owner if that answers, or else this one. */
