@@ -55,6 +55,10 @@ describe('what the services emit', () => {
     recorded.onToolStart({ toolCallId: 'a', toolName: 'lookup' });
     await recorded.onDone();
 
+    await stack.settled(recorded.conversationId);
+    await stack.ok('DELETE', `/api/conversations/${recorded.conversationId}/tool-executions`);
+    await stack.ok('DELETE', `/api/conversations/${await stack.newThread()}`);
+
     const unfinished = await stack.send([{ text: 'So', hold: never() }]);
     await until(() => stack.world.requestsFor(unfinished.prompt).length === 1);
     await stack.engine.kill('SIGTERM');
@@ -66,6 +70,7 @@ describe('what the services emit', () => {
     const { manager, names } = stack.log.broker;
     const events = [];
     for (let seq = (await stack.log.info()).lastSequence; seq > 0; seq--) {
+      if (!(await stack.log.entryAt(seq))) continue;
       const message = await manager.streams.getMessage(names.stream, { seq });
       const event = message.json();
       events.push(event);
@@ -86,9 +91,7 @@ describe('what the services emit', () => {
     }
 
     expect(EVENT_TYPES.filter((type) => !events.some((event) => event.type === type))).toEqual([
-      'ConversationErased',
       'V1RowImported',
-      'ToolExecutionsRemoved',
       'StepsRemoved',
     ]);
     expect(events.some(({ data }) => data.data_ref)).toBe(true);
