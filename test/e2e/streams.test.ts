@@ -343,22 +343,27 @@ test('a client that does not read is dropped, and resumes with nothing lost', as
   ]);
 });
 
-test('streams share one consumer, and leave none behind', async () => {
+test('streams share one consumer, outlive its loss, and leave none behind', async () => {
   const { manager, names } = stack.log.broker;
-  const consumers = async () => (await manager.streams.info(names.stream)).state.consumer_count;
-  await Promise.all([stack.engine.kill('SIGTERM'), stack.projector.kill('SIGTERM')]);
   const readers = async () =>
-    (await collect(manager.consumers.list(names.stream))).filter(({ name }) => name.startsWith('reader-'))
-      .length;
-  await until(async () => (await readers()) === 0);
-  const before = await consumers();
+    (await collect(manager.consumers.list(names.stream))).filter(({ name }) => name.startsWith('reader-'));
+  await Promise.all([stack.engine.kill('SIGTERM'), stack.projector.kill('SIGTERM')]);
+  await until(async () => (await readers()).length === 0);
 
   const streams = await Promise.all(Array.from({ length: 30 }, () => openStream(gateways[0], CHAT)));
   await record('admin', recordedTurn('To all.'));
   await Promise.all(streams.map((stream) => stream.upTo(isDone)));
-  expect(await consumers()).toBe(before + 1);
-  streams.forEach((stream) => stream.close());
-  await until(async () => (await consumers()) === before);
+  const [shared, ...others] = await readers();
+  expect(others).toEqual([]);
+
+  await manager.consumers.delete(names.stream, shared.name);
+  await record('admin', recordedTurn('Again.'));
+  for (const stream of streams) {
+    const frames = await stream.upTo(({ content }) => content === 'Again.');
+    expect(frames.flatMap(({ data }) => data.content ?? [])).toEqual(['To all.', 'Again.']);
+    stream.close();
+  }
+  await until(async () => (await readers()).length === 0);
 });
 
 test('a gateway stops with streams open, and the client reports it and resumes', async () => {

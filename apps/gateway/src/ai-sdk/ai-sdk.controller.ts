@@ -1,4 +1,5 @@
 import { Body, Controller, Get, HttpCode, Param, Post, Res } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import type { Caller } from '@threadlog/commands';
 import { CurrentCaller } from '../auth/auth.guard';
@@ -7,6 +8,7 @@ import { EventStreams } from '../streams/event-stream';
 import { UiChats } from './ui-chats';
 import { UiChatDto } from './ui-request';
 
+@ApiTags('AI SDK')
 @Controller('api/ai-sdk/chat')
 export class AiSdkController {
   constructor(

@@ -1,4 +1,5 @@
 import { Body, Controller, Get, Headers, HttpCode, Post, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
 import type { Caller } from '@threadlog/commands';
 import { CurrentCaller } from '../auth/auth.guard';
 import { RateLimit } from '../auth/rate-limit';
@@ -8,6 +9,7 @@ import { HistoryQuery, SendDto, StopDto } from './chat.dto';
 import { History } from './history';
 import { Threads } from './threads';
 
+@ApiTags('Chat')
 @Controller('api/chat')
 export class ChatController {
   constructor(

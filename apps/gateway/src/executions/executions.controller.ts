@@ -1,4 +1,5 @@
 import { Controller, Delete, Get, Param, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
 import type { Caller } from '@threadlog/commands';
 import { CurrentCaller } from '../auth/auth.guard';
 import { PageQuery } from '../http/paging';
@@ -7,6 +8,7 @@ import { Answers } from '../openapi/answers';
 import { Executions } from './executions';
 import { ExecutionsQuery } from './executions.dto';
 
+@ApiTags('Executions')
 @Controller('api')
 export class ExecutionsController {
   constructor(private readonly executions: Executions) {}

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Body, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
 import type { Caller } from '@threadlog/commands';
 import { CurrentCaller } from '../auth/auth.guard';
 import { Answers } from '../openapi/answers';
@@ -8,6 +9,7 @@ import { ApprovalDto, GatesQuery, ResolveGateDto } from './gates.dto';
 
 const RESOLUTIONS = { approve: 'approved', always: 'approved_always', deny: 'denied' } as const;
 
+@ApiTags('Gates')
 @Controller('api')
 export class GatesController {
   constructor(private readonly gates: Gates) {}

@@ -1,4 +1,5 @@
 import { Controller, ForbiddenException, Get, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
 import type { Stats, SystemStatus } from '@threadlog/client';
 import type { Caller } from '@threadlog/commands';
 import { EventLog } from '@threadlog/event-log';
@@ -10,6 +11,7 @@ import { Answers } from '../openapi/answers';
 
 const DEFAULT_PERIOD_MS = 30 * 24 * 3600 * 1000;
 
+@ApiTags('Overview')
 @Controller('api')
 export class OverviewController {
   constructor(

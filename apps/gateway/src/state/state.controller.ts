@@ -1,4 +1,5 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
 import type { Caller } from '@threadlog/commands';
 import { CurrentCaller } from '../auth/auth.guard';
 import { PageQuery } from '../http/paging';
@@ -7,6 +8,7 @@ import { Answers } from '../openapi/answers';
 import { EventPageQuery, EventPages } from './event-pages';
 import { States } from './states';
 
+@ApiTags('Conversations')
 @Controller('api/conversations/:id')
 export class StateController {
   constructor(

@@ -13,7 +13,7 @@ import {
   openGates,
   turnDetails,
 } from '@threadlog/history';
-import type { TurnRow } from '@threadlog/history';
+import type { TurnRow, V1Turn } from '@threadlog/history';
 import { toThread } from '../chat/threads';
 import { Conversations } from '../conversations/conversations';
 import { PastEvents } from '../conversations/past-events';
@@ -75,9 +75,7 @@ export class States {
 
 async function readTables(db: EntityManager, conversationId: string, limit: number, before?: string) {
   const page = await historyPage(db, { conversationId, limit: limit * ROWS_PER_TURN, before });
-  const unfinished = page.turns.filter((turn) => turn.state === 'Processing').length;
-  // A page must begin with a turn that has started, since its start is the cursor to older ones.
-  const shown = page.turns.slice(-Math.max(limit, unfinished + Number(unfinished > 0)));
+  const shown = newest(page.turns, limit);
   return {
     head: await conversationHead(db, conversationId),
     summary: await conversationSummary(db, conversationId),
@@ -91,4 +89,11 @@ async function readTables(db: EntityManager, conversationId: string, limit: numb
     gates: await openGates(db, { conversationId, limit: MAX_GATES }),
     totals: await conversationTotals(db, conversationId),
   };
+}
+
+/** The first turn's start is the cursor to older ones. So it must have started, and share that time with none of them. */
+function newest(turns: V1Turn[], limit: number): V1Turn[] {
+  const unfinished = turns.filter((turn) => turn.state === 'Processing').length;
+  const first = turns.at(-Math.max(limit, unfinished + Number(unfinished > 0)));
+  return first ? turns.slice(turns.findIndex((turn) => turn.started_at === first.started_at)) : turns;
 }

@@ -10,6 +10,7 @@ import {
   Query,
   Res,
 } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import type { Caller } from '@threadlog/commands';
 import type { ThreadlogEvent } from '@threadlog/events';
@@ -28,6 +29,7 @@ import { EventStreams } from './event-stream';
 import type { Frame } from './event-stream';
 import { ChatEventsQuery, EventsQuery } from './streams.dto';
 
+@ApiTags('Streams')
 @Controller('api')
 export class StreamsController {
   constructor(
