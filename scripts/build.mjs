@@ -80,6 +80,12 @@ export function build() {
   // The compiler never removes the output of a source file that is gone.
   rmSync(DIST, { recursive: true, force: true });
   runOrExit('nest build', process.execPath, [join(ROOT, 'node_modules/@nestjs/cli/bin/nest.js'), 'build']);
+  runOrExit('vite build', process.execPath, [
+    join(ROOT, 'node_modules/vite/bin/vite.js'),
+    'build',
+    'apps/console',
+    '--logLevel=warn',
+  ]);
   rewriteRemainingAliases();
   chmodSync(BIN, 0o755);
   writeFileSync(STAMP, fingerprint);

@@ -1,0 +1,101 @@
+import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { Check, Hand, Pencil, Undo2, X } from 'lucide-react';
+import { useState } from 'react';
+import type { ReactNode } from 'react';
+import type { GateDecision, PendingGate } from '@threadlog/client';
+import { refreshLists } from '../shell/lists';
+import { useSession } from '../shell/session';
+import { formatTime } from '../ui/format';
+import { indentJson, parseJson } from '../ui/json-tokens';
+import { JsonView } from '../ui/json-view';
+import { Problem } from '../ui/states';
+
+function asArguments(text: string): object | undefined {
+  const value = parseJson(text);
+  return typeof value === 'object' && value !== null && !Array.isArray(value) ? value : undefined;
+}
+
+export function GateCard({ gate, children }: { gate: PendingGate; children?: ReactNode }) {
+  const { client } = useSession();
+  const queries = useQueryClient();
+  const asked = indentJson(gate.parameters);
+  const [typed, setTyped] = useState<string>();
+  const isEdited = typed !== undefined && typed !== asked;
+  const edited = isEdited ? asArguments(typed) : undefined;
+  const isInvalid = isEdited && !edited;
+
+  const resolve = useMutation({
+    mutationFn: (decision: GateDecision) =>
+      client.resolveGate(gate.request_id, { threadId: gate.thread_id, ...decision }),
+    onSuccess: () => void refreshLists(queries),
+  });
+  const isDecided = resolve.isPending || resolve.isSuccess;
+  const approve = (always?: true) => resolve.mutate({ resolution: 'approved', arguments: edited, always });
+
+  return (
+    <section className="card gate stack tone-warn" role="group" aria-label={`Approval for ${gate.tool_name}`}>
+      <div className="row wrap">
+        <Hand className="toned" />
+        <h2 className="grow">
+          {gate.agent_chain.join(' → ')} asks to run <code>{gate.tool_name}</code>
+        </h2>
+        <span className="figure">Expires {formatTime(gate.expires_at)}</span>
+      </div>
+      {gate.description && <p className="muted">{gate.description}</p>}
+      {children}
+      {typed === undefined ? (
+        <JsonView label="Arguments" text={gate.parameters} />
+      ) : (
+        <textarea
+          className="mono"
+          aria-label="Arguments"
+          aria-invalid={isInvalid}
+          rows={Math.min(14, typed.split('\n').length + 1)}
+          spellCheck={false}
+          autoFocus
+          value={typed}
+          onChange={(event) => setTyped(event.target.value)}
+        />
+      )}
+      {isInvalid && <Problem>The arguments must be a JSON object.</Problem>}
+      {resolve.error && <Problem>{resolve.error.message}</Problem>}
+      <div className="row wrap">
+        <button
+          type="button"
+          className="button primary"
+          disabled={isDecided || isInvalid}
+          onClick={() => approve()}
+        >
+          <Check /> {isEdited ? 'Approve with changes' : 'Approve'}
+        </button>
+        <button
+          type="button"
+          className="button"
+          disabled={isDecided}
+          onClick={() => resolve.mutate({ resolution: 'denied' })}
+        >
+          <X /> Deny
+        </button>
+        <button
+          type="button"
+          className="button bare"
+          disabled={isDecided}
+          onClick={() => setTyped(typed === undefined ? asked : undefined)}
+        >
+          {typed === undefined ? <Pencil /> : <Undo2 />}{' '}
+          {typed === undefined ? 'Edit arguments' : 'Discard changes'}
+        </button>
+        {gate.resume_kind.Approval.allow_always && (
+          <button
+            type="button"
+            className="button bare last"
+            disabled={isDecided || isInvalid}
+            onClick={() => approve(true)}
+          >
+            Always allow in this conversation
+          </button>
+        )}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,40 @@
+import { advanceDrafts, draftsBeyond } from './drafts';
+
+const delta = (offset, text, fields) => ({
+  delta: { execution_id: 'run', step_id: 'step', attempt: 1, kind: 'text', offset, text, ...fields },
+});
+const stepEnd = (text, calls) => ({
+  event: { type: 'StepCompleted', version: 5, data: { step_id: 'step', text, calls } },
+});
+const given = (...items) => items.reduce(advanceDrafts, []);
+const texts = (drafts) => drafts.map(({ text }) => text);
+
+test('marks pieces that were missed, until the step gives the whole', () => {
+  const pieces = [delta(4, 'two'), delta(14, 'four')];
+  expect(texts(given(...pieces))).toEqual([' … two … four']);
+  expect(texts(given(...pieces, stepEnd('one two three four', [])))).toEqual(['one two three four']);
+});
+
+test('a second attempt replaces the first', () => {
+  expect(
+    texts(given(delta(0, 'Hel'), delta(0, 'Good', { attempt: 2 }), delta(4, ' day', { attempt: 2 }))),
+  ).toEqual(['Good day']);
+});
+
+test('keeps runs, and text and reasoning, apart', () => {
+  const drafts = given(
+    delta(0, 'Hm', { kind: 'reasoning' }),
+    delta(0, 'A'),
+    delta(0, 'B', { execution_id: 'other', step_id: 'its' }),
+  );
+  expect(drafts.map(({ reasoning, text }) => [reasoning, text])).toEqual([
+    ['Hm', 'A'],
+    ['', 'B'],
+  ]);
+});
+
+test('a remark stays until the state has its step, and an output stays after that', () => {
+  const remark = given(delta(0, 'Look'), stepEnd('Looking', [{}]));
+  expect([4, 5].map((version) => texts(draftsBeyond(remark, version)))).toEqual([['Looking'], []]);
+  expect(texts(draftsBeyond(given(delta(0, 'Do'), stepEnd('Done', [])), 5))).toEqual(['Done']);
+});

@@ -1,0 +1,16 @@
+import type { TurnState } from '@threadlog/client';
+
+export const hasEnded = ({ state }: TurnState) =>
+  state === 'completed' || state === 'failed' || state === 'stopped';
+
+/**
+ * Puts the newest turns in place of those held. Undefined if they do not reach back far enough:
+ * a turn between the two could be missing, or an open one could be left as it was.
+ */
+export function joinNewest(held: TurnState[], newest: TurnState[]): TurnState[] | undefined {
+  const places = new Map(held.map((turn, index) => [turn.id, index]));
+  const overlap = newest.find((turn) => places.has(turn.id));
+  if (!overlap) return undefined;
+  const kept = held.slice(0, places.get(overlap.id));
+  return kept.every(hasEnded) ? [...kept, ...newest.slice(newest.indexOf(overlap))] : undefined;
+}

@@ -1,0 +1,55 @@
+import { useQuery } from '@tanstack/react-query';
+import { Link } from 'wouter';
+import type { SystemStatus } from '@threadlog/client';
+import { POLL_MS } from '../shell/lists';
+import { useSession } from '../shell/session';
+import { countOf, formatNumber } from '../ui/format';
+import { Loaded, Problem } from '../ui/states';
+import { Panel } from './charts';
+
+export function SystemPanel() {
+  const { client } = useSession();
+  const status = useQuery({ queryKey: ['status'], queryFn: () => client.status(), refetchInterval: POLL_MS });
+  return (
+    <Panel title="System">
+      <Loaded query={status}>{(data) => <Facts {...data} />}</Loaded>
+    </Panel>
+  );
+}
+
+function Facts({ log, projector, open_gates, quarantined }: SystemStatus) {
+  return (
+    <>
+      {projector.halted && <Problem>{projector.halted}</Problem>}
+      {projector.active === 0 && !projector.halted && (
+        <Problem>No projector is running, so history stands still.</Problem>
+      )}
+      <dl className="facts">
+        <dt>Projector lag</dt>
+        <dd>{countOf(projector.lag, 'event')}</dd>
+        <dt>Projectors</dt>
+        <dd>
+          {projector.active} active, {projector.standby} standing by
+        </dd>
+        <dt>Log</dt>
+        <dd>
+          {countOf(log.events, 'event')} in {countOf(log.conversations, 'conversation')}
+        </dd>
+        <dt>Open gates</dt>
+        <dd>{formatNumber(open_gates)}</dd>
+        <dt>Quarantined</dt>
+        <dd>{countOf(quarantined.length, 'conversation')}</dd>
+      </dl>
+      {quarantined.map(({ conversation_id, reason }) => (
+        <p key={conversation_id} className="notice tone-bad">
+          <span>
+            <Link className="mono toned" href={`/conversations/${conversation_id}`}>
+              {conversation_id}
+            </Link>{' '}
+            {reason}
+          </span>
+        </p>
+      ))}
+    </>
+  );
+}

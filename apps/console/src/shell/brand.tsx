@@ -1,0 +1,7 @@
+import logo from '../logo.svg';
+
+export const Brand = () => (
+  <span className="brand">
+    <img src={logo} alt="" /> Threadlog
+  </span>
+);

@@ -1,0 +1,35 @@
+import { Ban, CircleCheck, CircleHelp, CircleStop, CircleX, Clock, Hand, LoaderCircle } from 'lucide-react';
+import type { CallState } from '@threadlog/client';
+
+type Call = Pick<CallState, 'status' | 'failure_reason'>;
+
+const LOOKS = {
+  waiting: { label: 'Waiting', tone: 'quiet', Icon: Clock },
+  paused: { label: 'Needs approval', tone: 'warn', Icon: Hand },
+  running: { label: 'Running', tone: 'busy', Icon: LoaderCircle },
+  succeeded: { label: 'Succeeded', tone: 'good', Icon: CircleCheck },
+  failed: { label: 'Failed', tone: 'bad', Icon: CircleX },
+  denied: { label: 'Denied', tone: 'quiet', Icon: Ban },
+  expired: { label: 'Expired', tone: 'quiet', Icon: Clock },
+  stopped: { label: 'Stopped', tone: 'quiet', Icon: CircleStop },
+  outcome_unknown: { label: 'Outcome unknown', tone: 'warn', Icon: CircleHelp },
+};
+
+const hasLook = (reason: string | null): reason is keyof typeof LOOKS => reason !== null && reason in LOOKS;
+
+export const lookOf = ({ status, failure_reason }: Call) =>
+  LOOKS[hasLook(failure_reason) ? failure_reason : status];
+
+export function StatusLabel({ call }: { call: Call }) {
+  const { label, tone, Icon } = lookOf(call);
+  return (
+    <span className={`status tone-${tone}`}>
+      <Icon className={call.status === 'running' ? 'spin' : undefined} /> {label}
+    </span>
+  );
+}
+
+export function SourceBadge({ call }: { call: Pick<CallState, 'tool_type' | 'server_name'> }) {
+  if (call.tool_type === 'local') return <span className="badge tone-quiet">Local</span>;
+  return <span className="badge tone-busy">MCP{call.server_name && ` · ${call.server_name}`}</span>;
+}

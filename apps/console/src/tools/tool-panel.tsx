@@ -1,0 +1,105 @@
+import { Wrench } from 'lucide-react';
+import type { CallState, TurnState } from '@threadlog/client';
+import { Disclosure } from '../ui/disclosure';
+import { countOf, formatDuration } from '../ui/format';
+import { useNow } from '../ui/use-now';
+import { CallDetails } from './call-details';
+import { lookOf, SourceBadge, StatusLabel } from './status';
+import { waterfall } from './waterfall';
+import type { Span, WaterfallBar } from './waterfall';
+
+const MOST_PIPS = 12;
+const TICK_MS = 200;
+
+export function ToolPanel({ turn }: { turn: TurnState }) {
+  const calls = turn.executions;
+  if (calls.length === 0) return null;
+  const summary = (
+    <>
+      <Wrench className="muted" /> <strong>{countOf(calls.length, 'tool call')}</strong>
+      <span className="grow clip muted">{exceptions(calls)}</span>
+      <span className="pips">
+        {calls.slice(-MOST_PIPS).map((call) => (
+          <span key={call.id} className={`tone-${lookOf(call).tone}`} />
+        ))}
+      </span>
+    </>
+  );
+  return (
+    <Disclosure className="card" summary={summary}>
+      <Calls turn={turn} />
+    </Disclosure>
+  );
+}
+
+/** Such as "2 running · 1 failed". */
+function exceptions(calls: CallState[]): string {
+  const labels = calls
+    .filter((call) => call.status !== 'succeeded')
+    .map((call) => lookOf(call).label.toLowerCase());
+  return [...new Set(labels)]
+    .map((label) => `${labels.filter((other) => other === label).length} ${label}`)
+    .join(' · ');
+}
+
+function spanOf({ started_at, ended_at }: CallState, now: number): Span | undefined {
+  if (!started_at) return undefined;
+  const start = Date.parse(started_at);
+  return { start, end: Math.max(start, ended_at ? Date.parse(ended_at) : now) };
+}
+
+function Calls({ turn }: { turn: TurnState }) {
+  const calls = turn.executions;
+  const now = useNow(calls.some((call) => call.status === 'running') ? TICK_MS : undefined);
+  const spans = calls.map((call) => spanOf(call, now));
+  const bars = waterfall(spans);
+  return (
+    <ol className="rows" aria-label="Tool calls">
+      {calls.map((call, index) => {
+        const span = spans[index];
+        const isMember = turn.steps.some((step) => step.call_id === call.call_id);
+        const knowsSource = !turn.imported && call.status !== 'waiting' && call.status !== 'paused';
+        const summary = (
+          <>
+            <span className="row">
+              <span className="mono clip">
+                {call.agent_id !== turn.agent && !turn.imported && (
+                  <span className="muted">{call.agent_id}/</span>
+                )}
+                {call.tool_name}
+              </span>
+              {isMember ? (
+                <span className="badge tone-quiet">Agent</span>
+              ) : (
+                knowsSource && <SourceBadge call={call} />
+              )}
+            </span>
+            <StatusLabel call={call} />
+            <Bar bar={bars[index]} tone={lookOf(call).tone} />
+            <span className="figure">
+              {span && formatDuration(call.duration_ms ?? span.end - span.start)}
+            </span>
+          </>
+        );
+        return (
+          <li key={call.id}>
+            <Disclosure className="call" summary={summary}>
+              <CallDetails call={call} hasArguments={!turn.imported} />
+            </Disclosure>
+          </li>
+        );
+      })}
+    </ol>
+  );
+}
+
+function Bar({ bar, tone }: { bar?: WaterfallBar; tone: string }) {
+  if (!bar) return <span className="track" />;
+  const label = bar.overlaps > 0 ? `Overlapped ${countOf(bar.overlaps, 'other call')}` : 'Ran alone';
+  const style = { left: `min(${100 * bar.left}%, 100% - 4px)`, width: `${100 * bar.width}%` };
+  return (
+    <span className={`track tone-${tone}`} role="img" aria-label={label} title={label}>
+      <span style={style} />
+    </span>
+  );
+}

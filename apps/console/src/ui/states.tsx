@@ -1,0 +1,52 @@
+import type { UseQueryResult } from '@tanstack/react-query';
+import { CircleAlert, LoaderCircle } from 'lucide-react';
+import type { LucideIcon } from 'lucide-react';
+import type { ReactNode } from 'react';
+
+export const Spinner = () => <LoaderCircle className="spin" />;
+
+export function Loading() {
+  return (
+    <p className="state muted" role="status">
+      <Spinner /> Loading…
+    </p>
+  );
+}
+
+export function Empty(props: { icon: LucideIcon; title: string; children?: ReactNode }) {
+  return (
+    <div className="state empty">
+      <span className="emblem">
+        <props.icon />
+      </span>
+      <h2>{props.title}</h2>
+      <p className="muted">{props.children}</p>
+    </div>
+  );
+}
+
+export function Problem({ children, retry }: { children: ReactNode; retry?: () => unknown }) {
+  return (
+    <div className="notice tone-bad" role="alert">
+      <CircleAlert />
+      <span className="grow">{children}</span>
+      {retry && (
+        <button type="button" className="button" onClick={retry}>
+          Try again
+        </button>
+      )}
+    </div>
+  );
+}
+
+interface LoadedProps<Data> {
+  query: Pick<UseQueryResult<Data>, 'data' | 'error'> & { refetch: () => unknown };
+  children: (data: Data) => ReactNode;
+}
+
+/** What was once loaded stays on the page when a refresh fails. */
+export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
+  if (query.data !== undefined) return children(query.data);
+  if (query.error) return <Problem retry={() => query.refetch()}>{query.error.message}</Problem>;
+  return <Loading />;
+}
