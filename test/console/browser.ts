@@ -1,0 +1,92 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium } from 'playwright-core';
+import { TOKEN } from '../support/stack';
+import { until } from '../support/until';
+
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+const MISSING =
+  'The console tests need Chromium. Install it with "sudo apt-get install chromium", ' +
+  'or set CHROMIUM_PATH to a Chromium or Chrome program.';
+const PATIENCE_MS = 30_000;
+
+const executablePath =
+  process.env.CHROMIUM_PATH ||
+  NAMES.flatMap((name) => process.env.PATH.split(delimiter).map((dir) => join(dir, name))).find(existsSync);
+
+export function describeInBrowser(name, suite) {
+  if (executablePath) return describe(name, suite);
+  if (process.env.CI) throw new Error(MISSING);
+  process.stderr.write(`\n*** SKIPPED: ${name}. ${MISSING} ***\n\n`);
+  return describe.skip(name, suite);
+}
+
+/**
+ * Gives `open(path, options)`, which makes a signed-in page. A test fails if one of its pages
+ * throws, breaks the content security policy or asks another host for anything.
+ */
+export function useBrowser(stack) {
+  let browser;
+  let faults = [];
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  });
+  afterAll(() => browser?.close());
+  afterEach(async () => {
+    await Promise.all(browser.contexts().map((context) => context.close()));
+    const seen = faults;
+    faults = [];
+    expect(seen).toEqual([]);
+  });
+
+  return async (path, { token = TOKEN, ...options } = {}) => {
+    const { url } = stack.gateway;
+    const page = await browser.newPage({ reducedMotion: 'reduce', ...options });
+    page.setDefaultTimeout(PATIENCE_MS);
+    page.requested = [];
+    page.on('pageerror', (error) => faults.push(error.message));
+    page.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
+    page.on('request', (request) => {
+      page.requested.push(request);
+      if (new URL(request.url()).origin !== url) faults.push(`A request for ${request.url()}`);
+    });
+    await page.goto(`${url}${path}${token ? `?token=${token}` : ''}`);
+    return page;
+  };
+}
+
+export const button = (within, name) => within.getByRole('button', { name, exact: typeof name === 'string' });
+
+export async function say(page, text) {
+  await page.getByRole('textbox', { name: 'Message' }).fill(text);
+  await page.keyboard.press('Enter');
+}
+
+/** Waits until the elements' texts are these, with white space collapsed. */
+export function expectTexts(locator, expected) {
+  return until(async () => {
+    expect((await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, ' ').trim())).toEqual(expected);
+    return true;
+  }, PATIENCE_MS);
+}
+
+const AXE = readFileSync(require.resolve('axe-core/axe.min.js'), 'utf8');
+
+/** In both themes: axe finds nothing serious, and nothing is wider than the window. */
+export async function expectAccessible(page) {
+  await page.evaluate(AXE);
+  for (const colorScheme of ['light', 'dark']) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate(`axe.run({ resultTypes: ['violations'], preload: false })`);
+    const serious = violations
+      .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+      .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme}: ${id}: ${html}`));
+    expect(serious).toEqual([]);
+  }
+  const overflowing = await page.evaluate(() =>
+    [...document.querySelectorAll('html, .page, .page-head')]
+      .filter((element) => element.scrollWidth > element.clientWidth)
+      .map((element) => element.className),
+  );
+  expect(overflowing).toEqual([]);
+}
