@@ -6,7 +6,13 @@ import { Controller, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { Ctx, EventPattern, Payload } from '@nestjs/microservices';
 import { defer, firstValueFrom, take, toArray } from 'rxjs';
-import { EventLog, listDeadLetters, listSubscribers } from '@threadlog/event-log';
+import {
+  EventLog,
+  listDeadLetters,
+  listSubscribers,
+  removeSubscriber,
+  rideOutOutage,
+} from '@threadlog/event-log';
 import { startNats } from '@threadlog/local-servers';
 import { observe, subscribe } from '@threadlog/sdk';
 import { ThreadlogTransport } from '../../libs/sdk/src/nest';
@@ -24,7 +30,13 @@ beforeEach(() => {
   const onError = (error) => errors.push(error);
   options = { natsUrl, namespace, name: `s-${randomUUID()}`, from: 'now', retryDelayMs: 5, onError };
 });
-afterEach(() => Promise.all(opened.map((subscription) => subscription.close())));
+afterEach(async () => {
+  await Promise.all(opened.map((subscription) => subscription.close()));
+  // On a busy machine, a stream with hundreds of consumers takes longer to delete than a request waits.
+  for (const name of [options.name, 'all', 'since']) {
+    await rideOutOutage('remove a subscriber', () => removeSubscriber(stack.log, name));
+  }
+});
 
 async function open(handler, more) {
   opened.push(await subscribe({ ...options, ...more }, handler));
