@@ -11,7 +11,12 @@ import { call } from '../support/world';
 const stack = useStack({
   config: {
     tools: { price: {}, refund: { approval: true } },
-    agents: { default: { members: ['researcher'] }, researcher: {}, once: { maxSteps: 1 } },
+    agents: {
+      default: { members: ['researcher'] },
+      researcher: {},
+      once: { maxSteps: 1 },
+      quiet: { skipHistory: true },
+    },
   },
 });
 let gateways;
@@ -241,6 +246,23 @@ test("the agent-step protocol shows a member's run, whose text v1's stream leave
   const again = await collect(client.sendAndStream(thread, prompt, { idempotencyKey: 'k' }));
   expect(again.slice(-2)).toEqual([{ type: 'content', data: { content: 'All done.' } }, frames.at(-1)]);
   expect(await stack.events(thread, 'MessageReceived')).toHaveLength(1);
+});
+
+test('no stream has the text of an agent marked skipHistory, before its reply', async () => {
+  const thread = await stack.newThread();
+  const content = stack.world.script([{ text: 'Routing aloud.', calls: [call('price')] }, 'Routed.']);
+  const v1 = await openStream(gateways[0], CHAT);
+  const steps = await openStream(gateways[0], `/api/conversations/${thread}/messages`, {
+    body: { content, agent: 'quiet' },
+  });
+  const frames = await Promise.all([v1.upTo(isDone), steps.upTo(({ type }) => type === 'complete')]);
+  v1.close();
+  const flat = await collect(
+    clientOf(stack).flat(thread, (await stack.eventOf(thread, 'ThreadStarted')).turnid),
+  );
+
+  expect(frames.map((list) => JSON.stringify(list).match(/Rout\w+/g))).toEqual([['Routed'], ['Routed']]);
+  expect(flat.map(({ type }) => type)).toEqual(['usage', 'tool_start', 'tool_end', 'usage', 'done']);
 });
 
 test('a client that goes away does not affect its thread', async () => {

@@ -45,7 +45,7 @@ export class FlatView {
           cachedTokens: usage.cache_read_tokens,
         };
         const used: FlatEvent = { ...base, type: 'usage', usage: tokens };
-        return chunk ? [{ ...base, type: 'chunk', chunk }, used] : [used];
+        return chunk && !event.data.skip_history ? [{ ...base, type: 'chunk', chunk }, used] : [used];
       }
       case 'ActionStarted':
       case 'ActionExecuted':

@@ -5,6 +5,7 @@ import type { EventData, ThreadlogEvent } from '@threadlog/events';
 import { askedArguments } from '../state/open-calls';
 import type { FeedItem } from '../streams/conversation-feeds';
 import { ShownText } from '../streams/shown-text';
+import { spoken } from '../streams/spoken';
 
 type Kind = Delta['kind'];
 
@@ -64,7 +65,9 @@ export class UiChunks {
     }
   }
 
-  private ofStep({ step_id, reasoning, text, calls }: EventData<'StepCompleted'>): UIMessageChunk[] {
+  private ofStep(step: EventData<'StepCompleted'>): UIMessageChunk[] {
+    const { step_id, calls } = step;
+    const { reasoning, text } = spoken(step);
     const thought = reasoning.map((block) => block.text).join('');
     return [
       ...this.enter(step_id),

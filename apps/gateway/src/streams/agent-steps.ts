@@ -3,6 +3,7 @@ import type { ThreadlogEvent } from '@threadlog/events';
 import { assistantRowId } from '@threadlog/history';
 import type { FeedItem } from './conversation-feeds';
 import { ShownText } from './shown-text';
+import { spoken } from './spoken';
 
 /** Turns one thread, from its start, into the agent-step protocol. */
 export class AgentSteps {
@@ -30,7 +31,10 @@ export class AgentSteps {
         this.ownRun = event.data.execution_id;
         return [];
       case 'StepCompleted':
-        return this.text(event.data.execution_id, this.shown.rest(event.data.step_id, event.data.text));
+        return this.text(
+          event.data.execution_id,
+          this.shown.rest(event.data.step_id, spoken(event.data).text),
+        );
       case 'ActionStarted': {
         const { call_id, action_name: agent_name, member_execution_id: step_id } = event.data;
         if (step_id === undefined || this.runs.has(call_id)) return [];

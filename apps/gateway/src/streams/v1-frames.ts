@@ -3,6 +3,7 @@ import type { ThreadlogEvent } from '@threadlog/events';
 import { enginePreview, storableJson } from '@threadlog/history';
 import { pendingGate } from '../gates/pending-gate';
 import { rowTime } from '../http/fields';
+import { spoken } from './spoken';
 
 /** A frame's id is its place in this list, so the list must depend on the event alone, and may only grow at its end. */
 export function v1Frames(event: ThreadlogEvent): ChatFrame[] {
@@ -16,7 +17,9 @@ export function v1Frames(event: ThreadlogEvent): ChatFrame[] {
     case 'ThreadStarted':
       return [say('thinking', 'Processing...')];
     case 'StepCompleted': {
-      const reasoning = event.data.reasoning.flatMap(({ text }) => text || []).join('\n\n');
+      const reasoning = spoken(event.data)
+        .reasoning.flatMap(({ text }) => text || [])
+        .join('\n\n');
       return reasoning ? [say('thinking', enginePreview(reasoning))] : [];
     }
     case 'ActionStarted': {
