@@ -47,7 +47,8 @@ async function checkTranscripts(services) {
     const file = join(folder, name);
     const path = /messages under `(\w+)`/.exec(framing)?.[1] ?? 'messages';
     const summary = JSON.parse(services.run('import', file, '--json', '--messages-path', path));
-    const turns = (await Promise.all(summary.conversations.map((id) => turnsOf(services, id)))).flat();
+    const turns = [];
+    for (const id of summary.conversations) turns.push(...(await turnsOf(services, id)));
     const calls = turns.flatMap((turn) => turn.tool_calls);
     const actual = {
       conversations: summary.conversations.length,

@@ -93,7 +93,7 @@ export const CATALOGUE: CommandModule[] = [
     group: OPERATE,
     load: async () => (await import('./commands/operations.js')).default.addOperations,
     commands: {
-      project: ['run a projection of your own', 'project costs.mjs'],
+      project: ['keep your own tables up to date from the log', 'project costs.mjs'],
       rebuild: ['replay the log, and make the tables match it', 'rebuild'],
       verify: ['compare the tables with the log', 'verify'],
       backup: ['copy the log to a folder', 'backup backups/monday'],

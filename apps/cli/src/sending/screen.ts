@@ -37,7 +37,11 @@ export class Screen {
           terminal.question(prompt, { signal }).catch(() => undefined),
           closed,
         ]);
-        if (answer === undefined) return undefined;
+        if (answer === undefined) {
+          // A withdrawn question ends its own line.
+          if (!signal.aborted) process.stderr.write('\n');
+          return undefined;
+        }
         const choice = choices.get(answer.trim().toLowerCase());
         if (choice !== undefined) return choice;
       }
