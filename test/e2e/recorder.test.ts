@@ -263,6 +263,14 @@ test('fault 7: after a stop, a result is kept for audit and anything else is ref
   expect((await types()).slice(-3)).toEqual(['ActionFailed', 'ThreadStopped', 'ActionResultLate']);
 });
 
+test('a stop closes the open calls of every recorded step', async () => {
+  await record([start('a')]);
+  await record([start('b')]);
+  await stack.ok('POST', '/api/chat/stop', { thread_id: id });
+  await stack.eventOf(id, 'ThreadStopped');
+  expect((await stack.events(id, 'ActionFailed')).map(({ data }) => data.call_id)).toEqual(['a', 'b']);
+});
+
 const logged = (type, data) => ({ type, turnid: 'turn', data });
 const reference = { key: 'other/1', bytes: 1, sha256: '' };
 test.each([

@@ -53,7 +53,11 @@ export class Storage {
     );
   }
 
-  async destroy() {
+  destroy() {
+    return this.removeData().finally(() => this.log.close());
+  }
+
+  async removeData() {
     await this.pool.end();
     if (this.servers.databaseUrl === sharedServers().databaseUrl) {
       await administer(this.servers.databaseUrl, `DROP DATABASE ${this.namespace} WITH (FORCE)`);
@@ -63,6 +67,5 @@ export class Storage {
       for await (const name of streams.names())
         if (name.toLowerCase().includes(this.namespace)) await streams.delete(name);
     }
-    await this.log.close();
   }
 }

@@ -18,7 +18,8 @@ export interface Append extends Patience {
   userId: string;
   /** The end of the conversation that the draft was decided on. */
   after: Position;
-  draft: Draft;
+  /** It may bring its own event id, by which its writer can find it again. */
+  draft: Draft & { id?: string };
   source: 'engine' | 'gateway' | 'recorder' | 'import' | 'cli';
   /** Now, unless given. */
   time?: string;
@@ -77,7 +78,7 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
 function toEvent({ conversationId, userId, after, draft, source, time }: Append): ThreadlogEvent {
   return {
     specversion: '1.0',
-    id: randomUUID(),
+    id: draft.id ?? randomUUID(),
     source: `/threadlog/${source}`,
     subject: conversationId,
     time: time ?? new Date().toISOString(),

@@ -5,7 +5,16 @@ import { actionFailed, callFields, elapsed, gateResolved, runFailed } from './dr
 import type { RunFailure } from './drafts';
 import { MAX_TAKEOVERS } from './rules';
 import type { Rules } from './rules';
-import { finalStep, isAtGate, needsStep, nextMessage, openActions, openActionsOf, openRuns } from './state';
+import {
+  actionsOf,
+  finalStep,
+  isAtGate,
+  needsStep,
+  nextMessage,
+  openActions,
+  openActionsOf,
+  openRuns,
+} from './state';
 import type { Action, Conversation, Run, Thread } from './state';
 
 /** What an engine knows beside the log. */
@@ -183,9 +192,11 @@ function closingCall(
   reasonIfStarted: 'stopped' | 'outcome_unknown',
   now: number,
 ): Draft | undefined {
-  const [action] = openRuns(thread)
-    .reverse()
-    .flatMap((run) => openActionsOf(thread, run));
+  // An outside loop may have recorded a step while calls of an earlier one were still open.
+  const action = thread.runs
+    .toReversed()
+    .flatMap((run) => run.steps.flatMap((step) => actionsOf(thread, step)))
+    .find(({ result }) => !result);
   if (!action) return undefined;
   if (isAtGate(action)) return gateResolved(thread, action, { resolution: 'cancelled', resolved_by });
   if (action.attempts === 0) {
