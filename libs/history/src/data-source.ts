@@ -1,7 +1,13 @@
 import 'reflect-metadata';
 import { types } from 'pg';
 import { DataSource } from 'typeorm';
-import { CONNECT_TIMEOUT_MS, connectDatabase, forgetCheckpoint, tableExists } from '@threadlog/projection';
+import {
+  CONNECT_TIMEOUT_MS,
+  connectDatabase,
+  forgetCheckpoint,
+  QuietClient,
+  tableExists,
+} from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
 import { messageOf, SettingError } from '@threadlog/service';
 import { ENTITIES } from './entities';
@@ -31,9 +37,9 @@ export function historyDataSource(url: string, queryTimeoutMs?: number): DataSou
     migrationsTableName: MIGRATIONS_TABLE,
     installExtensions: false,
     connectTimeoutMS: CONNECT_TIMEOUT_MS,
-    // A lost connection also fails the next query, which is where it is handled.
     poolErrorHandler: () => {},
     extra: {
+      Client: QuietClient,
       query_timeout: queryTimeoutMs,
       types: { getTypeParser: (type: number): unknown => parsers.get(type) ?? types.getTypeParser(type) },
     },

@@ -1,19 +1,29 @@
 import { Client, DatabaseError } from 'pg';
+import type { ClientConfig } from 'pg';
 import { messageOf, SettingError } from '@threadlog/service';
 import type { Sql } from './projection';
 
 export const CONNECT_TIMEOUT_MS = 2000;
 const WRONG_ADDRESS = /^(28|3D)/;
 
+/**
+ * A lost connection also fails the next query, which is where it is handled. Its error event would end the
+ * process if nothing listened, and nothing does while a pool hands the connection from one user to the next.
+ */
+export class QuietClient extends Client {
+  constructor(config?: ClientConfig) {
+    super(config);
+    this.on('error', () => {});
+  }
+}
+
 export async function connectDatabase(url: string, applicationName: string): Promise<Client> {
-  const client = new Client({
+  const client = new QuietClient({
     connectionString: url,
     application_name: applicationName,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     keepAlive: true,
   });
-  // A lost connection also fails the next query, which is where it is handled.
-  client.on('error', () => {});
   try {
     await client.connect();
     return client;
