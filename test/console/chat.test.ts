@@ -146,10 +146,6 @@ describeInBrowser('a conversation in the console', () => {
   });
 
   test('the picked agent runs, and its members show as steps', async () => {
-    await stack.log.state.putIfAbsent('agents', {
-      names: ['default', 'lead', 'researcher'],
-      default: 'default',
-    });
     const finish = latch();
     const task = stack.world.script([{ text: 'Three sources agree', hold: finish }]);
     const page = await open(`/conversations/${await stack.newThread()}`);
