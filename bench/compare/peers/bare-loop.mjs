@@ -3,13 +3,13 @@
 import { randomUUID } from 'node:crypto';
 import { connect } from 'nats';
 import pg from 'pg';
-import { migrateHistory } from '../../../dist/libs/history/src/data-source.js';
+import { historyDataSource } from '../../../dist/libs/history/src/data-source.js';
 import { timed } from '../drive.mjs';
 
 const { natsUrl, stream, databaseUrl, events } = JSON.parse(process.argv[2]);
 const BATCH = 1000;
 
-await migrateHistory(databaseUrl);
+await (await historyDataSource(databaseUrl).initialize()).runMigrations();
 const db = new pg.Client({ connectionString: databaseUrl });
 await db.connect();
 const consumer = await (await connect({ servers: natsUrl })).jetstream().consumers.get(stream);
@@ -20,7 +20,7 @@ const COLUMNS = {
     'conversation_id uuid, user_id text, version int, sequence int8, clock int8, state text, turn_count int, rest_version int, rest_sequence int8, rest_clock int8, erased bool',
   conversation_messages: 'id uuid, conversation_id uuid, role text, content text, created_at timestamptz',
   turns:
-    'conversation_id uuid, id uuid, received_version int, state text, agent text, user_message_id uuid, user_input text, message_id uuid, usage jsonb, cost_usd numeric, received_at timestamptz, started_at timestamptz, ended_at timestamptz',
+    'conversation_id uuid, id uuid, received_version int, received_sequence int8, state text, agent text, user_message_id uuid, user_input text, message_id uuid, usage jsonb, cost_usd numeric, received_at timestamptz, started_at timestamptz, ended_at timestamptz',
   tool_executions:
     'id uuid, conversation_id uuid, turn_id uuid, message_id uuid, user_id text, call_id text, call_order int, execution_id uuid, agent_id text, tool_type text, tool_name text, input_params jsonb, output_result text, success bool, duration_ms int8, iteration int, started_at timestamptz, created_at timestamptz',
   model_steps:
@@ -95,6 +95,7 @@ function take(event, sequence) {
     id,
     turn,
     message.version,
+    sequence,
     'completed',
     message.data.agent,
     message.id,

@@ -84,6 +84,7 @@ function event<Shape extends z.ZodRawShape>(description: string, shape: Shape) {
 export const eventDefinitions = {
   ConversationStarted: event('A conversation was created.', {
     thread_type: z.string().optional(),
+    system_prompt: z.string().optional().describe("An imported transcript's. It is kept for export only."),
     v1: z
       .object({
         channel: z.string(),
@@ -92,6 +93,10 @@ export const eventDefinitions = {
         last_activity: time,
         metadata: z.unknown(),
         source_channel: z.string().nullable(),
+        row_order: z
+          .array(z.string())
+          .optional()
+          .describe('Ids of rows of equal time that their roles cannot order.'),
       })
       .optional()
       .describe('The conversations row, for one imported from a v1 database.'),
@@ -184,6 +189,9 @@ export const eventDefinitions = {
     role: z.string(),
     content: z.string(),
     created_at: time,
+    last_activity: time
+      .optional()
+      .describe("The conversation's, if v1 went on writing after the first import."),
   }),
   ToolExecutionsRemoved: event('Ended calls were hidden from the tables. Their events stay.', {
     call_ids: z.array(z.string()).optional().describe('Absent for every call that has ended so far.'),

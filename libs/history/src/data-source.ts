@@ -1,19 +1,15 @@
 import 'reflect-metadata';
 import { types } from 'pg';
 import { DataSource } from 'typeorm';
-import {
-  CONNECT_TIMEOUT_MS,
-  connectDatabase,
-  forgetCheckpoint,
-  QuietClient,
-  tableExists,
-} from '@threadlog/projection';
+import { connectDatabase, forgetCheckpoint, QuietClient, tableExists } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
 import { messageOf, SettingError } from '@threadlog/service';
 import { ENTITIES } from './entities';
 import { MIGRATIONS } from './migrations';
 
 const MIGRATIONS_TABLE = 'threadlog_migrations';
+/** This also bounds the wait for a free connection, which a burst of reads can make long. */
+const POOL_WAIT_MS = 5000;
 const { INT8, TIMESTAMPTZ } = types.builtins;
 const toDate = types.getTypeParser(TIMESTAMPTZ) as (text: string) => Date;
 
@@ -36,7 +32,7 @@ export function historyDataSource(url: string, queryTimeoutMs?: number): DataSou
     migrations: MIGRATIONS,
     migrationsTableName: MIGRATIONS_TABLE,
     installExtensions: false,
-    connectTimeoutMS: CONNECT_TIMEOUT_MS,
+    connectTimeoutMS: POOL_WAIT_MS,
     poolErrorHandler: () => {},
     extra: {
       Client: QuietClient,

@@ -10,7 +10,7 @@ export * from './queries/status';
 export * from './queries/turns';
 export * from './rows/ids';
 export { storableJson, storableText } from './rows/storable';
-export { apiTime, enginePreview } from './v1';
+export { apiTime, buildTurns, inTurnOrder, enginePreview } from './v1';
 export type { V1Call, V1Turn } from './v1';
 export { HISTORY, HistoryProjection } from './writing/history-projection';
 export { TABLES } from './writing/tables';

@@ -3,7 +3,7 @@ import type { ClientConfig } from 'pg';
 import { messageOf, SettingError } from '@threadlog/service';
 import type { Sql } from './projection';
 
-export const CONNECT_TIMEOUT_MS = 2000;
+const CONNECT_TIMEOUT_MS = 2000;
 const WRONG_ADDRESS = /^(28|3D)/;
 
 /**

@@ -1,6 +1,6 @@
 export { forgetCheckpoint, readCheckpoint, readCheckpoints } from './checkpoint';
 export type { Checkpoint } from './checkpoint';
-export { CONNECT_TIMEOUT_MS, connectDatabase, isBadData, QuietClient, tableExists } from './database';
+export { connectDatabase, isBadData, QuietClient, tableExists } from './database';
 export type { Counts, Difference } from './differences';
 export { TryAgainError } from './projection';
 export type { BatchWriter, ProjectedTable, Projection, Sql } from './projection';

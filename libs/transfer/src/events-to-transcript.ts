@@ -20,8 +20,8 @@ export function eventsToTranscript(logged: readonly Envelope[]): Transcript {
     ...fromV1Turns(buildTurns(v1Rows)),
     ...[...threads.values()].sort((a, b) => startOf(a) - startOf(b)).map(toTurn),
   ];
-  const { system_prompt } = (events[0]?.data ?? {}) as { system_prompt?: unknown };
-  return { ...(typeof system_prompt === 'string' && { system: system_prompt }), turns };
+  const system = events[0]?.type === 'ConversationStarted' ? events[0].data.system_prompt : undefined;
+  return { ...(system !== undefined && { system }), turns };
 }
 
 const plainStep = (text: string, calls: TranscriptCall[] = []): TranscriptStep => ({

@@ -23,7 +23,6 @@ export function addProjectionCommands(program: Command): void {
     .command('project')
     .description('keep your own tables up to date from the log')
     .argument('<file>', 'a module whose default export is a defineProjection')
-    .addHelpText('after', '\nExample:\n  threadlog project cost-per-user.mjs')
     .action(async (file: string) => {
       const env = operatorEnvironment();
       const context = { env, logger: createLogger(env, 'project'), readiness: new Readiness() };

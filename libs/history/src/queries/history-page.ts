@@ -9,8 +9,6 @@ import type { CallOutcome } from '../rows/stored-call';
 import { inTurnOrder, ROW_ORDER_KEY } from '../v1';
 import type { V1Turn } from '../v1';
 
-export { buildTurns, inTurnOrder } from '../v1';
-
 export interface HistoryPage {
   turns: V1Turn[];
   hasMore: boolean;

@@ -5,8 +5,7 @@ import { toMicros } from './time';
 import { withUserMessage } from './view';
 import type { Change, Projected, View } from './view';
 
-type V1Conversation = NonNullable<EventData<'ConversationStarted'>['v1']> & { row_order?: string[] };
-type V1Message = EventData<'V1RowImported'> & { last_activity?: string };
+type V1Conversation = NonNullable<EventData<'ConversationStarted'>['v1']>;
 
 export function v1ConversationStarted(
   view: View,
@@ -22,7 +21,7 @@ export function v1ConversationStarted(
 
 /** The row keeps its own id and time. Later turns come after it, whatever the clocks say. */
 export function v1RowImported(view: View, { subject, data }: ThreadlogEvent<'V1RowImported'>): Projected {
-  const { id, role, content, created_at, last_activity }: V1Message = data;
+  const { id, role, content, created_at, last_activity } = data;
   const counted = role === 'user' ? withUserMessage(view.head, content) : view.head;
   const head = { ...counted, clock: Math.max(counted.clock, toMicros(created_at)) };
   const changes: Change[] = [
