@@ -5,7 +5,7 @@ import { NO_TOTALS } from '@threadlog/events';
 import { HistoryProjection, TABLES } from '@threadlog/history';
 import { createLogger } from '@threadlog/service';
 import {
-  createCheckpointTable,
+  prepareTables,
   moveCheckpoint,
   readCheckpoint,
   resumePoint,
@@ -16,9 +16,8 @@ let storage, sql, projection;
 beforeAll(async () => {
   storage = await Storage.create();
   projection = new HistoryProjection(storage.log, storage.databaseUrl, createLogger({}, 'test'));
-  await projection.migrate();
   sql = await storage.pool.connect();
-  await createCheckpointTable(sql);
+  await prepareTables(sql, projection, 'project');
 });
 afterAll(() => {
   sql.release();
@@ -131,27 +130,25 @@ async function projectInBatches(entries, batches) {
       .map((table) => `DELETE FROM ${table}`)
       .join(';'),
   );
-  await resumePoint(sql, 'history', storage.log);
+  await resumePoint(sql, projection, storage.log);
   let write = projection.createWriter();
   const deliver = async (from, batch, ending) => {
     await sql.query('BEGIN');
-    try {
-      await moveCheckpoint(sql, 'history', from, batch);
-      await write(batch, sql);
-    } finally {
-      await sql.query(ending);
-    }
+    const isMoved = await moveCheckpoint(sql, 'history', from, batch.at(-1));
+    if (isMoved) await write(batch, sql);
+    await sql.query(ending);
+    return isMoved;
   };
   for (let round = 0; ; round++) {
     const { size, fault } = batches[round % batches.length];
-    const { sequence } = await readCheckpoint(sql, 'history');
-    const batch = entries.filter((entry) => entry.sequence > sequence).slice(0, size);
+    const place = await readCheckpoint(sql, 'history');
+    const batch = entries.filter((entry) => entry.sequence > place.sequence).slice(0, size);
     if (batch.length === 0) break;
-    if (fault === 'rollback') await deliver(sequence, batch, 'ROLLBACK');
+    if (fault === 'rollback') await deliver(place, batch, 'ROLLBACK');
     if (fault === 'rollback' || fault === 'restart') write = projection.createWriter();
-    await deliver(sequence, batch, 'COMMIT');
+    await deliver(place, batch, 'COMMIT');
     if (fault === 'redelivery')
-      await expect(deliver(sequence, batch, 'COMMIT')).rejects.toThrow('moved by another');
+      expect(await deliver(place, batch, 'COMMIT')).toBe(false);
   }
   const tables = {};
   for (const { name, key } of TABLES)

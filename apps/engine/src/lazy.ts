@@ -8,6 +8,7 @@ interface Packages {
   '@modelcontextprotocol/client': typeof import('@modelcontextprotocol/client');
   '@modelcontextprotocol/client/stdio': typeof import('@modelcontextprotocol/client/stdio');
   '@pydantic/genai-prices': typeof import('@pydantic/genai-prices');
+  undici: typeof import('undici');
 }
 
 /**

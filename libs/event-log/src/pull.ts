@@ -11,7 +11,12 @@ export interface Pull {
 }
 
 const PULL_EXPIRY_MS = 1500;
-const SILENCE_MS = PULL_EXPIRY_MS + 1500;
+/**
+ * NATS 2.9 drops a request without a word when a message comes just as it expires, which a busy stream makes likely.
+ * So a request is made again this long after its expiry.
+ */
+const GRACE_MS = { busy: 5, idle: 500 };
+const UNANSWERED_LIMIT = 2;
 const MAX_BATCH_BYTES = 8 * 1024 * 1024;
 const STATUS = { timeout: 408, conflict: 409 };
 
@@ -31,54 +36,60 @@ export async function* pull(
     expires: nanos(PULL_EXPIRY_MS),
   });
   let arrived: Msg[] = [];
-  let owed = 0;
+  let open: { reply: string; owed: number; expiresAt: number } | undefined;
+  let requests = 0;
+  let unanswered = 0;
+  let isIdle = false;
   let failure: Error | undefined;
   let wake = () => {};
 
-  const subscription = nats.subscribe(inbox, {
+  const subscription = nats.subscribe(`${inbox}.*`, {
     callback: (error, message) => {
+      unanswered = 0;
       if (error) failure = error;
-      else if (message.subject !== inbox) {
+      else if (!message.subject.startsWith(inbox)) {
         arrived.push(message);
-        owed--;
-      } else {
-        owed = 0;
+        if (open && --open.owed === 0) open = undefined;
+      } else if (message.subject === open?.reply) {
+        isIdle = open.owed === batchSize;
+        open = undefined;
         failure ??= statusFailure(message);
       }
       wake();
     },
   });
   const ask = () => {
-    owed = batchSize;
-    nats.publish(`$JS.API.CONSUMER.MSG.NEXT.${stream}.${consumer}`, request, { reply: inbox });
+    const reply = `${inbox}.${++requests}`;
+    nats.publish(`$JS.API.CONSUMER.MSG.NEXT.${stream}.${consumer}`, request, { reply });
+    isIdle = false;
+    return (open = { reply, owed: batchSize, expiresAt: performance.now() + PULL_EXPIRY_MS });
+  };
+  const waitForNews = async () => {
+    const { owed, expiresAt } = open ?? ask();
+    const patience = expiresAt + GRACE_MS[owed < batchSize ? 'busy' : 'idle'] - performance.now();
+    const isOverdue = await new Promise<boolean>((resolve) => {
+      const timer = setTimeout(resolve, patience, true);
+      wake = () => (clearTimeout(timer), resolve(false));
+    });
+    if (!isOverdue) return;
+    open = undefined;
+    if (owed === batchSize && ++unanswered >= UNANSWERED_LIMIT) failure = new Error('the consumer fell silent');
   };
   const onAbort = () => wake();
   signal?.addEventListener('abort', onAbort);
-  let isWaiting = false;
-  const silence = setTimeout(() => {
-    if (isWaiting) failure ??= new Error('the consumer fell silent');
-    wake();
-  }, SILENCE_MS);
 
   try {
     while (!signal?.aborted) {
-      if (arrived.length === 0 && !failure) {
-        if (owed <= 0) ask();
-        silence.refresh();
-        isWaiting = true;
-        await new Promise<void>((resolve) => (wake = resolve));
-        isWaiting = false;
-        if (signal?.aborted) return;
-      }
-      if (arrived.length === 0 && failure) throw new LogUnavailableError(`read ${stream}`, failure);
-      const batch = arrived;
-      arrived = [];
-      // The next batch travels while this one is handled.
-      if (batch.length > 0 && owed <= 0) ask();
-      yield batch;
+      if (arrived.length > 0 || (isIdle && !failure)) {
+        const batch = arrived;
+        [arrived, isIdle] = [[], false];
+        // The next batch travels while this one is handled.
+        if (batch.length > 0 && !open) ask();
+        yield batch;
+      } else if (failure) throw new LogUnavailableError(`read ${stream}`, failure);
+      else await waitForNews();
     }
   } finally {
-    clearTimeout(silence);
     signal?.removeEventListener('abort', onAbort);
     subscription.unsubscribe();
   }

@@ -1,5 +1,6 @@
 import { ErrorCode, NatsError } from 'nats';
 import type { Broker } from './connection';
+import { endOfTick } from './end-of-tick';
 
 /** A piece of a model's reply while it streams. The step's event holds the whole. */
 export interface Delta {
@@ -29,7 +30,8 @@ export class Signals {
   constructor(private readonly broker: Broker) {}
 
   publishDelta(userId: string, delta: Delta): void {
-    this.publish(this.broker.names.deltas(userId, delta.conversation_id), JSON.stringify(delta));
+    const subject = this.broker.names.deltas(userId, delta.conversation_id);
+    void endOfTick().then(() => this.publish(subject, JSON.stringify(delta)));
   }
 
   /** Returns the function that unsubscribes. */

@@ -9,6 +9,7 @@ import { aiSdkModel } from './ai-sdk-model';
 import type { CallSettings } from './ai-sdk-model';
 import type { Dialect } from './ai-sdk-prompt';
 import type { Model } from './model';
+import { modelFetch } from './model-fetch';
 import { recordedModel } from './recorded';
 
 export const KEY_VARIABLES = {
@@ -45,7 +46,7 @@ function keyOf({ provider, apiKey }: HostedModel, env: Environment): string | un
 
 function connect(config: HostedModel, apiKey: string | undefined): LanguageModelV3 {
   const { name, baseURL, headers } = config;
-  const connection = { baseURL, apiKey, headers, fetch: fetchWholeEvents };
+  const connection = { baseURL, apiKey, headers, fetch: modelFetch };
   switch (config.provider) {
     case 'anthropic':
       return lazy('@ai-sdk/anthropic').createAnthropic(connection)(name);
@@ -54,21 +55,11 @@ function connect(config: HostedModel, apiKey: string | undefined): LanguageModel
     case 'google':
       return lazy('@ai-sdk/google').createGoogleGenerativeAI(connection)(name);
     case 'openai-compatible': {
-      const options = { name: config.provider, baseURL: config.baseURL, apiKey, headers, includeUsage: true };
+      const options = { ...connection, name: config.provider, baseURL: config.baseURL, includeUsage: true };
       return lazy('@ai-sdk/openai-compatible').createOpenAICompatible(options)(name);
     }
   }
 }
-
-/** The event parser drops a last event that no blank line follows, and in these formats it ends the answer. */
-const fetchWholeEvents: typeof fetch = async (input, init) => {
-  const response = await fetch(input, init);
-  if (!response.ok || !response.body) return response;
-  const terminate = new TransformStream<Uint8Array, Uint8Array>({
-    flush: (controller) => controller.enqueue(Buffer.from('\n\n')),
-  });
-  return new Response(response.body.pipeThrough(terminate), response);
-};
 
 function dialectOf(provider: string): Dialect {
   return {
