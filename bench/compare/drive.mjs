@@ -28,11 +28,11 @@ export async function timed(work) {
   return performance.now() - began;
 }
 
-/** The rate and the median turn over `seconds`, after a warm-up of the same length. */
+/** The rate and the median turn over `seconds`, after a warm-up of twice that: on two busy cores V8 takes 20 s to settle. */
 export async function sustain(side, clients, seconds) {
   const forAWhile = (end = performance.now() + seconds * 1000) =>
     drive(side, clients, () => performance.now() < end);
-  await forAWhile();
+  await forAWhile(performance.now() + seconds * 2000);
   let times;
   const elapsed = await timed(async () => (times = await forAWhile()));
   return { turnsPerSecond: (times.length * 1000) / elapsed, p50: percentile(times, 0.5) };

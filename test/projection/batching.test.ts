@@ -147,8 +147,7 @@ async function projectInBatches(entries, batches) {
     if (fault === 'rollback') await deliver(place, batch, 'ROLLBACK');
     if (fault === 'rollback' || fault === 'restart') write = projection.createWriter();
     await deliver(place, batch, 'COMMIT');
-    if (fault === 'redelivery')
-      expect(await deliver(place, batch, 'COMMIT')).toBe(false);
+    if (fault === 'redelivery') expect(await deliver(place, batch, 'COMMIT')).toBe(false);
   }
   const tables = {};
   for (const { name, key } of TABLES)

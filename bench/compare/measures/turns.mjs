@@ -75,7 +75,7 @@ export async function alone(rig, scale) {
 export const visibility = (rig, scale) =>
   withThreadlog(rig, async ({ side }) => {
     const { newConversation, turn } = side('http');
-    const rate = (await sustain(side('http'), CLIENTS, 6 * scale)).turnsPerSecond / 2;
+    const rate = (await sustain(side('http'), CLIENTS, 10 * scale)).turnsPerSecond / 2;
     const free = [];
     const play = async () => {
       const conversation = free.shift() ?? { id: await newConversation(), turns: 0 };

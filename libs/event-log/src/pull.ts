@@ -73,7 +73,8 @@ export async function* pull(
     });
     if (!isOverdue) return;
     open = undefined;
-    if (owed === batchSize && ++unanswered >= UNANSWERED_LIMIT) failure = new Error('the consumer fell silent');
+    if (owed === batchSize && ++unanswered >= UNANSWERED_LIMIT)
+      failure = new Error('the consumer fell silent');
   };
   const onAbort = () => wake();
   signal?.addEventListener('abort', onAbort);

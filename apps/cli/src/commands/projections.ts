@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
 import { loadUserProjection, startUserProjector } from '@threadlog-apps/history-projector';
@@ -7,6 +6,7 @@ import { rebuild, verify } from '@threadlog/projection';
 import type { Counts, Difference, Rebuilt, ReplayJob, Verified } from '@threadlog/projection';
 import { address, createLogger, databaseUrl, Readiness } from '@threadlog/service';
 import { operatorEnvironment, withLog } from '../connections';
+import { keepHeapSmall } from '../heap';
 import { printResult } from '../output';
 import { withProgress } from '../progress';
 import { shutdownRequested } from '../shutdown';
@@ -54,8 +54,7 @@ export function addProjectionCommands(program: Command): void {
 }
 
 async function replay<Result>({ projection: file }: Flags, run: (job: ReplayJob) => Promise<Result>) {
-  // A replay keeps little and discards much, and V8 would let the heap reach four times what is kept.
-  setFlagsFromString('--heap-growing-percent=30');
+  keepHeapSmall();
   const env = operatorEnvironment();
   const url = databaseUrl(env);
   const logger = createLogger(env, 'replay');

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
 import { address, createLogger, Readiness } from '@threadlog/service';
 import type { RunningService, ServiceContext } from '@threadlog/service';
+import { keepHeapSmall } from '../heap';
 import { shutdownRequested, surviveStrayRejections } from '../shutdown';
 
 export const GATEWAY_PORT = 3000;
@@ -26,6 +27,7 @@ export function addServices(program: Command): void {
       const logger = createLogger(env, name);
       surviveStrayRejections(logger);
       collectDefaultMetrics();
+      keepHeapSmall();
       const starting = start({ env, logger, readiness: new Readiness(), address: address(env, port) });
       const stopping = shutdownRequested();
       const service = await Promise.race([starting, stopping]);

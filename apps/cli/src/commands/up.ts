@@ -7,6 +7,7 @@ import { startProjector } from '@threadlog-apps/history-projector';
 import { provideServers } from '@threadlog/local-servers';
 import { address, createLogger, Readiness, setting } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
+import { keepHeapSmall } from '../heap';
 import { announceRun, dataDir, localToken } from '../local-run';
 import { printResult, say } from '../output';
 import { shutdownRequested, surviveStrayRejections } from '../shutdown';
@@ -28,6 +29,7 @@ async function up(given: Environment, command: Command): Promise<void> {
   const agents = await loadAgents(given);
   surviveStrayRejections(createLogger(given, 'up'));
   collectDefaultMetrics();
+  keepHeapSmall();
 
   let skipDrain = () => {};
   const impatience = new Promise<void>((resolve) => (skipDrain = resolve));

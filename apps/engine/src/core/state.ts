@@ -90,7 +90,10 @@ export function newConversation(id: string): Conversation {
 }
 
 export function actionsOf(thread: Thread, step: Step | undefined): Action[] {
-  return (step?.calls ?? []).flatMap((call) => thread.actions.get(call.call_id) ?? []);
+  // This runs many times for each event, and flatMap costs several times as much.
+  return (step?.calls ?? [])
+    .map((call) => thread.actions.get(call.call_id))
+    .filter((action) => action !== undefined);
 }
 
 export function runOf(thread: Thread, { executionId }: Action): Run {
@@ -112,7 +115,7 @@ export function openActionsOf(thread: Thread, run: Run): Action[] {
 }
 
 export function openActions(thread: Thread): Action[] {
-  return openRuns(thread).flatMap((run) => openActionsOf(thread, run));
+  return ([] as Action[]).concat(...openRuns(thread).map((run) => openActionsOf(thread, run)));
 }
 
 export function isAtGate(action: Action): action is Action & { gate: Gate } {

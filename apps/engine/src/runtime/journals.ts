@@ -4,7 +4,7 @@ import { EventLog } from '@threadlog/event-log';
 import { Journal } from './journal';
 
 /** Counted in bytes of events, of which the folded state keeps well under half. */
-const CACHE_BYTES = 64 * 1024 * 1024;
+const CACHE_BYTES = 32 * 1024 * 1024;
 
 /** One journal for each conversation in use, and a bounded cache of the others. */
 @Injectable()
