@@ -47,7 +47,11 @@ export class TurnView {
         this.ownRun = event.data.execution_id;
         return [];
       case 'StepCompleted':
-        return event.data.execution_id === this.ownRun ? this.endStep(event.data.text) : [];
+      {
+        const { execution_id, skip_history, calls, text } = event.data;
+        const isHidden = execution_id !== this.ownRun || (skip_history && calls.length > 0);
+        return isHidden ? [] : this.endStep(text);
+      }
       case 'ActionStarted':
         return [
           {
