@@ -102,11 +102,13 @@ test('a reader asks again when its request gets no answer', async () => {
   const { nats } = log.broker;
   const publish = nats.publish.bind(nats);
   let pulls = 0;
-  const dropFirstPull = (subject, ...rest) => (subject.includes('.MSG.NEXT.') && ++pulls === 1) || publish(subject, ...rest);
+  const dropFirstPull = (subject, ...rest) =>
+    (subject.includes('.MSG.NEXT.') && ++pulls === 1) || publish(subject, ...rest);
   jest.spyOn(nats, 'publish').mockImplementation(dropFirstPull);
 
   const read = [];
-  for await (const batch of log.follow({ after: 0, conversationId: id })) if (read.push(...batch) === 3) break;
+  for await (const batch of log.follow({ after: 0, conversationId: id }))
+    if (read.push(...batch) === 3) break;
   expect([read, pulls]).toEqual([stored, 2]);
 });
 

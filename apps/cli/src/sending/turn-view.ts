@@ -46,8 +46,7 @@ export class TurnView {
       case 'ThreadStarted':
         this.ownRun = event.data.execution_id;
         return [];
-      case 'StepCompleted':
-      {
+      case 'StepCompleted': {
         const { execution_id, skip_history, calls, text } = event.data;
         const isHidden = execution_id !== this.ownRun || (skip_history && calls.length > 0);
         return isHidden ? [] : this.endStep(text);
