@@ -1,3 +1,5 @@
+import type { ToolCall, Turn } from '@threadlog/client';
+
 export interface V1Row {
   id: string;
   role: string;
@@ -13,32 +15,7 @@ export interface StoredCall {
   error?: string;
 }
 
-export interface V1Call {
-  name: string;
-  has_result: boolean;
-  has_error: boolean;
-  call_id?: string;
-  result_preview?: string;
-  result?: string;
-  error?: string;
-  rationale?: string;
-}
-
-export interface V1Image {
-  event_id: string;
-  data_url?: string;
-  path?: string;
-}
-
-export interface V1Turn {
-  turn_number: number;
-  user_message_id?: string;
-  user_input: string;
-  response: string | null;
-  state: 'Completed' | 'Failed' | 'Processing' | 'Interrupted';
-  started_at: string;
-  completed_at: string | null;
-  tool_calls: V1Call[];
-  generated_images?: V1Image[];
-  narrative?: string;
-}
+// The client's types are the one definition of what the API answers.
+export type V1Call = ToolCall;
+export type V1Turn = Turn;
+export type V1Image = NonNullable<Turn['generated_images']>[number];
