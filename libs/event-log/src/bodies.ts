@@ -1,9 +1,9 @@
 import { hash, randomUUID } from 'node:crypto';
-import type { ObjectStore } from 'nats';
+import type { ObjectInfo } from 'nats';
 import { firstBytes, LIMITS } from '@threadlog/events';
 import type { BodyRef } from '@threadlog/events';
 import type { Broker } from './connection';
-import { DamagedLogError } from './errors';
+import { API_ERROR, DamagedLogError, unless } from './errors';
 import { lastEntry } from './lookup';
 import { overwrite } from './maintenance/overwrite';
 import { readInOrder } from './ordered-reader';
@@ -22,12 +22,9 @@ export class Bodies {
   private readonly bucket: string;
   private readonly stream: string;
 
-  constructor(
-    private readonly broker: Broker,
-    private readonly store: ObjectStore,
-  ) {
+  constructor(private readonly broker: Broker) {
     this.bucket = broker.names.bodies;
-    this.stream = `OBJ_${this.bucket}`;
+    this.stream = broker.names.streams.bodies;
   }
 
   async put(conversationId: string, text: string, patience?: Patience): Promise<BodyRef> {
@@ -103,7 +100,10 @@ export class Bodies {
 
   /** The client's own read never ends when chunks are missing, as they are during an erasure. */
   private async read(key: string): Promise<Buffer | undefined> {
-    const info = await this.store.info(key);
+    const lookup = this.broker.manager.streams.getMessage(this.stream, {
+      last_by_subj: this.infoSubject(key),
+    });
+    const info = (await unless(API_ERROR.noMessage, lookup))?.json<ObjectInfo>();
     if (!info || info.deleted) return undefined;
     const chunks: Uint8Array[] = [];
     const read = { stream: this.stream, filter: this.chunkSubject(info.nuid), after: 0 };

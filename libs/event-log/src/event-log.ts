@@ -16,7 +16,7 @@ import type { Patience } from './retry';
 import { Signals } from './signals';
 import { State } from './state';
 import { ensureStreams, logInfo, replicationWarning } from './streams';
-import type { Buckets, LogInfo } from './streams';
+import type { LogInfo } from './streams';
 import { takeWakeUps } from './wake-ups';
 import type { WakeUp } from './wake-ups';
 
@@ -38,11 +38,11 @@ export class EventLog {
   private constructor(
     /** For the modules of this lib. */
     readonly broker: Broker,
-    buckets: Buckets,
+    state: State,
     private readonly warn: (message: string) => void,
   ) {
-    this.bodies = new Bodies(broker, buckets.bodies);
-    this.state = new State(buckets.state);
+    this.bodies = new Bodies(broker);
+    this.state = state;
     this.signals = new Signals(broker);
     void this.watchConnection();
   }
@@ -51,10 +51,10 @@ export class EventLog {
   static async open(settings: LogSettings, warn: (message: string) => void = () => {}): Promise<EventLog> {
     const broker = await connectBroker(settings);
     try {
-      const buckets = await rideOutOutage('open the log', () => ensureStreams(broker));
+      await rideOutOutage('open the log', () => ensureStreams(broker));
       const warning = replicationWarning(broker);
       if (warning) warn(warning);
-      return new EventLog(broker, buckets, warn);
+      return new EventLog(broker, await State.bind(broker), warn);
     } catch (error) {
       await broker.nats.close();
       throw error;

@@ -4,18 +4,27 @@ import { isUuid } from '@threadlog/events';
 export const TYPE_HEADER = 'Threadlog-Type';
 export const WAKE_HEADER = 'Threadlog-Wake';
 
+export type Part = 'events' | 'bodies' | 'state';
+
 /** Every stream, bucket and subject of one installation. */
 export class Names {
   readonly stream: string;
   readonly allEvents: string;
   readonly bodies: string;
   readonly state: string;
+  /** The log's stream, and those behind the two buckets. */
+  readonly streams: Record<Part, string>;
 
   constructor(readonly namespace: string) {
     this.stream = namespace.toUpperCase();
     this.allEvents = `${namespace}.events.>`;
     this.bodies = `${namespace}-bodies`;
     this.state = `${namespace}-state`;
+    this.streams = { events: this.stream, bodies: `OBJ_${this.bodies}`, state: `KV_${this.state}` };
+  }
+
+  stateKey(key: string): string {
+    return `$KV.${this.state}.${key}`;
   }
 
   conversation(id: string): string {

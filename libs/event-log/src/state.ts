@@ -1,4 +1,5 @@
 import type { KV } from 'nats';
+import type { Broker } from './connection';
 import { API_ERROR, unless } from './errors';
 
 export interface StateEntry<Value> {
@@ -8,7 +9,11 @@ export interface StateEntry<Value> {
 
 /** JSON values that are not part of any conversation, in NATS KV. Keys are dot-separated tokens, never free text. */
 export class State {
-  constructor(private readonly bucket: KV) {}
+  private constructor(private readonly bucket: KV) {}
+
+  static async bind({ jetstream, names }: Broker): Promise<State> {
+    return new State(await jetstream.views.kv(names.state, { bindOnly: true, allow_direct: false }));
+  }
 
   async get<Value>(key: string): Promise<StateEntry<Value> | undefined> {
     const entry = await this.bucket.get(key);

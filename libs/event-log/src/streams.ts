@@ -1,8 +1,6 @@
-import { randomUUID } from 'node:crypto';
-import { DiscardPolicy, RetentionPolicy, StorageType } from 'nats';
-import type { KV, ObjectStore } from 'nats';
 import type { Broker } from './connection';
 import { API_ERROR, apiErrorCode, UnfitServerError, unless } from './errors';
+import { streamConfigs } from './stream-configs';
 
 export interface LogInfo {
   /** Differs between two logs of the same name, and survives a backup. */
@@ -11,11 +9,6 @@ export interface LogInfo {
   events: number;
   bytes: number;
   conversations: number;
-}
-
-export interface Buckets {
-  bodies: ObjectStore;
-  state: KV;
 }
 
 export async function logInfo({ manager, names }: Broker): Promise<LogInfo> {
@@ -30,9 +23,9 @@ export async function logInfo({ manager, names }: Broker): Promise<LogInfo> {
 }
 
 /** Creates whatever is missing. Of two services that race here one fails, and finds it all when it tries again. */
-export async function ensureStreams(broker: Broker): Promise<Buckets> {
+export async function ensureStreams(broker: Broker): Promise<void> {
   try {
-    return await createMissing(broker);
+    await createMissing(broker);
   } catch (error) {
     if (apiErrorCode(error) === API_ERROR.replicasNeedCluster) {
       throw new UnfitServerError(
@@ -49,26 +42,11 @@ export async function ensureStreams(broker: Broker): Promise<Buckets> {
   }
 }
 
-async function createMissing({ manager, jetstream, names, replicas }: Broker): Promise<Buckets> {
-  if (!(await unless(API_ERROR.streamNotFound, manager.streams.info(names.stream)))) {
-    await manager.streams.add({
-      name: names.stream,
-      // A stream's creation time differs between its replicas, so it cannot be the identity.
-      description: `Threadlog event log ${randomUUID()}`,
-      subjects: [names.allEvents],
-      storage: StorageType.File,
-      retention: RetentionPolicy.Limits,
-      discard: DiscardPolicy.New,
-      deny_purge: true,
-      num_replicas: replicas,
-    });
+async function createMissing(broker: Broker): Promise<void> {
+  const { streams } = broker.manager;
+  for (const config of Object.values(streamConfigs(broker))) {
+    if (!(await unless(API_ERROR.streamNotFound, streams.info(config.name)))) await streams.add(config);
   }
-  const bodies = await jetstream.views.os(names.bodies, { storage: StorageType.File, replicas });
-  // The client swallows a failure to look the bucket up, and would leave it uncreated.
-  await bodies.status();
-  // Direct reads may be stale, and a revoked token must not come back.
-  const state = await jetstream.views.kv(names.state, { replicas, allow_direct: false });
-  return { bodies, state };
 }
 
 export function replicationWarning({ nats, replicas }: Broker): string | undefined {

@@ -4,12 +4,12 @@ import type { ConsumerInfo } from 'nats';
 import type { Broker } from '../connection';
 import { API_ERROR, unless } from '../errors';
 import type { EventLog } from '../event-log';
-import type { Names } from '../names';
+import type { Part } from '../names';
 import { isTombstone } from '../read-conversation';
 import { rideOutOutage } from '../retry';
 import { eraseConversation, noteErasure, unfinishedErasures } from './erasure';
 import { checkedManifest, fingerprint, FORMAT, snapshotPath, writeManifest } from './manifest';
-import type { Manifest, Part } from './manifest';
+import type { Manifest } from './manifest';
 import { loadSnapshot, saveSnapshot } from './snapshots';
 
 export type BackupProgress = (bytes: number, total: number) => void;
@@ -19,10 +19,6 @@ export interface Backup {
   manifest: Manifest;
 }
 
-function streamsOf({ stream, bodies, state }: Names): Record<Part, string> {
-  return { events: stream, bodies: `OBJ_${bodies}`, state: `KV_${state}` };
-}
-
 /** Writes everything that cannot be rebuilt to a new folder, while the log is in use. */
 export async function backUp(log: EventLog, dir: string, onProgress: BackupProgress) {
   const { broker } = log;
@@ -30,7 +26,7 @@ export async function backUp(log: EventLog, dir: string, onProgress: BackupProgr
   if ((await readdir(dir)).length > 0)
     throw new Error(`${dir} is not empty. Name a new folder for the backup.`);
 
-  const streams = streamsOf(broker.names);
+  const { streams } = broker.names;
   const infos = await Promise.all(Object.values(streams).map((name) => broker.manager.streams.info(name)));
   const uncompressed = infos.reduce((sum, { state }) => sum + state.bytes, 0);
   let bytes = 0;
@@ -86,10 +82,10 @@ export async function restore(log: EventLog, { dir, manifest }: Backup, onProgre
         `Cannot restore ${dir}: the log is not empty (${events} events). Point NATS_URL at a server without one.`,
       );
     }
-    const stream = streamsOf(broker.names)[part];
+    const stream = broker.names.streams[part];
     await unless(API_ERROR.streamNotFound, broker.manager.streams.delete(stream));
     const onBytes = (more: number) => onProgress((bytes += more), total);
-    await loadSnapshot(broker, stream, manifest.streams[part], snapshotPath(dir, part), onBytes);
+    await loadSnapshot(broker, part, manifest.streams[part], snapshotPath(dir, part), onBytes);
     await rideOutOutage('check the positions of subscribers', () => rewindConsumers(broker, stream));
   };
 

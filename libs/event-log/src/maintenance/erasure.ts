@@ -18,7 +18,7 @@ const NOTES = 'erasing.';
 /** A note stays this long, to catch a body whose writer died just after the tombstone. */
 const LINGER_MS = 60_000;
 
-const noteSubject = (names: Names, conversationId: string) => `$KV.${names.state}.${NOTES}${conversationId}`;
+const noteSubject = (names: Names, conversationId: string) => names.stateKey(NOTES + conversationId);
 
 /** From here on the erasure will happen, whatever becomes of this process. */
 export function noteErasure(log: EventLog, conversationId: string): Promise<void> {
@@ -27,7 +27,7 @@ export function noteErasure(log: EventLog, conversationId: string): Promise<void
 
 /** Listing a bucket's keys takes a consumer. Asking its stream is one request, which suits polling. */
 export async function unfinishedErasures({ broker: { manager, names } }: EventLog): Promise<string[]> {
-  const { state } = await manager.streams.info(`KV_${names.state}`, {
+  const { state } = await manager.streams.info(names.streams.state, {
     subjects_filter: noteSubject(names, '*'),
   });
   return Object.keys(state.subjects ?? {}).map(conversationOf);
@@ -35,7 +35,7 @@ export async function unfinishedErasures({ broker: { manager, names } }: EventLo
 
 /** A delete would leave a marker on the subject. */
 async function dropNote({ broker: { manager, names } }: EventLog, conversationId: string): Promise<void> {
-  await manager.streams.purge(`KV_${names.state}`, { filter: noteSubject(names, conversationId) });
+  await manager.streams.purge(names.streams.state, { filter: noteSubject(names, conversationId) });
 }
 
 /**

@@ -20,7 +20,6 @@ const manifestSchema = z.object({
 });
 
 export type Manifest = z.infer<typeof manifestSchema>;
-export type Part = keyof Manifest['streams'];
 
 export const snapshotPath = (dir: string, part: string) => join(dir, `${part}.tar.s2`);
 

@@ -4,6 +4,8 @@ import { createInbox } from 'nats';
 import type { Msg } from 'nats';
 import type { Broker } from '../connection';
 import { LogUnavailableError } from '../errors';
+import type { Part } from '../names';
+import { streamConfigs } from '../stream-configs';
 
 // The client has no calls for JetStream's snapshots, so these speak its API directly.
 
@@ -61,13 +63,15 @@ export async function saveSnapshot(
 /** Creates a stream from a snapshot. The stream appears whole or not at all. */
 export async function loadSnapshot(
   broker: Broker,
-  stream: string,
+  part: Part,
   { config, state }: SnapshotHeader,
   path: string,
   onBytes: (bytes: number) => void,
 ): Promise<void> {
-  const { nats, replicas } = broker;
-  const request = { config: { ...config, num_replicas: replicas }, state };
+  const { nats } = broker;
+  const stream = broker.names.streams[part];
+  // The saved config may have fields that this server refuses. Only the log's identity is needed from it.
+  const request = { config: { ...streamConfigs(broker)[part], description: config.description }, state };
   const { deliver_subject } = await ask<{ deliver_subject: string }>(broker, 'RESTORE', stream, request);
   for await (const chunk of createReadStream(path, { highWaterMark: CHUNK_BYTES }) as AsyncIterable<Buffer>) {
     const reply = await nats.request(deliver_subject, chunk, { timeout: SILENCE_MS });

@@ -34,9 +34,9 @@ export function eventLanes({ broker: { names } }: EventLog, name: string): Lane[
 /** Reads operators' requests from the stream behind the state bucket, so one instance takes each, and none is lost. */
 export function retryLane({ broker: { names } }: EventLog, name: string): Lane {
   return {
-    stream: `KV_${names.state}`,
+    stream: names.streams.state,
     consumer: `subscriber-${name}-retries`,
-    filter: `$KV.${names.state}.${retryKey(name, '*')}`,
+    filter: names.stateKey(retryKey(name, '*')),
   };
 }
 
