@@ -20,7 +20,7 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   const commands = app.connectMicroservice<NatsOptions>({
     transport: Transport.NATS,
     // Without a queue group, every engine would get every command.
-    options: { ...connectionOptions(settings.natsUrl), queue: 'engines' },
+    options: { ...connectionOptions(settings.natsUrl, settings.access), queue: 'engines' },
   });
   await app.startAllMicroservices();
   return {

@@ -145,7 +145,14 @@ export interface Stats {
 }
 
 export interface SystemStatus {
-  log: { events: number; bytes: number; conversations: number; last_sequence: number };
+  log: {
+    events: number;
+    bytes: number;
+    conversations: number;
+    last_sequence: number;
+    /** Which limit is reached, and the remedy. Absent while there is room. */
+    full?: string;
+  };
   projector: { active: number; standby: number; sequence: number; lag: number; halted: string | null };
   open_gates: number;
   quarantined: { conversation_id: string; reason: string | null }[];

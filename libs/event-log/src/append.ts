@@ -6,12 +6,13 @@ import type { Bodies } from './bodies';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 import type { Position, StoredEvent } from './entries';
-import { API_ERROR, apiErrorCode, isLogOutage, LogUnavailableError } from './errors';
+import { isLogOutage, isLostRace, LogFullError, LogUnavailableError } from './errors';
 import { lastEntry, nextEntry } from './lookup';
 import { TYPE_HEADER, WAKE_HEADER } from './names';
 import { encodeEvent } from './oversize';
 import { rideOutOutage } from './retry';
 import type { Patience } from './retry';
+import { maxMessageBytes } from './server';
 
 export interface Append extends Patience {
   conversationId: string;
@@ -38,7 +39,7 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
   const event = toEvent(request);
   const problem = eventProblem(event);
   if (problem) throw new TypeError(`Cannot append ${draft.type}: ${problem}.`);
-  const { payload, bytes } = await encodeEvent(event, bodies, request);
+  const { payload, bytes, dataRef } = await encodeEvent(event, maxMessageBytes(broker.nats), bodies, request);
 
   const header = headers();
   header.set(TYPE_HEADER, event.type);
@@ -50,14 +51,21 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
     msgID: `${conversationId}:${event.version}`,
   };
 
+  const publish = () => broker.jetstream.publish(subject, payload, guard);
+  const isTombstone = event.type === 'ConversationErased';
+  let tries = 0;
   const attempt = async (): Promise<Appended> => {
+    tries++;
     let failure: unknown;
     await endOfTick();
     try {
-      const ack = await broker.jetstream.publish(subject, payload, guard);
+      const ack = await broker.space.write('events', payload.length, publish, isTombstone);
       if (!ack.duplicate) return { conversationId, sequence: ack.seq, bytes, event };
     } catch (error) {
-      if (!isLogOutage(error)) throw error;
+      const isSurelyRefused = error instanceof LogFullError && tries === 1;
+      // Each further try would otherwise leave another copy.
+      if (isSurelyRefused && dataRef) await bodies.erase(dataRef.key);
+      if (isSurelyRefused || !isLogOutage(error)) throw error;
       failure = error;
     }
     // Neither a refusal nor a silence says whose event holds the position: it may be an earlier try of ours.
@@ -66,7 +74,7 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
       const isOurs = 'event' in holder && holder.event.id === event.id;
       return isOurs ? { conversationId, sequence: holder.sequence, bytes, event } : 'conflict';
     }
-    if (!failure || apiErrorCode(failure) === API_ERROR.wrongLastSequence) {
+    if (!failure || isLostRace(failure)) {
       const wasRewound = ((await lastEntry(broker, conversationId))?.sequence ?? 0) < after.sequence;
       if (wasRewound) return 'conflict';
     }

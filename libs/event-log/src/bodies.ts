@@ -1,17 +1,20 @@
 import { hash, randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ObjectInfo } from 'nats';
 import { firstBytes, LIMITS } from '@threadlog/events';
 import type { BodyRef } from '@threadlog/events';
 import type { Broker } from './connection';
-import { API_ERROR, DamagedLogError, unless } from './errors';
+import { API_ERROR, DamagedLogError, LogFullError, unless } from './errors';
 import { lastEntry } from './lookup';
 import { overwrite } from './maintenance/overwrite';
 import { readInOrder } from './ordered-reader';
 import { rideOutOutage } from './retry';
 import type { Patience } from './retry';
+import { maxMessageBytes } from './server';
 
 const CHUNK_BYTES = 128 * 1024;
 const CHUNKS_AT_ONCE = 16;
+const SECOND_LOOK_MS = 1000;
 
 /**
  * Texts too large for a message, as objects that any NATS client can get. Each belongs to one conversation,
@@ -41,7 +44,10 @@ export class Bodies {
       const last = await lastEntry(this.broker, conversationId);
       if (last && 'event' in last && last.event.type === 'ConversationErased') await this.erase(key);
     };
-    await rideOutOutage('store a large body', attempt, patience);
+    await rideOutOutage('store a large body', attempt, patience).catch(async (error: unknown) => {
+      if (error instanceof LogFullError) await this.erase(key);
+      throw error;
+    });
     return { key, bytes: data.length, sha256, ...(!isPlain && { encoding: 'json' }) };
   }
 
@@ -53,7 +59,11 @@ export class Bodies {
   }
 
   async get(ref: BodyRef): Promise<string> {
-    const data = await rideOutOutage('read a large body', () => this.read(ref.key), { patienceMs: 10_000 });
+    const read = () => rideOutOutage('read a large body', () => this.read(ref.key), { patienceMs: 10_000 });
+    let data = await read();
+    // A cluster's new leader may not have caught up yet, and a missing body quarantines its conversation.
+    if (data?.length !== ref.bytes && this.broker.nats.info?.cluster)
+      data = await sleep(SECOND_LOOK_MS).then(read);
     if (!data || hash('sha256', data) !== ref.sha256) {
       throw new DamagedLogError(`the body ${ref.key} is ${data ? 'damaged' : 'missing'}`);
     }
@@ -76,10 +86,13 @@ export class Bodies {
   }
 
   private async write(key: string, data: Buffer, sha256: string): Promise<void> {
-    const { jetstream } = this.broker;
+    const { jetstream, nats, space } = this.broker;
+    const publish = (subject: string, part: Buffer) =>
+      space.write('bodies', part.length, () => jetstream.publish(subject, part));
+    const chunkBytes = Math.min(CHUNK_BYTES, maxMessageBytes(nats));
     const nuid = chunksId(key);
-    const chunks = Array.from({ length: Math.ceil(data.length / CHUNK_BYTES) }, (_, index) =>
-      data.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES),
+    const chunks = Array.from({ length: Math.ceil(data.length / chunkBytes) }, (_, index) =>
+      data.subarray(index * chunkBytes, (index + 1) * chunkBytes),
     );
     const info = {
       bucket: this.bucket,
@@ -89,13 +102,16 @@ export class Bodies {
       chunks: chunks.length,
       mtime: new Date().toISOString(),
       digest: `SHA-256=${paddedBase64Url(Buffer.from(sha256, 'hex'))}`,
-      options: { max_chunk_size: CHUNK_BYTES },
+      options: { max_chunk_size: chunkBytes },
     };
     while (chunks.length > 0) {
       const some = chunks.splice(0, CHUNKS_AT_ONCE);
-      await Promise.all(some.map((chunk) => jetstream.publish(this.chunkSubject(nuid), chunk)));
+      const writes = some.map((chunk) => publish(this.chunkSubject(nuid), chunk));
+      // After a failure the chunks are erased, so none may still be on its way.
+      await Promise.allSettled(writes);
+      await Promise.all(writes);
     }
-    await jetstream.publish(this.infoSubject(key), JSON.stringify(info));
+    await publish(this.infoSubject(key), Buffer.from(JSON.stringify(info)));
   }
 
   /** The client's own read never ends when chunks are missing, as they are during an erasure. */
@@ -107,10 +123,12 @@ export class Bodies {
     if (!info || info.deleted) return undefined;
     const chunks: Uint8Array[] = [];
     const read = { stream: this.stream, filter: this.chunkSubject(info.nuid), after: 0 };
-    for await (const batch of readInOrder(this.broker, read)) {
-      chunks.push(...batch.map((chunk) => chunk.data));
-      if (batch.length === 0 || chunks.length >= info.chunks) break;
-    }
+    await this.broker.intake.load(async () => {
+      for await (const batch of readInOrder(this.broker, read)) {
+        chunks.push(...batch.map((chunk) => chunk.data));
+        if (batch.length === 0 || chunks.length >= info.chunks) break;
+      }
+    });
     return Buffer.concat(chunks);
   }
 

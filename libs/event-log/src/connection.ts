@@ -1,13 +1,19 @@
 import { connect, ErrorCode, NatsError } from 'nats';
 import type { ConnectionOptions, JetStreamClient, JetStreamManager, NatsConnection } from 'nats';
+import type { Access } from './access';
 import { LogUnavailableError, UnfitServerError } from './errors';
+import { Intake } from './intake';
 import { Names } from './names';
+import { Space } from './space';
 
 export interface LogSettings {
   /** One URL, or several with commas between them. */
   natsUrl: string;
   namespace: string;
   replicas: number;
+  /** The size of each stream. Without it they have none. */
+  maxBytes?: number;
+  access?: Access;
 }
 
 /** What the parts of this lib share. */
@@ -17,6 +23,9 @@ export interface Broker {
   manager: JetStreamManager;
   names: Names;
   replicas: number;
+  maxBytes?: number;
+  space: Space;
+  intake: Intake;
 }
 
 export const REQUEST_TIMEOUT_MS = 2000;
@@ -25,7 +34,7 @@ export function natsUrls(natsUrl: string): URL[] {
   return natsUrl.split(',').map((url) => new URL(url.includes('://') ? url.trim() : `nats://${url.trim()}`));
 }
 
-export function connectionOptions(natsUrl: string): ConnectionOptions {
+export function connectionOptions(natsUrl: string, access?: Access): ConnectionOptions {
   const urls = natsUrls(natsUrl);
   // The client drops the scheme and the credentials of a URL, so they are passed as options.
   const login = urls.find((url) => url.username);
@@ -34,6 +43,7 @@ export function connectionOptions(natsUrl: string): ConnectionOptions {
     servers: urls.map((url) => url.host),
     ...(pass ? { user, pass } : user && { token: user }),
     ...(urls.some((url) => url.protocol === 'tls:') && { tls: {} }),
+    ...access,
     name: 'threadlog',
     timeout: 5000,
     maxReconnectAttempts: -1,
@@ -45,21 +55,46 @@ export function connectionOptions(natsUrl: string): ConnectionOptions {
   };
 }
 
-export async function connectBroker({ natsUrl, namespace, replicas }: LogSettings): Promise<Broker> {
-  const nats = await connect(connectionOptions(natsUrl)).catch((error: unknown) => {
-    if (error instanceof NatsError && error.code === (ErrorCode.AuthorizationViolation as string)) {
-      throw new UnfitServerError(
-        'NATS refused the credentials. Set NATS_URL to nats://user:password@host:port.',
-      );
-    }
-    throw new LogUnavailableError('connect', error);
+export async function connectBroker(settings: LogSettings): Promise<Broker> {
+  const { natsUrl, access, namespace, replicas, maxBytes } = settings;
+  const nats = await connect(connectionOptions(natsUrl, access)).catch((error: unknown) => {
+    const refusal = refusalOf(error);
+    throw refusal
+      ? new UnfitServerError(refusal, { cause: error })
+      : new LogUnavailableError('connect', error);
   });
   const options = { timeout: REQUEST_TIMEOUT_MS, checkAPI: false };
-  return {
+  const link = {
     nats,
     jetstream: nats.jetstream(options),
     manager: await nats.jetstreamManager(options),
     names: new Names(namespace),
     replicas,
+    maxBytes,
   };
+  return { ...link, space: new Space(link), intake: new Intake() };
+}
+
+const REFUSED_LOGIN = new Set<string>([ErrorCode.AuthorizationViolation, ErrorCode.AuthenticationExpired]);
+const UNTRUSTED_SERVER = /^(UNABLE_TO_|SELF_SIGNED_|DEPTH_ZERO_|CERT_|ERR_TLS_CERT_)/;
+const REFUSED_CERTIFICATE = /^ERR_SSL_.*ALERT_.*(CERTIFICATE|UNKNOWN_CA)/;
+
+/** Names the setting at fault, if trying to connect again cannot help. */
+function refusalOf(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const inner = (error instanceof NatsError && error.chainedError) || error;
+  const { code = '' } = inner as NodeJS.ErrnoException;
+  if (REFUSED_LOGIN.has(code)) {
+    return 'NATS refused the credentials. Set NATS_URL to nats://user:password@host:port, or set NATS_CREDS or NATS_NKEY.';
+  }
+  if (UNTRUSTED_SERVER.test(code)) {
+    return `The certificate of NATS is not trusted (${code}). Set NATS_CA to its CA, and use a host name that it lists.`;
+  }
+  if (REFUSED_CERTIFICATE.test(code)) {
+    return `NATS wants a client certificate that it trusts (${code}). Set NATS_CERT and NATS_KEY.`;
+  }
+  if (code === (ErrorCode.ServerOptionNotAvailable as string)) {
+    return 'NATS offers no TLS. Turn it on there, or unset NATS_CA, NATS_CERT and NATS_KEY and use nats:// in NATS_URL.';
+  }
+  return undefined;
 }

@@ -12,6 +12,21 @@ export class LogUnavailableError extends Error {
   }
 }
 
+/** NATS answered, and refused because of one of its limits. That lasts until someone acts. */
+export class LogLimitError extends LogUnavailableError {
+  override name = 'LogLimitError';
+
+  constructor(message: string, cause?: unknown) {
+    super('go on', cause);
+    this.message = message;
+  }
+}
+
+/** A write was refused for lack of room, and was not stored. */
+export class LogFullError extends LogLimitError {
+  override name = 'LogFullError';
+}
+
 /** Stored events break the log's rules, so reading them again will not help. */
 export class DamagedLogError extends Error {
   override name = 'DamagedLogError';
@@ -25,13 +40,22 @@ export class UnfitServerError extends Error {
 export const API_ERROR = {
   consumerNotFound: 10014,
   noMessage: 10037,
+  notEnabledForAccount: 10039,
   streamNotFound: 10059,
-  wrongLastSequence: 10071,
+  storeFailed: 10077,
   replicasNeedCluster: 10074,
 };
 
 export function apiErrorCode(error: unknown): number | undefined {
   return error instanceof NatsError ? error.api_error?.err_code : undefined;
+}
+
+/** Newer clusters have a code of their own for a write that lost to one which is still being replicated. */
+const LOST_RACE = [10071, 10164];
+
+/** Whether a write was refused because its subject had moved on. */
+export function isLostRace(error: unknown): boolean {
+  return LOST_RACE.includes(apiErrorCode(error) ?? 0);
 }
 
 export function isLogOutage(error: unknown): boolean {

@@ -7,15 +7,16 @@ import { connectBroker } from './connection';
 import type { Broker, LogSettings } from './connection';
 import { decodeEntry, readable, START } from './entries';
 import type { LogEntry, Position, StoredEvent } from './entries';
-import { entryAt, lastEntry } from './lookup';
+import { entryAt, knownNextEntry, lastEntry } from './lookup';
 import { readInOrder } from './ordered-reader';
 import { dataRefOf, withWholeData } from './oversize';
 import { readConversation } from './read-conversation';
 import { rideOutOutage } from './retry';
 import type { Patience } from './retry';
+import { maxMessageBytes } from './server';
 import { Signals } from './signals';
 import { State } from './state';
-import { ensureStreams, logInfo, replicationWarning } from './streams';
+import { ensureStreams, logInfo, serverWarnings } from './streams';
 import type { LogInfo } from './streams';
 import { takeWakeUps } from './wake-ups';
 import type { WakeUp } from './wake-ups';
@@ -52,8 +53,7 @@ export class EventLog {
     const broker = await connectBroker(settings);
     try {
       await rideOutOutage('open the log', () => ensureStreams(broker));
-      const warning = replicationWarning(broker);
-      if (warning) warn(warning);
+      for (const warning of serverWarnings(broker)) warn(warning);
       return new EventLog(broker, await State.bind(broker), warn);
     } catch (error) {
       await broker.nats.close();
@@ -63,6 +63,16 @@ export class EventLog {
 
   get isConnected(): boolean {
     return this.connected && !this.broker.nats.isClosed();
+  }
+
+  /** Anything larger must travel as a body. */
+  get maxMessageBytes(): number {
+    return maxMessageBytes(this.broker.nats);
+  }
+
+  /** Says that the log is full and what to do about it, if it is. */
+  whyFull(): Promise<string | undefined> {
+    return this.broker.space.problem();
   }
 
   append(request: Append): Promise<Appended> {
@@ -123,6 +133,11 @@ export class EventLog {
 
   entryAt(sequence: number): Promise<LogEntry | undefined> {
     return entryAt(this.broker, sequence);
+  }
+
+  /** The entry at a sequence that the conversation is known to have reached, or the next if that one was removed. */
+  knownEntryFrom(conversationId: string, sequence: number): Promise<LogEntry> {
+    return knownNextEntry(this.broker, conversationId, sequence - 1);
   }
 
   info(): Promise<LogInfo> {

@@ -1,12 +1,19 @@
+export { readAccess } from './access';
 export type { Append, Appended } from './append';
 export { connectionOptions, natsUrls } from './connection';
 export type { LogSettings } from './connection';
 export { orderProblem, positionOf, START } from './entries';
 export type { LogEntry, Position, StoredEvent, UnreadableEntry } from './entries';
-export { DamagedLogError, isLogOutage, LogUnavailableError, UnfitServerError } from './errors';
+export {
+  DamagedLogError,
+  isLogOutage,
+  LogFullError,
+  LogLimitError,
+  LogUnavailableError,
+  UnfitServerError,
+} from './errors';
 export { EventLog } from './event-log';
 export { userToken } from './names';
-export { MAX_MESSAGE_BYTES } from './oversize';
 export { isTombstone } from './read-conversation';
 export { rideOutOutage } from './retry';
 export type { Patience } from './retry';

@@ -2,12 +2,15 @@ import type { MsgRequest } from 'nats';
 import type { Broker } from './connection';
 import { decodeEntry } from './entries';
 import type { LogEntry } from './entries';
-import { API_ERROR, unless } from './errors';
+import { API_ERROR, LogUnavailableError, unless } from './errors';
 
 // These ask the stream's leader. A direct get may be answered by a stale replica.
 
-async function lookUp({ manager, names }: Broker, query: MsgRequest): Promise<LogEntry | undefined> {
-  const message = await unless(API_ERROR.noMessage, manager.streams.getMessage(names.stream, query));
+async function lookUp({ manager, names, intake }: Broker, query: MsgRequest): Promise<LogEntry | undefined> {
+  const message = await unless(
+    API_ERROR.noMessage,
+    intake.lookUp(() => manager.streams.getMessage(names.stream, query)),
+  );
   return message && decodeEntry({ subject: message.subject, sequence: message.seq, data: message.data });
 }
 
@@ -26,4 +29,15 @@ export function nextEntry(
 ): Promise<LogEntry | undefined> {
   const query = { seq: after + 1, next_by_subj: broker.names.conversation(conversationId) };
   return lookUp(broker, query);
+}
+
+/** As `nextEntry`, when there is known to be one. A leader that has none is new, and has yet to catch up. */
+export async function knownNextEntry(
+  broker: Broker,
+  conversationId: string,
+  after: number,
+): Promise<LogEntry> {
+  const entry = await nextEntry(broker, conversationId, after);
+  if (entry) return entry;
+  throw new LogUnavailableError(`read conversation ${conversationId}`, new Error('its leader is behind'));
 }

@@ -4,7 +4,8 @@ import { isUuid } from '@threadlog/events';
 export const TYPE_HEADER = 'Threadlog-Type';
 export const WAKE_HEADER = 'Threadlog-Wake';
 
-export type Part = 'events' | 'bodies' | 'state';
+export const PARTS = ['events', 'bodies', 'state'] as const;
+export type Part = (typeof PARTS)[number];
 
 /** Every stream, bucket and subject of one installation. */
 export class Names {

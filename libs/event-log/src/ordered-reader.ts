@@ -3,7 +3,8 @@ import { AckPolicy, DeliverPolicy, nanos } from 'nats';
 import type { Broker } from './connection';
 import type { RawMessage } from './entries';
 import { LogUnavailableError } from './errors';
-import { deliveryOf, pull } from './pull';
+import { limitBehind } from './limits';
+import { allowedBatch, deliveryOf, pull } from './pull';
 
 export interface OrderedRead {
   stream: string;
@@ -24,7 +25,7 @@ export async function* readInOrder(broker: Broker, read: OrderedRead): AsyncGene
   const consumer = `reader-${randomUUID()}`;
   const lost = () => new LogUnavailableError(`read ${stream}`, new Error('a delivery was lost'));
   try {
-    await consumers.add(stream, {
+    const { config } = await consumers.add(stream, {
       name: consumer,
       filter_subject: filter,
       deliver_policy: DeliverPolicy.StartSequence,
@@ -34,8 +35,9 @@ export async function* readInOrder(broker: Broker, read: OrderedRead): AsyncGene
       mem_storage: true,
       num_replicas: 1,
     });
+    const batchSize = allowedBatch(config, BATCH_SIZE);
     let received = 0;
-    for await (const batch of pull(broker, { stream, consumer, batchSize: BATCH_SIZE, signal })) {
+    for await (const batch of pull(broker, { stream, consumer, batchSize, signal })) {
       if (batch.length === 0) {
         const { delivered } = await consumers.info(stream, consumer);
         if (delivered.consumer_seq !== received) throw lost();
@@ -46,6 +48,8 @@ export async function* readInOrder(broker: Broker, read: OrderedRead): AsyncGene
         return { subject: message.subject, sequence, data: message.data };
       });
     }
+  } catch (error) {
+    throw limitBehind(error) ?? error;
   } finally {
     // The server removes it after a minute if this does not arrive.
     consumers.delete(stream, consumer).catch(() => {});

@@ -5,18 +5,21 @@ import type { LogEntry } from './entries';
 import { DamagedLogError } from './errors';
 import type { Patience } from './retry';
 
-/** Half of the server's default max_payload, which also has to fit a lookup's reply in base64. */
-export const MAX_MESSAGE_BYTES = 512 * 1024;
 const FIELD_PREVIEW_BYTES = 4096;
 
 /** An event too large for a message keeps previews of its fields, and the whole of its data goes to a body. */
-export async function encodeEvent(event: ThreadlogEvent, bodies: Bodies, patience: Patience) {
+export async function encodeEvent(
+  event: ThreadlogEvent,
+  maxBytes: number,
+  bodies: Bodies,
+  patience: Patience,
+) {
   const whole = Buffer.from(JSON.stringify(event));
-  if (whole.length <= MAX_MESSAGE_BYTES) return { payload: whole, bytes: whole.length };
+  if (whole.length <= maxBytes) return { payload: whole, bytes: whole.length };
   const dataRef = await bodies.put(event.subject, JSON.stringify(event.data), patience);
   const previews = Object.entries(event.data).map(([field, value]) => [field, preview(value)] as const);
   const data = { ...Object.fromEntries(previews), data_ref: dataRef };
-  return { payload: Buffer.from(JSON.stringify({ ...event, data })), bytes: whole.length };
+  return { payload: Buffer.from(JSON.stringify({ ...event, data })), bytes: whole.length, dataRef };
 }
 
 function preview(value: unknown): unknown {

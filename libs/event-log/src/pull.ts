@@ -1,7 +1,8 @@
 import { createInbox, nanos } from 'nats';
-import type { Msg } from 'nats';
+import type { ConsumerConfig, Msg } from 'nats';
 import type { Broker } from './connection';
 import { LogUnavailableError } from './errors';
+import { maxPayload } from './server';
 
 export interface Pull {
   stream: string;
@@ -17,7 +18,6 @@ const PULL_EXPIRY_MS = 1500;
  */
 const GRACE_MS = { busy: 5, idle: 500 };
 const UNANSWERED_LIMIT = 2;
-const MAX_BATCH_BYTES = 8 * 1024 * 1024;
 const STATUS = { timeout: 408, conflict: 409 };
 
 /**
@@ -26,18 +26,15 @@ const STATUS = { timeout: 408, conflict: 409 };
  * and its `fetch` does not say when the rest of a batch is not coming.
  */
 export async function* pull(
-  { nats }: Broker,
+  { nats, intake }: Broker,
   { stream, consumer, batchSize, signal }: Pull,
 ): AsyncGenerator<Msg[]> {
   const inbox = createInbox();
-  const request = JSON.stringify({
-    batch: batchSize,
-    max_bytes: MAX_BATCH_BYTES,
-    expires: nanos(PULL_EXPIRY_MS),
-  });
   let arrived: Msg[] = [];
   let open: { reply: string; owed: number; expiresAt: number } | undefined;
   let requests = 0;
+  /** How many requests had been made when the last message came. */
+  let requestsAtLastMessage = 0;
   let unanswered = 0;
   let isIdle = false;
   let failure: Error | undefined;
@@ -49,10 +46,13 @@ export async function* pull(
       if (error) failure = error;
       else if (!message.subject.startsWith(inbox)) {
         arrived.push(message);
+        requestsAtLastMessage = requests;
         if (open && --open.owed === 0) open = undefined;
-      } else if (message.subject === open?.reply) {
-        isIdle = open.owed === batchSize;
-        open = undefined;
+      } else {
+        // On a slow link, the answer to one request comes after the next has been made.
+        const answered = Number(message.subject.slice(inbox.length + 1));
+        isIdle = answered > requestsAtLastMessage;
+        if (message.subject === open?.reply) open = undefined;
         failure ??= statusFailure(message);
       }
       wake();
@@ -60,6 +60,8 @@ export async function* pull(
   });
   const ask = () => {
     const reply = `${inbox}.${++requests}`;
+    const max_bytes = intake.batchBytes(maxPayload(nats));
+    const request = JSON.stringify({ batch: batchSize, max_bytes, expires: nanos(PULL_EXPIRY_MS) });
     nats.publish(`$JS.API.CONSUMER.MSG.NEXT.${stream}.${consumer}`, request, { reply });
     isIdle = false;
     return (open = { reply, owed: batchSize, expiresAt: performance.now() + PULL_EXPIRY_MS });
@@ -79,6 +81,7 @@ export async function* pull(
   const onAbort = () => wake();
   signal?.addEventListener('abort', onAbort);
 
+  intake.pullers++;
   try {
     while (!signal?.aborted) {
       if (arrived.length > 0 || (isIdle && !failure)) {
@@ -91,9 +94,15 @@ export async function* pull(
       else await waitForNews();
     }
   } finally {
+    intake.pullers--;
     signal?.removeEventListener('abort', onAbort);
     subscription.unsubscribe();
   }
+}
+
+/** A server with a max_request_batch gives it to each consumer, and refuses a pull for more. */
+export function allowedBatch({ max_batch }: ConsumerConfig, wanted: number): number {
+  return Math.min(wanted, max_batch || Infinity);
 }
 
 function statusFailure({ headers }: Msg): Error | undefined {

@@ -3,7 +3,7 @@ import type { Broker } from './connection';
 import { damaged, decodeEntry, orderProblem, readable } from './entries';
 import type { LogEntry, Position, StoredEvent } from './entries';
 import { DamagedLogError } from './errors';
-import { lastEntry, nextEntry } from './lookup';
+import { knownNextEntry, lastEntry } from './lookup';
 import { readInOrder } from './ordered-reader';
 import { withWholeData } from './oversize';
 
@@ -42,23 +42,30 @@ export function isTombstone(entry: LogEntry): boolean {
 }
 
 async function entriesBefore(broker: Broker, after: Position, last: StoredEvent): Promise<LogEntry[]> {
-  const { conversationId } = last;
   const missing = last.event.version - after.version - 1;
+  if (missing > FEW_EVENTS) return broker.intake.load(() => readBetween(broker, after, last));
   const entries: LogEntry[] = [];
-  if (missing <= FEW_EVENTS) {
-    while (entries.length < missing) {
-      const entry = await nextEntry(broker, conversationId, entries.at(-1)?.sequence ?? after.sequence);
-      if (!entry || entry.sequence >= last.sequence) break;
-      entries.push(entry);
-    }
-    return entries;
+  while (entries.length < missing) {
+    const entry = await knownNextEntry(
+      broker,
+      last.conversationId,
+      entries.at(-1)?.sequence ?? after.sequence,
+    );
+    if (entry.sequence >= last.sequence) break;
+    entries.push(entry);
   }
-  const filter = broker.names.conversation(conversationId);
-  for await (const batch of readInOrder(broker, {
-    stream: broker.names.stream,
-    filter,
+  return entries;
+}
+
+async function readBetween(broker: Broker, after: Position, last: StoredEvent): Promise<LogEntry[]> {
+  const { names } = broker;
+  const read = {
+    stream: names.stream,
+    filter: names.conversation(last.conversationId),
     after: after.sequence,
-  })) {
+  };
+  const entries: LogEntry[] = [];
+  for await (const batch of readInOrder(broker, read)) {
     for (const message of batch) {
       if (message.sequence >= last.sequence) return entries;
       entries.push(decodeEntry(message));

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, NatsError } from 'nats';
 import { isLogOutage, LogUnavailableError } from './errors';
+import { limitBehind } from './limits';
 
 export interface Patience {
   /** How long to keep trying. The default rides out a leader election. */
@@ -14,6 +15,7 @@ const HOPELESS = new Set<string>([
   ErrorCode.PermissionsViolation,
 ]);
 
+/** Tries again through an outage. A refusal by one of the server's limits is thrown at once. */
 export async function rideOutOutage<T>(
   what: string,
   attempt: () => Promise<T>,
@@ -25,6 +27,8 @@ export async function rideOutOutage<T>(
       return await attempt();
     } catch (error) {
       if (!isLogOutage(error)) throw error;
+      const limit = limitBehind(error);
+      if (limit) throw limit;
       const hopeless = error instanceof NatsError && HOPELESS.has(error.code);
       if (hopeless || performance.now() > deadline) throw new LogUnavailableError(what, error);
     }

@@ -1,18 +1,31 @@
 import type { KV } from 'nats';
 import type { Broker } from './connection';
-import { API_ERROR, unless } from './errors';
+import { isLostRace } from './errors';
+import { readInOrder } from './ordered-reader';
 
 export interface StateEntry<Value> {
   value: Value;
   revision: number;
 }
 
+export interface StateChange<Value> {
+  key: string;
+  /** Undefined once the key is deleted. */
+  value: Value | undefined;
+}
+
+const decoder = new TextDecoder();
+
 /** JSON values that are not part of any conversation, in NATS KV. Keys are dot-separated tokens, never free text. */
 export class State {
-  private constructor(private readonly bucket: KV) {}
+  private constructor(
+    private readonly broker: Broker,
+    private readonly bucket: KV,
+  ) {}
 
-  static async bind({ jetstream, names }: Broker): Promise<State> {
-    return new State(await jetstream.views.kv(names.state, { bindOnly: true, allow_direct: false }));
+  static async bind(broker: Broker): Promise<State> {
+    const options = { bindOnly: true, allow_direct: false };
+    return new State(broker, await broker.jetstream.views.kv(broker.names.state, options));
   }
 
   async get<Value>(key: string): Promise<StateEntry<Value> | undefined> {
@@ -21,23 +34,33 @@ export class State {
   }
 
   async put(key: string, value: unknown): Promise<void> {
-    await this.bucket.put(key, JSON.stringify(value));
+    await this.write(key, value);
   }
 
   /** Stores the value unless the key has one, and returns the value that it has now. */
   async putIfAbsent<Value>(key: string, value: Value): Promise<Value> {
-    const created = await unless(API_ERROR.wrongLastSequence, this.bucket.create(key, JSON.stringify(value)));
-    return created === undefined ? ((await this.get<Value>(key))?.value ?? value) : value;
+    // A deleted key still has a revision. The write that won a race may not be readable yet.
+    for (let revision = 0; !(await this.update(key, value, revision));) {
+      const entry = await this.bucket.get(key);
+      if (entry?.operation === 'PUT') return entry.json<Value>();
+      revision = entry?.revision ?? 0;
+    }
+    return value;
   }
 
   /** False if the key has changed since `revision`. */
   async update(key: string, value: unknown, revision: number): Promise<boolean> {
-    const updated = this.bucket.update(key, JSON.stringify(value), revision);
-    return (await unless(API_ERROR.wrongLastSequence, updated)) !== undefined;
+    try {
+      await this.write(key, value, revision);
+      return true;
+    } catch (error) {
+      if (isLostRace(error)) return false;
+      throw error;
+    }
   }
 
   delete(key: string): Promise<void> {
-    return this.bucket.delete(key);
+    return this.broker.space.write('state', 0, () => this.bucket.delete(key), true);
   }
 
   /** `pattern` may have NATS wildcards. */
@@ -45,5 +68,22 @@ export class State {
     const keys: string[] = [];
     for await (const key of await this.bucket.keys(pattern)) keys.push(key);
     return keys;
+  }
+
+  /** Yields the value of each key that matches, and then each change, until aborted. It throws on an outage. */
+  async *follow<Value>(pattern: string, signal: AbortSignal): AsyncGenerator<StateChange<Value>> {
+    const { names } = this.broker;
+    const read = { stream: names.streams.state, filter: names.stateKey(pattern), after: 0, signal };
+    for await (const batch of readInOrder(this.broker, read)) {
+      for (const { subject, data } of batch) {
+        const key = subject.slice(names.stateKey('').length);
+        yield { key, value: data.length > 0 ? (JSON.parse(decoder.decode(data)) as Value) : undefined };
+      }
+    }
+  }
+
+  private write(key: string, value: unknown, previousSeq?: number): Promise<number> {
+    const data = Buffer.from(JSON.stringify(value));
+    return this.broker.space.write('state', data.length, () => this.bucket.put(key, data, { previousSeq }));
   }
 }

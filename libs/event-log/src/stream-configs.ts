@@ -11,12 +11,14 @@ import type { Part } from './names';
 export function streamConfigs({
   names,
   replicas,
+  maxBytes,
 }: Broker): Record<Part, Partial<StreamConfig> & { name: string }> {
   const common = {
     storage: StorageType.File,
     retention: RetentionPolicy.Limits,
     discard: DiscardPolicy.New,
     num_replicas: replicas,
+    max_bytes: maxBytes,
   };
   return {
     events: {

@@ -1,5 +1,8 @@
 import type { Broker } from './connection';
 import { API_ERROR, apiErrorCode, UnfitServerError, unless } from './errors';
+import { limitBehind } from './limits';
+import { PARTS } from './names';
+import { isOlderThan } from './server';
 import { streamConfigs } from './stream-configs';
 
 export interface LogInfo {
@@ -32,7 +35,13 @@ export async function ensureStreams(broker: Broker): Promise<void> {
         `THREADLOG_REPLICAS is ${broker.replicas}, but NATS is not a cluster. Set it to 1, or run a cluster.`,
       );
     }
+    const limit = limitBehind(error);
+    if (limit)
+      throw new UnfitServerError(`Cannot set up the log's streams. ${limit.message}`, { cause: error });
     const server = broker.nats.info;
+    if (apiErrorCode(error) === API_ERROR.notEnabledForAccount && !server?.cluster) {
+      throw new UnfitServerError('The NATS account has no JetStream. Enable it for the account.');
+    }
     if (server && !server.jetstream && !server.cluster) {
       throw new UnfitServerError(
         'NATS_URL names a server without JetStream. Start nats-server with --jetstream.',
@@ -43,14 +52,33 @@ export async function ensureStreams(broker: Broker): Promise<void> {
 }
 
 async function createMissing(broker: Broker): Promise<void> {
-  const { streams } = broker.manager;
-  for (const config of Object.values(streamConfigs(broker))) {
-    if (!(await unless(API_ERROR.streamNotFound, streams.info(config.name)))) await streams.add(config);
+  const { manager, maxBytes = 0, space } = broker;
+  const configs = streamConfigs(broker);
+  for (const part of PARTS) {
+    const { name } = configs[part];
+    const { config } =
+      (await unless(API_ERROR.streamNotFound, manager.streams.info(name))) ??
+      (await manager.streams.add(configs[part]));
+    if (config.max_bytes < 0) continue;
+    space.sized.add(part);
+    // A size is only ever raised: to fit a lower one, the server would delete the oldest messages.
+    if (maxBytes > config.max_bytes) await manager.streams.update(name, { max_bytes: maxBytes });
   }
 }
 
-export function replicationWarning({ nats, replicas }: Broker): string | undefined {
-  const version = nats.info?.version ?? '';
-  if (replicas === 1 || version.localeCompare('2.11', 'en', { numeric: true }) >= 0) return undefined;
-  return `NATS ${version} has known faults in replicated streams. Use 2.11 or later with THREADLOG_REPLICAS above 1.`;
+export function serverWarnings({ nats, replicas, space }: Broker): string[] {
+  const server = `NATS ${nats.info?.version}`;
+  const warnings: string[] = [];
+  if (replicas > 1 && isOlderThan(nats, '2.11')) {
+    warnings.push(
+      `${server} has known faults in replicated streams. Use 2.11 or later with THREADLOG_REPLICAS above 1.`,
+    );
+  }
+  if (space.mayDropOldest) {
+    warnings.push(
+      `${server} can delete the oldest events of a stream that reaches its size, so each write is checked first. ` +
+        'Use 2.10.5 or later with THREADLOG_MAX_BYTES.',
+    );
+  }
+  return warnings;
 }

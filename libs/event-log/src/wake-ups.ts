@@ -5,7 +5,8 @@ import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 import { API_ERROR, unless } from './errors';
 import { conversationOf, WAKE_HEADER } from './names';
-import { deliveryOf, pull } from './pull';
+import { allowedBatch, deliveryOf, pull } from './pull';
+import { rideOutOutage } from './retry';
 
 /** An event that may have left work. It keeps coming back, to any engine, until one says that it is done. */
 export interface WakeUp {
@@ -23,8 +24,8 @@ const ACK_WAIT_MS = 4000;
 export async function takeWakeUps(broker: Broker, handle: (wakeUp: WakeUp) => void, signal: AbortSignal) {
   const { stream } = broker.names;
   const { consumers } = broker.manager;
-  if (!(await unless(API_ERROR.consumerNotFound, consumers.info(stream, CONSUMER)))) {
-    await consumers.add(stream, {
+  const create = () =>
+    consumers.add(stream, {
       durable_name: CONSUMER,
       deliver_policy: DeliverPolicy.All,
       ack_policy: AckPolicy.Explicit,
@@ -33,9 +34,12 @@ export async function takeWakeUps(broker: Broker, handle: (wakeUp: WakeUp) => vo
       max_ack_pending: -1,
       headers_only: true,
     });
-  }
+  const find = async () =>
+    (await unless(API_ERROR.consumerNotFound, consumers.info(stream, CONSUMER))) ?? create();
+  const { config } = await rideOutOutage('take work from the log', find, { patienceMs: 0 });
+  const batchSize = allowedBatch(config, 256);
   const reply = (message: Msg, answer: string) => broker.nats.isClosed() || message.respond(answer);
-  for await (const batch of pull(broker, { stream, consumer: CONSUMER, batchSize: 256, signal })) {
+  for await (const batch of pull(broker, { stream, consumer: CONSUMER, batchSize, signal })) {
     await endOfTick();
     for (const message of batch) {
       const conversationId = conversationOf(message.subject);

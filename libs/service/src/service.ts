@@ -4,7 +4,7 @@ import type { DynamicModule } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
-import { EventLog, isLogOutage, rideOutOutage } from '@threadlog/event-log';
+import { EventLog, isLogOutage, rideOutOutage, setUpReserve } from '@threadlog/event-log';
 import type { LogSettings } from '@threadlog/event-log';
 import { HealthController } from './health.controller';
 import { messageOf, nestLogger } from './logger';
@@ -44,9 +44,12 @@ export async function openLog(
       throw error;
     });
   const log = await rideOutOutage('start', attempt, { patienceMs: START_PATIENCE_MS });
-  readiness.require('nats', () => {
+  await rideOutOutage('set room aside for erasure', () => setUpReserve(log));
+  readiness.require('nats', async () => {
     if (!log.isConnected) throw new Error('not connected');
-    return log.info();
+    const problem = await log.whyFull();
+    if (problem) throw new Error(problem);
+    await log.info();
   });
   return log;
 }

@@ -1,4 +1,4 @@
-import { natsUrls } from '@threadlog/event-log';
+import { natsUrls, readAccess } from '@threadlog/event-log';
 import type { LogSettings } from '@threadlog/event-log';
 
 export type Environment = Record<string, string | undefined>;
@@ -48,7 +48,13 @@ export function logSettings(env: Environment): LogSettings {
       `THREADLOG_NAMESPACE is ${JSON.stringify(namespace)}. Use up to 64 lower-case letters, digits, "-" and "_".`,
     );
   }
-  return { natsUrl, namespace, replicas: integerSetting(env, 'THREADLOG_REPLICAS', 1, 1, 5) };
+  return {
+    natsUrl,
+    namespace,
+    replicas: integerSetting(env, 'THREADLOG_REPLICAS', 1, 1, 5),
+    maxBytes: integerSetting(env, 'THREADLOG_MAX_BYTES', 0, 0, Number.MAX_SAFE_INTEGER) || undefined,
+    access: readAccess((name) => setting(env, name)),
+  };
 }
 
 function isNatsUrl(text: string): boolean {

@@ -23,6 +23,7 @@ export function addStatus(program: Command): void {
 
 async function readStatus(log: EventLog, database: HistoryDatabase) {
   const info = await log.info();
+  const full = await log.whyFull();
   const erasing = await unfinishedErasures(log);
   return database.snapshot(async (db) => {
     const projections = [];
@@ -31,7 +32,7 @@ async function readStatus(log: EventLog, database: HistoryDatabase) {
       const lag = Math.max(0, info.lastSequence - sequence);
       projections.push({ name, ...(await countInstances(asSql(db), name)), sequence, lag, halted });
     }
-    return { ...(await systemStatus(db, info)), projections, erasing };
+    return { ...(await systemStatus(db, info, full)), projections, erasing };
   });
 }
 
@@ -44,6 +45,7 @@ function renderProgress({ active, standby, lag, halted }: Status['projector']): 
 function render({ log, projector, projections, erasing, open_gates, quarantined }: Status): string {
   return [
     `Log:         ${log.events} events in ${log.conversations} conversations, ${log.bytes} bytes`,
+    ...(log.full ? [`  ${log.full}`] : []),
     `Projector:   ${renderProgress(projector)}`,
     ...projections.map((projection) => `Projection:  ${projection.name}: ${renderProgress(projection)}`),
     ...(erasing.length > 0 ? [`Erasing:     ${erasing.length}`] : []),

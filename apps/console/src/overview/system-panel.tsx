@@ -20,6 +20,7 @@ export function SystemPanel() {
 function Facts({ log, projector, open_gates, quarantined }: SystemStatus) {
   return (
     <>
+      {log.full && <Problem>{log.full}</Problem>}
       {projector.halted && <Problem>{projector.halted}</Problem>}
       {projector.active === 0 && !projector.halted && (
         <Problem>No projector is running, so history stands still.</Problem>

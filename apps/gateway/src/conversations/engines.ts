@@ -5,7 +5,7 @@ import type { ClientProxy } from '@nestjs/microservices';
 import { firstValueFrom, timeout, TimeoutError } from 'rxjs';
 import { commandSubject } from '@threadlog/commands';
 import type { Command, CommandMessage, CommandReply, RefusalCode } from '@threadlog/commands';
-import { connectionOptions, EventLog, MAX_MESSAGE_BYTES } from '@threadlog/event-log';
+import { connectionOptions, EventLog } from '@threadlog/event-log';
 import { GatewaySettings } from '../settings';
 import { Conversations, REQUEST_PATIENCE } from './conversations';
 
@@ -37,7 +37,7 @@ export class Engines implements OnModuleDestroy {
   ) {
     this.client = ClientProxyFactory.create({
       transport: Transport.NATS,
-      options: connectionOptions(settings.log.natsUrl),
+      options: connectionOptions(settings.log.natsUrl, settings.log.access),
     });
     this.subject = commandSubject(settings.log.namespace);
   }
@@ -45,7 +45,7 @@ export class Engines implements OnModuleDestroy {
   /** Whether the command changed anything. A refusal is thrown as its HTTP error. */
   async send(command: Command): Promise<boolean> {
     const json = JSON.stringify(command);
-    const reply = await (Buffer.byteLength(json) > MAX_MESSAGE_BYTES
+    const reply = await (Buffer.byteLength(json) > this.log.maxMessageBytes
       ? this.askAsBody(command, json)
       : this.ask(command));
     if ('refused' in reply) throw new HttpException(reply.message, STATUS[reply.refused]);

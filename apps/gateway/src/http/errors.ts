@@ -1,7 +1,7 @@
 import { Catch, HttpException, HttpStatus, Inject } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { DamagedLogError, isLogOutage } from '@threadlog/event-log';
+import { DamagedLogError, isLogOutage, LogLimitError } from '@threadlog/event-log';
 import { DatabaseUnavailableError } from '@threadlog/history';
 import { LOGGER, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
@@ -34,6 +34,8 @@ export class PlainTextErrors implements ExceptionFilter {
 
 function describe(error: unknown): { status: number; message: string } {
   if (error instanceof HttpException) return { status: error.getStatus(), message: error.message };
+  if (error instanceof LogLimitError)
+    return { status: HttpStatus.SERVICE_UNAVAILABLE, message: error.message };
   if (isLogOutage(error))
     return { status: HttpStatus.SERVICE_UNAVAILABLE, message: 'The event log is unavailable.' };
   if (error instanceof DatabaseUnavailableError) {

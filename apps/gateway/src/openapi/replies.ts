@@ -193,7 +193,13 @@ export const REPLIES = {
     days: z.array(modelUse.extend({ day: text, ...toolUse })),
   }) satisfies z.ZodType<Client.Stats>,
   SystemStatus: z.object({
-    log: z.object({ events: count, bytes: count, conversations: count, last_sequence: count }),
+    log: z.object({
+      events: count,
+      bytes: count,
+      conversations: count,
+      last_sequence: count,
+      full: text.optional(),
+    }),
     projector: z.object({
       active: count,
       standby: count,

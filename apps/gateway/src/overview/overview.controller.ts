@@ -47,7 +47,7 @@ export class OverviewController {
   @Answers('Log size, projector lag and quarantine, for admins', 'SystemStatus')
   async status(@CurrentCaller() caller: Caller): Promise<SystemStatus> {
     if (!caller.admin) throw new ForbiddenException("This route needs an admin's token.");
-    const info = await this.log.info();
-    return this.database.snapshot((db) => systemStatus(db, info));
+    const [info, full] = await Promise.all([this.log.info(), this.log.whyFull()]);
+    return this.database.snapshot((db) => systemStatus(db, info, full));
   }
 }

@@ -1,13 +1,14 @@
 import type { Append } from '../append';
 import type { StoredEvent } from '../entries';
+import { LogFullError } from '../errors';
 import type { EventLog } from '../event-log';
-import { nextEntry } from '../lookup';
 import { conversationOf } from '../names';
 import type { Names } from '../names';
-import { isTombstone } from '../read-conversation';
 import { rideOutOutage } from '../retry';
 import type { Patience } from '../retry';
 import { overwrite } from './overwrite';
+import { refillReserve, releaseReserve } from './reserve';
+import { endWithTombstone } from './tombstone';
 
 /** A note in the state bucket that outlives a crash of whoever began the erasure. */
 interface Note {
@@ -20,9 +21,18 @@ const LINGER_MS = 60_000;
 
 const noteSubject = (names: Names, conversationId: string) => names.stateKey(NOTES + conversationId);
 
-/** From here on the erasure will happen, whatever becomes of this process. */
-export function noteErasure(log: EventLog, conversationId: string): Promise<void> {
-  return log.state.put(NOTES + conversationId, { at: Date.now() } satisfies Note);
+/**
+ * From here on the erasure will happen, whatever becomes of this process.
+ * False if the log is too full for the note, which must not keep anything from being erased.
+ */
+export async function noteErasure(log: EventLog, conversationId: string): Promise<boolean> {
+  try {
+    await log.state.put(NOTES + conversationId, { at: Date.now() } satisfies Note);
+    return true;
+  } catch (error) {
+    if (error instanceof LogFullError) return false;
+    throw error;
+  }
 }
 
 /** Listing a bucket's keys takes a consumer. Asking its stream is one request, which suits polling. */
@@ -50,7 +60,10 @@ export async function eraseConversation(
 ): Promise<StoredEvent | undefined> {
   if (!(await log.lastEntry(conversationId, patience))) return undefined;
   const attempt = async () => {
-    await noteErasure(log, conversationId);
+    if (!(await noteErasure(log, conversationId))) {
+      await releaseReserve(log);
+      await noteErasure(log, conversationId);
+    }
     return erase(log, conversationId, source, patience);
   };
   return rideOutOutage(`erase conversation ${conversationId}`, attempt, patience);
@@ -76,42 +89,14 @@ export async function finishErasures(log: EventLog): Promise<void> {
 
 async function erase(log: EventLog, conversationId: string, source: Append['source'], patience?: Patience) {
   const { broker } = log;
+  const { stream } = broker.names;
+  const subject = broker.names.conversation(conversationId);
   const tombstone = await endWithTombstone(log, conversationId, source, patience);
   if (!tombstone) return undefined;
-  await overwrite(broker, broker.names.stream, broker.names.conversation(conversationId), tombstone.sequence);
+  // At once, or waiting threads would take the reserve's room. Under a quota it fits only after the deletes.
+  await refillReserve(log);
+  await overwrite(broker, stream, subject, { before: tombstone.sequence });
   await log.bodies.eraseAll(conversationId);
+  await refillReserve(log);
   return tombstone;
-}
-
-/** It looks at every entry, because the last one of a quarantined conversation may be unreadable or a fork. */
-async function endWithTombstone(
-  log: EventLog,
-  conversationId: string,
-  source: Append['source'],
-  patience?: Patience,
-): Promise<StoredEvent | undefined> {
-  const after = { version: 0, sequence: 0 };
-  let owner: string | undefined;
-  for (;;) {
-    const last = await log.lastEntry(conversationId, patience);
-    if (!last) return undefined;
-    if ('event' in last && isTombstone(last)) return last;
-    for (let entry; (entry = await nextEntry(log.broker, conversationId, after.sequence));) {
-      if ('event' in entry && isTombstone(entry) && entry.sequence > last.sequence) return entry;
-      after.sequence = entry.sequence;
-      if (!('event' in entry)) continue;
-      after.version = Math.max(after.version, entry.event.version);
-      owner ??= entry.event.userid;
-    }
-    const draft = { type: 'ConversationErased', data: {} } as const;
-    const stored = await log.append({
-      conversationId,
-      userId: owner ?? '',
-      after,
-      draft,
-      source,
-      ...patience,
-    });
-    if (stored !== 'conflict') return stored;
-  }
 }

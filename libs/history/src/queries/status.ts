@@ -11,12 +11,13 @@ import { asSql } from './history-database';
 export async function systemStatus(
   db: EntityManager,
   { events, bytes, conversations, lastSequence }: LogInfo,
+  full: string | undefined,
 ): Promise<SystemStatus> {
   const checkpoint = await readCheckpoint(asSql(db), HISTORY);
   const sequence = checkpoint?.sequence ?? 0;
   const quarantined = checkpoint ? await quarantinedConversations(db) : [];
   return {
-    log: { events, bytes, conversations, last_sequence: lastSequence },
+    log: { events, bytes, conversations, last_sequence: lastSequence, full },
     projector: {
       ...(await countInstances(asSql(db), HISTORY)),
       sequence,

@@ -58,8 +58,9 @@ export class Views {
   private async withOpenTurns(view: View): Promise<Remembered> {
     const { sequence, rest_version, rest_sequence } = view.head;
     try {
-      const last = await this.log.entryAt(sequence);
-      if (!last || !('event' in last)) throw new DamagedLogError(`event ${sequence} is gone from the log`);
+      const last = await this.log.knownEntryFrom(view.head.conversation_id, sequence);
+      if (last.sequence !== sequence || !('event' in last))
+        throw new DamagedLogError(`event ${sequence} is gone from the log`);
       const events = await this.log.readUpTo(last, { version: rest_version, sequence: rest_sequence });
       if (events.some(isTombstone)) throw new DamagedLogError('the conversation is being erased');
       return { view: recall(view, events), bytes: events.reduce((sum, { bytes }) => sum + bytes, 0) };

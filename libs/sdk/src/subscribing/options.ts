@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isSubscriberName } from '@threadlog/event-log';
+import { isSubscriberName, readAccess } from '@threadlog/event-log';
 import { EVENT_TYPES } from '@threadlog/events';
 import { fromEnvironment } from './environment';
 
@@ -41,5 +41,13 @@ export function checkedOptions(options: unknown) {
   // Used only if the subscriber is the first to start, and so creates the log.
   const replicas = Number(fromEnvironment('THREADLOG_REPLICAS') ?? 1);
   if (![1, 2, 3, 4, 5].includes(replicas)) throw new TypeError('THREADLOG_REPLICAS must be from 1 to 5.');
-  return { ...settings, onError, connection: { natsUrl, namespace, replicas } };
+  const maxBytes = Number(fromEnvironment('THREADLOG_MAX_BYTES') ?? 0);
+  if (!Number.isSafeInteger(maxBytes) || maxBytes < 0)
+    throw new TypeError('THREADLOG_MAX_BYTES must be a whole number of bytes.');
+  const access = readAccess(fromEnvironment);
+  return {
+    ...settings,
+    onError,
+    connection: { natsUrl, namespace, replicas, maxBytes: maxBytes || undefined, access },
+  };
 }

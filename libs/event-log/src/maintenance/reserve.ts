@@ -1,0 +1,35 @@
+import type { EventLog } from '../event-log';
+import { LogFullError } from '../errors';
+import { limitBehind } from '../limits';
+
+// A server accepts the write that takes it past max_file_store, so it can be over by a whole message.
+// The reserve is filler in the state bucket, a little larger than that, which erasure gives up for its tombstone.
+
+const KEY = 'reserve';
+const SPARE_BYTES = 16 * 1024;
+
+/** For a service's start. A reserve that would itself fill the log is not kept. */
+export async function setUpReserve(log: EventLog): Promise<void> {
+  if ((await refillReserve(log)) && (await log.whyFull())) await releaseReserve(log);
+}
+
+/** True if it had to be written, and there was room. */
+export async function refillReserve(log: EventLog): Promise<boolean> {
+  const { manager, jetstream, names, space } = log.broker;
+  // A stream with a size of its own shares no room with the others.
+  if (space.sized.size > 0) return false;
+  const subject = names.stateKey(KEY);
+  const { state } = await manager.streams.info(names.streams.state, { subjects_filter: subject });
+  if (state.subjects?.[subject]) return false;
+  try {
+    await jetstream.publish(subject, Buffer.alloc(log.maxMessageBytes + SPARE_BYTES));
+    return true;
+  } catch (error) {
+    if (limitBehind(error) instanceof LogFullError) return false;
+    throw error;
+  }
+}
+
+export async function releaseReserve({ broker: { manager, names } }: EventLog): Promise<void> {
+  await manager.streams.purge(names.streams.state, { filter: names.stateKey(KEY) });
+}

@@ -1,0 +1,67 @@
+import type { Append } from '../append';
+import type { StoredEvent } from '../entries';
+import { LogFullError } from '../errors';
+import type { EventLog } from '../event-log';
+import { nextEntry } from '../lookup';
+import { isTombstone } from '../read-conversation';
+import type { Patience } from '../retry';
+import { overwrite } from './overwrite';
+import { releaseReserve } from './reserve';
+
+/** It looks at every entry, because the last one of a quarantined conversation may be unreadable or a fork. */
+export async function endWithTombstone(
+  log: EventLog,
+  conversationId: string,
+  source: Append['source'],
+  patience?: Patience,
+): Promise<StoredEvent | undefined> {
+  const after = { version: 0, sequence: 0 };
+  let owner: string | undefined;
+  for (;;) {
+    const last = await log.lastEntry(conversationId, patience);
+    if (!last) return undefined;
+    if ('event' in last && isTombstone(last)) return last;
+    for (let entry; (entry = await nextEntry(log.broker, conversationId, after.sequence));) {
+      if ('event' in entry && isTombstone(entry) && entry.sequence > last.sequence) return entry;
+      after.sequence = entry.sequence;
+      if (!('event' in entry)) continue;
+      after.version = Math.max(after.version, entry.event.version);
+      owner ??= entry.event.userid;
+    }
+    const draft = { type: 'ConversationErased', data: {} } as const;
+    const request = { conversationId, userId: owner ?? '', after, draft, source, ...patience };
+    const stored = await appendMakingRoom(log, request);
+    if (stored !== 'conflict') return stored;
+  }
+}
+
+async function appendMakingRoom(log: EventLog, request: Append) {
+  const room = makeRoom(log, request);
+  for (;;) {
+    try {
+      return await log.append(request);
+    } catch (error) {
+      if (!(error instanceof LogFullError)) throw error;
+      if (!(await room.next()).done) continue;
+      throw new LogFullError(
+        `${error.message} This conversation was removed but for its last event, which did not free enough. ` +
+          'Erase it again once there is room.',
+        error,
+      );
+    }
+  }
+}
+
+/**
+ * Frees a little more at each step. What the conversation itself holds comes after the reserve, since until
+ * the tombstone is stored a reader takes its absence for damage. The last event stays, for the append's guard.
+ */
+async function* makeRoom(log: EventLog, { conversationId, after }: Append): AsyncGenerator<void> {
+  const { broker } = log;
+  const subject = broker.names.conversation(conversationId);
+  const removeOldest = () =>
+    overwrite(broker, broker.names.stream, subject, { before: after.sequence, most: 1 });
+  yield await releaseReserve(log);
+  while ((await removeOldest()) > 0) yield;
+  yield await log.bodies.eraseAll(conversationId);
+}
