@@ -69,8 +69,8 @@ test('fault 1: a tool that outlasts many wake-ups runs once, and nobody takes ov
   };
   await until(() => runsOf(thread, 'pay').length === 1);
   const before = await delivered();
-  // Each of the two wake-ups comes back at most every 1.5 s, so this is over twice the ack wait of 4 s.
-  await until(async () => (await delivered()) >= before + 16);
+  // The later wake-up comes back at most every 1.5 s, so this is over twice the ack wait of 4 s.
+  await until(async () => (await delivered()) >= before + 8);
   result.open('paid');
 
   expect((await stack.settled(thread)).map(({ response }) => response)).toEqual(['Paid.', 'Next.']);

@@ -1,4 +1,4 @@
-import { messageOf } from '@threadlog/service';
+import { traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 
 /** npm passes on the Ctrl-C that the terminal has already sent, so only a later signal is a second one. */
@@ -17,7 +17,14 @@ export function shutdownRequested(onImpatience: () => void = () => process.exit(
   });
 }
 
-/** A promise that one tool forgot to await must not end every other thread. */
-export function surviveStrayRejections(logger: Logger): void {
-  process.on('unhandledRejection', (reason) => logger.error(`Unhandled rejection: ${messageOf(reason)}`));
+/**
+ * Logs the errors that nothing caught, without their text, which Node itself would print.
+ * A process that runs tools lives on: one tool's timer or forgotten promise must not end every other thread.
+ */
+export function logStrayErrors(logger: Logger, { runsTools }: { runsTools: boolean }): void {
+  process.on('unhandledRejection', (reason) => logger.error(`Unhandled rejection: ${traceOf(reason)}`));
+  process.on('uncaughtException', (error) => {
+    logger.error(`Uncaught exception: ${traceOf(error)}`);
+    if (!runsTools) process.exit(1);
+  });
 }

@@ -9,6 +9,8 @@ import { ActionPerformer } from './runtime/action-performer';
 import { CommandHandler } from './runtime/command-handler';
 import { Identity } from './runtime/identity';
 import { Journals } from './runtime/journals';
+import { LimitWaiter } from './runtime/limit-waiter';
+import { Peers } from './runtime/peers';
 import { Slots } from './runtime/slots';
 import { StepPerformer } from './runtime/step-performer';
 import { Supervisor } from './runtime/supervisor';
@@ -18,6 +20,8 @@ import { Watchdog } from './runtime/watchdog';
   providers: [
     Identity,
     Journals,
+    LimitWaiter,
+    Peers,
     Slots,
     StepPerformer,
     ActionPerformer,

@@ -1,10 +1,13 @@
 import { Transport } from '@nestjs/microservices';
 import type { NatsOptions } from '@nestjs/microservices';
-import { connectionOptions, rideOutOutage } from '@threadlog/event-log';
-import { createApplication, logSettings, openLog, serve } from '@threadlog/service';
-import type { RunningService, ServiceContext } from '@threadlog/service';
+import { connectionOptions, LogFullError, rideOutOutage } from '@threadlog/event-log';
+import type { EventLog } from '@threadlog/event-log';
+import { createApplication, logSettings, logText, openLog, serve } from '@threadlog/service';
+import type { Logger, RunningService, ServiceContext } from '@threadlog/service';
 import type { Agents } from './config/agents';
 import { EngineModule } from './engine.module';
+import { LimitWaiter } from './runtime/limit-waiter';
+import { failCallsOnStrayErrors } from './tools/stray-errors';
 
 export { loadAgents } from './config/load';
 
@@ -12,9 +15,8 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   const settings = logSettings(context.env);
   if (agents.isDemo) context.logger.info('No config module was found, so the offline demo agent runs.');
   const log = await openLog(settings, context);
-  const offered = { names: [...agents.rules.agents.keys()], default: agents.rules.defaultAgent };
-  // Only engines have the config, and the gateway lists its agents.
-  await rideOutOutage('list the agents', () => log.state.put('agents', offered));
+  await announceAgents(log, agents, context.logger);
+  failCallsOnStrayErrors();
   agents.mcpServers.start((message) => context.logger.warn(agents.redactError(message)));
   const app = await createApplication(EngineModule.register(agents, settings.namespace), context, log);
   const commands = app.connectMicroservice<NatsOptions>({
@@ -32,4 +34,14 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
       await log.close();
     },
   };
+}
+
+/** Only engines have the config, and the gateway lists its agents. A full log delays this, and not the start. */
+async function announceAgents(log: EventLog, { rules }: Agents, logger: Logger): Promise<void> {
+  const offered = { names: [...rules.agents.keys()], default: rules.defaultAgent };
+  const announce = () => rideOutOutage('list the agents', () => log.state.put('agents', offered));
+  await announce().catch((error: unknown) => {
+    if (!(error instanceof LogFullError)) throw error;
+    new LimitWaiter(logger).retry(announce).catch((later: unknown) => logger.warn(logText(later)));
+  });
 }

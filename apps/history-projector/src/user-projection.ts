@@ -1,11 +1,12 @@
+import { DatabaseError } from 'pg';
 import { isTombstone } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
 import { isKnownEvent } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { forgetCheckpoint, isBadData } from '@threadlog/projection';
+import { forgetCheckpoint } from '@threadlog/projection';
 import type { BatchWriter, ProjectedTable, Projection, Sql } from '@threadlog/projection';
 import type { ProjectionDefinition, ProjectionSql } from '@threadlog/sdk';
-import { messageOf, SettingError } from '@threadlog/service';
+import { SettingError, traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 
 type Handler = (event: ThreadlogEvent, sql: ProjectionSql) => unknown;
@@ -87,12 +88,8 @@ export class UserProjection implements Projection {
       await (this.definition.on[event.type] as Handler | undefined)?.(event, sql);
       if (isTombstone(entry)) await this.erase(conversationId, sql);
     } catch (error) {
-      // The server's own message may quote the value.
-      const cause = isBadData(error)
-        ? [`SQLSTATE ${error.code}`, error.constraint, error.column].filter(Boolean).join(', ')
-        : messageOf(error);
       throw new Error(
-        `The projection "${this.name}" failed at event ${sequence}, a ${event.type}: ${cause}`,
+        `The projection "${this.name}" failed at event ${sequence}, a ${event.type}: ${causeOf(error)}`,
         {
           cause: error,
         },
@@ -110,6 +107,16 @@ export class UserProjection implements Projection {
         await sql.query(`DELETE FROM "${name}" WHERE ${CONVERSATION_COLUMN} = $1`, [conversationId]);
     }
   }
+}
+
+/** SQLSTATEs for a missing privilege, column, function or table. Their messages quote only names. */
+const ABOUT_THE_SCHEMA = ['42501', '42703', '42883', '42P01'];
+
+/** It goes to the log, and any other message of a handler or the server may quote an event. */
+function causeOf(error: unknown): string {
+  if (!(error instanceof DatabaseError)) return traceOf(error);
+  if (ABOUT_THE_SCHEMA.includes(error.code ?? '')) return error.message;
+  return [`SQLSTATE ${error.code}`, error.constraint, error.column].filter(Boolean).join(', ');
 }
 
 /** PostgreSQL holds neither NUL nor half a surrogate pair, and one in a user's message must not stop a projection. */

@@ -18,6 +18,7 @@ export interface SendMessage extends OnConversation {
   content: string;
   agent?: string;
   tools?: string[];
+  missionChain?: string[];
 }
 
 export interface ResolveGate extends OnConversation {
@@ -49,6 +50,7 @@ export type RefusalCode =
   | 'conversation_not_found'
   | 'unknown_agent'
   | 'message_id_reused'
+  | 'queue_full'
   | 'gate_not_found'
   | 'gate_closed'
   | 'invalid_arguments'

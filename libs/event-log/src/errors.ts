@@ -41,6 +41,7 @@ export const API_ERROR = {
   consumerNotFound: 10014,
   noMessage: 10037,
   notEnabledForAccount: 10039,
+  messageTooLarge: 10054,
   streamNotFound: 10059,
   storeFailed: 10077,
   replicasNeedCluster: 10074,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ErrorCode, NatsError } from 'nats';
-import { isLogOutage, LogUnavailableError } from './errors';
+import { API_ERROR, apiErrorCode, isLogOutage, LogUnavailableError } from './errors';
 import { limitBehind } from './limits';
 
 export interface Patience {
@@ -29,7 +29,9 @@ export async function rideOutOutage<T>(
       if (!isLogOutage(error)) throw error;
       const limit = limitBehind(error);
       if (limit) throw limit;
-      const hopeless = error instanceof NatsError && HOPELESS.has(error.code);
+      const hopeless =
+        error instanceof NatsError &&
+        (HOPELESS.has(error.code) || apiErrorCode(error) === API_ERROR.messageTooLarge);
       if (hopeless || performance.now() > deadline) throw new LogUnavailableError(what, error);
     }
     await sleep(pause);

@@ -21,9 +21,7 @@ export interface Delta {
   text: string;
 }
 
-type Topic = 'token-revoked' | 'message-sent';
-
-const NUDGE_TIMEOUT_MS = 1000;
+type Topic = 'token-revoked' | 'message-sent' | 'conversation-started' | 'mission-fired' | 'turn-recorded';
 
 /** Messages over core NATS. None is stored, and nothing is lost for good when one does not arrive. */
 export class Signals {
@@ -54,10 +52,10 @@ export class Signals {
   }
 
   /** Asks an engine to look at a conversation. True if it answered, so it is alive. */
-  async nudge(engineId: string, conversationId: string): Promise<boolean> {
+  async nudge(engineId: string, conversationId: string, timeoutMs: number): Promise<boolean> {
     const { nats, names } = this.broker;
     try {
-      await nats.request(names.engine(engineId), conversationId, { timeout: NUDGE_TIMEOUT_MS });
+      await nats.request(names.engine(engineId), conversationId, { timeout: timeoutMs });
       return true;
     } catch (error) {
       const silent: string[] = [ErrorCode.NoResponders, ErrorCode.Timeout];

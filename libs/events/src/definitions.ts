@@ -58,6 +58,11 @@ const toolOutput = {
   output: z.string().describe('Only the beginning when output_ref is present.'),
   output_ref: bodyRef.optional(),
 };
+const lateAttempt = z
+  .int()
+  .positive()
+  .optional()
+  .describe('Which start of the tool gave this, when its engine had lost the thread meanwhile.');
 const totals = { usage, cost_usd: costUsd };
 const unfinished = { reason: z.string(), partial_text: z.string().optional(), ...totals };
 
@@ -107,6 +112,10 @@ export const eventDefinitions = {
     agent: name.optional(),
     tools: z.array(name).optional().describe('The only tools that its thread may call.'),
     external: z.boolean().optional().describe('Its thread runs elsewhere, so no engine starts it.'),
+    mission_chain: z
+      .array(id)
+      .optional()
+      .describe('For a firing: the missions whose turns led to it, and last its own.'),
   }),
   ThreadStarted: event('Work on a message began.', {
     agent: name,
@@ -148,6 +157,7 @@ export const eventDefinitions = {
     ...ofCall,
     ...toolOutput,
     duration_ms: count,
+    late_attempt: lateAttempt,
     structured: z
       .boolean()
       .optional()
@@ -158,6 +168,7 @@ export const eventDefinitions = {
     error: z.string(),
     reason: failureReason,
     duration_ms: count,
+    late_attempt: lateAttempt,
     ...toolSource,
   }),
   ActionResultLate: event('A tool returned after its call was closed. History ignores this.', {

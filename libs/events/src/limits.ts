@@ -10,7 +10,16 @@ export const LIMITS = {
   errorBytes: 16 * KIB,
   modelReplyBytes: 16 * MIB,
   jsonDepth: 128,
+  callsPerStep: 1000,
+  /** Of one page of an answer, unless its one item is larger. */
+  pageBytes: 8 * MIB,
 };
+
+/** Whether so many messages, of this size together, may wait their turn in one conversation. */
+export const fitsInQueue = (messages: number, bytes: number) => messages <= 1000 && bytes <= 64 * MIB;
+
+export const QUEUE_IS_FULL =
+  "The conversation's queue is full: at most 1,000 messages or 64 MiB may wait. Send again when some have had their turn";
 
 export function isTooDeep(value: unknown, levelsLeft = LIMITS.jsonDepth): boolean {
   if (typeof value !== 'object' || value === null) return false;

@@ -70,6 +70,23 @@ export function newMission(id: string, userId: string, request: MissionRequest, 
   };
 }
 
+/** Missions that each create and fire the next would otherwise go on for ever. */
+const MAX_CHAIN_LENGTH = 10;
+
+/** The missions that lead to a firing, with the fired one last. It throws if that would not end. */
+export function extendChain(firedFrom: readonly string[], { id }: Mission): string[] {
+  if (firedFrom.includes(id)) {
+    throw new MissionError(
+      'conflict',
+      'A mission cannot be fired by its own turn, directly or through other missions. To repeat it, give it a cron.',
+    );
+  }
+  if (firedFrom.length >= MAX_CHAIN_LENGTH) {
+    throw new MissionError('conflict', `At most ${MAX_CHAIN_LENGTH} missions may fire each other in a row.`);
+  }
+  return [...firedFrom, id];
+}
+
 type Schedule = Pick<Mission, 'cron' | 'timezone'>;
 
 export function nextTick({ cron, timezone }: Schedule, after: Date): string | null {

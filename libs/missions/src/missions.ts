@@ -2,16 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { isTombstone, START, userToken } from '@threadlog/event-log';
 import type { EventLog } from '@threadlog/event-log';
 import { deriveId, isUuid } from '@threadlog/events';
-import { MissionError, newMission } from './mission';
+import { extendChain, MissionError, newMission } from './mission';
 import type { Mission, MissionRequest } from './mission';
 
 /** Sends a mission's goal, once for each key, and returns the message's id. */
-export type SendGoal = (mission: Mission, idempotencyKey: string) => Promise<string>;
+export type SendGoal = (mission: Mission, idempotencyKey: string, missionChain: string[]) => Promise<string>;
 
 const MAX_ACTIVE = 100;
 const PATIENCE = { patienceMs: 8000 };
-/** Written after each new schedule, so that an engine can watch one key instead of all. */
-const SCHEDULES_CHANGED = 'mission-schedules';
 
 const keyOf = (userId: string, id: string) => `missions.${userToken(userId)}.${id}`;
 const notFound = () => new MissionError('not_found', 'Mission not found.');
@@ -44,7 +42,6 @@ export class Missions {
     if (stored.goal !== mission.goal || stored.cron !== mission.cron) {
       throw new MissionError('conflict', 'Idempotency-Key was already used for another mission.');
     }
-    if (stored.cron !== null) await this.log.state.put(SCHEDULES_CHANGED, id);
     return stored;
   }
 
@@ -61,10 +58,14 @@ export class Missions {
     return mission;
   }
 
-  /** Returns the message's id. */
-  async fire(mission: Mission, idempotencyKey: string = randomUUID()): Promise<string> {
+  /** Returns the message's id. `firedFrom` has the missions whose firings led to the turn that fires this one. */
+  async fire(
+    mission: Mission,
+    idempotencyKey: string = randomUUID(),
+    firedFrom: readonly string[] = [],
+  ): Promise<string> {
     if (mission.status !== 'active') throw new MissionError('conflict', 'The mission is completed.');
-    const last_message_id = await this.send(mission, idempotencyKey);
+    const last_message_id = await this.send(mission, idempotencyKey, extendChain(firedFrom, mission));
     const fired = { last_message_id, last_fired_at: new Date().toISOString(), last_error: null };
     await this.change(mission, (current) => (current.last_message_id === last_message_id ? {} : fired));
     return last_message_id;
@@ -84,15 +85,17 @@ export class Missions {
     }
   }
 
-  /** Every user's missions that have a next tick. It also clears out those that were erased. */
-  async scheduled(): Promise<Mission[]> {
-    const missions = await this.unerased(await this.stored('missions.*.*'));
-    return missions.filter((mission) => mission.next_fire_at !== null);
+  /** Yields every user's missions, and then each change to one. A mission that is gone is undefined. */
+  async *follow(signal: AbortSignal): AsyncGenerator<{ id: string; mission: Mission | undefined }> {
+    for await (const { key, value } of this.log.state.follow<Mission>('missions.*.*', signal)) {
+      yield { id: key.slice(key.lastIndexOf('.') + 1), mission: value };
+    }
   }
 
-  /** Differs from its last value once a schedule has been added. */
-  async schedulesRevision(): Promise<number | undefined> {
-    return (await this.log.state.get(SCHEDULES_CHANGED))?.revision;
+  /** Deletes the mission of a conversation that was erased, if it had one. */
+  async forget(userId: string, conversationId: string): Promise<void> {
+    const key = keyOf(userId, conversationId);
+    if (await this.log.state.get(key)) await this.log.state.delete(key);
   }
 
   private async stored(pattern: string): Promise<Mission[]> {
@@ -105,7 +108,8 @@ export class Missions {
   private async unerased(missions: Mission[]): Promise<Mission[]> {
     const checked = missions.map(async (mission) => {
       if (!(await this.isErased(mission))) return [mission];
-      await this.log.state.delete(keyOf(mission.user_id, mission.id));
+      // A full log refuses even this, and the mission is gone all the same.
+      await this.forget(mission.user_id, mission.id).catch(() => {});
       return [];
     });
     return (await Promise.all(checked)).flat();

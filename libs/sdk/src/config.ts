@@ -4,7 +4,7 @@ export interface ToolContext {
   callId: string;
   /** The same on every attempt at this call, and different for every other call. */
   idempotencyKey: string;
-  /** Aborted on a timeout, a stop, or when the engine loses the thread. */
+  /** Aborted on a timeout, a stop, or when the engine loses the thread; for an idempotent tool, once its call is closed. */
   signal: AbortSignal;
   userId: string;
   conversationId: string;
@@ -108,6 +108,8 @@ export interface AgentConfig {
   maxContextCharacters?: number;
   /** Model calls in one run. Default 50. */
   maxSteps?: number;
+  /** Tool calls in one run. A step that would go past it runs none of its calls, and fails the run. */
+  maxToolCalls?: number;
   /** Calls of one step that run at once. Default 16. */
   maxParallel?: number;
   /** For one model call, with its retries. Default 600,000. */

@@ -1,5 +1,6 @@
 export { IS_PUBLIC, Public } from './health.controller';
-export { createLogger, messageOf } from './logger';
+export { logText, messageOf, traceOf } from './error-text';
+export { createLogger, sparingWarnings } from './logger';
 export type { Logger } from './logger';
 export { Readiness } from './readiness';
 export * from './service';

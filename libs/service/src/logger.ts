@@ -1,7 +1,7 @@
-import { inspect } from 'node:util';
 import type { LoggerService } from '@nestjs/common';
 import { destination, pino, stdTimeFunctions } from 'pino';
 import type { Logger } from 'pino';
+import { logText } from './error-text';
 import { setting, SettingError } from './settings';
 import type { Environment } from './settings';
 
@@ -29,15 +29,20 @@ export function createLogger(env: Environment, service: string, defaultLevel = '
 }
 
 export function nestLogger(logger: Logger): LoggerService {
+  const text = (message: unknown) => (typeof message === 'string' ? message : logText(message));
   return {
-    log: (message: unknown) => logger.debug(messageOf(message)),
-    warn: (message: unknown) => logger.warn(messageOf(message)),
-    error: (message: unknown) => logger.error(messageOf(message)),
+    log: (message: unknown) => logger.debug(text(message)),
+    warn: (message: unknown) => logger.warn(text(message)),
+    error: (message: unknown) => logger.error(text(message)),
   };
 }
 
-export function messageOf(error: unknown): string {
-  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
-  if (error instanceof Error) return error.message || error.name;
-  return typeof error === 'string' ? error : inspect(error, { breakLength: Infinity });
+/** For a failure that is met again and again: the same message is logged once a minute. */
+export function sparingWarnings(logger: Logger): (message: string) => void {
+  let last = { message: '', at: 0 };
+  return (message) => {
+    if (message === last.message && performance.now() - last.at < 60_000) return;
+    last = { message, at: performance.now() };
+    logger.warn(message);
+  };
 }

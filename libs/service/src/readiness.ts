@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from './logger';
+import { messageOf } from './error-text';
 
 const CHECK_TIMEOUT_MS = 1500;
 

@@ -7,7 +7,8 @@ import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { EventLog, isLogOutage, rideOutOutage, setUpReserve } from '@threadlog/event-log';
 import type { LogSettings } from '@threadlog/event-log';
 import { HealthController } from './health.controller';
-import { messageOf, nestLogger } from './logger';
+import { logText, messageOf } from './error-text';
+import { nestLogger, sparingWarnings } from './logger';
 import type { Logger } from './logger';
 import { Readiness } from './readiness';
 import { SettingError } from './settings';
@@ -103,16 +104,12 @@ export async function keepRunning(
   signal: AbortSignal,
   work: () => Promise<void>,
 ): Promise<void> {
-  let last = { message: '', at: 0 };
+  const warn = sparingWarnings(logger);
   while (!signal.aborted) {
     try {
       await work();
     } catch (error) {
-      const failure = { message: messageOf(error), at: performance.now() };
-      if (!signal.aborted && (failure.message !== last.message || failure.at - last.at > 60_000)) {
-        logger.warn(failure.message);
-        last = failure;
-      }
+      if (!signal.aborted) warn(logText(error));
     }
     await sleep(250, null, { signal }).catch(() => {});
   }

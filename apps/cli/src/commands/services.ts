@@ -3,7 +3,7 @@ import { collectDefaultMetrics } from 'prom-client';
 import { address, createLogger, Readiness } from '@threadlog/service';
 import type { RunningService, ServiceContext } from '@threadlog/service';
 import { keepHeapSmall } from '../heap';
-import { shutdownRequested, surviveStrayRejections } from '../shutdown';
+import { logStrayErrors, shutdownRequested } from '../shutdown';
 
 export const GATEWAY_PORT = 3000;
 
@@ -25,7 +25,7 @@ export function addServices(program: Command): void {
       const { start } = (await load()).default;
       const { env } = process;
       const logger = createLogger(env, name);
-      surviveStrayRejections(logger);
+      logStrayErrors(logger, { runsTools: name === 'engine' });
       collectDefaultMetrics();
       keepHeapSmall();
       const starting = start({ env, logger, readiness: new Readiness(), address: address(env, port) });

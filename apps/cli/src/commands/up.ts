@@ -10,7 +10,7 @@ import type { Environment } from '@threadlog/service';
 import { keepHeapSmall } from '../heap';
 import { announceRun, dataDir, localToken } from '../local-run';
 import { printResult, say } from '../output';
-import { shutdownRequested, surviveStrayRejections } from '../shutdown';
+import { logStrayErrors, shutdownRequested } from '../shutdown';
 import { GATEWAY_PORT } from './services';
 
 const READY_WAIT_MS = 10_000;
@@ -26,8 +26,8 @@ async function up(given: Environment, command: Command): Promise<void> {
   const gatewayAddress = address(given, GATEWAY_PORT);
   const isOwnToken = setting(given, 'THREADLOG_TOKEN') !== undefined;
   const token = isOwnToken ? adminToken(given) : localToken(given);
+  logStrayErrors(createLogger(given, 'up'), { runsTools: true });
   const agents = await loadAgents(given);
-  surviveStrayRejections(createLogger(given, 'up'));
   collectDefaultMetrics();
   keepHeapSmall();
 

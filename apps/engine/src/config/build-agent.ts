@@ -43,6 +43,7 @@ export async function buildAgent(
     contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,
     maxSteps,
     maxParallel,
+    maxToolCalls: config.maxToolCalls,
     maxRetries,
     budgetUsd,
     timeoutMs: config.modelTimeoutMs,

@@ -70,6 +70,7 @@ export const agentOptions = z.strictObject({
   maxContextMessages: z.int().positive().optional(),
   maxContextCharacters: z.int().positive().default(400_000),
   maxSteps: z.int().positive().default(50),
+  maxToolCalls: z.int().nonnegative().optional(),
   maxParallel: z.int().positive().default(16),
   modelTimeoutMs: timer.default(600_000),
 });

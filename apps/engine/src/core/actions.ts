@@ -115,16 +115,29 @@ export function awaitsAttempt(conversation: Conversation, started: Action, engin
   return isOwnedBy(conversation, engineId) && action?.attempts === started.attempts && !action.result;
 }
 
-/** The event for a tool's outcome. A call has one result, so a real one that comes too late is only kept for audit. */
+/** Whether a result for the call would still count, whichever engine has the thread now. */
+export function isStillOpen({ thread }: Conversation, { call }: Action): boolean {
+  const action = thread?.actions.get(call.call_id);
+  return action !== undefined && !action.result && thread?.stopRequestedBy === undefined;
+}
+
+/** The event for a tool's outcome. A call has one result: the first real one. Any later one is only kept for audit. */
 export function settleAction(
   conversation: Conversation,
   { turnId, started, outcome }: { turnId: string; started: Action; outcome: ToolOutcome },
   engineId: string,
 ): Draft | undefined {
-  const { thread, erased } = conversation;
-  const isAwaited = thread && awaitsAttempt(conversation, started, engineId);
-  if ('reason' in outcome) return isAwaited ? actionFailed(thread, started, outcome) : undefined;
-  if (erased || !conversation.callIds.has(started.call.call_id)) return undefined;
+  const { thread, erased, callIds } = conversation;
+  const isOpen = thread !== undefined && isStillOpen(conversation, started);
+  const isAwaited = awaitsAttempt(conversation, started, engineId);
+  const lateness = isAwaited ? {} : { late_attempt: started.attempts };
+  if ('reason' in outcome) {
+    // The freeze that lost an engine its thread may also have broken the tool, so the next attempt gets its chance.
+    const counts = isAwaited || (outcome.reason === 'error' && started.attempts > 1);
+    return isOpen && counts ? actionFailed(thread, started, { ...outcome, ...lateness }) : undefined;
+  }
   const data = { ...callFields(started), ...outcome };
-  return { type: isAwaited ? 'ActionExecuted' : 'ActionResultLate', turnid: turnId, data };
+  if (isOpen) return { type: 'ActionExecuted', turnid: turnId, data: { ...data, ...lateness } };
+  if (erased || !callIds.has(started.call.call_id)) return undefined;
+  return { type: 'ActionResultLate', turnid: turnId, data };
 }

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Command, Refusal, ResolveGate, SendMessage, StopThread } from '@threadlog/commands';
+import { fitsInQueue, QUEUE_IS_FULL } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import { gateResolved } from './drafts';
 import type { Rules } from './rules';
-import { isApproval, isAtGate, openActions } from './state';
+import { actionsAtGates, bytesOf, isApproval } from './state';
 import type { Conversation } from './state';
 
 /** Undefined when the log already holds what the command asks for. */
@@ -26,17 +27,18 @@ export function decide(conversation: Conversation, command: Command, rules: Rule
 }
 
 function decideSend(conversation: Conversation, command: SendMessage, rules: Rules): Decision {
-  const { messageId, content, tools, agent = rules.defaultAgent } = command;
+  const { messageId, content, tools, missionChain, agent = rules.defaultAgent } = command;
   const earlier = conversation.messages.get(messageId);
   if (earlier === content) return undefined;
   if (earlier !== undefined) {
     return { refused: 'message_id_reused', message: 'Idempotency-Key was already used for another message.' };
   }
   return (
-    unknownAgent(agent, rules) ?? {
+    unknownAgent(agent, rules) ??
+    fullQueue(conversation, command) ?? {
       type: 'MessageReceived',
       turnid: messageId,
-      data: { content, agent, tools },
+      data: { content, agent, tools, mission_chain: missionChain },
     }
   );
 }
@@ -46,8 +48,13 @@ function unknownAgent(agent: string, { agents }: Rules): Refusal | undefined {
   return { refused: 'unknown_agent', message: `agent must be one of: ${[...agents.keys()].join(', ')}.` };
 }
 
+function fullQueue({ queue, queuedBytes }: Conversation, message: SendMessage): Refusal | undefined {
+  if (fitsInQueue(queue.size + 1, queuedBytes + bytesOf(message))) return undefined;
+  return { refused: 'queue_full', message: `${QUEUE_IS_FULL}.` };
+}
+
 export function actionAtGate({ thread }: Conversation, gateId: string) {
-  return (thread ? openActions(thread) : []).filter(isAtGate).find(({ gate }) => gate.id === gateId);
+  return thread && actionsAtGates(thread).find(({ gate }) => gate.id === gateId);
 }
 
 function decideGate(conversation: Conversation, command: ResolveGate, now: number): Decision {

@@ -5,7 +5,7 @@ import { decide } from './commands';
 import { evolve } from './evolve';
 import { dueWork, isOwnedBy, needOf, nextEvent } from './plan';
 import { MAX_TAKEOVERS } from './rules';
-import { isAtGate, newConversation, openActions } from './state';
+import { actionsAtGates, newConversation } from './state';
 import { settleStep } from './steps';
 
 const ID = '00000000-0000-4000-8000-000000000001';
@@ -137,12 +137,10 @@ function simulate({ steps, maxParallel, order, stopAtVersion }, crashesAt) {
       for (const work of isOwnedBy(state, engineId) ? dueWork(state.thread, rules) : []) {
         if (!tasks.has(work.key)) tasks.set(work.key, perform(work, situation));
       }
-      const answers = (state.thread ? openActions(state.thread) : [])
-        .filter(isAtGate)
-        .map(
-          (action) => () =>
-            command({ type: 'ResolveGate', gateId: action.gate.id, resolution: scriptOf(action).gate }),
-        );
+      const answers = (state.thread ? actionsAtGates(state.thread) : []).map(
+        (action) => () =>
+          command({ type: 'ResolveGate', gateId: action.gate.id, resolution: scriptOf(action).gate }),
+      );
       const advances = [...tasks].map(
         ([key, task]) =>
           () =>

@@ -1,9 +1,10 @@
 import { Map } from 'immutable';
-import { addTotals, isKnownEvent, NO_TOTALS } from '@threadlog/events';
+import { isKnownEvent, NO_TOTALS } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
+import { evolveThread, newRun } from './evolve-thread';
 import { messagesOf, plainReply } from './messages';
-import { approvalKey, needsStep, newConversation, openActions, openRuns } from './state';
-import type { Action, Conversation, Run, Step, Thread } from './state';
+import { approvalKey, bytesOf, newConversation } from './state';
+import type { Conversation, Thread } from './state';
 
 export function evolve(before: Conversation, event: Envelope): Conversation {
   const conversation = { ...before, userId: event.userid, version: event.version };
@@ -16,6 +17,7 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
       return {
         ...conversation,
         queue: conversation.queue.push({ ...event.data, turnId }),
+        queuedBytes: conversation.queuedBytes + bytesOf(event.data),
         messages: conversation.messages.set(turnId, event.data.content),
       };
     }
@@ -36,7 +38,7 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
     case 'StepCompleted':
       return {
         ...conversation,
-        thread: addStep(thread, event.data),
+        thread: evolveThread(thread, event),
         callIds: event.data.calls.reduce((ids, call) => ids.add(call.call_id), conversation.callIds),
       };
     case 'GateResolved': {
@@ -68,7 +70,7 @@ function withV1Row(
 function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadStarted'>): Conversation {
   const { agent, execution_id, engine_id } = event.data;
   const turnId = event.turnid ?? event.id;
-  const message = conversation.queue.find((queued) => queued.turnId === turnId);
+  const [place, message] = conversation.queue.findEntry((queued) => queued.turnId === turnId) ?? [];
   const thread: Thread = {
     turnId,
     startVersion: event.version,
@@ -77,101 +79,23 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
     claims: 1,
     takeovers: 0,
     grantedTools: message?.tools,
-    runs: [{ executionId: execution_id, agent, input: message?.content ?? '', chain: [agent], steps: [] }],
+    missionChain: message?.mission_chain ?? [],
+    runs: [newRun({ executionId: execution_id, agent, input: message?.content ?? '', chain: [agent] })],
     actions: Map(),
     totals: NO_TOTALS,
   };
-  return { ...conversation, thread, queue: conversation.queue.filter((queued) => queued !== message) };
+  if (place === undefined || !message) return { ...conversation, thread };
+  const { queue, queuedBytes } = conversation;
+  return {
+    ...conversation,
+    thread,
+    // Removing from any other place copies the list.
+    queue: place === 0 ? queue.shift() : queue.remove(place),
+    queuedBytes: queuedBytes - bytesOf(message),
+  };
 }
 
 function endThread(conversation: Conversation, thread: Thread, closingText?: string | null): Conversation {
   const turn = [...messagesOf(thread, thread.runs[0]), ...(closingText ? [plainReply(closingText)] : [])];
   return { ...conversation, thread: undefined, past: conversation.past.push(turn) };
-}
-
-function addStep(thread: Thread, step: Step): Thread {
-  const { execution_id: executionId, agent, iteration } = step;
-  const withStep = (run: Run) =>
-    run.executionId === executionId ? { ...run, steps: [...run.steps, step] } : run;
-  const [first, ...members] = thread.runs;
-  return {
-    ...thread,
-    runs: [withStep(first), ...members.map(withStep)],
-    actions: step.calls.reduce(
-      (actions, call) => actions.set(call.call_id, { call, executionId, agent, iteration, attempts: 0 }),
-      thread.actions,
-    ),
-    totals: addTotals(thread.totals, step),
-  };
-}
-
-function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
-  switch (event.type) {
-    case 'ThreadResumed': {
-      const takeovers = thread.takeovers + (event.data.taken_over_from ? 1 : 0);
-      return { ...thread, owner: event.data.engine_id, claims: thread.claims + 1, takeovers };
-    }
-    case 'ThreadReleased':
-      return { ...thread, owner: undefined };
-    case 'ThreadStopRequested':
-      return { ...unownedIfStill(thread), stopRequestedBy: event.data.requested_by };
-    case 'GatePaused': {
-      const gate = { id: event.data.gate_id, expiresAt: Date.parse(event.data.expires_at) };
-      return changeAction(thread, event.data.call_id, () => ({ gate }));
-    }
-    case 'GateResolved': {
-      const { call_id, resolution, arguments: editedArguments } = event.data;
-      return changeAction(unownedIfStill(thread), call_id, ({ gate }) => ({
-        gate: gate && { ...gate, resolution, editedArguments },
-      }));
-    }
-    case 'ActionStarted':
-      return startAction(thread, event);
-    case 'ActionExecuted': {
-      const { call_id, output, output_ref } = event.data;
-      return changeAction(thread, call_id, () => ({ result: { output, ref: output_ref } }));
-    }
-    case 'ActionFailed': {
-      const { call_id, error, reason } = event.data;
-      return changeAction(thread, call_id, () => ({ result: { error, reason } }));
-    }
-    default:
-      return thread;
-  }
-}
-
-/** With no step or tool under way, any engine may go on without waiting to hear from the last one. */
-function unownedIfStill(thread: Thread): Thread {
-  const isUnderWay =
-    openRuns(thread).some((run) => needsStep(thread, run)) ||
-    openActions(thread).some((action) => action.attempts > 0 && !action.memberExecutionId);
-  return isUnderWay ? thread : { ...thread, owner: undefined };
-}
-
-function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStarted'>): Thread {
-  const memberExecutionId = data.member_execution_id;
-  const started = changeAction(thread, data.call_id, () => ({
-    attempts: data.attempt,
-    startedAt: Date.parse(time),
-    memberExecutionId,
-  }));
-  if (!memberExecutionId) return started;
-  const parent = thread.runs.find((run) => run.executionId === data.execution_id);
-  const { task } = (data.arguments ?? {}) as { task?: unknown };
-  const member: Run = {
-    executionId: memberExecutionId,
-    agent: data.action_name,
-    input: typeof task === 'string' ? task : '',
-    chain: [...(parent?.chain ?? []), data.action_name],
-    parentCallId: data.call_id,
-    steps: [],
-  };
-  return { ...started, runs: [...thread.runs, member] };
-}
-
-function changeAction(thread: Thread, callId: string, change: (action: Action) => Partial<Action>): Thread {
-  const action = thread.actions.get(callId);
-  return action
-    ? { ...thread, actions: thread.actions.set(callId, { ...action, ...change(action) }) }
-    : thread;
 }

@@ -5,16 +5,7 @@ import { actionFailed, callFields, elapsed, gateResolved, runFailed } from './dr
 import type { RunFailure } from './drafts';
 import { MAX_TAKEOVERS } from './rules';
 import type { Rules } from './rules';
-import {
-  actionsOf,
-  finalStep,
-  isAtGate,
-  needsStep,
-  nextMessage,
-  openActions,
-  openActionsOf,
-  openRuns,
-} from './state';
+import { actionsAtGates, finalStep, hasOpenCalls, isAtGate, needsStep, nextMessage, openRuns } from './state';
 import type { Action, Conversation, Run, Thread } from './state';
 
 /** What an engine knows beside the log. */
@@ -48,9 +39,7 @@ export function nextEvent(conversation: Conversation, situation: Situation): Dra
   if (thread.external) return undefined;
   if (thread.takeovers > MAX_TAKEOVERS) return givingUp(thread, now);
 
-  const expired = openActions(thread)
-    .filter(isAtGate)
-    .find(({ gate }) => gate.expiresAt <= now);
+  const expired = actionsAtGates(thread).find(({ gate }) => gate.expiresAt <= now);
   if (expired) return gateResolved(thread, expired, { resolution: 'expired', resolved_by: null });
   if (!isFree) return runEnding(thread, rules, now, situation.isUnderWay);
   if (!mayClaim || isPaused(thread, rules)) return undefined;
@@ -64,24 +53,26 @@ export function isOwnedBy({ thread }: Conversation, engineId: string): boolean {
   );
 }
 
-/** Every step and call that the thread's owner should have under way now. */
-export function dueWork(thread: Thread, rules: Rules): Work[] {
+/** Every step and call that the thread's owner should have under way now, but for those that it has. */
+export function dueWork(
+  thread: Thread,
+  rules: Rules,
+  isUnderWay: (key: string) => boolean = () => false,
+): Work[] {
   return openRuns(thread).flatMap((run): Work[] => {
-    if (needsStep(thread, run)) {
-      return obstacle(thread, run, rules) ? [] : [{ kind: 'step', key: stepKey(run), run }];
+    if (needsStep(run)) {
+      const key = stepKey(run);
+      return isUnderWay(key) || obstacle(thread, run, rules) ? [] : [{ kind: 'step', key, run }];
     }
-    const open = openActionsOf(thread, run).filter((action) => !isAtGate(action));
-    const started = open.filter((action) => action.attempts > 0);
+    const { started, waiting } = run.open;
     const room = Math.max(0, (rules.agents.get(run.agent)?.maxParallel ?? 1) - started.length);
-    const waiting = open.filter((action) => action.attempts === 0).slice(0, room);
-    return [...started.filter((action) => !action.memberExecutionId), ...waiting].map((action) => ({
-      kind: 'action',
-      key: `call ${action.call.call_id}`,
-      action,
-    }));
+    return [...started, ...waiting.slice(0, room)]
+      .filter(({ call, memberExecutionId }) => !memberExecutionId && !isUnderWay(call.call_id))
+      .map((action) => ({ kind: 'action', key: action.call.call_id, action }));
   });
 }
 
+/** It has spaces, so it cannot be the id of a call, which is that call's key. */
 export function stepKey(run: Run): string {
   return `step ${run.executionId} ${run.steps.length + 1}`;
 }
@@ -100,7 +91,7 @@ export function needOf(conversation: Conversation, rules: Rules, now: number): N
   if (thread.stopRequestedBy !== undefined) return { kind: 'engine' };
   if (thread.external) return { kind: nextMessage(conversation) ? 'watching' : 'nothing' };
   if (!isPaused(thread, rules)) return { kind: 'engine' };
-  const expiries = openActions(thread).flatMap((action) => (isAtGate(action) ? action.gate.expiresAt : []));
+  const expiries = actionsAtGates(thread).map(({ gate }) => gate.expiresAt);
   const until = Math.min(...expiries);
   return until > now ? { kind: 'time', until } : { kind: 'engine' };
 }
@@ -114,7 +105,7 @@ export function release(conversation: Conversation, engineId: string, rules: Rul
 
 function isPaused(thread: Thread, rules: Rules): boolean {
   return (
-    openActions(thread).some(isAtGate) && dueWork(thread, rules).length === 0 && !runEnding(thread, rules, 0)
+    actionsAtGates(thread).length > 0 && dueWork(thread, rules).length === 0 && !runEnding(thread, rules, 0)
   );
 }
 
@@ -138,7 +129,7 @@ function runEnding(
   const turnid = thread.turnId;
   for (const run of openRuns(thread)) {
     // A model call that began within the budget is paid for, so it is recorded even if a sibling spends the rest.
-    const failure = needsStep(thread, run) && !isUnderWay?.(stepKey(run)) && obstacle(thread, run, rules);
+    const failure = needsStep(run) && !isUnderWay?.(stepKey(run)) && obstacle(thread, run, rules);
     if (failure) return runFailed(thread, run, failure, now);
     const step = finalStep(run);
     if (!step) continue;
@@ -192,11 +183,10 @@ function closingCall(
   reasonIfStarted: 'stopped' | 'outcome_unknown',
   now: number,
 ): Draft | undefined {
-  // An outside loop may have recorded a step while calls of an earlier one were still open.
-  const action = thread.runs
-    .toReversed()
-    .flatMap((run) => run.steps.flatMap((step) => actionsOf(thread, step)))
-    .find(({ result }) => !result);
+  const { waiting = [], atGate = [], started = [] } = thread.runs.findLast(hasOpenCalls)?.open ?? {};
+  const [action] = [waiting, atGate, started]
+    .flatMap((list) => list.slice(0, 1))
+    .sort((a, b) => a.order - b.order);
   if (!action) return undefined;
   if (isAtGate(action)) return gateResolved(thread, action, { resolution: 'cancelled', resolved_by });
   if (action.attempts === 0) {

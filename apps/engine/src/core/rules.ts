@@ -10,6 +10,7 @@ export interface Rules {
 export interface AgentRules {
   maxSteps: number;
   maxParallel: number;
+  maxToolCalls?: number;
   budgetUsd?: number;
 }
 

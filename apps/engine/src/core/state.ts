@@ -9,6 +9,7 @@ export interface Conversation {
   version: number;
   erased: boolean;
   queue: List<QueuedMessage>;
+  queuedBytes: number;
   thread?: Thread;
   /** What the model is shown of each ended turn. */
   past: List<readonly Message[]>;
@@ -30,9 +31,11 @@ export interface Thread {
   /** The engine that may start its steps and tools. */
   owner?: string;
   claims: number;
+  /** Since an engine that was taken for dead last proved to be alive. */
   takeovers: number;
   stopRequestedBy?: string;
   grantedTools?: readonly string[];
+  missionChain: readonly string[];
   /** The thread's own agent first, then members in the order of their start. */
   runs: readonly [Run, ...Run[]];
   actions: Map<string, Action>;
@@ -49,12 +52,29 @@ export interface Run {
   /** The call that delegated to it. */
   parentCallId?: string;
   steps: readonly Step[];
+  open: OpenCalls;
+  /** Set once the call that delegated to it has a result. */
+  hasEnded?: boolean;
+  /** A member's spending, with that of its own members. */
+  totals: Totals;
+}
+
+/**
+ * A run's calls that have no result yet, each list in the model's order.
+ * They are kept sorted, so that a decision need not look at every call of a large step.
+ */
+export interface OpenCalls {
+  waiting: readonly Action[];
+  atGate: readonly Action[];
+  started: readonly Action[];
 }
 
 export type Step = EventData<'StepCompleted'>;
 
 export interface Action {
   call: RequestedCall;
+  /** Its place among the thread's calls. */
+  order: number;
   executionId: string;
   agent: string;
   iteration: number;
@@ -81,6 +101,7 @@ export function newConversation(id: string): Conversation {
     version: 0,
     erased: false,
     queue: List(),
+    queuedBytes: 0,
     past: List(),
     messages: Map(),
     callIds: Set(),
@@ -90,7 +111,6 @@ export function newConversation(id: string): Conversation {
 }
 
 export function actionsOf(thread: Thread, step: Step | undefined): Action[] {
-  // This runs many times for each event, and flatMap costs several times as much.
   return (step?.calls ?? [])
     .map((call) => thread.actions.get(call.call_id))
     .filter((action) => action !== undefined);
@@ -105,17 +125,22 @@ export function approvalKey({ agent, call }: Action): string {
   return `${agent} ${call.action_name}`;
 }
 
+/** From the thread's own run down to this one. */
+export function lineOf(thread: Thread, run: Run): Run[] {
+  const delegation = run.parentCallId && thread.actions.get(run.parentCallId);
+  return delegation ? [...lineOf(thread, runOf(thread, delegation)), run] : [run];
+}
+
 export function openRuns(thread: Thread): Run[] {
-  return thread.runs.filter((run) => !run.parentCallId || !thread.actions.get(run.parentCallId)?.result);
+  return thread.runs.filter((run) => !run.hasEnded);
 }
 
-/** The calls of a run's last step that have no result yet, in the model's order. */
-export function openActionsOf(thread: Thread, run: Run): Action[] {
-  return actionsOf(thread, run.steps.at(-1)).filter((action) => !action.result);
+export function hasOpenCalls({ open }: Run): boolean {
+  return open.waiting.length + open.atGate.length + open.started.length > 0;
 }
 
-export function openActions(thread: Thread): Action[] {
-  return ([] as Action[]).concat(...openRuns(thread).map((run) => openActionsOf(thread, run)));
+export function actionsAtGates(thread: Thread): (Action & { gate: Gate })[] {
+  return ([] as Action[]).concat(...openRuns(thread).map((run) => run.open.atGate)).filter(isAtGate);
 }
 
 export function isAtGate(action: Action): action is Action & { gate: Gate } {
@@ -132,10 +157,14 @@ export function finalStep(run: Run): Step | undefined {
   return step?.calls.length === 0 ? step : undefined;
 }
 
-export function needsStep(thread: Thread, run: Run): boolean {
-  return !finalStep(run) && openActionsOf(thread, run).length === 0;
+export function needsStep(run: Run): boolean {
+  return !finalStep(run) && !hasOpenCalls(run);
 }
 
 export function nextMessage(conversation: Conversation): QueuedMessage | undefined {
   return conversation.queue.find((message) => !message.external);
+}
+
+export function bytesOf({ content, tools = [] }: Pick<QueuedMessage, 'content' | 'tools'>): number {
+  return Buffer.byteLength(content) + Buffer.byteLength(tools.join());
 }

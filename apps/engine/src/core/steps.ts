@@ -1,8 +1,10 @@
-import { deriveId, uniqueCallId } from '@threadlog/events';
+import { addTotals, deriveId, LIMITS, uniqueCallId } from '@threadlog/events';
 import type { Draft, RequestedCall } from '@threadlog/events';
 import { runFailed } from './drafts';
 import type { RunFailure } from './drafts';
 import { isOwnedBy, stepKey } from './plan';
+import type { Situation } from './plan';
+import type { Rules } from './rules';
 import { openRuns } from './state';
 import type { Conversation, Run, Step } from './state';
 
@@ -24,12 +26,19 @@ export function settleStep(
   conversation: Conversation,
   run: Run,
   outcome: StepOutcome,
-  { engineId, now }: { engineId: string; now: number },
+  { engineId, now, rules }: Pick<Situation, 'engineId' | 'now' | 'rules'>,
 ): Draft | undefined {
   const { thread } = conversation;
   if (!thread || !isOwnedBy(conversation, engineId)) return undefined;
-  if (!openRuns(thread).some((open) => stepKey(open) === stepKey(run))) return undefined;
+  if (
+    !openRuns(thread).some((open) => open.executionId === run.executionId && stepKey(open) === stepKey(run))
+  )
+    return undefined;
   if ('failure' in outcome) return runFailed(thread, run, outcome.failure, now);
+  const excess = tooManyCalls(run, outcome.reply.calls.length, rules);
+  // The step is not stored, but it was paid for.
+  if (excess)
+    return runFailed({ ...thread, totals: addTotals(thread.totals, outcome.reply) }, run, excess, now);
 
   const step_id = stepIdOf(run);
   const inThisStep = new Set<string>();
@@ -41,4 +50,20 @@ export function settleStep(
   });
   const place = { step_id, execution_id: run.executionId, agent: run.agent, iteration: run.steps.length + 1 };
   return { type: 'StepCompleted', turnid: thread.turnId, data: { ...place, ...outcome.reply, calls } };
+}
+
+/** A step runs whole or not at all, since its calls may depend on each other. */
+function tooManyCalls({ agent, steps }: Run, asked: number, rules: Rules): RunFailure | undefined {
+  const refused = (limit: string) =>
+    `The agent "${agent}" asked for ${asked} calls in one step, ${limit}. None of them was run.`;
+  if (asked > LIMITS.callsPerStep) {
+    return { reason: 'too_many_calls', error: refused(`over the limit of ${LIMITS.callsPerStep}`) };
+  }
+  const { maxToolCalls = Infinity } = rules.agents.get(agent) ?? {};
+  const total = steps.reduce((sum, step) => sum + step.calls.length, asked);
+  if (total <= maxToolCalls) return undefined;
+  return {
+    reason: 'max_tool_calls',
+    error: refused(`which takes its run past maxToolCalls (${maxToolCalls})`),
+  };
 }

@@ -9,7 +9,7 @@ export const missionsProvider: Provider = {
   provide: Missions,
   inject: [EventLog, ModuleRef],
   useFactory: (log: EventLog, modules: ModuleRef) =>
-    new Missions(log, 'engine', async (mission, idempotencyKey) => {
+    new Missions(log, 'engine', async (mission, idempotencyKey, missionChain) => {
       const messageId = deriveId(mission.id, 'firing', idempotencyKey);
       // Looked up late: the handler runs the tools that fire missions.
       const reply = await modules.get(CommandHandler).handle({
@@ -20,6 +20,7 @@ export const missionsProvider: Provider = {
         content: mission.goal,
         agent: mission.agent ?? undefined,
         tools: mission.tools ?? undefined,
+        missionChain,
       });
       if (!('refused' in reply)) return messageId;
       throw reply.refused === 'unavailable'

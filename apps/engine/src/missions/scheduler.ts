@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
+import { Semaphore } from 'async-mutex';
 import { DamagedLogError } from '@threadlog/event-log';
 import { MissionError, Missions, nextTick } from '@threadlog/missions';
 import type { Mission } from '@threadlog/missions';
@@ -9,8 +10,12 @@ import type { Logger } from '@threadlog/service';
 import { Journals } from '../runtime/journals';
 
 const POLL_MS = 1000;
-/** Finds a mission whose creator died before it could announce it. */
-const RELOAD_MS = 300_000;
+const TICKS_AT_ONCE = 16;
+
+interface Schedule {
+  userId: string;
+  dueAt: number;
+}
 
 const isDue = ({ next_fire_at }: Mission) => next_fire_at !== null && Date.parse(next_fire_at) <= Date.now();
 
@@ -18,6 +23,10 @@ const isDue = ({ next_fire_at }: Mission) => next_fire_at !== null && Date.parse
 @Injectable()
 export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly stopping = new AbortController();
+  /** By id, the missions that have a next tick. */
+  private readonly schedules = new Map<string, Schedule>();
+  /** No tick is due before this, so until then no schedule is looked at. */
+  private nextDueAt = Infinity;
 
   constructor(
     private readonly missions: Missions,
@@ -27,43 +36,58 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
 
   onApplicationBootstrap(): void {
     const { signal } = this.stopping;
-    void keepRunning(this.logger, signal, () => this.run(signal));
+    void keepRunning(this.logger, signal, () => this.followSchedules(signal));
+    void keepRunning(this.logger, signal, () => this.fireTicks(signal));
   }
 
   onModuleDestroy(): void {
     this.stopping.abort();
   }
 
-  private async run(signal: AbortSignal): Promise<void> {
-    let scheduled: Mission[] = [];
-    let loaded: { revision?: number; at: number } = { at: -Infinity };
-    while (!signal.aborted) {
-      const revision = await this.missions.schedulesRevision();
-      if (revision !== loaded.revision || performance.now() - loaded.at > RELOAD_MS) {
-        scheduled = await this.missions.scheduled();
-        loaded = { revision, at: performance.now() };
+  private async followSchedules(signal: AbortSignal): Promise<void> {
+    for await (const { id, mission } of this.missions.follow(signal)) {
+      if (!mission?.next_fire_at) this.schedules.delete(id);
+      else {
+        const dueAt = Date.parse(mission.next_fire_at);
+        this.schedules.set(id, { userId: mission.user_id, dueAt });
+        this.nextDueAt = Math.min(this.nextDueAt, dueAt);
       }
-      scheduled = await Promise.all(
-        scheduled.map(async (mission) => (isDue(mission) ? this.tick(mission) : mission)),
-      );
-      await sleep(POLL_MS - (Date.now() % POLL_MS) + 5, null, { ref: false });
     }
   }
 
-  /** Returns the mission with its next tick. The message goes first, so a crash between the two loses no tick. */
-  private async tick(known: Mission): Promise<Mission> {
+  private async fireTicks(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      await sleep(POLL_MS - (Date.now() % POLL_MS) + 5, null, { ref: false });
+      const now = Date.now();
+      if (now < this.nextDueAt) continue;
+      const due = [...this.schedules].filter(([, { dueAt }]) => dueAt <= now);
+      const turns = new Semaphore(TICKS_AT_ONCE);
+      const outcomes = await Promise.allSettled(
+        due.map(([id, { userId }]) => turns.runExclusive(() => this.tick(userId, id))),
+      );
+      this.nextDueAt = [...this.schedules.values()].reduce(
+        (first, { dueAt }) => Math.min(first, dueAt),
+        Infinity,
+      );
+      const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+      if (failure) throw failure.reason;
+    }
+  }
+
+  /** The message goes first, so a crash between the two writes loses no tick. */
+  private async tick(userId: string, id: string): Promise<void> {
     try {
-      const mission = await this.missions.get(known.user_id, known.id);
-      if (!isDue(mission)) return mission;
+      const mission = await this.missions.get(userId, id);
+      if (!isDue(mission)) return;
       const last_error = await this.fire(mission);
-      return await this.missions.change(mission, ({ next_fire_at }) =>
+      await this.missions.change(mission, ({ next_fire_at }) =>
         next_fire_at === mission.next_fire_at
           ? { next_fire_at: nextTick(mission, new Date()), last_error }
           : {},
       );
     } catch (error) {
-      if (error instanceof MissionError) return { ...known, next_fire_at: null };
-      throw error;
+      if (!(error instanceof MissionError)) throw error;
+      this.schedules.delete(id);
     }
   }
 

@@ -73,7 +73,8 @@ export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
             'The mission may use tools that this thread is not granted, so it cannot be fired from here.',
           );
         }
-        return { message_id: await invocation.missions.fire(mission, invocation.context.idempotencyKey) };
+        const { missions, context, missionChain } = invocation;
+        return { message_id: await missions.fire(mission, context.idempotencyKey, missionChain) };
       },
     ),
     tool('complete_mission', 'Ends a mission for good.', 'changes', byId, async (args, invocation) =>

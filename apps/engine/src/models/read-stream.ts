@@ -4,11 +4,15 @@ import { LIMITS, NO_USAGE } from '@threadlog/events';
 import type { Reasoning } from '@threadlog/events';
 import type { ProviderCall } from '../core/steps';
 import { ChatChunks } from './chat-chunks';
+import { mergeMetadata, storableMetadata } from './metadata';
+import type { Metadata } from './metadata';
 import type { ModelAnswer, ModelRequest } from './model';
 import { droppedStream, ModelError } from './model-error';
 
 type Part<Type> = Extract<LanguageModelV3StreamPart, { type: Type }>;
-type Metadata = Reasoning['provider_metadata'];
+
+/** Counted for each call's part beside its text, so that a stream of empty calls reaches the limit too. */
+const CALL_SIZE = 256;
 
 export async function readStream(
   stream: ReadableStream<LanguageModelV3StreamPart>,
@@ -35,7 +39,8 @@ class AnswerReader {
   constructor(private readonly onDelta: ModelRequest['onDelta']) {}
 
   read(part: LanguageModelV3StreamPart): void {
-    if ('delta' in part && (this.size += part.delta.length) > LIMITS.modelReplyBytes) {
+    this.size += this.sizeOf(part);
+    if (this.size > LIMITS.modelReplyBytes) {
       throw new ModelError(`its reply is over the limit of ${LIMITS.modelReplyBytes} bytes.`);
     }
     switch (part.type) {
@@ -86,10 +91,17 @@ class AnswerReader {
       reasoning,
       calls,
       provider_calls: providerCalls.length > 0 ? providerCalls : undefined,
-      provider_metadata: details || this.textMetadata,
+      provider_metadata: storableMetadata(details) ?? this.textMetadata,
       finish_reason,
       ...usageOf(finish.usage),
     };
+  }
+
+  private sizeOf(part: LanguageModelV3StreamPart): number {
+    if ('delta' in part) return part.delta.length;
+    if (part.type === 'tool-input-start') return CALL_SIZE;
+    const isWholeCall = part.type === 'tool-call' && !this.unclosedCalls.has(part.toolCallId);
+    return isWholeCall ? CALL_SIZE + String(part.input).length : 0;
   }
 
   private finishReason({ finishReason: { unified, raw } }: Part<'finish'>): string {
@@ -103,7 +115,7 @@ class AnswerReader {
   }
 
   private readText(part: Part<`text-${string}`>): void {
-    this.textMetadata = merge(this.textMetadata, part.providerMetadata);
+    this.textMetadata = mergeMetadata(this.textMetadata, part.providerMetadata);
     if (part.type !== 'text-delta') return;
     this.onDelta('text', part.delta);
     this.text += part.delta;
@@ -115,7 +127,7 @@ class AnswerReader {
       this.reasoning.push((thought = { text: '' }));
       this.thoughts.set(part.id, thought);
     }
-    thought.provider_metadata = merge(thought.provider_metadata, part.providerMetadata);
+    thought.provider_metadata = mergeMetadata(thought.provider_metadata, part.providerMetadata);
     if (part.type !== 'reasoning-delta') return;
     this.onDelta('reasoning', part.delta);
     thought.text += part.delta;
@@ -144,7 +156,7 @@ class AnswerReader {
     const call = started ?? this.startCall(toolCallId, toolName);
     // Packages write `{}` for a call that streamed no arguments, which hides that it may have been cut off.
     if (!(started?.arguments_text === '' && input === '{}')) call.arguments_text = input;
-    call.provider_metadata = providerMetadata;
+    call.provider_metadata = storableMetadata(providerMetadata);
   }
 
   private readProviderResult({ toolCallId, result, isError }: Part<'tool-result'>): void {
@@ -164,17 +176,6 @@ function asRequested(name: string, input: string) {
 
 function isMissingFinishReason(error: unknown): boolean {
   return InvalidResponseDataError.isInstance(error) && error.message.includes('without a finish reason');
-}
-
-/** A block's signature may come with its start, any delta or its end. */
-function merge(earlier: Metadata, later: Metadata): Metadata {
-  if (!earlier || !later) return earlier ?? later;
-  const merged = { ...earlier };
-  for (const [provider, values] of Object.entries(later)) {
-    const given = Object.entries(values).filter(([, value]) => value !== null && value !== undefined);
-    merged[provider] = { ...earlier[provider], ...Object.fromEntries(given) };
-  }
-  return merged;
 }
 
 /** Counts that the packages leave in the provider's own form. */

@@ -2,7 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
 import { deriveId, LIMITS } from '@threadlog/events';
 import { Missions } from '@threadlog/missions';
-import { LOGGER, messageOf } from '@threadlog/service';
+import { LOGGER, logText, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { admit, argumentsOf, awaitsAttempt, settleAction } from '../core/actions';
@@ -12,12 +12,14 @@ import { runOf } from '../core/state';
 import type { Action, Thread } from '../core/state';
 import type { Redact } from '../redaction';
 import { screen } from '../tools/screen';
+import { runWatched, StrayError } from '../tools/stray-errors';
 import type { Invocation } from '../tools/tool';
 import { withDeadline } from './deadline';
 import { Identity } from './identity';
 import { UNTIL_SHUTDOWN } from './journal';
 import type { Journal } from './journal';
 import { Journals } from './journals';
+import { LimitWaiter } from './limit-waiter';
 import { toolDuration } from './metrics';
 import type { Task } from './task';
 
@@ -30,10 +32,12 @@ export class ActionPerformer {
     private readonly journals: Journals,
     private readonly identity: Identity,
     private readonly missions: Missions,
+    private readonly limits: LimitWaiter,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {}
 
-  async perform(journal: Journal, thread: Thread, action: Action, { controller }: Task): Promise<void> {
+  async perform(journal: Journal, thread: Thread, action: Action, task: Task): Promise<void> {
+    const { controller } = task;
     const { engineId } = this.identity;
     const { rules } = this.agents;
     const { screening, tool, input } = await screen(
@@ -52,8 +56,11 @@ export class ActionPerformer {
 
     const began = performance.now();
     const duration = () => Math.round(performance.now() - began);
-    const running = tool.execute(input, this.invocation(journal, thread, action, controller.signal));
-    const ending = await withDeadline(running, controller, tool.timeoutMs);
+    if (tool.idempotent) task.idempotentCall = started;
+    const { execute } = tool;
+    const invocation = this.invocation(journal, thread, action, controller.signal);
+    const running = runWatched(() => execute(input, invocation));
+    const ending = await withDeadline(running.outcome, controller, tool.timeoutMs);
     const duration_ms = duration();
     const label = 'cutShort' in ending ? ending.cutShort : 'value' in ending ? 'ok' : 'error';
     toolDuration.observe({ tool: tool.name, outcome: label }, duration_ms / 1000);
@@ -61,7 +68,7 @@ export class ActionPerformer {
     const record = async (outcome: ToolOutcome) => {
       const settled = { turnId: thread.turnId, started, outcome };
       const recorded = await this.journals.use(journal.conversationId, async (current) => {
-        await current.refresh(journal.position.sequence);
+        await this.limits.retry(() => current.refresh(journal.position.sequence));
         return current.commit((state) => settleAction(state, settled, engineId));
       });
       // Nothing refers to the body, and the conversation may have been erased meanwhile.
@@ -72,23 +79,22 @@ export class ActionPerformer {
       record(await this.outcomeOf(journal, output, ms, redact));
 
     if ('value' in ending) return recordOutput(ending.value, duration_ms);
-    if ('error' in ending)
-      return record({ reason: 'error', error: redact(messageOf(ending.error)), duration_ms });
-    if (ending.cutShort === 'timeout') {
+    if ('error' in ending) {
+      await record({ reason: 'error', error: redact(messageOf(ending.error)), duration_ms });
+      if (!(ending.error instanceof StrayError)) return;
+      controller.abort();
+    } else if (ending.cutShort === 'timeout') {
       const error = `The tool timed out after ${tool.timeoutMs} ms. It may or may not have taken effect.`;
       await record({ reason: 'timeout', error, duration_ms });
     }
     // A tool may ignore its signal and succeed after all.
-    running
+    running.result
       .then(
         (output) => recordOutput(output, duration()),
         () => {},
       )
       .catch((error: unknown) => {
-        this.logger.warn(
-          { conversation_id: journal.conversationId, turn_id: thread.turnId },
-          messageOf(error),
-        );
+        this.logger.warn({ conversation_id: journal.conversationId, turn_id: thread.turnId }, logText(error));
       });
   }
 
@@ -105,6 +111,7 @@ export class ActionPerformer {
       context,
       agent: action.agent,
       grantedTools: thread.grantedTools,
+      missionChain: thread.missionChain,
       missions: this.missions,
       messages: () => contextOf(state, thread, runOf(thread, action)),
     };
@@ -121,9 +128,10 @@ export class ActionPerformer {
       const error = `The tool ran, but its output of ${bytes} bytes is over the limit of 64 MiB and was not kept.`;
       return { reason: 'error', error, duration_ms };
     }
-    return {
-      ...(await this.log.bodies.putOutput(conversationId, redact(output), UNTIL_SHUTDOWN)),
-      duration_ms,
-    };
+    const text = redact(output);
+    const stored = await this.limits.retry(() =>
+      this.log.bodies.putOutput(conversationId, text, UNTIL_SHUTDOWN),
+    );
+    return { ...stored, duration_ms };
   }
 }

@@ -1,7 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { Command, CommandMessage, CommandReply, Refusal, ResolveGate } from '@threadlog/commands';
-import { DamagedLogError, EventLog } from '@threadlog/event-log';
-import { LOGGER, messageOf } from '@threadlog/service';
+import { DamagedLogError, EventLog, LogUnavailableError } from '@threadlog/event-log';
+import { LOGGER, logText, messageOf, sparingWarnings } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { actionAtGate, decide } from '../core/commands';
@@ -12,13 +12,17 @@ import { Supervisor } from './supervisor';
 
 @Injectable()
 export class CommandHandler {
+  private readonly warn: (message: string) => void;
+
   constructor(
     private readonly agents: Agents,
     private readonly log: EventLog,
     private readonly journals: Journals,
     private readonly supervisor: Supervisor,
     @Inject(LOGGER) private readonly logger: Logger,
-  ) {}
+  ) {
+    this.warn = sparingWarnings(logger);
+  }
 
   async handle(message: CommandMessage): Promise<CommandReply> {
     try {
@@ -26,7 +30,7 @@ export class CommandHandler {
         message.type === 'Stored' ? (JSON.parse(await this.log.bodies.get(message.ref)) as Command) : message;
       return await this.journals.use(command.conversationId, (journal) => this.apply(journal, command));
     } catch (error) {
-      this.logger.error(messageOf(error));
+      this.warn(logText(error));
       return {
         refused: error instanceof DamagedLogError ? 'damaged_log' : 'unavailable',
         message: messageOf(error),
@@ -40,6 +44,9 @@ export class CommandHandler {
     let reply = command.type === 'SendMessage' ? await this.commit(journal, command) : undefined;
     if (!reply || !('changed' in reply && reply.changed)) {
       await journal.refresh();
+      // The gateway has seen this version, so the read came from a new leader that is still catching up.
+      if (command.type === 'StopThread' && journal.state.version < command.atVersion)
+        throw new LogUnavailableError('stop the thread', new Error('its leader is behind'));
       const badEdit = command.type === 'ResolveGate' && (await this.checkEdit(journal, command));
       reply = badEdit || (await this.commit(journal, command));
     }
@@ -47,14 +54,14 @@ export class CommandHandler {
     this.journals
       .use(journal.conversationId, (current) => this.supervisor.attend(current))
       .catch((error: unknown) =>
-        this.logger.warn({ conversation_id: journal.conversationId }, messageOf(error)),
+        this.logger.warn({ conversation_id: journal.conversationId }, logText(error)),
       );
     return reply;
   }
 
   private async commit(journal: Journal, command: Command): Promise<CommandReply> {
     let refusal: Refusal | undefined;
-    const appended = await journal.commit((state) => {
+    const appended = await journal.commitOrRefuse((state) => {
       const decision = decide(state, command, this.agents.rules, Date.now());
       if (!decision || !('refused' in decision)) return decision;
       refusal = decision;

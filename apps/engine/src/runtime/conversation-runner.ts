@@ -1,12 +1,19 @@
+import { firstBytes, LIMITS } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
+import { logText, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
-import { dueWork, isOwnedBy, needOf, nextEvent, release } from '../core/plan';
+import { isStillOpen } from '../core/actions';
+import { settleBrokenWork } from '../core/broken-work';
+import { dueWork, isOwnedBy, needOf, nextEvent, release, stepKey } from '../core/plan';
 import type { Situation, Work } from '../core/plan';
 import type { Rules } from '../core/rules';
+import { nextMessage } from '../core/state';
 import type { Thread } from '../core/state';
+import type { Redact } from '../redaction';
 import type { ActionPerformer } from './action-performer';
 import type { Journal } from './journal';
 import { takeovers } from './metrics';
+import type { Peers } from './peers';
 import type { Slots } from './slots';
 import type { StepPerformer } from './step-performer';
 import type { Task } from './task';
@@ -18,14 +25,19 @@ export interface RunnerParts {
   steps: StepPerformer;
   actions: ActionPerformer;
   logger: Logger;
-  /** Whether an engine still fails to answer. */
-  isStillSilent: (engineId: string) => Promise<boolean>;
+  peers: Peers;
+  redactError: Redact;
 }
+
+/** After a longer wait for a slot, a frozen engine may have come back. */
+const SILENCE_HOLDS_MS = 250;
 
 /** The loop: appends what the core decides and starts the work that it names, until the conversation rests. */
 export class ConversationRunner {
   private readonly tasks = new Map<string, Task>();
   private slot: 'none' | 'requested' | (() => void) = 'none';
+  /** The thread that the slot has been used for. */
+  private slotTurnId?: string;
   private mode: 'running' | 'draining' | 'ended' = 'running';
   private partialText?: string;
   private failure?: { error: unknown };
@@ -54,8 +66,15 @@ export class ConversationRunner {
     }
   }
 
-  /** Makes the loop look again, because the log or the time has moved. */
-  readonly poke = (): void => {
+  /** Makes the loop look again. `silentEngine` has just been found not to answer. */
+  attend(silentEngine?: string): void {
+    this.silentEngine = silentEngine ?? this.silentEngine;
+    this.poke();
+  }
+
+  private readonly isUnderWay = (key: string): boolean => this.tasks.has(key);
+
+  private readonly poke = (): void => {
     this.isDirty = true;
     this.wake();
   };
@@ -77,14 +96,16 @@ export class ConversationRunner {
     do {
       this.isDirty = false;
       if (this.failure) throw this.failure.error;
-      if (!isOwnedBy(this.journal.state, engineId)) this.abort();
+      if (this.journal.state.thread?.owner !== this.silentEngine) this.silentEngine = undefined;
+      this.abortLostWork();
+      this.yieldSlotBetweenThreads();
     } while (await this.appendNext());
 
     const { state } = this.journal;
     if (this.mode !== 'running') return this.tasks.size > 0;
     const { thread } = state;
     if (typeof this.slot === 'function' && thread && isOwnedBy(state, engineId)) {
-      for (const work of dueWork(thread, rules)) if (!this.tasks.has(work.key)) this.start(thread, work);
+      for (const work of dueWork(thread, rules, this.isUnderWay)) this.start(thread, work);
     }
     if (this.tasks.size > 0) return true;
 
@@ -92,6 +113,25 @@ export class ConversationRunner {
     if (isOthers || needOf(state, rules, Date.now()).kind !== 'engine') return false;
     if (this.slot === 'none') void this.acquireSlot();
     return true;
+  }
+
+  private abortLostWork(): void {
+    const { state } = this.journal;
+    if (isOwnedBy(state, this.parts.engineId)) return;
+    this.abort(({ idempotentCall }) => !idempotentCall || !isStillOpen(state, idempotentCall));
+  }
+
+  /** A slot is for one thread, or a conversation with a long queue would keep it from every other user. */
+  private yieldSlotBetweenThreads(): void {
+    if (typeof this.slot !== 'function') return;
+    const { state } = this.journal;
+    this.slotTurnId ??= state.thread?.turnId;
+    if (this.slotTurnId === state.thread?.turnId) return;
+    const releaseSlot = this.slot;
+    [this.slot, this.slotTurnId] = ['none', undefined];
+    // Asked for first, so that this user is among those whom the freed slot may go to.
+    if (!state.thread && nextMessage(state)) void this.acquireSlot();
+    releaseSlot();
   }
 
   private async appendNext(): Promise<boolean> {
@@ -104,9 +144,8 @@ export class ConversationRunner {
   private situation(): Situation {
     const { engineId, rules } = this.parts;
     const mayClaim = typeof this.slot === 'function' && this.mode === 'running';
-    const streaming = [...this.tasks.values()].find((task) => task.partialText);
-    const partialText = streaming?.partialText ?? this.partialText;
-    const isUnderWay = (key: string) => this.tasks.has(key);
+    const { thread } = this.journal.state;
+    const partialText = (thread && this.tasks.get(stepKey(thread.runs[0]))?.partialText) || this.partialText;
     return {
       engineId,
       rules,
@@ -114,16 +153,13 @@ export class ConversationRunner {
       mayClaim,
       silentEngine: this.silentEngine,
       partialText,
-      isUnderWay,
+      isUnderWay: this.isUnderWay,
     };
   }
 
   private note({ type, turnid, data }: Draft): void {
     const ids = { conversation_id: this.journal.conversationId, turn_id: turnid };
-    if (type === 'ThreadStarted' || type === 'ThreadResumed') {
-      this.partialText = undefined;
-      this.silentEngine = undefined;
-    }
+    if (type === 'ThreadStarted' || type === 'ThreadResumed') this.partialText = undefined;
     if (type === 'ThreadResumed' && data.taken_over_from) {
       takeovers.inc();
       this.parts.logger.warn(
@@ -141,6 +177,7 @@ export class ConversationRunner {
         ? this.parts.steps.perform(this.journal, thread, work.run, task)
         : this.parts.actions.perform(this.journal, thread, work.action, task);
     void performed
+      .catch((error: unknown) => this.giveUp(thread, work, error))
       .catch((error: unknown) => (this.failure = { error }))
       .then(() => {
         this.partialText = task.partialText ?? this.partialText;
@@ -149,11 +186,21 @@ export class ConversationRunner {
       });
   }
 
+  private async giveUp(thread: Thread, work: Work, error: unknown): Promise<void> {
+    const { logger, redactError } = this.parts;
+    const cause = firstBytes(redactError(messageOf(error)), LIMITS.errorBytes);
+    await this.journal.commit((state) => settleBrokenWork(state, work, cause, this.situation()));
+    const ids = { conversation_id: this.journal.conversationId, turn_id: thread.turnId };
+    logger.error(ids, `The outcome of a step or call could not be stored: ${logText(error)}`);
+  }
+
   private async acquireSlot(): Promise<void> {
     this.slot = 'requested';
-    const releaseSlot = await this.parts.slots.acquire(this.journal.state.thread?.takeovers ?? 0);
-    // The wait may have been long enough for a frozen engine to come back.
-    if (this.silentEngine && !(await this.parts.isStillSilent(this.silentEngine)))
+    const { userId = '', thread } = this.journal.state;
+    const asked = performance.now();
+    const releaseSlot = await this.parts.slots.acquire(userId, thread?.takeovers ?? 0);
+    const hasWaited = performance.now() - asked > SILENCE_HOLDS_MS;
+    if (this.silentEngine && hasWaited && !(await this.parts.peers.isSilent(this.silentEngine)))
       this.silentEngine = undefined;
     if (this.mode === 'ended') return releaseSlot();
     this.slot = releaseSlot;

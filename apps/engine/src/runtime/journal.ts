@@ -1,10 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import { positionOf, START } from '@threadlog/event-log';
 import type { EventLog, Position, StoredEvent } from '@threadlog/event-log';
+import { isKnownEvent, wakesEngine } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import { evolve } from '../core/evolve';
 import { newConversation } from '../core/state';
 import type { Conversation } from '../core/state';
+import type { LimitWaiter } from './limit-waiter';
 import { appends, conflicts } from './metrics';
 
 /** A result that is given up on is lost, so an engine tries until it is shut down. */
@@ -12,6 +15,10 @@ export const UNTIL_SHUTDOWN = { patienceMs: Infinity };
 
 /** After an append this slow the process may have been frozen, and others may have written since. */
 const SLOW_APPEND_MS = 1000;
+/** How long a head must stay behind what is known before the log counts as rewound. */
+const CATCHING_UP_MS = 3000;
+
+type Decide = (state: Conversation) => Draft | undefined;
 
 /** One conversation's state, folded from the log, and the only way for this engine to add to it. */
 export class Journal {
@@ -19,11 +26,14 @@ export class Journal {
   position: Position = START;
   /** The size of the events behind `state`. */
   bytes = 0;
+  /** The sequence of the last event behind `state` that has a wake-up. */
+  lastWakeUp = 0;
   onChange?: () => void;
   private readonly turn = new Mutex();
 
   constructor(
     private readonly log: EventLog,
+    private readonly limits: LimitWaiter,
     readonly conversationId: string,
   ) {
     this.state = newConversation(conversationId);
@@ -38,7 +48,12 @@ export class Journal {
   }
 
   /** Appends what `decide` gives, and asks it again whenever another writer was first. Returns what was appended. */
-  commit(decide: (state: Conversation) => Draft | undefined): Promise<Draft | undefined> {
+  commit(decide: Decide): Promise<Draft | undefined> {
+    return this.limits.retry(() => this.commitOrRefuse(decide));
+  }
+
+  /** As `commit`, but it throws when the log is full. For a caller who is waiting, and can ask again. */
+  commitOrRefuse(decide: Decide): Promise<Draft | undefined> {
     return this.turn.runExclusive(async () => {
       for (;;) {
         const draft = decide(this.state);
@@ -61,21 +76,35 @@ export class Journal {
         }
         appends.inc();
         this.fold([stored]);
-        if (performance.now() - began > SLOW_APPEND_MS) await this.catchUp();
+        // The append has succeeded, so a limit that refuses this read must not make the caller try it again.
+        if (performance.now() - began > SLOW_APPEND_MS) await this.limits.retry(() => this.catchUp());
         return draft;
       }
     });
   }
 
   private async catchUp(): Promise<void> {
-    const head = await this.log.head(this.conversationId, UNTIL_SHUTDOWN);
-    const wasRewound = (head?.sequence ?? 0) < this.position.sequence;
-    if (wasRewound) {
+    const head = await this.settledHead();
+    if (this.isAheadOf(head)) {
       this.state = newConversation(this.conversationId);
       this.position = START;
       this.bytes = 0;
+      this.lastWakeUp = 0;
     }
     this.fold(head ? await this.log.readUpTo(head, this.position, UNTIL_SHUTDOWN) : []);
+  }
+
+  /** A new leader may answer with an older event for a moment. Believing it would abort the thread's tools. */
+  private async settledHead(): Promise<StoredEvent | undefined> {
+    const read = () => this.log.head(this.conversationId, UNTIL_SHUTDOWN);
+    let head = await read();
+    const deadline = performance.now() + CATCHING_UP_MS;
+    while (this.isAheadOf(head) && performance.now() < deadline) head = await sleep(100).then(read);
+    return head;
+  }
+
+  private isAheadOf(head: StoredEvent | undefined): boolean {
+    return (head?.sequence ?? 0) < this.position.sequence;
   }
 
   private fold(events: readonly StoredEvent[]): void {
@@ -83,6 +112,7 @@ export class Journal {
       this.state = evolve(this.state, stored.event);
       this.position = positionOf(stored);
       this.bytes += stored.bytes;
+      if (isKnownEvent(stored.event) && wakesEngine(stored.event)) this.lastWakeUp = stored.sequence;
     }
     this.onChange?.();
   }

@@ -2,9 +2,12 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { EventLog } from '@threadlog/event-log';
 import { Journal } from './journal';
+import { LimitWaiter } from './limit-waiter';
 
 /** Counted in bytes of events, of which the folded state keeps well under half. */
 const CACHE_BYTES = 32 * 1024 * 1024;
+/** One that counted for the whole cache would be pushed out by any other, and loaded again for each message. */
+const MOST_COUNTED_BYTES = CACHE_BYTES / 4;
 
 /** One journal for each conversation in use, and a bounded cache of the others. */
 @Injectable()
@@ -12,16 +15,19 @@ export class Journals {
   private readonly inUse = new Map<string, { journal: Journal; users: number }>();
   private readonly resting = new LRUCache<string, Journal>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: (journal) => Math.min(journal.bytes + 2048, CACHE_BYTES),
+    sizeCalculation: (journal) => Math.min(journal.bytes + 2048, MOST_COUNTED_BYTES),
   });
 
-  constructor(private readonly log: EventLog) {}
+  constructor(
+    private readonly log: EventLog,
+    private readonly limits: LimitWaiter,
+  ) {}
 
   async use<T>(conversationId: string, work: (journal: Journal) => Promise<T>): Promise<T> {
     let entry = this.inUse.get(conversationId);
     if (!entry) {
       entry = {
-        journal: this.resting.get(conversationId) ?? new Journal(this.log, conversationId),
+        journal: this.resting.get(conversationId) ?? new Journal(this.log, this.limits, conversationId),
         users: 0,
       };
       this.resting.delete(conversationId);

@@ -55,7 +55,7 @@ export class StepPerformer {
 
     const { engineId } = this.identity;
     const recorded = await journal.commit((state) =>
-      settleStep(state, run, outcome, { engineId, now: Date.now() }),
+      settleStep(state, run, outcome, { engineId, now: Date.now(), rules: this.agents.rules }),
     );
     if (recorded) task.partialText = undefined;
   }

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
-import { LOGGER, messageOf } from '@threadlog/service';
+import { LOGGER, logText } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { needOf } from '../core/plan';
@@ -11,11 +10,10 @@ import type { RunnerParts } from './conversation-runner';
 import { Identity } from './identity';
 import type { Journal } from './journal';
 import { Journals } from './journals';
+import { Peers } from './peers';
 import { Slots } from './slots';
 import { StepPerformer } from './step-performer';
 
-/** Long enough for an engine to reconnect after NATS comes back, or to finish a pause for garbage collection. */
-const SILENCE_MS = 3000;
 const RELEASE_PATIENCE_MS = 3000;
 
 /** Sees to it that a conversation with work has one live engine on it: its owner if that answers, or else this one. */
@@ -27,7 +25,7 @@ export class Supervisor {
 
   constructor(
     private readonly agents: Agents,
-    private readonly log: EventLog,
+    private readonly peers: Peers,
     private readonly journals: Journals,
     @Inject(LOGGER) private readonly logger: Logger,
     { engineId }: Identity,
@@ -35,12 +33,8 @@ export class Supervisor {
     steps: StepPerformer,
     actions: ActionPerformer,
   ) {
-    const isStillSilent = (other: string) =>
-      this.log.signals.nudge(other, '').then(
-        (answered) => !answered,
-        () => false,
-      );
-    this.parts = { engineId, rules: agents.rules, slots, steps, actions, logger, isStillSilent };
+    const { rules, redactError } = agents;
+    this.parts = { engineId, rules, redactError, slots, steps, actions, peers, logger };
   }
 
   /** Resolves when this engine has done what it can for now; undefined if it is not working on the conversation. */
@@ -53,15 +47,16 @@ export class Supervisor {
     const owner = journal.state.thread?.owner;
     const needsEngine = needOf(journal.state, this.agents.rules, Date.now()).kind === 'engine';
     const isOthers = owner !== undefined && owner !== this.parts.engineId;
-    if (needsEngine && isOthers && (await this.answers(owner, conversationId))) return;
+    const silentEngine = needsEngine && isOthers ? owner : undefined;
+    if (silentEngine && !(await this.peers.ignoresNudge(silentEngine, conversationId))) return;
 
     const current = this.runners.get(conversationId);
-    if (current) return current.runner.poke();
+    if (current) return current.runner.attend(silentEngine);
     if (!needsEngine || this.isDraining) return;
-    const runner = new ConversationRunner(journal, this.parts, isOthers ? owner : undefined);
+    const runner = new ConversationRunner(journal, this.parts, silentEngine);
     const ended = this.journals
       .use(conversationId, () => runner.run().finally(() => this.runners.delete(conversationId)))
-      .catch((error: unknown) => this.logger.error({ conversation_id: conversationId }, messageOf(error)));
+      .catch((error: unknown) => this.logger.error({ conversation_id: conversationId }, logText(error)));
     this.runners.set(conversationId, { runner, ended });
   }
 
@@ -74,19 +69,5 @@ export class Supervisor {
     await Promise.race([ended, sleep(this.agents.settings.drainMs, null, { ref: false })]);
     for (const { runner } of running) runner.abort();
     await Promise.race([ended, sleep(RELEASE_PATIENCE_MS, null, { ref: false })]);
-  }
-
-  private async answers(engineId: string, conversationId: string): Promise<boolean> {
-    let silentSince = performance.now();
-    while (!this.isDraining) {
-      const asked = performance.now();
-      if (await this.log.signals.nudge(engineId, conversationId)) return true;
-      // Silence proves nothing while this engine is the one that is cut off or frozen.
-      if (!this.log.isConnected || performance.now() - asked > SILENCE_MS / 2)
-        silentSince = performance.now();
-      if (performance.now() - silentSince >= SILENCE_MS) return false;
-      await sleep(250);
-    }
-    return true;
   }
 }

@@ -3,7 +3,8 @@ import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
 import type { WakeUp } from '@threadlog/event-log';
 import { isUuid } from '@threadlog/events';
-import { keepRunning, LOGGER, messageOf, Readiness } from '@threadlog/service';
+import { Missions } from '@threadlog/missions';
+import { keepRunning, LOGGER, logText, Readiness } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { needOf } from '../core/plan';
@@ -13,6 +14,7 @@ import { Journals } from './journals';
 import { Supervisor } from './supervisor';
 
 const RECHECK_MS = 1500;
+const RECHECK_STALE_MS = 500;
 const RECHECK_FAILED_MS = 30_000;
 /** The wake-up of a gate that was answered long before its expiry is cleared after this. */
 const LONGEST_SLEEP_MS = 3_600_000;
@@ -24,6 +26,8 @@ const LONGEST_SLEEP_MS = 3_600_000;
 @Injectable()
 export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly stopping = new AbortController();
+  /** The sequences of the wake-ups being handled. One comes again if that takes long, as a large load may. */
+  private readonly inHand = new Set<number>();
 
   constructor(
     private readonly log: EventLog,
@@ -31,6 +35,7 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly supervisor: Supervisor,
     private readonly agents: Agents,
     private readonly identity: Identity,
+    private readonly missions: Missions,
     @Inject(LOGGER) private readonly logger: Logger,
     readiness: Readiness,
   ) {
@@ -44,11 +49,7 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
     this.log.signals.onNudge(this.identity.engineId, (conversationId) => {
       if (isUuid(conversationId)) void this.inspect(conversationId, (journal) => this.answerNudge(journal));
     });
-    const handle = (wakeUp: WakeUp) => {
-      void this.inspect(wakeUp.conversationId, (journal) => this.watch(journal, wakeUp)).then(
-        (succeeded) => succeeded || wakeUp.comeBackIn(this.log.isConnected ? RECHECK_FAILED_MS : RECHECK_MS),
-      );
-    };
+    const handle = (wakeUp: WakeUp) => void this.handle(wakeUp);
     void keepRunning(this.logger, signal, () => this.log.takeWakeUps(handle, signal));
   }
 
@@ -57,13 +58,21 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
     await this.supervisor.drain();
   }
 
+  private async handle(wakeUp: WakeUp): Promise<void> {
+    const { conversationId, sequence } = wakeUp;
+    if (this.inHand.has(sequence)) return;
+    this.inHand.add(sequence);
+    const succeeded = await this.inspect(conversationId, (journal) => this.watch(journal, wakeUp));
+    this.inHand.delete(sequence);
+    if (!succeeded) wakeUp.comeBackIn(this.log.isConnected ? RECHECK_FAILED_MS : RECHECK_MS);
+  }
+
   private async inspect(conversationId: string, work: (journal: Journal) => Promise<void>): Promise<boolean> {
     try {
       await this.journals.use(conversationId, work);
       return true;
     } catch (error) {
-      if (!this.supervisor.isDraining)
-        this.logger.error({ conversation_id: conversationId }, messageOf(error));
+      if (!this.supervisor.isDraining) this.logger.error({ conversation_id: conversationId }, logText(error));
       return false;
     }
   }
@@ -77,16 +86,23 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
   private async watch(journal: Journal, wakeUp: WakeUp): Promise<void> {
     const { conversationId } = journal;
     const need = () => needOf(journal.state, this.agents.rules, Date.now());
+    // The last wake-up stands for all before it, so a long queue costs no more to watch than one message.
+    const isSuperseded = () => journal.lastWakeUp > wakeUp.sequence;
     // A state that includes the waking event and rests is enough: later work has its own wake-up.
     await journal.refresh(wakeUp.sequence);
-    if (need().kind !== 'nothing') {
+    if (!isSuperseded() && need().kind !== 'nothing') {
       if (!wakeUp.isFirstDelivery) await journal.refresh();
       await this.supervisor.attend(journal);
-      await within(RECHECK_MS, this.supervisor.rested(conversationId));
+      // Most turns are short, and waiting for one saves its wake-up a second delivery.
+      if (wakeUp.isFirstDelivery) await within(RECHECK_MS, this.supervisor.rested(conversationId));
     }
 
+    // A new leader may answer with an older event, and such a state says nothing about this wake-up.
+    if (journal.position.sequence < wakeUp.sequence) return wakeUp.comeBackIn(RECHECK_STALE_MS);
+    const { erased, userId = '' } = journal.state;
+    if (erased) await this.missions.forget(userId, conversationId);
     const left = need();
-    if (left.kind === 'nothing') wakeUp.done();
+    if (left.kind === 'nothing' || isSuperseded()) wakeUp.done();
     else
       wakeUp.comeBackIn(
         left.kind === 'time' ? Math.min(left.until - Date.now(), LONGEST_SLEEP_MS) : RECHECK_MS,

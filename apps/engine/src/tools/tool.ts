@@ -9,6 +9,8 @@ export interface Invocation {
   context: ToolContext;
   agent: string;
   grantedTools?: readonly string[];
+  /** The missions whose firings led to this thread. */
+  missionChain: readonly string[];
   missions: Missions;
   /** The run so far, up to the step that asked for this call. */
   messages(): Message[];

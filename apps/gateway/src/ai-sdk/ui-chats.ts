@@ -39,7 +39,7 @@ export class UiChats {
     const last = readLastMessage(body);
     if ('answers' in last) return respond(await this.answer(caller, body.id, last, stream));
 
-    this.rateLimit.take(caller);
+    this.rateLimit.take(caller, 'message');
     const { id, content } = last;
     const { conversationId } = await this.conversations.lasting(
       caller.userId,

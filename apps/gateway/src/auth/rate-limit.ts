@@ -7,24 +7,34 @@ import { GatewaySettings } from '../settings';
 
 const WINDOW_MS = 60_000;
 
+/** Each is a multiple of THREADLOG_RATE_LIMIT. A recorder makes many requests for one turn. */
+const BUDGETS = {
+  message: { times: 1, counted: 'messages', topic: 'message-sent' },
+  firing: { times: 1, counted: 'mission firings', topic: 'mission-fired' },
+  conversation: { times: 2, counted: 'new conversations', topic: 'conversation-started' },
+  recording: { times: 50, counted: 'recording requests', topic: 'turn-recorded' },
+} as const;
+
+type Budget = keyof typeof BUDGETS;
+
 export class RateLimitError extends HttpException {
   constructor(
-    limit: number,
+    limit: string,
     readonly retryAfterSeconds: number,
   ) {
     super(
-      `Over the limit of ${limit} messages a minute (THREADLOG_RATE_LIMIT). Try again in ${retryAfterSeconds} s.`,
+      `Over the limit of ${limit} a minute (THREADLOG_RATE_LIMIT). Try again in ${retryAfterSeconds} s.`,
       HttpStatus.TOO_MANY_REQUESTS,
     );
   }
 }
 
-/** Counts each user's messages of the last minute. Gateways tell each other theirs, and none waits for another. */
+/** Counts each user's requests of the last minute. Gateways tell each other theirs, and none waits for another. */
 @Injectable()
 export class RateLimit {
   private readonly gateway = randomUUID();
   private readonly limit: number;
-  /** By user, oldest first. */
+  /** By budget and user, oldest first. */
   private readonly times = new LRUCache<string, number[]>({ maxSize: 100_000, sizeCalculation: () => 1 });
 
   constructor(
@@ -33,31 +43,36 @@ export class RateLimit {
   ) {
     this.limit = settings.rateLimit;
     if (this.limit === 0) return;
-    log.signals.onAnnouncement('message-sent', (text) => {
-      const [gateway, user = ''] = text.split(' ');
-      if (gateway !== this.gateway) this.recent(user).push(performance.now());
-    });
+    for (const { topic } of Object.values(BUDGETS)) {
+      log.signals.onAnnouncement(topic, (text) => {
+        const [gateway, user = ''] = text.split(' ');
+        if (gateway !== this.gateway) this.recent(topic, user).push(performance.now());
+      });
+    }
   }
 
-  /** Counts one message, or throws a 429. */
-  take({ userId }: Caller): void {
+  /** Counts one request, or throws a 429. */
+  take({ userId }: Caller, budget: Budget): void {
     if (this.limit === 0) return;
+    const { times, counted, topic } = BUDGETS[budget];
+    const limit = this.limit * times;
     const user = userToken(userId);
-    const times = this.recent(user);
-    const blocking = times.at(-this.limit);
+    const recent = this.recent(topic, user);
+    const blocking = recent.at(-limit);
     if (blocking !== undefined) {
       throw new RateLimitError(
-        this.limit,
+        `${limit} ${counted}`,
         Math.max(1, Math.ceil((blocking + WINDOW_MS - performance.now()) / 1000)),
       );
     }
-    times.push(performance.now());
-    this.log.signals.announce('message-sent', `${this.gateway} ${user}`);
+    recent.push(performance.now());
+    this.log.signals.announce(topic, `${this.gateway} ${user}`);
   }
 
-  private recent(user: string): number[] {
-    const times = this.times.get(user) ?? [];
-    this.times.set(user, times);
+  private recent(topic: string, user: string): number[] {
+    const key = `${topic} ${user}`;
+    const times = this.times.get(key) ?? [];
+    this.times.set(key, times);
     const since = performance.now() - WINDOW_MS;
     while ((times[0] ?? Infinity) <= since) times.shift();
     return times;

@@ -23,6 +23,7 @@ export class ChatController {
   @HttpCode(200)
   @Answers('Start a conversation, and make it the active one', 'Thread')
   newThread(@CurrentCaller() caller: Caller) {
+    this.rateLimit.take(caller, 'conversation');
     return this.threads.create(caller);
   }
 
@@ -40,7 +41,7 @@ export class ChatController {
     @Body() body: SendDto,
     @Headers('idempotency-key') idempotencyKey?: string,
   ) {
-    this.rateLimit.take(caller);
+    this.rateLimit.take(caller, 'message');
     const { content, agent, tools, thread_id } = body;
     const sent = await this.messages.send(caller, {
       conversationId: thread_id?.toLowerCase(),

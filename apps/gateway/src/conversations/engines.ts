@@ -15,6 +15,7 @@ const STATUS: Record<RefusalCode, HttpStatus> = {
   unknown_agent: HttpStatus.BAD_REQUEST,
   invalid_arguments: HttpStatus.BAD_REQUEST,
   message_id_reused: HttpStatus.CONFLICT,
+  queue_full: HttpStatus.TOO_MANY_REQUESTS,
   gate_closed: HttpStatus.CONFLICT,
   damaged_log: HttpStatus.SERVICE_UNAVAILABLE,
   unavailable: HttpStatus.SERVICE_UNAVAILABLE,

@@ -12,6 +12,7 @@ export interface OutgoingMessage {
   agent?: string;
   tools?: string[];
   idempotencyKey?: string;
+  missionChain?: string[];
 }
 
 const MAX_KEY_LENGTH = 255;
@@ -28,7 +29,7 @@ export class Messages {
     caller: Caller,
     message: OutgoingMessage,
   ): Promise<{ conversationId: string; messageId: string; isNew: boolean }> {
-    const { content, agent, tools, idempotencyKey: key } = message;
+    const { content, agent, tools, missionChain, idempotencyKey: key } = message;
     if (Buffer.byteLength(content) > LIMITS.messageBytes) {
       throw new PayloadTooLargeException(
         `content is over the limit of 1 MiB (${LIMITS.messageBytes} bytes).`,
@@ -48,6 +49,7 @@ export class Messages {
       content,
       agent,
       tools,
+      missionChain,
     });
     return { conversationId, messageId, isNew };
   }

@@ -3,7 +3,7 @@ import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { DamagedLogError, isLogOutage, LogLimitError } from '@threadlog/event-log';
 import { DatabaseUnavailableError } from '@threadlog/history';
-import { LOGGER, messageOf } from '@threadlog/service';
+import { LOGGER, logText, messageOf, traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { RateLimitError } from '../auth/rate-limit';
 
@@ -18,11 +18,12 @@ export class PlainTextErrors implements ExceptionFilter {
     if (status >= 500) {
       this.logger[status === 503 ? 'warn' : 'error'](
         { route: reply.request.routeOptions.url, status },
-        messageOf(error),
+        // An unforeseen error may quote the request, as PostgreSQL's do.
+        status === 503 ? logText(error) : traceOf(error),
       );
     }
-    if (status === 503) reply.header('retry-after', '1');
-    if (error instanceof RateLimitError) reply.header('retry-after', String(error.retryAfterSeconds));
+    if (status === 503 || status === 429)
+      reply.header('retry-after', String(error instanceof RateLimitError ? error.retryAfterSeconds : 1));
     if (status === 401) reply.header('www-authenticate', 'Bearer');
     reply
       .status(status)

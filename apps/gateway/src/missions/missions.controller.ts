@@ -4,6 +4,7 @@ import { ApiOperation, ApiTags } from '@nestjs/swagger';
 import type { Caller } from '@threadlog/commands';
 import { MissionError, Missions } from '@threadlog/missions';
 import { CurrentCaller } from '../auth/auth.guard';
+import { RateLimit } from '../auth/rate-limit';
 import { Engines } from '../conversations/engines';
 import { listing, PageQuery } from '../http/paging';
 import type { Keyset } from '../http/paging';
@@ -22,6 +23,7 @@ export class MissionsController {
   constructor(
     private readonly missions: Missions,
     private readonly engines: Engines,
+    private readonly rateLimit: RateLimit,
   ) {}
 
   @Post()
@@ -31,6 +33,7 @@ export class MissionsController {
     @Body() body: CreateMissionDto,
     @Headers('idempotency-key') idempotencyKey?: string,
   ) {
+    this.rateLimit.take(caller, 'conversation');
     const { agent } = body;
     if (agent !== undefined)
       await this.engines.send({ type: 'CheckAgent', conversationId: randomUUID(), caller, agent });
@@ -61,6 +64,7 @@ export class MissionsController {
     @Param('id', UuidPipe) id: string,
     @Headers('idempotency-key') idempotencyKey?: string,
   ) {
+    this.rateLimit.take(caller, 'firing');
     const mission = await this.get(caller, id);
     const message_id = await this.missions.fire(mission, idempotencyKey).catch(asHttp);
     return { message_id, thread_id: mission.thread_id, status: 'accepted' };

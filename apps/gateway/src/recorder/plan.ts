@@ -1,4 +1,12 @@
-import { deriveId, firstBytes, LIMITS, NO_USAGE, uniqueCallId } from '@threadlog/events';
+import {
+  fitsInQueue,
+  QUEUE_IS_FULL,
+  deriveId,
+  firstBytes,
+  LIMITS,
+  NO_USAGE,
+  uniqueCallId,
+} from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import type { Delta } from '@threadlog/event-log';
 import { argumentsOf, emptyStep } from './facts';
@@ -86,7 +94,7 @@ class TurnPlanner {
     this.recording = evolve(this.recording, event);
   }
 
-  private refuse({ field }: Origin, why: string, status: 409 | 413 = 409): never {
+  private refuse({ field }: Origin, why: string, status: 409 | 413 | 429 = 409): never {
     throw new Refusal(status, `${field}: turn ${this.turnId} ${why}.`);
   }
 
@@ -107,6 +115,13 @@ class TurnPlanner {
 
   private receive(fact: Fact): void {
     const data = { content: fact.kind === 'message' ? fact.content : '', agent: fact.agent, external: true };
+    const { waiting, turns } = this.recording;
+    const waitingBytes = waiting.reduce((sum, id) => sum + (turns.get(id)?.messageBytes ?? 0), 0);
+    if (
+      fact.kind === 'message' &&
+      !fitsInQueue(waiting.length + 1, waitingBytes + Buffer.byteLength(data.content))
+    )
+      this.refuse(fact, `cannot be queued. ${QUEUE_IS_FULL}`, 429);
     this.emit(this.idFor('message'), fact, { type: 'MessageReceived', data });
   }
 

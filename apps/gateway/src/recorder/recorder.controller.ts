@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { Caller } from '@threadlog/commands';
 import { deriveId } from '@threadlog/events';
 import { CurrentCaller } from '../auth/auth.guard';
+import { RateLimit } from '../auth/rate-limit';
 import { UuidPipe } from '../http/validation';
 import { readFacts } from './read-facts';
 import { Recorder } from './recorder';
@@ -16,7 +17,10 @@ const schema: object = z.toJSONSchema(recordRequest, { io: 'input', target: 'ope
 @ApiTags('Conversations')
 @Controller('api/conversations')
 export class RecorderController {
-  constructor(private readonly recorder: Recorder) {}
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly rateLimit: RateLimit,
+  ) {}
 
   @Post(':id/events')
   @HttpCode(200)
@@ -36,6 +40,7 @@ export class RecorderController {
     @Body() body: unknown,
     @Headers('idempotency-key') idempotencyKey = '',
   ): Promise<Receipt> {
+    this.rateLimit.take(caller, 'recording');
     try {
       const request = parseRequest(body);
       const requestKey = deriveId(idempotencyKey, JSON.stringify(body));

@@ -21,6 +21,7 @@ export interface Turn {
   id: string;
   external: boolean;
   messageDigest: string;
+  messageBytes: number;
   agent?: string;
   /** The thread's own run, once it has started. */
   executionId?: string;
@@ -114,6 +115,7 @@ function newTurn(id: string, { content, agent, external = false }: EventData<'Me
     id,
     external,
     messageDigest: digest(content),
+    messageBytes: Buffer.byteLength(content),
     agent,
     runs: Map(),
     answer: '',

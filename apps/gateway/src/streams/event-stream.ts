@@ -4,7 +4,7 @@ import { Inject, Injectable, ServiceUnavailableException } from '@nestjs/common'
 import type { OnModuleDestroy } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
-import { LOGGER, messageOf } from '@threadlog/service';
+import { LOGGER, logText } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { tokenOf } from '../auth/auth.guard';
 import { Authenticator } from '../auth/authenticator';
@@ -118,7 +118,7 @@ export class EventStreams implements OnModuleDestroy {
       }
       end();
     } catch (error) {
-      if (!signal.aborted) this.logger.warn({ route: reply.request.routeOptions.url }, messageOf(error));
+      if (!signal.aborted) this.logger.warn({ route: reply.request.routeOptions.url }, logText(error));
     }
   }
 }

@@ -104,7 +104,7 @@ export class StreamsController {
     @Res() reply: FastifyReply,
     @Headers('idempotency-key') idempotencyKey?: string,
   ) {
-    this.rateLimit.take(caller);
+    this.rateLimit.take(caller, 'message');
     return this.streams.answer(reply, async (stream) => {
       const { items, turnId } = await this.feeds.send(
         caller,

@@ -105,12 +105,14 @@ function actionStarted(
           call_id: data.call_id,
           success: null,
           agent_name: data.action_name,
-          step_order: turn.calls.count((call) => call.memberRun !== undefined),
+          step_order: turn.memberRuns,
           tool_call: null,
           prediction: null,
           created_at: at,
         };
-  return withCall(turn, data.call_id, { ...callOf(turn, data.call_id), start: { ...data, at }, memberRun });
+  const call = callOf(turn, data.call_id);
+  const memberRuns = turn.memberRuns + (memberRun ? 1 : 0) - (call.memberRun ? 1 : 0);
+  return withCall({ ...turn, memberRuns }, data.call_id, { ...call, start: { ...data, at }, memberRun });
 }
 
 /** A result that is recorded again replaces the first, in the same row and at the same place. */

@@ -16,9 +16,10 @@ export function executionsRemoved(view: View, named?: string[]): Projected {
 }
 
 export function stepsRemoved(view: View, turnId: string): Projected {
+  const { open } = view;
+  const forget = (call: Call): Call => ({ ...call, memberRun: undefined });
   return {
-    view:
-      view.open?.row.id === turnId ? withCalls(view, (call) => ({ ...call, memberRun: undefined })) : view,
+    view: open?.row.id === turnId ? withCalls({ ...view, open: { ...open, memberRuns: 0 } }, forget) : view,
     changes: [{ table: 'message_steps', turnId, upTo: toRowTime(view.head.clock) }],
   };
 }

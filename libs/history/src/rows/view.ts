@@ -22,6 +22,8 @@ export interface View {
 export interface OpenTurn {
   row: TurnRow;
   calls: Map<string, Call>;
+  /** How many of the calls have a member's run. */
+  memberRuns: number;
   /** Those that are open. */
   gates: readonly GateRow[];
 }
@@ -68,7 +70,7 @@ export function newView(conversationId: string): View {
 }
 
 export function openTurn(row: TurnRow): OpenTurn {
-  return { row, calls: Map(), gates: [] };
+  return { row, calls: Map(), memberRuns: 0, gates: [] };
 }
 
 const TITLE_CHARACTERS = 100;

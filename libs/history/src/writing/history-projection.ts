@@ -3,7 +3,7 @@ import type { EventLog, LogEntry } from '@threadlog/event-log';
 import { isUuid } from '@threadlog/events';
 import { isBadData, projectionFailures, TryAgainError } from '@threadlog/projection';
 import type { BatchWriter, Projection, Sql } from '@threadlog/projection';
-import { messageOf } from '@threadlog/service';
+import { logText } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { migrateHistory } from '../data-source';
 import { project } from '../rows/project';
@@ -147,6 +147,6 @@ function advance({ remembered, changes }: Pending, entry: LogEntry): string | un
       projected.view.head.rest_sequence === entry.sequence ? 0 : remembered.bytes + entry.bytes;
     return undefined;
   } catch (error) {
-    return messageOf(error);
+    return logText(error);
   }
 }

@@ -16,13 +16,15 @@ export interface Remembered {
 }
 
 const CACHE_BYTES = 32 * 1024 * 1024;
+/** One that counted for the whole cache would be pushed out by any other, and read again for each batch. */
+const MOST_COUNTED_BYTES = CACHE_BYTES / 4;
 const READS_AT_ONCE = 16;
 
 /** The views of recent conversations. Any other comes from its head row, and from the log if it has an open turn. */
 export class Views {
   private readonly cache = new LRUCache<string, Remembered>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: ({ bytes }) => Math.min(bytes + 1536, CACHE_BYTES),
+    sizeCalculation: ({ bytes }) => Math.min(bytes + 1536, MOST_COUNTED_BYTES),
   });
 
   constructor(private readonly log: EventLog) {}

@@ -1,0 +1,139 @@
+import { addTotals, NO_TOTALS } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { isAtGate, lineOf, needsStep, openRuns, runOf } from './state';
+import type { Action, ActionResult, OpenCalls, Run, Step, Thread } from './state';
+
+export function newRun(run: Pick<Run, 'executionId' | 'agent' | 'input' | 'chain' | 'parentCallId'>): Run {
+  return { ...run, steps: [], open: { waiting: [], atGate: [], started: [] }, totals: NO_TOTALS };
+}
+
+/** The events between a thread's start and its end. */
+export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
+  switch (event.type) {
+    case 'StepCompleted':
+      return addStep(thread, event.data);
+    case 'ThreadResumed': {
+      const takeovers = thread.takeovers + (event.data.taken_over_from ? 1 : 0);
+      return { ...thread, owner: event.data.engine_id, claims: thread.claims + 1, takeovers };
+    }
+    case 'ThreadReleased':
+      return { ...thread, owner: undefined };
+    case 'ThreadStopRequested':
+      return { ...unownedIfStill(thread), stopRequestedBy: event.data.requested_by };
+    case 'GatePaused': {
+      const gate = { id: event.data.gate_id, expiresAt: Date.parse(event.data.expires_at) };
+      return changeAction(thread, event.data.call_id, () => ({ gate }));
+    }
+    case 'GateResolved': {
+      const { call_id, resolution, arguments: editedArguments } = event.data;
+      return changeAction(unownedIfStill(thread), call_id, ({ gate }) => ({
+        gate: gate && { ...gate, resolution, editedArguments },
+      }));
+    }
+    case 'ActionStarted':
+      return startAction(thread, event);
+    case 'ActionExecuted':
+      return endAction(thread, event.data, { output: event.data.output, ref: event.data.output_ref });
+    case 'ActionFailed':
+      return endAction(thread, event.data, { error: event.data.error, reason: event.data.reason });
+    default:
+      return thread;
+  }
+}
+
+function addStep(before: Thread, step: Step): Thread {
+  const { execution_id: executionId, agent, iteration } = step;
+  let thread = changeRun(before, executionId, (run) => ({ steps: [...run.steps, step] }));
+  const run = thread.runs.find((other) => other.executionId === executionId);
+  for (const member of run ? lineOf(thread, run).slice(1) : []) {
+    thread = changeRun(thread, member.executionId, ({ totals }) => ({ totals: addTotals(totals, step) }));
+  }
+  for (const call of step.calls) {
+    thread = setAction(thread, {
+      call,
+      order: thread.actions.size,
+      executionId,
+      agent,
+      iteration,
+      attempts: 0,
+    });
+  }
+  return { ...thread, totals: addTotals(thread.totals, step) };
+}
+
+/** With no step or tool under way, any engine may go on without waiting to hear from the last one. */
+function unownedIfStill(thread: Thread): Thread {
+  const isBusy = (run: Run) => needsStep(run) || run.open.started.some((action) => !action.memberExecutionId);
+  return openRuns(thread).some(isBusy) ? thread : { ...thread, owner: undefined };
+}
+
+function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStarted'>): Thread {
+  const memberExecutionId = data.member_execution_id;
+  const started = changeAction(thread, data.call_id, () => ({
+    attempts: data.attempt,
+    startedAt: Date.parse(time),
+    memberExecutionId,
+  }));
+  if (!memberExecutionId) return started;
+  const parent = thread.runs.find((run) => run.executionId === data.execution_id);
+  const { task } = (data.arguments ?? {}) as { task?: unknown };
+  const member = newRun({
+    executionId: memberExecutionId,
+    agent: data.action_name,
+    input: typeof task === 'string' ? task : '',
+    chain: [...(parent?.chain ?? []), data.action_name],
+    parentCallId: data.call_id,
+  });
+  return { ...started, runs: [...started.runs, member] };
+}
+
+function endAction(
+  before: Thread,
+  { call_id, late_attempt }: { call_id: string; late_attempt?: number },
+  result: ActionResult,
+): Thread {
+  let thread = changeAction(before, call_id, () => ({ result }));
+  const member = thread.actions.get(call_id)?.memberExecutionId;
+  if (member) thread = changeRun(thread, member, () => ({ hasEnded: true }));
+  // The engine that fell silent has answered after all, so this thread did not kill it.
+  return late_attempt === undefined ? thread : { ...thread, takeovers: 0 };
+}
+
+function changeAction(thread: Thread, callId: string, change: (action: Action) => Partial<Action>): Thread {
+  const action = thread.actions.get(callId);
+  return action ? setAction(thread, { ...action, ...change(action) }) : thread;
+}
+
+/** The one place where an action changes, so that its run's lists of open calls follow. */
+function setAction(before: Thread, action: Action): Thread {
+  const callId = action.call.call_id;
+  const previous = before.actions.get(callId);
+  let thread = { ...before, actions: before.actions.set(callId, action) };
+  if (previous) thread = changeList(thread, previous, (list) => list.toSpliced(list.indexOf(previous), 1));
+  return changeList(thread, action, (list) =>
+    list.toSpliced(list.findLastIndex(({ order }) => order < action.order) + 1, 0, action),
+  );
+}
+
+/** Changes the list in which the action belongs, if it is open. */
+function changeList(thread: Thread, action: Action, change: (list: readonly Action[]) => Action[]): Thread {
+  if (action.result) return thread;
+  const stage = stageOf(action);
+  return changeRun(thread, runOf(thread, action).executionId, ({ open }) => ({
+    open: { ...open, [stage]: change(open[stage]) },
+  }));
+}
+
+function stageOf(action: Action): keyof OpenCalls {
+  if (isAtGate(action)) return 'atGate';
+  return action.attempts > 0 ? 'started' : 'waiting';
+}
+
+function changeRun(thread: Thread, executionId: string, change: (run: Run) => Partial<Run>): Thread {
+  const index = thread.runs.findIndex((run) => run.executionId === executionId);
+  const run = thread.runs[index];
+  if (!run) return thread;
+  const runs: [Run, ...Run[]] = [...thread.runs];
+  runs[index] = { ...run, ...change(run) };
+  return { ...thread, runs };
+}

@@ -1,0 +1,37 @@
+import { isTooDeep } from '@threadlog/events';
+import type { Reasoning } from '@threadlog/events';
+
+export type Metadata = Reasoning['provider_metadata'];
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** What the log can hold of a part's metadata: a JSON object for each provider. The step is worth more than the rest. */
+export function storableMetadata(given: unknown): Metadata {
+  if (!isRecord(given)) return undefined;
+  const kept = Object.entries(given).flatMap(([provider, values]) => {
+    const json = asJson(values);
+    return isRecord(json) && !isTooDeep(json) ? [[provider, json] as const] : [];
+  });
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+function asJson(value: unknown): unknown {
+  try {
+    return JSON.parse(JSON.stringify(value));
+  } catch {
+    return undefined;
+  }
+}
+
+/** A block's signature may come with its start, any delta or its end. */
+export function mergeMetadata(earlier: Metadata, given: unknown): Metadata {
+  const later = storableMetadata(given);
+  if (!earlier || !later) return earlier ?? later;
+  const merged = { ...earlier };
+  for (const [provider, values] of Object.entries(later)) {
+    const present = Object.entries(values).filter(([, value]) => value !== null);
+    merged[provider] = { ...earlier[provider], ...Object.fromEntries(present) };
+  }
+  return merged;
+}
