@@ -2,13 +2,13 @@ import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { TABLES } from '@threadlog/history';
 import { startNats } from '@threadlog/local-servers';
-import { scratchDir } from './stack';
+import { scratchDir, withStack } from './stack';
 import { sharedServers } from './storage';
 
 /** A NATS server that no other suite uses, with the shared PostgreSQL. */
-export async function startOwnNats() {
+export async function startOwnNats(extras) {
   const dataDir = scratchDir();
-  const nats = await startNats({ dataDir });
+  const nats = await startNats({ dataDir, extras });
   return {
     servers: { ...sharedServers(), natsUrl: nats.url },
     /** The server's files that hold the text. */
@@ -62,4 +62,14 @@ export function keepDoing(work, loops = 1) {
     isStopped = true;
     return ended;
   };
+}
+
+/** A stack on a NATS server of its own, both stopped however the test ends. */
+export async function withOwnNats(extras, options, work) {
+  const nats = await startOwnNats(extras);
+  try {
+    await withStack({ ...options, servers: nats.servers }, (stack) => work(stack, nats));
+  } finally {
+    await nats.stop();
+  }
 }

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Tokens } from '@threadlog/service';
 import { CliProcess } from './cli';
 import { Storage } from './storage';
 import { until } from './until';
@@ -15,10 +16,17 @@ export class Stack {
   processes = [];
 
   /** `config` is for `configSource`, or a function from the World's URL to a module's source. */
-  async start({ config = {}, services = ['engine', 'projector', 'gateway'], servers, replicas, env } = {}) {
+  async start({
+    config = {},
+    services = ['engine', 'projector', 'gateway'],
+    servers,
+    replicas,
+    env,
+    logSettings,
+  } = {}) {
     this.dir = scratchDir();
     this.world = await new World().start();
-    this.storage = await Storage.create(servers, replicas);
+    this.storage = await Storage.create(servers, replicas, logSettings);
     this.env = { ...this.storage.env, PORT: '0', THREADLOG_TOKEN: TOKEN, ...env };
     this.writeConfig(config);
     await Promise.all(services.map((name) => this.run(name)));
@@ -89,8 +97,13 @@ export class Stack {
     return answer.body;
   }
 
-  async newThread() {
-    return (await this.ok('POST', '/api/chat/thread/new')).id;
+  /** The options that make a request as a new user. */
+  async user(name) {
+    return { token: (await new Tokens(this.log).create(name, false)).token };
+  }
+
+  async newThread(options) {
+    return (await this.ok('POST', '/api/chat/thread/new', undefined, options)).id;
   }
 
   /** Sends a message that the model answers with `steps`. */

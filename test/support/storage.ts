@@ -16,16 +16,16 @@ async function administer(databaseUrl, statement) {
   await pool.query(statement).finally(() => pool.end());
 }
 
-/** An empty namespace and an empty database, for one suite or test. */
+/** An empty namespace and an empty database, for one suite or test. `logSettings` are for its own connection. */
 export class Storage {
-  static async create(servers = sharedServers(), replicas = 1) {
+  static async create(servers = sharedServers(), replicas = 1, logSettings = {}) {
     const storage = new Storage();
     storage.servers = servers;
     storage.namespace = `test_${randomBytes(6).toString('hex')}`;
     await administer(servers.databaseUrl, `CREATE DATABASE ${storage.namespace}`);
     storage.databaseUrl = Object.assign(new URL(servers.databaseUrl), { pathname: storage.namespace }).href;
     storage.pool = openPool(storage.databaseUrl);
-    storage.settings = { natsUrl: servers.natsUrl, namespace: storage.namespace, replicas };
+    storage.settings = { natsUrl: servers.natsUrl, namespace: storage.namespace, replicas, ...logSettings };
     storage.log = await EventLog.open(storage.settings);
     return storage;
   }

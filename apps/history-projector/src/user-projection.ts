@@ -3,7 +3,7 @@ import { isTombstone } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
 import { isKnownEvent } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { forgetCheckpoint } from '@threadlog/projection';
+import { forgetCheckpoint, ownTable } from '@threadlog/projection';
 import type { BatchWriter, ProjectedTable, Projection, Sql } from '@threadlog/projection';
 import type { ProjectionDefinition, ProjectionSql } from '@threadlog/sdk';
 import { SettingError, traceOf } from '@threadlog/service';
@@ -62,8 +62,8 @@ export class UserProjection implements Projection {
   private async ensure(sql: Sql, table: string, columns: string): Promise<boolean> {
     const mark = `threadlog projection ${this.name}`;
     const { rows } = await sql.query<{ comment: string | null }>(
-      "SELECT obj_description(oid, 'pg_class') AS comment FROM pg_class WHERE oid = to_regclass($1)",
-      [`"${table}"`],
+      `SELECT obj_description(oid, 'pg_class') AS comment FROM pg_class WHERE oid = ${ownTable('$1')}`,
+      [table],
     );
     if (rows[0]?.comment?.split('\n')[0] === mark) return false;
     if (rows[0]) {

@@ -97,6 +97,8 @@ export interface TurnState extends Spend {
   /** `call_id` is the call that opened the run. */
   steps: (AgentStep & { call_id: string | null; status: 'running' | 'succeeded' | 'failed' })[];
   model_steps: ModelStep[];
+  /** The turn is larger than a page, so its calls' and steps' long texts are cut. The lists and the log have them whole. */
+  abridged?: boolean;
 }
 
 /** A conversation at one version. `usage` and `cost_usd` are those of the whole conversation. */

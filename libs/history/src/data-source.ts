@@ -1,7 +1,16 @@
 import 'reflect-metadata';
 import { types } from 'pg';
+import type { ClientBase } from 'pg';
 import { DataSource } from 'typeorm';
-import { connectDatabase, forgetCheckpoint, QuietClient, tableExists } from '@threadlog/projection';
+import {
+  admittedRoute,
+  connectDatabase,
+  forgetCheckpoint,
+  OWN_SCHEMA,
+  ReadingClient,
+  tableExists,
+  WorkingClient,
+} from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
 import { messageOf, SettingError } from '@threadlog/service';
 import { ENTITIES } from './entities';
@@ -23,10 +32,17 @@ const parsers = new Map<number, (text: string) => unknown>([
   [INT8, Number],
 ]);
 
-export function historyDataSource(url: string, queryTimeoutMs?: number): DataSource {
+/** Where the search path has several schemas, a table that is not there yet would be found in another installation's. */
+const KEEP_TO_OWN_SCHEMA = `SELECT set_config('search_path', quote_ident(${OWN_SCHEMA}), false)
+  WHERE cardinality(current_schemas(false)) > 1`;
+
+export async function openDataSource(url: string, purpose: 'read' | 'migrate'): Promise<DataSource> {
+  const onConnect = async (client: ClientBase) => {
+    if (client instanceof WorkingClient) await client.identify();
+    await client.query(KEEP_TO_OWN_SCHEMA);
+  };
   return new DataSource({
     type: 'postgres',
-    url,
     applicationName: 'threadlog',
     entities: Object.values(ENTITIES),
     migrations: MIGRATIONS,
@@ -35,11 +51,12 @@ export function historyDataSource(url: string, queryTimeoutMs?: number): DataSou
     connectTimeoutMS: POOL_WAIT_MS,
     poolErrorHandler: () => {},
     extra: {
-      Client: QuietClient,
-      query_timeout: queryTimeoutMs,
+      ...(await admittedRoute(url)),
+      Client: purpose === 'read' ? ReadingClient : WorkingClient,
+      onConnect,
       types: { getTypeParser: (type: number): unknown => parsers.get(type) ?? types.getTypeParser(type) },
     },
-  });
+  }).initialize();
 }
 
 /** Throws a SettingError for a database with tables of our names that we did not create. It changes nothing. */
@@ -81,7 +98,9 @@ export async function migrateHistory(url: string, sql: Sql, projection: { name: 
   const problem = `The history lacks the table ${missing.join(', ')}`;
   if (missing.length < tables.length && !projection.mayDrop)
     throw new Error(`${problem}. Run \`threadlog rebuild\`.`);
-  await sql.query(`DROP TABLE IF EXISTS ${[...tables, MIGRATIONS_TABLE].join()}`).catch((error: unknown) => {
+  // A missing table's name could stand for another installation's, further along the search path.
+  const remaining = tables.filter((table) => !missing.includes(table));
+  await sql.query(`DROP TABLE ${[...remaining, MIGRATIONS_TABLE].join()}`).catch((error: unknown) => {
     throw new Error(
       `${problem}, and the others cannot be created anew (${messageOf(error)}). Drop what depends on them.`,
       { cause: error },
@@ -92,7 +111,7 @@ export async function migrateHistory(url: string, sql: Sql, projection: { name: 
 }
 
 async function runMigrations(url: string): Promise<void> {
-  const source = await historyDataSource(url).initialize();
+  const source = await openDataSource(url, 'migrate');
   try {
     await source.runMigrations({ transaction: 'all' });
   } finally {

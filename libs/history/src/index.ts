@@ -7,6 +7,7 @@ export * from './queries/history-database';
 export * from './queries/history-page';
 export * from './queries/stats';
 export * from './queries/status';
+export * from './queries/turn-details';
 export * from './queries/turns';
 export * from './rows/ids';
 export { storableJson, storableText } from './rows/storable';

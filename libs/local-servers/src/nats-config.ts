@@ -1,6 +1,13 @@
 import { LOOPBACK } from './ports';
 
+/** Further lines for the config, and for its jetstream block. */
+export interface NatsExtras {
+  config?: string;
+  jetstream?: string;
+}
+
 export interface NatsSettings {
+  extras?: NatsExtras;
   host: string;
   port: number;
   storeDir: string;
@@ -8,7 +15,7 @@ export interface NatsSettings {
   cluster?: { serverName: string; routePort: number; peerRoutePorts: number[] };
 }
 
-export function natsConfig({ host, port, storeDir, version, cluster }: NatsSettings): string {
+export function natsConfig({ host, port, storeDir, version, cluster, extras }: NatsSettings): string {
   // By default the server syncs every two minutes, and a power failure loses acknowledged events.
   // Servers before 2.10 refuse the setting.
   const canSyncAlways = version.major > 2 || version.minor >= 10;
@@ -17,7 +24,9 @@ export function natsConfig({ host, port, storeDir, version, cluster }: NatsSetti
     'jetstream {',
     `  store_dir: ${JSON.stringify(storeDir)}`,
     ...(canSyncAlways ? ['  sync_interval: always'] : []),
+    ...(extras?.jetstream ? [`  ${extras.jetstream}`] : []),
     '}',
+    ...(extras?.config ? [extras.config] : []),
   ];
   if (cluster) {
     const routes = cluster.peerRoutePorts.map((routePort) => `nats://${LOOPBACK}:${routePort}`);
@@ -25,6 +34,8 @@ export function natsConfig({ host, port, storeDir, version, cluster }: NatsSetti
       `server_name: "${cluster.serverName}"`,
       'cluster {',
       '  name: threadlog',
+      // Clients are given every URL, and one that goes through a proxy must not learn a way around it.
+      '  no_advertise: true',
       `  listen: "${LOOPBACK}:${cluster.routePort}"`,
       `  routes: ${JSON.stringify(routes)}`,
       '}',

@@ -10,7 +10,7 @@ import {
   type Report,
   type ServerOptions,
 } from './managed-server';
-import { natsConfig, type NatsSettings } from './nats-config';
+import { natsConfig, type NatsExtras, type NatsSettings } from './nats-config';
 import { freePort, LOOPBACK } from './ports';
 import { launchProcess } from './server-process';
 
@@ -23,7 +23,7 @@ export const natsUrl = (port: number) => `nats://${LOOPBACK}:${port}`;
 export async function natsFromBinary(
   binary: Binary,
   { dataDir, report }: ServerOptions,
-  settings: Pick<NatsSettings, 'port' | 'cluster'>,
+  settings: Pick<NatsSettings, 'port' | 'cluster' | 'extras'>,
 ): Promise<Launch> {
   const version = await versionOf(binary);
   const config = join(dataDir, CONFIG_FILE);
@@ -32,9 +32,14 @@ export async function natsFromBinary(
   return () => launchProcess({ ...binary, name: 'NATS', dataDir, args: ['--config', config] }, READY_LINE);
 }
 
-async function natsInDocker(dataDir: string, port: number, report?: Report): Promise<Launch> {
+async function natsInDocker(
+  dataDir: string,
+  port: number,
+  extras?: NatsExtras,
+  report?: Report,
+): Promise<Launch> {
   const image = `nats:${IMAGE_VERSION.major}.${IMAGE_VERSION.minor}-alpine`;
-  const config = natsConfig({ host: '0.0.0.0', port, storeDir: '/data', version: IMAGE_VERSION });
+  const config = natsConfig({ host: '0.0.0.0', port, storeDir: '/data', version: IMAGE_VERSION, extras });
   await writeFile(join(dataDir, CONFIG_FILE), config);
   report?.(`Starting NATS in Docker (${image})`);
   return () =>
@@ -49,15 +54,19 @@ async function natsInDocker(dataDir: string, port: number, report?: Report): Pro
     });
 }
 
-export function startNats({ dataDir: givenDir, report }: ServerOptions): Promise<ManagedServer> {
+export function startNats({
+  dataDir: givenDir,
+  report,
+  extras,
+}: ServerOptions & { extras?: NatsExtras }): Promise<ManagedServer> {
   const dataDir = resolve(givenDir);
   return manageServer(dataDir, async () => {
     const [installed] = installedBinaries('nats-server');
     const binary = installed ?? ((await hasLocalDocker()) ? undefined : await unpackedNats(report));
     const port = await freePort();
     const launch = binary
-      ? await natsFromBinary(binary, { dataDir, report }, { port })
-      : await natsInDocker(dataDir, port, report);
+      ? await natsFromBinary(binary, { dataDir, report }, { port, extras })
+      : await natsInDocker(dataDir, port, extras, report);
     return { url: natsUrl(port), launch };
   });
 }

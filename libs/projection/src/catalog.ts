@@ -1,4 +1,5 @@
 import { escapeIdentifier } from 'pg';
+import { ownTable } from './database';
 import type { ProjectedTable, Projection, Sql } from './projection';
 
 /** A live table and its copy. Every name but `name` is quoted for SQL. */
@@ -56,8 +57,8 @@ async function describe(sql: Sql, { name }: ProjectedTable, projection: Projecti
              ORDER BY attnum) AS columns,
        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = t.oid AND attnotnull) AS required,
        ARRAY(SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = t.oid AND contype = 'f'
-             AND confrelid IN (SELECT to_regclass(quote_ident(own)) FROM unnest($2::text[]) own)) AS "foreignKeys"
-     FROM pg_class t WHERE t.oid = to_regclass(quote_ident($1))`,
+             AND confrelid IN (SELECT ${ownTable('own')} FROM unnest($2::text[]) own)) AS "foreignKeys"
+     FROM pg_class t WHERE t.oid = ${ownTable('$1')}`,
     [name, projection.tables.map((table) => table.name)],
   );
   const [described] = rows;

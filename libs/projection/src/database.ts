@@ -1,36 +1,59 @@
-import { Client, DatabaseError } from 'pg';
+import { DatabaseError } from 'pg';
 import type { ClientConfig } from 'pg';
 import { messageOf, SettingError } from '@threadlog/service';
+import { WorkingClient } from './clients';
 import type { Sql } from './projection';
+import { routesOf } from './tls';
+import type { Route } from './tls';
 
-const CONNECT_TIMEOUT_MS = 2000;
+const CONNECT_TIMEOUT_MS = 5000;
 const WRONG_ADDRESS = /^(28|3D)/;
+const NOT_ADMITTED = '28000';
 
-/**
- * A lost connection also fails the next query, which is where it is handled. Its error event would end the
- * process if nothing listened, and nothing does while a pool hands the connection from one user to the next.
- */
-export class QuietClient extends Client {
-  constructor(config?: ClientConfig) {
-    super(config);
-    this.on('error', () => {});
-  }
+/** Connects by the first of the URL's routes that the server admits. It throws `pg`'s own errors. */
+export async function openClient(
+  url: string,
+  options: ClientConfig,
+): Promise<{ client: WorkingClient; route: Route }> {
+  const open = async (route: Route) => {
+    const client = new WorkingClient({ connectionTimeoutMillis: CONNECT_TIMEOUT_MS, ...options, ...route });
+    try {
+      await client.connect();
+      await client.identify();
+      return { client, route };
+    } catch (error) {
+      client.connection.stream.destroy();
+      throw error;
+    }
+  };
+  const [first, second] = routesOf(url);
+  return open(first).catch((error: unknown) => {
+    const wantsTheOther =
+      error instanceof DatabaseError
+        ? error.code === NOT_ADMITTED
+        : messageOf(error).includes('does not support SSL');
+    if (second && wantsTheOther) return open(second);
+    throw error;
+  });
 }
 
-export async function connectDatabase(url: string, applicationName: string): Promise<Client> {
-  const client = new QuietClient({
-    connectionString: url,
-    application_name: applicationName,
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    keepAlive: true,
-  });
+/** For a pool, which can be given only one. */
+export async function admittedRoute(url: string): Promise<Route> {
+  const [first, second] = routesOf(url);
+  if (!second) return first;
+  const { client, route } = await openClient(url, { application_name: 'threadlog' });
+  await client.end();
+  return route;
+}
+
+export async function connectDatabase(url: string, applicationName: string): Promise<WorkingClient> {
   try {
-    await client.connect();
-    return client;
+    return (await openClient(url, { application_name: applicationName })).client;
   } catch (error) {
+    if (error instanceof SettingError) throw error;
     if (error instanceof DatabaseError && WRONG_ADDRESS.test(error.code ?? '')) {
       throw new SettingError(
-        `PostgreSQL refused DATABASE_URL: ${error.message}. Correct its user, password or database.`,
+        `PostgreSQL refused DATABASE_URL: ${error.message}. Correct its user, password, database or sslmode.`,
       );
     }
     throw new Error(`Cannot reach PostgreSQL (${messageOf(error)}). Check DATABASE_URL and the server.`, {
@@ -44,8 +67,19 @@ export function isBadData(error: unknown): error is DatabaseError {
   return error instanceof DatabaseError && /^(22|23|54)/.test(error.code ?? '');
 }
 
+/**
+ * SQL for the schema that holds this installation's tables: the first of the search path. Later ones may hold
+ * another installation's. `current_schema()` would not do, since a replay puts its temporary schema in front.
+ */
+export const OWN_SCHEMA = `(SELECT name FROM unnest(current_schemas(false)) WITH ORDINALITY path(name, place)
+  WHERE name !~ '^pg_temp' ORDER BY place LIMIT 1)`;
+
+/** SQL for the oid of one of this installation's tables, or null. `name` is SQL for its unquoted name. */
+export const ownTable = (name: string) =>
+  `to_regclass(quote_ident(${OWN_SCHEMA}) || '.' || quote_ident(${name}))`;
+
 export async function tableExists(sql: Sql, table: string): Promise<boolean> {
-  const { rows } = await sql.query<{ found: boolean }>('SELECT to_regclass($1) IS NOT NULL AS found', [
+  const { rows } = await sql.query<{ found: boolean }>(`SELECT ${ownTable('$1')} IS NOT NULL AS found`, [
     table,
   ]);
   return rows[0]?.found === true;

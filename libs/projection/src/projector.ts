@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from 'pg';
 import { Counter, Gauge } from 'prom-client';
 import type { EventLog } from '@threadlog/event-log';
 import { keepRunning, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { LogMismatchError, moveCheckpoint, prepareTables, readCheckpoint, resumePoint } from './checkpoint';
+import type { WorkingClient } from './clients';
 import { connectDatabase } from './database';
+import { joinInstances, sessionName, tryLock } from './instances';
 import type { Projection, Sql } from './projection';
 
 const labelNames = ['projection'] as const;
@@ -32,12 +33,11 @@ const running = new Set<Projector>();
 const FROZEN_AFTER = '10s';
 const STANDBY_POLL_MS = 500;
 
-export const sessionName = (projection: string, role: string) => `threadlog ${role} ${projection}`;
-
 /** Keeps one projection up to date. Of several instances one is active, and the others stand by. */
 export class Projector {
   private status: 'active' | 'standby' | { failure: string } = { failure: 'starting' };
   private sequence?: number;
+  private client?: WorkingClient;
   /** The last write failed, so getting as far as trying it again does not make the projector ready. */
   private isStuck = false;
   private readonly stopping = new AbortController();
@@ -64,6 +64,7 @@ export class Projector {
 
   assertWorking(): void {
     if (typeof this.status !== 'string') throw new Error(this.status.failure);
+    if (this.client?.isSilent) throw new Error('PostgreSQL does not answer');
   }
 
   async measureLag(): Promise<void> {
@@ -74,10 +75,12 @@ export class Projector {
 
   private async pass(): Promise<void> {
     const { name } = this.projection;
-    let client: Client | undefined;
+    let client: WorkingClient | undefined;
     try {
-      client = await connectDatabase(this.databaseUrl, sessionName(name, 'standby'));
+      client = this.client = await connectDatabase(this.databaseUrl, sessionName(name, 'standby'));
       client.on('error', (error) => (this.status = { failure: error.message }));
+      await endWhenIdle(client, FROZEN_AFTER);
+      await joinInstances(client, name);
       await this.standBy(client);
       if (!this.stopping.signal.aborted) await this.project(client);
     } catch (error) {
@@ -95,11 +98,7 @@ export class Projector {
   private async standBy(sql: Sql): Promise<void> {
     const { name } = this.projection;
     while (!this.stopping.signal.aborted) {
-      const { rows } = await sql.query<{ locked: boolean }>(
-        'SELECT pg_try_advisory_lock(hashtext(current_schema()), hashtext($1)) AS locked',
-        [name],
-      );
-      if (rows[0]?.locked) return;
+      if (await tryLock(sql, name)) return;
       const checkpoint = await readCheckpoint(sql, name);
       this.sequence = checkpoint?.sequence;
       this.status = checkpoint?.halted ? { failure: checkpoint.halted } : 'standby';
@@ -108,12 +107,13 @@ export class Projector {
   }
 
   private async project(sql: Sql): Promise<void> {
+    // Migrations run on a connection of their own, while this one is idle.
+    await endWhenIdle(sql, '0');
     await prepareTables(sql, this.projection, 'project');
-    await sql.query(
-      `SELECT set_config('application_name', $1, false), set_config('idle_session_timeout', $2, false),
-              set_config('idle_in_transaction_session_timeout', $2, false)`,
-      [sessionName(this.projection.name, 'active'), FROZEN_AFTER],
-    );
+    await endWhenIdle(sql, FROZEN_AFTER);
+    await sql.query("SELECT set_config('application_name', $1, false)", [
+      sessionName(this.projection.name, 'active'),
+    ]);
     while (!this.stopping.signal.aborted) await this.followFromCheckpoint(sql);
   }
 
@@ -151,12 +151,10 @@ export class Projector {
   }
 }
 
-export async function countInstances(sql: Sql, name: string): Promise<{ active: number; standby: number }> {
-  const { rows } = await sql.query<{ application_name: string }>(
-    'SELECT application_name FROM pg_stat_activity WHERE datname = current_database()',
+async function endWhenIdle(sql: Sql, after: string): Promise<void> {
+  await sql.query(
+    `SELECT set_config('idle_session_timeout', $1, false),
+            set_config('idle_in_transaction_session_timeout', $1, false)`,
+    [after],
   );
-  // PostgreSQL keeps 63 bytes of the name.
-  const count = (role: string) =>
-    rows.filter((row) => row.application_name === sessionName(name, role).slice(0, 63)).length;
-  return { active: count('active'), standby: count('standby') };
 }

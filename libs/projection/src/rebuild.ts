@@ -6,8 +6,8 @@ import type { Checkpoint } from './checkpoint';
 import { connectDatabase } from './database';
 import { applyDifferences, differingConversations, listDifferences } from './differences';
 import type { Counts, Difference } from './differences';
+import { countInstances, sessionName, tryLock } from './instances';
 import type { Projection, Sql } from './projection';
-import { countInstances, sessionName } from './projector';
 import { Replay } from './replay';
 import type { ReplayProgress } from './replay';
 
@@ -75,11 +75,8 @@ export function rebuild(job: ReplayJob): Promise<Rebuilt> {
 }
 
 async function claimRebuild(sql: Sql, { projection: { name }, log }: ReplayJob): Promise<void> {
-  const { rows } = await sql.query<{ locked: boolean }>(
-    'SELECT pg_try_advisory_lock(hashtext(current_schema()), hashtext($1)) AS locked',
-    [`rebuild ${name}`],
-  );
-  if (!rows[0]?.locked) throw new Error(`Another rebuild of "${name}" is running. Wait for it to end.`);
+  if (!(await tryLock(sql, `rebuild ${name}`)))
+    throw new Error(`Another rebuild of "${name}" is running. Wait for it to end.`);
   const checkpoint = await readCheckpoint(sql, name);
   // Most likely a wrong setting or a lost disk, and the tables may be the only copy left.
   if (checkpoint && checkpoint.sequence > 0 && (await log.info()).events === 0) {

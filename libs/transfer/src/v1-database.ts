@@ -1,4 +1,6 @@
-import { Client, DatabaseError } from 'pg';
+import { DatabaseError } from 'pg';
+import type { Client } from 'pg';
+import { openClient } from '@threadlog/projection';
 import { messageOf } from '@threadlog/service';
 import type { Incoming, Refusal } from './incoming';
 import { fromV1, v1Place } from './v1-drafts';
@@ -30,15 +32,11 @@ export class V1Database {
   ) {}
 
   static async open(url: string): Promise<V1Database> {
-    const client = new Client({
-      connectionString: url,
-      application_name: 'threadlog import',
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    const options = { application_name: 'threadlog import', connectionTimeoutMillis: CONNECT_TIMEOUT_MS };
+    const { client } = await openClient(url, options).catch((error: unknown) => {
+      throw unreadable(error);
     });
-    // A lost connection also fails the next query, which is where it is handled.
-    client.on('error', () => {});
     try {
-      await client.connect();
       await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
       await client.query(`DECLARE v1 NO SCROLL CURSOR FOR ${CONVERSATIONS}`);
       const { rows } = await client.query<{ count: string }>('SELECT count(*) FROM conversations');

@@ -1,6 +1,6 @@
 import { BadRequestException } from '@nestjs/common';
 import { IsOptional, IsString } from 'class-validator';
-import { isUuid } from '@threadlog/events';
+import { isUuid, LIMITS } from '@threadlog/events';
 import { IsTime, IsWholeNumber } from './fields';
 
 export class PageQuery {
@@ -23,23 +23,49 @@ export interface Listing<Item> {
   next_cursor: string | null;
 }
 
-/** One page of rows that are ordered by time and id. `find` is asked for one more, to learn whether there are more. */
+/** A row can be over 1 MiB, so a page is read a few at a time. */
+const ROWS_AT_ONCE = 32;
+
+/** The first `limit` items, or as many as fit in a page's bytes: at least one. */
+export async function takePage<Item>(source: AsyncIterable<Item>, limit: number) {
+  const items: Item[] = [];
+  let bytes = 0;
+  for await (const item of source) {
+    bytes += Buffer.byteLength(JSON.stringify(item));
+    if (items.length === limit || (bytes > LIMITS.pageBytes && items.length > 0))
+      return { items, hasMore: true };
+    items.push(item);
+  }
+  return { items, hasMore: false };
+}
+
+/** One page of rows that are ordered by time and id. */
 export async function listing<Row extends { id: string; created_at: string }, Item>(
   query: PageQuery,
   find: (page: { after?: Keyset; limit: number }) => Promise<Row[]>,
   present: (row: Row) => Item,
 ): Promise<Listing<Item>> {
   const limit = Number(query.limit ?? 100);
-  const rows = await find({
-    after: query.cursor === undefined ? undefined : readCursor(query.cursor),
-    limit: limit + 1,
-  });
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
-  return {
-    items: rows.slice(0, limit).map(present),
-    next_cursor: last ? writeCursor({ time: last.created_at, id: last.id }) : null,
-  };
+  const atOnce = Math.min(limit + 1, ROWS_AT_ONCE);
+  async function* rowsAfter(after?: Keyset): AsyncGenerator<Row> {
+    for (;;) {
+      const rows = await find({ after, limit: atOnce });
+      yield* rows;
+      const last = rows[atOnce - 1];
+      if (!last) return;
+      after = keysetOf(last);
+    }
+  }
+  const start = query.cursor === undefined ? undefined : readCursor(query.cursor);
+  const { items, hasMore } = await takePage(rowsAfter(start), limit);
+  const last = hasMore ? items.at(-1) : undefined;
+  return { items: items.map(present), next_cursor: last ? writeCursor(keysetOf(last)) : null };
 }
+
+const keysetOf = ({ created_at, id }: { id: string; created_at: string }): Keyset => ({
+  time: created_at,
+  id,
+});
 
 export function writeCursor({ time, id }: Keyset): string {
   return Buffer.from(`${time} ${id}`).toString('base64url');

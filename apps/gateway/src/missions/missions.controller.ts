@@ -42,11 +42,14 @@ export class MissionsController {
 
   @Get()
   @ApiOperation({ summary: "List the caller's missions, oldest first" })
-  list(@CurrentCaller() caller: Caller, @Query() query: PageQuery) {
-    const find = async ({ after, limit }: { after?: Keyset; limit: number }) =>
-      (await this.missions.list(caller.userId))
-        .filter(({ created_at, id }) => !after || created_at + id > after.time + after.id)
-        .slice(0, limit);
+  async list(@CurrentCaller() caller: Caller, @Query() query: PageQuery) {
+    const missions = await this.missions.list(caller.userId);
+    const find = ({ after, limit }: { after?: Keyset; limit: number }) => {
+      const later = missions.filter(
+        ({ created_at, id }) => !after || created_at + id > after.time + after.id,
+      );
+      return Promise.resolve(later.slice(0, limit));
+    };
     return listing(query, find, (mission) => mission);
   }
 

@@ -119,6 +119,7 @@ const TurnState = z.object({
   steps: z.array(
     AgentStep.extend({ call_id: text.nullable(), status: z.enum(['running', 'succeeded', 'failed']) }),
   ),
+  abridged: z.boolean().optional(),
   model_steps: z.array(
     z.object({
       execution_id: id,

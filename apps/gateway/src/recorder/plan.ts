@@ -1,10 +1,10 @@
 import {
-  fitsInQueue,
-  QUEUE_IS_FULL,
   deriveId,
   firstBytes,
+  fitsInQueue,
   LIMITS,
   NO_USAGE,
+  QUEUE_IS_FULL,
   uniqueCallId,
 } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';

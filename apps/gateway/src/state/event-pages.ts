@@ -9,6 +9,7 @@ import { Conversations } from '../conversations/conversations';
 import { endsTurn, PastEvents } from '../conversations/past-events';
 import { ProjectionWaiter } from '../conversations/projection-waiter';
 import { IsId, IsWholeNumber } from '../http/fields';
+import { takePage } from '../http/paging';
 
 export class EventPageQuery {
   @IsOptional() @IsId() turn_id?: string;
@@ -34,24 +35,28 @@ export class EventPages {
     const limit = Number(query.limit ?? 100);
     const start = turnId ? await this.past.startOfTurn(head, turnId) : await this.past.startNear(head, after);
 
-    const events: ThreadlogEvent[] = [];
-    for await (const event of this.past.read(start, head)) {
-      if (turnId && event.turnid !== turnId) continue;
-      if (event.version > after) events.push(event);
-      if (events.length > limit || (turnId && endsTurn(event))) break;
+    const events = wanted(this.past.read(start, head), after, turnId);
+    const { items, hasMore } = await takePage(this.withRows(events), limit);
+    return { items, next_cursor: hasMore ? String(items.at(-1)?.event.version) : null };
+  }
+
+  private async *withRows(events: AsyncIterable<ThreadlogEvent>): AsyncGenerator<LoggedEvent> {
+    for await (const event of events) {
+      const ids = rowIdsOf(event);
+      const found = await this.database.read((db) => messageRows(db, event.subject, ids));
+      const rows = ids
+        .flatMap((wantedId) => found.find(({ id }) => id === wantedId) ?? [])
+        .map(({ id, role, content, created_at }) => ({ id, role, content, created_at: apiTime(created_at) }));
+      yield { event, rows };
     }
-    const shown = events.slice(0, limit);
-    const found = await this.database.read((db) => messageRows(db, conversationId, shown.flatMap(rowIdsOf)));
-    const rows = new Map(
-      found.map(({ id, role, content, created_at }) => [
-        id,
-        { id, role, content, created_at: apiTime(created_at) },
-      ]),
-    );
-    return {
-      items: shown.map((event) => ({ event, rows: rowIdsOf(event).flatMap((id) => rows.get(id) ?? []) })),
-      next_cursor: events.length > limit ? String(shown.at(-1)?.version) : null,
-    };
+  }
+}
+
+async function* wanted(events: AsyncIterable<ThreadlogEvent>, after: number, turnId?: string) {
+  for await (const event of events) {
+    if (turnId && event.turnid !== turnId) continue;
+    if (event.version > after) yield event;
+    if (turnId && endsTurn(event)) return;
   }
 }
 

@@ -13,13 +13,15 @@ export function askedArguments(text: string): unknown {
 }
 
 /** One turn's calls by id, in the order in which they were asked for. One that has ended is null: it is in a table. */
-export function openCalls(events: readonly ThreadlogEvent[]): Map<string, CallState | null> {
-  const calls = new Map<string, CallState | null>();
+export type OpenCalls = Map<string, CallState | null>;
+
+export async function openCalls(events: AsyncIterable<ThreadlogEvent>): Promise<OpenCalls> {
+  const calls: OpenCalls = new Map();
   const update = (callId: string, fields: Partial<CallState>) => {
     const call = calls.get(callId);
     if (call) calls.set(callId, { ...call, ...fields });
   };
-  for (const event of events) {
+  for await (const event of events) {
     switch (event.type) {
       case 'StepCompleted':
         for (const call of event.data.calls) {

@@ -20,8 +20,10 @@ import { PastEvents } from '../conversations/past-events';
 import { ProjectionWaiter } from '../conversations/projection-waiter';
 import { pendingGate } from '../gates/pending-gate';
 import { rowTime } from '../http/fields';
-import { readCursor, writeCursor } from '../http/paging';
+import { listing, readCursor, writeCursor } from '../http/paging';
 import type { PageQuery } from '../http/paging';
+import { openCalls } from './open-calls';
+import type { OpenCalls } from './open-calls';
 import { isOpen, turnState } from './turn-state';
 
 const DEFAULT_TURNS = 20;
@@ -48,52 +50,63 @@ export class States {
     if (!head || !summary) throw new NotFoundException('Thread not found.');
 
     const open = details.turns.find(isOpen);
-    const openEvents = open
-      ? await this.eventsOf(open, await this.conversations.head(caller, conversationId), head.version)
-      : [];
+    const calls: OpenCalls = open
+      ? await openCalls(
+          this.eventsOf(open, await this.conversations.head(caller, conversationId), head.version),
+        )
+      : new Map<string, null>();
     const oldest = hasMore ? shown[0] : undefined;
     return {
       conversation: { ...toThread(summary), user_id: summary.user_id },
-      turns: shown.map((turn) => turnState(conversationId, turn, details, openEvents)),
-      gates: gates.map(pendingGate),
+      turns: shown.map((turn) => turnState(conversationId, turn, details, calls)),
+      gates,
       ...totals,
       stream_cursor: head.version,
       next_cursor: oldest ? writeCursor({ time: rowTime(oldest.started_at), id: conversationId }) : null,
     };
   }
 
-  private async eventsOf(turn: TurnRow, last: StoredEvent, upToVersion: number): Promise<ThreadlogEvent[]> {
-    const events: ThreadlogEvent[] = [];
+  private async *eventsOf(
+    turn: TurnRow,
+    last: StoredEvent,
+    upToVersion: number,
+  ): AsyncGenerator<ThreadlogEvent> {
     const start = { version: turn.received_version, sequence: turn.received_sequence };
     for await (const event of this.past.read(start, last)) {
-      if (event.version > upToVersion) break;
-      if (event.turnid === turn.id) events.push(event);
+      if (event.version > upToVersion) return;
+      if (event.turnid === turn.id) yield event;
     }
-    return events;
   }
 }
 
 async function readTables(db: EntityManager, conversationId: string, limit: number, before?: string) {
   const page = await historyPage(db, { conversationId, limit: limit * ROWS_PER_TURN, before });
-  const shown = newest(page.turns, limit);
+  const wanted = newest(page.turns, limit);
+  const details = await turnDetails(
+    db,
+    conversationId,
+    wanted.flatMap((turn) => turn.user_message_id ?? []),
+  );
+  const { leftOut } = details;
+  const shown = leftOut
+    ? wanted.slice(wanted.findIndex((turn) => turn.user_message_id === leftOut) + 1)
+    : wanted;
+  const findGates = (some: { limit: number }) => openGates(db, { conversationId, ...some });
   return {
     head: await conversationHead(db, conversationId),
     summary: await conversationSummary(db, conversationId),
     shown,
     hasMore: page.hasMore || shown.length < page.turns.length,
-    details: await turnDetails(
-      db,
-      conversationId,
-      shown.flatMap((turn) => turn.user_message_id ?? []),
-    ),
-    gates: await openGates(db, { conversationId, limit: MAX_GATES }),
+    details,
+    gates: (await listing({ limit: String(MAX_GATES) }, findGates, pendingGate)).items,
     totals: await conversationTotals(db, conversationId),
   };
 }
 
-/** The first turn's start is the cursor to older ones. So it must have started, and share that time with none of them. */
+/** The first turn's start is the cursor to older ones, so it must share that time with none of them. */
 function newest(turns: V1Turn[], limit: number): V1Turn[] {
   const unfinished = turns.filter((turn) => turn.state === 'Processing').length;
-  const first = turns.at(-Math.max(limit, unfinished + Number(unfinished > 0)));
+  const unfinishedAndOneBefore = unfinished > 0 ? unfinished + 1 : 0;
+  const first = turns.at(-Math.max(limit, unfinishedAndOneBefore));
   return first ? turns.slice(turns.findIndex((turn) => turn.started_at === first.started_at)) : turns;
 }

@@ -1,19 +1,19 @@
 import type { CallState, ModelStep, TurnState } from '@threadlog/client';
 import { addTotals, deriveId, NO_TOTALS } from '@threadlog/events';
-import type { ThreadlogEvent, Totals } from '@threadlog/events';
+import type { Totals } from '@threadlog/events';
 import { apiTime, storableText } from '@threadlog/history';
-import type { ExecutionRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
+import type { ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
 import { agentStep, callFields } from '../executions/present';
-import { openCalls } from './open-calls';
+import type { OpenCalls } from './open-calls';
 
 export const isOpen = ({ state }: TurnRow) => state === 'running' || state === 'paused';
 
-/** `shown` is the turn as history has it. `openEvents` are those of the turn that is open, if any is. */
+/** `shown` is the turn as history has it. `openCalls` are those of the turn that is open, if any is. */
 export function turnState(
   conversationId: string,
   shown: V1Turn,
   details: TurnDetails,
-  openEvents: ThreadlogEvent[],
+  openCalls: OpenCalls,
 ): TurnState {
   const row = details.turns.find((turn) => turn.user_message_id === shown.user_message_id);
   if (!row) return importedTurn(conversationId, shown);
@@ -38,24 +38,26 @@ export function turnState(
     received_at: apiTime(row.received_at),
     started_at: row.started_at && apiTime(row.started_at),
     ended_at: row.ended_at && apiTime(row.ended_at),
-    executions: isOpen(row) ? withOpenCalls(ended, openEvents) : ended,
+    executions: isOpen(row) ? withOpenCalls(ended, openCalls) : ended,
     steps: ofTurn(details.memberRuns).map((run) => ({
       ...agentStep(run),
       call_id: run.call_id,
       status: run.success ? 'succeeded' : run.success === null && isOpen(row) ? 'running' : 'failed',
     })),
     model_steps,
+    ...(details.isAbridged && row.started_at !== null && { abridged: true }),
   };
 }
 
-function withOpenCalls(ended: CallState[], events: ThreadlogEvent[]): CallState[] {
+function withOpenCalls(ended: CallState[], openCalls: OpenCalls): CallState[] {
   const byId = new Map(ended.map((call) => [call.call_id, call]));
-  return [...openCalls(events)].flatMap(([id, open]) => open ?? byId.get(storableText(id)) ?? []);
+  return [...openCalls].flatMap(([id, open]) => open ?? byId.get(storableText(id)) ?? []);
 }
 
-function endedCall(row: ExecutionRow): CallState {
+function endedCall(row: TurnDetails['executions'][number]): CallState {
   return {
     ...callFields(row),
+    ...(row.is_output_cut && { output_truncated: true }),
     status: row.success ? 'succeeded' : 'failed',
     ended_at: apiTime(row.created_at),
   };

@@ -1,4 +1,3 @@
-import { In } from 'typeorm';
 import type { EntityManager, ObjectLiteral, SelectQueryBuilder } from 'typeorm';
 import { ExecutionRow, MemberRunRow, MessageRow, TurnRow } from '../entities';
 
@@ -81,6 +80,14 @@ export async function placeOfMessage(db: EntityManager, id: string): Promise<Mes
   return { conversation_id, turn };
 }
 
-export function messageRows(db: EntityManager, conversationId: string, ids: string[]): Promise<MessageRow[]> {
-  return db.findBy(MessageRow, { conversation_id: conversationId, id: In(ids) });
+export async function messageRows(
+  db: EntityManager,
+  conversationId: string,
+  ids: string[],
+): Promise<MessageRow[]> {
+  if (ids.length === 0) return [];
+  return db.query('SELECT * FROM conversation_messages WHERE conversation_id = $1 AND id = ANY($2)', [
+    conversationId,
+    ids,
+  ]);
 }

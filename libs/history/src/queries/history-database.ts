@@ -2,13 +2,11 @@ import type { DataSource, EntityManager } from 'typeorm';
 import { isBadData } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
 import { messageOf } from '@threadlog/service';
-import { historyDataSource } from '../data-source';
+import { openDataSource } from '../data-source';
 
 export class DatabaseUnavailableError extends Error {
   override name = 'DatabaseUnavailableError';
 }
-
-const QUERY_TIMEOUT_MS = 10_000;
 
 /** Reads the history tables. It connects on first use, and again after a failure. */
 export class HistoryDatabase {
@@ -40,12 +38,10 @@ export class HistoryDatabase {
   }
 
   private connect(): Promise<DataSource> {
-    return (this.source ??= historyDataSource(this.url, QUERY_TIMEOUT_MS)
-      .initialize()
-      .catch((error: unknown) => {
-        this.source = undefined;
-        throw error;
-      }));
+    return (this.source ??= openDataSource(this.url, 'read').catch((error: unknown) => {
+      this.source = undefined;
+      throw error;
+    }));
   }
 }
 

@@ -1,13 +1,13 @@
-import { Equal, In, IsNull, LessThan, MoreThanOrEqual, Not } from 'typeorm';
+import { In, IsNull, MoreThanOrEqual } from 'typeorm';
 import type { EntityManager } from 'typeorm';
 import { ExecutionRow, GateRow, TurnRow } from '../entities';
-import type { MessageRow } from '../entities';
 import { pageTurns, selectPage, SPARE_TIMES } from '../rows/page';
-import type { Page } from '../rows/page';
+import type { Page, PageItem, RowOutline, TurnOutline } from '../rows/page';
 import { PREVIEW_CHARACTERS } from '../rows/stored-call';
 import type { CallOutcome } from '../rows/stored-call';
 import { inTurnOrder, ROW_ORDER_KEY } from '../v1';
 import type { V1Turn } from '../v1';
+import { messageRows } from './executions';
 
 export interface HistoryPage {
   turns: V1Turn[];
@@ -23,30 +23,37 @@ export interface PageRequest {
   before?: string;
 }
 
+/** A call of a turn with no rows shows as a preview. */
+const TURN_OUTLINES = `
+  SELECT id, state, received_at, started_at,
+    octet_length(user_input) + coalesce(octet_length(partial_text), 0) + ${2 * PREVIEW_CHARACTERS} * (
+      SELECT count(*) FROM tool_executions e WHERE e.conversation_id = t.conversation_id AND e.turn_id = t.id
+      AND e.created_at BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')) AS bytes
+  FROM turns t WHERE conversation_id = $1 AND state <> 'completed'`;
+
 /** Run it in one snapshot, or a turn that completes meanwhile may show twice or not at all. */
-export async function historyPage(
-  db: EntityManager,
-  { conversationId, limit, before }: PageRequest,
-): Promise<HistoryPage> {
-  const of = { conversation_id: conversationId };
+export async function historyPage(db: EntityManager, request: PageRequest): Promise<HistoryPage> {
+  const { before, queuedBefore } = await placeOf(db, request);
+  const { conversationId, limit } = request;
   const rows = await candidateRows(db, { conversationId, limit, before });
-  const withoutRows = { ...of, state: Not(Equal('completed' as const)) };
-  const rowless = await db.find(TurnRow, {
-    where: { ...withoutRows, started_at: before ? LessThan(before) : Not(IsNull()) },
-    order: { started_at: 'DESC' },
-    take: limit + 1,
-  });
+  const rowless = await db.query<TurnOutline[]>(
+    `${TURN_OUTLINES} AND started_at < $2 ORDER BY started_at DESC LIMIT $3`,
+    [conversationId, before ?? 'infinity', limit + 1],
+  );
   const queued = before
     ? []
-    : await db.find(TurnRow, {
-        where: { ...withoutRows, started_at: IsNull() },
-        order: { received_version: 'ASC' },
-      });
+    : await db.query<TurnOutline[]>(
+        `${TURN_OUTLINES} AND started_at IS NULL AND received_at < $2 ORDER BY received_version`,
+        [conversationId, queuedBefore ?? 'infinity'],
+      );
 
-  const page = selectPage({ rows, rowless, queued }, limit, before);
+  const page = await withTexts(db, conversationId, selectPage({ rows, rowless, queued }, limit, before));
   const gate =
-    !before && rowless[0]?.state === 'paused'
-      ? await db.findOne(GateRow, { where: { ...of, resolution: IsNull() }, order: { created_at: 'ASC' } })
+    !request.before && rowless[0]?.state === 'paused'
+      ? await db.findOne(GateRow, {
+          where: { conversation_id: conversationId, resolution: IsNull() },
+          order: { created_at: 'ASC' },
+        })
       : null;
   return {
     turns: pageTurns(page, await callsOfRowlessTurns(db, conversationId, page)),
@@ -56,13 +63,48 @@ export async function historyPage(
   };
 }
 
+/**
+ * A page that begins in a long queue gives the time at which a message was received as its cursor.
+ * Turns that have begun since then still come before that message.
+ */
+async function placeOf(db: EntityManager, { conversationId, before }: PageRequest) {
+  if (before === undefined) return {};
+  const turn = await db.findOne(TurnRow, {
+    where: { conversation_id: conversationId, received_at: before },
+    select: { id: true, started_at: true },
+  });
+  if (!turn) return { before };
+  return turn.started_at ? { before: turn.started_at } : { queuedBefore: before };
+}
+
+async function withTexts(
+  db: EntityManager,
+  conversation_id: string,
+  { items, hasMore }: Page<PageItem<RowOutline, TurnOutline>>,
+): Promise<Page> {
+  const rowIds = items.flatMap((item) => ('rows' in item ? item.rows.map(({ id }) => id) : []));
+  const turnIds = items.flatMap((item) => ('turn' in item ? item.turn.id : []));
+  const byId = <Row extends { id: string }>(rows: Row[]) => new Map(rows.map((row) => [row.id, row]));
+  const rows = byId(await messageRows(db, conversation_id, rowIds));
+  const turns = byId(
+    turnIds.length > 0 ? await db.findBy(TurnRow, { conversation_id, id: In(turnIds) }) : [],
+  );
+  const whole = items.flatMap((item): PageItem | [] => {
+    if ('rows' in item) return { time: item.time, rows: item.rows.flatMap(({ id }) => rows.get(id) ?? []) };
+    const turn = turns.get(item.turn.id);
+    return turn ? { time: item.time, turn } : [];
+  });
+  return { items: whole, hasMore };
+}
+
 /** Counted in times and not in rows, so that imported rows of one time come all together. */
 async function candidateRows(db: EntityManager, { conversationId, limit, before = 'infinity' }: PageRequest) {
   const times = 'SELECT DISTINCT created_at FROM conversation_messages WHERE conversation_id = $1';
-  const rows = await db.query<MessageRow[]>(
+  const rows = await db.query<RowOutline[]>(
     `WITH times AS ((${times} AND created_at < $2 ORDER BY 1 DESC LIMIT $3)
                     UNION ALL (${times} AND created_at >= $2 ORDER BY 1 LIMIT ${SPARE_TIMES}))
-     SELECT * FROM conversation_messages WHERE conversation_id = $1
+     SELECT id, conversation_id, role, created_at, octet_length(content) AS bytes
+     FROM conversation_messages WHERE conversation_id = $1
      AND created_at BETWEEN (SELECT min(created_at) FROM times) AND (SELECT max(created_at) FROM times)`,
     [conversationId, before, limit + SPARE_TIMES],
   );

@@ -1,36 +1,7 @@
-import { Between, In, LessThanOrEqual, MoreThanOrEqual } from 'typeorm';
+import { LessThanOrEqual } from 'typeorm';
 import type { EntityManager, FindOptionsWhere } from 'typeorm';
 import type { Position } from '@threadlog/event-log';
-import { ExecutionRow, MemberRunRow, ModelStepRow, TurnRow } from '../entities';
-
-export interface TurnDetails {
-  turns: TurnRow[];
-  executions: ExecutionRow[];
-  memberRuns: MemberRunRow[];
-  modelSteps: ModelStepRow[];
-}
-
-/** Neighbouring turns, named by their `user` rows, with all that happened in them. */
-export async function turnDetails(
-  db: EntityManager,
-  conversation_id: string,
-  userMessageIds: string[],
-): Promise<TurnDetails> {
-  const turns = await db.find(TurnRow, {
-    where: { conversation_id, user_message_id: In(userMessageIds) },
-    order: { started_at: 'ASC' },
-  });
-  const started = turns.filter((turn) => turn.started_at !== null);
-  const [since, until] = [started[0]?.started_at, started.at(-1)?.ended_at];
-  if (!since) return { turns, executions: [], memberRuns: [], modelSteps: [] };
-  const where = { conversation_id, created_at: until ? Between(since, until) : MoreThanOrEqual(since) };
-  return {
-    turns,
-    executions: await db.find(ExecutionRow, { where, order: { call_order: 'ASC' } }),
-    memberRuns: await db.find(MemberRunRow, { where, order: { created_at: 'ASC' } }),
-    modelSteps: await db.find(ModelStepRow, { where, order: { created_at: 'ASC' } }),
-  };
-}
+import { TurnRow } from '../entities';
 
 /** Where a turn's message is in the log. */
 export type TurnPlace = Position & Pick<TurnRow, 'id' | 'state'>;

@@ -1,3 +1,4 @@
+import { LIMITS } from '@threadlog/events';
 import type { MessageRow, TurnRow } from '../entities';
 import { apiTime, buildTurns, groupRows, readCall } from '../v1';
 import type { V1Turn } from '../v1';
@@ -5,11 +6,18 @@ import { storedCall } from './stored-call';
 import type { CallOutcome } from './stored-call';
 
 /** One turn of history: its v1 rows, or the turn itself where it has none. */
-export type PageItem = { time: string } & ({ rows: MessageRow[] } | { turn: TurnRow });
+export type PageItem<Row = MessageRow, Turn = TurnRow> = { time: string } & (
+  { rows: Row[] } | { turn: Turn }
+);
 
-export interface Page {
+/** What a page is chosen by. The texts are read only once it is. */
+export type RowOutline = Omit<MessageRow, 'content'> & { bytes: number };
+export type TurnOutline = Pick<TurnRow, 'id' | 'state' | 'received_at' | 'started_at'> & { bytes: number };
+type ItemOutline = PageItem<RowOutline, TurnOutline>;
+
+export interface Page<Item = PageItem> {
   /** Oldest first. */
-  items: PageItem[];
+  items: Item[];
   hasMore: boolean;
 }
 
@@ -18,31 +26,39 @@ export const SPARE_TIMES = 4;
 
 export interface Candidates {
   /** Oldest first: the rows of `limit + SPARE_TIMES` times before `before`, and of `SPARE_TIMES` from it on. */
-  rows: MessageRow[];
+  rows: RowOutline[];
   /** The newest `limit + 1` turns that began before `before` and have no rows. */
-  rowless: TurnRow[];
-  /** In the queue's order. They belong to the newest page, whatever its limit. */
-  queued: TurnRow[];
+  rowless: TurnOutline[];
+  /** In the queue's order. They come after every turn that has begun, and do not count towards `limit`. */
+  queued: TurnOutline[];
 }
 
-/** The newest whole turns that began before `before` and make up `limit` rows. */
-export function selectPage({ rows, rowless, queued }: Candidates, limit: number, before?: string): Page {
-  const older: PageItem[] = [
-    ...groupRows(rows).map((group) => ({ time: group[0]?.created_at ?? '', rows: group as MessageRow[] })),
+/** The newest whole turns that began before `before` and make up `limit` rows, as far as they fit in a page's bytes. */
+export function selectPage(
+  { rows, rowless, queued }: Candidates,
+  limit: number,
+  before?: string,
+): Page<ItemOutline> {
+  const begun: ItemOutline[] = [
+    ...groupRows(rows).map((group) => ({ time: group[0]?.created_at ?? '', rows: group })),
     ...rowless.map((turn) => ({ time: turn.started_at ?? turn.received_at, turn })),
   ]
     .filter(({ time }) => before === undefined || time < before)
     .sort((a, b) => Number(a.time > b.time) - Number(a.time < b.time));
+  const all = [...begun, ...queued.map((turn) => ({ time: turn.received_at, turn }))];
 
-  let first = older.length;
-  for (let size = 0; size < limit && first > 0;) {
-    const item = older[--first];
-    size += item && 'rows' in item ? item.rows.length : 1;
+  let first = all.length;
+  let [rowCount, bytes] = [0, 0];
+  for (const item of all.toReversed()) {
+    const parts = 'rows' in item ? item.rows : [item.turn];
+    bytes += parts.reduce((sum, part) => sum + part.bytes, 0);
+    if (rowCount >= limit || (bytes > LIMITS.pageBytes && first < all.length)) break;
+    first--;
+    if (first < begun.length) rowCount += parts.length;
   }
   // The next page is asked for by time, so turns of one time must share a page.
-  while (first > 0 && older[first - 1]?.time === older[first]?.time) first--;
-  const waiting = queued.map((turn) => ({ time: turn.received_at, turn }));
-  return { items: [...older.slice(first), ...waiting], hasMore: first > 0 };
+  while (first > 0 && all[first - 1]?.time === all[first]?.time) first--;
+  return { items: all.slice(first), hasMore: first > 0 };
 }
 
 const STATES = {

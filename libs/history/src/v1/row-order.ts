@@ -8,7 +8,10 @@ const rank = (role: string) => (ROLES.includes(role) ? ROLES.indexOf(role) : ROL
 const compare = (a: string, b: string) => Number(a > b) - Number(a < b);
 
 /** By time. Only imported rows can share one; they go by `listed`, or else as a turn's rows do. */
-export function inTurnOrder<Row extends V1Row>(rows: readonly Row[], listed: readonly unknown[] = []): Row[] {
+export function inTurnOrder<Row extends Omit<V1Row, 'content'>>(
+  rows: readonly Row[],
+  listed: readonly unknown[] = [],
+): Row[] {
   const places = new Map(listed.map((id, index) => [id, index]));
   const place = ({ id }: Row) => places.get(id) ?? listed.length;
   return rows.toSorted(
