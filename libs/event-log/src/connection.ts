@@ -59,9 +59,12 @@ export async function connectBroker(settings: LogSettings): Promise<Broker> {
   const { natsUrl, access, namespace, replicas, maxBytes } = settings;
   const nats = await connect(connectionOptions(natsUrl, access)).catch((error: unknown) => {
     const refusal = refusalOf(error);
-    throw refusal
-      ? new UnfitServerError(refusal, { cause: error })
-      : new LogUnavailableError('connect', error);
+    if (refusal) throw new UnfitServerError(refusal, { cause: error });
+    const outage = new LogUnavailableError('connect', error);
+    // The client does not pass on that a server has turned its certificate down.
+    if (error instanceof NatsError && error.code === (ErrorCode.Timeout as string))
+      outage.message += ' If it wants a client certificate, check NATS_CERT and NATS_KEY.';
+    throw outage;
   });
   const options = { timeout: REQUEST_TIMEOUT_MS, checkAPI: false };
   const link = {
@@ -77,7 +80,6 @@ export async function connectBroker(settings: LogSettings): Promise<Broker> {
 
 const REFUSED_LOGIN = new Set<string>([ErrorCode.AuthorizationViolation, ErrorCode.AuthenticationExpired]);
 const UNTRUSTED_SERVER = /^(UNABLE_TO_|SELF_SIGNED_|DEPTH_ZERO_|CERT_|ERR_TLS_CERT_)/;
-const REFUSED_CERTIFICATE = /^ERR_SSL_.*ALERT_.*(CERTIFICATE|UNKNOWN_CA)/;
 
 /** Names the setting at fault, if trying to connect again cannot help. */
 function refusalOf(error: unknown): string | undefined {
@@ -89,9 +91,6 @@ function refusalOf(error: unknown): string | undefined {
   }
   if (UNTRUSTED_SERVER.test(code)) {
     return `The certificate of NATS is not trusted (${code}). Set NATS_CA to its CA, and use a host name that it lists.`;
-  }
-  if (REFUSED_CERTIFICATE.test(code)) {
-    return `NATS wants a client certificate that it trusts (${code}). Set NATS_CERT and NATS_KEY.`;
   }
   if (code === (ErrorCode.ServerOptionNotAvailable as string)) {
     return 'NATS offers no TLS. Turn it on there, or unset NATS_CA, NATS_CERT and NATS_KEY and use nats:// in NATS_URL.';

@@ -19,6 +19,11 @@ const ANSWER_LASTS_MS = 250;
 export class Space {
   /** The streams that have a size. */
   readonly sized = new Set<Part>();
+  /**
+   * Servers before 2.10.12 store a message that is over the account's quota and then remove it, and may then
+   * say that its subject has no message at all. True if this is such a server, and there is a quota.
+   */
+  mayLoseHead = false;
   private bytesInFlight = 0;
   /** Set from a refusal until a write succeeds. */
   private refusal?: LogFullError;
@@ -38,15 +43,16 @@ export class Space {
     return this.sized.size > 0 && isOlderThan(this.link.nats, '2.10.5');
   }
 
+  async learnQuota(): Promise<void> {
+    if (isOlderThan(this.link.nats, '2.10.12')) this.mayLoseHead = (await this.quota()).size < Infinity;
+  }
+
   /** Runs `publish`, and throws a LogFullError if there is no room. An urgent write may use the last of it. */
   async write<T>(part: Part, bytes: number, publish: () => Promise<T>, isUrgent = false): Promise<T> {
     const stored = bytes + OVERHEAD_BYTES;
     this.bytesInFlight += stored;
     try {
-      if (this.sized.has(part) && this.mayDropOldest) {
-        const wanted = this.bytesInFlight;
-        if ((await this.freeInStream(part, isUrgent)) < wanted) throw logIsFull('stream');
-      }
+      if (this.mayDropOldest || this.mayLoseHead) await this.checkFirst(part, this.bytesInFlight, isUrgent);
       const result = await publish();
       this.refusal = undefined;
       return result;
@@ -65,6 +71,13 @@ export class Space {
   /** Says that the log is full and what to do about it, if it is. */
   problem(): Promise<string | undefined> {
     return this.answer.memo('problem');
+  }
+
+  /** Keeps a write from a server that would do harm in refusing it. */
+  private async checkFirst(part: Part, wanted: number, isUrgent: boolean): Promise<void> {
+    if (this.mayDropOldest && this.sized.has(part) && (await this.freeInStream(part, isUrgent)) < wanted)
+      throw logIsFull('stream');
+    if (this.mayLoseHead && (await this.freeInAccount(isUrgent)) < wanted) throw logIsFull('account');
   }
 
   private async findProblem(): Promise<string | undefined> {
@@ -94,26 +107,34 @@ export class Space {
 
   private async noteRefused(bytes: number): Promise<void> {
     const { jetstream, names } = this.link;
-    const isRisky = this.mayDropOldest && (await this.freeInStream('state', true)) < OVERHEAD_BYTES;
-    if (!isRisky) await jetstream.publish(names.stateKey(REFUSED_KEY), JSON.stringify(bytes));
+    await this.checkFirst('state', OVERHEAD_BYTES, true);
+    await jetstream.publish(names.stateKey(REFUSED_KEY), JSON.stringify(bytes));
   }
 
   private async freeInStream(part: Part, isUrgent = false): Promise<number> {
     const { config, state } = await this.link.manager.streams.info(this.link.names.streams[part]);
     if (config.max_bytes < 0) return Infinity;
-    // Other processes may be writing at the same moment.
-    const headroom =
-      this.mayDropOldest && !isUrgent ? Math.min(config.max_bytes / 8, MOST_HEADROOM_BYTES) : 0;
-    return config.max_bytes - headroom - state.bytes;
+    return freeOf(config.max_bytes, state.bytes, this.mayDropOldest && !isUrgent);
   }
 
-  private async freeInAccount(): Promise<number> {
+  private async freeInAccount(isUrgent = false): Promise<number> {
+    const { size, used } = await this.quota();
+    return freeOf(size, used, this.mayLoseHead && !isUrgent);
+  }
+
+  /** For one replica. */
+  private async quota(): Promise<{ size: number; used: number }> {
     const { manager, replicas } = this.link;
     const account = await manager.getAccountInfo();
     const tier = Object.entries(account.tiers ?? {}).find(([name]) => name === `R${replicas}`)?.[1];
     const { limits, storage } = tier ?? account;
-    if (limits.max_storage <= 0) return Infinity;
     // Use is counted over all replicas. A tier's limit is for one of them, and a whole account's for all.
-    return (limits.max_storage * (tier ? replicas : 1) - storage) / replicas;
+    const size = limits.max_storage > 0 ? limits.max_storage / (tier ? 1 : replicas) : Infinity;
+    return { size, used: storage / replicas };
   }
+}
+
+/** A check that comes before the write keeps headroom, since other processes may be writing at the same moment. */
+function freeOf(size: number, used: number, keepsHeadroom: boolean): number {
+  return size - used - (keepsHeadroom ? Math.min(size / 8, MOST_HEADROOM_BYTES) : 0);
 }

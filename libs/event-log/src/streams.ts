@@ -64,6 +64,7 @@ async function createMissing(broker: Broker): Promise<void> {
     // A size is only ever raised: to fit a lower one, the server would delete the oldest messages.
     if (maxBytes > config.max_bytes) await manager.streams.update(name, { max_bytes: maxBytes });
   }
+  await space.learnQuota();
 }
 
 export function serverWarnings({ nats, replicas, space }: Broker): string[] {
@@ -78,6 +79,12 @@ export function serverWarnings({ nats, replicas, space }: Broker): string[] {
     warnings.push(
       `${server} can delete the oldest events of a stream that reaches its size, so each write is checked first. ` +
         'Use 2.10.5 or later with THREADLOG_MAX_BYTES.',
+    );
+  }
+  if (space.mayLoseHead) {
+    warnings.push(
+      `${server} can lose track of a conversation when the account reaches its quota, so each write is checked first. ` +
+        'Use 2.10.12 or later with a quota.',
     );
   }
   return warnings;

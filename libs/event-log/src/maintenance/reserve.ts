@@ -1,5 +1,5 @@
 import type { EventLog } from '../event-log';
-import { LogFullError } from '../errors';
+import { API_ERROR, LogFullError, unless } from '../errors';
 import { limitBehind } from '../limits';
 
 // A server accepts the write that takes it past max_file_store, so it can be over by a whole message.
@@ -16,8 +16,8 @@ export async function setUpReserve(log: EventLog): Promise<void> {
 /** True if it had to be written, and there was room. */
 export async function refillReserve(log: EventLog): Promise<boolean> {
   const { manager, jetstream, names, space } = log.broker;
-  // A stream with a size of its own shares no room with the others.
-  if (space.sized.size > 0) return false;
+  // A stream with a size of its own shares no room with the others, and checked writes keep headroom anyway.
+  if (space.sized.size > 0 || space.mayLoseHead) return false;
   const subject = names.stateKey(KEY);
   const { state } = await manager.streams.info(names.streams.state, { subjects_filter: subject });
   if (state.subjects?.[subject]) return false;
@@ -31,5 +31,13 @@ export async function refillReserve(log: EventLog): Promise<boolean> {
 }
 
 export async function releaseReserve({ broker: { manager, names } }: EventLog): Promise<void> {
-  await manager.streams.purge(names.streams.state, { filter: names.stateKey(KEY) });
+  const { state: stream } = names.streams;
+  const find = () =>
+    unless(API_ERROR.noMessage, manager.streams.getMessage(stream, { last_by_subj: names.stateKey(KEY) }));
+  const reserve = await find();
+  if (!reserve) return;
+  // NATS 2.9 goes on counting the bytes that a purge by subject has freed.
+  await manager.streams.deleteMessage(stream, reserve.seq, false).catch(async (error: unknown) => {
+    if ((await find())?.seq === reserve.seq) throw error;
+  });
 }
