@@ -46,6 +46,24 @@ test('two engines fire each tick once', async () => {
   expect((await get(mission)).body.next_fire_at).toBeNull();
 });
 
+test('a new schedule makes no engine read the others', async () => {
+  const idle = await create({ cron: '0 9 1 1 *' });
+  const { nats } = stack.log.broker;
+  let reads = 0;
+  const watch = nats.subscribe('$JS.API.>', {
+    callback: (_error, request) => (reads += Number(request.string().includes(idle.id))),
+  });
+  await nats.flush();
+  const ada = await stack.user('another');
+  const busy = await create({ cron: EVERY_SECOND }, ['Done.'], ada);
+  await until(async () => (await messages(busy)).length >= 2);
+  await act(busy, 'complete', ada);
+  expect(reads).toBe(0);
+
+  await get(idle);
+  await until(() => reads > 0).finally(() => watch.unsubscribe());
+});
+
 test('ticks do not pile up behind a gate', async () => {
   const mission = await create({ cron: EVERY_SECOND }, [[call('refund')]]);
   await until(async () => (await messages(mission)).length === 2);
@@ -137,6 +155,35 @@ describe('as tools', () => {
     expect(await outputs(thread)).toMatchObject([{ tools }]);
     expect(turn.tool_calls[1].error).toContain('not granted');
     expect(await messages(unlimited)).toEqual([]);
+  });
+
+  test.each([1, 2, 3])('a circle of %i missions that fire each other ends after one round', async (size) => {
+    const circle = [];
+    for (let place = 0; place < size; place++) {
+      const fireNext = () => [call('fire_mission', { id: circle[(place + 1) % size].id })];
+      circle.push(await create({ agent: 'planner' }, [fireNext, 'Done.']));
+    }
+    await act(circle[0], 'fire');
+
+    const { data } = await stack.eventOf(circle.at(-1).thread_id, 'ActionFailed');
+    expect(data.error).toContain('cannot be fired by its own turn');
+    for (const mission of circle) expect(await messages(mission)).toHaveLength(1);
+  });
+
+  test('missions that each create and fire a new one end after ten', async () => {
+    const fire = ({ messages: said }) => [call('fire_mission', { id: JSON.parse(said.at(-1).content).id })];
+    const goal = stack.world.script(
+      [[call('create_mission', { name: 'Next', goal: 'Go on' })], fire, 'Done.'],
+      'Go on',
+    );
+    const first = await create({ agent: 'planner', goal });
+    await act(first, 'fire');
+    let thread = first.thread_id;
+    for (let fired = 1; fired < 10; fired++) {
+      await stack.eventOf(thread, 'ThreadCompleted');
+      thread = (await outputs(thread))[0].thread_id;
+    }
+    expect((await stack.eventOf(thread, 'ActionFailed')).data.error).toContain('At most 10 missions');
   });
 
   test('with approval, a change waits for a person', async () => {

@@ -281,6 +281,27 @@ describe('with a second gateway', () => {
     expect(await stack.events(thread, 'MessageReceived')).toHaveLength(3);
     await (await newUser(stack, 'calm')).client.send(hello());
   });
+
+  test('new conversations, firings and recording each have a budget of their own', async () => {
+    const { token } = await newUser(stack, 'busy');
+    const post = (path, body) => stack.http('POST', path, body, { token, gateway: gateways[0] });
+    /** How many succeed before the first 429. */
+    const accepted = async (counted, path, body) => {
+      for (let count = 0; count < 200; count++) {
+        const answer = await post(path, body?.(count));
+        if (answer.status < 300) continue;
+        expect(answer).toMatchObject({ status: 429, body: expect.stringContaining(counted) });
+        return count;
+      }
+    };
+    const mission = (await post('/api/missions', { name: 'Watch', goal: hello() })).body;
+    const turn = (count) => ({ turn_id: `t${count}`, message: 'Hi', events: [{ type: 'done' }] });
+
+    expect(await accepted('new conversations', '/api/chat/thread/new')).toBe(5);
+    expect(await accepted('mission firings', `/api/missions/${mission.id}/fire`)).toBe(3);
+    expect(await accepted('recording', `/api/conversations/${randomUUID()}/events`, turn)).toBe(150);
+    expect(await accepted('messages', '/api/chat/send', () => ({ content: hello() }))).toBe(3);
+  });
 });
 
 test('a body over 14 MiB is 413', async () => {
