@@ -1,3 +1,5 @@
+const ENDINGS = ['ThreadCompleted', 'ThreadFailed', 'ThreadStopped'];
+
 const surplus = (values) => values.length - new Set(values).size;
 
 /** Compares what clients were promised and what the World saw with the log and the tables. */
@@ -52,6 +54,7 @@ export async function audit(stack, accepted) {
       'accepted messages lost': faults.lost,
       'effects repeated': surplus(effects),
       'rows duplicated': faults.duplicated,
+      'threads left open': log.openTurns.size,
       'calls missing or misreported': faults.misreported,
       'conversations out of order': faults.outOfOrder,
       'holes and forks in the log': log.breaks,
@@ -74,7 +77,7 @@ function misreported(shown, script, ran) {
 }
 
 async function readLog(log) {
-  const found = { events: 0, breaks: 0, unknown: 0, takeoverSeconds: [] };
+  const found = { events: 0, breaks: 0, unknown: 0, takeoverSeconds: [], openTurns: new Set() };
   const last = new Map();
   for await (const batch of log.follow({ after: 0 })) {
     if (batch.length === 0) break;
@@ -83,6 +86,8 @@ async function readLog(log) {
       last.set(event.subject, event);
       found.events++;
       if (event.version !== (previous?.version ?? 0) + 1) found.breaks++;
+      if (event.type === 'MessageReceived') found.openTurns.add(event.turnid);
+      if (ENDINGS.includes(event.type)) found.openTurns.delete(event.turnid);
       if (event.data.reason === 'outcome_unknown') found.unknown++;
       if (event.data.taken_over_from)
         found.takeoverSeconds.push(

@@ -7,6 +7,7 @@ import { scratchDir, Stack } from '../support/stack';
 import { until } from '../support/until';
 import { audit } from './audit';
 import { faultsOn } from './faults';
+import { Instance } from './instance';
 import { Load, TOOLS } from './load';
 
 /** Whole numbers below a bound. The seed fixes the faults and their pauses, though not what they happen to hit. */
@@ -20,6 +21,7 @@ export async function runChaos({ turns, faults, seed, only = '', signal, report 
   const dir = scratchDir();
   const stack = new Stack();
   const servers = [];
+  const instances = [];
   try {
     const cluster = await startNatsCluster({ dataDir: join(dir, 'nats'), size: 3 });
     servers.push(...cluster);
@@ -32,12 +34,9 @@ export async function runChaos({ turns, faults, seed, only = '', signal, report 
       replicas: 3,
       env: { THREADLOG_RATE_LIMIT: '0' },
     });
-    const start = (service, count) => Promise.all(Array.from({ length: count }, () => stack.run(service)));
-    const instances = {
-      engine: await start('engine', 2),
-      projector: await start('projector', 2),
-      gateway: await start('gateway', 1),
-    };
+    for (const service of ['engine', 'engine', 'projector', 'projector', 'gateway'])
+      instances.push(await Instance.create(stack, service));
+    await Promise.all(instances.map((instance) => instance.run()));
 
     const random = seeded(seed);
     const kinds = Object.entries(faultsOn({ stack, instances, cluster, postgres, random })).filter(([name]) =>
@@ -70,17 +69,12 @@ export async function runChaos({ turns, faults, seed, only = '', signal, report 
     const errors = outcomes.flatMap(({ reason }) => reason?.message ?? []);
     const crashed = stack.processes.filter(({ child }) => child.exitCode !== null);
     errors.push(...crashed.map(({ stderr }) => `A service exited by itself:\n${stderr.slice(-2000)}`));
-    for (const instance of errors.length > 0 ? Object.values(instances).flat() : []) {
-      evidence.push(
-        [
-          `The last words of ${instance.child.spawnargs.at(-1)}:`,
-          ...instance.stderr.split('\n').slice(-5),
-        ].join('\n'),
-      );
-    }
+    for (const { service, process } of errors.length > 0 ? instances : [])
+      evidence.push([`The last words of ${service}:`, ...process.stderr.split('\n').slice(-5)].join('\n'));
     return { figures: { seed, faults: dealt, ...figures }, violations, errors: [...errors, ...evidence] };
   } finally {
     await stack.stop().finally(() => Promise.all(servers.map((server) => server.stop())));
+    for (const instance of instances) instance.closeLinks();
     rmSync(dir, { recursive: true, force: true });
   }
 }

@@ -3,15 +3,38 @@ import { until } from '../support/until';
 
 const RECOVERY_MS = 120_000;
 
+const NETWORK_FAULTS = {
+  delay: (link, delayMs) => (link.delayMs = delayMs),
+  // Healing does not end this one: the service has to notice, and connect again.
+  silence: (link) => link.silence(),
+  partition: (link) => link.partition(),
+};
+
 /** The ways in which the system is hurt. Each one mends what it broke before it returns. */
 export function faultsOn({ stack, instances, cluster, postgres, random }) {
-  const pick = (service) => random(instances[service].length);
-  const killService = (service) => async () => {
-    const index = pick(service);
-    await instances[service][index].kill();
-    await sleep(random(1500));
-    instances[service][index] = await stack.run(service);
+  const pick = (...services) => {
+    const candidates = instances.filter(({ service }) => services.includes(service));
+    return candidates[random(candidates.length)];
   };
+  const killService = (service) => async () => {
+    const instance = pick(service);
+    await instance.process.kill();
+    await sleep(random(1500));
+    await instance.run();
+  };
+  // Some faults end before a takeover or a timeout, some during one and some after.
+  const aWhile = () => sleep(4000 + random(11_000));
+  const networkFaults = (server, users) =>
+    Object.entries(NETWORK_FAULTS).map(([name, begin]) => [
+      `${name} to ${server}`,
+      async () => {
+        const links = pick(...users).links[server];
+        const delayMs = 100 + random(900);
+        for (const link of links) begin(link, delayMs);
+        await aWhile();
+        for (const link of links) link.heal();
+      },
+    ]);
   const streamCluster = async () => {
     const { manager, names } = stack.log.broker;
     const { cluster: info } = await manager.streams.info(names.stream);
@@ -23,10 +46,9 @@ export function faultsOn({ stack, instances, cluster, postgres, random }) {
     'kill -9 projector': killService('projector'),
     'kill -9 gateway': killService('gateway'),
     async 'SIGSTOP engine'() {
-      const engine = instances.engine[pick('engine')];
+      const engine = pick('engine').process;
       engine.signal('SIGSTOP');
-      // Some freezes end before a takeover, some during one and some after.
-      await sleep(4000 + random(11_000));
+      await aWhile();
       engine.signal('SIGCONT');
     },
     async 'kill -9 stream leader'() {
@@ -42,5 +64,9 @@ export function faultsOn({ stack, instances, cluster, postgres, random }) {
       await sleep(random(1500));
       await postgres.start();
     },
+    ...Object.fromEntries([
+      ...networkFaults('NATS', ['engine', 'projector', 'gateway']),
+      ...networkFaults('PostgreSQL', ['projector', 'gateway']),
+    ]),
   };
 }

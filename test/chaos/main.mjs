@@ -1,27 +1,17 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { createJiti } from 'jiti';
+import { importSource } from '../support/import-source.mjs';
 
 const flag = (fallback) => ({ type: 'string', default: fallback });
 const {
   values: { only, ...values },
-} = parseArgs({ options: { only: flag(''), turns: flag('2000'), faults: flag('54'), seed: flag('1') } });
+} = parseArgs({ options: { only: flag(''), turns: flag('2000'), faults: flag('60'), seed: flag('1') } });
 for (const [name, value] of Object.entries(values)) {
   if (/^\d+$/.test(value)) continue;
   console.error(`--${name} must be a whole number.`);
   process.exit(2);
 }
 
-const libs = join(import.meta.dirname, '../../libs');
-const alias = Object.fromEntries(
-  readdirSync(libs).map((lib) => [`@threadlog/${lib}`, join(libs, lib, 'src/index.ts')]),
-);
-const { runChaos } = await createJiti(import.meta.url, {
-  alias,
-  fsCache: false,
-  interopDefault: false,
-}).import('./chaos.ts');
+const { runChaos } = await importSource(new URL('chaos.ts', import.meta.url));
 
 const options = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, Number(value)]));
 // The servers have process groups of their own, so they must be stopped in order.

@@ -1,11 +1,11 @@
 import { runChaos } from './chaos';
 
 test('one of each fault on a three-server cluster loses and repeats nothing', async () => {
-  const { figures, violations, errors } = await runChaos({ turns: 100, faults: 6, seed: 1 });
+  const { figures, violations, errors } = await runChaos({ turns: 100, faults: 12, seed: 1 });
 
   expect(errors).toEqual([]);
   expect(Object.entries(violations).filter(([, count]) => count !== 0)).toEqual([]);
-  expect(figures.faults).toBe(6);
+  expect(figures.faults).toBe(12);
   expect(figures['accepted messages']).toBeGreaterThanOrEqual(100);
   expect(figures['effects that must not repeat']).toBeGreaterThan(100);
-}, 400_000);
+}, 600_000);

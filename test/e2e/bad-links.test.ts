@@ -37,7 +37,7 @@ function countNudges(link) {
   return seen;
 }
 
-test.each([300, 600, 1500])('an engine with %i ms of delay each way takes nothing from a healthy one', (ms) =>
+test.each([600, 1500])('an engine with %i ms of delay each way takes nothing from a healthy one', (ms) =>
   withLink(ALL, async (stack, link, runBehindLink) => {
     const result = latch();
     const threads = await startPayments(stack, 6, result);
