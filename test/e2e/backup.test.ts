@@ -11,10 +11,10 @@ import {
   restore,
   START,
 } from '@threadlog/event-log';
-import { allRows, json, keepDoing, startOwnNats } from '../support/operations';
+import { allRows, json, startOwnNats } from '../support/operations';
 import { useStack } from '../support/stack';
 import { Storage } from '../support/storage';
-import { until } from '../support/until';
+import { keepDoing, until } from '../support/until';
 import { call } from '../support/world';
 
 const stack = useStack({ config: { tools: { fetch: {}, pay: { approval: true } } } });

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TABLES } from '@threadlog/history';
-import { allRows, json, keepDoing } from '../support/operations';
+import { allRows, json } from '../support/operations';
 import { useStack } from '../support/stack';
 import { Storage } from '../support/storage';
-import { until } from '../support/until';
+import { keepDoing, until } from '../support/until';
 import { call } from '../support/world';
 
 const stack = useStack({ config: { tools: { look: {}, pay: { approval: true } } } });

@@ -49,21 +49,6 @@ export async function json(stack, args, { code = 0, env } = {}) {
   return JSON.parse(ended.stdout);
 }
 
-/** Runs `work` over and over in several loops. The function that it returns stops them, or throws their failure. */
-export function keepDoing(work, loops = 1) {
-  let isStopped = false;
-  const ended = Promise.all(
-    Array.from({ length: loops }, async () => {
-      while (!isStopped) await work();
-    }),
-  );
-  ended.catch(() => {});
-  return () => {
-    isStopped = true;
-    return ended;
-  };
-}
-
 /** A stack on a NATS server of its own, both stopped however the test ends. */
 export async function withOwnNats(extras, options, work) {
   const nats = await startOwnNats(extras);

@@ -24,3 +24,18 @@ export function latch() {
 }
 
 export const never = () => new Promise(() => {});
+
+/** Runs `work` over and over in several loops. The function that it returns stops them, or throws their failure. */
+export function keepDoing(work, loops = 1) {
+  let isStopped = false;
+  const ended = Promise.all(
+    Array.from({ length: loops }, async () => {
+      while (!isStopped) await work();
+    }),
+  );
+  ended.catch(() => {});
+  return () => {
+    isStopped = true;
+    return ended;
+  };
+}

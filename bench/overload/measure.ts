@@ -1,0 +1,46 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { provideServers } from '@threadlog/local-servers';
+import { scratchDir, withStack } from '../../test/support/stack';
+
+/** Runs one load on servers of its own, and returns its figures. */
+export async function measure({ config, services, run }) {
+  const dataDir = scratchDir();
+  const servers = await provideServers({ dataDir, env: {} });
+  const natsPid = parseInt(readFileSync(join(dataDir, 'nats/server.pid'), 'utf8'));
+  let figures;
+  try {
+    await withStack({ config, services, servers, env: { THREADLOG_RATE_LIMIT: '0' } }, async (stack) => {
+      figures = await run(stack, { pid: natsPid });
+    });
+    return figures;
+  } finally {
+    await servers.stop();
+    rmSync(dataDir, { recursive: true, force: true });
+  }
+}
+
+export const round = (value) => Number(value.toPrecision(3));
+
+export const percentile = (values, share) =>
+  round(values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)]);
+
+export async function millisecondsOf(work) {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+export async function cpuMillisecondsOf(service, work) {
+  const used = () => service.metric('process_cpu_seconds_total');
+  const before = await used();
+  await work();
+  return ((await used()) - before) * 1000;
+}
+
+const procNumber = ({ pid }, file, name) =>
+  Number(new RegExp(`^${name}:\\s+(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/${file}`, 'utf8'))[1]);
+
+export const peakMegabytes = (process) => Math.round((procNumber(process, 'status', 'VmHWM') * 1024) / 1e6);
+
+export const writtenMegabytes = (process) => procNumber(process, 'io', 'wchar') / 1e6;
