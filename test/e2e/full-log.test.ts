@@ -1,4 +1,5 @@
 import { json, withOwnNats } from '../support/operations';
+import { withStack } from '../support/stack';
 import { appendTo, conversationIn } from '../support/subscribers';
 import { latch, until } from '../support/until';
 import { call } from '../support/world';
@@ -115,4 +116,29 @@ test('a stream that fills to its last byte keeps its oldest event', () =>
       );
     }
     expect(await log.entryAt(first.sequence)).toEqual(first);
+  }));
+
+test('a size for streams that have none is not applied, and the service says so', () =>
+  withStack({ services: ['engine'], env: { THREADLOG_MAX_BYTES: '1000' } }, async (stack) => {
+    expect(stack.engine.stderr).toContain('THREADLOG_MAX_BYTES does not apply');
+    expect(await appendTo(stack.log, conversationIn('a'), 'x'.repeat(2000))).toHaveLength(1);
+  }));
+
+test('a restore gives the streams a size, and refuses one that the backup does not fit in', () =>
+  withOwnNats({}, { services: [] }, async (stack) => {
+    const { manager, names } = stack.log.broker;
+    const id = conversationIn('a');
+    await appendTo(stack.log, id, ...Array(10).fill('x'.repeat(100_000)));
+    await json(stack, ['backup', 'backup']);
+    await manager.streams.delete(names.stream);
+    const restore = (bytes) => stack.cli(['restore', 'backup'], { THREADLOG_MAX_BYTES: String(bytes) });
+
+    expect(await restore(MIB / 2)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('Raise THREADLOG_MAX_BYTES'),
+    });
+    expect(await restore(2 * MIB)).toMatchObject({ code: 0 });
+    expect(await stack.events(id)).toHaveLength(10);
+    for (const name of Object.values(names.streams))
+      expect((await manager.streams.info(name)).config.max_bytes).toBe(2 * MIB);
   }));

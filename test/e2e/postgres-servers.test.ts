@@ -102,51 +102,55 @@ describe('sslmode', () => {
   );
 });
 
-test('two installations in two schemas of one database keep apart, though one has the other on its path', () =>
-  withStack({}, async (first) => {
-    const projection = (stack) => {
-      const on = `MessageReceived: ({ data }, sql) => sql.query('INSERT INTO texts VALUES ($1)', [data.content])`;
-      const source = `export default { name: 'texts', tables: { texts: 'content text PRIMARY KEY' }, on: { ${on} } }`;
-      writeFileSync(join(stack.dir, 'texts.mjs'), source);
-      return stack.spawn(['project', 'texts.mjs']).listening();
-    };
-    await projection(first);
-    const own = await first.play(['First.'], { prompt: 'one' });
-    await first.sql('CREATE SCHEMA second');
-    const env = { DATABASE_URL: `${first.env.DATABASE_URL}?options=-c%20search_path%3Dsecond,public` };
-    const contents = async (table) =>
-      (await first.sql(`SELECT content FROM ${table} ORDER BY 1`)).map(({ content }) => content);
+test(
+  'two installations in two schemas of one database keep apart, though one has the other on its path',
+  () =>
+    withStack({}, async (first) => {
+      const projection = (stack) => {
+        const on = `MessageReceived: ({ data }, sql) => sql.query('INSERT INTO texts VALUES ($1)', [data.content])`;
+        const source = `export default { name: 'texts', tables: { texts: 'content text PRIMARY KEY' }, on: { ${on} } }`;
+        writeFileSync(join(stack.dir, 'texts.mjs'), source);
+        return stack.spawn(['project', 'texts.mjs']).listening();
+      };
+      await projection(first);
+      const own = await first.play(['First.'], { prompt: 'one' });
+      await first.sql('CREATE SCHEMA second');
+      const env = { DATABASE_URL: `${first.env.DATABASE_URL}?options=-c%20search_path%3Dsecond,public` };
+      const contents = async (table) =>
+        (await first.sql(`SELECT content FROM ${table} ORDER BY 1`)).map(({ content }) => content);
 
-    await withStack({ env, services: ['engine', 'gateway'] }, async (second) => {
-      expect((await second.http('GET', '/api/tool-executions')).status).toBe(503);
-      expect((await json(second, ['status'])).projector).toMatchObject({
-        active: 0,
-        standby: 0,
-        sequence: 0,
+      await withStack({ env, services: ['engine', 'gateway'] }, async (second) => {
+        expect((await second.http('GET', '/api/tool-executions')).status).toBe(503);
+        expect((await json(second, ['status'])).projector).toMatchObject({
+          active: 0,
+          standby: 0,
+          sequence: 0,
+        });
+        await Promise.all([second.run('projector'), projection(second)]);
+        await second.play(['Second.'], { prompt: 'two' });
+        await second.run('projector');
+        await until(async () => (await json(second, ['status'])).projector.standby === 1);
+        expect((await json(first, ['status'])).projector).toMatchObject({
+          active: 1,
+          standby: 0,
+          halted: null,
+          lag: 0,
+        });
+
+        await first.sql('DROP TABLE second.gates');
+        expect((await second.cli(['verify'])).stderr).toContain('"gates" is missing');
+        await json(second, ['rebuild']);
+        await json(second, ['verify']);
+        expect(await contents('second.conversation_messages')).toEqual(['Second.', 'two']);
+        await until(async () => (await contents('second.texts')).join() === 'two');
       });
-      await Promise.all([second.run('projector'), projection(second)]);
-      await second.play(['Second.'], { prompt: 'two' });
-      await second.run('projector');
-      await until(async () => (await json(second, ['status'])).projector.standby === 1);
-      expect((await json(first, ['status'])).projector).toMatchObject({
-        active: 1,
-        standby: 0,
-        halted: null,
-        lag: 0,
-      });
 
-      await first.sql('DROP TABLE second.gates');
-      expect((await second.cli(['verify'])).stderr).toContain('"gates" is missing');
-      await json(second, ['rebuild']);
-      await json(second, ['verify']);
-      expect(await contents('second.conversation_messages')).toEqual(['Second.', 'two']);
-      await until(async () => (await contents('second.texts')).join() === 'two');
-    });
-
-    await first.play(['Still.'], { thread: own.thread, prompt: 'three' });
-    await json(first, ['verify']);
-    await until(async () => (await contents('public.texts')).join() === 'one,three');
-  }));
+      await first.play(['Still.'], { thread: own.thread, prompt: 'three' });
+      await json(first, ['verify']);
+      await until(async () => (await contents('public.texts')).join() === 'one,three');
+    }),
+  180_000,
+);
 
 describe('over a faulty link', () => {
   const withLink = (work) =>

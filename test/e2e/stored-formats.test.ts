@@ -18,7 +18,7 @@ test.each(versions)(
   (version) => {
     const read = (file) => readFileSync(join(FIXTURES, version, file), 'utf8');
     const { namespace } = JSON.parse(read('backup/manifest.json'));
-    const { thread, erased, prompt, gate, history } = JSON.parse(read('expected.json'));
+    const { thread, erased, prompt, gate, history, missions = [] } = JSON.parse(read('expected.json'));
     const config = { tools: { pay: { approval: true } } };
 
     return withStack(
@@ -33,6 +33,7 @@ test.each(versions)(
 
         expect(await stack.history(thread)).toMatchObject(history);
         expect((await stack.http('GET', `/api/chat/history?thread_id=${erased}`)).status).toBe(404);
+        expect((await stack.ok('GET', '/api/missions')).items).toMatchObject(missions);
         expect(await json(stack, ['verify'])).toMatchObject({ ok: true });
         const [{ output_ref }] = await stack.sql(
           "SELECT output_ref FROM tool_executions WHERE tool_name = 'report'",

@@ -1,4 +1,7 @@
-import { NatsError } from 'nats';
+import { ErrorCode, NatsError } from 'nats';
+
+const NO_LEADER =
+  ': no leader answers. If that lasts, check the servers: a cluster also stops like this when its log is full (max_file_store).';
 
 /** NATS did not answer in time. A write may or may not have been stored. */
 export class LogUnavailableError extends Error {
@@ -6,9 +9,9 @@ export class LogUnavailableError extends Error {
 
   constructor(what: string, cause?: unknown) {
     const detail = cause instanceof Error ? ` (${cause.message})` : '';
-    super(`Cannot ${what}: NATS JetStream is unavailable${detail}. Check NATS_URL and the server.`, {
-      cause,
-    });
+    const hasNoLeader = cause instanceof NatsError && cause.code === (ErrorCode.NoResponders as string);
+    const advice = hasNoLeader ? NO_LEADER : `${detail}. Check NATS_URL and the server.`;
+    super(`Cannot ${what}: NATS JetStream is unavailable${advice}`, { cause });
   }
 }
 

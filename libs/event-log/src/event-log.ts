@@ -72,7 +72,7 @@ export class EventLog {
 
   /** Says that the log is full and what to do about it, if it is. */
   whyFull(): Promise<string | undefined> {
-    return this.broker.space.problem();
+    return rideOutOutage('check the log', () => this.broker.space.problem(), { patienceMs: 0 });
   }
 
   append(request: Append): Promise<Appended> {

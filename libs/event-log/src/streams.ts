@@ -67,12 +67,17 @@ async function createMissing(broker: Broker): Promise<void> {
   await space.learnQuota();
 }
 
-export function serverWarnings({ nats, replicas, space }: Broker): string[] {
+export function serverWarnings({ nats, replicas, maxBytes, space }: Broker): string[] {
   const server = `NATS ${nats.info?.version}`;
   const warnings: string[] = [];
   if (replicas > 1 && isOlderThan(nats, '2.11')) {
     warnings.push(
       `${server} has known faults in replicated streams. Use 2.11 or later with THREADLOG_REPLICAS above 1.`,
+    );
+  }
+  if (maxBytes && space.sized.size < PARTS.length) {
+    warnings.push(
+      'THREADLOG_MAX_BYTES does not apply to streams that were created without a size. Take a backup and restore it.',
     );
   }
   if (space.mayDropOldest) {

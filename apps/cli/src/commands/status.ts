@@ -22,8 +22,8 @@ export function addStatus(program: Command): void {
 }
 
 async function readStatus(log: EventLog, database: HistoryDatabase) {
-  const info = await log.info();
   const full = await log.whyFull();
+  const info = await log.info();
   const erasing = await unfinishedErasures(log);
   return database.snapshot(async (db) => {
     const projections = [];

@@ -73,6 +73,13 @@ export async function readBackup(dir: string, namespace: string): Promise<Backup
 /** Replaces an empty log with a backup. The events go last, so a restore that is cut short can be run again. */
 export async function restore(log: EventLog, { dir, manifest }: Backup, onProgress: BackupProgress) {
   const { broker } = log;
+  // The server would delete the oldest messages to make a stream fit.
+  const largest = Math.max(...Object.values(manifest.streams).map(({ state }) => Number(state.bytes)));
+  if (largest > (broker.maxBytes ?? Infinity)) {
+    throw new Error(
+      `Cannot restore ${dir}: one of its streams holds ${largest} bytes. Raise THREADLOG_MAX_BYTES.`,
+    );
+  }
   const total = Object.values(manifest.streams).reduce((sum, { bytes }) => sum + bytes, 0);
   let bytes = 0;
   const load = async (part: Part) => {
