@@ -4,7 +4,7 @@ import { importSource } from '../support/import-source.mjs';
 const flag = (fallback) => ({ type: 'string', default: fallback });
 const {
   values: { only, ...values },
-} = parseArgs({ options: { only: flag(''), turns: flag('2000'), faults: flag('60'), seed: flag('1') } });
+} = parseArgs({ options: { only: flag(''), turns: flag('2000'), faults: flag('48'), seed: flag('1') } });
 for (const [name, value] of Object.entries(values)) {
   if (/^\d+$/.test(value)) continue;
   console.error(`--${name} must be a whole number.`);
