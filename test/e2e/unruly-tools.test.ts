@@ -8,7 +8,7 @@ const SECRET = 'card 4111-1111';
 const THROWING = {
   timer: `setTimeout(() => { throw new Error(secret); })`,
   emitter: `const emitter = new EventEmitter(); setImmediate(() => emitter.emit('error', new Error(secret)))`,
-  microtask: `queueMicrotask(() => { throw secret; })`,
+  tick: `process.nextTick(() => { throw secret; })`,
   parser: `readFile(process.argv[1], () => JSON.parse(secret))`,
 };
 /** Source text of tools that succeed, and leave an error behind. */
@@ -25,6 +25,12 @@ const toolSource = (name, body) =>
   `config.agents.default.tools.${name} = { description: 'Unruly', execute({ secret }) { ${body} } };`;
 const extra = [
   `const { EventEmitter } = await import('node:events'), { readFile } = await import('node:fs');`,
+  `const shared = new EventEmitter(); setInterval(() => shared.emit('tick'), 20).unref();`,
+  toolSource(
+    'listener',
+    `shared.once('tick', () => { throw new Error(secret); }); return new Promise(() => {})`,
+  ),
+  `config.agents.default.tools.listener.timeoutMs = 500;`,
   ...Object.entries(THROWING).map(([name, body]) =>
     toolSource(name, `${body}; return new Promise(() => {})`),
   ),
@@ -36,6 +42,7 @@ describe('a stray error', () => {
   const strays = () => stack.engine.logs.filter(({ msg }) => /^(Uncaught|Unhandled)/.test(msg));
 
   test.each(Object.keys(THROWING))('from a %s fails its own call, and no other', async (name) => {
+    const before = strays().length;
     const result = latch();
     stack.world.handlers.pay = () => result;
     const bystander = await stack.send([[call('pay')], 'Paid.']);
@@ -51,6 +58,7 @@ describe('a stray error', () => {
 
     for (const id of [thread, bystander.thread])
       expect((await stack.settled(id))[0].tool_calls.at(-1).result_preview).toBe('paid');
+    await until(() => strays().length > before);
     expect(strays().at(-1).msg).toMatch(/^Uncaught exception/);
     expect(stack.engine.stdout + stack.engine.stderr).not.toContain('4111');
   });
@@ -65,8 +73,20 @@ describe('a stray error', () => {
     expect(stack.engine.stdout + stack.engine.stderr).not.toContain('4111');
   });
 
+  test('that cannot be traced to its call leaves that to its timeout', async () => {
+    const before = strays().length;
+    const { thread, turn } = await stack.play([[call('listener', { secret: SECRET })], 'Went on.']);
+    await until(() => strays().length > before);
+
+    expect(turn.response).toBe('Went on.');
+    expect((await stack.eventOf(thread, 'ActionFailed')).data.reason).toBe('timeout');
+    expect(stack.engine.stderr).not.toContain('4111');
+  });
+
   test('is logged with the place where it was made', async () => {
+    const before = strays().length;
     await stack.play([[call('rejection', { secret: SECRET })], 'Done.']);
+    await until(() => strays().length > before);
     expect(strays().at(-1).msg).toMatch(/^Unhandled rejection: Error at \S+threadlog.config.mjs\S*:\d+:\d+$/);
   });
 });
