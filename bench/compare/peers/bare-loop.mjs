@@ -3,13 +3,13 @@
 import { randomUUID } from 'node:crypto';
 import { connect } from 'nats';
 import pg from 'pg';
-import { historyDataSource } from '../../../dist/libs/history/src/data-source.js';
+import { openDataSource } from '../../../dist/libs/history/src/data-source.js';
 import { timed } from '../drive.mjs';
 
 const { natsUrl, stream, databaseUrl, events } = JSON.parse(process.argv[2]);
 const BATCH = 1000;
 
-await (await historyDataSource(databaseUrl).initialize()).runMigrations();
+await (await openDataSource(databaseUrl, 'migrate')).runMigrations();
 const db = new pg.Client({ connectionString: databaseUrl });
 await db.connect();
 const consumer = await (await connect({ servers: natsUrl })).jetstream().consumers.get(stream);
