@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 
-const { contractFiles } = createRequire(import.meta.url)('../dist/libs/contract/src');
+const { contractFiles } = createRequire(import.meta.url)('../dist/libs/events/src');
 const directory = new URL('../docs/contract/', import.meta.url);
 const files = Object.entries(contractFiles());
 

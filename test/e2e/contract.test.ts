@@ -1,15 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
-import Ajv from 'ajv';
-import addFormats from 'ajv-formats';
 import { CloudEvent } from 'cloudevents';
-import { contractFiles } from '@threadlog/contract';
-import { EVENT_TYPES } from '@threadlog/events';
+import { contractFiles, EVENT_TYPES } from '@threadlog/events';
 import { recordTurn } from '@threadlog/sdk';
 import { ROOT } from '../support/cli';
 import { TOKEN, useStack } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
+import Ajv from 'ajv';
+import addFormats from 'ajv-formats';
 
 const DIRECTORY = join(ROOT, 'docs/contract');
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));

@@ -1,7 +1,7 @@
 import { Controller } from '@nestjs/common';
 import type { Type } from '@nestjs/common';
 import { MessagePattern, Payload } from '@nestjs/microservices';
-import type { CommandMessage, CommandReply } from '@threadlog/commands';
+import type { CommandMessage, CommandReply } from '@threadlog/events';
 import { CommandHandler } from './runtime/command-handler';
 
 /** The subject depends on the namespace, which is known only at start. */

@@ -1,6 +1,6 @@
 import { Module } from '@nestjs/common';
 import type { DynamicModule } from '@nestjs/common';
-import { commandSubject } from '@threadlog/commands';
+import { commandSubject } from '@threadlog/events';
 import { commandsController } from './commands.controller';
 import { Agents } from './config/agents';
 import { missionsProvider } from './missions/provider';

@@ -1,7 +1,7 @@
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { checkDatabaseIfUp } from '@threadlog/history';
-import { createApplication, openLog, serve } from '@threadlog/service';
-import type { RunningService, ServiceContext } from '@threadlog/service';
+import { createApplication, openLog, serve } from '@threadlog/host';
+import type { RunningService, ServiceContext } from '@threadlog/host';
 import { GatewayModule } from './gateway.module';
 import { acceptJsonOnly, BODY_LIMIT_BYTES } from './http/body';
 import { protectBrowsers } from './http/browsers';

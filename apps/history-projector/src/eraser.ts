@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
 import { EventLog, finishErasures, isTombstone, noteErasure } from '@threadlog/event-log';
+import { LOGGER } from '@threadlog/host';
 import type { Projection } from '@threadlog/projection';
-import { keepRunning, LOGGER } from '@threadlog/service';
+import { keepRunning } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 
 const SWEEP_EVERY_MS = 3000;

@@ -1,10 +1,12 @@
 import type { Provider } from '@nestjs/common';
 import type { EventLog } from '@threadlog/event-log';
 import { checkDatabaseIfUp, HistoryProjection } from '@threadlog/history';
+import { createApplication, openLog, serve } from '@threadlog/host';
+import type { RunningService, ServiceContext } from '@threadlog/host';
 import { Projector } from '@threadlog/projection';
 import type { Projection } from '@threadlog/projection';
-import { createApplication, databaseUrl, logSettings, openLog, serve } from '@threadlog/service';
-import type { Logger, RunningService, ServiceContext } from '@threadlog/service';
+import { databaseUrl, logSettings } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
 import { Eraser, notingErasures } from './eraser';
 import { HistoryProjectorModule } from './history-projector.module';
 import { loadProjection } from './load-projection';

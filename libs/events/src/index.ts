@@ -1,4 +1,6 @@
 export * from './arguments';
+export * from './commands';
+export { contractFiles } from './contract';
 export { eventDefinitions } from './definitions';
 export * from './envelope';
 export * from './ids';

@@ -1,8 +1,6 @@
-export { IS_PUBLIC, Public } from './health.controller';
-export { logText, messageOf, traceOf } from './error-text';
-export { createLogger, sparingWarnings } from './logger';
-export type { Logger } from './logger';
-export { Readiness } from './readiness';
-export * from './service';
+export * from './error-text';
+export * from './keep-running';
+export * from './logger';
+export * from './readiness';
 export * from './settings';
 export * from './tokens';

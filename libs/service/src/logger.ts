@@ -1,7 +1,5 @@
-import type { LoggerService } from '@nestjs/common';
 import { destination, pino, stdTimeFunctions } from 'pino';
 import type { Logger } from 'pino';
-import { logText } from './error-text';
 import { setting, SettingError } from './settings';
 import type { Environment } from './settings';
 
@@ -26,15 +24,6 @@ export function createLogger(env: Environment, service: string, defaultLevel = '
     },
     destination({ fd: 2, sync: true }),
   );
-}
-
-export function nestLogger(logger: Logger): LoggerService {
-  const text = (message: unknown) => (typeof message === 'string' ? message : logText(message));
-  return {
-    log: (message: unknown) => logger.debug(text(message)),
-    warn: (message: unknown) => logger.warn(text(message)),
-    error: (message: unknown) => logger.error(text(message)),
-  };
 }
 
 /** For a failure that is met again and again: the same message is logged once a minute. */

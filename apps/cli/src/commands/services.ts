@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
+import type { RunningService, ServiceContext } from '@threadlog/host';
 import { address, createLogger, Readiness } from '@threadlog/service';
-import type { RunningService, ServiceContext } from '@threadlog/service';
 import { keepHeapSmall } from '../heap';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
 

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Command, Refusal, ResolveGate, SendMessage, StopThread } from '@threadlog/commands';
 import { fitsInQueue, QUEUE_IS_FULL } from '@threadlog/events';
-import type { Draft } from '@threadlog/events';
+import type { Command, Draft, Refusal, ResolveGate, SendMessage, StopThread } from '@threadlog/events';
 import { gateResolved } from './drafts';
 import type { Rules } from './rules';
 import { actionsAtGates, bytesOf, isApproval } from './state';

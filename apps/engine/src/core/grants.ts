@@ -1,4 +1,4 @@
-import { canonicalToolName } from '@threadlog/commands';
+import { canonicalToolName } from '@threadlog/events';
 import { DEFAULT_MAX_DEPTH } from './rules';
 import type { Rules } from './rules';
 import type { Run, Thread } from './state';

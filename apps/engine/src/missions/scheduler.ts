@@ -3,9 +3,10 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
 import { Semaphore } from 'async-mutex';
 import { DamagedLogError } from '@threadlog/event-log';
+import { LOGGER } from '@threadlog/host';
 import { MissionError, Missions, nextTick } from '@threadlog/missions';
 import type { Mission } from '@threadlog/missions';
-import { keepRunning, LOGGER } from '@threadlog/service';
+import { keepRunning } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Journals } from '../runtime/journals';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { canonicalToolName } from '@threadlog/commands';
+import { canonicalToolName } from '@threadlog/events';
 import type { Mission } from '@threadlog/missions';
 import { argumentSchema } from '../tools/argument-schema';
 import type { Invocation, Tool } from '../tools/tool';

@@ -1,8 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
 import { deriveId, LIMITS } from '@threadlog/events';
+import { LOGGER } from '@threadlog/host';
 import { Missions } from '@threadlog/missions';
-import { LOGGER, logText, messageOf } from '@threadlog/service';
+import { logText, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { admit, argumentsOf, awaitsAttempt, settleAction } from '../core/actions';

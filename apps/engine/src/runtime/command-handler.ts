@@ -1,7 +1,8 @@
 import { Inject, Injectable } from '@nestjs/common';
-import type { Command, CommandMessage, CommandReply, Refusal, ResolveGate } from '@threadlog/commands';
 import { DamagedLogError, EventLog, LogUnavailableError } from '@threadlog/event-log';
-import { LOGGER, logText, messageOf, sparingWarnings } from '@threadlog/service';
+import type { Command, CommandMessage, CommandReply, Refusal, ResolveGate } from '@threadlog/events';
+import { LOGGER } from '@threadlog/host';
+import { logText, messageOf, sparingWarnings } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { actionAtGate, decide } from '../core/commands';

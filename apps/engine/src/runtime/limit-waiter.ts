@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import { LogLimitError } from '@threadlog/event-log';
-import { LOGGER, sparingWarnings } from '@threadlog/service';
+import { LOGGER } from '@threadlog/host';
+import { sparingWarnings } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 
 const FIRST_PAUSE_MS = 250;

@@ -1,7 +1,7 @@
 import { Body, Controller, Get, HttpCode, Param, Post, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import type { Caller } from '@threadlog/commands';
+import type { Caller } from '@threadlog/events';
 import { CurrentCaller } from '../auth/auth.guard';
 import { Streams } from '../openapi/answers';
 import { EventStreams } from '../streams/event-stream';

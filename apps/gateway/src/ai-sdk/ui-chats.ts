@@ -1,8 +1,8 @@
 import { HttpException, Injectable, NotFoundException } from '@nestjs/common';
-import type { Caller } from '@threadlog/commands';
 import { EventLog, isTombstone } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
 import { deriveId } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
 import { HistoryDatabase, placeUpTo, turnOfGate } from '@threadlog/history';
 import { RateLimit } from '../auth/rate-limit';
 import { Conversations, REQUEST_PATIENCE } from '../conversations/conversations';

@@ -9,8 +9,8 @@ import type { CanActivate, ExecutionContext } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import { ApiSecurity } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
-import type { Caller } from '@threadlog/commands';
-import { IS_PUBLIC } from '@threadlog/service';
+import type { Caller } from '@threadlog/events';
+import { IS_PUBLIC } from '@threadlog/host';
 import { Authenticator } from './authenticator';
 
 type AuthenticatedRequest = FastifyRequest & { caller?: Caller };

@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import type { Caller } from '@threadlog/commands';
 import { EventLog } from '@threadlog/event-log';
+import type { Caller } from '@threadlog/events';
 import { hasHash, tokenHash, tokenIdOf, Tokens } from '@threadlog/service';
 import type { StoredToken } from '@threadlog/service';
 import { GatewaySettings } from '../settings';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { HttpException, HttpStatus, Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import type { Caller } from '@threadlog/commands';
 import { EventLog, userToken } from '@threadlog/event-log';
+import type { Caller } from '@threadlog/events';
 import { GatewaySettings } from '../settings';
 
 const WINDOW_MS = 60_000;

@@ -1,6 +1,6 @@
 import { Body, Controller, Get, Headers, HttpCode, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import type { Caller } from '@threadlog/commands';
+import type { Caller } from '@threadlog/events';
 import { CurrentCaller } from '../auth/auth.guard';
 import { RateLimit } from '../auth/rate-limit';
 import { Messages } from '../conversations/messages';

@@ -1,5 +1,5 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
-import type { Caller } from '@threadlog/commands';
+import type { Caller } from '@threadlog/events';
 import { apiTime, HistoryDatabase, historyPage } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
 import { Conversations } from '../conversations/conversations';

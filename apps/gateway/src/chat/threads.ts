@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import type { Caller } from '@threadlog/commands';
+import type { Caller } from '@threadlog/events';
 import { apiTime, conversationSummary, HistoryDatabase, recentConversations } from '@threadlog/history';
 import type { ConversationSummary } from '@threadlog/history';
 import { Conversations } from '../conversations/conversations';

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable, NotFoundException } from '@nestjs/common';
-import type { Caller } from '@threadlog/commands';
 import { EventLog, isTombstone, START, userToken } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
 import { deriveId } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
 
 /** A request waits out a leader election, but not an outage. */
 export const REQUEST_PATIENCE = { patienceMs: 8000 };

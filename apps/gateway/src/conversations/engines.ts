@@ -3,9 +3,9 @@ import type { OnModuleDestroy } from '@nestjs/common';
 import { ClientProxyFactory, Transport } from '@nestjs/microservices';
 import type { ClientProxy } from '@nestjs/microservices';
 import { firstValueFrom, timeout, TimeoutError } from 'rxjs';
-import { commandSubject } from '@threadlog/commands';
-import type { Command, CommandMessage, CommandReply, RefusalCode } from '@threadlog/commands';
 import { connectionOptions, EventLog } from '@threadlog/event-log';
+import { commandSubject } from '@threadlog/events';
+import type { Command, CommandMessage, CommandReply, RefusalCode } from '@threadlog/events';
 import { GatewaySettings } from '../settings';
 import { Conversations, REQUEST_PATIENCE } from './conversations';
 

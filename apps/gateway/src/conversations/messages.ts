@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { BadRequestException, Injectable, PayloadTooLargeException } from '@nestjs/common';
-import type { Caller } from '@threadlog/commands';
 import { deriveId, LIMITS } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
 

@@ -1,7 +1,7 @@
 import { Controller, Delete, HttpStatus, Param, Res } from '@nestjs/common';
 import { ApiOperation, ApiResponse, ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import type { Caller } from '@threadlog/commands';
+import type { Caller } from '@threadlog/events';
 import { CurrentCaller } from '../auth/auth.guard';
 import { UuidPipe } from '../http/validation';
 import { Erasure } from './erasure';

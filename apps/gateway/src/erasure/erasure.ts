@@ -1,6 +1,6 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
-import type { Caller } from '@threadlog/commands';
 import { eraseConversation, EventLog } from '@threadlog/event-log';
+import type { Caller } from '@threadlog/events';
 import { REQUEST_PATIENCE } from '../conversations/conversations';
 import { ProjectionWaiter } from '../conversations/projection-waiter';
 

@@ -1,9 +1,8 @@
 import { Injectable, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
 import type { ToolExecution } from '@threadlog/client';
-import type { Caller } from '@threadlog/commands';
 import { EventLog, positionOf } from '@threadlog/event-log';
-import type { Draft } from '@threadlog/events';
+import type { Caller, Draft } from '@threadlog/events';
 import {
   countExecutions,
   countMemberRuns,

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Body, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import type { Caller } from '@threadlog/commands';
+import type { Caller } from '@threadlog/events';
 import { CurrentCaller } from '../auth/auth.guard';
 import { Answers } from '../openapi/answers';
 import { Gates } from './gates';

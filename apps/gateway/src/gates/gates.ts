@@ -1,6 +1,6 @@
 import { Injectable, NotFoundException, PayloadTooLargeException } from '@nestjs/common';
-import type { Caller, ResolveGate } from '@threadlog/commands';
 import { LIMITS } from '@threadlog/events';
+import type { Caller, ResolveGate } from '@threadlog/events';
 import { conversationOfGate, HistoryDatabase, openGates } from '@threadlog/history';
 import { Conversations } from '../conversations/conversations';
 import { Engines } from '../conversations/engines';

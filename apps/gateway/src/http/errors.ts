@@ -3,7 +3,8 @@ import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { DamagedLogError, isLogOutage, LogLimitError } from '@threadlog/event-log';
 import { DatabaseUnavailableError } from '@threadlog/history';
-import { LOGGER, logText, messageOf, traceOf } from '@threadlog/service';
+import { LOGGER } from '@threadlog/host';
+import { logText, messageOf, traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { RateLimitError } from '../auth/rate-limit';
 

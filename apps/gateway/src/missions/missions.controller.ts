@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Body, Controller, Get, Headers, HttpCode, HttpException, Param, Post, Query } from '@nestjs/common';
 import { ApiOperation, ApiTags } from '@nestjs/swagger';
-import type { Caller } from '@threadlog/commands';
+import type { Caller } from '@threadlog/events';
 import { MissionError, Missions } from '@threadlog/missions';
 import { CurrentCaller } from '../auth/auth.guard';
 import { RateLimit } from '../auth/rate-limit';

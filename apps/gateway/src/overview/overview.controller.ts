@@ -1,8 +1,8 @@
 import { Controller, ForbiddenException, Get, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { Stats, SystemStatus } from '@threadlog/client';
-import type { Caller } from '@threadlog/commands';
 import { EventLog } from '@threadlog/event-log';
+import type { Caller } from '@threadlog/events';
 import { apiTime, HistoryDatabase, systemStatus, usageStats } from '@threadlog/history';
 import { CurrentCaller } from '../auth/auth.guard';
 import { rowTime } from '../http/fields';

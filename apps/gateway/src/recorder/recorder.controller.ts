@@ -1,8 +1,8 @@
 import { Body, Controller, Headers, HttpCode, HttpException, Param, Post } from '@nestjs/common';
 import { ApiBody, ApiHeader, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
-import type { Caller } from '@threadlog/commands';
 import { deriveId } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
 import { CurrentCaller } from '../auth/auth.guard';
 import { RateLimit } from '../auth/rate-limit';
 import { UuidPipe } from '../http/validation';

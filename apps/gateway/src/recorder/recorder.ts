@@ -1,9 +1,9 @@
 import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import type { Caller } from '@threadlog/commands';
 import { EventLog, isTombstone, positionOf, START } from '@threadlog/event-log';
 import type { Position, StoredEvent } from '@threadlog/event-log';
 import { isKnownEvent } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
 import { Conversations, REQUEST_PATIENCE } from '../conversations/conversations';
 import type { Fact } from './facts';
 import { plan } from './plan';

@@ -1,9 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { IsOptional } from 'class-validator';
 import type { Listing, LoggedEvent } from '@threadlog/client';
-import type { Caller } from '@threadlog/commands';
 import { userMessageId } from '@threadlog/events';
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { Caller, ThreadlogEvent } from '@threadlog/events';
 import { apiTime, assistantRowId, HistoryDatabase, messageRows, toolCallsRowId } from '@threadlog/history';
 import { Conversations } from '../conversations/conversations';
 import { endsTurn, PastEvents } from '../conversations/past-events';

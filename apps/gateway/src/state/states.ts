@@ -1,9 +1,8 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
 import type { ConversationState } from '@threadlog/client';
-import type { Caller } from '@threadlog/commands';
 import type { StoredEvent } from '@threadlog/event-log';
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { Caller, ThreadlogEvent } from '@threadlog/events';
 import {
   conversationHead,
   conversationSummary,

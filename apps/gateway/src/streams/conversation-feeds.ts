@@ -1,8 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import type { Caller } from '@threadlog/commands';
 import { positionOf } from '@threadlog/event-log';
 import type { Delta, Position, StoredEvent } from '@threadlog/event-log';
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { Caller, ThreadlogEvent } from '@threadlog/events';
 import { Conversations } from '../conversations/conversations';
 import { Messages } from '../conversations/messages';
 import type { OutgoingMessage } from '../conversations/messages';

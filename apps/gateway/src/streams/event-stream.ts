@@ -4,7 +4,8 @@ import { Inject, Injectable, ServiceUnavailableException } from '@nestjs/common'
 import type { OnModuleDestroy } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
-import { LOGGER, logText } from '@threadlog/service';
+import { LOGGER } from '@threadlog/host';
+import { logText } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { tokenOf } from '../auth/auth.guard';
 import { Authenticator } from '../auth/authenticator';

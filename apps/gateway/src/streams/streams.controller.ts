@@ -12,8 +12,7 @@ import {
 } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import type { Caller } from '@threadlog/commands';
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { Caller, ThreadlogEvent } from '@threadlog/events';
 import { toolExecutionId } from '@threadlog/history';
 import { AcceptsQueryToken, CurrentCaller } from '../auth/auth.guard';
 import { RateLimit } from '../auth/rate-limit';

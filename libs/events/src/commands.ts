@@ -1,4 +1,4 @@
-import type { BodyRef, Resolution } from '@threadlog/events';
+import type { BodyRef, Resolution } from './envelope';
 
 /** Who asks. An admin may act on any user's conversation. */
 export interface Caller {

@@ -1,5 +1,6 @@
-import { EVENT_TYPES, eventDefinitions, SCHEMA_VERSION } from '@threadlog/events';
-import type { EventType } from '@threadlog/events';
+import { eventDefinitions } from '../definitions';
+import { EVENT_TYPES, SCHEMA_VERSION } from '../envelope';
+import type { EventType } from '../envelope';
 import { schemaPath } from './event-schema';
 
 function message(type: EventType): object {

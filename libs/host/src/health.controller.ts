@@ -1,14 +1,12 @@
 import { Controller, Get, Header, Res, SetMetadata } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { register } from 'prom-client';
-import { Readiness } from './readiness';
+import { Readiness } from '@threadlog/service';
 
+/** Marks the routes that need no token. */
 export const IS_PUBLIC = 'threadlog:public';
 
-/** Opens a route to callers without a token. */
-export const Public = () => SetMetadata(IS_PUBLIC, true);
-
-@Public()
+@SetMetadata(IS_PUBLIC, true)
 @Controller()
 export class HealthController {
   constructor(private readonly readiness: Readiness) {}

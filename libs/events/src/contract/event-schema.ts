@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { envelope, eventDefinitions, SCHEMA_VERSION } from '@threadlog/events';
-import type { EventType } from '@threadlog/events';
+import { eventDefinitions } from '../definitions';
+import { envelope, SCHEMA_VERSION } from '../envelope';
+import type { EventType } from '../envelope';
 
 export const schemaPath = (type: EventType) => `events/${type}.json`;
 

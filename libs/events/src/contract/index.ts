@@ -1,4 +1,4 @@
-import { EVENT_TYPES } from '@threadlog/events';
+import { EVENT_TYPES } from '../envelope';
 import { asyncApiDocument } from './async-api';
 import { eventSchema, schemaPath } from './event-schema';
 

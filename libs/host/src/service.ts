@@ -1,18 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Module } from '@nestjs/common';
-import type { DynamicModule } from '@nestjs/common';
+import type { DynamicModule, LoggerService } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { EventLog, isLogOutage, rideOutOutage, setUpReserve } from '@threadlog/event-log';
 import type { LogSettings } from '@threadlog/event-log';
+import { logText, messageOf, Readiness, SettingError } from '@threadlog/service';
+import type { Address, Environment, Logger } from '@threadlog/service';
 import { HealthController } from './health.controller';
-import { logText, messageOf } from './error-text';
-import { nestLogger, sparingWarnings } from './logger';
-import type { Logger } from './logger';
-import { Readiness } from './readiness';
-import { SettingError } from './settings';
-import type { Address, Environment } from './settings';
 
 export const LOGGER = Symbol('logger');
 
@@ -53,6 +48,15 @@ export async function openLog(
     await log.info();
   });
   return log;
+}
+
+function nestLogger(logger: Logger): LoggerService {
+  const text = (message: unknown) => (typeof message === 'string' ? message : logText(message));
+  return {
+    log: (message: unknown) => logger.debug(text(message)),
+    warn: (message: unknown) => logger.warn(text(message)),
+    error: (message: unknown) => logger.error(text(message)),
+  };
 }
 
 @Module({})
@@ -96,21 +100,4 @@ export async function serve(app: NestFastifyApplication, { address, logger }: Se
   const url = await app.getUrl();
   logger.info({ url }, 'Listening');
   return url;
-}
-
-/** Runs `work` again whenever it ends or fails, until aborted. One failure that repeats is logged once a minute. */
-export async function keepRunning(
-  logger: Logger,
-  signal: AbortSignal,
-  work: () => Promise<void>,
-): Promise<void> {
-  const warn = sparingWarnings(logger);
-  while (!signal.aborted) {
-    try {
-      await work();
-    } catch (error) {
-      if (!signal.aborted) warn(logText(error));
-    }
-    await sleep(250, null, { signal }).catch(() => {});
-  }
 }

@@ -1,0 +1,2 @@
+export { IS_PUBLIC } from './health.controller';
+export * from './service';
