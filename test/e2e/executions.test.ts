@@ -50,11 +50,11 @@ test('the state of a turn in progress has its calls at every stage, and its curs
   });
 
   expect(state).toMatchObject({
-    conversation: { id: thread, state: 'AwaitingApproval', user_id: 'admin' },
+    conversation: { id: thread, state: 'Processing', user_id: 'admin' },
     turns: [
       {
         id: turnId,
-        state: 'paused',
+        state: 'running',
         cost_usd: '0.02',
         steps: [{ call_id: 'd', status: 'running' }],
         model_steps: [{ remark: 'Looking.' }],

@@ -2,20 +2,21 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text as readText } from 'node:stream/consumers';
-import fc from 'fast-check';
 import { START } from '@threadlog/event-log';
-import { deriveId, LIMITS } from '@threadlog/events';
+import { deriveId } from '@threadlog/events';
 import { recordTurn } from '@threadlog/sdk';
+import { JSON_LIMITS } from '@threadlog/turn';
 import { Conversations } from '../../apps/gateway/src/conversations/conversations';
-import { plan } from '../../apps/gateway/src/recorder/plan';
-import { readFacts } from '../../apps/gateway/src/recorder/read-facts';
-import { Recorder } from '../../apps/gateway/src/recorder/recorder';
-import { evolve, NOTHING_RECORDED } from '../../apps/gateway/src/recorder/recording';
-import { parseRequest } from '../../apps/gateway/src/recorder/request';
+import { plan } from '../../libs/recording/src/plan';
+import { readFacts } from '../../libs/recording/src/read-facts';
+import { Recorder } from '../../apps/gateway/src/conversations/recorder';
+import { evolve, NOTHING_RECORDED } from '../../libs/recording/src/recording';
+import { parseRequest } from '../../libs/recording/src/request';
 import { TOKEN, useStack } from '../support/stack';
 import { appendTo } from '../support/subscribers';
 import { latch, until } from '../support/until';
 import { call } from '../support/world';
+import fc from 'fast-check';
 
 const stack = useStack({ config: { tools: { lookup: {} } } });
 let id;
@@ -290,7 +291,7 @@ test.each([
     logged('ActionExecuted', { call_id: 'a', output: '', output_ref: reference }),
   ],
   [422, 'events[1].data.data_ref', logged('ThreadCompleted', { data_ref: reference })],
-  [413, 'events[1].tool.toolArgs', start('a', 'x'.repeat(LIMITS.argumentsBytes + 1))],
+  [413, 'events[1].tool.toolArgs', start('a', 'x'.repeat(JSON_LIMITS.bytes + 1))],
   [409, 'events[1]: turn', { ...done, executionId: 'another' }],
 ])('%i names %s, and nothing of the request is stored', async (status, field, bad) => {
   expect(await post([chunk('fine'), bad])).toMatchObject({ status, body: expect.stringContaining(field) });

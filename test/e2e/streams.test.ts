@@ -262,7 +262,8 @@ test('no stream has the text of an agent marked skipHistory, before its reply', 
   );
 
   expect(frames.map((list) => JSON.stringify(list).match(/Rout\w+/g))).toEqual([['Routed'], ['Routed']]);
-  expect(flat.map(({ type }) => type)).toEqual(['usage', 'tool_start', 'tool_end', 'usage', 'done']);
+  expect(flat.map(({ type }) => type)).toEqual(['usage', 'tool_start', 'tool_end', 'usage', 'chunk', 'done']);
+  expect(flat.at(-2).chunk).toBe('Routed.');
 });
 
 test('a client that goes away does not affect its thread', async () => {

@@ -24,6 +24,7 @@ describe('every route in the OpenAPI document', () => {
    */
   const ROUTES = {
     'GET /api/me': () => ({ other: 200 }),
+    'GET /api/profile': () => ({ other: 200 }),
     'GET /api/agents': () => ({ other: 200 }),
     'GET /api/stats': () => ({ other: 200, hasOwnersData: true }),
     'GET /api/status': () => ({ other: 403, asAdmin: true }),

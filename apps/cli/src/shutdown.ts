@@ -2,7 +2,7 @@ import { traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 
 /** npm passes on the Ctrl-C that the terminal has already sent, so only a later signal is a second one. */
-const ECHO_MS = 1000;
+export const ECHO_MS = 1000;
 
 /** Resolves at the first SIGINT or SIGTERM. A second one calls `onImpatience`. */
 export function shutdownRequested(onImpatience: () => void = () => process.exit(1)): Promise<void> {

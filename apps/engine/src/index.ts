@@ -16,6 +16,7 @@ export { loadAgents } from './config/load';
 export async function startEngine(context: ServiceContext, agents: Agents): Promise<RunningService> {
   const settings = logSettings(context.env);
   if (agents.isDemo) context.logger.info('No config module was found, so the offline demo agent runs.');
+  if (agents.rules.autoApprove) context.logger.warn('autoApprove is set, so no call waits for approval.');
   const log = await openLog(settings, context);
   await announceAgents(log, agents, context.logger);
   failCallsOnStrayErrors();

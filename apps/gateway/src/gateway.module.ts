@@ -1,68 +1,74 @@
 import { Module } from '@nestjs/common';
 import type { DynamicModule } from '@nestjs/common';
-import { APP_FILTER, APP_GUARD, APP_PIPE } from '@nestjs/core';
-import { AiSdkController } from './ai-sdk/ai-sdk.controller';
-import { UiChats } from './ai-sdk/ui-chats';
+import { APP_FILTER, APP_GUARD } from '@nestjs/core';
+import { ErasureController } from './api/erasure.controller';
+import { ExecutionsController } from './api/executions.controller';
+import { GatesController } from './api/gates.controller';
+import { LogController } from './api/log.controller';
+import { MissionsController } from './api/missions.controller';
+import { OverviewController } from './api/overview.controller';
+import { RecordingController } from './api/recording.controller';
+import { StateController } from './api/state.controller';
 import { AuthGuard } from './auth/auth.guard';
 import { Authenticator } from './auth/authenticator';
-import { ChatController } from './chat/chat.controller';
-import { History } from './chat/history';
-import { Threads } from './chat/threads';
-import { ConversationsModule } from './conversations/conversations.module';
-import { Executions } from './executions/executions';
-import { ExecutionsController } from './executions/executions.controller';
-import { Gates } from './gates/gates';
-import { GatesController } from './gates/gates.controller';
+import { RateLimit } from './auth/rate-limit';
+import { Conversations } from './conversations/conversations';
+import { Engines } from './conversations/engines';
+import { Gates } from './conversations/gates';
+import { Messages } from './conversations/messages';
+import { PastEvents } from './conversations/past-events';
+import { Recorder } from './conversations/recorder';
+import { Tables } from './conversations/tables';
+import { ConversationFeeds } from './feeds/conversation-feeds';
+import { LogTail } from './feeds/log-tail';
+import { UserReplay } from './feeds/user-replay';
 import { PlainTextErrors } from './http/errors';
-import { DtoPipe } from './http/validation';
-import { ConsoleModule } from './console/console.module';
-import { ErasureModule } from './erasure/erasure.module';
-import { MissionsModule } from './missions/missions.module';
-import { OverviewController } from './overview/overview.controller';
-import { RecorderModule } from './recorder/recorder.module';
-import type { GatewaySettings } from './settings';
-import { EventPages } from './state/event-pages';
-import { StateController } from './state/state.controller';
-import { States } from './state/states';
-import { ChatFeeds } from './streams/chat-feeds';
-import { ConversationFeeds } from './streams/conversation-feeds';
-import { EventStreams } from './streams/event-stream';
-import { LogTail } from './streams/log-tail';
-import { StreamsController } from './streams/streams.controller';
-import { UserReplay } from './streams/user-replay';
+import { AgentStepsController } from './protocols/agent-steps/agent-steps.controller';
+import { AiSdkController } from './protocols/ai-sdk/ai-sdk.controller';
+import { EventsController } from './protocols/events/events.controller';
+import { ChatController } from './protocols/v1/chat.controller';
+import { ChatFeeds } from './protocols/v1/chat-feeds';
+import { HistoryController } from './protocols/v1/history.controller';
+import { PageCommands } from './protocols/v1/page-commands';
+import { GatewaySettings } from './settings';
 
 @Module({
-  imports: [RecorderModule, ErasureModule, MissionsModule, ConsoleModule],
   controllers: [
     ChatController,
+    HistoryController,
+    AgentStepsController,
+    AiSdkController,
+    EventsController,
     GatesController,
-    StreamsController,
     StateController,
+    LogController,
     ExecutionsController,
     OverviewController,
-    AiSdkController,
+    RecordingController,
+    ErasureController,
+    MissionsController,
   ],
   providers: [
     { provide: APP_GUARD, useClass: AuthGuard },
-    { provide: APP_PIPE, useClass: DtoPipe },
     { provide: APP_FILTER, useClass: PlainTextErrors },
-    History,
-    Threads,
-    Gates,
     Authenticator,
-    Executions,
-    States,
-    EventPages,
-    EventStreams,
+    RateLimit,
+    Conversations,
+    Engines,
+    Gates,
+    Messages,
+    PastEvents,
+    Recorder,
+    Tables,
+    ConversationFeeds,
     LogTail,
     UserReplay,
     ChatFeeds,
-    ConversationFeeds,
-    UiChats,
+    PageCommands,
   ],
 })
 export class GatewayModule {
   static register(settings: GatewaySettings): DynamicModule {
-    return { module: GatewayModule, imports: [ConversationsModule.register(settings)] };
+    return { module: GatewayModule, providers: [{ provide: GatewaySettings, useValue: settings }] };
   }
 }

@@ -5,7 +5,8 @@ import type { RunningService, ServiceContext } from '@threadlog/host';
 import { GatewayModule } from './gateway.module';
 import { acceptJsonOnly, BODY_LIMIT_BYTES } from './http/body';
 import { protectBrowsers } from './http/browsers';
-import { serveApiReference } from './openapi/document';
+import { serveConsole } from './http/console';
+import { serveApiReference } from './http/openapi';
 import { GatewaySettings } from './settings';
 
 export { adminToken } from './settings';
@@ -18,6 +19,7 @@ export async function startGateway(context: ServiceContext): Promise<RunningServ
   acceptJsonOnly(adapter.getInstance());
   const app = await createApplication(GatewayModule.register(settings), context, log, adapter);
   await protectBrowsers(app, settings.corsOrigins);
+  await app.register(serveConsole);
   serveApiReference(app);
   return {
     url: await serve(app, context),

@@ -1,5 +1,12 @@
 import type { LogSettings } from '@threadlog/event-log';
-import { databaseUrl, integerSetting, logSettings, setting, SettingError } from '@threadlog/service';
+import {
+  databaseUrl,
+  flagSetting,
+  integerSetting,
+  logSettings,
+  setting,
+  SettingError,
+} from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
 
 export class GatewaySettings {
@@ -9,6 +16,8 @@ export class GatewaySettings {
   /** Messages per user per minute, or 0 for no limit. */
   readonly rateLimit: number;
   readonly corsOrigins: string[];
+  /** Whether v1's routes suit IronClaw's own page, where that needs what other clients would not want. */
+  readonly servesV1Page: boolean;
 
   constructor(env: Environment) {
     this.log = logSettings(env);
@@ -16,6 +25,7 @@ export class GatewaySettings {
     this.adminToken = adminToken(env);
     this.rateLimit = integerSetting(env, 'THREADLOG_RATE_LIMIT', 600, 0, 1_000_000_000);
     this.corsOrigins = corsOrigins(env);
+    this.servesV1Page = flagSetting(env, 'THREADLOG_V1_PAGE');
   }
 }
 

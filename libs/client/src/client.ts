@@ -1,19 +1,29 @@
+import type { Shape } from '@threadlog/api';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { FlatView } from './flat-view';
-import type {
-  AgentStep,
-  ConversationState,
-  LoggedEvent,
-  Stats,
-  SystemStatus,
-  ToolExecution,
-} from './history-types';
-import type { AgentStepFrame, ChatFrame, FlatEvent, LiveItem, TextDelta } from './stream-types';
+import { endingOf, TurnFollower } from '@threadlog/turn';
+import { flatEvents } from './flat-events';
 import { readFrames, resumable } from './streams';
 import type { StreamOptions } from './streams';
 import { GatewayError, request } from './transport';
 import type { ClientOptions, GatewayRequest } from './transport';
-import type { HistoryPage, Listing, PendingGate, Thread, ThreadList } from './types';
+import type {
+  AgentStep,
+  AgentStepFrame,
+  ChatFrame,
+  ConversationState,
+  FlatEvent,
+  HistoryPage,
+  Listing,
+  LiveItem,
+  LoggedEvent,
+  PendingGate,
+  Stats,
+  SystemStatus,
+  TextDelta,
+  Thread,
+  ThreadList,
+  ToolExecution,
+} from './types';
 
 export interface SendOptions {
   /** The user's active conversation, if absent. */
@@ -60,8 +70,6 @@ interface EventOptions extends StreamOptions {
   turnId?: string;
 }
 
-const TURN_ENDS = ['ThreadCompleted', 'ThreadFailed', 'ThreadStopped'];
-
 const keyHeader = (key?: string) => (key === undefined ? undefined : { 'idempotency-key': key });
 const conversation = (id: string) => `/api/conversations/${encodeURIComponent(id)}`;
 const message = (id: string) => `/api/messages/${encodeURIComponent(id)}`;
@@ -70,12 +78,12 @@ const message = (id: string) => `/api/messages/${encodeURIComponent(id)}`;
 export class GatewayClient {
   constructor(private readonly options: ClientOptions) {}
 
-  me(): Promise<{ user_id: string; admin: boolean }> {
+  me(): Promise<Shape<'Me'>> {
     return this.json('GET', '/api/me');
   }
 
   /** Empty until an engine has started. */
-  agents(): Promise<{ names: string[]; default: string | null }> {
+  agents(): Promise<Shape<'Agents'>> {
     return this.json('GET', '/api/agents');
   }
 
@@ -90,7 +98,7 @@ export class GatewayClient {
   send(
     content: string,
     { threadId, agent, tools, idempotencyKey }: SendOptions = {},
-  ): Promise<{ message_id: string }> {
+  ): Promise<Pick<Shape<'Accepted'>, 'message_id'>> {
     const headers = keyHeader(idempotencyKey);
     return this.json('POST', '/api/chat/send', {
       body: { content, thread_id: threadId, agent, tools },
@@ -98,7 +106,7 @@ export class GatewayClient {
     });
   }
 
-  stop(threadId: string): Promise<{ stopped: boolean }> {
+  stop(threadId: string): Promise<Shape<'Stopped'>> {
     return this.json('POST', '/api/chat/stop', { body: { thread_id: threadId } });
   }
 
@@ -152,11 +160,11 @@ export class GatewayClient {
     return this.json('GET', `/api/tool-executions/${encodeURIComponent(id)}`);
   }
 
-  removeExecution(id: string): Promise<{ count: number }> {
+  removeExecution(id: string): Promise<Shape<'Count'>> {
     return this.json('DELETE', `/api/tool-executions/${encodeURIComponent(id)}`);
   }
 
-  clearExecutions(threadId: string): Promise<{ count: number }> {
+  clearExecutions(threadId: string): Promise<Shape<'Count'>> {
     return this.json('DELETE', `${conversation(threadId)}/tool-executions`);
   }
 
@@ -164,7 +172,7 @@ export class GatewayClient {
     return this.json('GET', `${message(messageId)}/steps`, { query: { ...page } });
   }
 
-  removeSteps(messageId: string): Promise<{ count: number }> {
+  removeSteps(messageId: string): Promise<Shape<'Count'>> {
     return this.json('DELETE', `${message(messageId)}/steps`);
   }
 
@@ -190,8 +198,8 @@ export class GatewayClient {
 
   /** One thread from its start to its end, in the flat view. `turnId` is the `message_id` that `send` gave. */
   async *flat(threadId: string, turnId: string, options: StreamOptions = {}): AsyncGenerator<FlatEvent> {
-    const view = new FlatView();
-    for await (const item of this.live(threadId, { ...options, turnId })) yield* view.next(item);
+    const follower = new TurnFollower();
+    for await (const item of this.live(threadId, { ...options, turnId })) yield* flatEvents(follower, item);
   }
 
   /** v1's frames for all the user's conversations, from now on. */
@@ -238,8 +246,7 @@ export class GatewayClient {
       }
       const event = JSON.parse(frame.data) as ThreadlogEvent;
       yield { event };
-      if (event.type === 'ConversationErased' || (turnId !== undefined && TURN_ENDS.includes(event.type)))
-        return;
+      if (event.type === 'ConversationErased' || (turnId !== undefined && endingOf(event))) return;
     }
   }
 

@@ -3,6 +3,4 @@ export type { GateDecision, SendOptions } from './client';
 export { GatewayError } from './transport';
 export type { ClientOptions } from './transport';
 export type * from './types';
-export type * from './history-types';
-export type * from './stream-types';
 export type { StreamOptions } from './streams';

@@ -1,68 +1,75 @@
-export interface Thread {
-  id: string;
-  state: 'Idle' | 'Processing' | 'AwaitingApproval' | 'Interrupted';
-  turn_count: number;
-  created_at: string;
-  updated_at: string;
-  title?: string;
-  thread_type?: string;
-  channel?: string;
-}
+import type { Shape } from '@threadlog/api';
+import type { TextDelta, ThreadlogEvent } from '@threadlog/events';
 
-export interface ThreadList {
-  assistant_thread: Thread | null;
-  threads: Thread[];
-  active_thread: string | null;
-}
-
-export interface ToolCall {
-  name: string;
-  has_result: boolean;
-  has_error: boolean;
-  call_id?: string;
-  result_preview?: string;
-  result?: string;
-  error?: string;
-  rationale?: string;
-}
-
-export interface Turn {
-  turn_number: number;
-  user_message_id?: string;
-  user_input: string;
-  response: string | null;
-  state: 'Completed' | 'Failed' | 'Processing' | 'Interrupted';
-  started_at: string;
-  completed_at: string | null;
-  tool_calls: ToolCall[];
-  generated_images?: { event_id: string; data_url?: string; path?: string }[];
-  narrative?: string;
-}
-
-export interface PendingGate {
-  request_id: string;
-  thread_id: string;
-  gate_name: string;
-  tool_name: string;
-  description: string;
-  /** JSON inside a string. */
-  parameters: string;
-  resume_kind: { Approval: { allow_always: boolean } };
-  call_id: string;
-  agent_chain: string[];
-  expires_at: string;
-}
-
-export interface HistoryPage {
-  thread_id: string;
-  turns: Turn[];
-  has_more: boolean;
-  oldest_timestamp?: string;
-  pending_gate?: PendingGate;
-  in_progress?: Pick<Turn, 'turn_number' | 'user_message_id' | 'state' | 'user_input' | 'started_at'>;
-}
+export type Thread = Shape<'Thread'>;
+export type ThreadList = Shape<'ThreadList'>;
+export type ToolCall = Shape<'ToolCall'>;
+export type Turn = Shape<'Turn'>;
+export type PendingGate = Shape<'PendingGate'>;
+export type HistoryPage = Shape<'HistoryPage'>;
+/** A call that has ended. */
+export type ToolExecution = Shape<'ToolExecution'>;
+/** A call at any stage. Until it ends, it has no output, error, duration or end. */
+export type CallState = Shape<'CallState'>;
+/** One run of a member agent. */
+export type AgentStep = Shape<'AgentStep'>;
+/** One model call. */
+export type ModelStep = Shape<'ModelStep'>;
+export type TurnState = Shape<'TurnState'>;
+/** A conversation at one version. `usage` and `cost_usd` are those of the whole conversation. */
+export type ConversationState = Shape<'ConversationState'>;
+/** An event, and the `conversation_messages` rows that it became. */
+export type LoggedEvent = Shape<'LoggedEvent'>;
+export type Stats = Shape<'Stats'>;
+export type SystemStatus = Shape<'SystemStatus'>;
+/** A frame of v1's stream. */
+export type ChatFrame = Shape<'ChatFrame'>;
+/** A frame of the agent-step protocol, where a step is one run of a member agent. */
+export type AgentStepFrame = Shape<'AgentStepFrame'>;
+export type { TextDelta };
 
 export interface Listing<Item> {
   items: Item[];
   next_cursor: string | null;
 }
+
+/**
+ * A delta comes after the events that led to its step, and never after that step's `StepCompleted`.
+ * An event about a call has the id of its tool execution added.
+ */
+export type LiveItem = { event: ThreadlogEvent & { toolexecutionid?: string } } | { delta: TextDelta };
+
+interface FlatTool {
+  toolCallId: string;
+  /** Its id among the tool executions. */
+  toolExecutionId?: string;
+  toolName: string;
+  toolType?: 'local' | 'mcp';
+  /** The MCP server's name. */
+  serverName?: string;
+  toolArgs?: unknown;
+  toolResult?: unknown;
+  toolError?: string;
+}
+
+/** The flat live view of a thread. It ends with one `done` or `error`. */
+export type FlatEvent = {
+  /** One run of one agent. */
+  executionId: string;
+  /** The agent. */
+  nodeId: string;
+  /** Milliseconds since 1970. */
+  timestamp: number;
+  /** Empty where the log does not name them. */
+  provider: string;
+  model: string;
+} & (
+  | { type: 'chunk'; chunk: string }
+  | { type: 'tool_start' | 'tool_end' | 'tool_error'; tool: FlatTool }
+  | {
+      type: 'usage';
+      usage: { inputTokens: number; outputTokens: number; totalTokens: number; cachedTokens: number };
+    }
+  | { type: 'done' }
+  | { type: 'error'; error: string }
+);

@@ -17,7 +17,6 @@ export { userToken } from './names';
 export { isTombstone } from './read-conversation';
 export { rideOutOutage } from './retry';
 export type { Patience } from './retry';
-export type { Delta } from './signals';
 export type { LogInfo } from './streams';
 export type { WakeUp } from './wake-ups';
 export * from './maintenance';

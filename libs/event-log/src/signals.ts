@@ -1,27 +1,10 @@
 import { ErrorCode, NatsError } from 'nats';
+import type { Delta } from '@threadlog/events';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 
-/** A piece of a model's reply while it streams. The step's event holds the whole. */
-export interface Delta {
-  conversation_id: string;
-  turn_id: string;
-  execution_id: string;
-  step_id: string;
-  agent: string;
-  provider: string;
-  model: string;
-  /** The conversation's version when the step began, which places the delta among the events. */
-  after_version: number;
-  /** A step that is tried again starts over at offset 0. */
-  attempt: number;
-  kind: 'text' | 'reasoning';
-  /** In UTF-16 code units, counted for each kind. */
-  offset: number;
-  text: string;
-}
-
-type Topic = 'token-revoked' | 'message-sent' | 'conversation-started' | 'mission-fired' | 'turn-recorded';
+type Topic =
+  'token-revoked' | 'message-sent' | 'conversation-started' | 'mission-fired' | 'turn-recorded' | 'notice';
 
 /** Messages over core NATS. None is stored, and nothing is lost for good when one does not arrive. */
 export class Signals {

@@ -121,6 +121,8 @@ export const eventDefinitions = {
     agent: name,
     execution_id: id,
     engine_id: z.string().optional().describe('The engine that runs it; absent for an external thread.'),
+    provider: name.optional(),
+    model: name.optional().describe("The agent's model, where it is known before the first step."),
   }),
   ThreadResumed: event('An engine claimed an open thread.', {
     engine_id: z.string(),
@@ -136,6 +138,11 @@ export const eventDefinitions = {
     text: z.string(),
     reasoning: z.array(reasoning),
     calls: z.array(requestedCall),
+    max_parallel: z
+      .int()
+      .positive()
+      .optional()
+      .describe('How many of the calls may run at once, if not all.'),
     provider_calls: z.array(providerCall).optional().describe('Calls that the provider ran itself.'),
     output_json: z.string().optional().describe("A final answer that fits the agent's output schema."),
     output_error: z.string().optional().describe('Why a final answer does not fit that schema.'),
@@ -162,6 +169,7 @@ export const eventDefinitions = {
       .boolean()
       .optional()
       .describe("The output is JSON that fits a member agent's output schema."),
+    ...toolSource,
   }),
   ActionFailed: event('A call ended without a result.', {
     ...ofCall,
@@ -169,6 +177,10 @@ export const eventDefinitions = {
     reason: failureReason,
     duration_ms: count,
     late_attempt: lateAttempt,
+    partial_text: z
+      .string()
+      .optional()
+      .describe('What a member agent had written when its run was cut short.'),
     ...toolSource,
   }),
   ActionResultLate: event('A tool returned after its call was closed. History ignores this.', {

@@ -1,7 +1,7 @@
-export * from './arguments';
 export * from './commands';
 export { contractFiles } from './contract';
 export { eventDefinitions } from './definitions';
+export * from './deltas';
 export * from './envelope';
 export * from './ids';
 export * from './limits';

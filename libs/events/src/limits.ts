@@ -3,13 +3,11 @@ const MIB = 1024 * KIB;
 
 export const LIMITS = {
   messageBytes: MIB,
-  argumentsBytes: MIB,
   toolOutputBytes: 64 * MIB,
   /** A longer output goes to the object store; its event and the model get this much of it. */
   inlineOutputBytes: 64 * KIB,
   errorBytes: 16 * KIB,
   modelReplyBytes: 16 * MIB,
-  jsonDepth: 128,
   callsPerStep: 1000,
   /** Of one page of an answer, unless its one item is larger. */
   pageBytes: 8 * MIB,
@@ -20,11 +18,6 @@ export const fitsInQueue = (messages: number, bytes: number) => messages <= 1000
 
 export const QUEUE_IS_FULL =
   "The conversation's queue is full: at most 1,000 messages or 64 MiB may wait. Send again when some have had their turn";
-
-export function isTooDeep(value: unknown, levelsLeft = LIMITS.jsonDepth): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levelsLeft === 0 || Object.values(value).some((inner) => isTooDeep(inner, levelsLeft - 1));
-}
 
 const encoder = new TextEncoder();
 

@@ -1,14 +1,10 @@
 import { createHash } from 'node:crypto';
-import { appendFileSync } from 'node:fs';
-import { setTimeout as delay } from 'node:timers/promises';
 import type { RunningServer } from './managed-server';
 import { LOOPBACK } from './ports';
-import { ServerLog } from './server-log';
-import { START_TIMEOUT_MS } from './server-process';
-import { messageOf } from './support';
+import { launchProcess } from './server-process';
+import { messageOf, run } from './support';
 
 const ENGINE_TIMEOUT_MS = 5_000;
-const STOP_GRACE_MS = 30_000;
 
 export interface ContainerSpec {
   image: string;
@@ -20,69 +16,41 @@ export interface ContainerSpec {
   user: string;
   command: string[];
   environment?: Record<string, string>;
-  readyLine: string | RegExp;
+  readyLine: string;
 }
-
-async function engineIsLocal(): Promise<boolean> {
-  const { getContainerRuntimeClient } = await import('testcontainers');
-  const { host } = (await getContainerRuntimeClient()).info.containerRuntime;
-  return host === 'localhost' || host === LOOPBACK;
-}
-
-let engineCheck: Promise<boolean> | undefined;
 
 /** A remote engine does not count: it could neither mount the data directory nor bind our loopback. */
-export function hasLocalDocker(): Promise<boolean> {
-  engineCheck ??= Promise.race([
-    engineIsLocal().catch(() => false),
-    delay(ENGINE_TIMEOUT_MS, false, { ref: false }),
-  ]);
-  return engineCheck;
+export async function hasLocalDocker(): Promise<boolean> {
+  const ask = (...args: string[]) =>
+    run('docker', args, { timeout: ENGINE_TIMEOUT_MS }).catch(() => undefined);
+  const endpoint = await ask('context', 'inspect', '--format', '{{.Endpoints.docker.Host}}');
+  return endpoint?.stdout.startsWith('unix://') === true && (await ask('version')) !== undefined;
 }
 
 export async function launchContainer(spec: ContainerSpec): Promise<RunningServer> {
-  const { GenericContainer, Wait, getContainerRuntimeClient } = await import('testcontainers');
-  const engine = (await getContainerRuntimeClient()).container;
+  const { image, dataDir, mount, port, user, command, environment = {}, readyLine } = spec;
   // Named after its data, so that the container of an owner that was killed can be found.
-  const name = `threadlog-${createHash('sha256').update(spec.dataDir).digest('hex').slice(0, 16)}`;
-  const kill = async () => {
-    await engine
-      .getById(name)
-      .remove({ force: true, v: true })
-      .catch((error: { statusCode?: number }) => {
-        if (error.statusCode !== 404)
-          throw new Error(`Cannot remove container ${name}. Run "docker rm -f ${name}".`, { cause: error });
-      });
-  };
-
-  // testcontainers has no setting for the address, and publishes on every interface.
-  class LoopbackContainer extends GenericContainer {
-    onLoopback(port: number): this {
-      this.withExposedPorts({ container: port, host: port });
-      this.hostConfig.PortBindings = { [`${port}/tcp`]: [{ HostIp: LOOPBACK, HostPort: String(port) }] };
-      return this;
-    }
-  }
-
-  await kill();
-  const log = new ServerLog(spec.dataDir);
-  try {
-    const container = await new LoopbackContainer(spec.image)
-      .onLoopback(spec.port)
-      .withName(name)
-      .withUser(spec.user)
-      .withCommand(spec.command)
-      .withEnvironment(spec.environment ?? {})
-      .withBindMounts([{ source: spec.mount, target: '/data' }])
-      .withLogConsumer((lines) =>
-        lines.on('data', (line: string) => appendFileSync(log.path, line, { mode: 0o600 })),
-      )
-      .withWaitStrategy(Wait.forLogMessage(spec.readyLine))
-      .withStartupTimeout(START_TIMEOUT_MS)
-      .start();
-    return { kill, stop: async () => void (await container.stop({ timeout: STOP_GRACE_MS })) };
-  } catch (cause) {
-    await kill();
-    throw log.failure(`${spec.image} did not start in Docker (${messageOf(cause)})`, cause);
-  }
+  const name = `threadlog-${createHash('sha256').update(dataDir).digest('hex').slice(0, 16)}`;
+  // It fails if there is none. One that cannot be removed makes `create` fail, which says so.
+  const remove = () => run('docker', ['rm', '--force', '--volumes', name]).catch(() => {});
+  const options = [
+    ...['--rm', '--name', name, '--user', user],
+    ...['--publish', `${LOOPBACK}:${port}:${port}`, '--volume', `${mount}:/data`],
+    // By name alone, since any user of the machine can read a command line.
+    ...Object.keys(environment).flatMap((variable) => ['--env', variable]),
+  ];
+  await remove();
+  await run('docker', ['create', ...options, image, ...command], {
+    env: { ...process.env, ...environment },
+  }).catch((cause: unknown) => {
+    throw new Error(`Docker cannot create a container of ${image}: ${messageOf(cause)}`, { cause });
+  });
+  // Attached, the command passes the server's output and our signals on.
+  const start = { name: image, dataDir, path: 'docker', args: ['start', '--attach', name], env: process.env };
+  const attached = await launchProcess(start, readyLine).catch(async (error: unknown) => {
+    await remove();
+    throw error;
+  });
+  const thenRemove = (end: () => Promise<void>) => async () => void (await end().finally(remove));
+  return { stop: thenRemove(attached.stop), kill: thenRemove(attached.kill) };
 }

@@ -4,9 +4,9 @@ import { stopLeftoverServer } from './server-process';
 
 export interface ManagedServer {
   readonly url: string;
-  stop(): Promise<void>;
+  stop: () => Promise<void>;
   /** SIGKILL, as a crash would. */
-  kill(): Promise<void>;
+  kill: () => Promise<void>;
   /** Starts again, on the same port and data. */
   start(): Promise<void>;
 }

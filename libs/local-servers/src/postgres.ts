@@ -38,7 +38,7 @@ function postgresInDocker(
       },
       // On new data the image first runs a temporary server, which also logs that it is ready.
       // Only the real one is process 1.
-      readyLine: new RegExp(`\\[1\\] LOG: +${READY_LINE}`),
+      readyLine: `[1] LOG:  ${READY_LINE}`,
     });
 }
 

@@ -7,7 +7,7 @@ import { identify, killWithChildren, type ProcessIdentity, shutDown, signal } fr
 import { ServerLog } from './server-log';
 import { messageOf, readIfPresent, waitUntil } from './support';
 
-export const START_TIMEOUT_MS = 120_000;
+const START_TIMEOUT_MS = 120_000;
 
 export interface Command {
   name: string;

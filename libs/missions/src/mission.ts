@@ -1,35 +1,10 @@
 import { Cron } from 'croner';
+import type { Shape } from '@threadlog/api';
 
-export interface MissionRequest {
-  name: string;
-  /** The message that each firing sends. */
-  goal: string;
-  cron?: string;
-  timezone?: string;
-  agent?: string;
-  tools?: string[];
-}
+export type MissionRequest = Shape<'CreateMissionDto'>;
 
-/** As it is stored, and as the API shows it. */
-export interface Mission {
-  id: string;
-  user_id: string;
-  /** The conversation that its messages go to. */
-  thread_id: string;
-  name: string;
-  goal: string;
-  cron: string | null;
-  timezone: string;
-  agent: string | null;
-  tools: string[] | null;
-  status: 'active' | 'completed';
-  created_at: string;
-  next_fire_at: string | null;
-  last_fired_at: string | null;
-  last_message_id: string | null;
-  /** Why the last scheduled firing sent nothing. */
-  last_error: string | null;
-}
+/** It is stored as the API shows it. */
+export type Mission = Shape<'Mission'>;
 
 export class MissionError extends Error {
   constructor(

@@ -2,6 +2,8 @@
 export interface ToolContext {
   /** Unique in the conversation. */
   callId: string;
+  /** The run of the agent that made the call: the `execution_id` of its events. */
+  executionId: string;
   /** The same on every attempt at this call, and different for every other call. */
   idempotencyKey: string;
   /** Aborted on a timeout, a stop, or when the engine loses the thread; for an idempotent tool, once its call is closed. */
@@ -114,6 +116,8 @@ export interface AgentConfig {
   maxParallel?: number;
   /** For one model call, with its retries. Default 600,000. */
   modelTimeoutMs?: number;
+  /** For one run, with its tools and members, but not the time that it waits for approval. Default: no limit. */
+  timeoutMs?: number;
 }
 
 export interface Config {
@@ -125,6 +129,8 @@ export interface Config {
   redact?: boolean | { patterns?: RegExp[]; values?: string[] };
   /** Levels of members below a thread's own agent. Default 3. */
   maxDepth?: number;
+  /** For development: every call runs without waiting for approval. Default false. */
+  autoApprove?: boolean;
   /** After this an open gate counts as denied. Default 24 hours. */
   gateExpiryMs?: number;
   /** How long a stopping engine waits for running tools. Default 20,000. */

@@ -33,6 +33,12 @@ export function integerSetting(
   );
 }
 
+export function flagSetting(env: Environment, name: string): boolean {
+  const text = setting(env, name) ?? 'false';
+  if (/^(true|false|1|0)$/i.test(text)) return /^(true|1)$/i.test(text);
+  throw new SettingError(`${name} is ${JSON.stringify(text)}. Set it to true or false.`);
+}
+
 export function logSettings(env: Environment): LogSettings {
   const natsUrl = setting(env, 'NATS_URL');
   if (!natsUrl || !isNatsUrl(natsUrl)) {

@@ -3,6 +3,8 @@ import type { Envelope, Reasoning, ThreadlogEvent } from '@threadlog/events';
 import { buildTurns } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
 import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
+import { argumentsTextOf, textOfResult, TurnFollower, withClosingText } from '@threadlog/turn';
+import type { CallResult } from '@threadlog/turn';
 import { isImported } from './incoming';
 
 /** What a conversation's own agent saw. A member's run is its call and result. Outputs must be whole. */
@@ -31,64 +33,34 @@ const plainStep = (text: string, calls: TranscriptCall[] = []): TranscriptStep =
 });
 
 function toTurn(thread: ThreadlogEvent[]): TranscriptTurn {
-  const turn: TranscriptTurn = { user: '', steps: [] };
-  const calls = new Map<string, TranscriptCall>();
-  const addStep = (step: TranscriptStep) => {
-    turn.steps.push(step);
-    for (const call of step.calls) calls.set(call.id, call);
-  };
-  // An outside loop may record a call that no step asked for.
-  const callOf = (
-    { call_id: id, action_name: name }: { call_id: string; action_name: string },
-    args: unknown,
-  ) => {
-    const call = calls.get(id) ?? { id, name, argumentsText: JSON.stringify(args ?? {}) };
-    if (!calls.has(id)) addStep(plainStep('', [call]));
-    return call;
-  };
-
-  let ownRun: string | undefined;
-  for (const event of thread) {
-    if (event.type === 'ThreadStarted') ownRun = event.data.execution_id;
-    if ('execution_id' in event.data && event.data.execution_id !== ownRun) continue;
-    switch (event.type) {
-      case 'MessageReceived':
-        turn.user = event.data.content;
-        break;
-      case 'StepCompleted':
-        addStep({
-          text: event.data.text,
-          reasoning: event.data.reasoning.map(fromReasoning),
-          calls: event.data.calls.map((call) => ({
-            id: call.call_id,
-            name: call.action_name,
-            argumentsText: call.arguments_text,
-          })),
-        });
-        break;
-      case 'ActionStarted':
-        callOf(event.data, event.data.arguments);
-        break;
-      case 'ActionExecuted':
-        callOf(event.data, {}).result = { text: event.data.output, isError: false };
-        break;
-      case 'ActionFailed':
-        // A call that came without a result leaves without one.
-        if (isImported(event) && event.data.reason === 'outcome_unknown') break;
-        callOf(event.data, {}).result = { text: event.data.error, isError: true };
-        break;
-      case 'ThreadCompleted': {
-        const last = turn.steps.at(-1);
-        const isSaid = last?.text && last.calls.length === 0;
-        if (event.data.response && !isSaid) addStep(plainStep(event.data.response));
-        break;
-      }
-      case 'ThreadFailed':
-      case 'ThreadStopped':
-        if (event.data.partial_text) addStep(plainStep(event.data.partial_text));
+  const follower = new TurnFollower();
+  const steps: (TranscriptStep & { output_json?: string })[] = [];
+  const results = new Map<string, TranscriptCall['result']>();
+  const changes = thread.flatMap((event) => follower.next({ event }));
+  for (const change of changes) {
+    if (change.type === 'call_ended') results.set(change.call.id, resultOf(change.result));
+  }
+  const { calls, ending } = follower.turn;
+  for (const change of changes.filter((change) => 'run' in change && follower.isOwn(change.run))) {
+    if (change.type === 'step_completed') {
+      const { text, reasoning, output_json } = change.step;
+      steps.push({ text, reasoning: reasoning.map(fromReasoning), calls: [], output_json });
+    } else if (change.type === 'call_asked') {
+      const { id, name } = change.call;
+      const argumentsText = argumentsTextOf(calls.get(id, change.call));
+      if (steps.length === 0) steps.push(plainStep(''));
+      steps.at(-1)?.calls.push({ id, name, argumentsText, result: results.get(id) });
     }
   }
-  return turn;
+  const user = thread[0]?.type === 'MessageReceived' ? thread[0].data.content : '';
+  return { user, steps: [...withClosingText(steps, ending?.text, plainStep)] };
+}
+
+function resultOf(result: CallResult): TranscriptCall['result'] {
+  const isError = result.type === 'ActionFailed';
+  // A call that came without a result leaves without one.
+  const hadNone = isError && isImported(result) && result.data.reason === 'outcome_unknown';
+  return hadNone ? undefined : { text: textOfResult(result), isError };
 }
 
 function fromReasoning({ text, provider_metadata }: Reasoning): TranscriptStep['reasoning'][number] {

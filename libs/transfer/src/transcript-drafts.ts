@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
-import { deriveId, NO_USAGE, parseArguments, uniqueCallId } from '@threadlog/events';
+import { deriveId, NO_USAGE, uniqueCallId } from '@threadlog/events';
 import type { Draft, Reasoning } from '@threadlog/events';
 import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
+import { parseArguments } from '@threadlog/turn';
 import type { Incoming } from './incoming';
 
 const AGENT = 'imported';

@@ -3,12 +3,12 @@ import { Option } from 'commander';
 import type { Command } from 'commander';
 import type { GatewayClient } from '@threadlog/client';
 import { userMessageId } from '@threadlog/events';
-import type { ThreadlogEvent } from '@threadlog/events';
 import { uuid } from '../arguments';
 import { gatewayClient } from '../gateway-client';
 import { print, printResult, say, wantsJson } from '../output';
 import { renderGate } from '../render';
 import { GateKeeper } from '../sending/gate-keeper';
+import { GOES_ON, offerStopOnInterrupt } from '../sending/interrupt';
 import { Screen } from '../sending/screen';
 import { TurnView } from '../sending/turn-view';
 
@@ -25,7 +25,6 @@ interface Sent {
 }
 
 const OFFLINE_MS = 60_000;
-const GOES_ON = 'The thread goes on: see `threadlog history`, or end it with `threadlog stop`.';
 
 export function addSend(program: Command): void {
   program
@@ -57,35 +56,42 @@ export function addSend(program: Command): void {
 
 async function attend(sent: Sent, asJson: boolean): Promise<void> {
   const screen = asJson ? undefined : new Screen();
-  const keeper = new GateKeeper(sent.client, sent.threadId);
-  process.once('SIGINT', () => {
-    screen?.endLine();
-    say(GOES_ON);
-    process.exit(1);
+  const person = process.stdin.isTTY && process.stderr.isTTY ? screen : undefined;
+  const view = new TurnView();
+  const keeper = new GateKeeper(sent.client, sent.threadId, view);
+  const leave = new AbortController();
+  offerStopOnInterrupt({
+    screen,
+    // While the turn is queued, a stop would end the one before it.
+    mayOfferStop: () => person !== undefined && view.hasStarted,
+    stop: () => sent.client.stop(sent.threadId),
+    signal: leave.signal,
   });
 
-  const leave = new AbortController();
-  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
-  const outcome = await Promise.race([
-    follow(sent, keeper, screen, leave).then((last) => ({ last, gates: [] })),
-    keeper.attend(canAsk ? screen : undefined).then((gates) => ({ last: undefined, gates })),
-  ]);
+  const follow = async () => {
+    for await (const item of liveItems(sent, screen, leave)) {
+      const pieces = view.pieces(item);
+      keeper.turnChanged();
+      screen?.show(pieces);
+    }
+    return [];
+  };
+  const gates = await Promise.race([follow(), keeper.attend(person)]);
   leave.abort();
   screen?.endLine();
 
-  if (outcome.last?.type === 'ConversationErased') throw new Error('The conversation was erased.');
+  const { ending } = view.turn;
+  if (ending?.outcome === 'erased') throw new Error(ending.error);
   if (asJson) await print(JSON.stringify(await turnInHistory(sent)));
-  else if (outcome.gates.length > 0) {
+  else if (gates.length > 0) {
     const hint = 'Waiting for `threadlog approve ID` or `threadlog deny ID`:';
-    await print([hint, ...outcome.gates.map(renderGate)].join('\n'));
+    await print([hint, ...gates.map(renderGate)].join('\n'));
   }
-  if (outcome.last?.type === 'ThreadFailed') throw new Error(`The thread failed: ${outcome.last.data.error}`);
+  if (ending?.outcome === 'failed') throw new Error(`The thread failed: ${ending.error}`);
 }
 
-/** Shows the turn until it ends, and returns its last event. */
-async function follow(
+async function* liveItems(
   { client, threadId, turnId }: Sent,
-  keeper: GateKeeper,
   screen: Screen | undefined,
   leave: AbortController,
 ) {
@@ -97,14 +103,8 @@ async function follow(
     say('Lost the gateway; reconnecting.');
     patience = setTimeout(() => leave.abort(), OFFLINE_MS);
   };
-  const view = new TurnView();
-  let last: ThreadlogEvent | undefined;
-  for await (const item of client.live(threadId, { turnId, signal: leave.signal, onConnection })) {
-    if ('event' in item) keeper.saw((last = item.event));
-    screen?.show(view.next(item));
-  }
+  yield* client.live(threadId, { turnId, signal: leave.signal, onConnection });
   if (leave.signal.aborted) throw new Error(`The gateway did not come back. ${GOES_ON}`);
-  return last;
 }
 
 async function turnInHistory({ client, threadId, turnId }: Sent) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GatewayError } from '@threadlog/client';
 import type { GateDecision, GatewayClient, PendingGate } from '@threadlog/client';
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { TurnFollower } from '@threadlog/turn';
 import { say } from '../output';
 import type { Screen } from './screen';
 
@@ -9,37 +9,28 @@ export type OpenGate = Pick<PendingGate, 'request_id' | 'tool_name' | 'parameter
 
 const POLL_MS = 200;
 
-const spellings = (word: string, decision: GateDecision) =>
-  [word, word.charAt(0)].map((answer) => [answer, decision] as const);
-
-const ANSWERS = new Map([
-  ...spellings('yes', { resolution: 'approved' }),
-  ...spellings('no', { resolution: 'denied' }),
-  ...spellings('always', { resolution: 'approved', always: true }),
-]);
+const ANSWERS: Record<string, GateDecision> = {
+  yes: { resolution: 'approved' },
+  no: { resolution: 'denied' },
+  always: { resolution: 'approved', always: true },
+};
 
 /** Knows the gates that hold a turn up: its own, or while it is queued, those of the turn before it. */
 export class GateKeeper {
-  private hasStarted = false;
-  private readonly own = new Map<string, OpenGate>();
   private readonly answered = new Set<string>();
   private question?: { gateId: string; withdraw: AbortController };
 
   constructor(
     private readonly client: GatewayClient,
     private readonly threadId: string,
+    private readonly follower: TurnFollower,
   ) {}
 
-  saw(event: ThreadlogEvent): void {
-    if (event.type === 'ThreadStarted') this.hasStarted = true;
-    if (event.type === 'GateResolved') this.own.delete(event.data.gate_id);
-    if (event.type === 'GatePaused') {
-      const { gate_id: request_id, action_name: tool_name, agent_chain } = event.data;
-      const parameters = JSON.stringify(event.data.arguments);
-      this.own.set(request_id, { request_id, tool_name, parameters, agent_chain });
-    }
-    if (this.question && this.hasStarted && !this.own.has(this.question.gateId))
-      this.question.withdraw.abort();
+  /** Withdraws the question about a gate that was answered elsewhere. */
+  turnChanged(): void {
+    const { question, follower } = this;
+    if (question && follower.hasStarted && !follower.turn.gates.has(question.gateId))
+      question.withdraw.abort();
   }
 
   /** Asks about each gate on `screen`. It returns the open ones when nobody is there to answer. */
@@ -52,18 +43,23 @@ export class GateKeeper {
   }
 
   private async openGates(): Promise<OpenGate[]> {
-    if (!this.hasStarted) {
+    if (!this.follower.hasStarted) {
       // An outage is the stream's to report.
       const earlier = await this.client.gates({ threadId: this.threadId }).catch(() => undefined);
-      if (!this.hasStarted) return earlier?.items ?? [];
+      if (!this.follower.hasStarted) return earlier?.items ?? [];
     }
-    return [...this.own.values()];
+    return [...this.follower.turn.gates.values()].map(({ data }) => ({
+      request_id: data.gate_id,
+      tool_name: data.action_name,
+      parameters: JSON.stringify(data.arguments),
+      agent_chain: data.agent_chain,
+    }));
   }
 
   private async ask(screen: Screen, { request_id, tool_name, parameters, agent_chain }: OpenGate) {
     const withdraw = new AbortController();
     this.question = { gateId: request_id, withdraw };
-    const whose = this.hasStarted ? '' : 'In the turn before this one, ';
+    const whose = this.follower.hasStarted ? '' : 'In the turn before this one, ';
     const about = `${whose}${agent_chain.join(' › ')} wants to run ${tool_name} ${parameters}`;
     const decision = await screen.ask(about, 'Allow it? [y]es, [n]o, [a]lways: ', ANSWERS, withdraw.signal);
     this.question = undefined;

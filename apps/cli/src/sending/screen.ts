@@ -1,7 +1,15 @@
 import { createInterface } from 'node:readline/promises';
+import { Mutex } from 'async-mutex';
 import { createColors } from 'picocolors';
 import { printable } from '../output';
 import type { Piece } from './turn-view';
+
+interface Question<Choice> {
+  about: string;
+  prompt: string;
+  choices: Record<string, Choice>;
+  signal?: AbortSignal;
+}
 
 /** Streams pieces to stdout, and holds them back while a question is open. */
 export class Screen {
@@ -9,6 +17,8 @@ export class Screen {
   private readonly colors = createColors(process.stdout.isTTY === true && process.stdout.hasColors());
   private isMidLine = false;
   private held?: Piece[];
+  private readonly terminal = new Mutex();
+  private putAside?: AbortController;
 
   show(pieces: Piece[]): void {
     if (this.held) return void this.held.push(...pieces);
@@ -24,17 +34,40 @@ export class Screen {
     this.isMidLine = false;
   }
 
-  /** Asks until the answer is a key of `choices`. Undefined if `signal` aborts, or the input ends. */
-  async ask<Choice>(about: string, prompt: string, choices: Map<string, Choice>, signal: AbortSignal) {
+  /** Lets the next question go first. The one that is open is asked again after it. */
+  putQuestionAside(): void {
+    this.putAside?.abort();
+  }
+
+  /** Asks until the answer is a key of `choices`, or its first letter. Undefined if `signal` aborts, or the input ends. */
+  async ask<Choice>(about: string, prompt: string, choices: Record<string, Choice>, signal?: AbortSignal) {
+    const question = { about, prompt, choices, signal };
+    for (;;) {
+      const putAside = new AbortController();
+      const choice = await this.terminal.runExclusive(() =>
+        this.askOnce(question, (this.putAside = putAside).signal),
+      );
+      if (choice !== undefined || !putAside.signal.aborted || signal?.aborted) return choice;
+    }
+  }
+
+  private async askOnce<Choice>(
+    { about, prompt, choices, ...question }: Question<Choice>,
+    putAside: AbortSignal,
+  ) {
+    const signal = AbortSignal.any([putAside, question.signal ?? putAside]);
+    if (signal.aborted) return undefined;
     this.endLine();
     this.held = [];
-    process.stderr.write(`${this.colors.yellow(printable(about))}\n`);
-    const terminal = createInterface({ input: process.stdin, output: process.stderr });
-    const closed = new Promise<undefined>((resolve) => terminal.once('close', () => resolve(undefined)));
+    if (about) process.stderr.write(`${this.colors.yellow(printable(about))}\n`);
+    const reader = createInterface({ input: process.stdin, output: process.stderr });
+    // While it reads, the terminal sends Ctrl-C as a key.
+    reader.on('SIGINT', () => process.emit('SIGINT'));
+    const closed = new Promise<undefined>((resolve) => reader.once('close', () => resolve(undefined)));
     try {
       for (;;) {
         const answer = await Promise.race([
-          terminal.question(prompt, { signal }).catch(() => undefined),
+          reader.question(prompt, { signal }).catch(() => undefined),
           closed,
         ]);
         if (answer === undefined) {
@@ -42,11 +75,12 @@ export class Screen {
           if (!signal.aborted) process.stderr.write('\n');
           return undefined;
         }
-        const choice = choices.get(answer.trim().toLowerCase());
-        if (choice !== undefined) return choice;
+        const typed = answer.trim().toLowerCase();
+        const word = Object.keys(choices).find((key) => typed === key || typed === key[0]);
+        if (word) return choices[word];
       }
     } finally {
-      terminal.close();
+      reader.close();
       const { held } = this;
       this.held = undefined;
       this.show(held);

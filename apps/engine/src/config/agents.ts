@@ -15,7 +15,7 @@ export interface Agent extends AgentRules {
   pricing?: Pricing;
   maxRetries: number;
   instructions?: string;
-  timeoutMs: number;
+  modelTimeoutMs: number;
   contextLimit: ContextLimit;
   output?: ArgumentSchema;
   skipHistory: boolean;
@@ -46,6 +46,7 @@ export class Agents {
       defaultAgent,
       gateExpiryMs: settings.gateExpiryMs,
       maxDepth: settings.maxDepth,
+      autoApprove: settings.autoApprove,
     };
   }
 

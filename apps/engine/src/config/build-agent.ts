@@ -46,7 +46,8 @@ export async function buildAgent(
     maxToolCalls: config.maxToolCalls,
     maxRetries,
     budgetUsd,
-    timeoutMs: config.modelTimeoutMs,
+    modelTimeoutMs: config.modelTimeoutMs,
+    timeoutMs: config.timeoutMs,
     tools: withMcpTools(await ownTools(`agents.${agentName}`, config, model, team), servers),
   };
 }

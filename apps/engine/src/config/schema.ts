@@ -73,6 +73,7 @@ export const agentOptions = z.strictObject({
   maxToolCalls: z.int().nonnegative().optional(),
   maxParallel: z.int().positive().default(16),
   modelTimeoutMs: timer.default(600_000),
+  timeoutMs: timer.optional(),
 });
 
 export const engineOptions = z.strictObject({
@@ -90,6 +91,7 @@ export const engineOptions = z.strictObject({
     )
     .default(true),
   maxDepth: z.int().positive().max(32).default(DEFAULT_MAX_DEPTH),
+  autoApprove: z.boolean().default(false),
   gateExpiryMs: z.int().positive().max(YEAR_MS).default(86_400_000),
   drainMs: z.int().nonnegative().max(LONGEST_TIMER_MS).default(20_000),
 });

@@ -1,9 +1,12 @@
-import { deriveId, parseArguments } from '@threadlog/events';
-import type { BodyRef, Draft, EventData, FailureReason, ParsedArguments } from '@threadlog/events';
+import { deriveId } from '@threadlog/events';
+import type { BodyRef, Draft, EventData, FailureReason } from '@threadlog/events';
+import { parseArguments } from '@threadlog/turn';
+import type { ParsedArguments } from '@threadlog/turn';
 import { actionFailed, callFields, elapsed } from './drafts';
 import { isGranted, mayDelegate } from './grants';
 import { isOwnedBy } from './plan';
 import type { Situation } from './plan';
+import { maxParallelOf } from './rules';
 import type { Rules } from './rules';
 import { approvalKey, isApproval, isAtGate, runOf } from './state';
 import type { Action, Conversation, Thread } from './state';
@@ -27,8 +30,8 @@ export type ToolOutcome = { duration_ms: number } & (
 );
 
 /** The arguments that a call runs with: the approver's, if they edited them. */
-export function argumentsOf({ gate, call }: Action): ParsedArguments {
-  if (gate?.editedArguments !== undefined) return { value: gate.editedArguments };
+export function argumentsToRun({ laterArguments, call }: Action): ParsedArguments {
+  if (laterArguments !== undefined) return { value: laterArguments };
   if (call.cut_off) return { problem: 'The arguments were cut off: the reply ended before they did.' };
   return parseArguments(call.arguments_text);
 }
@@ -48,6 +51,9 @@ export function admit(
   if (!thread || !action || !isOwnedBy(conversation, engineId) || action.result) return undefined;
   // The screening holds only for the arguments that it saw.
   if (isAtGate(action) || action.gate?.resolution !== screened.gate?.resolution) return undefined;
+  // While it was screened, a call that was approved meanwhile may have taken the last place.
+  const isFull = runOf(thread, action).open.started.length >= maxParallelOf(action.agent, rules);
+  if (isFull && action.attempts === 0) return undefined;
 
   const { source } = screening;
   const refusal = refusalOf(thread, action, screening, rules);
@@ -58,7 +64,10 @@ export function admit(
   const turnid = thread.turnId;
   const call = { ...callFields(action), arguments: screening.arguments };
   const isCleared =
-    action.gate || action.attempts > 0 || conversation.alwaysApproved.has(approvalKey(action));
+    rules.autoApprove ||
+    action.gate ||
+    action.attempts > 0 ||
+    conversation.alwaysApproved.has(approvalKey(action));
   if (screening.needsApproval && !isCleared) {
     const gate = {
       gate_id: deriveId(conversation.id, 'gate', call.call_id),

@@ -48,12 +48,19 @@ export interface RunFailure {
 }
 
 /** A member's failure is its parent's failed call; the first run's failure is the thread's. */
-export function runFailed(thread: Thread, run: Run, failure: RunFailure, now: number): Draft {
+export function runFailed(
+  thread: Thread,
+  run: Run,
+  failure: RunFailure,
+  now: number,
+  callReason: FailureReason = 'error',
+): Draft {
   const parent = run.parentCallId && thread.actions.get(run.parentCallId);
   if (parent)
     return actionFailed(thread, parent, {
-      reason: 'error',
+      reason: callReason,
       error: failure.error,
+      partial_text: failure.partial_text,
       duration_ms: elapsed(parent, now),
     });
   return { type: 'ThreadFailed', turnid: thread.turnId, data: { ...failure, ...thread.totals } };

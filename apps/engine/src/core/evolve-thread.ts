@@ -2,9 +2,19 @@ import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { isAtGate, lineOf, needsStep, openRuns, runOf } from './state';
 import type { Action, ActionResult, OpenCalls, Run, Step, Thread } from './state';
+import { countGate, startClock } from './time-limit';
 
-export function newRun(run: Pick<Run, 'executionId' | 'agent' | 'input' | 'chain' | 'parentCallId'>): Run {
-  return { ...run, steps: [], open: { waiting: [], atGate: [], started: [] }, totals: NO_TOTALS };
+export function newRun(
+  run: Pick<Run, 'executionId' | 'agent' | 'input' | 'chain' | 'parentCallId'>,
+  time: string,
+): Run {
+  return {
+    ...run,
+    steps: [],
+    open: { waiting: [], atGate: [], started: [] },
+    totals: NO_TOTALS,
+    clock: startClock(time),
+  };
 }
 
 /** The events between a thread's start and its end. */
@@ -22,12 +32,13 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
       return { ...unownedIfStill(thread), stopRequestedBy: event.data.requested_by };
     case 'GatePaused': {
       const gate = { id: event.data.gate_id, expiresAt: Date.parse(event.data.expires_at) };
-      return changeAction(thread, event.data.call_id, () => ({ gate }));
+      return changeAction(withGateCounted(thread, event, 1), event.data.call_id, () => ({ gate }));
     }
     case 'GateResolved': {
-      const { call_id, resolution, arguments: editedArguments } = event.data;
-      return changeAction(unownedIfStill(thread), call_id, ({ gate }) => ({
-        gate: gate && { ...gate, resolution, editedArguments },
+      const { call_id, resolution, arguments: laterArguments } = event.data;
+      return changeAction(withGateCounted(unownedIfStill(thread), event, -1), call_id, ({ gate }) => ({
+        gate: gate && { ...gate, resolution, isEdited: laterArguments !== undefined },
+        laterArguments,
       }));
     }
     case 'ActionStarted':
@@ -61,6 +72,19 @@ function addStep(before: Thread, step: Step): Thread {
   return { ...thread, totals: addTotals(thread.totals, step) };
 }
 
+function withGateCounted(
+  thread: Thread,
+  { data, time }: ThreadlogEvent<'GatePaused' | 'GateResolved'>,
+  change: 1 | -1,
+): Thread {
+  const action = thread.actions.get(data.call_id);
+  return (action ? lineOf(thread, runOf(thread, action)) : []).reduce(
+    (counted, run) =>
+      changeRun(counted, run.executionId, ({ clock }) => ({ clock: countGate(clock, change, time) })),
+    thread,
+  );
+}
+
 /** With no step or tool under way, any engine may go on without waiting to hear from the last one. */
 function unownedIfStill(thread: Thread): Thread {
   const isBusy = (run: Run) => needsStep(run) || run.open.started.some((action) => !action.memberExecutionId);
@@ -73,17 +97,21 @@ function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStart
     attempts: data.attempt,
     startedAt: Date.parse(time),
     memberExecutionId,
+    ...(thread.external && { laterArguments: data.arguments }),
   }));
   if (!memberExecutionId) return started;
   const parent = thread.runs.find((run) => run.executionId === data.execution_id);
   const { task } = (data.arguments ?? {}) as { task?: unknown };
-  const member = newRun({
-    executionId: memberExecutionId,
-    agent: data.action_name,
-    input: typeof task === 'string' ? task : '',
-    chain: [...(parent?.chain ?? []), data.action_name],
-    parentCallId: data.call_id,
-  });
+  const member = newRun(
+    {
+      executionId: memberExecutionId,
+      agent: data.action_name,
+      input: typeof task === 'string' ? task : '',
+      chain: [...(parent?.chain ?? []), data.action_name],
+      parentCallId: data.call_id,
+    },
+    time,
+  );
   return { ...started, runs: [...started.runs, member] };
 }
 

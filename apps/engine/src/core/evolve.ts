@@ -1,6 +1,7 @@
 import { Map } from 'immutable';
 import { isKnownEvent, NO_TOTALS } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
+import { endingOf } from '@threadlog/turn';
 import { evolveThread, newRun } from './evolve-thread';
 import { messagesOf, plainReply } from './messages';
 import { approvalKey, bytesOf, newConversation } from './state';
@@ -29,12 +30,12 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
 
   const { thread } = conversation;
   if (!thread || thread.turnId !== event.turnid) return conversation;
+  const ending = endingOf(event);
+  if (ending) {
+    const turn = messagesOf(thread, thread.runs[0], ending.text);
+    return { ...conversation, thread: undefined, past: conversation.past.push(turn) };
+  }
   switch (event.type) {
-    case 'ThreadCompleted':
-      return endThread(conversation, thread, thread.runs[0].steps.at(-1)?.text ? null : event.data.response);
-    case 'ThreadFailed':
-    case 'ThreadStopped':
-      return endThread(conversation, thread, event.data.partial_text);
     case 'StepCompleted':
       return {
         ...conversation,
@@ -80,7 +81,9 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
     takeovers: 0,
     grantedTools: message?.tools,
     missionChain: message?.mission_chain ?? [],
-    runs: [newRun({ executionId: execution_id, agent, input: message?.content ?? '', chain: [agent] })],
+    runs: [
+      newRun({ executionId: execution_id, agent, input: message?.content ?? '', chain: [agent] }, event.time),
+    ],
     actions: Map(),
     totals: NO_TOTALS,
   };
@@ -93,9 +96,4 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
     queue: place === 0 ? queue.shift() : queue.remove(place),
     queuedBytes: queuedBytes - bytesOf(message),
   };
-}
-
-function endThread(conversation: Conversation, thread: Thread, closingText?: string | null): Conversation {
-  const turn = [...messagesOf(thread, thread.runs[0]), ...(closingText ? [plainReply(closingText)] : [])];
-  return { ...conversation, thread: undefined, past: conversation.past.push(turn) };
 }

@@ -1,12 +1,13 @@
-import { actionsOf } from './state';
+import type { RequestedCall } from '@threadlog/events';
+import { argumentsTextOf, withClosingText } from '@threadlog/turn';
 import type { Action, Run, Step, Thread } from './state';
 
 /** A conversation as a model sees it, in no provider's format. */
 export type Message =
-  | { role: 'user'; text: string }
-  | ({ role: 'assistant' } & Pick<Step, 'text' | 'reasoning' | 'calls'> &
-      Partial<Pick<Step, 'provider' | 'provider_metadata'>>)
-  | { role: 'tool'; results: ToolResult[] };
+  { role: 'user'; text: string } | ({ role: 'assistant' } & Reply) | { role: 'tool'; results: ToolResult[] };
+
+type Reply = Pick<Step, 'text' | 'reasoning' | 'calls'> &
+  Partial<Pick<Step, 'provider' | 'provider_metadata'>>;
 
 export interface ToolResult {
   callId: string;
@@ -16,28 +17,32 @@ export interface ToolResult {
 }
 
 /** Every call is followed by exactly one result, in the order in which the model asked. */
-export function messagesOf(thread: Thread, run: Run): Message[] {
-  const replies = run.steps.flatMap((step): Message[] => {
-    const { text, reasoning, calls, provider, provider_metadata } = step;
-    const reply: Message = { role: 'assistant', text, reasoning, calls, provider, provider_metadata };
-    return calls.length === 0
-      ? [reply]
-      : [reply, { role: 'tool', results: actionsOf(thread, step).map(resultOf) }];
+export function messagesOf(thread: Thread, run: Run, closingText?: string): Message[] {
+  const steps = withClosingText<Reply>(run.steps, closingText, plainReply);
+  const replies = steps.flatMap(({ text, reasoning, calls, provider, provider_metadata }): Message[] => {
+    const actions = calls.flatMap((call) => thread.actions.get(call.call_id) ?? []);
+    const reply = { text, reasoning, calls: actions.map(callOf), provider, provider_metadata };
+    const results: Message[] = actions.length > 0 ? [{ role: 'tool', results: actions.map(resultOf) }] : [];
+    return [{ role: 'assistant', ...reply }, ...results];
   });
   return [{ role: 'user', text: run.input }, ...replies];
 }
 
-export function plainReply(text: string): Message {
+function callOf({ call, laterArguments }: Action): RequestedCall {
+  if (laterArguments === undefined) return call;
+  return { ...call, arguments_text: argumentsTextOf({ askedText: call.arguments_text, laterArguments }) };
+}
+
+export function plainReply(text: string): Message & Reply {
   return { role: 'assistant', text, reasoning: [], calls: [] };
 }
 
-function resultOf({ call, gate, result }: Action): ToolResult {
+function resultOf({ call, gate, laterArguments, result }: Action): ToolResult {
   const named = { callId: call.call_id, name: call.action_name };
   if (!result) return { ...named, text: 'No result was recorded for this call.', isError: true };
-  const edit =
-    gate?.editedArguments === undefined
-      ? ''
-      : `[The approver changed the arguments to ${JSON.stringify(gate.editedArguments)}]\n`;
+  const edit = gate?.isEdited
+    ? `[The approver changed the arguments to ${JSON.stringify(laterArguments)}]\n`
+    : '';
   if ('error' in result) return { ...named, text: edit + result.error, isError: true };
   const cut = result.ref
     ? `\n[Truncated: this is only the beginning of an output of ${result.ref.bytes} bytes]`

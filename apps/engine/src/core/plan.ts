@@ -1,11 +1,14 @@
 import { deriveId } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
+import { isPaused } from '@threadlog/turn';
+import type { OpenCall } from '@threadlog/turn';
 import { exhaustedBudget } from './budget';
-import { actionFailed, callFields, elapsed, gateResolved, runFailed } from './drafts';
+import { givingUp, stopping, timingOut } from './cut-short';
+import { callFields, elapsed, gateResolved, runFailed } from './drafts';
 import type { RunFailure } from './drafts';
-import { MAX_TAKEOVERS } from './rules';
+import { MAX_TAKEOVERS, maxParallelOf } from './rules';
 import type { Rules } from './rules';
-import { actionsAtGates, finalStep, hasOpenCalls, isAtGate, needsStep, nextMessage, openRuns } from './state';
+import { actionsAtGates, finalStep, needsStep, nextMessage, openRuns } from './state';
 import type { Action, Conversation, Run, Thread } from './state';
 
 /** What an engine knows beside the log. */
@@ -17,8 +20,8 @@ export interface Situation {
   mayClaim: boolean;
   /** An engine that has stopped answering. */
   silentEngine?: string;
-  /** What the thread's own agent has streamed in an unfinished step. */
-  partialText?: string;
+  /** What a run has streamed in an unfinished step. */
+  partialTextOf?: (run: Run) => string | undefined;
   /** Whether it has the work with this key under way. */
   isUnderWay?: (key: string) => boolean;
 }
@@ -37,12 +40,12 @@ export function nextEvent(conversation: Conversation, situation: Situation): Dra
   if (!isFree && thread.owner !== engineId) return undefined;
   if (thread.stopRequestedBy !== undefined) return stopping(thread, thread.stopRequestedBy, situation);
   if (thread.external) return undefined;
-  if (thread.takeovers > MAX_TAKEOVERS) return givingUp(thread, now);
+  if (thread.takeovers > MAX_TAKEOVERS) return givingUp(thread, situation);
 
   const expired = actionsAtGates(thread).find(({ gate }) => gate.expiresAt <= now);
   if (expired) return gateResolved(thread, expired, { resolution: 'expired', resolved_by: null });
-  if (!isFree) return runEnding(thread, rules, now, situation.isUnderWay);
-  if (!mayClaim || isPaused(thread, rules)) return undefined;
+  if (!isFree) return timingOut(thread, situation) ?? runEnding(thread, situation);
+  if (!mayClaim || waitsAtGates(thread, rules)) return undefined;
   const data = { engine_id: engineId, taken_over_from: isAbandoned ? silentEngine : undefined };
   return { type: 'ThreadResumed', turnid: thread.turnId, data };
 }
@@ -65,7 +68,7 @@ export function dueWork(
       return isUnderWay(key) || obstacle(thread, run, rules) ? [] : [{ kind: 'step', key, run }];
     }
     const { started, waiting } = run.open;
-    const room = Math.max(0, (rules.agents.get(run.agent)?.maxParallel ?? 1) - started.length);
+    const room = Math.max(0, maxParallelOf(run.agent, rules) - started.length);
     return [...started, ...waiting.slice(0, room)]
       .filter(({ call, memberExecutionId }) => !memberExecutionId && !isUnderWay(call.call_id))
       .map((action) => ({ kind: 'action', key: action.call.call_id, action }));
@@ -90,7 +93,7 @@ export function needOf(conversation: Conversation, rules: Rules, now: number): N
   if (!thread) return { kind: nextMessage(conversation) ? 'engine' : 'nothing' };
   if (thread.stopRequestedBy !== undefined) return { kind: 'engine' };
   if (thread.external) return { kind: nextMessage(conversation) ? 'watching' : 'nothing' };
-  if (!isPaused(thread, rules)) return { kind: 'engine' };
+  if (!waitsAtGates(thread, rules)) return { kind: 'engine' };
   const expiries = actionsAtGates(thread).map(({ gate }) => gate.expiresAt);
   const until = Math.min(...expiries);
   return until > now ? { kind: 'time', until } : { kind: 'engine' };
@@ -99,33 +102,44 @@ export function needOf(conversation: Conversation, rules: Rules, now: number): N
 /** The event with which a stopping engine lets another go on at once. */
 export function release(conversation: Conversation, engineId: string, rules: Rules): Draft | undefined {
   const { thread } = conversation;
-  if (thread?.owner !== engineId || isPaused(thread, rules)) return undefined;
+  if (thread?.owner !== engineId || waitsAtGates(thread, rules)) return undefined;
   return { type: 'ThreadReleased', turnid: thread.turnId, data: { engine_id: engineId } };
 }
 
-function isPaused(thread: Thread, rules: Rules): boolean {
-  return (
-    actionsAtGates(thread).length > 0 && dueWork(thread, rules).length === 0 && !runEnding(thread, rules, 0)
-  );
+function waitsAtGates(thread: Thread, rules: Rules): boolean {
+  const runs = openRuns(thread);
+  if (runs.every(({ open }) => open.atGate.length === 0)) return false;
+  const openCalls = runs.flatMap(({ executionId: runId, agent, open }): OpenCall[] => {
+    const ofRun = { runId, maxParallel: maxParallelOf(agent, rules) };
+    return [
+      ...open.atGate.map(() => ({ ...ofRun, status: 'paused' as const })),
+      ...open.waiting.map(() => ({ ...ofRun, status: 'waiting' as const })),
+      ...open.started.map((call) => ({
+        ...ofRun,
+        status: 'running' as const,
+        memberRunId: call.memberExecutionId,
+      })),
+    ];
+  });
+  return isPaused(openCalls);
 }
 
 function threadStart(conversation: Conversation, { engineId, rules }: Situation): Draft | undefined {
   const message = nextMessage(conversation);
   if (!message) return undefined;
+  const agent = message.agent ?? rules.defaultAgent;
+  const model = rules.agents.get(agent)?.model;
   const data = {
-    agent: message.agent ?? rules.defaultAgent,
+    agent,
+    provider: model?.provider,
+    model: model?.name,
     execution_id: deriveId(conversation.id, message.turnId, 'run'),
     engine_id: engineId,
   };
   return { type: 'ThreadStarted', turnid: message.turnId, data };
 }
 
-function runEnding(
-  thread: Thread,
-  rules: Rules,
-  now: number,
-  isUnderWay?: Situation['isUnderWay'],
-): Draft | undefined {
+function runEnding(thread: Thread, { rules, now, isUnderWay }: Situation): Draft | undefined {
   const turnid = thread.turnId;
   for (const run of openRuns(thread)) {
     // A model call that began within the budget is paid for, so it is recorded even if a sibling spends the rest.
@@ -155,49 +169,4 @@ function obstacle(thread: Thread, run: Run, rules: Rules): RunFailure | undefine
     reason: 'max_steps',
     error: `The agent "${run.agent}" reached maxSteps (${agent.maxSteps}) without an answer.`,
   };
-}
-
-function stopping(thread: Thread, requestedBy: string, { now, partialText }: Situation): Draft {
-  const partial_text = partialText || finalStep(thread.runs[0])?.text || undefined;
-  return (
-    closingCall(thread, requestedBy, 'stopped', now) ?? {
-      type: 'ThreadStopped',
-      turnid: thread.turnId,
-      data: { reason: 'stopped', partial_text, ...thread.totals },
-    }
-  );
-}
-
-function givingUp(thread: Thread, now: number): Draft {
-  const error = `${thread.takeovers} engines died or froze while running this thread, so it is not tried again.`;
-  return (
-    closingCall(thread, null, 'outcome_unknown', now) ??
-    runFailed(thread, thread.runs[0], { reason: 'too_many_takeovers', error }, now)
-  );
-}
-
-/** Closes one gate or call of a thread that is ending. A member's calls close before the call that opened its run. */
-function closingCall(
-  thread: Thread,
-  resolved_by: string | null,
-  reasonIfStarted: 'stopped' | 'outcome_unknown',
-  now: number,
-): Draft | undefined {
-  const { waiting = [], atGate = [], started = [] } = thread.runs.findLast(hasOpenCalls)?.open ?? {};
-  const [action] = [waiting, atGate, started]
-    .flatMap((list) => list.slice(0, 1))
-    .sort((a, b) => a.order - b.order);
-  if (!action) return undefined;
-  if (isAtGate(action)) return gateResolved(thread, action, { resolution: 'cancelled', resolved_by });
-  if (action.attempts === 0) {
-    return actionFailed(thread, action, {
-      reason: 'stopped',
-      error: 'The thread was stopped before this call ran.',
-    });
-  }
-  return actionFailed(thread, action, {
-    reason: reasonIfStarted,
-    error: 'The thread was stopped while this call ran. It may or may not have taken effect.',
-    duration_ms: elapsed(action, now),
-  });
 }

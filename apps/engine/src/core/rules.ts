@@ -5,6 +5,7 @@ export interface Rules {
   gateExpiryMs: number;
   /** Levels of members below the thread's own agent. */
   maxDepth?: number;
+  autoApprove?: boolean;
 }
 
 export interface AgentRules {
@@ -12,7 +13,12 @@ export interface AgentRules {
   maxParallel: number;
   maxToolCalls?: number;
   budgetUsd?: number;
+  timeoutMs?: number;
+  model?: { provider: string; name: string };
 }
+
+/** The log may name an agent that has left the config. */
+export const maxParallelOf = (agent: string, { agents }: Rules) => agents.get(agent)?.maxParallel ?? 1;
 
 export const DEFAULT_MAX_DEPTH = 3;
 

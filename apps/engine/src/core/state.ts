@@ -57,6 +57,15 @@ export interface Run {
   hasEnded?: boolean;
   /** A member's spending, with that of its own members. */
   totals: Totals;
+  clock: RunClock;
+}
+
+/** How long a run had taken at the time `since`. */
+export interface RunClock {
+  spentMs: number;
+  since: number;
+  /** Its own and its members'. */
+  openGates: number;
 }
 
 /**
@@ -79,6 +88,8 @@ export interface Action {
   agent: string;
   iteration: number;
   gate?: Gate;
+  /** An approver's edit, or what an outside loop says that the tool ran with. */
+  laterArguments?: unknown;
   /** How often the tool was started. */
   attempts: number;
   startedAt?: number;
@@ -90,7 +101,7 @@ export interface Gate {
   id: string;
   expiresAt: number;
   resolution?: Resolution;
-  editedArguments?: unknown;
+  isEdited?: boolean;
 }
 
 export type ActionResult = { output: string; ref?: BodyRef } | { error: string; reason: FailureReason };
@@ -108,12 +119,6 @@ export function newConversation(id: string): Conversation {
     closedGates: Map(),
     alwaysApproved: Set(),
   };
-}
-
-export function actionsOf(thread: Thread, step: Step | undefined): Action[] {
-  return (step?.calls ?? [])
-    .map((call) => thread.actions.get(call.call_id))
-    .filter((action) => action !== undefined);
 }
 
 export function runOf(thread: Thread, { executionId }: Action): Run {

@@ -4,6 +4,7 @@ import { runFailed } from './drafts';
 import type { RunFailure } from './drafts';
 import { isOwnedBy, stepKey } from './plan';
 import type { Situation } from './plan';
+import { maxParallelOf } from './rules';
 import type { Rules } from './rules';
 import { openRuns } from './state';
 import type { Conversation, Run, Step } from './state';
@@ -49,7 +50,14 @@ export function settleStep(
     return { ...ids, ...call };
   });
   const place = { step_id, execution_id: run.executionId, agent: run.agent, iteration: run.steps.length + 1 };
-  return { type: 'StepCompleted', turnid: thread.turnId, data: { ...place, ...outcome.reply, calls } };
+  // Readers need it to tell a call that is about to start from one that waits for a paused member's place.
+  const maxParallel = maxParallelOf(run.agent, rules);
+  const limit = calls.length > maxParallel && { max_parallel: maxParallel };
+  return {
+    type: 'StepCompleted',
+    turnid: thread.turnId,
+    data: { ...place, ...outcome.reply, calls, ...limit },
+  };
 }
 
 /** A step runs whole or not at all, since its calls may depend on each other. */

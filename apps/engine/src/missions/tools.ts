@@ -74,7 +74,8 @@ export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
           );
         }
         const { missions, context, missionChain } = invocation;
-        return { message_id: await missions.fire(mission, context.idempotencyKey, missionChain) };
+        const message_id = await missions.fire(mission, context.idempotencyKey, missionChain);
+        return { message_id, thread_id: mission.thread_id };
       },
     ),
     tool('complete_mission', 'Ends a mission for good.', 'changes', byId, async (args, invocation) =>

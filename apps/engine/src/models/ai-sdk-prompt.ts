@@ -1,6 +1,6 @@
 import type { LanguageModelV3Message, SharedV3ProviderOptions } from '@ai-sdk/provider';
-import { parseArguments } from '@threadlog/events';
 import type { RequestedCall } from '@threadlog/events';
+import { parseArguments } from '@threadlog/turn';
 import type { Message } from '../core/messages';
 
 /** How one provider differs from the others. */

@@ -1,5 +1,5 @@
-import { isTooDeep } from '@threadlog/events';
 import type { Reasoning } from '@threadlog/events';
+import { isTooDeep } from '@threadlog/turn';
 
 export type Metadata = Reasoning['provider_metadata'];
 

@@ -1,5 +1,5 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
-import type { Delta } from '@threadlog/event-log';
+import type { Delta } from '@threadlog/events';
 import type { Message } from '../core/messages';
 import type { ModelReply } from '../core/steps';
 import type { Tool } from '../tools/tool';

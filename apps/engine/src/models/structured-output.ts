@@ -1,4 +1,4 @@
-import { parseArguments } from '@threadlog/events';
+import { parseArguments } from '@threadlog/turn';
 import type { ModelReply } from '../core/steps';
 import type { ArgumentSchema } from '../tools/argument-schema';
 

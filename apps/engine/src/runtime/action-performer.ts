@@ -6,7 +6,7 @@ import { Missions } from '@threadlog/missions';
 import { logText, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
-import { admit, argumentsOf, awaitsAttempt, settleAction } from '../core/actions';
+import { admit, argumentsToRun, awaitsAttempt, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
 import { contextOf } from '../core/context';
 import { runOf } from '../core/state';
@@ -44,7 +44,7 @@ export class ActionPerformer {
     const { screening, tool, input } = await screen(
       this.agents.find(action.agent),
       action.call.action_name,
-      argumentsOf(action),
+      argumentsToRun(action),
     );
     const redact = tool?.isVerbatim ? (text: string) => text : this.agents.redact;
     if ('error' in screening) screening.error = redact(screening.error);
@@ -103,6 +103,7 @@ export class ActionPerformer {
     const { call } = action;
     const context = {
       callId: call.call_id,
+      executionId: action.executionId,
       idempotencyKey: deriveId(state.id, 'effect', call.call_id),
       signal,
       userId: state.userId ?? '',

@@ -9,6 +9,7 @@ import type { Situation, Work } from '../core/plan';
 import type { Rules } from '../core/rules';
 import { nextMessage } from '../core/state';
 import type { Thread } from '../core/state';
+import { msUntilOverdue } from '../core/time-limit';
 import type { Redact } from '../redaction';
 import type { ActionPerformer } from './action-performer';
 import type { Journal } from './journal';
@@ -39,7 +40,8 @@ export class ConversationRunner {
   /** The thread that the slot has been used for. */
   private slotTurnId?: string;
   private mode: 'running' | 'draining' | 'ended' = 'running';
-  private partialText?: string;
+  /** By step key, the text of steps that were aborted. */
+  private readonly partialTexts = new Map<string, string>();
   private failure?: { error: unknown };
   private isDirty = false;
   private wake = () => {};
@@ -54,7 +56,7 @@ export class ConversationRunner {
     this.journal.onChange = this.poke;
     try {
       while (await this.advance()) {
-        if (!this.isDirty) await new Promise<void>((resolve) => (this.wake = resolve));
+        if (!this.isDirty) await this.nextChange();
       }
       const { engineId, rules } = this.parts;
       if (this.mode === 'draining') await this.journal.commit((state) => release(state, engineId, rules));
@@ -90,6 +92,17 @@ export class ConversationRunner {
     for (const task of this.tasks.values()) if (which(task)) task.controller.abort();
   }
 
+  /** Resolves when something has happened, or a run is out of time. */
+  private async nextChange(): Promise<void> {
+    const { state } = this.journal;
+    const { engineId, rules } = this.parts;
+    const ms =
+      state.thread && isOwnedBy(state, engineId) ? msUntilOverdue(state.thread, rules, Date.now()) : Infinity;
+    const timer = Number.isFinite(ms) ? setTimeout(this.poke, ms) : undefined;
+    await new Promise<void>((resolve) => (this.wake = resolve));
+    clearTimeout(timer);
+  }
+
   /** Returns whether there is anything left to wait for. */
   private async advance(): Promise<boolean> {
     const { engineId, rules } = this.parts;
@@ -121,6 +134,14 @@ export class ConversationRunner {
     this.abort(({ idempotentCall }) => !idempotentCall || !isStillOpen(state, idempotentCall));
   }
 
+  /** A run that is out of time has its calls closed, or is ended, while they or its step are still under way. */
+  private abortTimedOutWork({ type, data }: Draft): void {
+    if (type !== 'ActionFailed' || data.reason !== 'timeout') return;
+    this.tasks.get(data.call_id)?.controller.abort();
+    const member = this.journal.state.thread?.actions.get(data.call_id)?.memberExecutionId;
+    this.abort((task) => task.executionId === member);
+  }
+
   /** A slot is for one thread, or a conversation with a long queue would keep it from every other user. */
   private yieldSlotBetweenThreads(): void {
     if (typeof this.slot !== 'function') return;
@@ -137,29 +158,30 @@ export class ConversationRunner {
   private async appendNext(): Promise<boolean> {
     if (!nextEvent(this.journal.state, this.situation())) return false;
     const appended = await this.journal.commit((state) => nextEvent(state, this.situation()));
-    if (appended) this.note(appended);
+    if (!appended) return true;
+    this.abortTimedOutWork(appended);
+    this.note(appended);
     return true;
   }
 
   private situation(): Situation {
     const { engineId, rules } = this.parts;
     const mayClaim = typeof this.slot === 'function' && this.mode === 'running';
-    const { thread } = this.journal.state;
-    const partialText = (thread && this.tasks.get(stepKey(thread.runs[0]))?.partialText) || this.partialText;
     return {
       engineId,
       rules,
       now: Date.now(),
       mayClaim,
       silentEngine: this.silentEngine,
-      partialText,
+      partialTextOf: (run) =>
+        this.tasks.get(stepKey(run))?.partialText ?? this.partialTexts.get(stepKey(run)),
       isUnderWay: this.isUnderWay,
     };
   }
 
   private note({ type, turnid, data }: Draft): void {
     const ids = { conversation_id: this.journal.conversationId, turn_id: turnid };
-    if (type === 'ThreadStarted' || type === 'ThreadResumed') this.partialText = undefined;
+    if (type === 'ThreadStarted' || type === 'ThreadResumed') this.partialTexts.clear();
     if (type === 'ThreadResumed' && data.taken_over_from) {
       takeovers.inc();
       this.parts.logger.warn(
@@ -170,7 +192,8 @@ export class ConversationRunner {
   }
 
   private start(thread: Thread, work: Work): void {
-    const task: Task = { kind: work.kind, controller: new AbortController() };
+    const { executionId } = work.kind === 'step' ? work.run : work.action;
+    const task: Task = { kind: work.kind, executionId, controller: new AbortController() };
     this.tasks.set(work.key, task);
     const performed =
       work.kind === 'step'
@@ -180,7 +203,7 @@ export class ConversationRunner {
       .catch((error: unknown) => this.giveUp(thread, work, error))
       .catch((error: unknown) => (this.failure = { error }))
       .then(() => {
-        this.partialText = task.partialText ?? this.partialText;
+        if (task.partialText) this.partialTexts.set(work.key, task.partialText);
         this.tasks.delete(work.key);
         this.poke();
       });

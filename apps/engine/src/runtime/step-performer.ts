@@ -33,7 +33,7 @@ export class StepPerformer {
     const ending = await withDeadline(
       this.ask(agent, journal.state, thread, run, task),
       task.controller,
-      agent.timeoutMs,
+      agent.modelTimeoutMs,
     );
     if ('cutShort' in ending && ending.cutShort === 'aborted') return;
 
@@ -51,7 +51,10 @@ export class StepPerformer {
     else if ('error' in ending)
       outcome = failure('model_error', `The model failed: ${messageOf(ending.error)}`);
     else
-      outcome = failure('timeout', `The model did not finish within modelTimeoutMs (${agent.timeoutMs} ms).`);
+      outcome = failure(
+        'timeout',
+        `The model did not finish within modelTimeoutMs (${agent.modelTimeoutMs} ms).`,
+      );
 
     const { engineId } = this.identity;
     const recorded = await journal.commit((state) =>
@@ -87,7 +90,7 @@ export class StepPerformer {
           : this.broadcaster(agent, { state, thread, run, attempt }, task);
         return agent.model.complete({ ...request, onDelta });
       },
-      { maxRetries: agent.maxRetries, timeoutMs: agent.timeoutMs, signal },
+      { maxRetries: agent.maxRetries, timeoutMs: agent.modelTimeoutMs, signal },
     );
     return this.replyOf(agent, answer);
   }
@@ -115,8 +118,7 @@ export class StepPerformer {
       const offset = offsets[kind];
       offsets[kind] += text.length;
       this.log.signals.publishDelta(state.userId ?? '', { ...place, kind, offset, text });
-      if (kind === 'text' && !run.parentCallId)
-        task.partialText = offset === 0 ? text : task.partialText + text;
+      if (kind === 'text') task.partialText = offset === 0 ? text : task.partialText + text;
     };
   }
 

@@ -1,5 +1,5 @@
-import type { ParsedArguments } from '@threadlog/events';
 import { messageOf } from '@threadlog/service';
+import type { ParsedArguments } from '@threadlog/turn';
 import type { Agent } from '../config/agents';
 import type { Screening } from '../core/actions';
 import type { Tool } from './tool';

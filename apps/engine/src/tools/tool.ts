@@ -1,7 +1,7 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
-import type { ParsedArguments } from '@threadlog/events';
 import type { Missions } from '@threadlog/missions';
 import type { ToolContext } from '@threadlog/sdk';
+import type { ParsedArguments } from '@threadlog/turn';
 import type { ToolSource } from '../core/actions';
 import type { Message } from '../core/messages';
 

@@ -1,19 +1,10 @@
-import {
-  applyDecorators,
-  createParamDecorator,
-  Injectable,
-  SetMetadata,
-  UnauthorizedException,
-} from '@nestjs/common';
+import { applyDecorators, Injectable, SetMetadata, UnauthorizedException } from '@nestjs/common';
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import { ApiSecurity } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
-import type { Caller } from '@threadlog/events';
 import { IS_PUBLIC } from '@threadlog/host';
 import { Authenticator } from './authenticator';
-
-type AuthenticatedRequest = FastifyRequest & { caller?: Caller };
 
 const QUERY_TOKEN = 'threadlog:query-token';
 
@@ -43,7 +34,7 @@ export class AuthGuard implements CanActivate {
     const isMarked = (key: string) =>
       this.reflector.getAllAndOverride<boolean>(key, [context.getHandler(), context.getClass()]);
     if (isMarked(IS_PUBLIC)) return true;
-    const request = context.switchToHttp().getRequest<AuthenticatedRequest>();
+    const request = context.switchToHttp().getRequest<FastifyRequest>();
     const token = isMarked(QUERY_TOKEN) ? tokenOf(request) : headerToken(request);
     request.caller = token ? await this.authenticator.identify(token) : undefined;
     if (!request.caller)
@@ -51,8 +42,3 @@ export class AuthGuard implements CanActivate {
     return true;
   }
 }
-
-export const CurrentCaller = createParamDecorator(
-  (_data: unknown, context: ExecutionContext) =>
-    context.switchToHttp().getRequest<AuthenticatedRequest>().caller,
-);

@@ -1,25 +1,14 @@
-import { HttpException, HttpStatus, Injectable, ServiceUnavailableException } from '@nestjs/common';
+import { HttpException, Injectable, ServiceUnavailableException } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { ClientProxyFactory, Transport } from '@nestjs/microservices';
 import type { ClientProxy } from '@nestjs/microservices';
 import { firstValueFrom, timeout, TimeoutError } from 'rxjs';
 import { connectionOptions, EventLog } from '@threadlog/event-log';
 import { commandSubject } from '@threadlog/events';
-import type { Command, CommandMessage, CommandReply, RefusalCode } from '@threadlog/events';
+import type { Command, CommandMessage, CommandReply } from '@threadlog/events';
+import { STATUS_OF_REFUSAL } from '../http/errors';
 import { GatewaySettings } from '../settings';
 import { Conversations, REQUEST_PATIENCE } from './conversations';
-
-const STATUS: Record<RefusalCode, HttpStatus> = {
-  conversation_not_found: HttpStatus.NOT_FOUND,
-  gate_not_found: HttpStatus.NOT_FOUND,
-  unknown_agent: HttpStatus.BAD_REQUEST,
-  invalid_arguments: HttpStatus.BAD_REQUEST,
-  message_id_reused: HttpStatus.CONFLICT,
-  queue_full: HttpStatus.TOO_MANY_REQUESTS,
-  gate_closed: HttpStatus.CONFLICT,
-  damaged_log: HttpStatus.SERVICE_UNAVAILABLE,
-  unavailable: HttpStatus.SERVICE_UNAVAILABLE,
-};
 
 const REPLY_TIMEOUT_MS = 1500;
 /** Enough to outlast a leader election, and to get past a frozen engine to a live one. */
@@ -49,7 +38,7 @@ export class Engines implements OnModuleDestroy {
     const reply = await (Buffer.byteLength(json) > this.log.maxMessageBytes
       ? this.askAsBody(command, json)
       : this.ask(command));
-    if ('refused' in reply) throw new HttpException(reply.message, STATUS[reply.refused]);
+    if ('refused' in reply) throw new HttpException(reply.message, STATUS_OF_REFUSAL[reply.refused]);
     return reply.changed;
   }
 

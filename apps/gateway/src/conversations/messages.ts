@@ -29,7 +29,7 @@ export class Messages {
     caller: Caller,
     message: OutgoingMessage,
   ): Promise<{ conversationId: string; messageId: string; isNew: boolean }> {
-    const { content, agent, tools, missionChain, idempotencyKey: key } = message;
+    const { idempotencyKey: key, content, agent, tools, missionChain } = message;
     if (Buffer.byteLength(content) > LIMITS.messageBytes) {
       throw new PayloadTooLargeException(
         `content is over the limit of 1 MiB (${LIMITS.messageBytes} bytes).`,

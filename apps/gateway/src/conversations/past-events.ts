@@ -2,24 +2,21 @@ import { Injectable, NotFoundException } from '@nestjs/common';
 import { EventLog, positionOf, START } from '@threadlog/event-log';
 import type { LogEntry, Position, StoredEvent } from '@threadlog/event-log';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { DatabaseUnavailableError, HistoryDatabase, placeOfTurn, placeUpTo } from '@threadlog/history';
+import { placeOfTurn, placeUpTo } from '@threadlog/history';
+import { evolve, NEW_TURN } from '@threadlog/turn';
+import type { Turn } from '@threadlog/turn';
 import { REQUEST_PATIENCE } from './conversations';
-import { ProjectionWaiter } from './projection-waiter';
+import { Tables } from './tables';
 
 /** The log reads up to this many events without creating a consumer. */
 const FEW_EVENTS = 16;
-
-export function endsTurn({ type }: ThreadlogEvent): boolean {
-  return type === 'ThreadCompleted' || type === 'ThreadFailed' || type === 'ThreadStopped';
-}
 
 /** Reads stretches of the log that may be too long to hold in memory. */
 @Injectable()
 export class PastEvents {
   constructor(
     private readonly log: EventLog,
-    private readonly database: HistoryDatabase,
-    private readonly projection: ProjectionWaiter,
+    private readonly tables: Tables,
   ) {}
 
   /** A conversation's events after a position, with their whole data. */
@@ -60,26 +57,27 @@ export class PastEvents {
   async startNear(head: StoredEvent, version: number): Promise<Position> {
     if (version >= head.event.version) return positionOf(head);
     if (version <= FEW_EVENTS) return START;
-    try {
-      return (await this.database.read((db) => placeUpTo(db, head.conversationId, version))) ?? START;
-    } catch (error) {
-      if (error instanceof DatabaseUnavailableError) return START;
-      throw error;
-    }
+    return (await this.tables.ifAvailable((db) => placeUpTo(db, head.conversationId, version))) ?? START;
   }
 
-  async hasEndedBy(version: number, turnId: string, start: Position, head: StoredEvent): Promise<boolean> {
-    for await (const event of this.read(start, head)) {
+  /** A turn as it stood at a version, which `last` has reached. It too can do without the tables. */
+  async turnAt(version: number, turnId: string, last: StoredEvent): Promise<Turn> {
+    const place = await this.tables.ifAvailable((db) => placeOfTurn(db, last.conversationId, turnId));
+    if (place && place.version >= version) return NEW_TURN;
+    let turn = NEW_TURN;
+    // A turn that the tables lack comes after all that they have.
+    for await (const event of this.read(place ?? (await this.startNear(last, version - 1)), last)) {
       if (event.version > version) break;
-      if (event.turnid === turnId && endsTurn(event)) return true;
+      if (event.turnid === turnId) turn = evolve(turn, event);
+      if (turn.ending) break;
     }
-    return false;
+    return turn;
   }
 
   /** The position directly before a turn's message. */
   async startOfTurn(head: StoredEvent, turnId: string): Promise<Position> {
-    const find = () => this.database.read((db) => placeOfTurn(db, head.conversationId, turnId));
-    const place = (await find()) ?? (await this.projection.reach(head).then(find));
+    const find = () => this.tables.read((db) => placeOfTurn(db, head.conversationId, turnId));
+    const place = (await find()) ?? (await this.tables.reach(head).then(find));
     if (!place) throw new NotFoundException('turn_id names no turn of this conversation.');
     return { version: place.version - 1, sequence: place.sequence - 1 };
   }

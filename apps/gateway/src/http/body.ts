@@ -1,6 +1,6 @@
 import { BadRequestException } from '@nestjs/common';
 import type { FastifyInstance } from 'fastify';
-import { isTooDeep, LIMITS } from '@threadlog/events';
+import { isTooDeep, JSON_LIMITS } from '@threadlog/turn';
 
 /** v1's limit. It leaves room for a message of the largest size with every character escaped. */
 export const BODY_LIMIT_BYTES = 14 * 1024 * 1024;
@@ -18,6 +18,6 @@ export function acceptJsonOnly(fastify: FastifyInstance): void {
       return done(new BadRequestException('The body is not valid JSON in UTF-8.'));
     }
     if (!isTooDeep(body)) return done(null, body);
-    return done(new BadRequestException(`The body nests deeper than ${LIMITS.jsonDepth} levels.`));
+    return done(new BadRequestException(`The body nests deeper than ${JSON_LIMITS.depth} levels.`));
   });
 }

@@ -1,12 +1,32 @@
-import { Catch, HttpException, HttpStatus, Inject } from '@nestjs/common';
+import { Catch, HttpException, Inject } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { DamagedLogError, isLogOutage, LogLimitError } from '@threadlog/event-log';
 import { DatabaseUnavailableError } from '@threadlog/history';
 import { LOGGER } from '@threadlog/host';
+import { MissionError } from '@threadlog/missions';
+import { RecordingRefusal } from '@threadlog/recording';
 import { logText, messageOf, traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { RateLimitError } from '../auth/rate-limit';
+
+/** By the code with which an engine, the missions or the recorder refuse. */
+export const STATUS_OF_REFUSAL = {
+  invalid: 400,
+  unknown_agent: 400,
+  invalid_arguments: 400,
+  not_found: 404,
+  conversation_not_found: 404,
+  gate_not_found: 404,
+  conflict: 409,
+  message_id_reused: 409,
+  gate_closed: 409,
+  too_large: 413,
+  mistyped: 422,
+  queue_full: 429,
+  damaged_log: 503,
+  unavailable: 503,
+};
 
 /** Error bodies are plain text, as in v1. */
 @Catch()
@@ -36,18 +56,16 @@ export class PlainTextErrors implements ExceptionFilter {
 
 function describe(error: unknown): { status: number; message: string } {
   if (error instanceof HttpException) return { status: error.getStatus(), message: error.message };
-  if (error instanceof LogLimitError)
-    return { status: HttpStatus.SERVICE_UNAVAILABLE, message: error.message };
-  if (isLogOutage(error))
-    return { status: HttpStatus.SERVICE_UNAVAILABLE, message: 'The event log is unavailable.' };
-  if (error instanceof DatabaseUnavailableError) {
-    return { status: HttpStatus.SERVICE_UNAVAILABLE, message: 'The history database is unavailable.' };
-  }
-  if (error instanceof DamagedLogError)
-    return { status: HttpStatus.SERVICE_UNAVAILABLE, message: error.message };
+  if (error instanceof MissionError || error instanceof RecordingRefusal)
+    return { status: STATUS_OF_REFUSAL[error.code], message: error.message };
+  if (error instanceof LogLimitError) return { status: 503, message: error.message };
+  if (isLogOutage(error)) return { status: 503, message: 'The event log is unavailable.' };
+  if (error instanceof DatabaseUnavailableError)
+    return { status: 503, message: 'The history database is unavailable.' };
+  if (error instanceof DamagedLogError) return { status: 503, message: error.message };
   // Fastify's own refusals, such as 413 and 415.
   const { statusCode } = (error ?? {}) as { statusCode?: unknown };
   if (typeof statusCode === 'number' && statusCode < 500)
     return { status: statusCode, message: messageOf(error) };
-  return { status: HttpStatus.INTERNAL_SERVER_ERROR, message: 'Internal error.' };
+  return { status: 500, message: 'Internal error.' };
 }

@@ -1,26 +1,11 @@
 import { BadRequestException } from '@nestjs/common';
-import { IsOptional, IsString } from 'class-validator';
+import type { Shape } from '@threadlog/api';
+import type { Listing } from '@threadlog/client';
 import { isUuid, LIMITS } from '@threadlog/events';
-import { IsTime, IsWholeNumber } from './fields';
-
-export class PageQuery {
-  @IsOptional() @IsWholeNumber(1, 1000) limit?: string;
-  @IsOptional() @IsString() cursor?: string;
-}
-
-export class PeriodQuery {
-  @IsOptional() @IsTime() since?: string;
-  @IsOptional() @IsTime() until?: string;
-}
 
 export interface Keyset {
   time: string;
   id: string;
-}
-
-export interface Listing<Item> {
-  items: Item[];
-  next_cursor: string | null;
 }
 
 /** A row can be over 1 MiB, so a page is read a few at a time. */
@@ -41,16 +26,16 @@ export async function takePage<Item>(source: AsyncIterable<Item>, limit: number)
 
 /** One page of rows that are ordered by time and id. */
 export async function listing<Row extends { id: string; created_at: string }, Item>(
-  query: PageQuery,
+  query: Shape<'PageQuery'>,
   find: (page: { after?: Keyset; limit: number }) => Promise<Row[]>,
   present: (row: Row) => Item,
 ): Promise<Listing<Item>> {
-  const limit = Number(query.limit ?? 100);
+  const limit = query.limit ?? 100;
   const atOnce = Math.min(limit + 1, ROWS_AT_ONCE);
-  async function* rowsAfter(after?: Keyset): AsyncGenerator<Row> {
+  async function* rowsAfter(after?: Keyset): AsyncGenerator<{ item: Item; place: Keyset }> {
     for (;;) {
       const rows = await find({ after, limit: atOnce });
-      yield* rows;
+      yield* rows.map((row) => ({ item: present(row), place: keysetOf(row) }));
       const last = rows[atOnce - 1];
       if (!last) return;
       after = keysetOf(last);
@@ -59,7 +44,7 @@ export async function listing<Row extends { id: string; created_at: string }, It
   const start = query.cursor === undefined ? undefined : readCursor(query.cursor);
   const { items, hasMore } = await takePage(rowsAfter(start), limit);
   const last = hasMore ? items.at(-1) : undefined;
-  return { items: items.map(present), next_cursor: last ? writeCursor(keysetOf(last)) : null };
+  return { items: items.map(({ item }) => item), next_cursor: last ? writeCursor(last.place) : null };
 }
 
 const keysetOf = ({ created_at, id }: { id: string; created_at: string }): Keyset => ({

@@ -1,66 +1,51 @@
-import { BadRequestException, HttpException, HttpStatus, Injectable } from '@nestjs/common';
-import type { ArgumentMetadata, PipeTransform } from '@nestjs/common';
-import { getMetadataStorage, validateSync } from 'class-validator';
-import { isUuid } from '@threadlog/events';
+import { BadRequestException, UnprocessableEntityException } from '@nestjs/common';
+import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { SHAPES, uuid } from '@threadlog/api';
+import type { ShapeName } from '@threadlog/api';
 
-/** As in v1: a missing or mistyped field of a body is 422, and a value of the right type that is wrong is 400. */
-const TYPE_CHECKS = ['isString', 'isBoolean', 'isArray', 'isObject', 'isInt', 'isNumber', 'isDefined'];
-
-/**
- * Checks bodies and queries against their DTO classes. It copies just the declared fields, and not deeply,
- * so that a user's JSON inside them stays as it was sent. A null counts as absent.
- */
-@Injectable()
-export class DtoPipe implements PipeTransform {
-  private readonly fields = new Map<object, string[]>();
-
-  transform(value: unknown, { type, metatype }: ArgumentMetadata): unknown {
-    if (!metatype || (type !== 'body' && type !== 'query')) return value;
-    const fields = this.fieldsOf(metatype);
-    if (fields.length === 0) return value;
-    if (value === undefined)
-      throw new BadRequestException(`The body is empty. Send a JSON object with ${fields[0]}.`);
-    if (typeof value !== 'object' || value === null || Array.isArray(value)) {
-      throw new HttpException(
-        `The body must be a JSON object with ${fields[0]}.`,
-        HttpStatus.UNPROCESSABLE_ENTITY,
-      );
-    }
-
-    const dto = new metatype() as Record<string, unknown>;
-    for (const field of fields) dto[field] = (value as Record<string, unknown>)[field] ?? undefined;
-    const broken = validateSync(dto).flatMap((error) => Object.entries(error.constraints ?? {}));
-    if (broken.length === 0) return dto;
-    const mistyped = type === 'body' ? broken.filter(([check]) => TYPE_CHECKS.includes(check)) : [];
-    const messages = (mistyped.length > 0 ? mistyped : broken).map(([, message]) => message);
-    throw new HttpException(
-      messages.join('; '),
-      mistyped.length > 0 ? HttpStatus.UNPROCESSABLE_ENTITY : HttpStatus.BAD_REQUEST,
-    );
-  }
-
-  private fieldsOf(dto: NonNullable<ArgumentMetadata['metatype']>): string[] {
-    let fields = this.fields.get(dto);
-    if (!fields) {
-      const checks = getMetadataStorage().getTargetValidationMetadatas(dto, '', true, false);
-      const optional = new Set(
-        checks.flatMap((check) => (check.type === 'conditionalValidation' ? check.propertyName : [])),
-      );
-      // A required field comes first, since that is the one that an error names.
-      fields = [...new Set(checks.map((check) => check.propertyName))].sort(
-        (a, b) => Number(optional.has(a)) - Number(optional.has(b)),
-      );
-      this.fields.set(dto, fields);
-    }
-    return fields;
-  }
+export function readId(text: string): string {
+  const { data } = uuid.safeParse(text);
+  if (data === undefined) throw new BadRequestException('id must be a UUID');
+  return data;
 }
 
-/** For an id in a path. */
-export class UuidPipe implements PipeTransform<string, string> {
-  transform(value: string, { data }: ArgumentMetadata): string {
-    const id = value.toLowerCase();
-    if (isUuid(id)) return id;
-    throw new BadRequestException(`${data} must be a UUID`);
-  }
+/** As in v1: a missing or mistyped field of a body is 422, and any other wrong value is 400. A null counts as absent. */
+export function readFields(name: ShapeName, { method, body, query }: FastifyRequest): unknown {
+  const schema = SHAPES[name] as z.ZodObject;
+  const names = Object.keys(schema.shape);
+  const isBody = method === 'POST';
+  const given = isBody ? body : query;
+  if (given === undefined)
+    throw new BadRequestException(`The body is empty. Send a JSON object with ${names[0]}.`);
+  if (typeof given !== 'object' || given === null || Array.isArray(given))
+    throw new UnprocessableEntityException(`The body must be a JSON object with ${names[0]}.`);
+
+  const fields = Object.fromEntries(
+    names.map((field) => [field, (given as Record<string, unknown>)[field] ?? undefined]),
+  );
+  const { data, error } = schema.safeParse(fields, { reportInput: true, error: typeMessage });
+  if (data) return data;
+  const mistyped = isBody ? error.issues.filter(isMistyped) : [];
+  throw mistyped.length > 0
+    ? new UnprocessableEntityException(describe(mistyped))
+    : new BadRequestException(describe(error.issues));
 }
+
+function typeMessage(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code !== 'invalid_type') return undefined;
+  return `must be ${/^[ao]/.test(issue.expected) ? 'an' : 'a'} ${issue.expected}`;
+}
+
+/** zod calls anything outside a list of texts a wrong value, whatever its type. */
+const isMistyped = ({ code, input }: z.core.$ZodIssue) =>
+  code === 'invalid_type' || (code === 'invalid_value' && typeof input !== 'string');
+
+/** A list may have a million wrong items. */
+const MOST_NAMED = 10;
+
+const describe = (issues: z.core.$ZodIssue[]) =>
+  issues
+    .slice(0, MOST_NAMED)
+    .map(({ path, message }) => `${z.core.toDotPath(path)} ${message}`)
+    .join('; ');

@@ -1,6 +1,7 @@
-import { In, IsNull, MoreThanOrEqual } from 'typeorm';
+import { In, MoreThanOrEqual } from 'typeorm';
 import type { EntityManager } from 'typeorm';
-import { ExecutionRow, GateRow, TurnRow } from '../entities';
+import { ExecutionRow, TurnRow } from '../entities';
+import type { GateRow } from '../entities';
 import { pageTurns, selectPage, SPARE_TIMES } from '../rows/page';
 import type { Page, PageItem, RowOutline, TurnOutline } from '../rows/page';
 import { PREVIEW_CHARACTERS } from '../rows/stored-call';
@@ -8,6 +9,8 @@ import type { CallOutcome } from '../rows/stored-call';
 import { inTurnOrder, ROW_ORDER_KEY } from '../v1';
 import type { V1Turn } from '../v1';
 import { messageRows } from './executions';
+import { openGates } from './gates';
+import { isOpenTurn } from './turns';
 
 export interface HistoryPage {
   turns: V1Turn[];
@@ -21,6 +24,8 @@ export interface PageRequest {
   limit: number;
   /** A time as rows spell it. */
   before?: string;
+  /** A failed turn has its error as its `response`. */
+  repliesWithErrors?: boolean;
 }
 
 /** A call of a turn with no rows shows as a preview. */
@@ -48,18 +53,13 @@ export async function historyPage(db: EntityManager, request: PageRequest): Prom
       );
 
   const page = await withTexts(db, conversationId, selectPage({ rows, rowless, queued }, limit, before));
-  const gate =
-    !request.before && rowless[0]?.state === 'paused'
-      ? await db.findOne(GateRow, {
-          where: { conversation_id: conversationId, resolution: IsNull() },
-          order: { created_at: 'ASC' },
-        })
-      : null;
+  const hasOpenTurn = !request.before && rowless.some(isOpenTurn);
+  const [oldestOpenGate] = hasOpenTurn ? await openGates(db, { conversationId, limit: 1 }) : [];
   return {
-    turns: pageTurns(page, await callsOfRowlessTurns(db, conversationId, page)),
+    turns: pageTurns(page, await callsOfRowlessTurns(db, conversationId, page), request.repliesWithErrors),
     hasMore: page.hasMore,
     oldestTime: page.items[0]?.time,
-    oldestOpenGate: gate ?? undefined,
+    oldestOpenGate,
   };
 }
 

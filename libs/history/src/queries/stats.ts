@@ -1,5 +1,5 @@
 import type { EntityManager } from 'typeorm';
-import type { Stats } from '@threadlog/client';
+import type { Shape } from '@threadlog/api';
 import { NO_TOTALS } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
 
@@ -22,6 +22,7 @@ const SPEND = `
 const percentile = (share: number) =>
   `percentile_disc(${share}) WITHIN GROUP (ORDER BY duration_ms) FILTER (WHERE started_at IS NOT NULL)`;
 
+type Stats = Shape<'Stats'>;
 type Day = Stats['days'][number];
 
 export async function usageStats(

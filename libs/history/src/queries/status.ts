@@ -1,5 +1,5 @@
 import type { EntityManager } from 'typeorm';
-import type { SystemStatus } from '@threadlog/client';
+import type { Shape } from '@threadlog/api';
 import type { LogInfo } from '@threadlog/event-log';
 import { countInstances, readCheckpoint } from '@threadlog/projection';
 import { HISTORY } from '../writing/history-projection';
@@ -12,7 +12,7 @@ export async function systemStatus(
   db: EntityManager,
   { events, bytes, conversations, lastSequence }: LogInfo,
   full: string | undefined,
-): Promise<SystemStatus> {
+): Promise<Shape<'SystemStatus'>> {
   const checkpoint = await readCheckpoint(asSql(db), HISTORY);
   const sequence = checkpoint?.sequence ?? 0;
   const quarantined = checkpoint ? await quarantinedConversations(db) : [];

@@ -90,8 +90,12 @@ async function newestThatFit(db: EntityManager, conversationId: string, begun: T
   return fit;
 }
 
+/** An answer has an output that is JSON twice: as text, and parsed. */
+const PARSED_OUTPUT_BYTES = `CASE WHEN left(output_result, 16) ~ '^\\s*[[{"]' THEN octet_length(output_result) ELSE 0 END`;
+
 const rowSizes = Object.entries(LONG).map(([table, { text, json }]) => {
   const sizes = [...text, ...json].map((column) => `coalesce(octet_length(${column}::text), 0)`);
+  if (table === 'tool_executions') sizes.push(PARSED_OUTPUT_BYTES);
   return `SELECT turn_id, ${[ROW_BYTES, ...sizes].join(' + ')} AS size FROM ${table} WHERE ${IN_TURNS}`;
 });
 const WEIGHTS = `SELECT turn_id, sum(size) AS bytes, count(*) AS rows

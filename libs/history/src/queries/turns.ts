@@ -6,6 +6,8 @@ import { TurnRow } from '../entities';
 /** Where a turn's message is in the log. */
 export type TurnPlace = Position & Pick<TurnRow, 'id' | 'state'>;
 
+export const isOpenTurn = ({ state }: Pick<TurnRow, 'state'>) => state === 'running' || state === 'paused';
+
 async function lastPlace(
   db: EntityManager,
   where: FindOptionsWhere<TurnRow>,

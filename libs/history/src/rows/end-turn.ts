@@ -52,9 +52,8 @@ function completed(turn: OpenTurn, ended: TurnRow, response: string | null, cloc
     ...(entries.length > 0 ? [toolCalls()] : []),
     message(message_id, 'assistant', response ?? '', toRowTime(clock)),
     { table: 'turns', row: { ...ended, state: 'completed', message_id } },
-    ...calls.flatMap(({ order, execution, memberRun }) =>
+    ...calls.flatMap(({ execution, memberRun }) =>
       rowsOfCall({
-        order,
         execution: execution && { ...execution, message_id },
         memberRun: memberRun && { ...memberRun, message_id },
       }),

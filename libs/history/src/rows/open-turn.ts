@@ -1,6 +1,8 @@
-import { deriveId, isTooDeep, parseArguments } from '@threadlog/events';
+import { deriveId } from '@threadlog/events';
 import type { EventData, ThreadlogEvent } from '@threadlog/events';
-import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow } from '../entities';
+import { argumentsOf, isPaused, isTooDeep, parseOutput } from '@threadlog/turn';
+import type { CallResult, OpenCall } from '@threadlog/turn';
+import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow, TurnRow } from '../entities';
 import { toolExecutionId } from './ids';
 import { storableJson } from './storable';
 import type { Call, Change, OpenTurn } from './view';
@@ -11,7 +13,25 @@ export interface TurnProgress {
 }
 
 /** The events between a thread's start and its end. None of them writes a `conversation_messages` row. */
-export function advanceTurn(turn: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress {
+export function advanceTurn(before: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress {
+  const { turn, changes } = apply(before, event, at);
+  const state = turn.gates.length > 0 && isPaused(openCalls(turn)) ? 'paused' : 'running';
+  // After a gate the row is written even if it seems the same: an earlier release may have stored it as paused.
+  if (state === turn.row.state && event.type !== 'GateResolved') return { turn, changes };
+  const row: TurnRow = { ...turn.row, state };
+  return { turn: { ...turn, row }, changes: [...changes, { table: 'turns', row }] };
+}
+
+function openCalls({ calls, gates }: OpenTurn): OpenCall[] {
+  const atGates = new Set(gates.map((gate) => gate.call_id));
+  return [...calls].flatMap(([id, { runId, start, maxParallel, hasEnded }]): OpenCall | [] => {
+    if (hasEnded) return [];
+    const status = atGates.has(id) ? 'paused' : start ? 'running' : 'waiting';
+    return { runId, status, maxParallel, memberRunId: start?.member_execution_id };
+  });
+}
+
+function apply(turn: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress {
   switch (event.type) {
     case 'StepCompleted':
       return stepCompleted(turn, event, at);
@@ -21,22 +41,27 @@ export function advanceTurn(turn: OpenTurn, event: ThreadlogEvent, at: string): 
     case 'ActionFailed':
       return actionEnded(turn, event, at);
     case 'GatePaused': {
-      const gate = gateRow(turn, event, at);
-      return withGates(turn, [...turn.gates, gate], gate);
+      const row = gateRow(turn, event, at);
+      const calls = turn.calls.set(row.call_id, callOf(turn, event.data));
+      return { turn: { ...turn, calls, gates: [...turn.gates, row] }, changes: [{ table: 'gates', row }] };
     }
-    case 'GateResolved': {
-      const { gate_id, resolution, resolved_by } = event.data;
-      const gate = turn.gates.find(({ id }) => id === gate_id);
-      if (!gate) return { turn, changes: [] };
-      return withGates(
-        turn,
-        turn.gates.filter((other) => other !== gate),
-        { ...gate, resolution, resolved_by },
-      );
-    }
+    case 'GateResolved':
+      return gateResolved(turn, event.data);
     default:
       return { turn, changes: [] };
   }
+}
+
+function gateResolved(turn: OpenTurn, data: EventData<'GateResolved'>): TurnProgress {
+  const { gate_id, call_id, resolution, resolved_by, arguments: laterArguments } = data;
+  const gate = turn.gates.find(({ id }) => id === gate_id);
+  const call = turn.calls.get(call_id);
+  if (!gate || !call) return { turn, changes: [] };
+  const calls = turn.calls.set(call_id, { ...call, laterArguments });
+  return {
+    turn: { ...turn, calls, gates: turn.gates.filter((other) => other !== gate) },
+    changes: [{ table: 'gates', row: { ...gate, resolution, resolved_by } }],
+  };
 }
 
 function stepCompleted(
@@ -44,9 +69,10 @@ function stepCompleted(
   { data, subject, userid, version }: ThreadlogEvent<'StepCompleted'>,
   at: string,
 ): TurnProgress {
+  const { execution_id: runId, max_parallel: maxParallel } = data;
   const calls = data.calls.reduce(
-    (known, { call_id, arguments_text }) =>
-      known.has(call_id) ? known : known.set(call_id, { order: known.size, argumentsText: arguments_text }),
+    (known, { call_id, arguments_text: askedText }) =>
+      known.has(call_id) ? known : known.set(call_id, { order: known.size, runId, maxParallel, askedText }),
     turn.calls,
   );
   const { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens } = data.usage;
@@ -72,15 +98,15 @@ function stepCompleted(
   return { turn: { ...turn, calls }, changes: [{ table: 'model_steps', row }] };
 }
 
-function callOf(turn: OpenTurn, callId: string): Call {
-  return turn.calls.get(callId) ?? { order: turn.calls.size };
+function callOf({ calls }: OpenTurn, named: { call_id: string; execution_id: string }): Call {
+  return calls.get(named.call_id) ?? { order: calls.size, runId: named.execution_id, askedText: '' };
 }
 
 function withCall(turn: OpenTurn, callId: string, call: Call): TurnProgress {
   return { turn: { ...turn, calls: turn.calls.set(callId, call) }, changes: rowsOfCall(call) };
 }
 
-export function rowsOfCall({ execution, memberRun }: Call): Change[] {
+export function rowsOfCall({ execution, memberRun }: Pick<Call, 'execution' | 'memberRun'>): Change[] {
   const changes: Change[] = [];
   if (execution) changes.push({ table: 'tool_executions', row: execution });
   if (memberRun) changes.push({ table: 'message_steps', row: memberRun });
@@ -110,22 +136,18 @@ function actionStarted(
           prediction: null,
           created_at: at,
         };
-  const call = callOf(turn, data.call_id);
+  const call = callOf(turn, data);
   const memberRuns = turn.memberRuns + (memberRun ? 1 : 0) - (call.memberRun ? 1 : 0);
-  return withCall({ ...turn, memberRuns }, data.call_id, { ...call, start: { ...data, at }, memberRun });
+  const started = { ...call, start: { ...data, at }, laterArguments: data.arguments, memberRun };
+  return withCall({ ...turn, memberRuns }, data.call_id, started);
 }
 
 /** A result that is recorded again replaces the first, in the same row and at the same place. */
-function actionEnded(
-  turn: OpenTurn,
-  event: ThreadlogEvent<'ActionExecuted' | 'ActionFailed'>,
-  at: string,
-): TurnProgress {
+function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgress {
   const { data, subject } = event;
-  const call = callOf(turn, data.call_id);
+  const call = callOf(turn, data);
   const success = event.type === 'ActionExecuted' ? event.data : undefined;
   const failure = event.type === 'ActionFailed' ? event.data : undefined;
-  const source = call.start ?? failure;
   const execution: ExecutionRow = {
     id: toolExecutionId(subject, turn.row.id, data.call_id),
     conversation_id: subject,
@@ -136,10 +158,10 @@ function actionEnded(
     call_order: call.order,
     execution_id: data.execution_id,
     agent_id: data.agent,
-    tool_type: source?.tool_type ?? 'local',
+    tool_type: call.start?.tool_type ?? data.tool_type ?? 'local',
     tool_name: data.action_name,
-    server_name: source?.server_name ?? null,
-    input_params: inputOf(call),
+    server_name: call.start?.server_name ?? data.server_name ?? null,
+    input_params: checkedDepth(argumentsOf(call)),
     output_result: success?.output ?? null,
     output_ref: success?.output_ref ?? null,
     success: success !== undefined,
@@ -152,24 +174,18 @@ function actionEnded(
   };
   const memberRun = call.memberRun && {
     ...call.memberRun,
-    ...memberOutput(success),
+    ...memberOutput(event),
     success: execution.success,
   };
-  return withCall(turn, data.call_id, { ...call, execution, memberRun });
+  return withCall(turn, data.call_id, { ...call, hasEnded: true, execution, memberRun });
 }
 
-function memberOutput(result?: EventData<'ActionExecuted'>): Pick<MemberRunRow, 'tool_call' | 'prediction'> {
-  const parsed = result?.structured ? parseArguments(result.output) : undefined;
-  return parsed && 'value' in parsed
-    ? { tool_call: parsed.value, prediction: null }
-    : { tool_call: null, prediction: result?.output ?? null };
-}
-
-/** What the tool ran with; for a call that never ran, what the model asked for, as text if it is not JSON. */
-function inputOf({ start, argumentsText = '' }: Call): unknown {
-  if (start) return checkedDepth(start.arguments);
-  const parsed = parseArguments(argumentsText);
-  return 'value' in parsed ? parsed.value : argumentsText;
+function memberOutput({ type, data }: CallResult): Pick<MemberRunRow, 'tool_call' | 'prediction'> {
+  if (type === 'ActionFailed') return { tool_call: null, prediction: data.partial_text ?? null };
+  const tool_call = data.structured ? parseOutput(data.output) : undefined;
+  return tool_call === undefined
+    ? { tool_call: null, prediction: data.output }
+    : { tool_call, prediction: null };
 }
 
 function checkedDepth(value: unknown): unknown {
@@ -196,16 +212,5 @@ function gateRow(
     resolved_by: null,
     created_at: at,
     expires_at: data.expires_at,
-  };
-}
-
-function withGates(turn: OpenTurn, gates: GateRow[], changed: GateRow): TurnProgress {
-  const row = { ...turn.row, state: gates.length > 0 ? ('paused' as const) : ('running' as const) };
-  return {
-    turn: { ...turn, row, gates },
-    changes: [
-      { table: 'gates', row: changed },
-      { table: 'turns', row },
-    ],
   };
 }

@@ -71,15 +71,22 @@ const STATES = {
 } as const;
 
 /** `calls` are those of the page's rowless turns, in the order in which they were asked for. */
-export function pageTurns({ items }: Page, calls: readonly (CallOutcome & { turn_id: string })[]): V1Turn[] {
+export function pageTurns(
+  { items }: Page,
+  calls: readonly (CallOutcome & { turn_id: string })[],
+  repliesWithErrors = false,
+): V1Turn[] {
   // Built together, because v1's budget for images spans a response.
   const fromRows = buildTurns(items.flatMap((item) => ('rows' in item ? item.rows : []))).values();
   const turns = items.flatMap((item): V1Turn | [] => {
-    if ('turn' in item)
-      return rowlessTurn(
+    if ('turn' in item) {
+      const { id, error } = item.turn;
+      const turn = rowlessTurn(
         item.turn,
-        calls.filter((call) => call.turn_id === item.turn.id),
+        calls.filter((call) => call.turn_id === id),
       );
+      return repliesWithErrors && error !== null ? { ...turn, response: `Error: ${error}` } : turn;
+    }
     const isTurn = item.rows.some(({ role }) => role === 'user' || role === 'assistant');
     return (isTurn && fromRows.next().value) || [];
   });

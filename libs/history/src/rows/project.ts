@@ -28,7 +28,7 @@ export function project(before: View, event: Envelope, sequence: number): Projec
 }
 
 function stateOf({ head, open, queued }: View): HeadRow['state'] {
-  if (open?.gates.length) return 'AwaitingApproval';
+  if (open?.row.state === 'paused') return 'AwaitingApproval';
   if (open || queued.length > 0) return 'Processing';
   return head.state === 'Interrupted' ? 'Interrupted' : 'Idle';
 }

@@ -1,5 +1,6 @@
 import { Map } from 'immutable';
 import type { EventData } from '@threadlog/events';
+import type { CallArguments, OpenCall } from '@threadlog/turn';
 import type {
   ConversationRow,
   ExecutionRow,
@@ -28,9 +29,9 @@ export interface OpenTurn {
   gates: readonly GateRow[];
 }
 
-export interface Call {
+export interface Call extends CallArguments, Pick<OpenCall, 'runId' | 'maxParallel'> {
   order: number;
-  argumentsText?: string;
+  hasEnded?: boolean;
   start?: EventData<'ActionStarted'> & { at: string };
   memberRun?: MemberRunRow;
   execution?: ExecutionRow;

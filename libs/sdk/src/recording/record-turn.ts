@@ -44,7 +44,7 @@ export function recordTurn(options: RecordOptions): TurnRecorder {
 
   outbox.add(() => [
     { type: 'MessageReceived', data: { content: message, agent } },
-    { type: 'ThreadStarted', data: { agent } },
+    { type: 'ThreadStarted', data: { agent, ...named } },
   ]);
   return {
     conversationId,

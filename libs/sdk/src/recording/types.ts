@@ -26,6 +26,10 @@ export interface RecordedTool {
   /** Your own id for one run of the tool. With it, a repeated event is always told from a repeated call. */
   toolExecutionId?: string;
   toolName: string;
+  /** Default 'local'. */
+  toolType?: 'local' | 'mcp';
+  /** The MCP server's name. */
+  serverName?: string;
   toolArgs?: unknown;
   toolResult?: unknown;
   toolError?: unknown;

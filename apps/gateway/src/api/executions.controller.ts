@@ -1,0 +1,168 @@
+import { Controller, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import type { Shape } from '@threadlog/api';
+import { EventLog, positionOf } from '@threadlog/event-log';
+import type { Caller, Draft } from '@threadlog/events';
+import {
+  countExecutions,
+  countMemberRuns,
+  findExecution,
+  findExecutions,
+  findMemberRuns,
+  placeOfMessage,
+  storableText,
+} from '@threadlog/history';
+import type { ExecutionRow, RowSearch } from '@threadlog/history';
+import { Conversations, REQUEST_PATIENCE } from '../conversations/conversations';
+import { Tables } from '../conversations/tables';
+import type { Query } from '../conversations/tables';
+import { listing } from '../http/paging';
+import { Route } from '../http/route';
+import type { Input } from '../http/route';
+import { agentStep, toolExecution } from './present';
+
+const EMPTY = { items: [], next_cursor: null };
+const REMOVAL_TRIES = 20;
+const PAGED = { takes: 'PageQuery', gives: 'ToolExecutions' } as const;
+
+/** Tool executions and member runs. They are read from the tables, and removed by an event. */
+@ApiTags('Executions')
+@Controller()
+export class ExecutionsController {
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly tables: Tables,
+    private readonly log: EventLog,
+  ) {}
+
+  @Route('GET /api/tool-executions', 'Search tool executions, newest first', {
+    ...PAGED,
+    takes: 'ExecutionsQuery',
+  })
+  search({ caller, fields }: Input<'ExecutionsQuery'>) {
+    const { tool, agent, type, success, since, until } = fields;
+    const user_id = caller.admin ? undefined : caller.userId;
+    const named = { tool_name: tool && storableText(tool), agent_id: agent && storableText(agent) };
+    return this.list(fields, {
+      where: { user_id, ...named, tool_type: type, success },
+      since,
+      until,
+      newestFirst: true,
+    });
+  }
+
+  @Route('GET /api/tool-executions/:id', 'One tool execution, with its whole output', {
+    gives: 'ToolExecution',
+  })
+  async whole({ caller, id }: Input) {
+    const row = await this.execution(caller, id);
+    const output_result = row.output_ref ? await this.log.bodies.get(row.output_ref) : row.output_result;
+    return toolExecution({ ...row, output_result, output_ref: null });
+  }
+
+  @Route(
+    'GET /api/conversations/:id/tool-executions',
+    "A conversation's tool executions, as they ended",
+    PAGED,
+  )
+  async ofConversation({ caller, id, fields }: Input<'PageQuery'>) {
+    await this.tables.head(caller, id);
+    return this.list(fields, { where: { conversation_id: id } });
+  }
+
+  @Route('GET /api/messages/:id/tool-executions', "The tool executions of a message's turn", PAGED)
+  async ofMessage({ caller, id, fields }: Input<'PageQuery'>) {
+    const ofTurn = await this.turnOfMessage(caller, id);
+    return ofTurn ? this.list(fields, ofTurn) : EMPTY;
+  }
+
+  @Route('GET /api/messages/:id/steps', "The member runs of a message's turn", {
+    ...PAGED,
+    gives: 'AgentSteps',
+  })
+  async steps({ caller, id, fields }: Input<'PageQuery'>) {
+    const ofTurn = await this.turnOfMessage(caller, id);
+    if (!ofTurn) return EMPTY;
+    return listing(
+      fields,
+      (page) => this.tables.read((db) => findMemberRuns(db, { ...ofTurn, ...page })),
+      agentStep,
+    );
+  }
+
+  @Route('DELETE /api/tool-executions/:id', 'Remove a tool execution from the tables', { gives: 'Count' })
+  async removeOne({ caller, id }: Input) {
+    const { conversation_id, call_id } = await this.execution(caller, id);
+    const draft: Draft = {
+      type: 'ToolExecutionsRemoved',
+      data: { call_ids: [call_id], removed_by: caller.userId },
+    };
+    return this.remove(caller, conversation_id, draft, (db) => countExecutions(db, { conversation_id, id }));
+  }
+
+  @Route('DELETE /api/conversations/:id/tool-executions', "Remove a conversation's tool executions", {
+    gives: 'Count',
+  })
+  clear({ caller, id }: Input) {
+    const draft: Draft = { type: 'ToolExecutionsRemoved', data: { removed_by: caller.userId } };
+    return this.remove(caller, id, draft, (db) => countExecutions(db, { conversation_id: id }));
+  }
+
+  @Route('DELETE /api/messages/:id/steps', "Remove the member runs of a message's turn", { gives: 'Count' })
+  async removeSteps({ caller, id }: Input) {
+    const { where } = (await this.turnOfMessage(caller, id)) ?? {};
+    if (!where) return { count: 0 };
+    const draft: Draft = {
+      type: 'StepsRemoved',
+      data: { turn_id: where.turn_id, removed_by: caller.userId },
+    };
+    return this.remove(caller, where.conversation_id, draft, (db) => countMemberRuns(db, where));
+  }
+
+  private list(query: Shape<'PageQuery'>, criteria: Omit<RowSearch<ExecutionRow>, 'limit'>) {
+    return listing(
+      query,
+      (page) => this.tables.read((db) => findExecutions(db, { ...criteria, ...page })),
+      toolExecution,
+    );
+  }
+
+  private execution(caller: Caller, id: string) {
+    return this.owned(caller, 'Tool execution', (db) => findExecution(db, id));
+  }
+
+  /** The criteria for the rows of its turn. Null for a message that was imported from v1. */
+  private async turnOfMessage(caller: Caller, id: string) {
+    const { conversation_id, turn } = await this.owned(caller, 'Message', (db) => placeOfMessage(db, id));
+    return turn && { where: { conversation_id, turn_id: turn.id }, since: turn.received_at };
+  }
+
+  /** Another user's row gets the same answer as none. */
+  private async owned<Row extends { conversation_id: string }>(
+    caller: Caller,
+    noun: string,
+    query: Query<Row | null>,
+  ) {
+    const row = await this.tables.find(query);
+    if (row && (await this.conversations.visibleHead(caller, row.conversation_id))) return row;
+    throw new NotFoundException(`${noun} not found.`);
+  }
+
+  /** The event goes directly after the one at which the rows were counted, so the count is exact. */
+  private async remove(caller: Caller, conversationId: string, draft: Draft, countRows: Query<number>) {
+    for (let tries = 0; tries < REMOVAL_TRIES; tries++) {
+      const head = await this.tables.head(caller, conversationId);
+      const count = await this.tables.read(countRows);
+      if (count === 0) return { count };
+      const place = { conversationId, userId: head.event.userid, after: positionOf(head) };
+      const removal = await this.log.append({ ...place, draft, source: 'gateway', ...REQUEST_PATIENCE });
+      if (removal === 'conflict') continue;
+      // Waiting lets a search that follows miss the rows. The removal stands even if the projector is slow.
+      await this.tables.reach(removal).catch(() => {});
+      return { count };
+    }
+    throw new ServiceUnavailableException(
+      'The conversation kept changing, and nothing was removed. Try again.',
+    );
+  }
+}

@@ -1,0 +1,55 @@
+import { Controller, ForbiddenException } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { rowTime } from '@threadlog/api';
+import type { Shape } from '@threadlog/api';
+import { EventLog } from '@threadlog/event-log';
+import { apiTime, systemStatus, usageStats } from '@threadlog/history';
+import { Tables } from '../conversations/tables';
+import { Route } from '../http/route';
+import type { Input } from '../http/route';
+
+const DEFAULT_PERIOD_MS = 30 * 24 * 3600 * 1000;
+
+@ApiTags('Overview')
+@Controller()
+export class OverviewController {
+  constructor(
+    private readonly tables: Tables,
+    private readonly log: EventLog,
+  ) {}
+
+  @Route('GET /api/me', 'Whose token this is', { gives: 'Me' })
+  me({ caller }: Input) {
+    return { user_id: caller.userId, admin: caller.admin };
+  }
+
+  @Route('GET /api/profile', "Whose token this is, in v1's form", { gives: 'Profile' })
+  profile({ caller: { userId, admin } }: Input): Shape<'Profile'> {
+    return { id: userId, display_name: userId, role: admin ? 'admin' : 'member' };
+  }
+
+  @Route('GET /api/agents', 'The agents that a message may name', { gives: 'Agents' })
+  async agents() {
+    return (await this.log.state.get<Shape<'Agents'>>('agents'))?.value ?? { names: [], default: null };
+  }
+
+  @Route('GET /api/stats', 'Calls, errors and durations per tool; tokens and cost per model, user and day', {
+    takes: 'PeriodQuery',
+    gives: 'Stats',
+  })
+  async stats({ caller, fields }: Input<'PeriodQuery'>) {
+    const { until } = fields;
+    const end = until ? Date.parse(until) : Date.now();
+    const since = fields.since ?? rowTime(new Date(Math.max(0, end - DEFAULT_PERIOD_MS)).toISOString());
+    const scope = { userId: caller.admin ? undefined : caller.userId, since, until };
+    const stats = await this.tables.snapshot((db) => usageStats(db, scope));
+    return { since: apiTime(since), until: until ? apiTime(until) : null, ...stats };
+  }
+
+  @Route('GET /api/status', 'Log size, projector lag and quarantine, for admins', { gives: 'SystemStatus' })
+  async status({ caller }: Input) {
+    if (!caller.admin) throw new ForbiddenException("This route needs an admin's token.");
+    const [info, full] = await Promise.all([this.log.info(), this.log.whyFull()]);
+    return this.tables.snapshot((db) => systemStatus(db, info, full));
+  }
+}

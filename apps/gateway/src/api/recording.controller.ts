@@ -1,0 +1,32 @@
+import { Body, Controller } from '@nestjs/common';
+import { ApiBody, ApiTags } from '@nestjs/swagger';
+import { deriveId } from '@threadlog/events';
+import { parseRequest, readFacts, recordRequest } from '@threadlog/recording';
+import { RateLimit } from '../auth/rate-limit';
+import { Recorder } from '../conversations/recorder';
+import { jsonSchemaOf } from '../http/openapi';
+import { Route } from '../http/route';
+import type { Input } from '../http/route';
+
+@ApiTags('Conversations')
+@Controller()
+export class RecordingController {
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly rateLimit: RateLimit,
+  ) {}
+
+  @Route('POST /api/conversations/:id/events', 'Record events from an outside agent loop', {
+    gives: 'Receipt',
+    header: 'idempotency-key',
+  })
+  @ApiBody({ schema: jsonSchemaOf(recordRequest) })
+  record({ caller, id: conversationId, idempotencyKey = '' }: Input, @Body() body: unknown) {
+    this.rateLimit.take(caller, 'recording');
+    const request = parseRequest(body);
+    // The key tells apart two requests with the same body, which otherwise count as one.
+    const requestKey = deriveId(idempotencyKey, JSON.stringify(body));
+    const facts = readFacts(request, { conversationId, requestKey, now: Date.now() });
+    return this.recorder.record(caller, conversationId, facts);
+  }
+}

@@ -1,0 +1,156 @@
+import { rowTime } from '@threadlog/api';
+import type { CallState, ModelStep, TurnState } from '@threadlog/client';
+import { addTotals, deriveId, NO_TOTALS } from '@threadlog/events';
+import type { Totals } from '@threadlog/events';
+import { apiTime, isOpenTurn, storableText, toolExecutionId } from '@threadlog/history';
+import type { MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
+import { argumentsOf, isOpen } from '@threadlog/turn';
+import type { Call, Turn } from '@threadlog/turn';
+import { agentStep, callFields } from './present';
+
+/** What a call that has not ended, or that v1 stored, does not have. */
+const NO_DETAILS = {
+  tool_type: 'local',
+  server_name: null,
+  output_result: null,
+  output_truncated: false,
+  error_message: null,
+  failure_reason: null,
+  duration_ms: null,
+  started_at: null,
+  ended_at: null,
+} as const;
+
+/** `shown` is the turn as history has it. `open` is the fold of the turn that is open, if any is. */
+export function turnState(
+  conversationId: string,
+  shown: V1Turn,
+  details: TurnDetails,
+  open: Turn,
+): TurnState {
+  const row = details.turns.find((turn) => turn.user_message_id === shown.user_message_id);
+  if (!row) return importedTurn(conversationId, shown);
+  const ofTurn = <Row extends { turn_id: string }>(rows: Row[]) =>
+    rows.filter(({ turn_id }) => turn_id === row.id);
+  const ended = ofTurn(details.executions).map(endedCall);
+  const model_steps = ofTurn(details.modelSteps).map(modelStep);
+  const totals = row.usage
+    ? { usage: row.usage, cost_usd: row.cost_usd }
+    : model_steps.reduce<Totals>(addTotals, NO_TOTALS);
+  return {
+    id: row.id,
+    state: row.state,
+    imported: false,
+    agent: row.agent,
+    user_input: row.user_input,
+    response: shown.response ?? row.partial_text,
+    message_id: row.message_id,
+    reason: row.reason,
+    error: row.error,
+    ...totals,
+    received_at: apiTime(row.received_at),
+    started_at: row.started_at && apiTime(row.started_at),
+    ended_at: row.ended_at && apiTime(row.ended_at),
+    executions: isOpenTurn(row) ? withOpenCalls(row, ended, open) : ended,
+    steps: ofTurn(details.memberRuns).map((run) => ({
+      ...agentStep(run),
+      call_id: run.call_id,
+      status: runStatus(run, row),
+    })),
+    model_steps,
+    ...(details.isAbridged && row.started_at !== null && { abridged: true }),
+  };
+}
+
+/** Calls that have ended come from their table, which lacks those that were removed. */
+function withOpenCalls(row: TurnRow, ended: CallState[], { calls }: Turn): CallState[] {
+  const byId = new Map(ended.map((call) => [call.call_id, call]));
+  return [...calls.values()].flatMap((call) =>
+    isOpen(call) ? openCall(row, call) : (byId.get(storableText(call.id)) ?? []),
+  );
+}
+
+function openCall({ conversation_id, id: turnId }: TurnRow, call: Call): CallState {
+  return {
+    ...NO_DETAILS,
+    id: toolExecutionId(conversation_id, turnId, call.id),
+    status: call.status,
+    call_id: call.id,
+    execution_id: call.runId,
+    agent_id: call.agent,
+    iteration: call.iteration,
+    tool_type: call.toolType ?? 'local',
+    tool_name: call.name,
+    server_name: call.serverName ?? null,
+    input_params: argumentsOf(call),
+    started_at: call.startedAt ? apiTime(rowTime(call.startedAt)) : null,
+  };
+}
+
+function endedCall(row: TurnDetails['executions'][number]): CallState {
+  return {
+    ...callFields(row, row.is_output_cut || undefined),
+    status: row.success ? 'succeeded' : 'failed',
+    ended_at: apiTime(row.created_at),
+  };
+}
+
+function runStatus({ success }: MemberRunRow, turn: TurnRow) {
+  if (success === null && isOpenTurn(turn)) return 'running';
+  return success ? 'succeeded' : 'failed';
+}
+
+function modelStep(row: ModelStepRow): ModelStep {
+  const { execution_id, agent, iteration, provider, model, remark, reasoning, cost_usd } = row;
+  const { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens } = row;
+  const usage = { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens };
+  return {
+    execution_id,
+    agent,
+    iteration,
+    provider,
+    model,
+    remark,
+    reasoning,
+    usage,
+    cost_usd,
+    created_at: apiTime(row.created_at),
+  };
+}
+
+function importedTurn(conversationId: string, turn: V1Turn): TurnState {
+  const id = turn.user_message_id ?? deriveId(conversationId, turn.started_at);
+  const executions = turn.tool_calls.map((call, index): CallState => ({
+    ...NO_DETAILS,
+    id: deriveId(id, index),
+    status: call.has_error ? 'failed' : 'succeeded',
+    call_id: call.call_id ?? String(index),
+    execution_id: id,
+    agent_id: '',
+    iteration: 0,
+    tool_name: call.name,
+    input_params: null,
+    output_result: call.result ?? call.result_preview ?? null,
+    error_message: call.error ?? null,
+    failure_reason: call.has_error ? 'error' : null,
+  }));
+  return {
+    id,
+    state: turn.state === 'Completed' ? 'completed' : 'failed',
+    imported: true,
+    agent: null,
+    user_input: turn.user_input,
+    response: turn.response,
+    message_id: null,
+    reason: null,
+    error: null,
+    usage: NO_TOTALS.usage,
+    cost_usd: null,
+    received_at: turn.started_at,
+    started_at: turn.started_at,
+    ended_at: turn.completed_at,
+    executions,
+    steps: [],
+    model_steps: [],
+  };
+}

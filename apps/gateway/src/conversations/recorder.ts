@@ -1,0 +1,128 @@
+import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import type { Shape } from '@threadlog/api';
+import { EventLog, isTombstone, positionOf, START } from '@threadlog/event-log';
+import type { Position, StoredEvent } from '@threadlog/event-log';
+import { isKnownEvent } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
+import { evolve, NOTHING_RECORDED, plan } from '@threadlog/recording';
+import type { Entry, Fact, RecordedEvent, Recording } from '@threadlog/recording';
+import { Conversations, REQUEST_PATIENCE } from './conversations';
+
+interface Folded {
+  recording: Recording;
+  position: Position;
+  /** The last event's id, which tells this log from one that was restored in its place. */
+  lastId?: string;
+  bytes: number;
+}
+
+const EMPTY: Folded = { recording: NOTHING_RECORDED, position: START, bytes: 1 };
+const CACHE_BYTES = 64 * 1024 * 1024;
+/** Only steps' texts are kept, so any other event counts for no more than this. */
+const COUNTED_EVENT_BYTES = 1024;
+
+@Injectable()
+export class Recorder {
+  private readonly cache = new LRUCache<string, Folded>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ bytes }) => bytes,
+    ttl: 5 * 60_000,
+    ttlAutopurge: true,
+  });
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly conversations: Conversations,
+  ) {}
+
+  async record(caller: Caller, conversationId: string, facts: readonly Fact[]): Promise<Shape<'Receipt'>> {
+    let appended = 0;
+    for (;;) {
+      const head = await this.headOf(caller, conversationId, facts);
+      let folded = await this.foldUpTo(head);
+      const { entries, lastTurnId: turn_id = null } = plan(conversationId, folded.recording, facts);
+      let isOvertaken = false;
+      for (const entry of entries) {
+        const stored = await this.carryOut(entry, head, folded.position);
+        isOvertaken = stored === 'conflict';
+        if (stored === 'conflict') break;
+        if (!stored) continue;
+        folded = fold(folded, stored);
+        appended++;
+      }
+      this.cache.set(conversationId, folded);
+      if (isOvertaken) continue;
+      return { conversation_id: conversationId, turn_id, version: folded.position.version, appended };
+    }
+  }
+
+  /** Starts the conversation if it is new, but not for a request that will be refused. */
+  private async headOf(caller: Caller, conversationId: string, facts: readonly Fact[]): Promise<StoredEvent> {
+    const head = await this.conversations.visibleHead(caller, conversationId);
+    if (head) return head;
+    if (await this.log.head(conversationId, REQUEST_PATIENCE))
+      return this.conversations.head(caller, conversationId);
+    // Derived ids can be foreseen, so one user could otherwise take another's assistant conversation.
+    if (conversationId[14] === '8') {
+      throw new BadRequestException(
+        'id: version 8 UUIDs are reserved. Start a conversation with a random UUID.',
+      );
+    }
+    plan(conversationId, NOTHING_RECORDED, facts);
+    await this.conversations.ensure(caller.userId, conversationId, 'thread');
+    return this.conversations.head(caller, conversationId);
+  }
+
+  private async foldUpTo(head: StoredEvent): Promise<Folded> {
+    const cached = this.cache.get(head.conversationId);
+    if (cached?.lastId === head.event.id) return cached;
+    const base = cached && (await this.isInLog(cached, head)) ? cached : EMPTY;
+    const events = await this.log.readUpTo(head, base.position, REQUEST_PATIENCE);
+    if (events.some(isTombstone)) throw new NotFoundException('Thread not found.');
+    return events.reduce(fold, base);
+  }
+
+  private async isInLog({ position, lastId }: Folded, head: StoredEvent): Promise<boolean> {
+    const entry = position.sequence < head.sequence ? await this.log.entryAt(position.sequence) : undefined;
+    return entry !== undefined && 'event' in entry && entry.event.id === lastId;
+  }
+
+  private async carryOut(
+    entry: Entry,
+    { conversationId, event: { userid: userId } }: StoredEvent,
+    after: Position,
+  ) {
+    if ('delta' in entry)
+      return this.log.signals.publishDelta(userId, { ...entry.delta, after_version: after.version });
+    // The draft brings its own id, by which a retry finds it.
+    const draft = await this.withStoredOutput(conversationId, entry.event);
+    const { time } = draft;
+    return this.log.append({
+      conversationId,
+      userId,
+      after,
+      draft,
+      time,
+      source: 'recorder',
+      ...REQUEST_PATIENCE,
+    });
+  }
+
+  private async withStoredOutput(conversationId: string, event: RecordedEvent): Promise<RecordedEvent> {
+    if (event.type !== 'ActionExecuted' && event.type !== 'ActionResultLate') return event;
+    const output = await this.log.bodies.putOutput(conversationId, event.data.output, REQUEST_PATIENCE);
+    return { ...event, data: { ...event.data, ...output } };
+  }
+}
+
+function fold({ recording, bytes }: Folded, stored: StoredEvent): Folded {
+  const { event } = stored;
+  return {
+    recording: isKnownEvent(event) ? evolve(recording, event) : recording,
+    position: positionOf(stored),
+    lastId: event.id,
+    bytes:
+      bytes + (event.type === 'StepCompleted' ? stored.bytes : Math.min(stored.bytes, COUNTED_EVENT_BYTES)),
+  };
+}

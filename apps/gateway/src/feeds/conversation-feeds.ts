@@ -1,0 +1,84 @@
+import { Injectable } from '@nestjs/common';
+import { positionOf } from '@threadlog/event-log';
+import type { Position, StoredEvent } from '@threadlog/event-log';
+import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
+import { endingOf } from '@threadlog/turn';
+import { Conversations } from '../conversations/conversations';
+import { Messages } from '../conversations/messages';
+import type { OutgoingMessage } from '../conversations/messages';
+import { PastEvents } from '../conversations/past-events';
+import { DeltaOrder } from './delta-order';
+import type { Inbox } from './inbox';
+import { LogTail } from './log-tail';
+
+export type FeedItem = { event: ThreadlogEvent } | { delta: Delta };
+
+export interface Feed {
+  /** The last event when the feed was opened. Nothing after it is missed. */
+  head: StoredEvent;
+  /** The events after a position, past and then live, with deltas in their places. Call it once. */
+  after: (start: Position) => AsyncGenerator<FeedItem>;
+}
+
+export function isOfTurn(item: FeedItem, turnId: string): boolean {
+  if ('delta' in item) return item.delta.turn_id === turnId;
+  return item.event.turnid === turnId || item.event.type === 'ConversationErased';
+}
+
+/** One turn's items, up to its end or its conversation's erasure. */
+export async function* ofTurn(items: AsyncIterable<FeedItem>, turnId: string): AsyncGenerator<FeedItem> {
+  for await (const item of items) {
+    if (!isOfTurn(item, turnId)) continue;
+    yield item;
+    if ('event' in item && endingOf(item.event)) return;
+  }
+}
+
+@Injectable()
+export class ConversationFeeds {
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly messages: Messages,
+    private readonly past: PastEvents,
+    private readonly tail: LogTail,
+  ) {}
+
+  async open(caller: Caller, conversationId: string, stream: AbortController): Promise<Feed> {
+    const userId = (await this.conversations.head(caller, conversationId)).event.userid;
+    const { inbox } = await this.tail.listen({ userId, conversationId }, stream);
+    const head = await this.conversations.head(caller, conversationId);
+    return { head, after: (start) => this.items(start, head, inbox) };
+  }
+
+  /** Sends a message, and gives the conversation from there on, also if it was sent before. */
+  async send(caller: Caller, message: OutgoingMessage & { conversationId: string }, stream: AbortController) {
+    const feed = await this.open(caller, message.conversationId, stream);
+    const { messageId, isNew } = await this.messages.send(caller, message);
+    const start = isNew
+      ? positionOf(feed.head)
+      : await this.past.startOfTurn(await this.conversations.head(caller, message.conversationId), messageId);
+    return { turnId: messageId, items: feed.after(start), pastUpTo: feed.head.event.version };
+  }
+
+  private async *items(start: Position, head: StoredEvent, inbox: Inbox): AsyncGenerator<FeedItem> {
+    const order = new DeltaOrder();
+    for await (const event of this.past.read(start, head)) {
+      yield { event };
+      if (event.type === 'ConversationErased') return;
+      order.afterEvent(event);
+    }
+    order.afterEvent(head.event as ThreadlogEvent);
+
+    for await (const arrival of inbox) {
+      if (!('event' in arrival)) {
+        if ('kind' in arrival && order.admits(arrival)) yield { delta: arrival };
+        continue;
+      }
+      const event = arrival.sequence > head.sequence && (await this.past.whole(arrival));
+      if (!event) continue;
+      yield { event };
+      if (event.type === 'ConversationErased') return;
+      for (const delta of order.afterEvent(event)) yield { delta };
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import type { StoredEvent } from '@threadlog/event-log';
+import type { Delta } from '@threadlog/events';
+
+/** The gateway's own answer to a command from v1's page. It is not stored. */
+export interface Notice {
+  user_id: string;
+  conversation_id: string;
+  text: string;
+}
+
+export type Arrival = StoredEvent | Delta | Notice;
+
+/** As much as one batch from the log, so that a burst alone does not drop a client that keeps up. */
+const BUFFER_BYTES = 8 * 1024 * 1024;
+const DELTA_OVERHEAD_BYTES = 400;
+
+const sizeOf = (arrival: Arrival) =>
+  'event' in arrival ? arrival.bytes : arrival.text.length + DELTA_OVERHEAD_BYTES;
+
+/** What has arrived for one stream and is not yet written. If that grows too large, the stream is dropped. */
+export class Inbox {
+  private waiting: Arrival[] = [];
+  private bytes = 0;
+  private wake = () => {};
+
+  constructor(readonly stream: AbortController) {
+    stream.signal.addEventListener('abort', () => this.wake(), { once: true });
+  }
+
+  push(arrival: Arrival): void {
+    if (this.bytes > BUFFER_BYTES) return this.stream.abort();
+    this.bytes += sizeOf(arrival);
+    this.waiting.push(arrival);
+    this.wake();
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Arrival> {
+    while (!this.stream.signal.aborted) {
+      if (this.waiting.length === 0) await new Promise<void>((resolve) => (this.wake = resolve));
+      for (const arrival of this.waiting.splice(0)) {
+        yield arrival;
+        this.bytes -= sizeOf(arrival);
+      }
+    }
+  }
+}

@@ -1,0 +1,149 @@
+import { Inject, Injectable } from '@nestjs/common';
+import type { OnModuleDestroy } from '@nestjs/common';
+import { EventLog } from '@threadlog/event-log';
+import type { LogInfo } from '@threadlog/event-log';
+import { LOGGER } from '@threadlog/host';
+import { keepRunning } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
+import { Inbox } from './inbox';
+import type { Arrival, Notice } from './inbox';
+
+export interface Interest {
+  userId: string;
+  /** All the user's conversations, if absent. */
+  conversationId?: string;
+}
+
+interface Audience {
+  /** By conversation, with `undefined` for those that want all. */
+  inboxes: Map<string | undefined, Set<Inbox>>;
+  stopDeltas: () => void;
+}
+
+interface Reader {
+  started: Promise<LogInfo>;
+  stop: AbortController;
+  finished: Promise<void>;
+  /** The last sequence that was handed out. */
+  position: number;
+}
+
+/** Saves making a consumer anew for each of a series of short streams. */
+const LINGER_MS = 500;
+
+/** The one reader of new events in this process. It runs only while someone listens. */
+@Injectable()
+export class LogTail implements OnModuleDestroy {
+  private readonly audiences = new Map<string, Audience>();
+  private reader?: Reader;
+  private linger?: NodeJS.Timeout;
+
+  constructor(
+    private readonly log: EventLog,
+    @Inject(LOGGER) private readonly logger: Logger,
+  ) {
+    log.signals.onAnnouncement('notice', (text) => {
+      const notice = JSON.parse(text) as Notice;
+      this.deliver(notice.user_id, notice.conversation_id, notice);
+    });
+  }
+
+  /** Reaches the user's open streams on every gateway. */
+  notify(notice: Notice): void {
+    this.log.signals.announce('notice', JSON.stringify(notice));
+  }
+
+  /** Until the stream is aborted, the inbox gets deltas, and every event after the sequence `from`. */
+  async listen(interest: Interest, stream: AbortController): Promise<{ inbox: Inbox; from: number }> {
+    const inbox = new Inbox(stream);
+    if (stream.signal.aborted) return { inbox, from: 0 };
+    this.join(interest, inbox);
+    stream.signal.addEventListener('abort', () => this.leave(interest, inbox), { once: true });
+    clearTimeout(this.linger);
+    const { position, started } = (this.reader ??= this.startReader());
+    return { inbox, from: Math.max(position, (await started).lastSequence) };
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    const { reader } = this;
+    this.stopReader();
+    await reader?.finished;
+  }
+
+  private join({ userId, conversationId }: Interest, inbox: Inbox): void {
+    const audience: Audience = this.audiences.get(userId) ?? {
+      inboxes: new Map(),
+      stopDeltas: this.log.signals.onDeltas(userId, (delta) =>
+        this.deliver(userId, delta.conversation_id, delta),
+      ),
+    };
+    this.audiences.set(userId, audience);
+    audience.inboxes.set(
+      conversationId,
+      (audience.inboxes.get(conversationId) ?? new Set<Inbox>()).add(inbox),
+    );
+  }
+
+  private leave({ userId, conversationId }: Interest, inbox: Inbox): void {
+    const audience = this.audiences.get(userId);
+    const inboxes = audience?.inboxes.get(conversationId);
+    inboxes?.delete(inbox);
+    if (inboxes?.size === 0) audience?.inboxes.delete(conversationId);
+    if (audience?.inboxes.size !== 0) return;
+    audience.stopDeltas();
+    this.audiences.delete(userId);
+    if (this.audiences.size === 0) this.linger = setTimeout(() => this.stopReader(), LINGER_MS).unref();
+  }
+
+  private deliver(userId: string, conversationId: string, arrival: Arrival): void {
+    const inboxes = this.audiences.get(userId)?.inboxes;
+    inboxes?.get(undefined)?.forEach((inbox) => inbox.push(arrival));
+    inboxes?.get(conversationId)?.forEach((inbox) => inbox.push(arrival));
+  }
+
+  private startReader(): Reader {
+    const started = this.log.info();
+    const reader: Reader = {
+      started,
+      stop: new AbortController(),
+      position: 0,
+      finished: started.then(
+        (info) => this.read(reader, info),
+        () => {
+          if (this.reader === reader) this.stopReader();
+        },
+      ),
+    };
+    return reader;
+  }
+
+  private stopReader(): void {
+    this.reader?.stop.abort();
+    this.reader = undefined;
+  }
+
+  private read(reader: Reader, { identity, lastSequence }: LogInfo): Promise<void> {
+    const { signal } = reader.stop;
+    reader.position = lastSequence;
+    return keepRunning(this.logger, signal, async () => {
+      const now = await this.log.info();
+      if (signal.aborted) return;
+      if (now.identity !== identity || now.lastSequence < reader.position) return this.dropAll();
+      for await (const batch of this.log.follow({ after: reader.position, signal })) {
+        if (signal.aborted) return;
+        for (const entry of batch) {
+          reader.position = entry.sequence;
+          if ('event' in entry) this.deliver(entry.event.userid, entry.conversationId, entry);
+        }
+      }
+    });
+  }
+
+  /** The log was replaced, so no stream's place in it means anything. */
+  private dropAll(): void {
+    this.stopReader();
+    for (const { inboxes } of this.audiences.values()) {
+      for (const group of inboxes.values()) group.forEach((inbox) => inbox.stream.abort());
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { fastifyStatic } from '@fastify/static';
+import type { FastifyInstance } from 'fastify';
+
+/** Where the build puts the console, seen from this file in dist. */
+const FILES = join(__dirname, '../../../console');
+
+/** The console's own addresses. Anything else stays a 404. */
+const PAGES = ['/', '/conversations/:id', '/conversations/:id/log', '/approvals', '/overview'];
+
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "font-src 'self'",
+  "img-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+].join('; ');
+
+/** The files hold no data, so they are served beside Nest's routes and need no token. */
+export async function serveConsole(server: FastifyInstance): Promise<void> {
+  // An asset's name holds a hash of its content.
+  await server.register(fastifyStatic, {
+    root: join(FILES, 'assets'),
+    prefix: '/assets/',
+    index: false,
+    immutable: true,
+    maxAge: '1y',
+  });
+  for (const page of PAGES) {
+    server.get(page, (_request, reply) =>
+      reply
+        .headers({
+          'content-security-policy': POLICY,
+          // The address may hold a token.
+          'referrer-policy': 'no-referrer',
+          'cache-control': 'no-store',
+        })
+        .sendFile('index.html', FILES, { cacheControl: false }),
+    );
+  }
+}

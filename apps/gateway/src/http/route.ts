@@ -1,0 +1,97 @@
+import {
+  applyDecorators,
+  createParamDecorator,
+  HttpCode,
+  RequestMapping,
+  RequestMethod,
+  Res,
+  UseInterceptors,
+} from '@nestjs/common';
+import type { ExecutionContext } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { Shape, ShapeName } from '@threadlog/api';
+import type { Caller } from '@threadlog/events';
+import { EventStreams } from '../feeds/event-stream';
+import type { StreamBody } from '../feeds/event-stream';
+import { describeRoute } from './openapi';
+import { readFields, readId } from './validation';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    caller?: Caller;
+    stream?: AbortController;
+  }
+}
+
+export interface RouteOptions<Takes = ShapeName, Gives = ShapeName, Streams = ShapeName> {
+  /** The body of a POST, or the query of a GET. */
+  takes?: Takes;
+  gives?: Gives;
+  /** The `data` of its server-sent events. */
+  streams?: Streams;
+  status?: number;
+  header?: 'idempotency-key' | 'last-event-id';
+  /** The `:id` in its path need not be a UUID. */
+  takesAnyId?: boolean;
+}
+
+/** A request, checked. */
+export interface Input<Takes extends ShapeName = never> {
+  caller: Caller;
+  /** From the path. */
+  id: string;
+  fields: Shape<Takes>;
+  idempotencyKey?: string;
+  lastEventId?: string;
+  /** For a route that streams. It aborts when the stream ends. */
+  stream: AbortController;
+}
+
+type Answer<Gives extends ShapeName, Streams extends ShapeName> = [Streams] extends [never]
+  ? [Gives] extends [never]
+    ? void
+    : Shape<Gives>
+  : StreamBody<Shape<Streams>> | undefined;
+
+const CheckedInput = createParamDecorator(
+  ({ takes, takesAnyId }: RouteOptions, context: ExecutionContext) => {
+    const request = context.switchToHttp().getRequest<FastifyRequest<{ Params: { id?: string } }>>();
+    const { caller, stream, params, headers } = request;
+    return {
+      caller,
+      stream,
+      id: params.id === undefined || takesAnyId ? params.id : readId(params.id),
+      fields: takes && readFields(takes, request),
+      idempotencyKey: headers['idempotency-key'],
+      lastEventId: headers['last-event-id'],
+    };
+  },
+);
+
+/** Routes a request, checks it and describes it in OpenAPI. The compiler holds the handler to the same shapes. */
+export function Route<
+  Takes extends ShapeName = never,
+  Gives extends ShapeName = never,
+  Streams extends ShapeName = never,
+>(
+  route: `${'GET' | 'POST' | 'DELETE'} /${string}`,
+  summary: string,
+  options: RouteOptions<Takes, Gives, Streams> = {},
+) {
+  type Handler = (
+    input: Input<Takes>,
+    ...others: FastifyReply[]
+  ) => Answer<Gives, Streams> | Promise<Answer<Gives, Streams>>;
+  const [method, path] = route.split(' ') as ['GET' | 'POST' | 'DELETE', string];
+  return (target: object, key: string, descriptor: { value?: Handler }): void => {
+    CheckedInput(options)(target, key, 0);
+    // This tells Nest to leave the response to the interceptor.
+    if (options.streams) Res()(target, key, 1);
+    applyDecorators(
+      RequestMapping({ path, method: RequestMethod[method] }),
+      HttpCode(options.status ?? 200),
+      UseInterceptors(...(options.streams ? [EventStreams] : [])),
+      ...describeRoute(method, path, summary, options),
+    )(target, key, descriptor);
+  };
+}

@@ -1,0 +1,75 @@
+import type { AgentStepFrame } from '@threadlog/client';
+import { assistantRowId } from '@threadlog/history';
+import { parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
+import type { Call, CallResult, Change, Ending, TurnItem } from '@threadlog/turn';
+
+/** Turns one thread, from its start, into the agent-step protocol. */
+export class StepFrames {
+  private readonly follower = new TurnFollower();
+  /** By run, in the order of their start. */
+  private readonly steps = new Map<
+    string,
+    { agent_name: string; content: string; is_structured: boolean; timestamp: string }
+  >();
+
+  constructor(
+    private readonly conversationId: string,
+    private readonly turnId: string,
+  ) {}
+
+  next(item: TurnItem): AgentStepFrame[] {
+    return this.follower.next(item).flatMap((change) => this.frameOf(change) ?? []);
+  }
+
+  private frameOf(change: Change): AgentStepFrame | undefined {
+    switch (change.type) {
+      case 'text': {
+        // A reply that no step showed comes in `complete` alone.
+        if (change.kind !== 'text' || this.follower.turn.ending?.outcome === 'completed') return undefined;
+        const text = textToAppend(change);
+        return this.follower.isOwn(change.run)
+          ? { type: 'content', data: { content: text } }
+          : { type: 'agent_step_content', data: { step_id: change.run.id, content_chunk: text } };
+      }
+      case 'call_started': {
+        const { name: agent_name, memberRunId: step_id, startedAt: timestamp = '' } = change.call;
+        if (!step_id) return undefined;
+        this.steps.set(step_id, { agent_name, content: '', is_structured: false, timestamp });
+        return { type: 'agent_step_start', data: { agent_name, step_id, timestamp } };
+      }
+      case 'call_ended':
+        return this.stepComplete(change.call, change.result);
+      case 'ended':
+        return this.last(change.ending);
+      default:
+        return undefined;
+    }
+  }
+
+  private stepComplete(
+    { name, memberRunId: step_id, startedAt: timestamp = '' }: Call,
+    result: CallResult,
+  ): AgentStepFrame | undefined {
+    if (!step_id) return undefined;
+    const is_structured = result.type === 'ActionExecuted' && result.data.structured === true;
+    const output = { agent_name: name, content: textOfResult(result), is_structured };
+    this.steps.set(step_id, { ...output, timestamp });
+    const structured_output = is_structured ? parseOutput(output.content) : undefined;
+    return { type: 'agent_step_complete', data: { step_id, ...output, structured_output } };
+  }
+
+  private last(ending: Ending): AgentStepFrame {
+    if (ending.outcome !== 'completed') return { type: 'error', data: { error: ending.error } };
+    const { conversationId: conversation_id, turnId: turn_id } = this;
+    const { text: content, usage, cost_usd } = ending;
+    const agent_steps = [...this.steps.values()];
+    const message = {
+      id: assistantRowId(conversation_id, turn_id),
+      conversation_id,
+      role: 'assistant' as const,
+      content,
+      agent_steps,
+    };
+    return { type: 'complete', data: { message, metadata: { turn_id, usage, cost_usd } } };
+  }
+}

@@ -1,0 +1,66 @@
+import { BadRequestException, Controller } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import type { Delta, ThreadlogEvent } from '@threadlog/events';
+import { toolExecutionId } from '@threadlog/history';
+import { AcceptsQueryToken } from '../../auth/auth.guard';
+import { PastEvents } from '../../conversations/past-events';
+import { ConversationFeeds, ofTurn } from '../../feeds/conversation-feeds';
+import type { FeedItem } from '../../feeds/conversation-feeds';
+import type { Frame } from '../../feeds/event-stream';
+import { Route } from '../../http/route';
+import type { Input } from '../../http/route';
+
+@ApiTags('Streams')
+@Controller()
+export class EventsController {
+  constructor(
+    private readonly feeds: ConversationFeeds,
+    private readonly past: PastEvents,
+  ) {}
+
+  @Route('GET /api/conversations/:id/events', "A conversation's raw events, past and then live", {
+    takes: 'EventsQuery',
+    streams: 'EventFrame',
+    header: 'last-event-id',
+  })
+  @AcceptsQueryToken()
+  async events({ caller, id, fields, lastEventId, stream }: Input<'EventsQuery'>) {
+    if (lastEventId && !/^\d+$/.test(lastEventId))
+      throw new BadRequestException("Last-Event-ID must be an event's version.");
+    const after = Number(lastEventId || fields.after || 0);
+    const { turn_id: turnId, live = false } = fields;
+    const { head, after: itemsAfter } = await this.feeds.open(caller, id, stream);
+    if (after > head.event.version)
+      throw new BadRequestException(
+        `Cannot go on after version ${after}: the conversation ends at ${head.event.version}.`,
+      );
+    if (!turnId)
+      return { frames: rawFrames(itemsAfter(await this.past.startNear(head, after)), after, live) };
+
+    const start = await this.past.startOfTurn(head, turnId);
+    if (after > 0 && (await this.past.turnAt(after, turnId, head)).ending) return undefined;
+    return { frames: rawFrames(ofTurn(itemsAfter(start), turnId), after, live) };
+  }
+}
+
+async function* rawFrames(
+  items: AsyncIterable<FeedItem>,
+  after: number,
+  isLive: boolean,
+): AsyncGenerator<Frame<ThreadlogEvent | Delta>> {
+  for await (const item of items) {
+    if ('delta' in item) {
+      if (isLive) yield { event: 'delta', data: item.delta };
+    } else if (item.event.version > after) {
+      yield { id: String(item.event.version), data: isLive ? withExecutionId(item.event) : item.event };
+    }
+  }
+}
+
+function withExecutionId(event: ThreadlogEvent): ThreadlogEvent & { toolexecutionid?: string } {
+  const isOfCall =
+    event.type === 'ActionStarted' || event.type === 'ActionExecuted' || event.type === 'ActionFailed';
+  return isOfCall
+    ? { ...event, toolexecutionid: toolExecutionId(event.subject, event.turnid ?? '', event.data.call_id) }
+    : event;
+}

@@ -1,0 +1,159 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import type { ChatFrame } from '@threadlog/client';
+import { EventLog } from '@threadlog/event-log';
+import type { StoredEvent } from '@threadlog/event-log';
+import type { Delta, ThreadlogEvent } from '@threadlog/events';
+import { endingOf, NEW_TURN, TurnFollower } from '@threadlog/turn';
+import { REQUEST_PATIENCE } from '../../conversations/conversations';
+import { PastEvents } from '../../conversations/past-events';
+import { DeltaOrder } from '../../feeds/delta-order';
+import type { Frame, StreamBody } from '../../feeds/event-stream';
+import type { Arrival } from '../../feeds/inbox';
+import { LogTail } from '../../feeds/log-tail';
+import { UserReplay } from '../../feeds/user-replay';
+import { GatewaySettings } from '../../settings';
+import { framesWithId, framesWithoutId } from './frames';
+import type { ChatView } from './frames';
+
+/** A client has had the first `frames` frames of the event at `sequence`, and all before. */
+interface Place {
+  sequence: number;
+  frames: number;
+}
+
+type Start = Place & { isResumed: boolean };
+
+/** What one stream knows of one conversation. */
+interface Followed {
+  order: DeltaOrder;
+  /** The last event that it has passed. */
+  last?: StoredEvent;
+  open?: ChatView & { turnId: string };
+}
+
+const ALL_FRAMES = 99;
+const CONVERSATIONS_PER_STREAM = 256;
+
+const idOf = ({ sequence, frames }: Place) => `${sequence}:${frames}`;
+const named = (data: ChatFrame, id?: string): Frame<ChatFrame> => ({ id, event: data.type, data });
+
+function placeOf(id = ''): Place | undefined {
+  const [, sequence, frames] = /^(\d{1,15}):(\d{1,2})$/.exec(id) ?? [];
+  return sequence === undefined ? undefined : { sequence: Number(sequence), frames: Number(frames) };
+}
+
+/** How many of an event's frames the client has had. */
+function framesHad(start: Place, sequence: number): number {
+  if (sequence === start.sequence) return start.frames;
+  return sequence < start.sequence ? ALL_FRAMES : 0;
+}
+
+/** v1's stream of all of one user's conversations. */
+@Injectable()
+export class ChatFeeds {
+  constructor(
+    private readonly log: EventLog,
+    private readonly tail: LogTail,
+    private readonly replay: UserReplay,
+    private readonly past: PastEvents,
+    private readonly settings: GatewaySettings,
+  ) {}
+
+  async open(
+    userId: string,
+    lastEventId: string | undefined,
+    stream: AbortController,
+  ): Promise<StreamBody<ChatFrame>> {
+    const { lastSequence } = await this.log.info();
+    const asked = placeOf(lastEventId);
+    // As in v1, an id that means nothing here is ignored.
+    const isResumed = asked !== undefined && asked.sequence <= lastSequence;
+    const start = { ...(isResumed ? asked : { sequence: lastSequence, frames: ALL_FRAMES }), isResumed };
+    const { inbox, from } = await this.tail.listen({ userId }, stream);
+    const replayAfter = start.frames === ALL_FRAMES ? start.sequence : Math.max(0, start.sequence - 1);
+    const missed = this.replay.between(userId, replayAfter, from);
+    return {
+      frames: this.frames(start, from, [missed, inbox]),
+      headers: { 'threadlog-stream-start': idOf(start) },
+    };
+  }
+
+  private async *frames(start: Start, liveFrom: number, sources: AsyncIterable<Arrival>[]) {
+    // An id with no data is no event, but lets a client that is cut before its first one resume.
+    yield { id: idOf(start) };
+    const conversations = new LRUCache<string, Followed>({
+      maxSize: CONVERSATIONS_PER_STREAM,
+      sizeCalculation: () => 1,
+    });
+    let position = liveFrom;
+    for (const source of sources) {
+      for await (const arrival of source) {
+        if ('user_id' in arrival) {
+          yield named({ type: 'response', content: arrival.text, thread_id: arrival.conversation_id });
+          continue;
+        }
+        const conversationId = 'event' in arrival ? arrival.conversationId : arrival.conversation_id;
+        const followed = conversations.get(conversationId) ?? (await this.follow(arrival, position));
+        conversations.set(conversationId, followed);
+        if ('event' in arrival) {
+          position = Math.max(position, arrival.sequence);
+          yield* this.ofEvent(arrival, followed, start);
+        } else if (followed.order.admits(arrival)) yield* this.ofDelta(arrival, followed, start);
+      }
+    }
+  }
+
+  /** A delta may be the first that a stream hears of a conversation. Its last event is then past, or on its way. */
+  private async follow(first: StoredEvent | Delta, position: number): Promise<Followed> {
+    const order = new DeltaOrder();
+    const head = 'event' in first ? undefined : await this.log.head(first.conversation_id, REQUEST_PATIENCE);
+    if (!head || head.sequence > position) return { order };
+    order.afterEvent(head.event as ThreadlogEvent);
+    return { order, last: head };
+  }
+
+  private async *ofEvent(entry: StoredEvent, followed: Followed, start: Start) {
+    const event = await this.past.whole(entry);
+    if (!event) return;
+    followed.last = entry;
+    const { sequence } = entry;
+    // These may belong to another turn than the open one, and have no frames.
+    if (event.turnid && event.type !== 'MessageReceived' && event.type !== 'ActionResultLate') {
+      const needsPast = event.type !== 'ThreadStarted' && !endingOf(event);
+      const view = await this.viewOf(event.turnid, followed, start, needsPast ? event.version - 1 : 0, entry);
+      const changes = view.follower.next({ event });
+      const had = framesHad(start, sequence);
+      if (had === 0) yield* framesWithoutId(changes, view).map((frame) => named(frame));
+      const frames = framesWithId(event, changes, view);
+      yield* frames.map((frame, index) => named(frame, idOf({ sequence, frames: index + 1 }))).slice(had);
+    }
+    if (endingOf(event)) followed.open = undefined;
+    for (const delta of followed.order.afterEvent(event)) yield* this.ofDelta(delta, followed, start);
+  }
+
+  private async *ofDelta(delta: Delta, followed: Followed, start: Start) {
+    const { last } = followed;
+    if (!last || this.settings.servesV1Page) return;
+    const view = await this.viewOf(delta.turn_id, followed, start, last.event.version, last);
+    yield* framesWithoutId(view.follower.next({ delta }), view).map((frame) => named(frame));
+  }
+
+  /** A stream that joins in mid-turn first reads the turn up to `version`. */
+  private async viewOf(
+    turnId: string,
+    followed: Followed,
+    { isResumed }: Start,
+    version: number,
+    last: StoredEvent,
+  ) {
+    if (followed.open?.turnId === turnId) return followed.open;
+    const turn = version > 0 ? await this.past.turnAt(version, turnId, last) : NEW_TURN;
+    const missedStarts = isResumed
+      ? undefined
+      : new Set(turn.calls.filter(({ status }) => status === 'running').keys());
+    const follower = new TurnFollower(turn, { joinsMidway: true });
+    const { servesV1Page } = this.settings;
+    return (followed.open = { turnId, thread_id: last.conversationId, servesV1Page, follower, missedStarts });
+  }
+}

@@ -1,0 +1,111 @@
+import { rowTime } from '@threadlog/api';
+import type { ChatFrame } from '@threadlog/client';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { enginePreview, storableJson } from '@threadlog/history';
+import { spoken, textToAppend } from '@threadlog/turn';
+import type { Change, TurnFollower } from '@threadlog/turn';
+import { pendingGate } from '../../api/present';
+
+export interface ChatView {
+  thread_id: string;
+  servesV1Page: boolean;
+  follower: TurnFollower;
+  /** Calls that were running before the client began to listen. */
+  missedStarts?: ReadonlySet<string>;
+}
+
+/** Frames that depend on what this stream has seen, and so have no id. They come before those of their event. */
+export function framesWithoutId(changes: Change[], view: ChatView): ChatFrame[] {
+  const { thread_id, servesV1Page, follower, missedStarts } = view;
+  return changes.flatMap((change): ChatFrame | [] => {
+    // v1 never sent these, and its page cuts or doubles a reply that has them.
+    if (change.type === 'text' && !servesV1Page) {
+      const isShown = change.kind === 'text' && change.isStreamed && follower.isOwn(change.run);
+      return isShown ? { type: 'stream_chunk', content: textToAppend(change), thread_id } : [];
+    }
+    if (change.type !== 'call_ended') return [];
+    // v1's page ignores the end of a call whose start it has not seen.
+    const { id: call_id, name, startedAt } = change.call;
+    const lacksStart = change.isFirstResult && (startedAt === undefined || missedStarts?.has(call_id));
+    return lacksStart ? { type: 'tool_started', name, call_id, thread_id } : [];
+  });
+}
+
+/** A frame's id is its place in this list, so the list must follow from the log alone, and may only grow at its end. */
+export function framesWithId(event: ThreadlogEvent, changes: Change[], view: ChatView): ChatFrame[] {
+  const frames = framesOfEvent(event, view);
+  // After a reload v1's page knows only the oldest gate. A stop cancels them all, one after another.
+  const announcesNext = event.type === 'GateResolved' && !view.follower.turn.isStopping;
+  const nextGate = announcesNext ? view.follower.turn.gates.first() : undefined;
+  if (nextGate) frames.push(...gateFrames(nextGate));
+  // At this status the page stops following calls, so none may be running.
+  if (changes.some(({ type }) => type === 'paused'))
+    frames.push({ type: 'status', message: 'Awaiting approval', thread_id: view.thread_id });
+  return frames;
+}
+
+function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatView): ChatFrame[] {
+  const say = (type: 'thinking' | 'status' | 'error', message: string): ChatFrame => ({
+    type,
+    message,
+    thread_id,
+  });
+  switch (event.type) {
+    case 'ThreadStarted':
+      return [say('thinking', 'Processing...')];
+    case 'StepCompleted': {
+      const reasoning = spoken(event.data).reasoning.filter(Boolean).join('\n\n');
+      return reasoning ? [say('thinking', enginePreview(reasoning))] : [];
+    }
+    case 'ActionStarted': {
+      const { action_name: name, call_id, attempt } = event.data;
+      return attempt === 1 ? [{ type: 'tool_started', name, call_id, thread_id }] : [];
+    }
+    case 'ActionExecuted':
+    case 'ActionFailed': {
+      const call = { name: event.data.action_name, call_id: event.data.call_id, thread_id };
+      const completed = { type: 'tool_completed', ...call, duration_ms: event.data.duration_ms } as const;
+      if (event.type === 'ActionFailed')
+        return [{ ...completed, success: false, error: enginePreview(event.data.error) }];
+      return [
+        { ...completed, success: true },
+        { type: 'tool_result', ...call, preview: enginePreview(event.data.output) },
+      ];
+    }
+    case 'GatePaused':
+      return gateFrames(event);
+    case 'GateResolved': {
+      const { gate_id: request_id, action_name: tool_name, resolution } = event.data;
+      const gate = { request_id, gate_name: 'approval', tool_name, thread_id };
+      return [
+        { type: 'gate_resolved', ...gate, resolution, message: `Gate ${resolution.replace('_', ' ')}.` },
+      ];
+    }
+    case 'ThreadCompleted':
+      return [{ type: 'response', content: event.data.response ?? '', thread_id }, say('status', 'Done')];
+    case 'ThreadFailed':
+      // At "Done" without a reply, v1's page reloads its history, which wipes the error. This ends the turn for it too.
+      return [say('error', event.data.error), say('status', servesV1Page ? 'Interrupted' : 'Done')];
+    case 'ThreadStopped':
+      return [say('status', 'Interrupted'), say('status', 'Done')];
+    default:
+      return [];
+  }
+}
+
+function gateFrames({ subject, data }: ThreadlogEvent<'GatePaused'>): ChatFrame[] {
+  const gate = pendingGate({
+    ...data,
+    id: data.gate_id,
+    conversation_id: subject,
+    tool_name: data.action_name,
+    parameters: storableJson(data.arguments),
+    expires_at: rowTime(data.expires_at),
+  });
+  const { request_id, tool_name, description, parameters, thread_id } = gate;
+  const asked = { request_id, tool_name, description, parameters, thread_id };
+  return [
+    { type: 'approval_needed', ...asked, allow_always: true },
+    { type: 'gate_required', ...gate },
+  ];
+}

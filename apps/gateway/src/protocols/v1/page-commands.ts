@@ -1,0 +1,71 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { EventLog } from '@threadlog/event-log';
+import { deriveId } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
+import { openGates } from '@threadlog/history';
+import { Conversations } from '../../conversations/conversations';
+import { Gates } from '../../conversations/gates';
+import { Messages } from '../../conversations/messages';
+import type { OutgoingMessage } from '../../conversations/messages';
+import { Tables } from '../../conversations/tables';
+import { LogTail } from '../../feeds/log-tail';
+import { GatewaySettings } from '../../settings';
+import { readCommand } from './read-command';
+
+const OFFERED =
+  'The only commands here: /interrupt or /stop ends the turn, and yes, always or no answers a request for approval.';
+
+/** Carries out the messages that v1's page sends as commands. None of them makes a turn. */
+@Injectable()
+export class PageCommands {
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly messages: Messages,
+    private readonly gates: Gates,
+    private readonly tables: Tables,
+    private readonly tail: LogTail,
+    private readonly log: EventLog,
+    private readonly settings: GatewaySettings,
+  ) {}
+
+  /** Undefined for a message that is for the model. */
+  async carryOut(caller: Caller, message: OutgoingMessage): Promise<{ messageId: string } | undefined> {
+    const command = this.settings.servesV1Page ? readCommand(message.content) : undefined;
+    if (!command) return undefined;
+    const { idempotencyKey } = message;
+    const conversationId =
+      message.conversationId ?? (await this.conversations.defaultId(caller.userId, idempotencyKey));
+    await this.conversations.head(caller, conversationId);
+    const reply = (text: string) =>
+      this.tail.notify({ user_id: caller.userId, conversation_id: conversationId, text });
+
+    if (command.kind === 'other') reply(OFFERED);
+    else if (command.kind === 'stop') {
+      if (!(await this.messages.stop(caller, conversationId))) reply('Nothing is running.');
+    } else {
+      const gateId = await this.gateToAnswer(caller, conversationId, idempotencyKey);
+      if (gateId)
+        await this.gates.resolveIfOpen(caller, { conversationId, gateId, resolution: command.resolution });
+      else if (command.isPlainWord) return undefined;
+      else reply('Nothing is waiting for approval.');
+    }
+    return { messageId: randomUUID() };
+  }
+
+  /** The oldest open gate, which is the one that history shows. A retry must not answer the next. */
+  private async gateToAnswer(
+    caller: Caller,
+    conversationId: string,
+    idempotencyKey?: string,
+  ): Promise<string> {
+    await this.tables.head(caller, conversationId);
+    const [gate] = await this.tables.read((db) => openGates(db, { conversationId, limit: 1 }));
+    const gateId = gate?.id ?? '';
+    if (idempotencyKey === undefined) return gateId;
+    return this.log.state.putIfAbsent(
+      `answered.${deriveId(conversationId, caller.userId, idempotencyKey)}`,
+      gateId,
+    );
+  }
+}

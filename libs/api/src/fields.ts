@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { eventDefinitions } from '@threadlog/events';
+
+// In replies.
+
+export const [text, flag, count, id] = [z.string(), z.boolean(), z.int().nonnegative(), z.guid()];
+export const time = text.meta({ format: 'date-time' });
+export const spend = eventDefinitions.ThreadCompleted.pick({ usage: true, cost_usd: true }).shape;
+export const toolType = eventDefinitions.ActionStarted.shape.tool_type.unwrap();
+
+export const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.object({ items: z.array(item), next_cursor: text.nullable() });
+
+// In requests. A message follows the field's name.
+
+export const uuid = text.toLowerCase().check(z.guid('must be a UUID'));
+
+export const oneOf = <const Values extends readonly string[]>(values: Values) =>
+  z.enum(values, `must be one of: ${values.join(', ')}`);
+
+/** For a query, where everything is text. */
+export const queryFlag = oneOf(['true', 'false']).transform((value) => value === 'true');
+
+export function queryNumber(minimum: number, maximum?: number) {
+  const range = maximum === undefined ? `of at least ${minimum}` : `from ${minimum} to ${maximum}`;
+  const fits = (value: string) =>
+    /^\d+$/.test(value) && Number(value) >= minimum && Number(value) <= (maximum ?? Infinity);
+  return text
+    .refine(fits, `must be a whole number ${range}`)
+    .meta({ type: 'integer', minimum, maximum })
+    .transform(Number);
+}
+
+/** A "+" that was not percent-encoded arrives as a space. RFC 3339 also allows a space for the "T". */
+const spellTime = (value: string) =>
+  value
+    .replace(/ (\d\d:\d\d)$/, '+$1')
+    .replace(' ', 'T')
+    .toUpperCase();
+
+function isTime(value: string): boolean {
+  const year = new Date(value).getUTCFullYear();
+  return z.iso.datetime({ offset: true }).safeParse(value).success && year >= 1 && year <= 9999;
+}
+
+export const queryTime = time
+  .overwrite(spellTime)
+  .refine(isTime, 'must be an RFC 3339 time')
+  .meta({ format: 'date-time' })
+  .transform(rowTime);
+
+/** An RFC 3339 time as rows spell it: UTC with six fraction digits. */
+export function rowTime(value: string): string {
+  const fraction = /\.(\d{1,6})/.exec(value)?.[1] ?? '';
+  return `${new Date(value).toISOString().slice(0, -5)}.${fraction.padEnd(6, '0')}Z`;
+}
+
+/** It is not copied, so that a user's JSON stays as it was sent. */
+export const jsonObject = z
+  .unknown()
+  .check(({ value, issues }) => {
+    const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
+    if (!isObject) issues.push({ code: 'invalid_type', expected: 'object', input: value });
+  })
+  .meta({ type: 'object' });

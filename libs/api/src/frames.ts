@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { eventDefinitions, textDelta } from '@threadlog/events';
+import { count, flag, id, spend, text, time } from './fields';
+import { Event } from './replies';
+import { PendingGate } from './v1-replies';
+
+const chatFrame = <const Type extends string, Fields extends z.ZodRawShape>(types: Type[], fields: Fields) =>
+  z.object({ type: z.literal(types), ...fields, thread_id: id });
+
+const ofCall = { name: text, call_id: text };
+const { request_id, gate_name, tool_name, description, parameters } = PendingGate.shape;
+const { resolution } = eventDefinitions.GateResolved.shape;
+
+export const ChatFrame = z.union([
+  chatFrame(['thinking', 'status', 'error'], { message: text }),
+  chatFrame(['stream_chunk', 'response'], { content: text }),
+  chatFrame(['tool_started'], ofCall),
+  chatFrame(['tool_completed'], { ...ofCall, success: flag, error: text.optional(), duration_ms: count }),
+  chatFrame(['tool_result'], { ...ofCall, preview: text }),
+  chatFrame(['approval_needed'], { request_id, tool_name, description, parameters, allow_always: flag }),
+  chatFrame(['gate_required'], PendingGate.shape),
+  chatFrame(['gate_resolved'], { request_id, gate_name, tool_name, resolution, message: text }),
+]);
+
+const stepFrame = <Type extends string, Fields extends z.ZodRawShape>(type: Type, fields: Fields) =>
+  z.object({ type: z.literal(type), data: z.object(fields) });
+
+const memberOutput = { agent_name: text, content: text, is_structured: flag };
+const structured_output = z.unknown().optional().describe('`content`, parsed, if it is structured.');
+const agent_steps = z
+  .array(z.object({ ...memberOutput, timestamp: time }))
+  .describe('In the order of their start.');
+const message = z.object({
+  id,
+  conversation_id: id,
+  role: z.literal('assistant'),
+  content: text,
+  agent_steps,
+});
+
+export const AgentStepFrame = z.union([
+  stepFrame('connected', {}),
+  stepFrame('agent_step_start', { agent_name: text, step_id: id, timestamp: time }),
+  stepFrame('agent_step_content', { step_id: id, content_chunk: text }),
+  stepFrame('agent_step_complete', { step_id: id, ...memberOutput, structured_output }),
+  stepFrame('content', { content: text }),
+  stepFrame('complete', { message, metadata: z.object({ turn_id: id, ...spend }) }),
+  stepFrame('error', { error: text }),
+]);
+
+export const UiMessageChunk = z
+  .looseObject({ type: text })
+  .describe("As the AI SDK's UI message stream defines it.");
+
+export const EventFrame = z.union([Event, textDelta]);

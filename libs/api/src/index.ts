@@ -1,0 +1,15 @@
+import type { z } from 'zod';
+import * as frames from './frames';
+import * as replies from './replies';
+import * as requests from './requests';
+import * as v1Replies from './v1-replies';
+
+export { rowTime, uuid } from './fields';
+
+/** Every HTTP shape, by its name in the OpenAPI document. Validation and the client's types derive from these. */
+export const SHAPES = { ...requests, ...v1Replies, ...replies, ...frames };
+
+export type ShapeName = keyof typeof SHAPES;
+
+/** For a request, it is as the handler gets it. */
+export type Shape<Name extends ShapeName> = z.output<(typeof SHAPES)[Name]>;

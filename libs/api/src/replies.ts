@@ -1,0 +1,182 @@
+import { z } from 'zod';
+import { envelope, eventDefinitions } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { count, flag, id, listOf, spend, text, time, toolType } from './fields';
+import { Accepted, PendingGate, Thread } from './v1-replies';
+
+const assistantRow = id.nullable().describe("The assistant row's id; null unless the turn completed.");
+
+const call = z.object({
+  id,
+  call_id: text,
+  execution_id: id.describe('The run of the agent that made the call.'),
+  agent_id: text,
+  tool_type: toolType,
+  tool_name: text,
+  server_name: text.nullable(),
+  input_params: z.unknown().describe("With an approver's edit, if there was one."),
+  output_result: text.nullable(),
+  output_parsed: z
+    .unknown()
+    .optional()
+    .describe('The same, parsed, if it is JSON of up to 1 MiB and is whole.'),
+  output_truncated: flag.describe(
+    '`output_result` is only the beginning. Ask for the one execution to get the whole.',
+  ),
+  error_message: text.nullable(),
+  failure_reason: eventDefinitions.ActionFailed.shape.reason.nullable(),
+  iteration: count,
+  started_at: time.nullable().describe('Null for a call that never ran.'),
+});
+
+export const ToolExecution = call.extend({
+  conversation_id: id,
+  turn_id: id,
+  message_id: assistantRow,
+  success: flag,
+  duration_ms: count,
+  created_at: time.describe('When it ended.'),
+});
+
+export const CallState = call.extend({
+  status: z
+    .enum(['waiting', 'paused', 'running', 'succeeded', 'failed'])
+    .describe('`waiting`: asked for and not started. `paused`: at a gate.'),
+  duration_ms: count.nullable(),
+  ended_at: time.nullable(),
+});
+
+export const AgentStep = z.object({
+  id,
+  message_id: assistantRow,
+  execution_id: id,
+  agent_name: text,
+  step_order: count,
+  tool_call: z.unknown().describe("The member's structured output."),
+  prediction: text.nullable().describe('Its text output, or what it had written when it was cut short.'),
+  created_at: time,
+});
+
+export const ModelStep = z.object({
+  ...eventDefinitions.StepCompleted.pick({
+    execution_id: true,
+    agent: true,
+    iteration: true,
+    provider: true,
+    model: true,
+  }).shape,
+  remark: text.nullable().describe('What the model said beside its calls.'),
+  reasoning: text.nullable(),
+  ...spend,
+  created_at: time,
+});
+
+export const TurnState = z.object({
+  id: id.describe('The `turnid` of its events, and the `message_id` that sending gave.'),
+  state: z
+    .enum(['queued', 'running', 'paused', 'completed', 'failed', 'stopped'])
+    .describe('`paused`: nothing can happen until someone answers a gate.'),
+  imported: flag.describe(
+    'Read from imported v1 rows, so it has no events, and its calls no arguments or times.',
+  ),
+  agent: text.nullable(),
+  user_input: text,
+  response: text.nullable().describe('The reply, or the partial text of a turn that failed or was stopped.'),
+  message_id: assistantRow,
+  reason: text.nullable().describe('Why it failed or stopped, as a code.'),
+  error: text.nullable(),
+  ...spend,
+  received_at: time,
+  started_at: time.nullable(),
+  ended_at: time.nullable(),
+  executions: z.array(CallState).describe('In the order in which they were asked for.'),
+  steps: z.array(
+    AgentStep.extend({ call_id: text.nullable(), status: z.enum(['running', 'succeeded', 'failed']) }),
+  ),
+  model_steps: z.array(ModelStep),
+  abridged: flag
+    .optional()
+    .describe('It is larger than a page, so its long texts are cut. The lists have them whole.'),
+});
+
+export const ConversationState = z.object({
+  conversation: Thread.extend({ user_id: text }),
+  turns: z.array(TurnState).describe('Oldest first. Queued ones come last, on the first page only.'),
+  gates: z.array(PendingGate).describe('Those that are open, oldest first.'),
+  ...spend,
+  stream_cursor: count.describe('The version that this shows. Pass it as `after` to the event stream.'),
+  next_cursor: text.nullable().describe('Leads to older turns.'),
+});
+
+/** The event contract describes each type's `data`. */
+export const Event = envelope.loose() as z.ZodType as z.ZodType<ThreadlogEvent>;
+
+export const LoggedEvent = z.object({
+  event: Event,
+  rows: z.array(z.object({ id, role: text, content: text, created_at: time })),
+});
+
+const modelUse = z.object({ steps: count.describe('Model calls.'), ...spend });
+const toolUse = { calls: count, errors: count };
+const duration = count.nullable().describe('Of the calls that ran; null if none did.');
+
+export const Stats = z.object({
+  since: time,
+  until: time.nullable(),
+  tools: z.array(
+    z.object({ tool_name: text, ...toolUse, error_rate: z.number(), p50_ms: duration, p95_ms: duration }),
+  ),
+  models: z.array(modelUse.extend({ provider: text, model: text })),
+  users: z.array(modelUse.extend({ user_id: text })),
+  days: z
+    .array(modelUse.extend({ day: text, ...toolUse }))
+    .describe('In UTC, oldest first, without idle ones.'),
+});
+
+const full = text.optional().describe('Which limit is reached, and the remedy. Absent while there is room.');
+
+export const SystemStatus = z.object({
+  log: z.object({ events: count, bytes: count, conversations: count, last_sequence: count, full }),
+  projector: z.object({
+    active: count,
+    standby: count,
+    sequence: count,
+    lag: count,
+    halted: text.nullable(),
+  }),
+  open_gates: count,
+  quarantined: z.array(z.object({ conversation_id: id, reason: text.nullable() })),
+});
+
+export const Mission = z.object({
+  id,
+  user_id: text,
+  thread_id: id.describe('The conversation that its messages go to.'),
+  name: text,
+  goal: text,
+  cron: text.nullable(),
+  timezone: text,
+  agent: text.nullable(),
+  tools: z.array(text).nullable(),
+  status: z.enum(['active', 'completed']),
+  created_at: time,
+  next_fire_at: time.nullable(),
+  last_fired_at: time.nullable(),
+  last_message_id: id.nullable(),
+  last_error: text.nullable().describe('Why the last scheduled firing sent nothing.'),
+});
+
+export const ToolExecutions = listOf(ToolExecution);
+export const AgentSteps = listOf(AgentStep);
+export const LoggedEvents = listOf(LoggedEvent);
+export const Missions = listOf(Mission);
+export const Fired = Accepted.extend({ thread_id: id });
+export const Receipt = z.object({
+  conversation_id: id,
+  turn_id: id.nullable(),
+  version: count,
+  appended: count,
+});
+export const Count = z.object({ count });
+export const Me = z.object({ user_id: text, admin: flag });
+export const Agents = z.object({ names: z.array(text), default: text.nullable() });

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import { count, flag, id, listOf, text, time } from './fields';
+
+export const Thread = z.object({
+  id,
+  state: z.enum(['Idle', 'Processing', 'AwaitingApproval', 'Interrupted']),
+  turn_count: count,
+  created_at: time,
+  updated_at: time,
+  title: text.optional(),
+  thread_type: text.optional(),
+  channel: text.optional(),
+});
+
+export const PendingGate = z.object({
+  request_id: id,
+  thread_id: id,
+  gate_name: text,
+  tool_name: text,
+  description: text,
+  parameters: text.describe('JSON inside a string.'),
+  resume_kind: z.object({ Approval: z.object({ allow_always: flag }) }),
+  call_id: text,
+  agent_chain: z.array(text),
+  expires_at: time,
+});
+
+const turnStart = z.object({
+  turn_number: count,
+  user_message_id: id.optional(),
+  state: z.enum(['Completed', 'Failed', 'Processing', 'Interrupted']),
+  user_input: text,
+  started_at: time,
+});
+
+export const ToolCall = z
+  .object({ name: text, has_result: flag, has_error: flag })
+  .extend(
+    z.object({ call_id: text, result_preview: text, result: text, error: text, rationale: text }).partial()
+      .shape,
+  );
+
+export const Turn = turnStart.extend({
+  response: text.nullable(),
+  completed_at: time.nullable(),
+  tool_calls: z.array(ToolCall),
+  generated_images: z
+    .array(z.object({ event_id: text, data_url: text.optional(), path: text.optional() }))
+    .optional(),
+  narrative: text.optional(),
+});
+
+export const ThreadList = z.object({
+  assistant_thread: Thread.nullable(),
+  threads: z.array(Thread),
+  active_thread: id.nullable(),
+});
+
+export const HistoryPage = z.object({
+  thread_id: id,
+  turns: z.array(Turn),
+  has_more: flag,
+  oldest_timestamp: time.optional(),
+  pending_gate: PendingGate.optional(),
+  in_progress: turnStart.optional(),
+});
+
+export const PendingGates = listOf(PendingGate);
+export const Accepted = z.object({ message_id: id, status: z.literal('accepted') });
+export const Resolved = z.object({ success: z.literal(true), message: text });
+export const Stopped = z.object({ stopped: flag });
+export const Profile = z.object({ id: text, display_name: text, role: z.enum(['admin', 'member']) });

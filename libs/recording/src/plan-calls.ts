@@ -1,0 +1,65 @@
+import { firstBytes, LIMITS } from '@threadlog/events';
+import type { FailureReason } from '@threadlog/events';
+import { argumentsOf } from '@threadlog/turn';
+import { emptyStep } from './facts';
+import type { FactOf, ToldCall } from './facts';
+import { callToEnd, callToStart, startIdOf } from './match-calls';
+import { planStep } from './plan-steps';
+import type { Planner } from './planner';
+import { resultDigest } from './recording';
+import type { Call } from './recording';
+import { RecordingRefusal } from './refusal';
+
+export function planCall(planner: Planner, { key, call: told, attempt = 1 }: FactOf<'call'>): void {
+  const known = callToStart(planner, told);
+  if (known === 'repeat') return;
+  planner.requireOpen();
+  const call = known ?? askFor(planner, told);
+  const args = argumentsOf({ askedText: told.argumentsText ?? call.argumentsText });
+  const data = { ...call.fields, arguments: args, attempt, ...told.source };
+  planner.emit(startIdOf(planner, told) ?? key, { type: 'ActionStarted', data });
+}
+
+export function planResult(planner: Planner, fact: FactOf<'result'>): void {
+  const { call: told } = fact;
+  const outcome =
+    'error' in fact.outcome
+      ? { ...fact.outcome, error: firstBytes(fact.outcome.error, LIMITS.errorBytes) }
+      : fact.outcome;
+  const content = resultDigest(outcome);
+  const id = told.runId ? planner.idFor('result', told.id, told.runId, content) : fact.key;
+  if (planner.recording.eventIds.has(id)) return;
+  const call = callToEnd(planner, told) ?? askFor(planner, told);
+  if (call.resultDigest === content) return;
+  const fields = { ...call.fields, duration_ms: fact.durationMs ?? elapsed(call, fact.time) };
+  if (planner.turn.ending) {
+    if ('output' in outcome) planner.emit(id, { type: 'ActionResultLate', data: { ...fields, ...outcome } });
+    return;
+  }
+  if ('output' in outcome)
+    planner.emit(id, { type: 'ActionExecuted', data: { ...fields, ...told.source, ...outcome } });
+  else planner.emit(id, { type: 'ActionFailed', data: { ...fields, ...told.source, ...outcome } });
+}
+
+export function closeOpenCalls(planner: Planner, reason: FailureReason): void {
+  const error = 'The thread ended before a result was recorded for this call.';
+  for (const call of planner.turn.openCalls.values()) {
+    const data = { ...call.fields, reason, error, duration_ms: elapsed(call, planner.fact.time) };
+    planner.emit(planner.nextPreludeId(), { type: 'ActionFailed', data });
+  }
+}
+
+/** Every call needs a step that asks for it: the engine's context and its call ids come from steps. */
+function askFor(planner: Planner, { name, ...told }: ToldCall): Call {
+  if (name === undefined) {
+    const problem = 'toolName or action_name is needed, as no earlier event names this call.';
+    throw new RecordingRefusal('mistyped', `${planner.fact.field}: ${problem}`);
+  }
+  planStep(planner, {
+    ...emptyStep({ ...planner.fact, key: planner.nextPreludeId() }),
+    calls: [{ ...told, name }],
+  });
+  return planner.turn.openCalls.last() as Call;
+}
+
+const elapsed = ({ startedAt }: Call, now: number) => Math.max(0, now - (startedAt ?? now));

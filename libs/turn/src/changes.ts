@@ -1,0 +1,70 @@
+import type { EventData, ThreadlogEvent } from '@threadlog/events';
+import { haveSameArguments } from './arguments';
+import type { Remainder } from './closing-text';
+import type { TextKind } from './drafts';
+import { isOpen, isTurnPaused, runOf } from './turn';
+import type { Call, Ending, Run, Turn } from './turn';
+
+export type CallResult = ThreadlogEvent<'ActionExecuted' | 'ActionFailed'>;
+
+export interface TextChange extends Remainder {
+  type: 'text';
+  kind: TextKind;
+  run: Run;
+  stepId: string;
+  /** It belongs to a text that came in deltas. If not, the log alone gave it. */
+  isStreamed: boolean;
+}
+
+/** What has just happened in a turn. A protocol gives these its own names. */
+export type Change =
+  | TextChange
+  | { type: 'step_completed'; run: Run; step: EventData<'StepCompleted'> }
+  | { type: 'call_asked' | 'call_edited' | 'call_started'; run: Run; call: Call }
+  | { type: 'gate_opened'; run: Run; call: Call; gateId: string }
+  /** An outside loop may record a second result, which replaces the first. */
+  | { type: 'call_ended'; run: Run; call: Call; result: CallResult; isFirstResult: boolean }
+  | { type: 'paused' }
+  | { type: 'ended'; ending: Ending };
+
+/** All changes but those of text, which depend on the deltas that a reader happened to get. */
+export function changesOf(before: Turn, event: ThreadlogEvent, after: Turn): Change[] {
+  if (after.ending && !before.ending) return [{ type: 'ended', ending: after.ending }];
+  const changes = event.type === 'StepCompleted' ? ofStep(event.data, after) : ofCall(before, event, after);
+  return isTurnPaused(after) && !isTurnPaused(before) ? [...changes, { type: 'paused' }] : changes;
+}
+
+function ofStep(step: EventData<'StepCompleted'>, turn: Turn): Change[] {
+  const run = runOf(turn, step);
+  const calls = step.calls.flatMap(({ call_id }) => turn.calls.get(call_id) ?? []);
+  return [
+    { type: 'step_completed', run, step },
+    ...calls.map((call): Change => ({ type: 'call_asked', run, call })),
+  ];
+}
+
+function ofCall(before: Turn, event: ThreadlogEvent, after: Turn): Change[] {
+  const call = 'call_id' in event.data ? after.calls.get(event.data.call_id) : undefined;
+  if (!call) return [];
+  const earlier = before.calls.get(call.id);
+  const about = { run: runOf(after, { execution_id: call.runId, agent: call.agent }), call };
+  const changes: Change[] = [];
+  if (!earlier) changes.push({ type: 'call_asked', ...about });
+  else if (earlier.laterArguments !== call.laterArguments && !haveSameArguments(earlier, call))
+    changes.push({ type: 'call_edited', ...about });
+
+  if (event.type === 'GatePaused')
+    changes.push({ type: 'gate_opened', ...about, gateId: event.data.gate_id });
+  // An engine that takes a thread over may start a call again. To a reader it has been running all along.
+  if (event.type === 'ActionStarted' && !earlier?.startedAt) changes.push({ type: 'call_started', ...about });
+  if (event.type === 'ActionExecuted' || event.type === 'ActionFailed')
+    changes.push({ type: 'call_ended', ...about, result: event, isFirstResult: !earlier || isOpen(earlier) });
+  return changes;
+}
+
+/** A call's output, or its error. */
+export const textOfResult = ({ type, data }: CallResult) =>
+  type === 'ActionExecuted' ? data.output : data.error;
+
+/** For a protocol that can only append: a text that starts over follows as a new paragraph. */
+export const textToAppend = ({ text, startsOver }: Remainder) => (startsOver ? `\n\n${text}` : text);

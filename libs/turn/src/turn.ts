@@ -1,0 +1,154 @@
+import { Map, OrderedMap } from 'immutable';
+import type { EventData, ThreadlogEvent } from '@threadlog/events';
+import type { CallArguments } from './arguments';
+import type { Said } from './closing-text';
+import { isPaused } from './pause';
+import type { OpenCall } from './pause';
+
+/** One turn, as far as its events go. It keeps no tool's output: those pass by once, as changes. */
+export interface Turn {
+  ownRunId?: string;
+  runs: Map<string, Run>;
+  /** In the order in which they were asked for. */
+  calls: OrderedMap<string, Call>;
+  /** The open ones by id, oldest first. */
+  gates: OrderedMap<string, ThreadlogEvent<'GatePaused'>>;
+  isStopping?: boolean;
+  ending?: Ending;
+}
+
+export interface Run {
+  id: string;
+  agent: string;
+  provider?: string;
+  model?: string;
+  /** Its steps since its last call, as far as clients may be shown them. */
+  closingSteps: readonly Said[];
+}
+
+export interface Call extends CallArguments, Omit<OpenCall, 'status'> {
+  id: string;
+  name: string;
+  agent: string;
+  iteration: number;
+  status: OpenCall['status'] | 'succeeded' | 'failed';
+  toolType?: EventData<'ActionStarted'>['tool_type'];
+  serverName?: string;
+  /** Absent for a call that never ran. */
+  startedAt?: string;
+}
+
+/** `text` is the reply, or what had been written when the turn was cut short. */
+export type Ending =
+  | ({ outcome: 'completed'; text: string } & Pick<EventData<'ThreadCompleted'>, 'usage' | 'cost_usd'>)
+  | { outcome: 'failed' | 'stopped' | 'erased'; text: string; error: string };
+
+export const NEW_TURN: Turn = { runs: Map(), calls: OrderedMap(), gates: OrderedMap() };
+
+/** Takes the events of one turn, from its start. */
+export function evolve(turn: Turn, event: ThreadlogEvent): Turn {
+  switch (event.type) {
+    case 'ThreadStarted':
+      return { ...withRun(turn, event.data), ownRunId: event.data.execution_id };
+    case 'ThreadStopRequested':
+      return { ...turn, isStopping: true };
+    case 'StepCompleted':
+      return withStep(turn, event.data);
+    case 'GatePaused':
+      return {
+        ...withCall(turn, event.data, { status: 'paused' }),
+        gates: turn.gates.set(event.data.gate_id, event),
+      };
+    case 'GateResolved': {
+      const gate = turn.gates.get(event.data.gate_id);
+      if (!gate) return turn;
+      return {
+        ...withCall(turn, gate.data, { status: 'waiting', laterArguments: event.data.arguments }),
+        gates: turn.gates.delete(event.data.gate_id),
+      };
+    }
+    case 'ActionStarted': {
+      const { arguments: laterArguments, member_execution_id: memberRunId, action_name: agent } = event.data;
+      const started = { status: 'running', startedAt: event.time, laterArguments, memberRunId } as const;
+      const withMember = memberRunId ? withRun(turn, { execution_id: memberRunId, agent }) : turn;
+      return withCall(withMember, event.data, started);
+    }
+    case 'ActionExecuted':
+      return withCall(turn, event.data, { status: 'succeeded' });
+    case 'ActionFailed':
+      return withCall(turn, event.data, { status: 'failed' });
+    default:
+      return { ...turn, ending: endingOf(event) ?? turn.ending };
+  }
+}
+
+export function endingOf({ type, data }: ThreadlogEvent): Ending | undefined {
+  switch (type) {
+    case 'ThreadCompleted':
+      return { outcome: 'completed', text: data.response ?? '', usage: data.usage, cost_usd: data.cost_usd };
+    case 'ThreadFailed':
+      return { outcome: 'failed', text: data.partial_text ?? '', error: data.error };
+    case 'ThreadStopped':
+      return { outcome: 'stopped', text: data.partial_text ?? '', error: 'The thread was stopped.' };
+    case 'ConversationErased':
+      return { outcome: 'erased', text: '', error: 'The conversation was erased.' };
+    default:
+      return undefined;
+  }
+}
+
+export const isOpen = (call: Call): call is Call & OpenCall =>
+  call.status !== 'succeeded' && call.status !== 'failed';
+
+export function isTurnPaused({ gates, calls, ending }: Turn): boolean {
+  return !ending && gates.size > 0 && isPaused([...calls.values()].filter(isOpen));
+}
+
+/** What clients may be shown of a step as it happens: nothing, for an agent marked `skipHistory`. */
+export function spoken({ skip_history, text, reasoning }: EventData<'StepCompleted'>) {
+  return skip_history ? { text: '', reasoning: [] } : { text, reasoning: reasoning.map((part) => part.text) };
+}
+
+type NamesRun = { execution_id: string; agent: string; provider?: string; model?: string };
+
+/** The run that an event or a delta names, with what that tells of it. */
+export function runOf({ runs }: Turn, { execution_id: id, agent, provider, model }: NamesRun): Run {
+  const known = runs.get(id);
+  const closingSteps = known?.closingSteps ?? [];
+  return { id, agent, provider: provider ?? known?.provider, model: model ?? known?.model, closingSteps };
+}
+
+function withRun(turn: Turn, named: NamesRun, change?: Partial<Run>): Turn {
+  return { ...turn, runs: turn.runs.set(named.execution_id, { ...runOf(turn, named), ...change }) };
+}
+
+function withStep(before: Turn, step: EventData<'StepCompleted'>): Turn {
+  const { calls, output_json, max_parallel: maxParallel } = step;
+  const said = { text: spoken(step).text, calls, output_json };
+  const closingSteps = calls.length > 0 ? [] : [...runOf(before, step).closingSteps, said];
+  return calls.reduce(
+    (turn, call) => withCall(turn, { ...step, ...call }, { askedText: call.arguments_text, maxParallel }),
+    withRun(before, step, { closingSteps }),
+  );
+}
+
+type NamesCall = Omit<EventData<'ActionStarted'>, 'arguments' | 'attempt'>;
+
+/** It adds a call that it does not know, since an outside loop may log one that no step asked for. */
+function withCall(turn: Turn, named: NamesCall, change: Partial<Call>): Turn {
+  const { call_id: id, action_name: name, execution_id: runId, agent, iteration } = named;
+  const call: Call = turn.calls.get(id) ?? {
+    id,
+    name,
+    runId,
+    agent,
+    iteration,
+    askedText: '{}',
+    status: 'waiting',
+  };
+  const source = {
+    toolType: call.toolType ?? named.tool_type,
+    serverName: call.serverName ?? named.server_name,
+  };
+  return { ...turn, calls: turn.calls.set(id, { ...call, ...source, ...change }) };
+}
