@@ -7,7 +7,13 @@ import { call } from '../support/world';
 const stack = useStack({
   config: {
     tools: { price: {}, stock: {}, refund: { approval: true } },
-    agents: { default: { members: ['clerk'] }, clerk: {}, once: { maxSteps: 1 } },
+    agents: {
+      default: { members: ['clerk'] },
+      clerk: {},
+      once: { maxSteps: 1 },
+      quiet: { skipHistory: true },
+      serial: { maxParallel: 1, members: ['clerk'] },
+    },
   },
 });
 
@@ -98,6 +104,34 @@ test("a member's gate reaches the page, as does a second gate after it", async (
     'tool-refund output-available',
     'Both done.',
   ]);
+});
+
+test('a call that was edited elsewhere shows the arguments that it ran with', async () => {
+  const { token, client } = await newUser(stack, 'ed');
+  const chat = useChat('edited', { token });
+  await say(chat, [[call('refund', { usd: 1000 })], 'Refunded.']);
+  const { id } = asked(chat)[0].approval;
+  await client.resolveGate(id, { resolution: 'approved', arguments: { usd: 17 } });
+  await chat.addToolApprovalResponse({ id, approved: true });
+  await finished(chat, 'Refunded.');
+
+  const tools = chat.lastMessage.parts.filter(({ toolCallId }) => toolCallId);
+  expect(tools).toMatchObject([{ state: 'output-available', input: { usd: 17 } }]);
+});
+
+test('an agent marked skipHistory gives its reply', async () => {
+  const chat = useChat('quiet', { body: { agent: 'quiet' } });
+  await say(chat, [{ text: 'Routing aloud.', calls: [call('stock')] }, 'Routed.']);
+  expect(chat.lastMessage.parts.flatMap(({ text }) => text ?? [])).toEqual(['Routed.']);
+});
+
+test("the response ends at a member's gate while another call waits for that member's place", async () => {
+  const chat = useChat('serial', { body: { agent: 'serial' } });
+  const task = stack.world.script([[call('refund')], 'Sent.']);
+  await say(chat, [[call('clerk', { task }), call('stock')], 'Both done.']);
+  await chat.addToolApprovalResponse({ id: asked(chat)[0].approval.id, approved: true });
+  await finished(chat, 'Both done.');
+  expect(chat.error).toBeUndefined();
 });
 
 test('one chat id is one conversation for each user', async () => {

@@ -138,7 +138,8 @@ describe('as tools', () => {
       [[call('create_mission', { name: 'Once', goal })], fire, [call('list_missions')], 'Set up.'],
       { agent: 'planner' },
     );
-    const [mission, , listed] = await outputs(thread);
+    const [mission, fired, listed] = await outputs(thread);
+    expect(fired).toEqual({ message_id: expect.any(String), thread_id: mission.thread_id });
     expect(listed.map(({ id }) => id)).toContain(mission.id);
     expect(await stack.settled(mission.thread_id)).toMatchObject([{ response: 'Achieved.' }]);
     expect((await get(mission)).body).toMatchObject({ agent: 'planner', status: 'completed' });

@@ -91,3 +91,49 @@ test('a thread that fails exits 1 with the cause, and stop ends one that runs', 
   expect((await stack.cli(['stop', running.thread])).stdout).toBe('Stopped.\n');
   expect((await running.exited).stdout).toBe('So far\n[Interrupted]\n');
 });
+
+describe('Ctrl-C', () => {
+  const offered = (cli) => until(() => cli.stderr.includes('Stop the turn?'));
+  const stateOf = async ({ thread }) => (await stack.history(thread)).turns[0].state;
+
+  /** The tool's line shows that the command is following the turn. */
+  async function interrupted(options) {
+    stack.world.handlers.read = never;
+    const cli = await send([[call('read')]], options);
+    await until(() => cli.stdout.includes('→ read'));
+    cli.signal('SIGINT');
+    return cli;
+  }
+
+  test.each([
+    ['y', 0, 'Interrupted'],
+    ['no', 1, 'Processing'],
+  ])('offers to stop the turn, and takes %s', async (answer, code, state) => {
+    const cli = await interrupted(onTerminal());
+    await offered(cli);
+    cli.child.stdin.write(`${answer}\n`);
+    expect([(await cli.exited).code, await stateOf(cli)]).toEqual([code, state]);
+  });
+
+  test('at a gate, the answer stops the turn and approves nothing', async () => {
+    const cli = await send([[call('refund')]], onTerminal());
+    await asked(cli, 1);
+    cli.child.stdin.write('\u0003');
+    await offered(cli);
+    cli.child.stdin.write('y\n');
+    expect([(await cli.exited).code, await stateOf(cli), stack.world.runsIn(cli.thread)]).toEqual([
+      0,
+      'Interrupted',
+      [],
+    ]);
+  });
+
+  test('without a terminal it only leaves', async () => {
+    const cli = await interrupted();
+    expect(await cli.exited).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('The thread goes on'),
+    });
+    expect(await stateOf(cli)).toBe('Processing');
+  });
+});
