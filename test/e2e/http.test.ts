@@ -66,6 +66,8 @@ describe('a bad request names its field and appends nothing', () => {
     ['/api/chat/send', { content: 'a', thread_id: 1 }, 422, 'thread_id'],
     ['/api/chat/send', { content: 'a', thread_id: id }, 404, 'Thread'],
     ['/api/chat/send', { content: 'a', agent: 'constructor' }, 400, 'agent'],
+    ['/api/chat/send', { content: 'a', tools: ['a', 7] }, 422, 'tools[1]'],
+    ['/api/chat/approval', { request_id: id, action: 7 }, 422, 'action'],
     ['/api/chat/send', { content: 'a', images: [{}] }, 400, 'images are not supported'],
     ['/api/chat/send', { content: 'a', attachments: [{}] }, 400, 'attachments are not supported'],
     ['/api/chat/send', '{"content":', 400, 'JSON'],

@@ -4,8 +4,6 @@ import type { Environment } from '@threadlog/service';
 import { withLocalRun } from './local-run';
 import { say } from './output';
 
-export { gatewayClient } from './gateway-client';
-
 /** The environment of a command that talks to NATS and PostgreSQL itself. */
 export function operatorEnvironment(): Environment {
   return withLocalRun(process.env, ['NATS_URL', 'DATABASE_URL', 'THREADLOG_NAMESPACE']);

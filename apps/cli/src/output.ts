@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import type { Command } from 'commander';
 
 // A reader such as `head` may go away first.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
@@ -26,16 +25,11 @@ export function say(text: string): void {
   process.stderr.write(`${clearLine}${printable(text)}\n`);
 }
 
-export function wantsJson(command: Command): boolean {
-  return command.optsWithGlobals<{ json?: boolean }>().json === true;
-}
+/** Set by `--json`. */
+export const format = { isJson: false };
 
-export function printResult<Result>(
-  command: Command,
-  result: Result,
-  asText: (result: Result) => string,
-): Promise<void> {
-  return print(wantsJson(command) ? JSON.stringify(result) : asText(result));
+export function printResult<Result>(result: Result, asText: (result: Result) => string): Promise<void> {
+  return print(format.isJson ? JSON.stringify(result) : asText(result));
 }
 
 export async function flushOutput(): Promise<void> {

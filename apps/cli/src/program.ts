@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { CATALOGUE } from './catalogue';
-import { printable } from './output';
+import { format, printable } from './output';
+
+type CommandModule = { addCommands: (program: Command) => void };
 
 const PACKAGE_FILE = join(__dirname, '../../../../package.json');
 
@@ -15,6 +17,7 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .description('A durable runtime for LLM agents whose tool-call history can be trusted.')
     .version(version)
     .option('--json', 'print one JSON document on stdout')
+    .on('option:json', () => (format.isJson = true))
     .addHelpText('after', examples(['up', 'send "echo hello"', 'import chats.jsonl', 'send --help']))
     .addHelpText(
       'after',
@@ -26,11 +29,15 @@ export async function createProgram(args: readonly string[]): Promise<Command> {
     .exitOverride();
 
   const wanted = args.find((arg) => !arg.startsWith('-') && arg !== 'help');
-  const isListed = CATALOGUE.some(({ commands }) => Object.hasOwn(commands, wanted ?? ''));
-  for (const { group, load, commands } of CATALOGUE) {
+  const modules = Object.entries(CATALOGUE).flatMap(([group, inGroup]) =>
+    Object.entries(inGroup).map(([file, commands]) => ({ group, file, commands })),
+  );
+  const isListed = modules.some(({ commands }) => Object.hasOwn(commands, wanted ?? ''));
+  for (const { group, file, commands } of modules) {
     program.commandsGroup(group);
     if (wanted === undefined) for (const name of Object.keys(commands)) program.command(name);
-    else if (!isListed || Object.hasOwn(commands, wanted)) (await load())(program);
+    else if (!isListed || Object.hasOwn(commands, wanted))
+      ((await import(`./commands/${file}.js`)) as CommandModule).addCommands(program);
     for (const [name, [summary, ...lines]] of Object.entries(commands)) {
       const command = program.commands.find((added) => added.name() === name);
       if (!command) continue;

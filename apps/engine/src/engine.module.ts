@@ -7,7 +7,6 @@ import { missionsProvider } from './missions/provider';
 import { MissionScheduler } from './missions/scheduler';
 import { ActionPerformer } from './runtime/action-performer';
 import { CommandHandler } from './runtime/command-handler';
-import { Identity } from './runtime/identity';
 import { Journals } from './runtime/journals';
 import { LimitWaiter } from './runtime/limit-waiter';
 import { Peers } from './runtime/peers';
@@ -18,7 +17,6 @@ import { Watchdog } from './runtime/watchdog';
 
 @Module({
   providers: [
-    Identity,
     Journals,
     LimitWaiter,
     Peers,

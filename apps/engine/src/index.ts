@@ -28,13 +28,13 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
     options: { ...connectionOptions(settings.natsUrl, settings.access), queue: 'engines' },
   });
   await app.startAllMicroservices();
+  const { url, stop } = await serve(app, context);
   return {
-    url: await serve(app, context),
-    async stop() {
+    url,
+    stop: async () => {
       await commands.close();
-      await app.close();
+      await stop();
       await agents.mcpServers.close();
-      await log.close();
     },
   };
 }

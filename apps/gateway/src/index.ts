@@ -21,11 +21,5 @@ export async function startGateway(context: ServiceContext): Promise<RunningServ
   await protectBrowsers(app, settings.corsOrigins);
   await app.register(serveConsole);
   serveApiReference(app);
-  return {
-    url: await serve(app, context),
-    async stop() {
-      await app.close();
-      await log.close();
-    },
-  };
+  return serve(app, context);
 }

@@ -38,11 +38,5 @@ async function start(
   const log = await openLog(logSettings(context.env), context);
   const projector = new Projector(projectionOf(log), log, url, context.logger);
   const app = await createApplication(HistoryProjectorModule.register(projector, providers), context, log);
-  return {
-    url: await serve(app, context),
-    async stop() {
-      await app.close();
-      await log.close();
-    },
-  };
+  return serve(app, context);
 }

@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { createJiti } from 'jiti';
 import { z } from 'zod';
 import { EVENT_TYPES } from '@threadlog/events';
 import { HISTORY, TABLES } from '@threadlog/history';
 import type { ProjectionDefinition } from '@threadlog/sdk';
-import { messageOf, SettingError } from '@threadlog/service';
+import { loadModule, messageOf, SettingError } from '@threadlog/service';
 
 const isReserved = (table: string) =>
   table.startsWith('threadlog_') || TABLES.some(({ name }) => name === table);
@@ -25,21 +24,11 @@ const definition = z.strictObject({
   on: z.partialRecord(z.enum(EVENT_TYPES), z.function()),
 });
 
-/** The default export of a module in JavaScript or TypeScript. */
 export async function loadProjection(file: string): Promise<ProjectionDefinition> {
   if (!existsSync(file)) throw new SettingError(`${resolve(file)} does not exist. Name a projection module.`);
   try {
-    const jiti = createJiti(__filename, { fsCache: false });
-    const exported = await jiti.import<ProjectionDefinition>(resolve(file), { default: true });
-    const { error } = definition.safeParse(exported);
-    if (error) throw new Error(error.issues.map(describeIssue).join('; '));
-    return exported;
+    return (await loadModule(file, definition)).exported as ProjectionDefinition;
   } catch (error) {
     throw new SettingError(`Correct the projection module ${file}: ${messageOf(error)}`, { cause: error });
   }
-}
-
-function describeIssue(issue: z.core.$ZodIssue): string {
-  const { message } = (issue.code === 'invalid_key' && issue.issues[0]) || issue;
-  return `${issue.path.join('.') || 'its default export'}: ${message}`;
 }

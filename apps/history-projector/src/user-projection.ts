@@ -3,6 +3,7 @@ import { isTombstone } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
 import { isKnownEvent } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
+import { storableText } from '@threadlog/history';
 import { forgetCheckpoint, ownTable } from '@threadlog/projection';
 import type { BatchWriter, ProjectedTable, Projection, Sql } from '@threadlog/projection';
 import type { ProjectionDefinition, ProjectionSql } from '@threadlog/sdk';
@@ -121,7 +122,7 @@ function causeOf(error: unknown): string {
 
 /** PostgreSQL holds neither NUL nor half a surrogate pair, and one in a user's message must not stop a projection. */
 function storable(value: unknown): unknown {
-  if (typeof value === 'string') return value.toWellFormed().replaceAll('\0', '\uFFFD');
+  if (typeof value === 'string') return storableText(value);
   if (Array.isArray(value)) return value.map(storable);
   if (typeof value !== 'object' || value === null || Object.getPrototypeOf(value) !== Object.prototype)
     return value;

@@ -55,6 +55,17 @@ export function rowTime(value: string): string {
   return `${new Date(value).toISOString().slice(0, -5)}.${fraction.padEnd(6, '0')}Z`;
 }
 
+/** Only the first wrong item is named, since a body can hold millions. */
+export const textList = z
+  .array(z.unknown())
+  .check(({ value, issues }) => {
+    const index = value.findIndex((item) => typeof item !== 'string');
+    if (index >= 0)
+      issues.push({ code: 'invalid_type', expected: 'string', input: value[index], path: [index] });
+  })
+  .meta({ items: { type: 'string' } })
+  .pipe(z.array(text));
+
 /** It is not copied, so that a user's JSON stays as it was sent. */
 export const jsonObject = z
   .unknown()

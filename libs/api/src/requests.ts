@@ -1,7 +1,18 @@
 import { z } from 'zod';
-import { flag, jsonObject, oneOf, queryFlag, queryNumber, queryTime, text, toolType, uuid } from './fields';
+import {
+  flag,
+  jsonObject,
+  oneOf,
+  queryFlag,
+  queryNumber,
+  queryTime,
+  text,
+  textList,
+  toolType,
+  uuid,
+} from './fields';
 
-const tools = z.array(text).optional().describe('The only tools that the thread may call.');
+const tools = textList.optional().describe('The only tools that the thread may call.');
 const unsupported = z
   .unknown()
   .refine((value) => Array.isArray(value) && value.length === 0, 'are not supported')
@@ -43,7 +54,9 @@ export const CreateMissionDto = z.object({
   tools,
 });
 
-export const PageQuery = z.object({ limit: queryNumber(1, 1000).optional(), cursor: text.optional() });
+const cursor = text.optional().describe('The `next_cursor` of the page before.');
+export const PageQuery = z.object({ limit: queryNumber(1, 1000).optional(), cursor });
+/** `since` is included, and `until` is not. */
 export const PeriodQuery = z.object({ since: queryTime.optional(), until: queryTime.optional() });
 export const GatesQuery = PageQuery.extend({ thread_id: uuid.optional() });
 export const EventPageQuery = PageQuery.extend({

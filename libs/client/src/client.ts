@@ -44,24 +44,7 @@ export interface GateDecision {
   arguments?: object;
 }
 
-interface Paging {
-  limit?: number;
-  /** The `next_cursor` of the page before. */
-  cursor?: string;
-}
-
-/** RFC 3339 times. `since` is included and `until` is not. */
-interface Period {
-  since?: string;
-  until?: string;
-}
-
-interface ExecutionSearch extends Paging, Period {
-  tool?: string;
-  agent?: string;
-  type?: 'local' | 'mcp';
-  success?: boolean;
-}
+type Paging = Shape<'PageQuery'>;
 
 interface EventOptions extends StreamOptions {
   /** The version to start after, such as a state's `stream_cursor`. From the start, if absent. */
@@ -110,7 +93,7 @@ export class GatewayClient {
     return this.json('POST', '/api/chat/stop', { body: { thread_id: threadId } });
   }
 
-  history(threadId?: string, page: { limit?: number; before?: string } = {}): Promise<HistoryPage> {
+  history(threadId?: string, page: Omit<Shape<'HistoryQuery'>, 'thread_id'> = {}): Promise<HistoryPage> {
     return this.json('GET', '/api/chat/history', { query: { thread_id: threadId, ...page } });
   }
 
@@ -142,7 +125,7 @@ export class GatewayClient {
   }
 
   /** Across conversations, newest first. */
-  searchExecutions(search: ExecutionSearch = {}): Promise<Listing<ToolExecution>> {
+  searchExecutions(search: Shape<'ExecutionsQuery'> = {}): Promise<Listing<ToolExecution>> {
     return this.json('GET', '/api/tool-executions', { query: { ...search } });
   }
 
@@ -177,7 +160,7 @@ export class GatewayClient {
   }
 
   /** Of the last 30 days by default. */
-  stats(period: Period = {}): Promise<Stats> {
+  stats(period: Shape<'PeriodQuery'> = {}): Promise<Stats> {
     return this.json('GET', '/api/stats', { query: { ...period } });
   }
 

@@ -116,6 +116,16 @@ export class EventLog {
     }
   }
 
+  /** The entries after one sequence and up to another, as stored, of one conversation or of all. */
+  async *between(after: number, upTo: number, conversationId?: string): AsyncGenerator<LogEntry> {
+    if (after >= upTo) return;
+    for await (const batch of this.follow({ after, conversationId })) {
+      yield* batch.filter(({ sequence }) => sequence <= upTo);
+      // An empty batch ends it too, since the last one may have been erased.
+      if ((batch.at(-1)?.sequence ?? upTo) >= upTo) return;
+    }
+  }
+
   /** Gives events that were too large for a message their whole data back, in parts that fit in memory. */
   async *withWholeData(entries: readonly LogEntry[]): AsyncGenerator<LogEntry[]> {
     let part: LogEntry[] = [];

@@ -85,19 +85,22 @@ export function createApplication(
   return NestFactory.create<NestFastifyApplication>(root, adapter, options);
 }
 
-/** Starts the application, and returns its URL if it has an address. */
-export async function serve(app: NestFastifyApplication, { address, logger }: ServiceContext) {
+/** Starts the application, and listens if it has an address. */
+export async function serve(
+  app: NestFastifyApplication,
+  { address, logger }: ServiceContext,
+): Promise<RunningService> {
   await app.init();
-  if (!address) return undefined;
-  try {
-    await app.listen(address.port, address.host);
-  } catch (error) {
+  const log = app.get(EventLog);
+  const stop = () => app.close().then(() => log.close());
+  if (!address) return { stop };
+  await app.listen(address.port, address.host).catch(async (error: unknown) => {
     await app.close();
     throw new SettingError(
       `Cannot listen on ${address.host}:${address.port} (${messageOf(error)}). Set HOST and PORT to a free address.`,
     );
-  }
+  });
   const url = await app.getUrl();
   logger.info({ url }, 'Listening');
-  return url;
+  return { url, stop };
 }

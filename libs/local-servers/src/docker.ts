@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import { messageOf } from '@threadlog/service';
 import type { RunningServer } from './managed-server';
 import { LOOPBACK } from './ports';
 import { launchProcess } from './server-process';
-import { messageOf, run } from './support';
+import { run } from './support';
 
 const ENGINE_TIMEOUT_MS = 5_000;
 

@@ -6,7 +6,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect, type JetStreamClient } from 'nats';
 import { Client } from 'pg';
-import { provideServers, startNats, startNatsCluster, startPostgres } from './index';
+import { startNatsCluster } from '../../../test/support/nats-cluster';
+import { provideServers, startNats, startPostgres } from './index';
 import { natsConfig } from './nats-config';
 import { identify } from './processes';
 

@@ -71,16 +71,6 @@ export async function manageServer(
   return server;
 }
 
-/** Starts all or none: if one fails, the others are stopped. */
-export async function allStarted<T extends ManagedServer>(starts: Promise<T>[]): Promise<T[]> {
-  const outcomes = await Promise.allSettled(starts);
-  const started = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
-  const failure = outcomes.find((outcome) => outcome.status === 'rejected');
-  if (!failure) return started;
-  await stopAll(started);
-  throw failure.reason;
-}
-
 export async function stopAll(servers: ManagedServer[]): Promise<void> {
   await Promise.all(servers.map((server) => server.stop()));
 }

@@ -1,5 +1,3 @@
-import { LOOPBACK } from './ports';
-
 /** Further lines for the config, and for its jetstream block. */
 export interface NatsExtras {
   config?: string;
@@ -12,10 +10,9 @@ export interface NatsSettings {
   port: number;
   storeDir: string;
   version: { major: number; minor: number };
-  cluster?: { serverName: string; routePort: number; peerRoutePorts: number[] };
 }
 
-export function natsConfig({ host, port, storeDir, version, cluster, extras }: NatsSettings): string {
+export function natsConfig({ host, port, storeDir, version, extras }: NatsSettings): string {
   // By default the server syncs every two minutes, and a power failure loses acknowledged events.
   // Servers before 2.10 refuse the setting.
   const canSyncAlways = version.major > 2 || version.minor >= 10;
@@ -28,18 +25,5 @@ export function natsConfig({ host, port, storeDir, version, cluster, extras }: N
     '}',
     ...(extras?.config ? [extras.config] : []),
   ];
-  if (cluster) {
-    const routes = cluster.peerRoutePorts.map((routePort) => `nats://${LOOPBACK}:${routePort}`);
-    lines.push(
-      `server_name: "${cluster.serverName}"`,
-      'cluster {',
-      '  name: threadlog',
-      // Clients are given every URL, and one that goes through a proxy must not learn a way around it.
-      '  no_advertise: true',
-      `  listen: "${LOOPBACK}:${cluster.routePort}"`,
-      `  routes: ${JSON.stringify(routes)}`,
-      '}',
-    );
-  }
   return `${lines.join('\n')}\n`;
 }

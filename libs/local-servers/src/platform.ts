@@ -1,4 +1,5 @@
-import { isRoot, messageOf, readIfPresent } from './support';
+import { messageOf } from '@threadlog/service';
+import { isRoot, readIfPresent } from './support';
 
 function distributionFamily(): string[] {
   const release = readIfPresent('/etc/os-release') ?? '';

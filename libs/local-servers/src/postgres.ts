@@ -1,19 +1,19 @@
 import { resolve } from 'node:path';
 import { Client } from 'pg';
+import { messageOf } from '@threadlog/service';
 import { unpackedPostgres } from './distribution-packages';
 import { hasLocalDocker, launchContainer } from './docker';
-import { type Launch, type ManagedServer, manageServer, type ServerOptions } from './managed-server';
+import { manageServer, type Launch, type ManagedServer, type ServerOptions } from './managed-server';
 import { freePort, LOOPBACK } from './ports';
 import { installedPostgres, postgresFromBinary } from './postgres-binary';
 import {
   DATABASE,
   openCluster,
-  type PostgresCluster,
   READY_LINE,
   serverArguments,
   SUPERUSER,
+  type PostgresCluster,
 } from './postgres-cluster';
-import { messageOf } from './support';
 
 const IMAGE_MAJOR = '17';
 

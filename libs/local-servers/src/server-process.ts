@@ -2,10 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { messageOf } from '@threadlog/service';
 import type { RunningServer } from './managed-server';
-import { identify, killWithChildren, type ProcessIdentity, shutDown, signal } from './processes';
+import { identify, killWithChildren, shutDown, signal, type ProcessIdentity } from './processes';
 import { ServerLog } from './server-log';
-import { messageOf, readIfPresent, waitUntil } from './support';
+import { readIfPresent, waitUntil } from './support';
 
 const START_TIMEOUT_MS = 120_000;
 

@@ -11,11 +11,6 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return typeof error === 'object' && error !== null && 'code' in error && codes.includes(String(error.code));
 }
 
-export function messageOf(error: unknown): string {
-  const described = typeof error === 'object' && error !== null && 'message' in error;
-  return String(described ? error.message : error).trim();
-}
-
 export function readIfPresent(path: string): string | undefined {
   try {
     return readFileSync(path, 'utf8');

@@ -2,11 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { isTombstone, START, userToken } from '@threadlog/event-log';
 import type { EventLog } from '@threadlog/event-log';
 import { deriveId, isUuid } from '@threadlog/events';
+import type { SendMessage } from '@threadlog/events';
 import { extendChain, MissionError, newMission } from './mission';
 import type { Mission, MissionRequest } from './mission';
 
 /** Sends a mission's goal, once for each key, and returns the message's id. */
-export type SendGoal = (mission: Mission, idempotencyKey: string, missionChain: string[]) => Promise<string>;
+export type SendGoal = (
+  goal: Omit<SendMessage, 'type' | 'messageId'>,
+  idempotencyKey: string,
+) => Promise<string>;
 
 const MAX_ACTIVE = 100;
 const PATIENCE = { patienceMs: 8000 };
@@ -65,7 +69,13 @@ export class Missions {
     firedFrom: readonly string[] = [],
   ): Promise<string> {
     if (mission.status !== 'active') throw new MissionError('conflict', 'The mission is completed.');
-    const last_message_id = await this.send(mission, idempotencyKey, extendChain(firedFrom, mission));
+    const { user_id: userId, thread_id: conversationId, goal: content } = mission;
+    const grant = { agent: mission.agent ?? undefined, tools: mission.tools ?? undefined };
+    const goal = { conversationId, caller: { userId, admin: false }, content, ...grant };
+    const last_message_id = await this.send(
+      { ...goal, missionChain: extendChain(firedFrom, mission) },
+      idempotencyKey,
+    );
     const fired = { last_message_id, last_fired_at: new Date().toISOString(), last_error: null };
     await this.change(mission, (current) => (current.last_message_id === last_message_id ? {} : fired));
     return last_message_id;

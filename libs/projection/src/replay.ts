@@ -74,7 +74,7 @@ export class Replay {
     while (this.sequence < target) {
       await rideOutOutage('replay the log', async () => {
         const from = this.sequence;
-        // Progress earns the next outage its own patience.
+        // If some events were read, start the retry deadline again.
         await this.read(target).catch((error: unknown) => {
           if (this.sequence === from) throw error;
         });

@@ -1,5 +1,6 @@
 export * from './error-text';
 export * from './keep-running';
+export * from './load-module';
 export * from './logger';
 export * from './readiness';
 export * from './settings';

@@ -4,10 +4,12 @@ import { countInstances, readCheckpoint } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
 import type { Refusal } from './incoming';
 
-const STALL_MS = 60_000;
-
 /** Waits for history to reach `sequence`. If it will not, this says why. */
-export async function awaitProjector(tables: Sql, sequence: number): Promise<string | undefined> {
+export async function awaitProjector(
+  tables: Sql,
+  sequence: number,
+  stallMs = 60_000,
+): Promise<string | undefined> {
   let moved = { to: 0, at: performance.now() };
   for (; ; await sleep(25)) {
     const checkpoint = await readCheckpoint(tables, HISTORY);
@@ -17,7 +19,7 @@ export async function awaitProjector(tables: Sql, sequence: number): Promise<str
     const { active, standby } = await countInstances(tables, HISTORY);
     if (active + standby === 0) return 'No projector is running; start one.';
     if (reached > moved.to) moved = { to: reached, at: performance.now() };
-    if (performance.now() - moved.at > STALL_MS) return 'The projector has stalled; see `threadlog status`.';
+    if (performance.now() - moved.at > stallMs) return 'The projector has stalled; see `threadlog status`.';
   }
 }
 

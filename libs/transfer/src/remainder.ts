@@ -18,7 +18,7 @@ export function remainder(incoming: Incoming, logged: readonly Envelope[]): Rema
   const events = logged.filter(isKnownEvent);
   const [first] = events;
   if (first?.type === 'ConversationErased') return { drafts: [] };
-  if (first && (!isImported(first) || first.userid !== incoming.userId || !v1Of(first) !== !isV1(incoming))) {
+  if (first && !isEarlierImportOf(incoming, first)) {
     return { problem: 'Its id belongs to another conversation in the log, which was left as it is.' };
   }
   const imported = events.filter(isImported);
@@ -38,6 +38,11 @@ export function remainder(incoming: Incoming, logged: readonly Envelope[]): Rema
     };
   }
   return { drafts };
+}
+
+function isEarlierImportOf(incoming: Incoming, first: ThreadlogEvent): boolean {
+  const wasFromV1 = v1Of(first) !== undefined;
+  return isImported(first) && first.userid === incoming.userId && wasFromV1 === isV1(incoming);
 }
 
 const startsOrEndsThread = ({ type }: Draft) => /^Thread(Started|Completed|Failed|Stopped)$/.test(type);

@@ -40,15 +40,9 @@ async function takenInTables(tables: Sql | undefined, ids: string[], conversatio
 
 async function rowOwnersAfter(log: EventLog, after: number): Promise<Map<string, string>> {
   const owners = new Map<string, string>();
-  const { lastSequence } = await log.info();
-  if (lastSequence <= after) return owners;
-  for await (const batch of log.follow({ after })) {
-    for (const entry of batch) {
-      if ('event' in entry && isKnownEvent(entry.event) && entry.event.type === 'V1RowImported') {
-        owners.set(entry.event.data.id, entry.conversationId);
-      }
-    }
-    if ((batch.at(-1)?.sequence ?? lastSequence) >= lastSequence) break;
+  for await (const entry of log.between(after, (await log.info()).lastSequence)) {
+    if ('event' in entry && isKnownEvent(entry.event) && entry.event.type === 'V1RowImported')
+      owners.set(entry.event.data.id, entry.conversationId);
   }
   return owners;
 }

@@ -6,15 +6,14 @@ import { operatorEnvironment, withLog } from '../connections';
 import { printResult } from '../output';
 import { withProgress } from '../progress';
 
-export function addBackupCommands(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command('backup')
     .description("save the events, large bodies, state and subscribers' positions, while they are in use")
     .argument('<dir>', 'a new or empty folder')
-    .action(async (dir: string, _flags, command: Command) => {
+    .action(async (dir: string) => {
       const saved = await withLog((log) => inKibibytes((report) => backUp(log, dir, report)));
       await printResult(
-        command,
         { directory: dir, ...saved },
         ({ events, bytes }) => `Saved ${events} events to ${dir} (${bytes} bytes).`,
       );
@@ -24,10 +23,9 @@ export function addBackupCommands(program: Command): void {
     .command('restore')
     .description('load a backup into a NATS whose log is empty')
     .argument('<dir>', 'a folder that `threadlog backup` wrote')
-    .action(async (dir: string, _flags, command: Command) => {
+    .action(async (dir: string) => {
       const backup = await readBackup(dir, logSettings(operatorEnvironment()).namespace);
       await printResult(
-        command,
         await withLog((log) => inKibibytes((report) => restore(log, backup, report))),
         ({ events, created_at }) =>
           `Restored ${events} events, saved at ${created_at}. An empty database fills by itself; ` +

@@ -23,22 +23,22 @@ function renderLetter(letter: DeadLetter): string {
   return [subscriber, sequence, type ?? '?', conversation_id, failed_at, why].join('  ');
 }
 
-export function addDeadLetters(program: Command): void {
+export function addCommands(program: Command): void {
   const deadLetters = program.command('dead-letters').description('events that a subscriber gave up on');
   deadLetters
     .command('list')
     .description('list them, in the order of the log')
     .argument('[subscriber]', "only this subscriber's", subscriberName)
-    .action(async (name: string | undefined, _flags, command: Command) => {
+    .action(async (name: string | undefined) => {
       const items = await withLog((log) => listDeadLetters(log, name));
-      await printResult(command, { items }, () => items.map(renderLetter).join('\n') || 'No dead letters.');
+      await printResult({ items }, () => items.map(renderLetter).join('\n') || 'No dead letters.');
     });
   deadLetters
     .command('retry')
     .description('have a subscriber handle its dead letters again')
     .argument('<subscriber>', 'its name', subscriberName)
     .argument('[sequence]', 'only this event', positiveInteger)
-    .action(async (name: string, sequence: number | undefined, _flags, command: Command) => {
+    .action(async (name: string, sequence: number | undefined) => {
       const requested = await withLog(async (log) => {
         const all = await listDeadLetters(log, name);
         const chosen = all.filter((letter) => sequence === undefined || letter.sequence === sequence);
@@ -50,7 +50,7 @@ export function addDeadLetters(program: Command): void {
         throw new Error(`Subscriber ${name} has no ${what}. See \`threadlog dead-letters list\`.`);
       }
       const text = `Asked ${name} to retry ${requested.length}. Each leaves the list once it has been handled.`;
-      await printResult(command, { requested }, () => text);
+      await printResult({ requested }, () => text);
     });
 
   addSubscribers(program);
@@ -61,21 +61,21 @@ function addSubscribers(program: Command): void {
   subscribers
     .command('list')
     .description('show how far behind each one is')
-    .action(async (_flags, command: Command) => {
+    .action(async () => {
       const items = await withLog(listSubscribers);
       const lines = items.map(
         (item) => `${item.name}  ${item.pending} pending  ${item.dead_letters} dead letters`,
       );
-      await printResult(command, { items }, () => lines.join('\n') || 'No subscribers.');
+      await printResult({ items }, () => lines.join('\n') || 'No subscribers.');
     });
   subscribers
     .command('remove')
     .description("forget a stopped subscriber's position and dead letters")
     .argument('<subscriber>', 'its name', subscriberName)
-    .action(async (name: string, _flags, command: Command) => {
+    .action(async (name: string) => {
       if (!(await withLog((log) => removeSubscriber(log, name)))) {
         throw new Error(`There is no subscriber ${name}. See \`threadlog subscribers list\`.`);
       }
-      await printResult(command, { removed: name }, () => `Removed ${name}.`);
+      await printResult({ removed: name }, () => `Removed ${name}.`);
     });
 }

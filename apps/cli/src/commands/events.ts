@@ -1,13 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Option } from 'commander';
 import type { Command } from 'commander';
 import { isLogOutage } from '@threadlog/event-log';
 import type { EventLog, LogEntry } from '@threadlog/event-log';
 import { EVENT_TYPES } from '@threadlog/events';
 import type { Envelope } from '@threadlog/events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { uuid } from '../arguments';
 import { withLog } from '../connections';
-import { print, say, wantsJson } from '../output';
+import { format, print, say } from '../output';
 
 interface EventFlags {
   conversation?: string;
@@ -15,16 +15,15 @@ interface EventFlags {
   follow?: boolean;
 }
 
-export function addEvents(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command('events')
-    .description('print events as JSON lines')
     .option('--conversation <id>', 'only this conversation', uuid)
     .addOption(new Option('--type <type>', 'only this type').choices(EVENT_TYPES))
     .option('--follow', 'go on printing new events')
-    .action((flags: EventFlags, command: Command) =>
+    .action((flags: EventFlags) =>
       withLog(async (log) => {
-        const asList = wantsJson(command) && !flags.follow;
+        const asList = format.isJson && !flags.follow;
         let separator = '';
         if (asList) await print('[');
         for await (const event of events(log, flags)) {
@@ -37,9 +36,8 @@ export function addEvents(program: Command): void {
 }
 
 async function* events(log: EventLog, flags: EventFlags): AsyncGenerator<Envelope> {
-  for await (const entry of flags.follow
-    ? forever(log, flags.conversation)
-    : untilNow(log, flags.conversation)) {
+  const read = flags.follow ? forever : untilNow;
+  for await (const entry of read(log, flags.conversation)) {
     if (!('event' in entry)) say(`Skipped event ${entry.sequence}: ${entry.problem}.`);
     else if (flags.type === undefined || entry.event.type === flags.type) yield entry.event;
   }
@@ -50,11 +48,7 @@ async function* untilNow(log: EventLog, conversationId?: string): AsyncGenerator
     ? (await log.lastEntry(conversationId))?.sequence
     : (await log.info()).lastSequence;
   if (end === undefined) throw new Error(`The log has no conversation ${conversationId}.`);
-  if (end === 0) return;
-  for await (const batch of log.follow({ after: 0, conversationId })) {
-    yield* batch.filter(({ sequence }) => sequence <= end);
-    if ((batch.at(-1)?.sequence ?? end) >= end) return;
-  }
+  yield* log.between(0, end, conversationId);
 }
 
 async function* forever(log: EventLog, conversationId?: string): AsyncGenerator<LogEntry> {

@@ -4,15 +4,15 @@ import { gatewayClient } from '../gateway-client';
 import { printResult } from '../output';
 import { renderGate, renderTurn } from '../render';
 
-export function addHistory(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command('history')
     .description("print a conversation's turns with their tool calls")
     .argument('[id]', 'the conversation; by default the active one', uuid)
     .option('--limit <rows>', 'rows in the page, rounded up to whole turns', positiveInteger)
     .option('--before <time>', 'the page before this RFC 3339 time')
-    .action(async (id: string | undefined, flags: { limit?: number; before?: string }, command: Command) => {
-      await printResult(command, await gatewayClient().history(id, flags), (page) =>
+    .action(async (id: string | undefined, flags: { limit?: number; before?: string }) => {
+      await printResult(await gatewayClient().history(id, flags), (page) =>
         [
           ...(page.has_more ? [`Older turns: add --before ${page.oldest_timestamp}`] : []),
           ...(page.turns.length > 0 ? page.turns.map(renderTurn) : ['No turns yet.']),

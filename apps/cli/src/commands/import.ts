@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import type { Command } from 'commander';
 import type { EventLog } from '@threadlog/event-log';
 import { connectDatabase } from '@threadlog/projection';
@@ -16,6 +16,7 @@ import {
   withoutTakenRowIds,
 } from '@threadlog/transfer';
 import type { ImportSummary, Incoming, Refusal } from '@threadlog/transfer';
+import { userId } from '../arguments';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
 import { startProgress } from '../progress';
@@ -28,7 +29,7 @@ interface ImportFlags {
 
 const LISTED_IDS = 10;
 
-export function addImport(program: Command): void {
+export function addCommands(program: Command): void {
   const fromV1 = new Option('--from-v1 <url>', 'read a v1 PostgreSQL database instead of files');
   program
     .command('import')
@@ -53,13 +54,8 @@ export function addImport(program: Command): void {
         if (imported.conversations.length + imported.skipped > 0) await catchUp(log, imported);
         return imported;
       });
-      await printResult(command, summary, render);
+      await printResult(summary, render);
     });
-}
-
-function userId(text: string): string {
-  if (/^\P{Cc}{1,256}$/u.test(text) && text.trim() !== '') return text;
-  throw new InvalidArgumentError('It must have 1 to 256 characters, and no control characters.');
 }
 
 function refuse({ place, problem }: Refusal): void {

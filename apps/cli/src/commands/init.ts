@@ -39,19 +39,15 @@ ${isTypeScript ? '' : "/** @type {import('threadlog').Config} */\n"}export defau
 `;
 }
 
-export function addInit(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command('init')
     .option('--js', `write ${JAVASCRIPT_FILE} instead of ${TYPESCRIPT_FILE}`)
-    .action(async ({ js }: { js?: boolean }, command: Command) => {
+    .action(async ({ js }: { js?: boolean }) => {
       const existing = [TYPESCRIPT_FILE, JAVASCRIPT_FILE].find((file) => existsSync(file));
       if (existing) throw new Error(`${existing} already exists. Edit it, or move it away first.`);
       const file = js ? JAVASCRIPT_FILE : TYPESCRIPT_FILE;
       writeFileSync(file, starter(!js), { flag: 'wx' });
-      await printResult(
-        command,
-        { file },
-        () => `Wrote ${file}. Choose its model, then run \`threadlog up\`.`,
-      );
+      await printResult({ file }, () => `Wrote ${file}. Choose its model, then run \`threadlog up\`.`);
     });
 }

@@ -1,15 +1,14 @@
 import type { Command } from 'commander';
-import { collectDefaultMetrics } from 'prom-client';
 import { loadUserProjection, startUserProjector } from '@threadlog-apps/history-projector';
 import { HistoryProjection } from '@threadlog/history';
 import { rebuild, verify } from '@threadlog/projection';
 import type { Counts, Difference, Rebuilt, ReplayJob, Verified } from '@threadlog/projection';
-import { address, createLogger, databaseUrl, Readiness } from '@threadlog/service';
+import { createLogger, databaseUrl } from '@threadlog/service';
 import { operatorEnvironment, withLog } from '../connections';
 import { keepHeapSmall } from '../heap';
 import { printResult } from '../output';
 import { withProgress } from '../progress';
-import { shutdownRequested } from '../shutdown';
+import { runService } from './services';
 
 const PROJECT_PORT = 3003;
 const PROJECTION_FLAG = ['--projection <file>', 'a module of your own, in place of the history'] as const;
@@ -18,37 +17,34 @@ interface Flags {
   projection?: string;
 }
 
-export function addProjectionCommands(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command('project')
-    .description('keep your own tables up to date from the log')
     .argument('<file>', 'a module whose default export is a defineProjection')
-    .action(async (file: string) => {
-      const env = operatorEnvironment();
-      const context = { env, logger: createLogger(env, 'project'), readiness: new Readiness() };
-      collectDefaultMetrics();
-      const stopping = shutdownRequested();
-      const starting = startUserProjector({ ...context, address: address(env, PROJECT_PORT) }, file);
-      const service = await Promise.race([starting, stopping]);
-      await stopping;
-      await service?.stop();
-    });
+    .action((file: string) =>
+      runService(
+        'project',
+        PROJECT_PORT,
+        (context) => startUserProjector(context, file),
+        operatorEnvironment(),
+      ),
+    );
 
   program
     .command('rebuild')
     .description('replay the log and make the tables match it, while they are in use')
     .option(...PROJECTION_FLAG)
-    .action(async (flags: Flags, command: Command) => {
-      await printResult(command, await replay(flags, rebuild), renderRebuilt);
+    .action(async (flags: Flags) => {
+      await printResult(await replay(flags, rebuild), renderRebuilt);
     });
 
   program
     .command('verify')
     .description('compare the tables with a replay of the log, and exit 1 on a difference')
     .option(...PROJECTION_FLAG)
-    .action(async (flags: Flags, command: Command) => {
+    .action(async (flags: Flags) => {
       const verified = await replay(flags, verify);
-      await printResult(command, verified, renderVerified);
+      await printResult(verified, renderVerified);
       if (!verified.ok) process.exitCode = 1;
     });
 }

@@ -5,7 +5,7 @@ import type { GatewayClient } from '@threadlog/client';
 import { userMessageId } from '@threadlog/events';
 import { uuid } from '../arguments';
 import { gatewayClient } from '../gateway-client';
-import { print, printResult, say, wantsJson } from '../output';
+import { format, print, printResult, say } from '../output';
 import { renderGate } from '../render';
 import { GateKeeper } from '../sending/gate-keeper';
 import { GOES_ON, offerStopOnInterrupt } from '../sending/interrupt';
@@ -26,7 +26,7 @@ interface Sent {
 
 const OFFLINE_MS = 60_000;
 
-export function addSend(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command('send')
     .description('send a message, stream the reply, and ask at each gate')
@@ -34,23 +34,23 @@ export function addSend(program: Command): void {
     .option('--conversation <id>', 'the conversation; by default the active one', uuid)
     .addOption(new Option('--new', 'start a new conversation').conflicts('conversation'))
     .option('--agent <name>', 'the agent that answers')
-    .action(async (text: string, flags: SendFlags, command: Command) => {
+    .action(async (text: string, flags: SendFlags) => {
       const client = gatewayClient();
       const content = text === '-' ? await readAll(process.stdin) : text;
       const existing = flags.conversation ?? (flags.new ? null : (await client.threads()).active_thread);
       const threadId = existing ?? (await client.newThread()).id;
       const { message_id } = await client.send(content, { threadId, agent: flags.agent });
-      await attend({ client, threadId, turnId: message_id }, wantsJson(command));
+      await attend({ client, threadId, turnId: message_id }, format.isJson);
     });
 
   program
     .command('stop')
     .argument('[id]', 'the conversation; by default the active one', uuid)
-    .action(async (id: string | undefined, _flags, command: Command) => {
+    .action(async (id: string | undefined) => {
       const client = gatewayClient();
       const threadId = id ?? (await client.threads()).active_thread;
       const result = threadId ? await client.stop(threadId) : { stopped: false };
-      await printResult(command, result, ({ stopped }) => (stopped ? 'Stopped.' : 'No thread is running.'));
+      await printResult(result, ({ stopped }) => (stopped ? 'Stopped.' : 'No thread is running.'));
     });
 }
 

@@ -7,14 +7,14 @@ import { databaseUrl } from '@threadlog/service';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult } from '../output';
 
-export function addStatus(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command('status')
     .description('show log size, projector lag, open gates and quarantined conversations')
-    .action(async (_flags, command: Command) => {
+    .action(async () => {
       const database = new HistoryDatabase(databaseUrl(operatorEnvironment()));
       try {
-        await printResult(command, await withLog((log) => readStatus(log, database)), render);
+        await printResult(await withLog((log) => readStatus(log, database)), render);
       } finally {
         await database.close();
       }

@@ -15,14 +15,14 @@ import { GATEWAY_PORT } from './services';
 
 const READY_WAIT_MS = 10_000;
 
-export function addUp(program: Command): void {
+export function addCommands(program: Command): void {
   program
     .command('up')
     .description('run all three services, with a local NATS and PostgreSQL unless their URLs are set')
-    .action((_options, command: Command) => up(process.env, command));
+    .action(() => up(process.env));
 }
 
-async function up(given: Environment, command: Command): Promise<void> {
+async function up(given: Environment): Promise<void> {
   const gatewayAddress = address(given, GATEWAY_PORT);
   const isOwnToken = setting(given, 'THREADLOG_TOKEN') !== undefined;
   const token = isOwnToken ? adminToken(given) : localToken(given);
@@ -55,9 +55,7 @@ async function up(given: Environment, command: Command): Promise<void> {
       const { url, stop } = await startGateway({ ...context('gateway'), address: gatewayAddress });
       stops.push(stop, announceRun(given, { ...settings, THREADLOG_URL: url }));
       await untilReady(readiness);
-      await printResult(command, { url, token }, () =>
-        banner(url, isOwnToken ? undefined : token, agents.isDemo),
-      );
+      await printResult({ url, token }, () => banner(url, isOwnToken ? undefined : token, agents.isDemo));
     };
     await Promise.race([start(), stopping]);
     await stopping;

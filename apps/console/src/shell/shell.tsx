@@ -9,7 +9,7 @@ import { Empty, Problem } from '../ui/states';
 import { Page } from './page';
 import { Sidebar } from './sidebar';
 
-/** An address added here must also be served: see PAGES in the gateway's console module. */
+/** An address added here must also be served: see PAGES in the gateway's http/console.ts. */
 export function Shell() {
   const [path] = useLocation();
   const broken = (

@@ -1,8 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { createJiti } from 'jiti';
-import type { z } from 'zod';
-import { messageOf, setting, SettingError } from '@threadlog/service';
+import { loadModule, messageOf, setting, SettingError } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
 import { McpServers } from '../mcp/servers';
 import { createModel } from '../models/create-model';
@@ -27,22 +25,13 @@ export async function loadAgents(env: Environment): Promise<Agents> {
     );
   }
   try {
-    const exported = await createJiti(__filename, { fsCache: false }).import(resolve(file), {
-      default: true,
-    });
-    const checked = configSchema.safeParse(exported);
-    if (!checked.success) throw new Error(checked.error.issues.map(describeIssue).join('; '));
-    return await buildAgents(checked.data, dirname(resolve(file)), env);
+    const { checked } = await loadModule(file, configSchema);
+    return await buildAgents(checked, dirname(resolve(file)), env);
   } catch (error) {
     throw new SettingError(`Correct the config module ${file} (THREADLOG_CONFIG): ${messageOf(error)}`, {
       cause: error,
     });
   }
-}
-
-function describeIssue(issue: z.core.$ZodIssue): string {
-  const message = issue.code === 'invalid_key' ? issue.issues[0]?.message : issue.message;
-  return `${issue.path.join('.') || 'its default export'}: ${message}`;
 }
 
 async function buildAgents(

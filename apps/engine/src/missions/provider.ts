@@ -9,19 +9,10 @@ export const missionsProvider: Provider = {
   provide: Missions,
   inject: [EventLog, ModuleRef],
   useFactory: (log: EventLog, modules: ModuleRef) =>
-    new Missions(log, 'engine', async (mission, idempotencyKey, missionChain) => {
-      const messageId = deriveId(mission.id, 'firing', idempotencyKey);
+    new Missions(log, 'engine', async (goal, idempotencyKey) => {
+      const messageId = deriveId(goal.conversationId, 'firing', idempotencyKey);
       // Looked up late: the handler runs the tools that fire missions.
-      const reply = await modules.get(CommandHandler).handle({
-        type: 'SendMessage',
-        conversationId: mission.thread_id,
-        caller: { userId: mission.user_id, admin: false },
-        messageId,
-        content: mission.goal,
-        agent: mission.agent ?? undefined,
-        tools: mission.tools ?? undefined,
-        missionChain,
-      });
+      const reply = await modules.get(CommandHandler).handle({ type: 'SendMessage', messageId, ...goal });
       if (!('refused' in reply)) return messageId;
       throw reply.refused === 'unavailable'
         ? new Error(reply.message)

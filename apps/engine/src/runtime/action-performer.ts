@@ -16,7 +16,7 @@ import { screen } from '../tools/screen';
 import { runWatched, StrayError } from '../tools/stray-errors';
 import type { Invocation } from '../tools/tool';
 import { withDeadline } from './deadline';
-import { Identity } from './identity';
+import { engineId } from './identity';
 import { UNTIL_SHUTDOWN } from './journal';
 import type { Journal } from './journal';
 import { Journals } from './journals';
@@ -31,7 +31,6 @@ export class ActionPerformer {
     private readonly agents: Agents,
     private readonly log: EventLog,
     private readonly journals: Journals,
-    private readonly identity: Identity,
     private readonly missions: Missions,
     private readonly limits: LimitWaiter,
     @Inject(LOGGER) private readonly logger: Logger,
@@ -39,7 +38,6 @@ export class ActionPerformer {
 
   async perform(journal: Journal, thread: Thread, action: Action, task: Task): Promise<void> {
     const { controller } = task;
-    const { engineId } = this.identity;
     const { rules } = this.agents;
     const { screening, tool, input } = await screen(
       this.agents.find(action.agent),

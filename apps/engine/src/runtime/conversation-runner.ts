@@ -12,6 +12,7 @@ import type { Thread } from '../core/state';
 import { msUntilOverdue } from '../core/time-limit';
 import type { Redact } from '../redaction';
 import type { ActionPerformer } from './action-performer';
+import { engineId } from './identity';
 import type { Journal } from './journal';
 import { takeovers } from './metrics';
 import type { Peers } from './peers';
@@ -20,7 +21,6 @@ import type { StepPerformer } from './step-performer';
 import type { Task } from './task';
 
 export interface RunnerParts {
-  engineId: string;
   rules: Rules;
   slots: Slots;
   steps: StepPerformer;
@@ -58,7 +58,7 @@ export class ConversationRunner {
       while (await this.advance()) {
         if (!this.isDirty) await this.nextChange();
       }
-      const { engineId, rules } = this.parts;
+      const { rules } = this.parts;
       if (this.mode === 'draining') await this.journal.commit((state) => release(state, engineId, rules));
     } finally {
       this.mode = 'ended';
@@ -95,7 +95,7 @@ export class ConversationRunner {
   /** Resolves when something has happened, or a run is out of time. */
   private async nextChange(): Promise<void> {
     const { state } = this.journal;
-    const { engineId, rules } = this.parts;
+    const { rules } = this.parts;
     const ms =
       state.thread && isOwnedBy(state, engineId) ? msUntilOverdue(state.thread, rules, Date.now()) : Infinity;
     const timer = Number.isFinite(ms) ? setTimeout(this.poke, ms) : undefined;
@@ -105,7 +105,7 @@ export class ConversationRunner {
 
   /** Returns whether there is anything left to wait for. */
   private async advance(): Promise<boolean> {
-    const { engineId, rules } = this.parts;
+    const { rules } = this.parts;
     do {
       this.isDirty = false;
       if (this.failure) throw this.failure.error;
@@ -130,7 +130,7 @@ export class ConversationRunner {
 
   private abortLostWork(): void {
     const { state } = this.journal;
-    if (isOwnedBy(state, this.parts.engineId)) return;
+    if (isOwnedBy(state, engineId)) return;
     this.abort(({ idempotentCall }) => !idempotentCall || !isStillOpen(state, idempotentCall));
   }
 
@@ -165,7 +165,7 @@ export class ConversationRunner {
   }
 
   private situation(): Situation {
-    const { engineId, rules } = this.parts;
+    const { rules } = this.parts;
     const mayClaim = typeof this.slot === 'function' && this.mode === 'running';
     return {
       engineId,

@@ -15,7 +15,7 @@ import type { ModelAnswer, ModelRequest } from '../models/model';
 import { withRetries } from '../models/retry';
 import { checkOutput } from '../models/structured-output';
 import { withDeadline } from './deadline';
-import { Identity } from './identity';
+import { engineId } from './identity';
 import type { Journal } from './journal';
 import type { Task } from './task';
 
@@ -25,7 +25,6 @@ export class StepPerformer {
   constructor(
     private readonly agents: Agents,
     private readonly log: EventLog,
-    private readonly identity: Identity,
   ) {}
 
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
@@ -56,7 +55,6 @@ export class StepPerformer {
         `The model did not finish within modelTimeoutMs (${agent.modelTimeoutMs} ms).`,
       );
 
-    const { engineId } = this.identity;
     const recorded = await journal.commit((state) =>
       settleStep(state, run, outcome, { engineId, now: Date.now(), rules: this.agents.rules }),
     );

@@ -8,7 +8,7 @@ import { needOf } from '../core/plan';
 import { ActionPerformer } from './action-performer';
 import { ConversationRunner } from './conversation-runner';
 import type { RunnerParts } from './conversation-runner';
-import { Identity } from './identity';
+import { engineId } from './identity';
 import type { Journal } from './journal';
 import { Journals } from './journals';
 import { Peers } from './peers';
@@ -29,13 +29,12 @@ export class Supervisor {
     private readonly peers: Peers,
     private readonly journals: Journals,
     @Inject(LOGGER) private readonly logger: Logger,
-    { engineId }: Identity,
     slots: Slots,
     steps: StepPerformer,
     actions: ActionPerformer,
   ) {
     const { rules, redactError } = agents;
-    this.parts = { engineId, rules, redactError, slots, steps, actions, peers, logger };
+    this.parts = { rules, redactError, slots, steps, actions, peers, logger };
   }
 
   /** Resolves when this engine has done what it can for now; undefined if it is not working on the conversation. */
@@ -47,7 +46,7 @@ export class Supervisor {
     const { conversationId } = journal;
     const owner = journal.state.thread?.owner;
     const needsEngine = needOf(journal.state, this.agents.rules, Date.now()).kind === 'engine';
-    const isOthers = owner !== undefined && owner !== this.parts.engineId;
+    const isOthers = owner !== undefined && owner !== engineId;
     const silentEngine = needsEngine && isOthers ? owner : undefined;
     if (silentEngine && !(await this.peers.ignoresNudge(silentEngine, conversationId))) return;
 

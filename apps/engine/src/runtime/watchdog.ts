@@ -9,7 +9,7 @@ import { keepRunning, logText, Readiness } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { needOf } from '../core/plan';
-import { Identity } from './identity';
+import { engineId } from './identity';
 import type { Journal } from './journal';
 import { Journals } from './journals';
 import { Supervisor } from './supervisor';
@@ -35,7 +35,6 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly journals: Journals,
     private readonly supervisor: Supervisor,
     private readonly agents: Agents,
-    private readonly identity: Identity,
     private readonly missions: Missions,
     @Inject(LOGGER) private readonly logger: Logger,
     readiness: Readiness,
@@ -47,7 +46,7 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
 
   onApplicationBootstrap(): void {
     const { signal } = this.stopping;
-    this.log.signals.onNudge(this.identity.engineId, (conversationId) => {
+    this.log.signals.onNudge(engineId, (conversationId) => {
       if (isUuid(conversationId)) void this.inspect(conversationId, (journal) => this.answerNudge(journal));
     });
     const handle = (wakeUp: WakeUp) => void this.handle(wakeUp);
@@ -81,7 +80,7 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
   private async answerNudge(journal: Journal): Promise<void> {
     await journal.refresh();
     // Passing a nudge on could send it round in a circle.
-    if (journal.state.thread?.owner === this.identity.engineId) await this.supervisor.attend(journal);
+    if (journal.state.thread?.owner === engineId) await this.supervisor.attend(journal);
   }
 
   private async watch(journal: Journal, wakeUp: WakeUp): Promise<void> {

@@ -1,5 +1,5 @@
 import { Controller, NotFoundException, Res } from '@nestjs/common';
-import { ApiResponse, ApiTags } from '@nestjs/swagger';
+import { ApiResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { eraseConversation, EventLog } from '@threadlog/event-log';
 import { REQUEST_PATIENCE } from '../conversations/conversations';
@@ -7,7 +7,6 @@ import { Tables } from '../conversations/tables';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 
-@ApiTags('Conversations')
 @Controller()
 export class ErasureController {
   constructor(

@@ -1,5 +1,4 @@
 import { Controller, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import type { Shape } from '@threadlog/api';
 import { EventLog, positionOf } from '@threadlog/event-log';
 import type { Caller, Draft } from '@threadlog/events';
@@ -26,7 +25,6 @@ const REMOVAL_TRIES = 20;
 const PAGED = { takes: 'PageQuery', gives: 'ToolExecutions' } as const;
 
 /** Tool executions and member runs. They are read from the tables, and removed by an event. */
-@ApiTags('Executions')
 @Controller()
 export class ExecutionsController {
   constructor(

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { Controller } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import { openGates } from '@threadlog/history';
 import { Gates } from '../conversations/gates';
 import { Tables } from '../conversations/tables';
@@ -11,7 +10,6 @@ import { pendingGate } from './present';
 
 const RESOLUTIONS = { approve: 'approved', always: 'approved_always', deny: 'denied' } as const;
 
-@ApiTags('Gates')
 @Controller()
 export class GatesController {
   constructor(

@@ -1,5 +1,4 @@
 import { Controller } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import type { LoggedEvent } from '@threadlog/client';
 import { userMessageId } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
@@ -11,7 +10,6 @@ import { takePage } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 
-@ApiTags('Conversations')
 @Controller()
 export class LogController {
   constructor(

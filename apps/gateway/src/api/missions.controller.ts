@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { Controller } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import { EventLog } from '@threadlog/event-log';
 import { Missions } from '@threadlog/missions';
 import { RateLimit } from '../auth/rate-limit';
@@ -13,7 +12,6 @@ import type { Input } from '../http/route';
 
 const header = 'idempotency-key';
 
-@ApiTags('Missions')
 @Controller()
 export class MissionsController {
   private readonly missions: Missions;
@@ -24,16 +22,8 @@ export class MissionsController {
     log: EventLog,
     messages: Messages,
   ) {
-    this.missions = new Missions(log, 'gateway', async (mission, idempotencyKey, missionChain) => {
-      const { user_id: userId, thread_id: conversationId, goal: content } = mission;
-      const message = {
-        conversationId,
-        content,
-        agent: mission.agent ?? undefined,
-        tools: mission.tools ?? undefined,
-      };
-      return (await messages.send({ userId, admin: false }, { ...message, idempotencyKey, missionChain }))
-        .messageId;
+    this.missions = new Missions(log, 'gateway', async ({ caller, ...goal }, idempotencyKey) => {
+      return (await messages.send(caller, { ...goal, idempotencyKey })).messageId;
     });
   }
 

@@ -1,5 +1,4 @@
 import { Controller, ForbiddenException } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import { rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
 import { EventLog } from '@threadlog/event-log';
@@ -10,7 +9,6 @@ import type { Input } from '../http/route';
 
 const DEFAULT_PERIOD_MS = 30 * 24 * 3600 * 1000;
 
-@ApiTags('Overview')
 @Controller()
 export class OverviewController {
   constructor(

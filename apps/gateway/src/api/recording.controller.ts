@@ -1,5 +1,5 @@
 import { Body, Controller } from '@nestjs/common';
-import { ApiBody, ApiTags } from '@nestjs/swagger';
+import { ApiBody } from '@nestjs/swagger';
 import { deriveId } from '@threadlog/events';
 import { parseRequest, readFacts, recordRequest } from '@threadlog/recording';
 import { RateLimit } from '../auth/rate-limit';
@@ -8,7 +8,6 @@ import { jsonSchemaOf } from '../http/openapi';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 
-@ApiTags('Conversations')
 @Controller()
 export class RecordingController {
   constructor(

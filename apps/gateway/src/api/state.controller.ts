@@ -1,5 +1,4 @@
 import { Controller, NotFoundException } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import type { EntityManager } from 'typeorm';
 import { rowTime } from '@threadlog/api';
 import {
@@ -27,7 +26,6 @@ const ROWS_PER_TURN = 3;
 const MAX_GATES = 1000;
 
 /** A conversation as the tables have it at one moment, with its running calls from the log at that same version. */
-@ApiTags('Conversations')
 @Controller()
 export class StateController {
   constructor(

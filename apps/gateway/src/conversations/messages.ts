@@ -1,18 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { BadRequestException, Injectable, PayloadTooLargeException } from '@nestjs/common';
 import { deriveId, LIMITS } from '@threadlog/events';
-import type { Caller } from '@threadlog/events';
+import type { Caller, SendMessage } from '@threadlog/events';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
 
-export interface OutgoingMessage {
+export interface OutgoingMessage extends Pick<SendMessage, 'content' | 'agent' | 'tools' | 'missionChain'> {
   /** The user's active conversation, if absent. */
   conversationId?: string;
-  content: string;
-  agent?: string;
-  tools?: string[];
   idempotencyKey?: string;
-  missionChain?: string[];
 }
 
 const MAX_KEY_LENGTH = 255;
@@ -25,10 +21,7 @@ export class Messages {
   ) {}
 
   /** Resolves once the message is in the log. Its id is also its turn's. */
-  async send(
-    caller: Caller,
-    message: OutgoingMessage,
-  ): Promise<{ conversationId: string; messageId: string; isNew: boolean }> {
+  async send(caller: Caller, message: OutgoingMessage): Promise<{ messageId: string; isNew: boolean }> {
     const { idempotencyKey: key, content, agent, tools, missionChain } = message;
     if (Buffer.byteLength(content) > LIMITS.messageBytes) {
       throw new PayloadTooLargeException(
@@ -41,17 +34,15 @@ export class Messages {
     const conversationId = message.conversationId ?? (await this.conversations.defaultId(caller.userId, key));
     const messageId =
       key === undefined ? randomUUID() : deriveId(conversationId, 'message', caller.userId, key);
+    const fields = { content, agent, tools, missionChain };
     const isNew = await this.engines.send({
       type: 'SendMessage',
       conversationId,
       caller,
       messageId,
-      content,
-      agent,
-      tools,
-      missionChain,
+      ...fields,
     });
-    return { conversationId, messageId, isNew };
+    return { messageId, isNew };
   }
 
   /** Whether there was a thread to stop. */

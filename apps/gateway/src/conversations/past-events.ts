@@ -26,22 +26,9 @@ export class PastEvents {
         yield event as ThreadlogEvent;
       return;
     }
-    for await (const entry of this.between(after.sequence, last.sequence, last.conversationId)) {
+    for await (const entry of this.log.between(after.sequence, last.sequence, last.conversationId)) {
       const event = await this.whole(entry);
       if (event) yield event;
-    }
-  }
-
-  /** Entries as they are stored, of one conversation or of all. */
-  async *between(after: number, upTo: number, conversationId?: string): AsyncGenerator<LogEntry> {
-    if (after >= upTo) return;
-    for await (const batch of this.log.follow({ after, conversationId })) {
-      // The last one may have been erased.
-      if (batch.length === 0) return;
-      for (const entry of batch) {
-        if (entry.sequence <= upTo) yield entry;
-        if (entry.sequence >= upTo) return;
-      }
     }
   }
 

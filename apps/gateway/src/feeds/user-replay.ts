@@ -3,7 +3,6 @@ import { EventLog } from '@threadlog/event-log';
 import type { LogEntry, StoredEvent } from '@threadlog/event-log';
 import { asSql, headsAfter, HISTORY } from '@threadlog/history';
 import { readCheckpoint } from '@threadlog/projection';
-import { PastEvents } from '../conversations/past-events';
 import { Tables } from '../conversations/tables';
 
 /** Reading one conversation by itself costs about as much as passing over this many events of all. */
@@ -16,7 +15,6 @@ export class UserReplay {
   constructor(
     private readonly log: EventLog,
     private readonly tables: Tables,
-    private readonly past: PastEvents,
   ) {}
 
   async *between(userId: string, after: number, upTo: number): AsyncGenerator<StoredEvent> {
@@ -24,8 +22,8 @@ export class UserReplay {
     const indexed = Math.min(index?.checkpoint ?? after, upTo);
     const usesIndex = index !== undefined && index.heads.length * EVENTS_PER_LOOKUP < indexed - after;
     const parts = usesIndex
-      ? [this.merged(index.heads, after, indexed), this.past.between(indexed, upTo)]
-      : [this.past.between(after, upTo)];
+      ? [this.merged(index.heads, after, indexed), this.log.between(indexed, upTo)]
+      : [this.log.between(after, upTo)];
     for (const part of parts) {
       for await (const entry of part) if ('event' in entry && entry.event.userid === userId) yield entry;
     }
@@ -47,7 +45,7 @@ export class UserReplay {
   ): AsyncGenerator<LogEntry> {
     const sequences: number[] = [];
     for (const head of heads) {
-      const entries = this.past.between(after, Math.min(head.sequence, upTo), head.conversation_id);
+      const entries = this.log.between(after, Math.min(head.sequence, upTo), head.conversation_id);
       for await (const { sequence } of entries) sequences.push(sequence);
     }
     sequences.sort((a, b) => a - b);

@@ -41,11 +41,5 @@ function typeMessage(issue: z.core.$ZodRawIssue): string | undefined {
 const isMistyped = ({ code, input }: z.core.$ZodIssue) =>
   code === 'invalid_type' || (code === 'invalid_value' && typeof input !== 'string');
 
-/** A list may have a million wrong items. */
-const MOST_NAMED = 10;
-
 const describe = (issues: z.core.$ZodIssue[]) =>
-  issues
-    .slice(0, MOST_NAMED)
-    .map(({ path, message }) => `${z.core.toDotPath(path)} ${message}`)
-    .join('; ');
+  issues.map(({ path, message }) => `${z.core.toDotPath(path)} ${message}`).join('; ');

@@ -50,13 +50,9 @@ export async function backUp(log: EventLog, dir: string, onProgress: BackupProgr
 }
 
 async function erasedAfter(log: EventLog, after: number): Promise<string[]> {
-  const { lastSequence } = await log.info();
   const erased: string[] = [];
-  if (lastSequence === after) return erased;
-  for await (const batch of log.follow({ after })) {
-    erased.push(...batch.filter(isTombstone).map((entry) => entry.conversationId));
-    if ((batch.at(-1)?.sequence ?? Infinity) >= lastSequence) break;
-  }
+  for await (const entry of log.between(after, (await log.info()).lastSequence))
+    if (isTombstone(entry)) erased.push(entry.conversationId);
   return erased;
 }
 

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { GatewayError } from '@threadlog/client';
+import type { GatewayClient } from '@threadlog/client';
 
 export interface Destination {
-  endpoint: URL;
-  token: string;
+  client: GatewayClient;
+  path: string;
   turnId: string;
   retryForMs: number;
   onFailure: (error: Error) => void;
@@ -74,32 +75,22 @@ export class Outbox {
   }
 
   private async post(batch: string[], retryForMs: number): Promise<void> {
-    const { endpoint, token, turnId } = this.to;
-    const request = {
-      method: 'POST',
-      headers: {
-        authorization: `Bearer ${token}`,
-        'content-type': 'application/json',
-        'idempotency-key': randomUUID(),
-      },
-      body: `{"turn_id":"${turnId}","events":[${batch.join()}]}`,
-    };
+    const { client, path, turnId } = this.to;
+    const headers = { 'idempotency-key': randomUUID() };
+    const body = JSON.parse(`{"turn_id":"${turnId}","events":[${batch.join()}]}`) as object;
     const deadline = performance.now() + retryForMs;
     for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
-      let error: GatewayError;
       try {
-        const response = await fetch(endpoint, {
-          ...request,
-          signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-        });
-        const answer = await response.text();
-        if (response.ok) return;
-        error = new GatewayError(answer, response.status);
+        const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
+        return void (await (await client.request('POST', path, { body, headers, signal })).text());
       } catch (cause) {
-        error = new GatewayError(`Cannot reach the gateway at ${endpoint.origin}.`, undefined, { cause });
+        const error =
+          cause instanceof GatewayError
+            ? cause
+            : new GatewayError('The gateway did not answer.', undefined, { cause });
+        const { status = 503 } = error;
+        if ((status < 500 && status !== 429) || performance.now() + pause > deadline) throw error;
       }
-      const { status = 503 } = error;
-      if ((status < 500 && status !== 429) || performance.now() + pause > deadline) throw error;
       await sleep(pause);
     }
   }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { GatewayClient } from '@threadlog/client';
 import { isUuid } from '@threadlog/events';
 import { fromEnvironment } from '../subscribing/environment';
 import { AiSdkAdapter } from './ai-sdk';
@@ -26,9 +27,12 @@ export function recordTurn(options: RecordOptions): TurnRecorder {
     throw new TypeError('Cannot record: url must be like http://127.0.0.1:3000.');
 
   const turnId = randomUUID();
-  const endpoint = new URL(`${url.replace(/\/+$/, '')}/api/conversations/${conversationId}/events`);
+  const to = {
+    client: new GatewayClient({ url, token }),
+    path: `/api/conversations/${conversationId}/events`,
+  };
   const { onFailure = (error) => console.error(`Cannot record turn ${turnId}: ${error.message}`) } = options;
-  const outbox = new Outbox({ endpoint, token, turnId, retryForMs, onFailure });
+  const outbox = new Outbox({ ...to, turnId, retryForMs, onFailure });
   const named =
     typeof model === 'object'
       ? { provider: provider ?? model.provider, model: model.modelId }

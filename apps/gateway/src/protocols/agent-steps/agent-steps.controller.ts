@@ -1,5 +1,4 @@
 import { Controller } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import type { AgentStepFrame } from '@threadlog/client';
 import { RateLimit } from '../../auth/rate-limit';
 import { ConversationFeeds, ofTurn } from '../../feeds/conversation-feeds';
@@ -13,7 +12,6 @@ const error =
   'The stream was cut, and the thread goes on. Send again with the same Idempotency-Key to follow it.';
 const CUT: AgentStepFrame = { type: 'error', data: { error } };
 
-@ApiTags('Streams')
 @Controller()
 export class AgentStepsController {
   constructor(

@@ -1,5 +1,4 @@
 import { Controller, NotFoundException } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import { EventLog, isTombstone } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
 import { deriveId } from '@threadlog/events';
@@ -24,7 +23,6 @@ const conversationIdOf =
     deriveId('ai-sdk', userId, chatId, generation);
 
 /** `useChat`'s requests. A response ends with its turn, or when the turn waits for approvals. */
-@ApiTags('AI SDK')
 @Controller()
 export class AiSdkController {
   constructor(

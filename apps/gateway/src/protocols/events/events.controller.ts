@@ -1,5 +1,4 @@
 import { BadRequestException, Controller } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import type { Delta, ThreadlogEvent } from '@threadlog/events';
 import { toolExecutionId } from '@threadlog/history';
 import { AcceptsQueryToken } from '../../auth/auth.guard';
@@ -10,7 +9,6 @@ import type { Frame } from '../../feeds/event-stream';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
 
-@ApiTags('Streams')
 @Controller()
 export class EventsController {
   constructor(

@@ -1,5 +1,4 @@
 import { Controller } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import { rowTime } from '@threadlog/api';
 import type { Thread } from '@threadlog/client';
 import { apiTime } from '@threadlog/history';
@@ -12,7 +11,6 @@ import type { Input } from '../../http/route';
 import { ChatFeeds } from './chat-feeds';
 import { PageCommands } from './page-commands';
 
-@ApiTags('Chat')
 @Controller()
 export class ChatController {
   constructor(

@@ -1,5 +1,4 @@
 import { Controller, NotFoundException } from '@nestjs/common';
-import { ApiTags } from '@nestjs/swagger';
 import { apiTime, conversationSummary, historyPage, recentConversations } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
 import { pendingGate, toThread } from '../../api/present';
@@ -13,7 +12,6 @@ const LISTED_THREADS = 500;
 const DEFAULT_LIMIT = 50;
 const MAX_LIMIT = 1000;
 
-@ApiTags('Chat')
 @Controller()
 export class HistoryController {
   constructor(

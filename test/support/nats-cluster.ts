@@ -1,11 +1,10 @@
 import { join, resolve } from 'node:path';
 import { connect, StorageType } from 'nats';
-import { unpackedNats } from './distribution-packages';
-import { installedBinaries } from './installed-binaries';
-import { allStarted, type ManagedServer, manageServer, stopAll } from './managed-server';
-import { natsFromBinary, natsUrl } from './nats';
-import { freePort } from './ports';
-import { messageOf, waitUntil } from './support';
+import { startNats } from '@threadlog/local-servers';
+import { messageOf } from '@threadlog/service';
+import { stopAll, type ManagedServer } from '../../libs/local-servers/src/managed-server';
+import { freePort, LOOPBACK } from '../../libs/local-servers/src/ports';
+import { waitUntil } from '../../libs/local-servers/src/support';
 
 const ELECTION_TIMEOUT_MS = 60_000;
 const MAX_REPLICAS = 5;
@@ -33,21 +32,16 @@ export async function startNatsCluster(options: {
   if (!Number.isInteger(size) || size < 2) {
     throw new Error(`A NATS cluster cannot have ${size} members. Ask for 2 or more, or use startNats.`);
   }
-  const binary = installedBinaries('nats-server')[0] ?? (await unpackedNats());
   const routePorts = await Promise.all(Array.from({ length: size }, freePort));
   const members = await allStarted(
     routePorts.map(async (routePort, index) => {
       const name = `nats-${index + 1}`;
       const dataDir = resolve(options.dataDir, name);
-      const cluster = {
-        serverName: name,
-        routePort,
-        peerRoutePorts: routePorts.filter((peer) => peer !== routePort),
-      };
-      const server = await manageServer(dataDir, async () => {
-        const port = await freePort();
-        return { url: natsUrl(port), launch: await natsFromBinary(binary, { dataDir }, { port, cluster }) };
-      });
+      const routes = routePorts.flatMap((peer) => (peer === routePort ? [] : `nats://${LOOPBACK}:${peer}`));
+      // Clients are given every URL, and one that goes through a proxy must not learn a way around it.
+      const config = `server_name: "${name}"
+        cluster { name: threadlog, no_advertise: true, listen: "${LOOPBACK}:${routePort}", routes: ${JSON.stringify(routes)} }`;
+      const server = await startNats({ dataDir, extras: { config } });
       return { ...server, name };
     }),
   );
@@ -69,4 +63,14 @@ export async function startNatsCluster(options: {
       `(${messageOf(cause)}). See ${join(options.dataDir, '*', 'server.log')}.`,
     { cause },
   );
+}
+
+/** Starts all or none: if one fails, the others are stopped. */
+async function allStarted<T extends ManagedServer>(starts: Promise<T>[]): Promise<T[]> {
+  const outcomes = await Promise.allSettled(starts);
+  const started = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
+  const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+  if (!failure) return started;
+  await stopAll(started);
+  throw failure.reason;
 }
