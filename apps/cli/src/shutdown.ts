@@ -1,8 +1,6 @@
 import { traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
-
-/** npm passes on the Ctrl-C that the terminal has already sent, so only a later signal is a second one. */
-export const ECHO_MS = 1000;
+import { ECHO_MS } from './signal-echo';
 
 /** Resolves at the first SIGINT or SIGTERM. A second one calls `onImpatience`. */
 export function shutdownRequested(onImpatience: () => void = () => process.exit(1)): Promise<void> {

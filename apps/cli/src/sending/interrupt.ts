@@ -1,6 +1,5 @@
-import { messageOf } from '@threadlog/service';
 import { say } from '../output';
-import { ECHO_MS } from '../shutdown';
+import { ECHO_MS } from '../signal-echo';
 import type { Screen } from './screen';
 
 export const GOES_ON = 'The thread goes on: see `threadlog history`, or end it with `threadlog stop`.';
@@ -31,8 +30,8 @@ export function offerStopOnInterrupt({ screen, mayOfferStop, stop, signal }: Int
     if (firstAt !== undefined) return performance.now() - firstAt > ECHO_MS ? leave() : undefined;
     if (!mayOfferStop()) return leave();
     firstAt = performance.now();
-    offer().catch((error: unknown) => {
-      say(`Cannot stop it: ${messageOf(error)}`);
+    offer().catch((error: Error) => {
+      say(`Cannot stop it: ${error.message}`);
       leave();
     });
   });
