@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { eventDefinitions } from '@threadlog/events';
+import { isObject } from '@threadlog/turn';
 
 // In replies.
 
@@ -70,7 +71,6 @@ export const textList = z
 export const jsonObject = z
   .unknown()
   .check(({ value, issues }) => {
-    const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
-    if (!isObject) issues.push({ code: 'invalid_type', expected: 'object', input: value });
+    if (!isObject(value)) issues.push({ code: 'invalid_type', expected: 'object', input: value });
   })
   .meta({ type: 'object' });

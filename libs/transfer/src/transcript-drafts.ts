@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { deriveId, NO_USAGE, uniqueCallId } from '@threadlog/events';
 import type { Draft, Reasoning } from '@threadlog/events';
 import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
-import { parseArguments } from '@threadlog/turn';
+import { isObject, parseArguments } from '@threadlog/turn';
 import type { Incoming } from './incoming';
 
 const AGENT = 'imported';
@@ -30,7 +30,7 @@ export function fromTranscript({ transcript, source }: Recorded, userId: string,
 
 /** So that the same conversation has the same id, whichever program saved it. */
 function withSortedKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 

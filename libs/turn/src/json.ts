@@ -3,6 +3,9 @@ export const JSON_LIMITS = { bytes: 1024 * 1024, depth: 128 };
 
 export type ParsedArguments = { value: unknown } | { problem: string };
 
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
 export function isTooDeep(value: unknown, levelsLeft = JSON_LIMITS.depth): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levelsLeft === 0 || Object.values(value).some((inner) => isTooDeep(inner, levelsLeft - 1));

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { AgentConfig, Config, ToolConfig } from '@threadlog/sdk';
+import { isObject } from '@threadlog/turn';
 import { DEFAULT_MAX_DEPTH } from '../core/rules';
 import { SHORTEST_SECRET } from '../redaction';
 import { httpUrl, modelSchema, strings } from './model-schema';
@@ -14,7 +15,7 @@ const isFunction = (value: unknown) => typeof value === 'function';
 const name = z.string().regex(/^[\w.-]{1,128}$/, 'use letters, digits, "_", "." and "-" in a name');
 
 const schema = z.custom<NonNullable<ToolConfig['parameters']>>(
-  (value) => (typeof value === 'object' && value !== null && !Array.isArray(value)) || isFunction(value),
+  (value) => isObject(value) || isFunction(value),
   'expected a JSON Schema object or a zod schema',
 );
 

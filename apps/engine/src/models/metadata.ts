@@ -1,17 +1,14 @@
 import type { Reasoning } from '@threadlog/events';
-import { isTooDeep } from '@threadlog/turn';
+import { isObject, isTooDeep } from '@threadlog/turn';
 
 export type Metadata = Reasoning['provider_metadata'];
 
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** What the log can hold of a part's metadata: a JSON object for each provider. The step is worth more than the rest. */
 export function storableMetadata(given: unknown): Metadata {
-  if (!isRecord(given)) return undefined;
+  if (!isObject(given)) return undefined;
   const kept = Object.entries(given).flatMap(([provider, values]) => {
     const json = asJson(values);
-    return isRecord(json) && !isTooDeep(json) ? [[provider, json] as const] : [];
+    return isObject(json) && !isTooDeep(json) ? [[provider, json] as const] : [];
   });
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }

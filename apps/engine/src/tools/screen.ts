@@ -1,4 +1,5 @@
 import { messageOf } from '@threadlog/service';
+import { isObject } from '@threadlog/turn';
 import type { ParsedArguments } from '@threadlog/turn';
 import type { Agent } from '../config/agents';
 import type { Screening } from '../core/actions';
@@ -24,7 +25,7 @@ export async function screen(
       screening: { reason: 'invalid_arguments', error, source },
     });
     if ('problem' in args) return invalid(args.problem);
-    if (typeof args.value !== 'object' || args.value === null || Array.isArray(args.value)) {
+    if (!isObject(args.value)) {
       return invalid('The arguments must be a JSON object.');
     }
     // The tool gets a copy, so that what it does to its arguments cannot change the thread's state.

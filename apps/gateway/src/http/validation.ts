@@ -3,6 +3,7 @@ import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { SHAPES, uuid } from '@threadlog/api';
 import type { ShapeName } from '@threadlog/api';
+import { isObject } from '@threadlog/turn';
 
 export function readId(text: string): string {
   const { data } = uuid.safeParse(text);
@@ -18,12 +19,10 @@ export function readFields(name: ShapeName, { method, body, query }: FastifyRequ
   const given = isBody ? body : query;
   if (given === undefined)
     throw new BadRequestException(`The body is empty. Send a JSON object with ${names[0]}.`);
-  if (typeof given !== 'object' || given === null || Array.isArray(given))
+  if (!isObject(given))
     throw new UnprocessableEntityException(`The body must be a JSON object with ${names[0]}.`);
 
-  const fields = Object.fromEntries(
-    names.map((field) => [field, (given as Record<string, unknown>)[field] ?? undefined]),
-  );
+  const fields = Object.fromEntries(names.map((field) => [field, given[field] ?? undefined]));
   const { data, error } = schema.safeParse(fields, { reportInput: true, error: typeMessage });
   if (data) return data;
   const mistyped = isBody ? error.issues.filter(isMistyped) : [];
