@@ -39,6 +39,9 @@ describe('what the services emit', () => {
     const gated = await stack.send([[call('big'), call('refund'), call('missing')], 'Done.'], {
       prompt: 'x'.repeat(600_000),
     });
+    // A thread is resumed only if it had come to rest, so the calls beside the gate must end first.
+    await stack.eventOf(gated.thread, 'ActionExecuted');
+    await stack.eventOf(gated.thread, 'ActionFailed');
     await stack.resolve((await stack.openGates(gated.thread))[0], 'approved', { arguments: { order: 7 } });
     await stack.eventOf(gated.thread, 'ThreadCompleted');
     await stack.play(() => [call('big')]);

@@ -1,3 +1,4 @@
+import { positionOf } from '@threadlog/event-log';
 import { useStack, withStack } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
@@ -88,14 +89,48 @@ test('fault 17: an engine that is frozen and then woken has its result refused, 
   result.open('paid');
   await until(() => stack.world.requestsFor(prompt).length === 2);
   frozen.signal('SIGCONT');
-  await stack.eventOf(thread, 'ActionResultLate');
+  const late = await stack.eventOf(thread, 'ActionResultLate');
   answer.open([call('mail')]);
   await stack.settled(thread);
 
   expect(await reasons(thread)).toEqual(['pay outcome_unknown']);
   expect(runsOf(thread, 'mail').map(({ pid }) => pid === frozen.pid)).toEqual([false]);
   expect(stack.world.requestsFor(prompt)).toHaveLength(3);
-  expect(await frozen.metric('threadlog_append_conflicts_total')).toBeGreaterThan(0);
+  expect(late.data).toMatchObject({ action_name: 'pay', output: 'paid' });
+  expect((await stack.events(thread, 'ActionExecuted')).map(({ data }) => data.action_name)).toEqual([
+    'mail',
+  ]);
+});
+
+test('a result that loses its place to another writer is stored once, and the conflict is counted', async () => {
+  // An engine that happens to read the other event first has no conflict, so this may take a second turn.
+  let wasCounted = false;
+  for (let round = 0; round < 5 && !wasCounted; round++) {
+    const result = latch();
+    stack.world.handlers.pay = () => result;
+    const { thread, turnId } = await stack.send([[call('pay')], 'Done.']);
+    const engine = engineRunning(await until(() => runsOf(thread, 'pay')[0]));
+    const conflicts = () => engine.metric('threadlog_append_conflicts_total');
+    const before = await conflicts();
+    const { data: started } = await stack.eventOf(thread, 'ActionStarted');
+    const data = { ...started, call_id: 'another', output: '', duration_ms: 0 };
+    await stack.log.append({
+      conversationId: thread,
+      userId: 'admin',
+      after: positionOf(await stack.log.head(thread)),
+      draft: { type: 'ActionResultLate', turnid: turnId, data },
+      source: 'engine',
+    });
+    result.open('paid');
+    await stack.settled(thread);
+
+    expect((await stack.events(thread, 'ActionExecuted')).map((event) => event.data.output)).toEqual([
+      'paid',
+    ]);
+    expect(runsOf(thread, 'pay')).toHaveLength(1);
+    wasCounted = (await conflicts()) > before;
+  }
+  expect(wasCounted).toBe(true);
 });
 
 test('SIGTERM lets a running tool finish, and hands the thread over', async () => {
