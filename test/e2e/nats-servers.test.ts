@@ -2,7 +2,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NatsError, nkeys } from 'nats';
-import { eraseConversation, EventLog, readAccess } from '@threadlog/event-log';
+import { eraseConversation, EventLog, installationSettings } from '@threadlog/event-log';
 import { subscribe } from '@threadlog/sdk';
 import { certificate } from '../support/certificates';
 import { runCli } from '../support/cli';
@@ -24,7 +24,7 @@ function file(name, content) {
   return join(dir, name);
 }
 
-const accessOf = (env) => readAccess((name) => env[name]);
+const accessOf = (env) => installationSettings(env).access;
 const listTokens = ({ servers }, env) =>
   runCli(['token', 'list'], { cwd: dir, env: { NATS_URL: servers.natsUrl, ...env } });
 const refusal = (text) => ({ code: 1, stderr: expect.stringMatching(text) });

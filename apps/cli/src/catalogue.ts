@@ -8,7 +8,7 @@ type Help = [summary: string, ...examples: string[]];
 export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
   'Run:': {
     init: { init: ['write a starter config', 'init', 'init --js'] },
-    up: { up: ['run everything, with local servers unless their URLs are set', 'up'] },
+    up: { up: ['run all three services, with local servers unless their URLs are set', 'up'] },
     services: {
       engine: ['run agent threads and append their events', 'engine'],
       projector: ['build the history tables from the log', 'projector'],
@@ -17,7 +17,11 @@ export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
   },
   'Talk to a gateway:': {
     send: {
-      send: ['send a message and stream the reply', 'send "Refund order 7"', 'send --new --json "Hello"'],
+      send: [
+        'send a message, stream the reply, and ask at each gate',
+        'send "Refund order 7"',
+        'send --new --json "Hello"',
+      ],
       stop: ['stop the running thread of a conversation', 'stop'],
     },
     history: { history: ["print a conversation's turns and calls", 'history', 'history ID --limit 200'] },

@@ -1,17 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { Environment } from '@threadlog/service';
+import { setting } from '@threadlog/settings';
+import type { Environment } from '@threadlog/settings';
 
 // `up` leaves its addresses in the data directory, so that other commands in the same folder need no settings.
 
 const RUN_FILE = 'running.json';
 
-/** As the services' `setting`, whose lib is too slow to load for a client command. */
-export const given = (env: Environment, name: string) => env[name]?.trim() || undefined;
-
 export function dataDir(env: Environment): string {
-  return resolve(given(env, 'THREADLOG_DATA_DIR') ?? '.threadlog');
+  return resolve(setting(env, 'THREADLOG_DATA_DIR') ?? '.threadlog');
 }
 
 function writePrivate(env: Environment, name: string, text: string): string {
@@ -39,6 +37,6 @@ export function withLocalRun(env: Environment, names: [string, ...string[]]): En
   const file = join(dataDir(env), RUN_FILE);
   if (!existsSync(file)) return env;
   const run = JSON.parse(readFileSync(file, 'utf8')) as Environment;
-  if ((given(env, names[0]) ?? run[names[0]]) !== run[names[0]]) return env;
-  return { ...env, ...Object.fromEntries(names.map((name) => [name, given(env, name) ?? run[name]])) };
+  if ((setting(env, names[0]) ?? run[names[0]]) !== run[names[0]]) return env;
+  return { ...env, ...Object.fromEntries(names.map((name) => [name, setting(env, name) ?? run[name]])) };
 }

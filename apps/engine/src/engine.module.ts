@@ -1,5 +1,4 @@
-import { Module } from '@nestjs/common';
-import type { DynamicModule } from '@nestjs/common';
+import type { ModuleMetadata } from '@nestjs/common';
 import { commandSubject } from '@threadlog/events';
 import { commandsController } from './commands.controller';
 import { Agents } from './config/agents';
@@ -15,8 +14,10 @@ import { StepPerformer } from './runtime/step-performer';
 import { Supervisor } from './runtime/supervisor';
 import { Watchdog } from './runtime/watchdog';
 
-@Module({
+export const engineModule = (agents: Agents, namespace: string): ModuleMetadata => ({
+  controllers: [commandsController(commandSubject(namespace))],
   providers: [
+    { provide: Agents, useValue: agents },
     Journals,
     LimitWaiter,
     Peers,
@@ -29,13 +30,4 @@ import { Watchdog } from './runtime/watchdog';
     missionsProvider,
     MissionScheduler,
   ],
-})
-export class EngineModule {
-  static register(agents: Agents, namespace: string): DynamicModule {
-    return {
-      module: EngineModule,
-      controllers: [commandsController(commandSubject(namespace))],
-      providers: [{ provide: Agents, useValue: agents }],
-    };
-  }
-}
+});

@@ -7,7 +7,7 @@ import type { RunningService, ServiceContext } from '@threadlog/host';
 import { logSettings, logText } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import type { Agents } from './config/agents';
-import { EngineModule } from './engine.module';
+import { engineModule } from './engine.module';
 import { LimitWaiter } from './runtime/limit-waiter';
 import { failCallsOnStrayErrors } from './tools/stray-errors';
 
@@ -21,7 +21,7 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   await announceAgents(log, agents, context.logger);
   failCallsOnStrayErrors();
   agents.mcpServers.start((message) => context.logger.warn(agents.redactError(message)));
-  const app = await createApplication(EngineModule.register(agents, settings.namespace), context, log);
+  const app = await createApplication(engineModule(agents, settings.namespace), context, log);
   const commands = app.connectMicroservice<NatsOptions>({
     transport: Transport.NATS,
     // Without a queue group, every engine would get every command.

@@ -1,5 +1,4 @@
-import { Module } from '@nestjs/common';
-import type { DynamicModule } from '@nestjs/common';
+import type { ModuleMetadata } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD } from '@nestjs/core';
 import { ErasureController } from './api/erasure.controller';
 import { ExecutionsController } from './api/executions.controller';
@@ -32,7 +31,7 @@ import { HistoryController } from './protocols/v1/history.controller';
 import { PageCommands } from './protocols/v1/page-commands';
 import { GatewaySettings } from './settings';
 
-@Module({
+export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
   controllers: [
     ChatController,
     HistoryController,
@@ -49,6 +48,7 @@ import { GatewaySettings } from './settings';
     MissionsController,
   ],
   providers: [
+    { provide: GatewaySettings, useValue: settings },
     { provide: APP_GUARD, useClass: AuthGuard },
     { provide: APP_FILTER, useClass: PlainTextErrors },
     Authenticator,
@@ -66,9 +66,4 @@ import { GatewaySettings } from './settings';
     ChatFeeds,
     PageCommands,
   ],
-})
-export class GatewayModule {
-  static register(settings: GatewaySettings): DynamicModule {
-    return { module: GatewayModule, providers: [{ provide: GatewaySettings, useValue: settings }] };
-  }
-}
+});

@@ -2,7 +2,7 @@ import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { checkDatabaseIfUp } from '@threadlog/history';
 import { createApplication, openLog, serve } from '@threadlog/host';
 import type { RunningService, ServiceContext } from '@threadlog/host';
-import { GatewayModule } from './gateway.module';
+import { gatewayModule } from './gateway.module';
 import { acceptJsonOnly, BODY_LIMIT_BYTES } from './http/body';
 import { protectBrowsers } from './http/browsers';
 import { serveConsole } from './http/console';
@@ -17,7 +17,7 @@ export async function startGateway(context: ServiceContext): Promise<RunningServ
   const log = await openLog(settings.log, context);
   const adapter = new FastifyAdapter({ bodyLimit: BODY_LIMIT_BYTES });
   acceptJsonOnly(adapter.getInstance());
-  const app = await createApplication(GatewayModule.register(settings), context, log, adapter);
+  const app = await createApplication(gatewayModule(settings), context, log, adapter);
   await protectBrowsers(app, settings.corsOrigins);
   await app.register(serveConsole);
   serveApiReference(app);

@@ -48,12 +48,12 @@ export const queryTime = time
   .overwrite(spellTime)
   .refine(isTime, 'must be an RFC 3339 time')
   .meta({ format: 'date-time' })
-  .transform(rowTime);
+  .transform((value) => rowTime(value));
 
 /** An RFC 3339 time as rows spell it: UTC with six fraction digits. */
-export function rowTime(value: string): string {
+export function rowTime(value: string, date = new Date(value)): string {
   const fraction = /\.(\d{1,6})/.exec(value)?.[1] ?? '';
-  return `${new Date(value).toISOString().slice(0, -5)}.${fraction.padEnd(6, '0')}Z`;
+  return `${date.toISOString().slice(0, -5)}.${fraction.padEnd(6, '0')}Z`;
 }
 
 /** Only the first wrong item is named, since a body can hold millions. */

@@ -1,3 +1,5 @@
+import { pick } from 'es-toolkit/object';
+import type { ZodObject } from 'zod';
 import type { z } from 'zod';
 import * as frames from './frames';
 import * as replies from './replies';
@@ -13,3 +15,9 @@ export type ShapeName = keyof typeof SHAPES;
 
 /** For a request, it is as the handler gets it. */
 export type Shape<Name extends ShapeName> = z.output<(typeof SHAPES)[Name]>;
+
+/** The fields of `source` that a reply has, such as a row's without those that clients do not get. */
+export function asShape<Name extends ShapeName>(name: Name, source: Shape<Name> & object): Shape<Name> {
+  const fields = Object.keys((SHAPES[name] as ZodObject).shape);
+  return pick(source as Record<string, unknown>, fields) as Shape<Name>;
+}

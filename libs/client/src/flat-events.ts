@@ -29,14 +29,10 @@ export function flatEvents(follower: TurnFollower, item: LiveItem): FlatEvent[] 
         const {
           input_tokens: inputTokens,
           output_tokens: outputTokens,
-          cache_read_tokens,
+          cache_read_tokens: cachedTokens,
         } = change.step.usage;
-        const totalTokens = inputTokens + outputTokens;
-        return {
-          ...base,
-          type: 'usage',
-          usage: { inputTokens, outputTokens, totalTokens, cachedTokens: cache_read_tokens },
-        };
+        const usage = { inputTokens, outputTokens, totalTokens: inputTokens + outputTokens, cachedTokens };
+        return { ...base, type: 'usage', usage };
       }
       case 'call_started':
         return { ...base, type: 'tool_start', tool: toolOf(change.call) };

@@ -40,10 +40,12 @@ export interface Listing<Item> {
 export type LiveItem = { event: ThreadlogEvent & { toolexecutionid?: string } } | { delta: TextDelta };
 
 interface FlatTool {
+  /** As the provider gave it. In a loop that is recorded it need not be unique. */
   toolCallId: string;
-  /** Its id among the tool executions. */
+  /** Names one run of the tool. With it, the recorder always tells a repeated event from a repeated call. */
   toolExecutionId?: string;
   toolName: string;
+  /** Default 'local'. */
   toolType?: 'local' | 'mcp';
   /** The MCP server's name. */
   serverName?: string;

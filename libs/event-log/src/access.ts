@@ -3,20 +3,19 @@ import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { credsAuthenticator, nkeyAuthenticator } from 'nats';
 import type { Authenticator, ConnectionOptions } from 'nats';
+import { setting } from '@threadlog/settings';
+import type { Environment } from '@threadlog/settings';
 
 /** How to sign in to NATS, beside what its URL says. */
 export type Access = Pick<ConnectionOptions, 'authenticator' | 'tls'>;
-
-/** Gives a setting's value, or undefined if it is unset. */
-export type ReadSetting = (name: string) => string | undefined;
 
 const SEED = /^SU[A-Z2-7]{56}$/m;
 const ARMOUR = '-----BEGIN ';
 
 /** Reads and checks NATS_CREDS, NATS_NKEY, NATS_CA, NATS_CERT and NATS_KEY. No error quotes a value. */
-export function readAccess(setting: ReadSetting): Access {
+export function readAccess(env: Environment): Access {
   const [creds, nkey, ca, cert, key] = ['NATS_CREDS', 'NATS_NKEY', 'NATS_CA', 'NATS_CERT', 'NATS_KEY'].map(
-    (name) => contentOf(name, setting(name)),
+    (name) => contentOf(name, setting(env, name)),
   );
   const authenticator = authenticatorOf(creds, nkey);
   const tls = tlsOf(ca, cert, key);

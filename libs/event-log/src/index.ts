@@ -1,6 +1,5 @@
-export { readAccess } from './access';
 export type { Append, Appended } from './append';
-export { connectionOptions, natsUrls } from './connection';
+export { connectionOptions } from './connection';
 export type { LogSettings } from './connection';
 export { orderProblem, positionOf, START } from './entries';
 export type { LogEntry, Position, StoredEvent, UnreadableEntry } from './entries';
@@ -17,6 +16,7 @@ export { userToken } from './names';
 export { isTombstone } from './read-conversation';
 export { rideOutOutage } from './retry';
 export type { Patience } from './retry';
+export { installationSettings, logSettings } from './settings';
 export type { LogInfo } from './streams';
 export type { WakeUp } from './wake-ups';
 export * from './maintenance';

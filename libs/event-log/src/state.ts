@@ -1,3 +1,4 @@
+import { mapAsync } from 'es-toolkit/array';
 import type { KV } from 'nats';
 import type { Broker } from './connection';
 import { isLostRace } from './errors';
@@ -68,6 +69,14 @@ export class State {
     const keys: string[] = [];
     for await (const key of await this.bucket.keys(pattern)) keys.push(key);
     return keys;
+  }
+
+  /** The values of the keys that match. */
+  async values<Value>(pattern: string): Promise<Value[]> {
+    const entries = await mapAsync(await this.keys(pattern), (key) => this.get<Value>(key), {
+      concurrency: 64,
+    });
+    return entries.flatMap((entry) => (entry ? [entry.value] : []));
   }
 
   /** Yields the value of each key that matches, and then each change, until aborted. It throws on an outage. */

@@ -62,6 +62,16 @@ export interface Refusal {
   message: string;
 }
 
+/** Thrown by the missions and the recorder. The gateway maps its code to a status. */
+export class RefusalError extends Error {
+  constructor(
+    readonly code: 'invalid' | 'mistyped' | 'not_found' | 'conflict' | 'too_large' | 'queue_full',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
 /** `changed` is false when the log already held what the command asks for. */
 export type CommandReply = { changed: boolean } | Refusal;
 

@@ -44,21 +44,33 @@ export function isKnownEvent(event: Envelope): event is ThreadlogEvent {
   return Object.hasOwn(eventDefinitions, event.type);
 }
 
+export type ThreadEnd = 'ThreadCompleted' | 'ThreadFailed' | 'ThreadStopped';
+
+export const endsThread = <Event extends { type: string }>(
+  event: Event,
+): event is Event & { type: ThreadEnd } =>
+  event.type === 'ThreadCompleted' || event.type === 'ThreadFailed' || event.type === 'ThreadStopped';
+
 /** Says why a value cannot be read as an event, without quoting its content. */
 export function eventProblem(value: unknown): string | undefined {
   const outer = envelope.safeParse(value);
-  if (!outer.success) return describeIssue(outer.error, []);
+  if (!outer.success) return describeIssues(outer.error.issues.slice(0, 1), 'the event');
   const event = outer.data;
   if (event.schemaversion > SCHEMA_VERSION) {
     return `its schema is v${event.schemaversion} and this build reads up to v${SCHEMA_VERSION}; upgrade Threadlog`;
   }
   if (!isKnownEvent(event)) return undefined;
   const inner = eventDefinitions[event.type].safeParse(event.data);
-  return inner.success ? undefined : describeIssue(inner.error, ['data']);
+  return inner.success ? undefined : describeIssues(inner.error.issues.slice(0, 1), '', ['data']);
 }
 
-function describeIssue({ issues: [issue] }: z.ZodError, prefix: string[]): string {
-  return `${[...prefix, ...(issue?.path ?? [])].join('.') || 'the event'}: ${issue?.message}`;
+/** Each mistake after its path, or after `whole` if it has none. */
+export function describeIssues(issues: z.core.$ZodIssue[], whole: string, within: string[] = []): string {
+  const described = issues.map((issue) => {
+    const { message } = (issue.code === 'invalid_key' && issue.issues[0]) || issue;
+    return `${[...within, ...issue.path].join('.') || whole}: ${message}`;
+  });
+  return described.join('; ');
 }
 
 /** True for an event after which an engine may have work that no engine knows of. */

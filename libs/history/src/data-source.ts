@@ -1,3 +1,4 @@
+import { rowTime } from '@threadlog/api';
 import 'reflect-metadata';
 import { types } from 'pg';
 import type { ClientBase } from 'pg';
@@ -22,13 +23,8 @@ const POOL_WAIT_MS = 5000;
 const { INT8, TIMESTAMPTZ } = types.builtins;
 const toDate = types.getTypeParser(TIMESTAMPTZ) as (text: string) => Date;
 
-function parseTime(text: string): string {
-  const fraction = /\.(\d+)/.exec(text)?.[1] ?? '';
-  return `${toDate(text).toISOString().slice(0, -5)}.${fraction.padEnd(6, '0')}Z`;
-}
-
 const parsers = new Map<number, (text: string) => unknown>([
-  [TIMESTAMPTZ, parseTime],
+  [TIMESTAMPTZ, (text) => rowTime(text, toDate(text))],
   [INT8, Number],
 ]);
 

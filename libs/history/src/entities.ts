@@ -72,11 +72,15 @@ export class TurnRow {
   @Time() ended_at!: string | null;
 }
 
-@Entity('gates')
-export class GateRow {
+abstract class RowOfTurn {
   @PrimaryColumn('uuid') id!: string;
   @Column('uuid') conversation_id!: string;
   @Column('uuid') turn_id!: string;
+  @Time() created_at!: string;
+}
+
+@Entity('gates')
+export class GateRow extends RowOfTurn {
   @Column('text') user_id!: string;
   @Column('text') call_id!: string;
   @Column('text') tool_name!: string;
@@ -87,15 +91,11 @@ export class GateRow {
   /** Null while the gate is open. */
   @Column('text') resolution!: Resolution | null;
   @Column('text') resolved_by!: string | null;
-  @Time() created_at!: string;
   @Time() expires_at!: string;
 }
 
 @Entity('tool_executions')
-export class ExecutionRow {
-  @PrimaryColumn('uuid') id!: string;
-  @Column('uuid') conversation_id!: string;
-  @Column('uuid') turn_id!: string;
+export class ExecutionRow extends RowOfTurn {
   @Column('uuid') message_id!: string | null;
   @Column('text') user_id!: string;
   @Column('text') call_id!: string;
@@ -116,15 +116,11 @@ export class ExecutionRow {
   @Column('integer') iteration!: number;
   /** Null for a call that never ran. */
   @Time() started_at!: string | null;
-  @Time() created_at!: string;
 }
 
 /** One model call. */
 @Entity('model_steps')
-export class ModelStepRow {
-  @PrimaryColumn('uuid') id!: string;
-  @Column('uuid') conversation_id!: string;
-  @Column('uuid') turn_id!: string;
+export class ModelStepRow extends RowOfTurn {
   @Column('text') user_id!: string;
   @Column('uuid') execution_id!: string;
   @Column('text') agent!: string;
@@ -139,15 +135,11 @@ export class ModelStepRow {
   @Column('bigint') cache_read_tokens!: number;
   @Column('bigint') cache_write_tokens!: number;
   @Column('numeric') cost_usd!: string | null;
-  @Time() created_at!: string;
 }
 
 /** One run of a member agent. */
 @Entity('message_steps')
-export class MemberRunRow {
-  @PrimaryColumn('uuid') id!: string;
-  @Column('uuid') conversation_id!: string;
-  @Column('uuid') turn_id!: string;
+export class MemberRunRow extends RowOfTurn {
   @Column('uuid') message_id!: string | null;
   @Column('uuid') execution_id!: string;
   /** The call that opened the run. */
@@ -158,7 +150,6 @@ export class MemberRunRow {
   @Column('integer') step_order!: number;
   @Column('jsonb') tool_call!: unknown;
   @Column('text') prediction!: string | null;
-  @Time() created_at!: string;
 }
 
 export const ENTITIES = {

@@ -1,10 +1,11 @@
 export { checkDatabase, checkDatabaseIfUp } from './data-source';
 export type * from './entities';
 export * from './queries/conversations';
-export * from './queries/executions';
 export * from './queries/gates';
 export * from './queries/history-database';
 export * from './queries/history-page';
+export * from './queries/messages';
+export * from './queries/search';
 export * from './queries/stats';
 export * from './queries/status';
 export * from './queries/turn-details';

@@ -1,5 +1,5 @@
 import { Module } from '@nestjs/common';
-import type { DynamicModule, LoggerService } from '@nestjs/common';
+import type { DynamicModule, LoggerService, ModuleMetadata } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
@@ -62,24 +62,22 @@ function nestLogger(logger: Logger): LoggerService {
 @Module({})
 class ServiceModule {}
 
-/** A Nest application of `module`, with the health routes, the logger and the log. */
+/** A Nest application of a service's parts, with the health routes, the logger and the log. */
 export function createApplication(
-  module: DynamicModule,
+  { controllers = [], providers = [] }: ModuleMetadata,
   { logger, readiness }: ServiceContext,
   log: EventLog,
   adapter = new FastifyAdapter(),
 ): Promise<NestFastifyApplication> {
   const root: DynamicModule = {
     module: ServiceModule,
-    global: true,
-    imports: [module],
-    controllers: [HealthController],
+    controllers: [HealthController, ...controllers],
     providers: [
+      ...providers,
       { provide: LOGGER, useValue: logger },
       { provide: Readiness, useValue: readiness },
       { provide: EventLog, useValue: log },
     ],
-    exports: [LOGGER, Readiness, EventLog],
   };
   const options = { logger: nestLogger(logger), abortOnError: false, bodyParser: false };
   return NestFactory.create<NestFastifyApplication>(root, adapter, options);

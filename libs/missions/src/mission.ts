@@ -1,19 +1,11 @@
 import { Cron } from 'croner';
 import type { Shape } from '@threadlog/api';
+import { RefusalError } from '@threadlog/events';
 
 export type MissionRequest = Shape<'CreateMissionDto'>;
 
 /** It is stored as the API shows it. */
 export type Mission = Shape<'Mission'>;
-
-export class MissionError extends Error {
-  constructor(
-    readonly code: 'invalid' | 'not_found' | 'conflict',
-    message: string,
-  ) {
-    super(message);
-  }
-}
 
 const MAX_NAME_LENGTH = 200;
 const MAX_BYTES = 64 * 1024;
@@ -51,13 +43,13 @@ const MAX_CHAIN_LENGTH = 10;
 /** The missions that lead to a firing, with the fired one last. It throws if that would not end. */
 export function extendChain(firedFrom: readonly string[], { id }: Mission): string[] {
   if (firedFrom.includes(id)) {
-    throw new MissionError(
+    throw new RefusalError(
       'conflict',
       'A mission cannot be fired by its own turn, directly or through other missions. To repeat it, give it a cron.',
     );
   }
   if (firedFrom.length >= MAX_CHAIN_LENGTH) {
-    throw new MissionError('conflict', `At most ${MAX_CHAIN_LENGTH} missions may fire each other in a row.`);
+    throw new RefusalError('conflict', `At most ${MAX_CHAIN_LENGTH} missions may fire each other in a row.`);
   }
   return [...firedFrom, id];
 }
@@ -84,4 +76,4 @@ function firstTick(schedule: Schedule, now: Date): string | null {
   return tick;
 }
 
-const invalid = (message: string) => new MissionError('invalid', message);
+const invalid = (message: string) => new RefusalError('invalid', message);

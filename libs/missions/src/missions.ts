@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { filterAsync } from 'es-toolkit/array';
 import { isTombstone, START, userToken } from '@threadlog/event-log';
 import type { EventLog } from '@threadlog/event-log';
-import { deriveId, isUuid } from '@threadlog/events';
+import { deriveId, isUuid, RefusalError } from '@threadlog/events';
 import type { SendMessage } from '@threadlog/events';
-import { extendChain, MissionError, newMission } from './mission';
+import { extendChain, newMission } from './mission';
 import type { Mission, MissionRequest } from './mission';
 
 /** Sends a mission's goal, once for each key, and returns the message's id. */
@@ -16,7 +17,7 @@ const MAX_ACTIVE = 100;
 const PATIENCE = { patienceMs: 8000 };
 
 const keyOf = (userId: string, id: string) => `missions.${userToken(userId)}.${id}`;
-const notFound = () => new MissionError('not_found', 'Mission not found.');
+const notFound = () => new RefusalError('not_found', 'Mission not found.');
 
 /** Missions in KV. Each has a conversation of its own, and is gone once that is erased. */
 export class Missions {
@@ -29,11 +30,11 @@ export class Missions {
   async create(userId: string, request: MissionRequest, idempotencyKey?: string): Promise<Mission> {
     const id = idempotencyKey === undefined ? randomUUID() : deriveId('mission', userId, idempotencyKey);
     const mission = newMission(id, userId, request, new Date());
-    const others = (await this.stored(keyOf(userId, '*'))).filter(
+    const others = (await this.stored(userId)).filter(
       (other) => other.id !== id && other.status === 'active',
     );
     if (others.length >= MAX_ACTIVE && (await this.unerased(others)).length >= MAX_ACTIVE) {
-      throw new MissionError(
+      throw new RefusalError(
         'conflict',
         `A user may have ${MAX_ACTIVE} active missions. Complete one first.`,
       );
@@ -44,14 +45,14 @@ export class Missions {
     if (isRepeat && (await this.isErased(mission))) throw notFound();
     const stored = await this.log.state.putIfAbsent(keyOf(userId, id), mission);
     if (stored.goal !== mission.goal || stored.cron !== mission.cron) {
-      throw new MissionError('conflict', 'Idempotency-Key was already used for another mission.');
+      throw new RefusalError('conflict', 'Idempotency-Key was already used for another mission.');
     }
     return stored;
   }
 
   /** Oldest first. */
   async list(userId: string): Promise<Mission[]> {
-    const missions = await this.unerased(await this.stored(keyOf(userId, '*')));
+    const missions = await this.unerased(await this.stored(userId));
     return missions.sort((a, b) => (a.created_at + a.id < b.created_at + b.id ? -1 : 1));
   }
 
@@ -68,7 +69,7 @@ export class Missions {
     idempotencyKey: string = randomUUID(),
     firedFrom: readonly string[] = [],
   ): Promise<string> {
-    if (mission.status !== 'active') throw new MissionError('conflict', 'The mission is completed.');
+    if (mission.status !== 'active') throw new RefusalError('conflict', 'The mission is completed.');
     const { user_id: userId, thread_id: conversationId, goal: content } = mission;
     const grant = { agent: mission.agent ?? undefined, tools: mission.tools ?? undefined };
     const goal = { conversationId, caller: { userId, admin: false }, content, ...grant };
@@ -108,21 +109,18 @@ export class Missions {
     if (await this.log.state.get(key)) await this.log.state.delete(key);
   }
 
-  private async stored(pattern: string): Promise<Mission[]> {
-    const { state } = this.log;
-    const entries = await Promise.all((await state.keys(pattern)).map((key) => state.get<Mission>(key)));
-    return entries.flatMap((entry) => entry?.value ?? []);
+  private stored(userId: string): Promise<Mission[]> {
+    return this.log.state.values(keyOf(userId, '*'));
   }
 
   /** Deletes the others. */
   private async unerased(missions: Mission[]): Promise<Mission[]> {
-    const checked = missions.map(async (mission) => {
-      if (!(await this.isErased(mission))) return [mission];
+    return filterAsync(missions, async (mission) => {
+      const isErased = await this.isErased(mission);
       // A full log refuses even this, and the mission is gone all the same.
-      await this.forget(mission.user_id, mission.id).catch(() => {});
-      return [];
+      if (isErased) await this.forget(mission.user_id, mission.id).catch(() => {});
+      return !isErased;
     });
-    return (await Promise.all(checked)).flat();
   }
 
   private async isErased({ thread_id }: Mission): Promise<boolean> {

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { deriveId, isUuid } from '@threadlog/events';
-import type { EventData, FailureReason, Reasoning, Usage } from '@threadlog/events';
+import type { EventData, FailureReason, Reasoning, ThreadEnd, Usage } from '@threadlog/events';
 import { argumentsOf } from '@threadlog/turn';
 
 /** What an outside loop has told us, in whichever form. Whatever is optional is filled in from the log. */
@@ -72,7 +72,7 @@ interface StepDetails extends Spending {
 
 interface EndDetails extends Spending {
   kind: 'end';
-  type: 'ThreadCompleted' | 'ThreadFailed' | 'ThreadStopped';
+  type: ThreadEnd;
   /** The response, or the partial text. */
   text?: string | null;
   reason?: string;

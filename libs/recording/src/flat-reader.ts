@@ -20,20 +20,14 @@ export class FlatReader {
       case 'chunk':
         return this.readChunk(event, origin);
       case 'usage': {
-        const {
-          inputTokens = 0,
-          outputTokens = 0,
-          cachedTokens = 0,
-          cacheWriteTokens = 0,
-          costUsd,
-        } = event.usage;
+        const { usage } = event;
         const step = this.stepFor(origin, !current?.step.usage);
-        step.costUsd = costUsd;
+        step.costUsd = usage.costUsd;
         step.usage = {
-          input_tokens: inputTokens,
-          output_tokens: outputTokens,
-          cache_read_tokens: cachedTokens,
-          cache_write_tokens: cacheWriteTokens,
+          input_tokens: usage.inputTokens ?? 0,
+          output_tokens: usage.outputTokens ?? 0,
+          cache_read_tokens: usage.cachedTokens ?? 0,
+          cache_write_tokens: usage.cacheWriteTokens ?? 0,
         };
         return;
       }

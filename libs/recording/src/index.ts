@@ -4,5 +4,4 @@ export type { Entry } from './planner';
 export { readFacts } from './read-facts';
 export { evolve, NOTHING_RECORDED } from './recording';
 export type { RecordedEvent, Recording } from './recording';
-export { RecordingRefusal } from './refusal';
 export { parseRequest, recordRequest } from './request';

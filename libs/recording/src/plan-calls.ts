@@ -1,4 +1,4 @@
-import { firstBytes, LIMITS } from '@threadlog/events';
+import { firstBytes, LIMITS, RefusalError } from '@threadlog/events';
 import type { FailureReason } from '@threadlog/events';
 import { argumentsOf } from '@threadlog/turn';
 import { emptyStep } from './facts';
@@ -8,7 +8,6 @@ import { planStep } from './plan-steps';
 import type { Planner } from './planner';
 import { resultDigest } from './recording';
 import type { Call } from './recording';
-import { RecordingRefusal } from './refusal';
 
 export function planCall(planner: Planner, { key, call: told, attempt = 1 }: FactOf<'call'>): void {
   const known = callToStart(planner, told);
@@ -53,7 +52,7 @@ export function closeOpenCalls(planner: Planner, reason: FailureReason): void {
 function askFor(planner: Planner, { name, ...told }: ToldCall): Call {
   if (name === undefined) {
     const problem = 'toolName or action_name is needed, as no earlier event names this call.';
-    throw new RecordingRefusal('mistyped', `${planner.fact.field}: ${problem}`);
+    throw new RefusalError('mistyped', `${planner.fact.field}: ${problem}`);
   }
   planStep(planner, {
     ...emptyStep({ ...planner.fact, key: planner.nextPreludeId() }),

@@ -1,9 +1,8 @@
-import { deriveId } from '@threadlog/events';
+import { deriveId, RefusalError } from '@threadlog/events';
 import type { Delta, Draft } from '@threadlog/events';
 import type { Origin } from './facts';
 import { evolve } from './recording';
 import type { RecordedEvent, Recording, Turn } from './recording';
-import { RecordingRefusal } from './refusal';
 
 export type Entry = { event: RecordedEvent } | { delta: Omit<Delta, 'after_version'> };
 
@@ -35,8 +34,8 @@ export class Planner {
     this.recording = evolve(this.recording, event);
   }
 
-  refuse(why: string, code: RecordingRefusal['code'] = 'conflict'): never {
-    throw new RecordingRefusal(code, `${this.fact.field}: turn ${this.turnId} ${why}.`);
+  refuse(why: string, code: RefusalError['code'] = 'conflict'): never {
+    throw new RefusalError(code, `${this.fact.field}: turn ${this.turnId} ${why}.`);
   }
 
   requireOpen(): void {

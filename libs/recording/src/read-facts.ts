@@ -1,8 +1,7 @@
-import { deriveId } from '@threadlog/events';
+import { deriveId, RefusalError } from '@threadlog/events';
 import { emptyStep, toldArguments, toUuid } from './facts';
 import type { Fact, Origin } from './facts';
 import { FlatReader } from './flat-reader';
-import { RecordingRefusal } from './refusal';
 import type { LoggedInput, RecordRequest } from './request';
 
 /** A time far ahead would drag every later row of the conversation with it. */
@@ -29,7 +28,7 @@ export function readFacts(request: RecordRequest, { conversationId, requestKey, 
       const { nodeId: agent, provider, model, iteration } = event;
       const executionId = uuid(event.executionId);
       if (!currentTurn && !executionId)
-        throw new RecordingRefusal('mistyped', `${field}.executionId: is needed, or turn_id.`);
+        throw new RefusalError('mistyped', `${field}.executionId: is needed, or turn_id.`);
       const run = {
         executionId,
         agent,
@@ -41,7 +40,7 @@ export function readFacts(request: RecordRequest, { conversationId, requestKey, 
     } else if (event.type !== 'ConversationStarted') {
       const newTurn = uuid(request.turn_id ?? event.id ?? key);
       const turnId = uuid(event.turnid) ?? (event.type === 'MessageReceived' ? newTurn : currentTurn);
-      if (!turnId) throw new RecordingRefusal('mistyped', `${field}.turnid: is needed, or turn_id.`);
+      if (!turnId) throw new RefusalError('mistyped', `${field}.turnid: is needed, or turn_id.`);
       const { execution_id, agent, iteration } = event.data;
       const own = event.id && { key: deriveId(conversationId, turnId, event.type, event.id), hasOwnId: true };
       const run = { executionId: uuid(execution_id), agent, iteration };
@@ -55,7 +54,7 @@ export function readFacts(request: RecordRequest, { conversationId, requestKey, 
   if (request.message === undefined) return facts;
   const { turnId, executionId, agent, time } = facts[0] ?? { turnId: currentTurn, time: now };
   if (!turnId && !executionId)
-    throw new RecordingRefusal('mistyped', 'turn_id: is needed for a message without events.');
+    throw new RefusalError('mistyped', 'turn_id: is needed for a message without events.');
   const origin = {
     field: 'message',
     key: deriveId(conversationId, requestKey),

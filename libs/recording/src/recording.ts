@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { Map, OrderedMap, Set } from 'immutable';
-import { addTotals } from '@threadlog/events';
+import { addTotals, endsThread } from '@threadlog/events';
 import type { Draft, EventData, Totals } from '@threadlog/events';
 import { digestArguments } from './facts';
 import type { FactOf } from './facts';
@@ -99,29 +99,21 @@ export function evolve(before: Recording, event: RecordedEvent): Recording {
         ...recording,
         callIds: event.data.calls.reduce((ids, call) => ids.add(call.call_id), recording.callIds),
       };
-    case 'ThreadCompleted':
-    case 'ThreadFailed':
-    case 'ThreadStopped':
-      return { ...recording, openTurnId: undefined };
     default:
-      return recording;
+      return endsThread(event) ? { ...recording, openTurnId: undefined } : recording;
   }
 }
 
 function newTurn(id: string, { content, agent, external = false }: EventData<'MessageReceived'>): Turn {
-  const calls = { openCalls: OrderedMap<string, Call>(), closedCalls: Map<string, Call>() };
-  const indexes = { lastClosed: Map<string, string>(), starts: Map<string, string>() };
-  return {
+  const message = {
     id,
     external,
+    agent,
     messageDigest: digest(content),
     messageBytes: Buffer.byteLength(content),
-    agent,
-    runs: Map(),
-    answer: '',
-    ...calls,
-    ...indexes,
   };
+  const calls: Pick<Turn, 'openCalls' | 'closedCalls'> = { openCalls: OrderedMap(), closedCalls: Map() };
+  return { ...message, ...calls, runs: Map(), answer: '', lastClosed: Map(), starts: Map() };
 }
 
 function evolveTurn(turn: Turn, event: RecordedEvent): Turn {
@@ -141,12 +133,8 @@ function evolveTurn(turn: Turn, event: RecordedEvent): Turn {
     case 'ActionFailed':
     case 'ActionResultLate':
       return closeCall(turn, event.data.call_id, resultDigest(event.data));
-    case 'ThreadCompleted':
-    case 'ThreadFailed':
-    case 'ThreadStopped':
-      return { ...turn, ending: event.type, answer: '' };
     default:
-      return turn;
+      return endsThread(event) ? { ...turn, ending: event.type, answer: '' } : turn;
   }
 }
 

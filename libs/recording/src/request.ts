@@ -1,7 +1,7 @@
+import { mapValues } from 'es-toolkit/object';
 import { z } from 'zod';
-import { eventDefinitions, LIMITS } from '@threadlog/events';
+import { eventDefinitions, LIMITS, NO_USAGE, RefusalError } from '@threadlog/events';
 import { JSON_LIMITS } from '@threadlog/turn';
-import { RecordingRefusal } from './refusal';
 
 export const MAX_EVENTS = 10_000;
 export const MAX_OPEN_CALLS = 1000;
@@ -93,18 +93,7 @@ function logged<Type extends string, Shape extends z.ZodRawShape>(type: Type, sh
   return z.object({ ...envelope, data: z.preprocess((value) => value ?? {}, data) });
 }
 
-const tokens = count.default(0);
-const totals = {
-  usage: optional(
-    z.object({
-      input_tokens: tokens,
-      output_tokens: tokens,
-      cache_read_tokens: tokens,
-      cache_write_tokens: tokens,
-    }),
-  ),
-  cost_usd: cost,
-};
+const totals = { usage: optional(z.object(mapValues(NO_USAGE, () => count.default(0)))), cost_usd: cost };
 const ofCall = { call_id: callId, action_name: optional(id) };
 const unfinished = { reason: optional(z.string()), partial_text: optional(z.string()), ...totals };
 
@@ -165,12 +154,12 @@ export function parseRequest(body: unknown): RecordRequest {
   const request = asRequest(body);
   const { events } = (request ?? {}) as { events?: unknown };
   if (Array.isArray(events) && events.length > MAX_EVENTS) {
-    throw new RecordingRefusal('too_large', `events: is over the limit of ${MAX_EVENTS} in one request.`);
+    throw new RefusalError('too_large', `events: is over the limit of ${MAX_EVENTS} in one request.`);
   }
   const { data, error } = recordRequest.safeParse(request);
   if (data) return data;
   const [issue] = error.issues;
-  throw new RecordingRefusal(
+  throw new RefusalError(
     codeOf(issue),
     `${z.core.toDotPath(issue?.path ?? []) || 'The body'}: ${issue?.message}.`,
   );
@@ -181,7 +170,7 @@ function asRequest(body: unknown): unknown {
   return typeof body === 'object' && body !== null && 'type' in body ? { events: [body] } : body;
 }
 
-function codeOf(issue?: z.core.$ZodIssue): RecordingRefusal['code'] {
+function codeOf(issue?: z.core.$ZodIssue): RefusalError['code'] {
   if (issue?.code === 'custom' && issue.params?.tooLarge === true) return 'too_large';
   return issue?.code === 'invalid_type' ? 'mistyped' : 'invalid';
 }

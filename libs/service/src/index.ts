@@ -3,5 +3,6 @@ export * from './keep-running';
 export * from './load-module';
 export * from './logger';
 export * from './readiness';
-export * from './settings';
+export { logSettings } from '@threadlog/event-log';
+export * from '@threadlog/settings';
 export * from './tokens';

@@ -1,7 +1,7 @@
 import { destination, pino, stdTimeFunctions } from 'pino';
 import type { Logger } from 'pino';
-import { setting, SettingError } from './settings';
-import type { Environment } from './settings';
+import { setting, SettingError } from '@threadlog/settings';
+import type { Environment } from '@threadlog/settings';
 
 export type { Logger };
 

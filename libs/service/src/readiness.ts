@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mapValuesAsync } from 'es-toolkit/object';
 import { messageOf } from './error-text';
 
 const CHECK_TIMEOUT_MS = 1500;
@@ -12,17 +13,12 @@ export class Readiness {
   }
 
   async report(): Promise<{ ready: boolean; checks: Record<string, string> }> {
-    const results = await Promise.all(
-      [...this.checks].map(async ([name, check]) => {
-        const outcome = Promise.resolve()
-          .then(check)
-          .then(() => 'ok', messageOf);
-        return [
-          name,
-          await Promise.race([outcome, sleep(CHECK_TIMEOUT_MS, 'no answer', { ref: false })]),
-        ] as const;
-      }),
-    );
-    return { ready: results.every(([, result]) => result === 'ok'), checks: Object.fromEntries(results) };
+    const checks = await mapValuesAsync(Object.fromEntries(this.checks), (check) => {
+      const outcome = Promise.resolve()
+        .then(check)
+        .then(() => 'ok', messageOf);
+      return Promise.race([outcome, sleep(CHECK_TIMEOUT_MS, 'no answer', { ref: false })]);
+    });
+    return { ready: Object.values(checks).every((result) => result === 'ok'), checks };
   }
 }

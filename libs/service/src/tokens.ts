@@ -51,10 +51,7 @@ export class Tokens {
 
   /** Oldest first. */
   async list(): Promise<TokenInfo[]> {
-    const keys = await this.log.state.keys(keyOf('*'));
-    const entries = await Promise.all(keys.map((key) => this.log.state.get<StoredToken>(key)));
-    return entries
-      .flatMap((entry) => entry?.value ?? [])
+    return (await this.log.state.values<StoredToken>(keyOf('*')))
       .map(({ id, user_id, admin, created_at }) => ({ id, user_id, admin, created_at }))
       .sort((a, b) => a.created_at.localeCompare(b.created_at));
   }

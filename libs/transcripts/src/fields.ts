@@ -2,9 +2,7 @@ import { BadRecord } from './bad-record';
 
 export type JsonObject = Record<string, unknown>;
 
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
+export { isObject } from '@threadlog/turn';
 
 export function isList(value: unknown): value is unknown[] {
   return Array.isArray(value);

@@ -17,8 +17,8 @@ export interface Frame {
 export async function* frames(chunks: AsyncGenerator<Buffer>): AsyncGenerator<Frame> {
   try {
     const { sample, isWholeFile } = await takeSample(chunks);
-    const split = isJsonLines(Buffer.concat(sample).toString(), isWholeFile) ? eachLine : wholeFile;
-    yield* split(replay(sample, chunks));
+    const areLines = isJsonLines(Buffer.concat(sample).toString(), isWholeFile);
+    yield* split(replay(sample, chunks), areLines);
   } finally {
     await chunks.return(undefined);
   }
@@ -64,28 +64,14 @@ function isJsonLines(sample: string, isWholeFile: boolean): boolean {
   });
 }
 
-async function* wholeFile(chunks: AsyncIterable<Buffer>): AsyncGenerator<Frame> {
-  const parts: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of chunks) {
-    size += chunk.length;
-    if (size > MAX_RECORD_BYTES) {
-      yield { line: 1, bytes: 'too large' };
-      return;
-    }
-    parts.push(chunk);
-  }
-  yield { line: 1, bytes: Buffer.concat(parts.splice(0)) };
-}
-
 /** node:readline would hold a line of any length, and hide bytes that are not UTF-8. */
-async function* eachLine(chunks: AsyncIterable<Buffer>): AsyncGenerator<Frame> {
+async function* split(chunks: AsyncIterable<Buffer>, areLines: boolean): AsyncGenerator<Frame> {
   const parts: Buffer[] = [];
   let size = 0;
   let line = 1;
   for await (const chunk of chunks) {
     for (let start = 0; start < chunk.length;) {
-      const newline = chunk.indexOf(NEWLINE, start);
+      const newline = areLines ? chunk.indexOf(NEWLINE, start) : -1;
       const end = newline === -1 ? chunk.length : newline;
       if (size <= MAX_RECORD_BYTES) {
         parts.push(chunk.subarray(start, end));
@@ -93,6 +79,7 @@ async function* eachLine(chunks: AsyncIterable<Buffer>): AsyncGenerator<Frame> {
         if (size > MAX_RECORD_BYTES) {
           parts.length = 0;
           yield { line, bytes: 'too large' };
+          if (!areLines) return;
         }
       }
       if (newline !== -1) {

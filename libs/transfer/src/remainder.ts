@@ -1,4 +1,4 @@
-import { isKnownEvent } from '@threadlog/events';
+import { endsThread, isKnownEvent } from '@threadlog/events';
 import type { Draft, Envelope, ThreadlogEvent } from '@threadlog/events';
 import { isImported } from './incoming';
 import type { Incoming } from './incoming';
@@ -45,7 +45,7 @@ function isEarlierImportOf(incoming: Incoming, first: ThreadlogEvent): boolean {
   return isImported(first) && first.userid === incoming.userId && wasFromV1 === isV1(incoming);
 }
 
-const startsOrEndsThread = ({ type }: Draft) => /^Thread(Started|Completed|Failed|Stopped)$/.test(type);
+const startsOrEndsThread = (draft: Draft) => draft.type === 'ThreadStarted' || endsThread(draft);
 const rowIdOf = (draft: Draft) => (draft.type === 'V1RowImported' ? draft.data.id : undefined);
 const v1Of = (draft?: Draft) => (draft?.type === 'ConversationStarted' ? draft.data.v1 : undefined);
 const isV1 = ({ drafts }: Incoming) => v1Of(drafts[0]) !== undefined;

@@ -1,3 +1,4 @@
+import { groupBy } from 'es-toolkit/array';
 import type { Draft, EventData } from '@threadlog/events';
 import { buildTurns, inTurnOrder } from '@threadlog/history';
 import type { Incoming } from './incoming';
@@ -35,14 +36,9 @@ export function fromV1({ id, user_id, ...conversation }: V1Conversation, stored:
  * themselves. Any others stay as they were written, and `rowOrder` lists them for readers.
  */
 function settleTies(stored: V1Message[]): { rows: V1Message[]; rowOrder: string[] } {
-  const byTime = new Map<string, V1Message[]>();
-  for (const row of stored) {
-    if (!byTime.has(row.created_at)) byTime.set(row.created_at, []);
-    byTime.get(row.created_at)?.push(row);
-  }
   const rows: V1Message[] = [];
   const rowOrder: string[] = [];
-  for (const tied of byTime.values()) {
+  for (const tied of Object.values(groupBy(stored, (row) => row.created_at))) {
     const byRole = inTurnOrder(tied);
     const roles = byRole.map(({ role }) => role).join(' ');
     const awaitsReply = ['user', 'tool_calls'].includes(rows.at(-1)?.role ?? '');

@@ -21,7 +21,6 @@ export function addCommands(program: Command): void {
 
   program
     .command('restore')
-    .description('load a backup into a NATS whose log is empty')
     .argument('<dir>', 'a folder that `threadlog backup` wrote')
     .action(async (dir: string) => {
       const backup = await readBackup(dir, logSettings(operatorEnvironment()).namespace);

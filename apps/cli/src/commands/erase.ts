@@ -12,7 +12,6 @@ const WAIT_MS = 30_000;
 export function addCommands(program: Command): void {
   program
     .command('erase')
-    .description('remove a conversation from the log and the tables, for good')
     .argument('<id>', "the conversation's id", uuid)
     .action(async (id: string) => {
       const tombstone = await withLog((log) => eraseConversation(log, id, 'cli'));

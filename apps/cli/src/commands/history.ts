@@ -7,7 +7,6 @@ import { renderGate, renderTurn } from '../render';
 export function addCommands(program: Command): void {
   program
     .command('history')
-    .description("print a conversation's turns with their tool calls")
     .argument('[id]', 'the conversation; by default the active one', uuid)
     .option('--limit <rows>', 'rows in the page, rounded up to whole turns', positiveInteger)
     .option('--before <time>', 'the page before this RFC 3339 time')

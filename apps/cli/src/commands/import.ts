@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import { Option } from 'commander';
 import type { Command } from 'commander';
+import { sumBy } from 'es-toolkit/math';
 import type { EventLog } from '@threadlog/event-log';
 import { connectDatabase } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
@@ -19,7 +20,8 @@ import type { ImportSummary, Incoming, Refusal } from '@threadlog/transfer';
 import { userId } from '../arguments';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
-import { startProgress } from '../progress';
+import { withProgress } from '../progress';
+import type { Report } from '../progress';
 
 interface ImportFlags {
   user: string;
@@ -48,9 +50,11 @@ export function addCommands(program: Command): void {
       // Left to itself, V8 lets the garbage of large records grow to several times the live data.
       setFlagsFromString('--heap-growing-percent=30');
       const summary = await withLog(async (log) => {
-        const imported = await (flags.fromV1
-          ? importV1(log, flags.fromV1)
-          : importConversations(log, transcripts(files, flags), refuse));
+        const imported = await withProgress(flags.fromV1 ? 'conversations' : 'kB', (report) =>
+          flags.fromV1
+            ? importV1(log, flags.fromV1, report)
+            : importConversations(log, transcripts(files, flags, report), refuse),
+        );
         if (imported.conversations.length + imported.skipped > 0) await catchUp(log, imported);
         return imported;
       });
@@ -72,51 +76,44 @@ function sizeOf(file: string): number {
   }
 }
 
-async function* transcripts(files: string[], { user, messagesPath }: ImportFlags) {
+async function* transcripts(files: string[], { user, messagesPath }: ImportFlags, report: Report) {
   const kilobytes = (bytes: number) => Math.ceil(bytes / 1000);
-  const total = files.reduce((sum, file) => sum + sizeOf(file), 0);
-  const progress = startProgress('kB', kilobytes(total));
+  const total = sumBy(files, sizeOf);
   let bytes = 0;
-  try {
-    for (const file of files) {
-      const before = bytes;
-      // A pipe has no size.
-      const onBytes = (read: number) =>
-        progress.update(kilobytes((bytes = before + read)), kilobytes(Math.max(total, bytes)));
-      try {
-        for await (const record of readTranscripts(file, { messagesPath, onBytes })) {
-          const place = `${file}:${record.line}`;
-          if ('problem' in record) yield { place, problem: record.problem };
-          else {
-            for (const warning of record.warnings ?? []) say(`${place}: warning: ${warning}`);
-            yield fromTranscript(record, user, place);
-          }
+  for (const file of files) {
+    const before = bytes;
+    // A pipe has no size.
+    const onBytes = (read: number) =>
+      report(kilobytes((bytes = before + read)), kilobytes(Math.max(total, bytes)));
+    try {
+      for await (const record of readTranscripts(file, { messagesPath, onBytes })) {
+        const place = `${file}:${record.line}`;
+        if ('problem' in record) yield { place, problem: record.problem };
+        else {
+          for (const warning of record.warnings ?? []) say(`${place}: warning: ${warning}`);
+          yield fromTranscript(record, user, place);
         }
-      } catch (error) {
-        yield { place: file, problem: messageOf(error) };
       }
+    } catch (error) {
+      yield { place: file, problem: messageOf(error) };
     }
-  } finally {
-    progress.stop();
   }
 }
 
-async function importV1(log: EventLog, url: string): Promise<ImportSummary> {
+async function importV1(log: EventLog, url: string, report: Report): Promise<ImportSummary> {
   const v1 = await V1Database.open(url);
   // Without the tables, the whole log is searched for taken ids instead.
   const tables = await connectTables().catch(() => undefined);
-  const progress = startProgress('conversations', v1.conversationCount);
   async function* counted(): AsyncGenerator<Incoming | Refusal> {
     let done = 0;
     for await (const conversation of v1.conversations()) {
       yield conversation;
-      progress.update(++done);
+      report(++done, v1.conversationCount);
     }
   }
   try {
     return await importConversations(log, withoutTakenRowIds(counted(), log, tables), refuse);
   } finally {
-    progress.stop();
     await Promise.all([v1.close(), tables?.end()]);
   }
 }

@@ -29,7 +29,6 @@ const OFFLINE_MS = 60_000;
 export function addCommands(program: Command): void {
   program
     .command('send')
-    .description('send a message, stream the reply, and ask at each gate')
     .argument('<text>', 'the message, or - to read it from standard input')
     .option('--conversation <id>', 'the conversation; by default the active one', uuid)
     .addOption(new Option('--new', 'start a new conversation').conflicts('conversation'))

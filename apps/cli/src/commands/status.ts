@@ -8,17 +8,14 @@ import { operatorEnvironment, withLog } from '../connections';
 import { printResult } from '../output';
 
 export function addCommands(program: Command): void {
-  program
-    .command('status')
-    .description('show log size, projector lag, open gates and quarantined conversations')
-    .action(async () => {
-      const database = new HistoryDatabase(databaseUrl(operatorEnvironment()));
-      try {
-        await printResult(await withLog((log) => readStatus(log, database)), render);
-      } finally {
-        await database.close();
-      }
-    });
+  program.command('status').action(async () => {
+    const database = new HistoryDatabase(databaseUrl(operatorEnvironment()));
+    try {
+      await printResult(await withLog((log) => readStatus(log, database)), render);
+    } finally {
+      await database.close();
+    }
+  });
 }
 
 async function readStatus(log: EventLog, database: HistoryDatabase) {

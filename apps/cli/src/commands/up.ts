@@ -16,10 +16,7 @@ import { GATEWAY_PORT } from './services';
 const READY_WAIT_MS = 10_000;
 
 export function addCommands(program: Command): void {
-  program
-    .command('up')
-    .description('run all three services, with a local NATS and PostgreSQL unless their URLs are set')
-    .action(() => up(process.env));
+  program.command('up').action(() => up(process.env));
 }
 
 async function up(given: Environment): Promise<void> {

@@ -9,6 +9,7 @@ import { Composer } from './composer';
 import { Invitation } from './new-conversation';
 import { Turn } from './turn';
 import { useTranscriptScroll } from './use-transcript-scroll';
+import { Button } from '../ui/button';
 
 interface Props {
   state: ConversationState;
@@ -45,9 +46,9 @@ export function Chat({ state: { conversation, turns, gates, next_cursor }, draft
       </div>
       <div className="to-latest">
         {!isAtEnd && (
-          <button type="button" className="button" onClick={goToEnd}>
+          <Button onClick={goToEnd}>
             <ArrowDown /> {gates.length > 0 ? 'Approval needed' : 'Latest'}
-          </button>
+          </Button>
         )}
       </div>
       <Composer
@@ -72,8 +73,8 @@ function OlderTurns({ load }: { load: () => Promise<void> }) {
   }, [isIdle, mutate]);
   if (error) return <Problem retry={() => mutate()}>Older turns were not loaded. {error.message}</Problem>;
   return (
-    <button ref={button} type="button" className="button bare" disabled={isPending} onClick={() => mutate()}>
+    <Button ref={button} look="bare" disabled={isPending} onClick={() => mutate()}>
       {isPending ? 'Loading older turns…' : 'Older turns'}
-    </button>
+    </Button>
   );
 }

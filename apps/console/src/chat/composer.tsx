@@ -5,6 +5,7 @@ import type { KeyboardEvent, SyntheticEvent } from 'react';
 import { POLL_MS } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { Problem, Spinner } from '../ui/states';
+import { Button } from '../ui/button';
 
 interface Props {
   conversationId: () => string | Promise<string>;
@@ -83,9 +84,9 @@ export function Composer({ conversationId, lastAgent, isBusy, onSent }: Props) {
           )}
           <span className="grow" />
           {isBusy && (
-            <button type="button" className="button" disabled={stop.isPending} onClick={stopThread}>
+            <Button disabled={stop.isPending} onClick={stopThread}>
               <Square /> Stop
-            </button>
+            </Button>
           )}
           <button className="button primary" disabled={!canSend}>
             {send.isPending ? <Spinner /> : <ArrowUp />} Send

@@ -76,37 +76,22 @@ function Timing({ turn: { agent, received_at, started_at, ended_at } }: { turn: 
   return <span className="figure">{[agent, formatTime(received_at), took].filter(Boolean).join(' · ')}</span>;
 }
 
+const RESTS = {
+  queued: { className: 'status tone-quiet', icon: <Clock />, text: 'Queued' },
+  paused: { className: 'status tone-warn', icon: <Hand />, text: 'Waiting for approval' },
+  stopped: { className: 'status tone-quiet', icon: <CircleStop />, text: 'Stopped' },
+  failed: { className: 'status tone-bad', icon: null, text: 'Failed' },
+  completed: { className: 'unseen', icon: null, text: 'Completed' },
+};
+
 function Progress({ turn }: { turn: TurnState }) {
-  switch (turn.state) {
-    case 'queued':
-      return (
-        <span className="status tone-quiet">
-          <Clock /> Queued
-        </span>
-      );
-    case 'running':
-      return (
-        <span className="status working tone-busy">
-          <Spinner /> {whoIsWorking(turn)}
-        </span>
-      );
-    case 'paused':
-      return (
-        <span className="status tone-warn">
-          <Hand /> Waiting for approval
-        </span>
-      );
-    case 'stopped':
-      return (
-        <span className="status tone-quiet">
-          <CircleStop /> Stopped
-        </span>
-      );
-    case 'failed':
-      return <span className="status tone-bad">Failed</span>;
-    case 'completed':
-      return <span className="unseen">Completed</span>;
-  }
+  const working = { className: 'status working tone-busy', icon: <Spinner />, text: whoIsWorking(turn) };
+  const { className, icon, text } = turn.state === 'running' ? working : RESTS[turn.state];
+  return (
+    <span className={className}>
+      {icon} {text}
+    </span>
+  );
 }
 
 function whoIsWorking({ steps, agent }: TurnState): string {

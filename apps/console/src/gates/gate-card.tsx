@@ -3,16 +3,18 @@ import { Check, Hand, Pencil, Undo2, X } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import type { GateDecision, PendingGate } from '@threadlog/client';
+import { isObject } from '@threadlog/turn';
 import { refreshLists } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { formatTime } from '../ui/format';
 import { indentJson, parseJson } from '../ui/json-tokens';
 import { JsonView } from '../ui/json-view';
 import { Problem } from '../ui/states';
+import { Button } from '../ui/button';
 
 function asArguments(text: string): object | undefined {
   const value = parseJson(text);
-  return typeof value === 'object' && value !== null && !Array.isArray(value) ? value : undefined;
+  return isObject(value) ? value : undefined;
 }
 
 export function GateCard({ gate, children }: { gate: PendingGate; children?: ReactNode }) {
@@ -60,40 +62,24 @@ export function GateCard({ gate, children }: { gate: PendingGate; children?: Rea
       {isInvalid && <Problem>The arguments must be a JSON object.</Problem>}
       {resolve.error && <Problem>{resolve.error.message}</Problem>}
       <div className="row wrap">
-        <button
-          type="button"
-          className="button primary"
-          disabled={isDecided || isInvalid}
-          onClick={() => approve()}
-        >
+        <Button look="primary" disabled={isDecided || isInvalid} onClick={() => approve()}>
           <Check /> {isEdited ? 'Approve with changes' : 'Approve'}
-        </button>
-        <button
-          type="button"
-          className="button"
-          disabled={isDecided}
-          onClick={() => resolve.mutate({ resolution: 'denied' })}
-        >
+        </Button>
+        <Button disabled={isDecided} onClick={() => resolve.mutate({ resolution: 'denied' })}>
           <X /> Deny
-        </button>
-        <button
-          type="button"
-          className="button bare"
+        </Button>
+        <Button
+          look="bare"
           disabled={isDecided}
           onClick={() => setTyped(typed === undefined ? asked : undefined)}
         >
           {typed === undefined ? <Pencil /> : <Undo2 />}{' '}
           {typed === undefined ? 'Edit arguments' : 'Discard changes'}
-        </button>
+        </Button>
         {gate.resume_kind.Approval.allow_always && (
-          <button
-            type="button"
-            className="button bare last"
-            disabled={isDecided || isInvalid}
-            onClick={() => approve(true)}
-          >
+          <Button look="bare last" disabled={isDecided || isInvalid} onClick={() => approve(true)}>
             Always allow in this conversation
-          </button>
+          </Button>
         )}
       </div>
     </section>

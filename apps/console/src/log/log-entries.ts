@@ -15,31 +15,13 @@ const TONES: Partial<Record<Event['type'], string>> = {
 
 export const toneOf = (event: Event) => TONES[event.type] ?? 'quiet';
 
-export function gistOf(event: Event): string {
-  switch (event.type) {
-    case 'MessageReceived':
-      return event.data.content;
-    case 'ThreadStarted':
-      return event.data.agent;
-    case 'StepCompleted':
-      return event.data.calls.map((call) => call.action_name).join(', ') || event.data.text;
-    case 'ActionStarted':
-    case 'ActionExecuted':
-    case 'ActionResultLate':
-    case 'GatePaused':
-      return event.data.action_name;
-    case 'ActionFailed':
-      return `${event.data.action_name}: ${event.data.reason}`;
-    case 'GateResolved':
-      return `${event.data.action_name}: ${event.data.resolution}`;
-    case 'ThreadFailed':
-    case 'ThreadStopped':
-      return event.data.reason;
-    case 'V1RowImported':
-      return event.data.role;
-    default:
-      return '';
-  }
+export function gistOf({ type, data }: Event): string {
+  if (type === 'MessageReceived') return data.content;
+  if (type === 'ThreadStarted') return data.agent;
+  if (type === 'V1RowImported') return data.role;
+  if (type === 'StepCompleted') return data.calls.map((call) => call.action_name).join(', ') || data.text;
+  const outcome = ('reason' in data && data.reason) || ('resolution' in data && data.resolution);
+  return ['action_name' in data && data.action_name, outcome].filter(Boolean).join(': ');
 }
 
 /** A queued message joins its own turn. Neighbouring events that have no turn make one group. */

@@ -1,11 +1,11 @@
+import { sum } from 'es-toolkit/math';
 import { useState } from 'react';
 import type { Stats } from '@threadlog/client';
 import { formatCompact, formatCost, formatDuration, formatNumber, formatPercent } from '../ui/format';
 import { BarChart, ColumnChart, Panel } from './charts';
+import { Button } from '../ui/button';
 
 const BUSIEST = 8;
-
-const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
 export function Totals({ stats: { tools, models } }: { stats: Stats }) {
   const calls = sum(tools.map((tool) => tool.calls));
@@ -52,9 +52,9 @@ export function ToolCharts({ tools }: { tools: Stats['tools'] }) {
         </Panel>
       </div>
       {tools.length > BUSIEST && (
-        <button type="button" className="button bare" onClick={() => setShowsAll(!showsAll)}>
+        <Button look="bare" onClick={() => setShowsAll(!showsAll)}>
           {showsAll ? `Show the ${BUSIEST} busiest tools` : `Show all ${tools.length} tools`}
-        </button>
+        </Button>
       )}
     </>
   );

@@ -5,6 +5,7 @@ import { useSession } from '../shell/session';
 import { jsonText } from '../ui/format';
 import { JsonView } from '../ui/json-view';
 import { Problem } from '../ui/states';
+import { Button } from '../ui/button';
 
 type Call = Pick<CallState, 'id' | 'input_params' | 'output_result' | 'output_truncated' | 'error_message'>;
 
@@ -37,8 +38,8 @@ function WholeOutput({ id }: { id: string }) {
   });
   if (download.error) return <Problem retry={() => download.mutate()}>{download.error.message}</Problem>;
   return (
-    <button type="button" className="button" disabled={download.isPending} onClick={() => download.mutate()}>
+    <Button disabled={download.isPending} onClick={() => download.mutate()}>
       <Download /> Download the whole output
-    </button>
+    </Button>
   );
 }

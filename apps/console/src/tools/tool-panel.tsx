@@ -1,3 +1,4 @@
+import { countBy } from 'es-toolkit/array';
 import { Wrench } from 'lucide-react';
 import type { CallState, TurnState } from '@threadlog/client';
 import { Disclosure } from '../ui/disclosure';
@@ -34,12 +35,9 @@ export function ToolPanel({ turn }: { turn: TurnState }) {
 
 /** Such as "2 running · 1 failed". */
 function exceptions(calls: CallState[]): string {
-  const labels = calls
-    .filter((call) => call.status !== 'succeeded')
-    .map((call) => lookOf(call).label.toLowerCase());
-  return [...new Set(labels)]
-    .map((label) => `${labels.filter((other) => other === label).length} ${label}`)
-    .join(' · ');
+  const others = calls.filter((call) => call.status !== 'succeeded');
+  const counts = Object.entries(countBy(others, (call) => lookOf(call).label.toLowerCase()));
+  return counts.map(([label, count]) => `${count} ${label}`).join(' · ');
 }
 
 function spanOf({ started_at, ended_at }: CallState, now: number): Span | undefined {

@@ -2,6 +2,7 @@ import type { UseQueryResult } from '@tanstack/react-query';
 import { CircleAlert, LoaderCircle } from 'lucide-react';
 import type { LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { Button } from './button';
 
 export const Spinner = () => <LoaderCircle className="spin" />;
 
@@ -30,11 +31,7 @@ export function Problem({ children, retry }: { children: ReactNode; retry?: () =
     <div className="notice tone-bad" role="alert">
       <CircleAlert />
       <span className="grow">{children}</span>
-      {retry && (
-        <button type="button" className="button" onClick={retry}>
-          Try again
-        </button>
-      )}
+      {retry && <Button onClick={retry}>Try again</Button>}
     </div>
   );
 }

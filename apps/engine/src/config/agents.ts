@@ -1,6 +1,7 @@
 import type { ContextLimit } from '../core/context';
 import type { AgentRules, Rules } from '../core/rules';
 import type { McpServers } from '../mcp/servers';
+import { demoModel } from '../models/demo';
 import type { Model } from '../models/model';
 import type { Pricing } from '../models/prices';
 import { redactSecrets } from '../redaction';
@@ -34,20 +35,17 @@ export class Agents {
     readonly settings: Omit<CheckedConfig, 'agents'>,
     readonly mcpServers: McpServers,
     secrets: readonly string[],
-    readonly isDemo: boolean,
   ) {
     const { patterns = [], values = [] } = typeof settings.redact === 'object' ? settings.redact : {};
     this.redactError = redactSecrets([...secrets, ...values], patterns);
     this.redact = settings.redact ? this.redactError : (text) => text;
     const [first = 'default'] = byName.keys();
     const defaultAgent = byName.has('default') ? 'default' : first;
-    this.rules = {
-      agents: byName,
-      defaultAgent,
-      gateExpiryMs: settings.gateExpiryMs,
-      maxDepth: settings.maxDepth,
-      autoApprove: settings.autoApprove,
-    };
+    this.rules = { ...settings, agents: byName, defaultAgent };
+  }
+
+  get isDemo(): boolean {
+    return this.byName.get('default')?.model === demoModel;
   }
 
   /** The log may name an agent that has since left the config. */

@@ -25,7 +25,7 @@ export async function buildAgent(
   { model, baseURL }: { model: Model; baseURL?: string },
   { team, mcpServers }: Surroundings,
 ): Promise<Agent> {
-  const { maxSteps, maxParallel, maxRetries, budgetUsd, skipHistory, output: outputSchema } = config;
+  const { output: outputSchema } = config;
   const output =
     outputSchema && (await at(`agents.${agentName}.output`, () => argumentSchema(outputSchema, 'answer')));
   const servers = Object.entries(config.mcpServers).map(([name, options]) => ({
@@ -34,20 +34,13 @@ export async function buildAgent(
   }));
   const limit = { messages: config.maxContextMessages ?? Infinity, characters: config.maxContextCharacters };
   return {
+    ...config,
     model,
     pricing: pricingOf(config, model, baseURL),
     instructions: output ? withOutputInstructions(config.instructions, output) : config.instructions,
     output,
-    skipHistory,
     // A script finds its place from the whole conversation.
     contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,
-    maxSteps,
-    maxParallel,
-    maxToolCalls: config.maxToolCalls,
-    maxRetries,
-    budgetUsd,
-    modelTimeoutMs: config.modelTimeoutMs,
-    timeoutMs: config.timeoutMs,
     tools: withMcpTools(await ownTools(`agents.${agentName}`, config, model, team), servers),
   };
 }

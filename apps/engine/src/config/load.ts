@@ -4,7 +4,7 @@ import { loadModule, messageOf, setting, SettingError } from '@threadlog/service
 import type { Environment } from '@threadlog/service';
 import { McpServers } from '../mcp/servers';
 import { createModel } from '../models/create-model';
-import { demoModel, demoTools } from '../models/demo';
+import { demoTools } from '../models/demo';
 import { Agents } from './agents';
 import type { Agent } from './agents';
 import { at, buildAgent } from './build-agent';
@@ -47,7 +47,7 @@ async function buildAgents(
     built.set(name, await buildAgent(name, config, { model, baseURL }, { team, mcpServers }));
   }
   checkBudgets(team, built);
-  return new Agents(built, settings, mcpServers, configuredSecrets(team, env), false);
+  return new Agents(built, settings, mcpServers, configuredSecrets(team, env));
 }
 
 /** A budget covers members too, so each agent that it can reach needs a price. */
@@ -66,15 +66,7 @@ function checkBudgets(team: CheckedConfig['agents'], built: ReadonlyMap<string, 
   }
 }
 
-async function demoAgents(env: Environment): Promise<Agents> {
-  const mcpServers = new McpServers('.');
-  const config = agentOptions.parse({ tools: demoTools });
-  const agent = await buildAgent('default', config, { model: demoModel }, { team: {}, mcpServers });
-  return new Agents(
-    new Map([['default', agent]]),
-    engineOptions.parse({}),
-    mcpServers,
-    configuredSecrets({}, env),
-    true,
-  );
+function demoAgents(env: Environment): Promise<Agents> {
+  const agent = { ...agentOptions.parse({ tools: demoTools }), model: { provider: 'demo' as const } };
+  return buildAgents({ ...engineOptions.parse({}), agents: { default: agent } }, '.', env);
 }

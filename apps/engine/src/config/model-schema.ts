@@ -51,5 +51,5 @@ export const modelSchema = z.preprocess(
   ),
 );
 
-export type CheckedModel = z.output<typeof modelSchema>;
-export type HostedModel = Exclude<CheckedModel, { provider: 'recorded' | 'ai-sdk' }>;
+export type CheckedModel = z.output<typeof modelSchema> | { provider: 'demo' };
+export type HostedModel = Exclude<CheckedModel, { provider: 'recorded' | 'ai-sdk' | 'demo' }>;

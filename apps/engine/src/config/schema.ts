@@ -4,6 +4,7 @@ import { isObject } from '@threadlog/turn';
 import { DEFAULT_MAX_DEPTH } from '../core/rules';
 import { SHORTEST_SECRET } from '../redaction';
 import { httpUrl, modelSchema, strings } from './model-schema';
+import type { CheckedModel } from './model-schema';
 
 /** A timer set for longer than this fires at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -108,7 +109,9 @@ export const configSchema = engineOptions.extend({
     .refine((agents) => Object.keys(agents).length > 0, 'define at least one agent'),
 }) satisfies z.ZodType<unknown, PlainOptions>;
 
-export type CheckedConfig = z.output<typeof configSchema>;
+export type CheckedConfig = z.output<typeof engineOptions> & {
+  agents: Record<string, AgentOptions & { model: CheckedModel }>;
+};
 export type AgentOptions = z.output<typeof agentOptions>;
 export type CheckedMcpServer = z.output<typeof mcpServer>;
 export type CheckedTool = z.output<typeof tool>;

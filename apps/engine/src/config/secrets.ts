@@ -9,7 +9,7 @@ const SECRET_NAME = /auth(orization)?$|key$|token$|secret|password|cookie/i;
 export function configuredSecrets(agents: CheckedConfig['agents'], env: Environment): string[] {
   const variables = [...Object.values(KEY_VARIABLES).flat(), 'THREADLOG_TOKEN'];
   const given = Object.values(agents).flatMap(({ model, mcpServers }) => [
-    ...('file' in model || 'model' in model ? [] : [model.apiKey, ...secretsIn(model.headers)]),
+    ...('name' in model && !('file' in model) ? [model.apiKey, ...secretsIn(model.headers)] : []),
     ...Object.values(mcpServers).flatMap((server) => [
       ...secretsIn(server.headers),
       ...secretsIn(server.env),

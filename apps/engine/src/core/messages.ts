@@ -28,6 +28,10 @@ export function messagesOf(thread: Thread, run: Run, closingText?: string): Mess
   return [{ role: 'user', text: run.input }, ...replies];
 }
 
+/** From the last user message on. */
+export const currentTurn = (messages: readonly Message[]) =>
+  messages.slice(messages.findLastIndex(({ role }) => role === 'user'));
+
 function callOf({ call, laterArguments }: Action): RequestedCall {
   if (laterArguments === undefined) return call;
   return { ...call, arguments_text: argumentsTextOf({ askedText: call.arguments_text, laterArguments }) };

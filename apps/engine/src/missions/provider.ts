@@ -1,8 +1,8 @@
 import type { Provider } from '@nestjs/common';
 import { ModuleRef } from '@nestjs/core';
 import { EventLog } from '@threadlog/event-log';
-import { deriveId } from '@threadlog/events';
-import { MissionError, Missions } from '@threadlog/missions';
+import { deriveId, RefusalError } from '@threadlog/events';
+import { Missions } from '@threadlog/missions';
 import { CommandHandler } from '../runtime/command-handler';
 
 export const missionsProvider: Provider = {
@@ -16,6 +16,6 @@ export const missionsProvider: Provider = {
       if (!('refused' in reply)) return messageId;
       throw reply.refused === 'unavailable'
         ? new Error(reply.message)
-        : new MissionError('conflict', reply.message);
+        : new RefusalError('conflict', reply.message);
     }),
 };

@@ -3,8 +3,9 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
 import { Semaphore } from 'async-mutex';
 import { DamagedLogError } from '@threadlog/event-log';
+import { RefusalError } from '@threadlog/events';
 import { LOGGER } from '@threadlog/host';
-import { MissionError, Missions, nextTick } from '@threadlog/missions';
+import { Missions, nextTick } from '@threadlog/missions';
 import type { Mission } from '@threadlog/missions';
 import { keepRunning } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
@@ -87,7 +88,7 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
           : {},
       );
     } catch (error) {
-      if (!(error instanceof MissionError)) throw error;
+      if (!(error instanceof RefusalError)) throw error;
       this.schedules.delete(id);
     }
   }
@@ -99,7 +100,7 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
       await this.missions.fire(mission, `tick ${mission.next_fire_at}`);
       return null;
     } catch (error) {
-      if (error instanceof MissionError || error instanceof DamagedLogError) return error.message;
+      if (error instanceof RefusalError || error instanceof DamagedLogError) return error.message;
       throw error;
     }
   }

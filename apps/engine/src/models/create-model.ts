@@ -8,6 +8,7 @@ import { lazy } from '../lazy';
 import { aiSdkModel } from './ai-sdk-model';
 import type { CallSettings } from './ai-sdk-model';
 import type { Dialect } from './ai-sdk-prompt';
+import { demoModel } from './demo';
 import type { Model } from './model';
 import { modelFetch } from './model-fetch';
 import { recordedModel } from './recorded';
@@ -25,6 +26,7 @@ export async function createModel(
   configDirectory: string,
   env: Environment,
 ): Promise<Model> {
+  if (config.provider === 'demo') return demoModel;
   if (config.provider === 'recorded')
     return recordedModel({ ...config, file: resolve(configDirectory, config.file) });
   if (config.provider === 'ai-sdk') {

@@ -2,7 +2,8 @@ import { availableParallelism, freemem } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NO_USAGE } from '@threadlog/events';
 import type { ToolConfig } from '@threadlog/sdk';
-import type { Message, ToolResult } from '../core/messages';
+import { currentTurn } from '../core/messages';
+import type { ToolResult } from '../core/messages';
 import type { Model } from './model';
 
 const NOTICE = 'This is the offline demo agent: no real model is involved, but its tools really run.';
@@ -76,20 +77,14 @@ function summary(results: ToolResult[]): string {
   return `${lines.join('\n')}\n\n${NOTICE}`;
 }
 
-function currentTurn(messages: Message[]) {
-  const [first, ...rest] = messages.slice(messages.findLastIndex((message) => message.role === 'user'));
-  return {
-    prompt: first?.role === 'user' ? first.text : '',
-    steps: rest.filter((message) => message.role === 'tool'),
-  };
-}
-
 export const demoModel: Model = {
   provider: 'demo',
   name: 'no-real-model',
   isScripted: true,
   complete({ messages, onDelta }) {
-    const { prompt, steps } = currentTurn(messages);
+    const [first, ...rest] = currentTurn(messages);
+    const prompt = first?.role === 'user' ? first.text : '';
+    const steps = rest.filter((message) => message.role === 'tool');
     const calls = (script(prompt)[steps.length] ?? []).map(([action_name, args], index) => ({
       id: `demo_${messages.length}_${index}`,
       action_name,

@@ -2,6 +2,7 @@ import { NO_USAGE } from '@threadlog/events';
 import { readTranscripts } from '@threadlog/transcripts';
 import type { Transcript, TranscriptStep } from '@threadlog/transcripts';
 import type { CheckedModel } from '../config/model-schema';
+import { currentTurn } from '../core/messages';
 import type { Message } from '../core/messages';
 import { fromJsonSchema } from '../tools/argument-schema';
 import type { Tool } from '../tools/tool';
@@ -71,8 +72,7 @@ function locate(recordings: Recording[], messages: Message[]) {
   const recording = recordings.find((turns) => said.every((text, index) => turns[index]?.user === text));
   const turn = recording?.[said.length - 1];
   if (!turn) throw new Error(`the recording has no conversation with these ${said.length} user messages.`);
-  const current = messages.slice(messages.findLastIndex((message) => message.role === 'user'));
-  const replies = current.filter((message) => message.role === 'assistant');
+  const replies = currentTurn(messages).filter((message) => message.role === 'assistant');
   return { steps: turn.steps, played: replies.length, lastReply: replies.at(-1) };
 }
 

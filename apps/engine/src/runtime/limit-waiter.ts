@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
+import { retry } from 'es-toolkit/function';
 import { LogLimitError } from '@threadlog/event-log';
 import { LOGGER } from '@threadlog/host';
 import { sparingWarnings } from '@threadlog/service';
@@ -17,15 +17,13 @@ export class LimitWaiter {
     this.warn = sparingWarnings(logger);
   }
 
-  async retry<T>(attempt: () => Promise<T>): Promise<T> {
-    for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-      try {
-        return await attempt();
-      } catch (error) {
-        if (!(error instanceof LogLimitError)) throw error;
-        this.warn(error.message);
-      }
-      await sleep(pause);
-    }
+  retry<T>(attempt: () => Promise<T>): Promise<T> {
+    return retry(attempt, {
+      shouldRetry: (error) => error instanceof LogLimitError,
+      delay: (tries, error) => {
+        this.warn((error as LogLimitError).message);
+        return Math.min(FIRST_PAUSE_MS * 2 ** tries, LONGEST_PAUSE_MS);
+      },
+    });
   }
 }

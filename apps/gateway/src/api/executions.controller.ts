@@ -2,17 +2,9 @@ import { Controller, NotFoundException, ServiceUnavailableException } from '@nes
 import type { Shape } from '@threadlog/api';
 import { EventLog, positionOf } from '@threadlog/event-log';
 import type { Caller, Draft } from '@threadlog/events';
-import {
-  countExecutions,
-  countMemberRuns,
-  findExecution,
-  findExecutions,
-  findMemberRuns,
-  placeOfMessage,
-  storableText,
-} from '@threadlog/history';
-import type { ExecutionRow, RowSearch } from '@threadlog/history';
-import { Conversations, REQUEST_PATIENCE } from '../conversations/conversations';
+import { findRows, placeOfMessage, rowsWhere, storableText } from '@threadlog/history';
+import type { RowSearch, Table } from '@threadlog/history';
+import { Conversations } from '../conversations/conversations';
 import { Tables } from '../conversations/tables';
 import type { Query } from '../conversations/tables';
 import { listing } from '../http/paging';
@@ -83,7 +75,7 @@ export class ExecutionsController {
     if (!ofTurn) return EMPTY;
     return listing(
       fields,
-      (page) => this.tables.read((db) => findMemberRuns(db, { ...ofTurn, ...page })),
+      (page) => this.tables.read((db) => findRows(db, 'message_steps', { ...ofTurn, ...page })),
       agentStep,
     );
   }
@@ -91,11 +83,9 @@ export class ExecutionsController {
   @Route('DELETE /api/tool-executions/:id', 'Remove a tool execution from the tables', { gives: 'Count' })
   async removeOne({ caller, id }: Input) {
     const { conversation_id, call_id } = await this.execution(caller, id);
-    const draft: Draft = {
-      type: 'ToolExecutionsRemoved',
-      data: { call_ids: [call_id], removed_by: caller.userId },
-    };
-    return this.remove(caller, conversation_id, draft, (db) => countExecutions(db, { conversation_id, id }));
+    const data = { call_ids: [call_id], removed_by: caller.userId };
+    const draft: Draft = { type: 'ToolExecutionsRemoved', data };
+    return this.remove(caller, draft, 'tool_executions', { conversation_id, id });
   }
 
   @Route('DELETE /api/conversations/:id/tool-executions', "Remove a conversation's tool executions", {
@@ -103,7 +93,7 @@ export class ExecutionsController {
   })
   clear({ caller, id }: Input) {
     const draft: Draft = { type: 'ToolExecutionsRemoved', data: { removed_by: caller.userId } };
-    return this.remove(caller, id, draft, (db) => countExecutions(db, { conversation_id: id }));
+    return this.remove(caller, draft, 'tool_executions', { conversation_id: id });
   }
 
   @Route('DELETE /api/messages/:id/steps', "Remove the member runs of a message's turn", { gives: 'Count' })
@@ -114,19 +104,19 @@ export class ExecutionsController {
       type: 'StepsRemoved',
       data: { turn_id: where.turn_id, removed_by: caller.userId },
     };
-    return this.remove(caller, where.conversation_id, draft, (db) => countMemberRuns(db, where));
+    return this.remove(caller, draft, 'message_steps', where);
   }
 
-  private list(query: Shape<'PageQuery'>, criteria: Omit<RowSearch<ExecutionRow>, 'limit'>) {
+  private list(query: Shape<'PageQuery'>, criteria: Omit<RowSearch<'tool_executions'>, 'limit'>) {
     return listing(
       query,
-      (page) => this.tables.read((db) => findExecutions(db, { ...criteria, ...page })),
+      (page) => this.tables.read((db) => findRows(db, 'tool_executions', { ...criteria, ...page })),
       toolExecution,
     );
   }
 
   private execution(caller: Caller, id: string) {
-    return this.owned(caller, 'Tool execution', (db) => findExecution(db, id));
+    return this.owned(caller, 'Tool execution', (db) => rowsWhere(db, 'tool_executions', { id }).getOne());
   }
 
   /** The criteria for the rows of its turn. Null for a message that was imported from v1. */
@@ -147,13 +137,19 @@ export class ExecutionsController {
   }
 
   /** The event goes directly after the one at which the rows were counted, so the count is exact. */
-  private async remove(caller: Caller, conversationId: string, draft: Draft, countRows: Query<number>) {
+  private async remove(
+    caller: Caller,
+    draft: Draft,
+    table: Table,
+    where: { conversation_id: string; id?: string },
+  ) {
+    const conversationId = where.conversation_id;
     for (let tries = 0; tries < REMOVAL_TRIES; tries++) {
       const head = await this.tables.head(caller, conversationId);
-      const count = await this.tables.read(countRows);
+      const count = await this.tables.read((db) => rowsWhere(db, table, where).getCount());
       if (count === 0) return { count };
       const place = { conversationId, userId: head.event.userid, after: positionOf(head) };
-      const removal = await this.log.append({ ...place, draft, source: 'gateway', ...REQUEST_PATIENCE });
+      const removal = await this.conversations.append({ ...place, draft });
       if (removal === 'conflict') continue;
       // Waiting lets a search that follows miss the rows. The removal stands even if the projector is slow.
       await this.tables.reach(removal).catch(() => {});

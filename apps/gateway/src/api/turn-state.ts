@@ -1,12 +1,12 @@
-import { rowTime } from '@threadlog/api';
+import { asShape, rowTime } from '@threadlog/api';
 import type { CallState, ModelStep, TurnState } from '@threadlog/client';
-import { addTotals, deriveId, NO_TOTALS } from '@threadlog/events';
+import { addTotals, deriveId, NO_TOTALS, usageIn } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
 import { apiTime, isOpenTurn, storableText, toolExecutionId } from '@threadlog/history';
 import type { MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
 import { argumentsOf, isOpen } from '@threadlog/turn';
 import type { Call, Turn } from '@threadlog/turn';
-import { agentStep, callFields } from './present';
+import { agentStep, withCallFields } from './present';
 
 /** What a call that has not ended, or that v1 stored, does not have. */
 const NO_DETAILS = {
@@ -37,16 +37,10 @@ export function turnState(
   const totals = row.usage
     ? { usage: row.usage, cost_usd: row.cost_usd }
     : model_steps.reduce<Totals>(addTotals, NO_TOTALS);
-  return {
-    id: row.id,
-    state: row.state,
+  return asShape('TurnState', {
+    ...row,
     imported: false,
-    agent: row.agent,
-    user_input: row.user_input,
     response: shown.response ?? row.partial_text,
-    message_id: row.message_id,
-    reason: row.reason,
-    error: row.error,
     ...totals,
     received_at: apiTime(row.received_at),
     started_at: row.started_at && apiTime(row.started_at),
@@ -59,7 +53,7 @@ export function turnState(
     })),
     model_steps,
     ...(details.isAbridged && row.started_at !== null && { abridged: true }),
-  };
+  });
 }
 
 /** Calls that have ended come from their table, which lacks those that were removed. */
@@ -88,11 +82,12 @@ function openCall({ conversation_id, id: turnId }: TurnRow, call: Call): CallSta
 }
 
 function endedCall(row: TurnDetails['executions'][number]): CallState {
-  return {
-    ...callFields(row, row.is_output_cut || undefined),
+  const call = withCallFields(row, row.is_output_cut || undefined);
+  return asShape('CallState', {
+    ...call,
     status: row.success ? 'succeeded' : 'failed',
-    ended_at: apiTime(row.created_at),
-  };
+    ended_at: call.created_at,
+  });
 }
 
 function runStatus({ success }: MemberRunRow, turn: TurnRow) {
@@ -101,21 +96,7 @@ function runStatus({ success }: MemberRunRow, turn: TurnRow) {
 }
 
 function modelStep(row: ModelStepRow): ModelStep {
-  const { execution_id, agent, iteration, provider, model, remark, reasoning, cost_usd } = row;
-  const { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens } = row;
-  const usage = { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens };
-  return {
-    execution_id,
-    agent,
-    iteration,
-    provider,
-    model,
-    remark,
-    reasoning,
-    usage,
-    cost_usd,
-    created_at: apiTime(row.created_at),
-  };
+  return asShape('ModelStep', { ...row, usage: usageIn(row), created_at: apiTime(row.created_at) });
 }
 
 function importedTurn(conversationId: string, turn: V1Turn): TurnState {

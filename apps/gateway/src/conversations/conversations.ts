@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable, NotFoundException } from '@nestjs/common';
 import { EventLog, isTombstone, START, userToken } from '@threadlog/event-log';
-import type { StoredEvent } from '@threadlog/event-log';
+import type { Append, StoredEvent } from '@threadlog/event-log';
 import { deriveId } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 
@@ -70,21 +70,17 @@ export class Conversations {
     return this.log.state.putIfAbsent(`sent.${deriveId(userId, idempotencyKey)}`, id);
   }
 
+  append(request: Omit<Append, 'source'>, source: Append['source'] = 'gateway') {
+    return this.log.append({ ...request, source, ...REQUEST_PATIENCE });
+  }
+
   /** The conversation's head, which is a new ConversationStarted if it had none. */
   async ensure(userId: string, conversationId: string, threadType: string): Promise<StoredEvent> {
     for (;;) {
       const head = await this.log.head(conversationId, REQUEST_PATIENCE);
       if (head) return head;
       const draft = { type: 'ConversationStarted', data: { thread_type: threadType } } as const;
-      const append = {
-        conversationId,
-        userId,
-        after: START,
-        draft,
-        source: 'gateway',
-        ...REQUEST_PATIENCE,
-      } as const;
-      const started = await this.log.append(append);
+      const started = await this.append({ conversationId, userId, after: START, draft });
       if (started !== 'conflict') return started;
     }
   }

@@ -1,6 +1,6 @@
 import { HttpException, Injectable, NotFoundException, PayloadTooLargeException } from '@nestjs/common';
 import type { Caller, ResolveGate } from '@threadlog/events';
-import { conversationOfGate } from '@threadlog/history';
+import { rowsWhere } from '@threadlog/history';
 import { JSON_LIMITS } from '@threadlog/turn';
 import { Engines } from './engines';
 import { Tables } from './tables';
@@ -21,7 +21,9 @@ export class Gates {
       );
     // The table only says where to ask. The engine decides from the log.
     const conversationId =
-      answer.conversationId ?? (await this.tables.find((db) => conversationOfGate(db, answer.gateId)));
+      answer.conversationId ??
+      (await this.tables.find((db) => rowsWhere(db, 'gates', { id: answer.gateId }).getOne()))
+        ?.conversation_id;
     if (conversationId === undefined) throw new NotFoundException('request_id names no gate.');
     await this.engines.send({ type: 'ResolveGate', caller, ...answer, conversationId });
   }

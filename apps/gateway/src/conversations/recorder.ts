@@ -97,16 +97,7 @@ export class Recorder {
       return this.log.signals.publishDelta(userId, { ...entry.delta, after_version: after.version });
     // The draft brings its own id, by which a retry finds it.
     const draft = await this.withStoredOutput(conversationId, entry.event);
-    const { time } = draft;
-    return this.log.append({
-      conversationId,
-      userId,
-      after,
-      draft,
-      time,
-      source: 'recorder',
-      ...REQUEST_PATIENCE,
-    });
+    return this.conversations.append({ conversationId, userId, after, draft, time: draft.time }, 'recorder');
   }
 
   private async withStoredOutput(conversationId: string, event: RecordedEvent): Promise<RecordedEvent> {

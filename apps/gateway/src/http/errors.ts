@@ -2,10 +2,9 @@ import { Catch, HttpException, Inject } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { DamagedLogError, isLogOutage, LogLimitError } from '@threadlog/event-log';
+import { RefusalError } from '@threadlog/events';
 import { DatabaseUnavailableError } from '@threadlog/history';
 import { LOGGER } from '@threadlog/host';
-import { MissionError } from '@threadlog/missions';
-import { RecordingRefusal } from '@threadlog/recording';
 import { logText, messageOf, traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { RateLimitError } from '../auth/rate-limit';
@@ -56,8 +55,7 @@ export class PlainTextErrors implements ExceptionFilter {
 
 function describe(error: unknown): { status: number; message: string } {
   if (error instanceof HttpException) return { status: error.getStatus(), message: error.message };
-  if (error instanceof MissionError || error instanceof RecordingRefusal)
-    return { status: STATUS_OF_REFUSAL[error.code], message: error.message };
+  if (error instanceof RefusalError) return { status: STATUS_OF_REFUSAL[error.code], message: error.message };
   if (error instanceof LogLimitError) return { status: 503, message: error.message };
   if (isLogOutage(error)) return { status: 503, message: 'The event log is unavailable.' };
   if (error instanceof DatabaseUnavailableError)

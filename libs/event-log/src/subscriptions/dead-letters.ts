@@ -17,11 +17,7 @@ export const retryKey = (subscriber: string, sequence: number | '*') => `retry.$
 
 /** In the log's order. */
 export async function listDeadLetters({ state }: EventLog, subscriber = '*'): Promise<DeadLetter[]> {
-  const letters: DeadLetter[] = [];
-  for (const key of await state.keys(letterKey(subscriber, '*'))) {
-    const entry = await state.get<DeadLetter>(key);
-    if (entry) letters.push(entry.value);
-  }
+  const letters = await state.values<DeadLetter>(letterKey(subscriber, '*'));
   return letters.sort((a, b) => a.sequence - b.sequence);
 }
 

@@ -33,15 +33,9 @@ export function conversationHead(db: EntityManager, conversationId: string): Pro
 }
 
 /** A user's conversations that have events after a place in the log. */
-export function headsAfter(
-  db: EntityManager,
-  userId: string,
-  sequence: number,
-): Promise<Pick<HeadRow, 'conversation_id' | 'sequence'>[]> {
-  return db.find(HeadRow, {
-    select: { conversation_id: true, sequence: true },
-    where: { user_id: userId, sequence: MoreThan(sequence), erased: false },
-  });
+export function headsAfter(db: EntityManager, user_id: string, after: number) {
+  const where = { user_id, sequence: MoreThan(after), erased: false };
+  return db.find(HeadRow, { where, select: { conversation_id: true, sequence: true } });
 }
 
 export function quarantinedConversations(db: EntityManager): Promise<HeadRow[]> {

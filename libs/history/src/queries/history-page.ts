@@ -8,7 +8,7 @@ import { PREVIEW_CHARACTERS } from '../rows/stored-call';
 import type { CallOutcome } from '../rows/stored-call';
 import { inTurnOrder, ROW_ORDER_KEY } from '../v1';
 import type { V1Turn } from '../v1';
-import { messageRows } from './executions';
+import { messageRows } from './messages';
 import { openGates } from './gates';
 import { isOpenTurn } from './turns';
 

@@ -1,4 +1,4 @@
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { ThreadEnd, ThreadlogEvent } from '@threadlog/events';
 import type { MessageRow, TurnRow } from '../entities';
 import { toolCallsContent } from '../v1';
 import { assistantRowId, toolCallsRowId } from './ids';
@@ -7,10 +7,8 @@ import { storedCall } from './stored-call';
 import { toRowTime } from './time';
 import type { Change, OpenTurn } from './view';
 
-export type TurnEnd = ThreadlogEvent<'ThreadCompleted' | 'ThreadFailed' | 'ThreadStopped'>;
-
 /** `clock` is the end's time in microseconds. The microsecond before it is free, for the `tool_calls` row. */
-export function endTurn(turn: OpenTurn, event: TurnEnd, clock: number): Change[] {
+export function endTurn(turn: OpenTurn, event: ThreadlogEvent<ThreadEnd>, clock: number): Change[] {
   const { usage, cost_usd } = event.data;
   const ended: TurnRow = { ...turn.row, usage, cost_usd, ended_at: toRowTime(clock) };
   const gates = turn.gates.map((gate): Change => ({

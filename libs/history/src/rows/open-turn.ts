@@ -1,4 +1,5 @@
-import { deriveId } from '@threadlog/events';
+import { pick } from 'es-toolkit/object';
+import { deriveId, usageIn } from '@threadlog/events';
 import type { EventData, ThreadlogEvent } from '@threadlog/events';
 import { argumentsOf, isPaused, isTooDeep, parseOutput } from '@threadlog/turn';
 import type { CallResult, OpenCall } from '@threadlog/turn';
@@ -75,28 +76,23 @@ function stepCompleted(
       known.has(call_id) ? known : known.set(call_id, { order: known.size, runId, maxParallel, askedText }),
     turn.calls,
   );
-  const { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens } = data.usage;
   const row: ModelStepRow = {
     id: deriveId(subject, 'step', version),
-    conversation_id: subject,
-    turn_id: turn.row.id,
+    ...placeOf(turn, at),
     user_id: userid,
-    execution_id: data.execution_id,
-    agent: data.agent,
-    iteration: data.iteration,
-    provider: data.provider,
-    model: data.model,
+    ...pick(data, ['execution_id', 'agent', 'iteration', 'provider', 'model', 'cost_usd']),
+    ...usageIn(data.usage),
     remark: (data.calls.length > 0 && data.text) || null,
     reasoning: data.reasoning.flatMap(({ text }) => text || []).join('\n\n') || null,
-    input_tokens,
-    output_tokens,
-    cache_read_tokens,
-    cache_write_tokens,
-    cost_usd: data.cost_usd,
-    created_at: at,
   };
   return { turn: { ...turn, calls }, changes: [{ table: 'model_steps', row }] };
 }
+
+const placeOf = ({ row }: OpenTurn, at: string) => ({
+  conversation_id: row.conversation_id,
+  turn_id: row.id,
+  created_at: at,
+});
 
 function callOf({ calls }: OpenTurn, named: { call_id: string; execution_id: string }): Call {
   return calls.get(named.call_id) ?? { order: calls.size, runId: named.execution_id, askedText: '' };
@@ -124,8 +120,7 @@ function actionStarted(
       ? undefined
       : {
           id: deriveId(subject, 'member', executionId),
-          conversation_id: subject,
-          turn_id: turn.row.id,
+          ...placeOf(turn, at),
           message_id: null,
           execution_id: executionId,
           call_id: data.call_id,
@@ -134,7 +129,6 @@ function actionStarted(
           step_order: turn.memberRuns,
           tool_call: null,
           prediction: null,
-          created_at: at,
         };
   const call = callOf(turn, data);
   const memberRuns = turn.memberRuns + (memberRun ? 1 : 0) - (call.memberRun ? 1 : 0);
@@ -150,13 +144,11 @@ function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgres
   const failure = event.type === 'ActionFailed' ? event.data : undefined;
   const execution: ExecutionRow = {
     id: toolExecutionId(subject, turn.row.id, data.call_id),
-    conversation_id: subject,
-    turn_id: turn.row.id,
+    ...placeOf(turn, at),
     message_id: null,
     user_id: event.userid,
-    call_id: data.call_id,
+    ...pick(data, ['call_id', 'execution_id', 'iteration', 'duration_ms']),
     call_order: call.order,
-    execution_id: data.execution_id,
     agent_id: data.agent,
     tool_type: call.start?.tool_type ?? data.tool_type ?? 'local',
     tool_name: data.action_name,
@@ -167,10 +159,7 @@ function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgres
     success: success !== undefined,
     error_message: failure?.error ?? null,
     failure_reason: failure?.reason ?? null,
-    duration_ms: data.duration_ms,
-    iteration: data.iteration,
     started_at: call.start?.at ?? null,
-    created_at: at,
   };
   const memberRun = call.memberRun && {
     ...call.memberRun,
@@ -193,24 +182,15 @@ function checkedDepth(value: unknown): unknown {
   return value;
 }
 
-function gateRow(
-  turn: OpenTurn,
-  { data, subject, userid }: ThreadlogEvent<'GatePaused'>,
-  at: string,
-): GateRow {
+function gateRow(turn: OpenTurn, { data, userid }: ThreadlogEvent<'GatePaused'>, at: string): GateRow {
   return {
     id: data.gate_id,
-    conversation_id: subject,
-    turn_id: turn.row.id,
+    ...placeOf(turn, at),
     user_id: userid,
-    call_id: data.call_id,
+    ...pick(data, ['call_id', 'description', 'agent_chain', 'expires_at']),
     tool_name: data.action_name,
-    description: data.description,
     parameters: storableJson(checkedDepth(data.arguments)),
-    agent_chain: data.agent_chain,
     resolution: null,
     resolved_by: null,
-    created_at: at,
-    expires_at: data.expires_at,
   };
 }

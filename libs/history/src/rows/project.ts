@@ -1,4 +1,4 @@
-import { isKnownEvent, userMessageId } from '@threadlog/events';
+import { endsThread, isKnownEvent, userMessageId } from '@threadlog/events';
 import type { Envelope, ThreadlogEvent } from '@threadlog/events';
 import type { ConversationRow, HeadRow, TurnRow } from '../entities';
 import { endTurn } from './end-turn';
@@ -63,7 +63,7 @@ function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
 
   const { open } = view;
   if (!open || open.row.id !== event.turnid) return { view, changes: [] };
-  if (event.type === 'ThreadCompleted' || event.type === 'ThreadFailed' || event.type === 'ThreadStopped') {
+  if (endsThread(event)) {
     const clock = tick(view, event, 2);
     const head: HeadRow = { ...view.head, state: event.type === 'ThreadStopped' ? 'Interrupted' : 'Idle' };
     return active({ ...view, head, open: undefined }, event, clock, endTurn(open, event, clock));

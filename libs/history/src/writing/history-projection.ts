@@ -30,7 +30,7 @@ export class HistoryProjection implements Projection {
   private refused = { from: 0, to: 0 };
 
   constructor(
-    private readonly log: EventLog,
+    protected readonly log: EventLog,
     private readonly databaseUrl: string,
     private readonly logger: Logger,
   ) {}

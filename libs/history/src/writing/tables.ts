@@ -10,7 +10,10 @@ export interface TableShape {
 }
 
 export const TABLES: TableShape[] = Object.entries(ENTITIES).map(([name, entity]) => {
-  const columns = getMetadataArgsStorage().filterColumns(entity);
+  const columns = getMetadataArgsStorage().filterColumns([
+    Object.getPrototypeOf(entity) as typeof entity,
+    entity,
+  ]);
   return {
     name: name as Table,
     columns: columns.map((column) => column.propertyName),

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { GatewayClient } from '@threadlog/client';
 import { isUuid } from '@threadlog/events';
-import { fromEnvironment } from '../subscribing/environment';
+import { gatewayAccess } from '@threadlog/settings';
 import { AiSdkAdapter } from './ai-sdk';
 import { Outbox } from './outbox';
 import { TurnWriter } from './turn-writer';
@@ -10,15 +10,9 @@ import type { RecordOptions, TurnRecorder } from './types';
 
 /** Starts to record one turn of a loop that runs outside Threadlog. */
 export function recordTurn(options: RecordOptions): TurnRecorder {
-  const {
-    message,
-    agent,
-    provider,
-    model,
-    url = fromEnvironment('THREADLOG_URL') ?? 'http://127.0.0.1:3000',
-    token = fromEnvironment('THREADLOG_TOKEN'),
-    retryForMs = 60_000,
-  } = options;
+  const { message, agent, provider, model, retryForMs = 60_000 } = options;
+  const usual = gatewayAccess(process.env);
+  const { url = usual.url, token = usual.token } = options;
   const conversationId = options.conversationId?.toLowerCase() ?? randomUUID();
   if (!isUuid(conversationId)) throw new TypeError('Cannot record: conversationId must be a UUID.');
   if (typeof message !== 'string') throw new TypeError("Cannot record: message must be the user's text.");

@@ -20,18 +20,9 @@ export interface RecordOptions {
   onFailure?: (error: Error) => void;
 }
 
-export interface RecordedTool {
-  /** As the provider gave it. It need not be unique. */
-  toolCallId: string;
-  /** Your own id for one run of the tool. With it, a repeated event is always told from a repeated call. */
-  toolExecutionId?: string;
-  toolName: string;
-  /** Default 'local'. */
-  toolType?: 'local' | 'mcp';
-  /** The MCP server's name. */
-  serverName?: string;
-  toolArgs?: unknown;
-  toolResult?: unknown;
+type FlatTool = Extract<FlatEvent, { tool: unknown }>['tool'];
+
+export interface RecordedTool extends Omit<FlatTool, 'toolError'> {
   toolError?: unknown;
 }
 

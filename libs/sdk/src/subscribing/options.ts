@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { isSubscriberName, readAccess } from '@threadlog/event-log';
-import { EVENT_TYPES } from '@threadlog/events';
-import { fromEnvironment } from './environment';
+import { installationSettings, isSubscriberName } from '@threadlog/event-log';
+import { describeIssues, EVENT_TYPES } from '@threadlog/events';
+import { setting } from '@threadlog/settings';
 
 const CLOCK_SKEW_MS = 60_000;
 const NAME_RULE = 'must be 1 to 64 lower-case letters, digits, "-" and "_"';
@@ -23,31 +23,15 @@ const schema = z.strictObject({
     .optional(),
   natsUrl: z
     .string('must be given, or NATS_URL set, such as nats://127.0.0.1:4222')
-    .prefault(() => fromEnvironment('NATS_URL') as string),
-  namespace: z
-    .custom<string>(isSubscriberName, NAME_RULE)
-    .prefault(() => fromEnvironment('THREADLOG_NAMESPACE') ?? 'threadlog'),
+    .prefault(() => setting(process.env, 'NATS_URL') as string),
+  namespace: z.custom<string>(isSubscriberName, NAME_RULE).optional(),
 });
 
 export function checkedOptions(options: unknown) {
   const parsed = schema.safeParse(options);
-  if (!parsed.success) {
-    const problems = parsed.error.issues.map(
-      ({ path, message }) => `${path.join('.') || 'options'}: ${message}`,
-    );
-    throw new TypeError(`Cannot subscribe. ${problems.join('; ')}.`);
-  }
+  if (parsed.error)
+    throw new TypeError(`Cannot subscribe. ${describeIssues(parsed.error.issues, 'options')}.`);
   const { onError = console.error, natsUrl, namespace, ...settings } = parsed.data;
-  // Used only if the subscriber is the first to start, and so creates the log.
-  const replicas = Number(fromEnvironment('THREADLOG_REPLICAS') ?? 1);
-  if (![1, 2, 3, 4, 5].includes(replicas)) throw new TypeError('THREADLOG_REPLICAS must be from 1 to 5.');
-  const maxBytes = Number(fromEnvironment('THREADLOG_MAX_BYTES') ?? 0);
-  if (!Number.isSafeInteger(maxBytes) || maxBytes < 0)
-    throw new TypeError('THREADLOG_MAX_BYTES must be a whole number of bytes.');
-  const access = readAccess(fromEnvironment);
-  return {
-    ...settings,
-    onError,
-    connection: { natsUrl, namespace, replicas, maxBytes: maxBytes || undefined, access },
-  };
+  const env = namespace ? { ...process.env, THREADLOG_NAMESPACE: namespace } : process.env;
+  return { ...settings, onError, connection: { natsUrl, ...installationSettings(env) } };
 }

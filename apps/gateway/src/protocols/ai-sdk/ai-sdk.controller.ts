@@ -3,7 +3,7 @@ import { EventLog, isTombstone } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
 import { deriveId } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { isOpenTurn, placeUpTo, turnOfGate } from '@threadlog/history';
+import { isOpenTurn, placeUpTo, rowsWhere } from '@threadlog/history';
 import { RateLimit } from '../../auth/rate-limit';
 import { Conversations, REQUEST_PATIENCE } from '../../conversations/conversations';
 import { Gates } from '../../conversations/gates';
@@ -73,10 +73,10 @@ export class AiSdkController {
   private async answer(caller: Caller, chatId: string, approvals: Approvals, stream: AbortController) {
     const { answers, knownGates } = approvals;
     const head = await this.headOf(caller, chatId);
-    const turnId =
-      head && (await this.tables.read((db) => turnOfGate(db, head.conversationId, answers[0]?.gateId ?? '')));
-    if (!turnId) throw new NotFoundException('The approval names no gate of this chat.');
-    const { conversationId } = head;
+    const named = { conversation_id: head?.conversationId, id: answers[0]?.gateId };
+    const gate = head && (await this.tables.read((db) => rowsWhere(db, 'gates', named).getOne()));
+    if (!gate) throw new NotFoundException('The approval names no gate of this chat.');
+    const { conversation_id: conversationId, turn_id: turnId } = gate;
     for (const { gateId, approved } of answers)
       await this.gates.resolveIfOpen(caller, {
         conversationId,

@@ -1,3 +1,4 @@
+import { pick } from 'es-toolkit/object';
 import { rowTime } from '@threadlog/api';
 import type { ChatFrame } from '@threadlog/client';
 import type { ThreadlogEvent } from '@threadlog/events';
@@ -102,8 +103,7 @@ function gateFrames({ subject, data }: ThreadlogEvent<'GatePaused'>): ChatFrame[
     parameters: storableJson(data.arguments),
     expires_at: rowTime(data.expires_at),
   });
-  const { request_id, tool_name, description, parameters, thread_id } = gate;
-  const asked = { request_id, tool_name, description, parameters, thread_id };
+  const asked = pick(gate, ['request_id', 'tool_name', 'description', 'parameters', 'thread_id']);
   return [
     { type: 'approval_needed', ...asked, allow_always: true },
     { type: 'gate_required', ...gate },

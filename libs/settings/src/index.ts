@@ -1,6 +1,4 @@
-import { natsUrls, readAccess } from '@threadlog/event-log';
-import type { LogSettings } from '@threadlog/event-log';
-
+// It imports nothing, so that a client command and the SDK load it at no cost.
 export type Environment = Record<string, string | undefined>;
 
 /** The message names the setting and the remedy, and is all that the user needs to see. */
@@ -39,38 +37,6 @@ export function flagSetting(env: Environment, name: string): boolean {
   throw new SettingError(`${name} is ${JSON.stringify(text)}. Set it to true or false.`);
 }
 
-export function logSettings(env: Environment): LogSettings {
-  const natsUrl = setting(env, 'NATS_URL');
-  if (!natsUrl || !isNatsUrl(natsUrl)) {
-    throw new SettingError(
-      `NATS_URL is ${natsUrl ? 'not a NATS URL' : 'not set'}. Set it to one such as nats://127.0.0.1:4222, ` +
-        'or run `threadlog up`, which starts a server.',
-    );
-  }
-  const namespace = setting(env, 'THREADLOG_NAMESPACE') ?? 'threadlog';
-  // Lower case only, or two namespaces could share one stream name.
-  if (!/^[a-z0-9][a-z0-9_-]{0,63}$/.test(namespace)) {
-    throw new SettingError(
-      `THREADLOG_NAMESPACE is ${JSON.stringify(namespace)}. Use up to 64 lower-case letters, digits, "-" and "_".`,
-    );
-  }
-  return {
-    natsUrl,
-    namespace,
-    replicas: integerSetting(env, 'THREADLOG_REPLICAS', 1, 1, 5),
-    maxBytes: integerSetting(env, 'THREADLOG_MAX_BYTES', 0, 0, Number.MAX_SAFE_INTEGER) || undefined,
-    access: readAccess((name) => setting(env, name)),
-  };
-}
-
-function isNatsUrl(text: string): boolean {
-  try {
-    return natsUrls(text).every((url) => ['nats:', 'tls:'].includes(url.protocol) && url.hostname !== '');
-  } catch {
-    return false;
-  }
-}
-
 export function databaseUrl(env: Environment): string {
   const url = setting(env, 'DATABASE_URL');
   if (url && /^(postgres(ql)?:\/\/|socket:)/.test(url)) return url;
@@ -84,5 +50,13 @@ export function address(env: Environment, defaultPort: number): Address {
   return {
     host: setting(env, 'HOST') ?? '127.0.0.1',
     port: integerSetting(env, 'PORT', defaultPort, 0, 65_535),
+  };
+}
+
+/** Where a client finds the gateway, and its token if it has one. */
+export function gatewayAccess(env: Environment): { url: string; token?: string } {
+  return {
+    url: setting(env, 'THREADLOG_URL') ?? 'http://127.0.0.1:3000',
+    token: setting(env, 'THREADLOG_TOKEN'),
   };
 }
