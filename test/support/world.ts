@@ -2,13 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { refusalOf } from './providers/refusal-of';
+import { sendJson } from './providers/wire';
 
 /** A call for a scripted step. `args` as a string is sent as it is. */
 export const call = (name, args = {}, id = `call_${randomUUID().slice(0, 8)}`) => ({ name, args, id });
 
 /**
- * What is outside Threadlog, on one loopback server: a scripted Chat Completions model,
- * and the other end of the tools, where their effects are counted.
+ * What is outside Threadlog, on one loopback server: a scripted Chat Completions model that refuses
+ * what most real ones refuse, and the other end of the tools, where their effects are counted.
  */
 export class World {
   /** By prompt, the steps of a turn: a text, a list of calls, `{text, calls, hold}`, or a function giving one. */
@@ -16,6 +18,12 @@ export class World {
   /** By tool name. A tool without a handler answers "<name> done". */
   handlers = {};
   modelRequests = [];
+  /** Each is `{status, body, request}`. */
+  refusals = [];
+  /** The most tokens that a request may have, at four characters each. */
+  window = undefined;
+  /** The content filter refuses a request if a text in its messages matches this. */
+  filter = undefined;
   toolRuns = [];
   server = createServer(
     (request, response) => void this.handle(request, response).catch(() => response.destroy()),
@@ -51,6 +59,12 @@ export class World {
     const body = await json(request);
     if (request.url === '/tool') return this.runTool(body, response);
     this.modelRequests.push(body);
+    const asked = { api: 'chat', flavour: 'generic', url: request.url, headers: request.headers, body };
+    const refused = refusalOf(asked, { window: this.window, filter: this.filter });
+    if (refused) {
+      this.refusals.push({ ...refused, request: asked });
+      return sendJson(response, refused);
+    }
     const start = body.messages.findLastIndex(isUser);
     const index = body.messages.slice(start).filter(({ role }) => role === 'assistant').length;
     const script = this.scripts.get(body.messages[start].content);
