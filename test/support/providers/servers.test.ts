@@ -22,7 +22,7 @@ const blocks = [{ thinking: 'Hm' }, { text: 'So' }, { call: { id: 'c1', name: 'l
 
 describe.each(Object.keys(MODELS))("%s, read by the AI SDK's client", (api) => {
   const model = () => MODELS[api]({ baseURL: provider.url, apiKey: 'key' });
-  const stream = async () => Readable.fromWeb((await model().doStream({ prompt })).stream).toArray();
+  const stream = async () => Readable.from((await model().doStream({ prompt })).stream).toArray();
 
   test.each([
     ['stop', 'stop'],
