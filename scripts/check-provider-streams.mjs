@@ -72,7 +72,8 @@ function checkResponse({ facts, bodies, requests }, index, events) {
     const [failure] = dataOf('ThreadFailed');
     assert.equal(failure?.reason, 'model_error');
     assert.ok(failure.error.includes(expected.error.message), failure.error);
-    assert.equal(requests.length, 1, 'an error that no wait will cure is not retried');
+    const isRejectedCall = bodies[index].includes('tool_use_failed');
+    assert.equal(requests.length > 1, isRejectedCall, 'of these errors, only a rejected call is tried again');
     return;
   }
   const step = dataOf('StepCompleted')[index];
@@ -128,10 +129,11 @@ const recordings = Object.entries(JSON.parse(readFileSync(join(folder, 'expected
   .filter(([path]) => path.startsWith('provider-streams/'))
   .map(([path, { facts }]) => ({ path, facts, bodies: bodiesOf(path, facts), requests: [] }));
 
-// Past the end of a recording, a refusal ends the thread.
+// Past the end of a recording, a refusal ends the thread. One that ends in an error gives that again.
 const provider = createServer(async (request, response) => {
-  const { bodies, requests } = recordings[Number(request.url.split('/')[1])];
-  const body = bodies[requests.push(await text(request)) - 1];
+  const { facts, bodies, requests } = recordings[Number(request.url.split('/')[1])];
+  const again = facts.responses.at(-1).error && bodies.at(-1);
+  const body = bodies[requests.push(await text(request)) - 1] ?? again;
   response.writeHead(body ? 200 : 400, { 'content-type': 'text/event-stream' }).end(body);
 });
 await once(provider.listen(0, '127.0.0.1'), 'listening');

@@ -15,15 +15,15 @@ test('fault 12: NUL and half a surrogate pair stay in the log, and are U+FFFD in
   const odd = 'a\u0000b\ud83dc\\u0000\\\u0000🙂';
   const stored = 'a\ufffdb\ufffdc\\u0000\\\ufffd🙂';
   stack.world.handlers.gated = () => odd;
-  const { thread } = await stack.send([[call('gated', { [odd]: odd }, odd), call(odd)], odd], {
-    prompt: odd,
-  });
+  // Providers refuse half a pair, so the model gets U+FFFD for it too.
+  const sent = stack.world.script([[call('gated', { [odd]: odd }, odd), call(odd)], odd], odd.toWellFormed());
+  const { thread } = await stack.send([], { prompt: odd });
   const [gate] = await stack.openGates(thread);
   await stack.resolve(gate, 'approved');
   const [turn] = await stack.settled(thread);
 
   expect((await stack.events(thread, 'ActionExecuted'))[0].data.output).toBe(odd);
-  expect(stack.world.requestsFor(odd)[1].messages.at(-2).content).toBe(odd);
+  expect(stack.world.requestsFor(sent)[1].messages.at(-2).content).toBe(sent);
   expect(JSON.parse(gate.parameters)).toEqual({ [stored]: stored });
   expect(turn).toMatchObject({
     user_input: stored,

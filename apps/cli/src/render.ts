@@ -1,4 +1,6 @@
 import type { PendingGate, ToolCall, Turn } from '@threadlog/client';
+import { CUT_NOTES } from '@threadlog/turn';
+import type { Cut } from '@threadlog/turn';
 
 const oneLine = (text: string) => text.replace(/\s+/g, ' ').trim();
 
@@ -14,10 +16,13 @@ function renderCall({ name, has_error, error, result_preview }: ToolCall): strin
   return `  ${has_error ? '✗' : '✓'} ${oneLine(name)}: ${oneLine((has_error ? error : result_preview) ?? '')}`;
 }
 
-function renderOutcome({ tool_calls, response, state }: Turn): string {
+export const renderCut = (cutBy: Cut) => `[${cutBy}: ${CUT_NOTES[cutBy]}]`;
+
+function renderOutcome({ tool_calls, response, finish_reason, state }: Turn): string {
   return [
     ...tool_calls.map(renderCall),
     ...(response ? [response] : []),
+    ...(finish_reason ? [renderCut(finish_reason)] : []),
     ...(state === 'Completed' ? [] : [`[${state}]`]),
   ].join('\n');
 }

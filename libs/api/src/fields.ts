@@ -9,6 +9,10 @@ export const time = text.meta({ format: 'date-time' });
 export const spend = eventDefinitions.ThreadCompleted.pick({ usage: true, cost_usd: true }).shape;
 export const toolType = eventDefinitions.ActionStarted.shape.tool_type.unwrap();
 
+export const finishReason = z
+  .enum(['length', 'content-filter'])
+  .optional()
+  .describe('Set if the answer was cut off, by a limit of tokens or by a filter.');
 export const listOf = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), next_cursor: text.nullable() });
 

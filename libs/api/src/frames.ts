@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { eventDefinitions, textDelta } from '@threadlog/events';
-import { count, flag, id, spend, text, time } from './fields';
+import { count, finishReason, flag, id, spend, text, time } from './fields';
 import { Event } from './replies';
 import { PendingGate } from './v1-replies';
 
@@ -13,7 +13,8 @@ const { resolution } = eventDefinitions.GateResolved.shape;
 
 export const ChatFrame = z.union([
   chatFrame(['thinking', 'status', 'error'], { message: text }),
-  chatFrame(['stream_chunk', 'response'], { content: text }),
+  chatFrame(['stream_chunk'], { content: text }),
+  chatFrame(['response'], { content: text, finish_reason: finishReason }),
   chatFrame(['tool_started'], ofCall),
   chatFrame(['tool_completed'], { ...ofCall, success: flag, error: text.optional(), duration_ms: count }),
   chatFrame(['tool_result'], { ...ofCall, preview: text }),
@@ -25,7 +26,7 @@ export const ChatFrame = z.union([
 const stepFrame = <Type extends string, Fields extends z.ZodRawShape>(type: Type, fields: Fields) =>
   z.object({ type: z.literal(type), data: z.object(fields) });
 
-const memberOutput = { agent_name: text, content: text, is_structured: flag };
+const memberOutput = { agent_name: text, content: text, is_structured: flag, finish_reason: finishReason };
 const structured_output = z.unknown().optional().describe('`content`, parsed, if it is structured.');
 const agent_steps = z
   .array(z.object({ ...memberOutput, timestamp: time }))
@@ -44,7 +45,10 @@ export const AgentStepFrame = z.union([
   stepFrame('agent_step_content', { step_id: id, content_chunk: text }),
   stepFrame('agent_step_complete', { step_id: id, ...memberOutput, structured_output }),
   stepFrame('content', { content: text }),
-  stepFrame('complete', { message, metadata: z.object({ turn_id: id, ...spend }) }),
+  stepFrame('complete', {
+    message,
+    metadata: z.object({ turn_id: id, finish_reason: finishReason, ...spend }),
+  }),
   stepFrame('error', { error: text }),
 ]);
 

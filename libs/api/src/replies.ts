@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { envelope, eventDefinitions } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { count, flag, id, listOf, spend, text, time, toolType } from './fields';
+import { count, finishReason, flag, id, listOf, spend, text, time, toolType } from './fields';
 import { Accepted, PendingGate, Thread } from './v1-replies';
 
 const assistantRow = id.nullable().describe("The assistant row's id; null unless the turn completed.");
@@ -82,6 +82,7 @@ export const TurnState = z.object({
   agent: text.nullable(),
   user_input: text,
   response: text.nullable().describe('The reply, or the partial text of a turn that failed or was stopped.'),
+  finish_reason: finishReason,
   message_id: assistantRow,
   reason: text.nullable().describe('Why it failed or stopped, as a code.'),
   error: text.nullable(),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, flag, id, listOf, text, time } from './fields';
+import { count, finishReason, flag, id, listOf, text, time } from './fields';
 
 export const Thread = z.object({
   id,
@@ -42,6 +42,7 @@ export const ToolCall = z
 
 export const Turn = turnStart.extend({
   response: text.nullable(),
+  finish_reason: finishReason,
   completed_at: time.nullable(),
   tool_calls: z.array(ToolCall),
   generated_images: z

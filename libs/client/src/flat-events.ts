@@ -44,7 +44,7 @@ export function flatEvents(follower: TurnFollower, item: LiveItem): FlatEvent[] 
       }
       case 'ended':
         return change.ending.outcome === 'completed'
-          ? { ...base, type: 'done' }
+          ? { ...base, type: 'done', finishReason: change.ending.cutBy }
           : { ...base, type: 'error', error: change.ending.error };
       default:
         return [];

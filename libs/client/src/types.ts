@@ -72,6 +72,7 @@ export type FlatEvent = {
       type: 'usage';
       usage: { inputTokens: number; outputTokens: number; totalTokens: number; cachedTokens: number };
     }
-  | { type: 'done' }
+  /** `finishReason` is set if the answer was cut off. */
+  | { type: 'done'; finishReason?: 'length' | 'content-filter' }
   | { type: 'error'; error: string }
 );

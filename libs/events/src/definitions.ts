@@ -63,6 +63,15 @@ const lateAttempt = z
   .positive()
   .optional()
   .describe('Which start of the tool gave this, when its engine had lost the thread meanwhile.');
+const cutReason = z
+  .string()
+  .optional()
+  .describe('Set if the answer is not whole: `length` at a limit of tokens, or `content-filter`.');
+const modelWindow = z
+  .int()
+  .positive()
+  .optional()
+  .describe('The characters of context that this model was found to take, after it had refused more.');
 const totals = { usage, cost_usd: costUsd };
 const unfinished = { reason: z.string(), partial_text: z.string().optional(), ...totals };
 
@@ -138,6 +147,18 @@ export const eventDefinitions = {
     text: z.string(),
     reasoning: z.array(reasoning),
     calls: z.array(requestedCall),
+    order: z
+      .array(
+        z.object({
+          type: z.string(),
+          length: count.optional(),
+          provider_metadata: providerMetadata.optional(),
+        }),
+      )
+      .optional()
+      .describe(
+        'How `reasoning`, each `call` and pieces of `text` followed each other, if not in the usual order.',
+      ),
     max_parallel: z
       .int()
       .positive()
@@ -146,11 +167,29 @@ export const eventDefinitions = {
     provider_calls: z.array(providerCall).optional().describe('Calls that the provider ran itself.'),
     output_json: z.string().optional().describe("A final answer that fits the agent's output schema."),
     output_error: z.string().optional().describe('Why a final answer does not fit that schema.'),
+    no_answer: z
+      .string()
+      .optional()
+      .describe('Why it holds neither an answer nor a call. Its run then fails.'),
+    window: modelWindow,
     skip_history: z.boolean().optional().describe('Its text is not to be streamed to clients.'),
     finish_reason: z.string().optional(),
     provider_metadata: providerMetadata.optional(),
     ...totals,
   }),
+  ContextCompacted: event(
+    'A model summarised the oldest turns. Later requests have the summary in their place.',
+    {
+      execution_id: inRun.execution_id,
+      agent: name,
+      provider: name,
+      model: name,
+      turns: count.describe("How many of the conversation's turns it covers, from the first."),
+      summary: z.string(),
+      window: modelWindow,
+      ...totals,
+    },
+  ),
   ActionStarted: event('A tool is about to run.', {
     ...ofCall,
     arguments: callArguments,
@@ -169,6 +208,7 @@ export const eventDefinitions = {
       .boolean()
       .optional()
       .describe("The output is JSON that fits a member agent's output schema."),
+    finish_reason: cutReason,
     ...toolSource,
   }),
   ActionFailed: event('A call ended without a result.', {
@@ -204,8 +244,16 @@ export const eventDefinitions = {
     resolved_by: z.string().nullable().describe('Null when the gate expired or its thread failed.'),
     arguments: callArguments.optional(),
   }),
-  ThreadCompleted: event('The agent finished its turn.', { response: z.string().nullable(), ...totals }),
-  ThreadFailed: event('The thread could not go on.', { ...unfinished, error: z.string() }),
+  ThreadCompleted: event('The agent finished its turn.', {
+    response: z.string().nullable(),
+    finish_reason: cutReason,
+    ...totals,
+  }),
+  ThreadFailed: event('The thread could not go on.', {
+    ...unfinished,
+    error: z.string(),
+    finish_reason: cutReason,
+  }),
   ThreadStopped: event('The thread was stopped.', unfinished),
   V1RowImported: event('A conversation_messages row that v1 wrote, carried over as it is.', {
     id,

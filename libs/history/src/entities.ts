@@ -63,6 +63,7 @@ export class TurnRow {
   @Column('uuid') message_id!: string | null;
   /** The partial text of a turn that did not complete. A completed turn's text is in its assistant row. */
   @Column('text') partial_text!: string | null;
+  /** Why it failed or stopped, or why its completed answer was cut off. */
   @Column('text') reason!: string | null;
   @Column('text') error!: string | null;
   @Column('jsonb') usage!: Usage | null;

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { deriveId, isUuid } from '@threadlog/events';
 import type { EventData, FailureReason, Reasoning, ThreadEnd, Usage } from '@threadlog/events';
 import { argumentsOf } from '@threadlog/turn';
+import type { Cut } from '@threadlog/turn';
 
 /** What an outside loop has told us, in whichever form. Whatever is optional is filled in from the log. */
 export type Fact = Origin &
@@ -75,6 +76,7 @@ interface EndDetails extends Spending {
   type: ThreadEnd;
   /** The response, or the partial text. */
   text?: string | null;
+  cutBy?: Cut;
   reason?: string;
   error?: string;
 }

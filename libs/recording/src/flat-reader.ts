@@ -1,4 +1,5 @@
 import { deriveId } from '@threadlog/events';
+import { cutOf } from '@threadlog/turn';
 import { asText, emptyStep, toldArguments } from './facts';
 import type { Fact, FactOf, Origin } from './facts';
 import type { FlatInput } from './request';
@@ -52,7 +53,12 @@ export class FlatReader {
       }
       case 'done':
         this.steps.delete(origin.executionId);
-        return void this.facts.push({ ...origin, kind: 'end', type: 'ThreadCompleted' });
+        return void this.facts.push({
+          ...origin,
+          kind: 'end',
+          type: 'ThreadCompleted',
+          cutBy: cutOf(event.finishReason),
+        });
       case 'error':
         this.steps.delete(origin.executionId);
         return void this.facts.push({

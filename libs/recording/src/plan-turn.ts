@@ -31,7 +31,7 @@ export function planStart(planner: Planner): void {
 }
 
 export function planEnd(planner: Planner, fact: FactOf<'end'>): void {
-  const { ending, executionId, answer, totals } = planner.turn;
+  const { ending, executionId, answer, cutBy, totals } = planner.turn;
   const { type, key, text = answer || null } = fact;
   // A member's run ends with the result of the call that opened it.
   const isOfMember = planner.runId !== executionId;
@@ -45,7 +45,11 @@ export function planEnd(planner: Planner, fact: FactOf<'end'>): void {
     usage: fact.usage ?? totals?.usage ?? NO_USAGE,
     cost_usd: fact.costUsd ?? totals?.cost_usd ?? null,
   };
-  if (type === 'ThreadCompleted') return planner.emit(key, { type, data: { response: text, ...spent } });
+  if (type === 'ThreadCompleted')
+    return planner.emit(key, {
+      type,
+      data: { response: text, finish_reason: fact.cutBy ?? cutBy, ...spent },
+    });
   const reason = firstBytes(
     fact.reason ?? (type === 'ThreadStopped' ? 'stopped' : 'error'),
     LIMITS.errorBytes,

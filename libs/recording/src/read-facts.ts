@@ -1,4 +1,5 @@
 import { deriveId, RefusalError } from '@threadlog/events';
+import { cutOf } from '@threadlog/turn';
 import { emptyStep, toldArguments, toUuid } from './facts';
 import type { Fact, Origin } from './facts';
 import { FlatReader } from './flat-reader';
@@ -120,7 +121,7 @@ function loggedFact(
     default: {
       const ending =
         type === 'ThreadCompleted'
-          ? { text: data.response }
+          ? { text: data.response, cutBy: cutOf(data.finish_reason) }
           : {
               text: data.partial_text,
               reason: data.reason,

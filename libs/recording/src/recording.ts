@@ -2,6 +2,8 @@ import { hash } from 'node:crypto';
 import { Map, OrderedMap, Set } from 'immutable';
 import { addTotals, endsThread } from '@threadlog/events';
 import type { Draft, EventData, Totals } from '@threadlog/events';
+import { cutOf } from '@threadlog/turn';
+import type { Cut } from '@threadlog/turn';
 import { digestArguments } from './facts';
 import type { FactOf } from './facts';
 
@@ -29,6 +31,8 @@ export interface Turn {
   runs: Map<string, Run>;
   /** What the thread's own run has said since it last called a tool. */
   answer: string;
+  /** Why that run's last step was cut off, if it was. */
+  cutBy?: Cut;
   /** Of the steps that reported any. */
   totals?: Totals;
   openCalls: OrderedMap<string, Call>;
@@ -153,12 +157,15 @@ function addStep(turn: Turn, step: EventData<'StepCompleted'>): Turn {
       }),
     turn.openCalls,
   );
-  let { answer, totals } = turn;
-  if (execution_id === turn.executionId) answer = calls.length > 0 ? '' : answer + text;
+  let { answer, cutBy, totals } = turn;
+  if (execution_id === turn.executionId) {
+    answer = calls.length > 0 ? '' : answer + text;
+    cutBy = cutOf(step.finish_reason);
+  }
   if (cost_usd !== null || Object.values(usage).some((tokens) => tokens > 0)) {
     totals = totals ? addTotals(totals, step) : { usage, cost_usd };
   }
-  return { ...turn, runs: turn.runs.set(execution_id, run), openCalls, answer, totals };
+  return { ...turn, runs: turn.runs.set(execution_id, run), openCalls, answer, cutBy, totals };
 }
 
 function closeCall(turn: Turn, callId: string, resultDigest: string): Turn {

@@ -82,7 +82,7 @@ const flatEvents = [
       costUsd: cost,
     }),
   }),
-  flat('done', {}),
+  flat('done', { finishReason: optional(name) }),
   flat('error', { error: json }),
 ] as const;
 
@@ -134,7 +134,7 @@ const loggedEvents = [
     reason: optional(ActionFailed.shape.reason),
     duration_ms: duration,
   }),
-  logged('ThreadCompleted', { response: z.string().nullish(), ...totals }),
+  logged('ThreadCompleted', { response: z.string().nullish(), finish_reason: optional(name), ...totals }),
   logged('ThreadFailed', { ...unfinished, error: optional(z.string()) }),
   logged('ThreadStopped', unfinished),
 ] as const;

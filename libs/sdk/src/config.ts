@@ -32,6 +32,21 @@ export interface ToolConfig<Arguments = Record<string, unknown>> {
   execute(args: Arguments, context: ToolContext): unknown;
 }
 
+export type ServerName =
+  'mistral' | 'gemma' | 'deepseek' | 'moonshot' | 'minimax' | 'gemini' | 'openai' | 'groq' | 'cerebras';
+
+/** What a server demands of the history in a request. */
+export interface ServerRules {
+  /** `own`: ids that this model made stay. `plain`: up to 40 letters, digits, "_" and "-". `nine`: 9 letters and digits. */
+  callIds: 'own' | 'plain' | 'nine';
+  /** A reply must stand between two messages of the user, and after tools' results. */
+  alternates: boolean;
+  /** How reasoning returns over Chat Completions. */
+  reasoning: 'as-given' | 'never' | 'always' | 'never-empty' | 'with-tags';
+  /** A call needs Gemini's thought signature. */
+  signsCalls: boolean;
+}
+
 interface HostedModelConfig {
   name: string;
   /** By default, the provider's usual environment variable. `openai-compatible` has none. */
@@ -41,9 +56,17 @@ interface HostedModelConfig {
   temperature?: number;
   /** As in the AI SDK, such as `{ anthropic: { thinking: { type: 'enabled', budgetTokens: 2000 } } }`. */
   providerOptions?: Record<string, Record<string, unknown>>;
+  /** Replaces this model's listed price. */
+  price?: PriceConfig;
+  /** False for a model that cannot stream. */
+  stream?: boolean;
+  /** False for a Chat Completions server that refuses `stream_options`. */
+  includeUsage?: boolean;
+  /** Replaces the rules that its address and name would choose: a known server's, or single ones. */
+  rules?: ServerName | Partial<ServerRules>;
 }
 
-/** A language model from a provider package of AI SDK 6. */
+/** A language model from a provider package of AI SDK 6 or 7. */
 export interface AiSdkModel {
   readonly specificationVersion: string;
   readonly provider: string;
@@ -85,6 +108,8 @@ export interface PriceConfig {
 
 export interface AgentConfig {
   model: ModelConfig;
+  /** Each is asked when the retries, the time or the account of the one before have run out. */
+  fallbackModels?: ModelConfig[];
   instructions?: string;
   tools?: Record<string, ToolConfig>;
   mcpServers?: Record<string, McpServerConfig>;
@@ -108,6 +133,8 @@ export interface AgentConfig {
   maxContextMessages?: number;
   /** Likewise, by the length of their text. Default 400,000. */
   maxContextCharacters?: number;
+  /** Has the model summarise the turns that would be left out. Default false. */
+  compact?: boolean;
   /** Model calls in one run. Default 50. */
   maxSteps?: number;
   /** Tool calls in one run. A step that would go past it runs none of its calls, and fails the run. */
@@ -116,6 +143,8 @@ export interface AgentConfig {
   maxParallel?: number;
   /** For one model call, with its retries. Default 600,000. */
   modelTimeoutMs?: number;
+  /** A stream that sends nothing for this long is tried again. Default: no limit. */
+  modelIdleMs?: number;
   /** For one run, with its tools and members, but not the time that it waits for approval. Default: no limit. */
   timeoutMs?: number;
 }

@@ -1,3 +1,4 @@
+import { cutOf } from '@threadlog/turn';
 import { BadRecord } from './bad-record';
 import { contentParts, jsonText, textOf, type Warn } from './content';
 import {
@@ -35,7 +36,9 @@ export function assistantStep(message: JsonObject, warn: Warn): TranscriptStep {
   if (!('content' in message) && spoken.length + calls.length + reasoning.length === 0) {
     throw new BadRecord('An assistant message needs "content" or "tool_calls".');
   }
-  return { text: textOf(spoken, warn), reasoning, calls };
+  const finishReason = message.finish_reason ?? message.stop_reason;
+  const cutBy = typeof finishReason === 'string' ? cutOf(finishReason) : undefined;
+  return { text: textOf(spoken, warn), reasoning, calls, ...(cutBy && { cutBy }) };
 }
 
 function reasoningInFields(message: JsonObject, warn: Warn): TranscriptStep['reasoning'] {

@@ -1,3 +1,5 @@
+import type { Cut } from '@threadlog/turn';
+
 export interface Transcript {
   system?: string;
   turns: TranscriptTurn[];
@@ -14,6 +16,7 @@ export interface TranscriptStep {
   text: string;
   reasoning: { text: string; signature?: string; redacted?: string }[];
   calls: TranscriptCall[];
+  cutBy?: Cut;
 }
 
 export interface TranscriptCall {

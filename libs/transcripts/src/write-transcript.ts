@@ -21,12 +21,13 @@ function messages(turns: TranscriptTurn[], ofStep: (step: TranscriptStep) => obj
   });
 }
 
-function openAiMessages({ text, reasoning, calls }: TranscriptStep): object[] {
+function openAiMessages({ text, reasoning, calls, cutBy }: TranscriptStep): object[] {
   const needsBlocks = reasoning.length > 1 || reasoning.some((part) => part.signature ?? part.redacted);
   const reply = {
     role: 'assistant',
     content: text === '' && calls.length > 0 ? null : text,
     reasoning_content: reasoning.flatMap((part) => part.text || []).join('\n\n') || undefined,
+    finish_reason: cutBy?.replace('-', '_'),
     ...(needsBlocks && { thinking_blocks: reasoning.map(thinkingBlock) }),
     ...(calls.length > 0 && {
       tool_calls: calls.map(({ id, name, argumentsText }) => ({
@@ -46,7 +47,9 @@ function toolMessage({ id, result }: TranscriptCall): object | [] {
   return { role: 'tool', tool_call_id: id, content: result.text, ...flag };
 }
 
-function anthropicMessages({ text, reasoning, calls }: TranscriptStep): object[] {
+const STOP_REASONS = { length: 'max_tokens', 'content-filter': 'refusal' };
+
+function anthropicMessages({ text, reasoning, calls, cutBy }: TranscriptStep): object[] {
   const content = [
     ...reasoning.map(thinkingBlock),
     ...(text === '' ? [] : [{ type: 'text', text }]),
@@ -68,7 +71,7 @@ function anthropicMessages({ text, reasoning, calls }: TranscriptStep): object[]
       : [],
   );
   return [
-    { role: 'assistant', content },
+    { role: 'assistant', content, stop_reason: cutBy && STOP_REASONS[cutBy] },
     ...(results.length > 0 ? [{ role: 'user', content: results }] : []),
   ];
 }

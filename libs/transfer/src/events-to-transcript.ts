@@ -3,7 +3,7 @@ import type { Envelope, Reasoning, ThreadlogEvent } from '@threadlog/events';
 import { buildTurns } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
 import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
-import { argumentsTextOf, textOfResult, TurnFollower, withClosingText } from '@threadlog/turn';
+import { argumentsTextOf, cutOf, textOfResult, TurnFollower, withClosingText } from '@threadlog/turn';
 import type { CallResult } from '@threadlog/turn';
 import { isImported } from './incoming';
 
@@ -43,8 +43,11 @@ function toTurn(thread: ThreadlogEvent[]): TranscriptTurn {
   const { calls, ending } = follower.turn;
   for (const change of changes.filter((change) => 'run' in change && follower.isOwn(change.run))) {
     if (change.type === 'step_completed') {
-      const { text, reasoning, output_json } = change.step;
-      steps.push({ text, reasoning: reasoning.map(fromReasoning), calls: [], output_json });
+      const { text, reasoning, output_json, finish_reason } = change.step;
+      const said = reasoning
+        .map(fromReasoning)
+        .filter((part) => part.text || part.signature || part.redacted);
+      steps.push({ text, reasoning: said, calls: [], output_json, cutBy: cutOf(finish_reason) });
     } else if (change.type === 'call_asked') {
       const { id, name } = change.call;
       const argumentsText = argumentsTextOf(calls.get(id, change.call));

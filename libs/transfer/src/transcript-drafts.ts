@@ -46,7 +46,11 @@ function turnDrafts({ user, steps }: TranscriptTurn, turnid: string, callIds: Se
       stepDrafts(step, turnid, { execution_id, agent: AGENT, iteration: index + 1 }, callIds),
     ),
     closing.at(-1)?.text
-      ? { type: 'ThreadCompleted', turnid, data: { response, ...UNKNOWN_TOTALS } }
+      ? {
+          type: 'ThreadCompleted',
+          turnid,
+          data: { response, finish_reason: closing.at(-1)?.cutBy, ...UNKNOWN_TOTALS },
+        }
       : { type: 'ThreadStopped', turnid, data: { reason: 'no_final_reply', ...UNKNOWN_TOTALS } },
   ];
 }
@@ -72,6 +76,7 @@ function stepDrafts(step: TranscriptStep, turnid: string, inRun: InRun, callIds:
     provider: reasoning.some((part) => part.provider_metadata) ? 'anthropic' : 'unknown',
     model: 'unknown',
     text: step.text,
+    finish_reason: step.cutBy,
     reasoning,
     calls: calls.map(({ call, ids }) => ({
       ...ids,

@@ -4,6 +4,8 @@ import type { CallArguments } from './arguments';
 import type { Said } from './closing-text';
 import { isPaused } from './pause';
 import type { OpenCall } from './pause';
+import { cutOf } from './cut';
+import type { Cut } from './cut';
 
 /** One turn, as far as its events go. It keeps no tool's output: those pass by once, as changes. */
 export interface Turn {
@@ -40,7 +42,10 @@ export interface Call extends CallArguments, Omit<OpenCall, 'status'> {
 
 /** `text` is the reply, or what had been written when the turn was cut short. */
 export type Ending =
-  | ({ outcome: 'completed'; text: string } & Pick<EventData<'ThreadCompleted'>, 'usage' | 'cost_usd'>)
+  | ({ outcome: 'completed'; text: string; cutBy?: Cut } & Pick<
+      EventData<'ThreadCompleted'>,
+      'usage' | 'cost_usd'
+    >)
   | { outcome: 'failed' | 'stopped' | 'erased'; text: string; error: string };
 
 export const NEW_TURN: Turn = { runs: Map(), calls: OrderedMap(), gates: OrderedMap() };
@@ -85,7 +90,13 @@ export function evolve(turn: Turn, event: ThreadlogEvent): Turn {
 export function endingOf({ type, data }: ThreadlogEvent): Ending | undefined {
   switch (type) {
     case 'ThreadCompleted':
-      return { outcome: 'completed', text: data.response ?? '', usage: data.usage, cost_usd: data.cost_usd };
+      return {
+        outcome: 'completed',
+        text: data.response ?? '',
+        cutBy: cutOf(data.finish_reason),
+        usage: data.usage,
+        cost_usd: data.cost_usd,
+      };
     case 'ThreadFailed':
       return { outcome: 'failed', text: data.partial_text ?? '', error: data.error };
     case 'ThreadStopped':

@@ -1,6 +1,6 @@
 import { argumentsOf, textOfResult, TurnFollower } from '@threadlog/turn';
 import type { Change, TurnItem } from '@threadlog/turn';
-import { brief } from '../render';
+import { brief, renderCut } from '../render';
 
 /** A piece of the reply, or with a tone, a line of its own. */
 export interface Piece {
@@ -17,6 +17,8 @@ export class TurnView extends TurnFollower {
   private piecesOf(change: Change): Piece[] {
     if (change.type === 'ended' && change.ending.outcome === 'stopped')
       return [{ tone: 'dim', text: '[Interrupted]' }];
+    if (change.type === 'ended' && change.ending.outcome === 'completed' && change.ending.cutBy)
+      return [{ tone: 'dim', text: renderCut(change.ending.cutBy) }];
     if (change.type === 'text' && change.kind === 'text' && this.isOwn(change.run)) {
       const restart: Piece[] = change.startsOver ? [{ tone: 'dim', text: '[The model started again.]' }] : [];
       return [...restart, { text: change.text }];

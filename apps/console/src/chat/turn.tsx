@@ -2,6 +2,7 @@ import { CircleAlert, CircleStop, Clock, Hand } from 'lucide-react';
 import { memo } from 'react';
 import { Link } from 'wouter';
 import type { PendingGate, TurnState } from '@threadlog/client';
+import { CUT_NOTES } from '@threadlog/turn';
 import { GateCard } from '../gates/gate-card';
 import type { Draft } from '../live/drafts';
 import { hasEnded } from '../live/turns';
@@ -49,6 +50,11 @@ export const Turn = memo(function Turn({ conversationId, turn, gates = [], draft
         <div className="reply" dir="auto">
           <Markdown text={reply} />
         </div>
+      )}
+      {turn.finish_reason && (
+        <p className="notice tone-warn">
+          <CircleAlert /> {CUT_NOTES[turn.finish_reason]}
+        </p>
       )}
       <footer className="row wrap turn-foot">
         <span role="status">

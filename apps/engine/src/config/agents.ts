@@ -1,4 +1,4 @@
-import type { ContextLimit } from '../core/context';
+import type { ContextLimit } from '../core/context/size';
 import type { AgentRules, Rules } from '../core/rules';
 import type { McpServers } from '../mcp/servers';
 import { demoModel } from '../models/demo';
@@ -10,10 +10,18 @@ import type { ArgumentSchema } from '../tools/argument-schema';
 import type { Tool } from '../tools/tool';
 import type { CheckedConfig } from './schema';
 
-export interface Agent extends AgentRules {
+export interface PricedModel {
   model: Model;
   /** Absent where the model's price is unknown. */
   pricing?: Pricing;
+}
+
+export interface Agent extends AgentRules {
+  model: Model;
+  /** That model, and then its fallbacks. */
+  models: PricedModel[];
+  modelIdleMs?: number;
+  compact: boolean;
   maxRetries: number;
   instructions?: string;
   modelTimeoutMs: number;

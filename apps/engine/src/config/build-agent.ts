@@ -1,17 +1,15 @@
 import { messageOf } from '@threadlog/service';
-import { WHOLE_CONTEXT } from '../core/context';
+import { WHOLE_CONTEXT } from '../core/context/size';
 import type { McpServers } from '../mcp/servers';
 import { withMcpTools } from '../mcp/tools';
 import { missionTools } from '../missions/tools';
 import type { Model } from '../models/model';
-import { fixedPricing, listedPricing } from '../models/prices';
-import type { Pricing } from '../models/prices';
 import { withOutputInstructions } from '../models/structured-output';
 import { argumentSchema } from '../tools/argument-schema';
 import { localTool } from '../tools/local-tool';
 import { memberTool } from '../tools/member-tool';
 import type { Tool } from '../tools/tool';
-import type { Agent } from './agents';
+import type { Agent, PricedModel } from './agents';
 import type { AgentOptions } from './schema';
 
 export interface Surroundings {
@@ -22,9 +20,10 @@ export interface Surroundings {
 export async function buildAgent(
   agentName: string,
   config: AgentOptions,
-  { model, baseURL }: { model: Model; baseURL?: string },
+  models: [PricedModel, ...PricedModel[]],
   { team, mcpServers }: Surroundings,
 ): Promise<Agent> {
+  const [{ model }] = models;
   const { output: outputSchema } = config;
   const output =
     outputSchema && (await at(`agents.${agentName}.output`, () => argumentSchema(outputSchema, 'answer')));
@@ -36,18 +35,13 @@ export async function buildAgent(
   return {
     ...config,
     model,
-    pricing: pricingOf(config, model, baseURL),
+    models,
     instructions: output ? withOutputInstructions(config.instructions, output) : config.instructions,
     output,
     // A script finds its place from the whole conversation.
     contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,
     tools: withMcpTools(await ownTools(`agents.${agentName}`, config, model, team), servers),
   };
-}
-
-function pricingOf({ price }: AgentOptions, model: Model, baseURL?: string): Pricing | undefined {
-  if (price) return fixedPricing(price);
-  return model.isScripted ? () => '0' : listedPricing(model, baseURL);
 }
 
 async function ownTools(path: string, config: AgentOptions, model: Model, team: Surroundings['team']) {

@@ -1,13 +1,17 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import type { PriceConfig } from '@threadlog/sdk';
 import { loadModule, messageOf, setting, SettingError } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
 import { McpServers } from '../mcp/servers';
 import { createModel } from '../models/create-model';
 import { demoTools } from '../models/demo';
+import type { Model } from '../models/model';
+import { fixedPricing, listedPricing } from '../models/prices';
 import { Agents } from './agents';
-import type { Agent } from './agents';
+import type { Agent, PricedModel } from './agents';
 import { at, buildAgent } from './build-agent';
+import type { CheckedModel } from './model-schema';
 import { agentOptions, configSchema, engineOptions } from './schema';
 import type { CheckedConfig } from './schema';
 import { configuredSecrets } from './secrets';
@@ -42,12 +46,26 @@ async function buildAgents(
   const mcpServers = new McpServers(directory);
   const built = new Map<string, Agent>();
   for (const [name, config] of Object.entries(team)) {
-    const model = await at(`agents.${name}.model`, () => createModel(config.model, directory, env));
-    const baseURL = 'baseURL' in config.model ? config.model.baseURL : undefined;
-    built.set(name, await buildAgent(name, config, { model, baseURL }, { team, mcpServers }));
+    const create = (option: string, model: CheckedModel, price?: PriceConfig) =>
+      at(`agents.${name}.${option}`, async () =>
+        withPricing(await createModel(model, directory, env), model, price),
+      );
+    const own = await create('model', config.model, config.price);
+    const fallbacks = config.fallbackModels.map((model, index) => create(`fallbackModels.${index}`, model));
+    built.set(
+      name,
+      await buildAgent(name, config, [own, ...(await Promise.all(fallbacks))], { team, mcpServers }),
+    );
   }
   checkBudgets(team, built);
   return new Agents(built, settings, mcpServers, configuredSecrets(team, env));
+}
+
+function withPricing(model: Model, config: CheckedModel, agentsPrice?: PriceConfig): PricedModel {
+  const price = agentsPrice ?? ('price' in config ? config.price : undefined);
+  if (price) return { model, pricing: fixedPricing(price) };
+  if (model.isScripted) return { model, pricing: () => '0' };
+  return { model, pricing: listedPricing(model, 'baseURL' in config ? config.baseURL : undefined) };
 }
 
 /** A budget covers members too, so each agent that it can reach needs a price. */
@@ -55,10 +73,11 @@ function checkBudgets(team: CheckedConfig['agents'], built: ReadonlyMap<string, 
   for (const [name, { budgetUsd }] of built) {
     const reached = new Set(budgetUsd === undefined ? [] : [name]);
     for (const agent of reached) {
-      const { pricing, model } = built.get(agent) ?? {};
-      if (!pricing) {
+      for (const [index, { model, pricing }] of built.get(agent)?.models.entries() ?? []) {
+        if (pricing) continue;
+        const option = index === 0 ? 'price' : `fallbackModels.${index - 1}.price`;
         throw new Error(
-          `agents.${name}.budgetUsd: the price of the model "${model?.name}" is unknown; set agents.${agent}.price`,
+          `agents.${name}.budgetUsd: the price of the model "${model.name}" is unknown; set agents.${agent}.${option}`,
         );
       }
       for (const member of team[agent]?.members ?? []) reached.add(member);

@@ -1,11 +1,29 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
+import type { ServerName, ServerRules } from '@threadlog/sdk';
+import { SERVERS } from '../models/request/server-rules';
 
 export const httpUrl = z.url({
   protocol: /^https?$/,
   error: 'expected a URL such as http://127.0.0.1:11434/v1',
 });
 export const strings = z.record(z.string(), z.string());
+
+const usd = z.number().nonnegative();
+export const price = z.strictObject({
+  input: usd,
+  output: usd,
+  cacheRead: usd.optional(),
+  cacheWrite: usd.optional(),
+});
+
+const serverNames = Object.keys(SERVERS) as ServerName[];
+const rules = z.strictObject({
+  callIds: z.enum(['own', 'plain', 'nine']),
+  alternates: z.boolean(),
+  reasoning: z.enum(['as-given', 'never', 'always', 'never-empty', 'with-tags']),
+  signsCalls: z.boolean(),
+}) satisfies z.ZodType<ServerRules>;
 
 const hosted = {
   name: z.string().min(1),
@@ -14,6 +32,15 @@ const hosted = {
   maxOutputTokens: z.int().positive().optional(),
   temperature: z.number().nonnegative().optional(),
   providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
+  price: price.optional(),
+  stream: z.boolean().optional(),
+  includeUsage: z.boolean().optional(),
+  rules: z
+    .union(
+      [z.enum(serverNames), rules.partial()],
+      `expected one of ${serverNames.join(', ')}, or an object with ${Object.keys(rules.shape).join(', ')}`,
+    )
+    .optional(),
 };
 
 const isModelObject = (value: unknown) => typeof value === 'object' && value !== null && 'doStream' in value;
@@ -38,9 +65,13 @@ export const modelSchema = z.preprocess(
       }),
       z.strictObject({
         provider: z.literal('ai-sdk'),
+        // The two differ only in parts, such as files, that are never sent or read here.
         model: z.custom<LanguageModelV3>(
-          (model) => (model as Partial<LanguageModelV3> | undefined)?.specificationVersion === 'v3',
-          'expected a model of specification v3; use the provider package made for AI SDK 6',
+          (model) =>
+            ['v3', 'v4'].includes(
+              String((model as Partial<LanguageModelV3> | undefined)?.specificationVersion),
+            ),
+          'expected a model of specification v3 or v4; use a provider package made for AI SDK 6 or 7',
         ),
       }),
     ],

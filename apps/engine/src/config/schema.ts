@@ -3,7 +3,7 @@ import type { AgentConfig, Config, ToolConfig } from '@threadlog/sdk';
 import { isObject } from '@threadlog/turn';
 import { DEFAULT_MAX_DEPTH } from '../core/rules';
 import { SHORTEST_SECRET } from '../redaction';
-import { httpUrl, modelSchema, strings } from './model-schema';
+import { httpUrl, modelSchema, price, strings } from './model-schema';
 import type { CheckedModel } from './model-schema';
 
 /** A timer set for longer than this fires at once. */
@@ -53,17 +53,14 @@ const mcpServer = z
     'give either command (with args, env, cwd) or url (with headers)',
   );
 
-const usd = z.number().nonnegative();
-
 export const agentOptions = z.strictObject({
   instructions: z.string().optional(),
   tools: z.record(name, tool).default({}),
   mcpServers: z.record(name, mcpServer).default({}),
   missions: z.union([z.boolean(), z.strictObject({ approval: z.boolean() })]).default(false),
-  price: z
-    .strictObject({ input: usd, output: usd, cacheRead: usd.optional(), cacheWrite: usd.optional() })
-    .optional(),
-  budgetUsd: usd.optional(),
+  price: price.optional(),
+  fallbackModels: z.array(modelSchema).default([]),
+  budgetUsd: z.number().nonnegative().optional(),
   maxRetries: z.int().nonnegative().max(MOST_RETRIES).default(4),
   description: z.string().optional(),
   members: z.array(name).default([]),
@@ -71,10 +68,12 @@ export const agentOptions = z.strictObject({
   skipHistory: z.boolean().default(false),
   maxContextMessages: z.int().positive().optional(),
   maxContextCharacters: z.int().positive().default(400_000),
+  compact: z.boolean().default(false),
   maxSteps: z.int().positive().default(50),
   maxToolCalls: z.int().nonnegative().optional(),
   maxParallel: z.int().positive().default(16),
   modelTimeoutMs: timer.default(600_000),
+  modelIdleMs: timer.optional(),
   timeoutMs: timer.optional(),
 });
 
@@ -98,9 +97,9 @@ export const engineOptions = z.strictObject({
   drainMs: z.int().nonnegative().max(LONGEST_TIMER_MS).default(20_000),
 });
 
-/** Ties the schema to the SDK's types, apart from the two options whose forms it tells apart only at run time. */
+/** Ties the schema to the SDK's types, apart from the options whose forms it tells apart only at run time. */
 type PlainOptions = Omit<Config, 'agents'> & {
-  agents: Record<string, Omit<AgentConfig, 'model' | 'mcpServers'>>;
+  agents: Record<string, Omit<AgentConfig, 'model' | 'fallbackModels' | 'mcpServers'>>;
 };
 
 export const configSchema = engineOptions.extend({

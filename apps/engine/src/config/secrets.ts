@@ -1,6 +1,7 @@
 import { setting } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
 import { KEY_VARIABLES } from '../models/create-model';
+import type { CheckedModel } from './model-schema';
 import type { CheckedConfig } from './schema';
 
 const SECRET_NAME = /auth(orization)?$|key$|token$|secret|password|cookie/i;
@@ -8,8 +9,8 @@ const SECRET_NAME = /auth(orization)?$|key$|token$|secret|password|cookie/i;
 /** The credentials that the config and the environment give this engine. */
 export function configuredSecrets(agents: CheckedConfig['agents'], env: Environment): string[] {
   const variables = [...Object.values(KEY_VARIABLES).flat(), 'THREADLOG_TOKEN'];
-  const given = Object.values(agents).flatMap(({ model, mcpServers }) => [
-    ...('name' in model && !('file' in model) ? [model.apiKey, ...secretsIn(model.headers)] : []),
+  const given = Object.values(agents).flatMap(({ model, fallbackModels, mcpServers }) => [
+    ...[model, ...fallbackModels].flatMap(secretsOfModel),
     ...Object.values(mcpServers).flatMap((server) => [
       ...secretsIn(server.headers),
       ...secretsIn(server.env),
@@ -18,6 +19,10 @@ export function configuredSecrets(agents: CheckedConfig['agents'], env: Environm
   return [...variables.map((variable) => setting(env, variable)), ...given].filter(
     (value) => value !== undefined,
   );
+}
+
+function secretsOfModel(model: CheckedModel) {
+  return 'name' in model && !('file' in model) ? [model.apiKey, ...secretsIn(model.headers)] : [];
 }
 
 function secretsIn(values: Record<string, string> = {}): string[] {

@@ -45,6 +45,7 @@ export interface RunFailure {
   reason: string;
   error: string;
   partial_text?: string;
+  finish_reason?: string;
 }
 
 /** A member's failure is its parent's failed call; the first run's failure is the thread's. */

@@ -1,5 +1,6 @@
 import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
+import { cutOf } from '@threadlog/turn';
 import { isAtGate, lineOf, needsStep, openRuns, runOf } from './state';
 import type { Action, ActionResult, OpenCalls, Run, Step, Thread } from './state';
 import { countGate, startClock } from './time-limit';
@@ -22,6 +23,8 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
   switch (event.type) {
     case 'StepCompleted':
       return addStep(thread, event.data);
+    case 'ContextCompacted':
+      return { ...thread, totals: addTotals(thread.totals, event.data) };
     case 'ThreadResumed': {
       const takeovers = thread.takeovers + (event.data.taken_over_from ? 1 : 0);
       return { ...thread, owner: event.data.engine_id, claims: thread.claims + 1, takeovers };
@@ -43,8 +46,10 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
     }
     case 'ActionStarted':
       return startAction(thread, event);
-    case 'ActionExecuted':
-      return endAction(thread, event.data, { output: event.data.output, ref: event.data.output_ref });
+    case 'ActionExecuted': {
+      const { output, output_ref: ref, finish_reason } = event.data;
+      return endAction(thread, event.data, { output, ref, cutBy: cutOf(finish_reason) });
+    }
     case 'ActionFailed':
       return endAction(thread, event.data, { error: event.data.error, reason: event.data.reason });
     default:

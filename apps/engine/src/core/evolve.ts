@@ -2,9 +2,10 @@ import { Map } from 'immutable';
 import { isKnownEvent, NO_TOTALS } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
+import { wasFiltered, withoutRefused } from './context/withheld';
 import { evolveThread, newRun } from './evolve-thread';
 import { messagesOf, plainReply } from './messages';
-import { approvalKey, bytesOf, newConversation } from './state';
+import { approvalKey, bytesOf, newConversation, windowKey } from './state';
 import type { Conversation, Thread } from './state';
 
 export function evolve(before: Conversation, event: Envelope): Conversation {
@@ -33,14 +34,23 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
   const ending = endingOf(event);
   if (ending) {
     const turn = messagesOf(thread, thread.runs[0], ending.text);
-    return { ...conversation, thread: undefined, past: conversation.past.push(turn) };
+    const past = conversation.past.push(turn);
+    return { ...conversation, thread: undefined, past: wasFiltered(event) ? withoutRefused(past) : past };
   }
   switch (event.type) {
     case 'StepCompleted':
       return {
         ...conversation,
         thread: evolveThread(thread, event),
+        windows: withWindow(conversation.windows, event.data),
         callIds: event.data.calls.reduce((ids, call) => ids.add(call.call_id), conversation.callIds),
+      };
+    case 'ContextCompacted':
+      return {
+        ...conversation,
+        thread: evolveThread(thread, event),
+        windows: withWindow(conversation.windows, event.data),
+        summary: event.data,
       };
     case 'GateResolved': {
       const { gate_id, call_id, resolution } = event.data;
@@ -56,6 +66,13 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
     default:
       return { ...conversation, thread: evolveThread(thread, event) };
   }
+}
+
+function withWindow(
+  windows: Conversation['windows'],
+  { agent, model, window }: EventData<'StepCompleted' | 'ContextCompacted'>,
+) {
+  return window === undefined ? windows : windows.set(windowKey(agent, model), window);
 }
 
 /** v1 kept no arguments, so the model is shown only what was said. */

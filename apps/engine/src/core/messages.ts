@@ -1,13 +1,16 @@
 import type { RequestedCall } from '@threadlog/events';
-import { argumentsTextOf, withClosingText } from '@threadlog/turn';
+import { argumentsTextOf, CUT_NOTES, withClosingText } from '@threadlog/turn';
 import type { Action, Run, Step, Thread } from './state';
 
 /** A conversation as a model sees it, in no provider's format. */
 export type Message =
   { role: 'user'; text: string } | ({ role: 'assistant' } & Reply) | { role: 'tool'; results: ToolResult[] };
 
-type Reply = Pick<Step, 'text' | 'reasoning' | 'calls'> &
-  Partial<Pick<Step, 'provider' | 'provider_metadata'>>;
+export type Reply = Pick<Step, 'text' | 'reasoning' | 'calls'> &
+  Partial<Pick<Step, 'provider' | 'model' | 'provider_metadata' | 'order' | 'provider_calls'>>;
+
+/** A user's message and all that followed from it. */
+export type Turn = readonly Message[];
 
 export interface ToolResult {
   callId: string;
@@ -19,11 +22,10 @@ export interface ToolResult {
 /** Every call is followed by exactly one result, in the order in which the model asked. */
 export function messagesOf(thread: Thread, run: Run, closingText?: string): Message[] {
   const steps = withClosingText<Reply>(run.steps, closingText, plainReply);
-  const replies = steps.flatMap(({ text, reasoning, calls, provider, provider_metadata }): Message[] => {
-    const actions = calls.flatMap((call) => thread.actions.get(call.call_id) ?? []);
-    const reply = { text, reasoning, calls: actions.map(callOf), provider, provider_metadata };
+  const replies = steps.flatMap((step): Message[] => {
+    const actions = step.calls.flatMap((call) => thread.actions.get(call.call_id) ?? []);
     const results: Message[] = actions.length > 0 ? [{ role: 'tool', results: actions.map(resultOf) }] : [];
-    return [{ role: 'assistant', ...reply }, ...results];
+    return [{ ...step, role: 'assistant', calls: actions.map(callOf) }, ...results];
   });
   return [{ role: 'user', text: run.input }, ...replies];
 }
@@ -51,5 +53,6 @@ function resultOf({ call, gate, laterArguments, result }: Action): ToolResult {
   const cut = result.ref
     ? `\n[Truncated: this is only the beginning of an output of ${result.ref.bytes} bytes]`
     : '';
-  return { ...named, text: edit + result.output + cut, isError: false };
+  const unfinished = result.cutBy ? `\n[${CUT_NOTES[result.cutBy]}]` : '';
+  return { ...named, text: edit + result.output + cut + unfinished, isError: false };
 }

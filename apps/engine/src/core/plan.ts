@@ -1,6 +1,6 @@
 import { deriveId } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
-import { isPaused } from '@threadlog/turn';
+import { CUT_NOTES, cutOf, isPaused } from '@threadlog/turn';
 import type { OpenCall } from '@threadlog/turn';
 import { exhaustedBudget } from './budget';
 import { givingUp, stopping, timingOut } from './cut-short';
@@ -9,7 +9,7 @@ import type { RunFailure } from './drafts';
 import { MAX_TAKEOVERS, maxParallelOf } from './rules';
 import type { Rules } from './rules';
 import { actionsAtGates, finalStep, needsStep, nextMessage, openRuns } from './state';
-import type { Action, Conversation, Run, Thread } from './state';
+import type { Action, Conversation, Run, Step, Thread } from './state';
 
 /** What an engine knows beside the log. */
 export interface Situation {
@@ -147,17 +147,40 @@ function runEnding(thread: Thread, { rules, now, isUnderWay }: Situation): Draft
     if (failure) return runFailed(thread, run, failure, now);
     const step = finalStep(run);
     if (!step) continue;
-    if (step.output_error !== undefined)
-      return runFailed(thread, run, { reason: 'invalid_output', error: step.output_error }, now);
+    const unusable = whyUnusable(step);
+    if (unusable) return runFailed(thread, run, unusable, now);
+    const finish_reason = cutOf(step.finish_reason);
     const answer = step.output_json ?? step.text;
     const parent = run.parentCallId && thread.actions.get(run.parentCallId);
     if (!parent)
-      return { type: 'ThreadCompleted', turnid, data: { response: answer || null, ...thread.totals } };
+      return {
+        type: 'ThreadCompleted',
+        turnid,
+        data: { response: answer || null, finish_reason, ...thread.totals },
+      };
     const structured = step.output_json === undefined ? undefined : true;
-    const data = { ...callFields(parent), output: answer, structured, duration_ms: elapsed(parent, now) };
+    const data = {
+      ...callFields(parent),
+      output: answer,
+      structured,
+      finish_reason,
+      duration_ms: elapsed(parent, now),
+    };
     return { type: 'ActionExecuted', turnid, data };
   }
   return undefined;
+}
+
+/** Why a run's last step cannot stand as its answer. */
+function whyUnusable({ no_answer, output_error, text, skip_history, ...step }: Step): RunFailure | undefined {
+  const finish_reason = cutOf(step.finish_reason);
+  if (no_answer !== undefined) {
+    const partial_text = (!skip_history && text) || undefined;
+    return { reason: 'model_error', error: no_answer, partial_text, finish_reason };
+  }
+  if (output_error === undefined) return undefined;
+  const error = finish_reason ? `${output_error} ${CUT_NOTES[finish_reason]}` : output_error;
+  return { reason: 'invalid_output', error, finish_reason };
 }
 
 /** Why a run may not call its model again. */

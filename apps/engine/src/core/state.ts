@@ -1,6 +1,7 @@
 import { List, Map, Set } from 'immutable';
 import type { BodyRef, EventData, FailureReason, RequestedCall, Resolution, Totals } from '@threadlog/events';
-import type { Message } from './messages';
+import type { Cut } from '@threadlog/turn';
+import type { Turn } from './messages';
 
 export interface Conversation {
   id: string;
@@ -12,7 +13,11 @@ export interface Conversation {
   queuedBytes: number;
   thread?: Thread;
   /** What the model is shown of each ended turn. */
-  past: List<readonly Message[]>;
+  past: List<Turn>;
+  /** The latest, which covers those before it. */
+  summary?: Pick<EventData<'ContextCompacted'>, 'turns' | 'summary'>;
+  /** By `windowKey`, the characters that a model was found to take. */
+  windows: Map<string, number>;
   /** The content of every message, by id, to tell a retry from a reused id. */
   messages: Map<string, string>;
   callIds: Set<string>;
@@ -104,7 +109,8 @@ export interface Gate {
   isEdited?: boolean;
 }
 
-export type ActionResult = { output: string; ref?: BodyRef } | { error: string; reason: FailureReason };
+export type ActionResult =
+  { output: string; ref?: BodyRef; cutBy?: Cut } | { error: string; reason: FailureReason };
 
 export function newConversation(id: string): Conversation {
   return {
@@ -114,6 +120,7 @@ export function newConversation(id: string): Conversation {
     queue: List(),
     queuedBytes: 0,
     past: List(),
+    windows: Map(),
     messages: Map(),
     callIds: Set(),
     closedGates: Map(),
@@ -129,6 +136,9 @@ export function runOf(thread: Thread, { executionId }: Action): Run {
 export function approvalKey({ agent, call }: Action): string {
   return `${agent} ${call.action_name}`;
 }
+
+/** An agent's instructions and tools take up part of its model's window. */
+export const windowKey = (agent: string, model: string) => `${agent} ${model}`;
 
 /** From the thread's own run down to this one. */
 export function lineOf(thread: Thread, run: Run): Run[] {

@@ -1,5 +1,5 @@
-import { addTotals, deriveId, LIMITS, uniqueCallId } from '@threadlog/events';
-import type { Draft, RequestedCall } from '@threadlog/events';
+import { addTotals, deriveId, LIMITS, NO_TOTALS, uniqueCallId } from '@threadlog/events';
+import type { Draft, EventData, RequestedCall, Totals } from '@threadlog/events';
 import { runFailed } from './drafts';
 import type { RunFailure } from './drafts';
 import { isOwnedBy, stepKey } from './plan';
@@ -16,7 +16,12 @@ export type ModelReply = Omit<Step, 'step_id' | 'execution_id' | 'agent' | 'iter
   calls: ProviderCall[];
 };
 
-export type StepOutcome = { reply: ModelReply } | { failure: RunFailure };
+export type StepOutcome =
+  | { reply: ModelReply }
+  /** The step itself is still due after this. */
+  | { compaction: Omit<EventData<'ContextCompacted'>, 'execution_id' | 'agent'> }
+  /** `spent` is what its tries cost. */
+  | { failure: RunFailure; spent?: Totals };
 
 export function stepIdOf(run: Run): string {
   return deriveId(run.executionId, 'step', run.steps.length + 1);
@@ -35,11 +40,16 @@ export function settleStep(
     !openRuns(thread).some((open) => open.executionId === run.executionId && stepKey(open) === stepKey(run))
   )
     return undefined;
-  if ('failure' in outcome) return runFailed(thread, run, outcome.failure, now);
-  const excess = tooManyCalls(run, outcome.reply.calls.length, rules);
   // The step is not stored, but it was paid for.
-  if (excess)
-    return runFailed({ ...thread, totals: addTotals(thread.totals, outcome.reply) }, run, excess, now);
+  const fail = (failure: RunFailure, spent = NO_TOTALS) =>
+    runFailed({ ...thread, totals: addTotals(thread.totals, spent) }, run, failure, now);
+  if ('failure' in outcome) return fail(outcome.failure, outcome.spent);
+  if ('compaction' in outcome) {
+    const data = { execution_id: run.executionId, agent: run.agent, ...outcome.compaction };
+    return { type: 'ContextCompacted', turnid: thread.turnId, data };
+  }
+  const excess = tooManyCalls(run, outcome.reply.calls.length, rules);
+  if (excess) return fail(excess, outcome.reply);
 
   const step_id = stepIdOf(run);
   const inThisStep = new Set<string>();

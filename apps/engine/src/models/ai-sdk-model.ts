@@ -1,56 +1,87 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
-import { toPrompt } from './ai-sdk-prompt';
-import type { Dialect } from './ai-sdk-prompt';
-import type { Model } from './model';
-import { toModelError } from './model-error';
-import { readStream } from './read-stream';
+import { isEqual } from 'es-toolkit/predicate';
+import type { ServerRules } from '@threadlog/sdk';
+import { AnswerReader } from './answer/answer-reader';
+import { partsOf } from './answer/whole-answer';
+import type { Model, ModelAnswer, ModelRequest } from './model';
+import { ModelError, toModelError } from './model-error';
+import { toCallOptions } from './request/call-options';
+import type { CallSettings } from './request/call-options';
+import type { Dialect } from './request/dialect';
+import { refusesSignature, rulesIn } from './request/server-rules';
+import { WireTools } from './request/tools';
 
-export type CallSettings = Pick<
-  LanguageModelV3CallOptions,
-  'maxOutputTokens' | 'temperature' | 'providerOptions'
->;
+const MOST_PAUSES = 20;
+/** One for each rule that a server can teach, and one for its signatures. */
+const MOST_CORRECTIONS = 5;
+
+interface Options extends CallSettings {
+  stream?: boolean;
+  /** The config's own, which no refusal changes. */
+  fixedRules?: Partial<ServerRules>;
+}
 
 /** Calls `doStream` directly: the loop is ours, and `streamText` would more than double the cost of a step. */
-export function aiSdkModel(model: LanguageModelV3, dialect: Dialect, settings: CallSettings = {}): Model {
-  const { providerOptions } = settings;
-  // Reasoning must return from our log, not by reference to what OpenAI keeps for a while.
-  // Strict mode would refuse any schema with an optional field.
-  const openai = { store: false, strictJsonSchema: false, ...providerOptions?.openai };
-  const isResponses = model.provider === 'openai.responses';
-  return {
-    provider: dialect.provider,
-    name: model.modelId,
-    async complete({ instructions, messages, tools, outputSchema, signal, onDelta }) {
-      const { toolName } = dialect;
+export class AiSdkModel implements Model {
+  readonly provider: string;
+  readonly name: string;
+  readonly isUnstreamed: boolean;
+  private readonly wireTools: WireTools;
+  private readonly settings: CallSettings;
+  private readonly fixedRules?: Partial<ServerRules>;
+
+  constructor(
+    private readonly model: LanguageModelV3,
+    private dialect: Dialect,
+    { stream = true, fixedRules, ...settings }: Options = {},
+  ) {
+    this.provider = dialect.provider;
+    this.name = dialect.model;
+    this.isUnstreamed = !stream;
+    this.wireTools = new WireTools(dialect);
+    this.settings = settings;
+    this.fixedRules = fixedRules;
+  }
+
+  /** A refusal that names one of the known rules is corrected at once. The rule then holds while this engine runs. */
+  async complete(request: ModelRequest): Promise<ModelAnswer> {
+    let { dialect } = this;
+    for (let corrections = 0; ; corrections++) {
       try {
-        const { stream } = await model.doStream({
-          ...settings,
-          providerOptions: isResponses ? { ...providerOptions, openai } : providerOptions,
-          prompt: toPrompt(instructions, messages, dialect),
-          tools: tools.map(({ name, description, inputSchema }) => ({
-            type: 'function',
-            name: toolName(name),
-            description,
-            inputSchema,
-            strict: isResponses ? false : undefined,
-          })),
-          // Beside tools, some providers refuse a response format and others stop calling the tools.
-          responseFormat:
-            outputSchema?.type === 'object' && tools.length === 0 && dialect.enforcesOutput
-              ? { type: 'json', schema: outputSchema }
-              : undefined,
-          abortSignal: signal,
-          includeRawChunks: model.provider.endsWith('.chat'),
-        });
-        const answer = await readStream(stream, onDelta);
-        for (const call of answer.calls) {
-          call.action_name =
-            tools.find(({ name }) => toolName(name) === call.action_name)?.name ?? call.action_name;
-        }
+        const answer = await this.ask(request, dialect);
+        if (corrections > 0) this.dialect = { ...dialect, withoutSignatures: false };
         return answer;
-      } catch (error) {
-        throw toModelError(error);
+      } catch (thrown) {
+        const error = toModelError(thrown);
+        const corrected = error.kind === 'refused' ? this.corrected(dialect, error.message) : dialect;
+        if (isEqual(corrected, dialect) || corrections === MOST_CORRECTIONS) throw error;
+        dialect = corrected;
       }
-    },
-  };
+    }
+  }
+
+  private corrected(dialect: Dialect, refusal: string): Dialect {
+    if (refusesSignature(refusal)) return { ...dialect, withoutSignatures: true };
+    return { ...dialect, rules: { ...dialect.rules, ...rulesIn(refusal), ...this.fixedRules } };
+  }
+
+  private async ask(request: ModelRequest, dialect: Dialect): Promise<ModelAnswer> {
+    const options = toCallOptions(request, dialect, this.wireTools, this.settings);
+    const reader = new AnswerReader(request);
+    await reader.read(await this.send(options));
+    for (let pauses = 0; reader.paused; pauses++) {
+      if (pauses === MOST_PAUSES)
+        throw new ModelError(`it paused its turn over ${MOST_PAUSES} times (pause_turn).`);
+      await reader.read(await this.send({ ...options, prompt: [...options.prompt, reader.paused] }));
+    }
+    const answer = reader.answer();
+    return { ...answer, calls: answer.calls.map((call) => this.wireTools.restore(call, request.tools)) };
+  }
+
+  private async send(options: LanguageModelV3CallOptions) {
+    if (this.isUnstreamed) return partsOf(await this.model.doGenerate(options));
+    return (
+      await this.model.doStream({ ...options, includeRawChunks: this.model.provider.endsWith('.chat') })
+    ).stream;
+  }
 }

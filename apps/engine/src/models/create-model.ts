@@ -1,17 +1,16 @@
-import { hash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { setting } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
 import type { CheckedModel, HostedModel } from '../config/model-schema';
 import { lazy } from '../lazy';
-import { aiSdkModel } from './ai-sdk-model';
-import type { CallSettings } from './ai-sdk-model';
-import type { Dialect } from './ai-sdk-prompt';
+import { AiSdkModel } from './ai-sdk-model';
 import { demoModel } from './demo';
 import type { Model } from './model';
 import { modelFetch } from './model-fetch';
 import { recordedModel } from './recorded';
+import type { CallSettings } from './request/call-options';
+import { rulesFor, SERVERS, USUAL_RULES } from './request/server-rules';
 
 export const KEY_VARIABLES = {
   anthropic: ['ANTHROPIC_API_KEY'],
@@ -30,14 +29,34 @@ export async function createModel(
   if (config.provider === 'recorded')
     return recordedModel({ ...config, file: resolve(configDirectory, config.file) });
   if (config.provider === 'ai-sdk') {
-    // An object may come from a version of its package that cannot take arguments as text.
-    const dialect = dialectOf(config.model.provider.replace(/\..*/, ''));
-    return aiSdkModel(config.model, { ...dialect, takesArgumentsText: false });
+    const { model } = config;
+    const provider = model.provider.replace(/\..*/, '');
+    const dialect = {
+      provider,
+      model: model.modelId,
+      isModelObject: true,
+      isResponsesApi: isResponsesApi(model),
+    };
+    return new AiSdkModel(model, { ...dialect, rules: rulesFor(provider, model.modelId) });
   }
-  const { provider, maxOutputTokens, temperature, providerOptions } = config;
+  const { provider, name, maxOutputTokens, temperature, providerOptions, stream } = config;
+  const model = connect(config, keyOf(config, env));
+  const fixedRules =
+    typeof config.rules === 'string' ? { ...USUAL_RULES, ...SERVERS[config.rules].rules } : config.rules;
+  const address = provider === 'openai-compatible' ? new URL(config.baseURL).hostname : provider;
+  const rules = { ...rulesFor(address, name), ...fixedRules };
+  const dialect = {
+    provider,
+    model: name,
+    rules,
+    isModelObject: false,
+    isResponsesApi: isResponsesApi(model),
+  };
   const settings = { maxOutputTokens, temperature, providerOptions } as CallSettings;
-  return aiSdkModel(connect(config, keyOf(config, env)), dialectOf(provider), settings);
+  return new AiSdkModel(model, dialect, { ...settings, stream, fixedRules });
 }
+
+const isResponsesApi = ({ provider }: LanguageModelV3) => provider === 'openai.responses';
 
 function keyOf({ provider, apiKey }: HostedModel, env: Environment): string | undefined {
   const variables: string[] = KEY_VARIABLES[provider];
@@ -57,23 +76,13 @@ function connect(config: HostedModel, apiKey: string | undefined): LanguageModel
     case 'google':
       return lazy('@ai-sdk/google').createGoogleGenerativeAI(connection)(name);
     case 'openai-compatible': {
-      const options = { ...connection, name: config.provider, baseURL: config.baseURL, includeUsage: true };
+      const options = {
+        ...connection,
+        name: config.provider,
+        baseURL: config.baseURL,
+        includeUsage: config.includeUsage ?? true,
+      };
       return lazy('@ai-sdk/openai-compatible').createOpenAICompatible(options)(name);
     }
   }
-}
-
-function dialectOf(provider: string): Dialect {
-  return {
-    provider,
-    takesArgumentsText: provider === 'openai' || provider === 'openai-compatible',
-    enforcesOutput: Object.hasOwn(KEY_VARIABLES, provider) && provider !== 'openai-compatible',
-    toolName: provider === 'openai' || provider === 'anthropic' ? plainName : (name) => name,
-  };
-}
-
-/** MCP allows dots and long names, which these providers refuse. */
-function plainName(name: string): string {
-  if (/^[\w-]{1,64}$/.test(name)) return name;
-  return `${name.replace(/[^\w-]/g, '_').slice(0, 55)}_${hash('sha256', name).slice(0, 8)}`;
 }

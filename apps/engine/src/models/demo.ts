@@ -1,6 +1,5 @@
 import { availableParallelism, freemem } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NO_USAGE } from '@threadlog/events';
 import type { ToolConfig } from '@threadlog/sdk';
 import { currentTurn } from '../core/messages';
 import type { ToolResult } from '../core/messages';
@@ -92,6 +91,6 @@ export const demoModel: Model = {
     }));
     const text = calls.length > 0 ? '' : summary(steps.flatMap((step) => step.results));
     for (const line of text.split(/(?<=\n)/, 100)) onDelta('text', line);
-    return Promise.resolve({ text, reasoning: [], calls, usage: NO_USAGE });
+    return Promise.resolve({ text, reasoning: [], calls, bills: [] });
   },
 };

@@ -1,18 +1,29 @@
 import { APICallError, JSONParseError, TypeValidationError } from '@ai-sdk/provider';
 import { messageOf } from '@threadlog/service';
+import { isFilterRefusal } from '../core/context/withheld';
+import { causeIn, waitMsIn } from './error-body';
 
-/** Why a model call failed, in words for the user, and whether another try may do better. */
+/**
+ * - `passing`: another try may do better.
+ * - `exhausted`: the account has nothing left, so only another model can help.
+ * - `overflow`: the request is too long for the model.
+ * - `filtered`: the provider's content filter refused it.
+ * - `refused`: anything else.
+ */
+type Kind = 'passing' | 'exhausted' | 'overflow' | 'filtered' | 'refused';
+
+/** Why a model call failed, in words for the user. */
 export class ModelError extends Error {
   constructor(
     message: string,
-    readonly isRetryable = false,
+    readonly kind: Kind = 'refused',
     readonly retryAfterMs?: number,
   ) {
     super(message);
   }
 }
 
-export const droppedStream = () => new ModelError('its stream ended before the answer did.', true);
+export const droppedStream = () => new ModelError('its stream ended before the answer did.', 'passing');
 
 /** What the packages throw, or pass on from an error event inside a stream. */
 interface Reported {
@@ -21,39 +32,61 @@ interface Reported {
   code?: unknown;
   statusCode?: unknown;
   isRetryable?: unknown;
-  responseBody?: unknown;
+  responseBody?: string;
   responseHeaders?: Record<string, string>;
 }
 
 const PASSING_TROUBLE = /overloaded|rate_limit|api_error|server_error|timeout|UND_ERR|ECONNRESET/;
+/** The provider could not read the call that its own model wrote. */
+const REJECTED_CALL =
+  /tool_use_failed|output_parse_failed|failed to (call a function|parse tool call)|error parsing tool call/i;
+/** OpenAI reports an empty account as 429, which no wait will cure. */
+const OUT_OF_CREDIT = /insufficient_quota|insufficient (balance|credits)|credit balance is too low/i;
+const OVERFLOWS = [
+  /context[ _](length|window|size|limit)/i,
+  /(prompt|input) (is )?too (long|large)/i,
+  /maximum (prompt|allowed input|model) length|max_(model_len|seq_len)|range of input length/i,
+  /token (count|limit).{0,60}exceed|exceed.{0,20}token limit|too many (input )?tokens/i,
+  /reduce the length of the messages|tokens.{0,40}must be <=/i,
+];
 
 export function toModelError(error: unknown): ModelError {
   if (error instanceof ModelError) return error;
   // Their messages quote the whole chunk.
   if (JSONParseError.isInstance(error)) return droppedStream();
-  if (TypeValidationError.isInstance(error))
-    return new ModelError("its stream is not in the provider's format.");
+  if (TypeValidationError.isInstance(error)) {
+    const message = causeIn(error.value);
+    return message
+      ? toModelError({ message })
+      : new ModelError("its stream is not in the provider's format.");
+  }
 
   const reported: Reported = typeof error === 'object' && error !== null ? error : {};
   const status = [reported.statusCode, reported.code].find((value) => typeof value === 'number');
   if (APICallError.isInstance(error) && status === 200 && error.isRetryable) return droppedStream();
-  const kind = [reported.code, reported.type].find((value) => typeof value === 'string');
-  const isRetryable =
-    reported.isRetryable === true ||
-    (status === undefined ? PASSING_TROUBLE.test(kind ?? '') : status === 429 || status >= 500);
-  // OpenAI reports an empty account as 429, which no wait will cure.
-  const isOutOfQuota = [kind, reported.responseBody].join().includes('insufficient_quota');
+  const code = [reported.code, reported.type].find((value) => typeof value === 'string');
+  const { responseBody, responseHeaders } = reported;
+  const inBody = causeIn(error instanceof Error ? responseBody : error);
   const message = typeof reported.message === 'string' ? reported.message : messageOf(error);
-  const label = [status !== undefined && `HTTP ${status}`, kind].filter(Boolean).join(', ');
+  const cause = inBody ?? (message || 'it gave no reason');
+  const label = [status !== undefined && `HTTP ${status}`, code].filter(Boolean).join(', ');
+  const isPassing =
+    reported.isRetryable === true ||
+    (status === undefined ? PASSING_TROUBLE.test(code ?? '') : status === 429 || status >= 500);
+  const told = [cause, code, responseBody?.slice(0, 10_000)].join(' ');
   return new ModelError(
-    label ? `${message} (${label})` : message,
-    isRetryable && !isOutOfQuota,
-    retryAfterMs(reported.responseHeaders?.['retry-after']),
+    label ? `${cause} (${label})` : cause,
+    kindOf(told, status) ?? (isPassing ? 'passing' : 'refused'),
+    waitMsIn(responseHeaders, told),
   );
 }
 
-function retryAfterMs(header: string | undefined): number | undefined {
-  if (!header) return undefined;
-  const ms = Number.isNaN(Number(header)) ? Date.parse(header) - Date.now() : Number(header) * 1000;
-  return ms >= 0 ? ms : undefined;
+/** Servers give all of these the same status as other refusals, so only their words tell them apart. */
+function kindOf(told: string, status: number | undefined): Kind | undefined {
+  if (status === 402 || OUT_OF_CREDIT.test(told)) return 'exhausted';
+  // A limit of tokens per minute is worded much like a limit per request.
+  if (status === 429) return 'passing';
+  if (REJECTED_CALL.test(told)) return 'passing';
+  if (status === 413 || OVERFLOWS.some((wording) => wording.test(told))) return 'overflow';
+  return isFilterRefusal(told) ? 'filtered' : undefined;
 }

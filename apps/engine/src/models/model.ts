@@ -1,5 +1,5 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
-import type { Delta } from '@threadlog/events';
+import type { Delta, Usage } from '@threadlog/events';
 import type { Message } from '../core/messages';
 import type { ModelReply } from '../core/steps';
 import type { Tool } from '../tools/tool';
@@ -11,11 +11,21 @@ export interface ModelRequest {
   outputSchema?: JSONSchema7;
   signal: AbortSignal;
   onDelta: (kind: Delta['kind'], text: string) => void;
+  /** Called whenever any part of the answer arrives. */
+  onProgress?: () => void;
 }
 
-export type ModelAnswer = Omit<ModelReply, 'provider' | 'model' | 'cost_usd'> & {
-  /** What bears on the price beside `usage`. */
-  metering?: { isUnreported?: boolean; hourCacheWriteTokens?: number };
+/** What one request used, and what else bears on its price. */
+export interface Bill {
+  usage: Usage;
+  isUnreported?: boolean;
+  hourCacheWriteTokens?: number;
+}
+
+export type ModelAnswer = Omit<ModelReply, 'provider' | 'model' | 'usage' | 'cost_usd'> & {
+  bills: Bill[];
+  /** Set if it holds neither an answer nor a call. `mayPass` says that asking again may give one. */
+  noAnswer?: { cause: string; mayPass: boolean };
 };
 
 export interface Model {
@@ -23,6 +33,8 @@ export interface Model {
   name: string;
   /** No real model is behind it, so it costs nothing. */
   isScripted?: boolean;
+  /** Its answer comes whole, so silence is no sign of a stall. */
+  isUnstreamed?: boolean;
   /** Tools that come with the model. The config's own tools of the same names replace them. */
   tools?: Tool[];
   complete(request: ModelRequest): Promise<ModelAnswer>;

@@ -2,10 +2,10 @@ import type { ModelPrice, PriceOptions } from '@pydantic/genai-prices';
 import Big from 'big.js';
 import type { PriceConfig } from '@threadlog/sdk';
 import { lazy } from '../lazy';
-import type { Model, ModelAnswer } from './model';
+import type { Bill, Model } from './model';
 
 /** USD as a decimal, or null where it cannot be known. */
-export type Pricing = (answer: Pick<ModelAnswer, 'usage' | 'metering'>) => string | null;
+export type Pricing = (bill: Bill) => string | null;
 
 export function fixedPricing({ input, output, cacheRead, cacheWrite }: PriceConfig): Pricing {
   const prices = {
@@ -14,7 +14,7 @@ export function fixedPricing({ input, output, cacheRead, cacheWrite }: PriceConf
     cache_read_mtok: cacheRead,
     cache_write_mtok: cacheWrite,
   };
-  return (answer) => costOf(prices, answer);
+  return (bill) => costOf(prices, bill);
 }
 
 /** From the list that ships with the package: nothing is fetched. Undefined for a model that is not on it. */
@@ -24,22 +24,22 @@ export function listedPricing({ provider, name }: Model, baseURL?: string): Pric
     provider === 'openai-compatible' ? { providerApiUrl: baseURL } : { providerId: provider };
   const listed = calcPrice({}, name, seller) ?? calcPrice({}, name);
   if (!listed) return undefined;
-  if (!Array.isArray(listed.model.prices)) return (answer) => costOf(listed.model_price, answer);
+  if (!Array.isArray(listed.model.prices)) return (bill) => costOf(listed.model_price, bill);
 
   // This model's price depends on the date or the time of day.
   const options = { providerId: listed.provider.id };
   let current = { minute: 0, prices: listed.model_price };
-  return (answer) => {
+  return (bill) => {
     const minute = Math.floor(Date.now() / 60_000);
     if (minute !== current.minute)
       current = { minute, prices: (calcPrice({}, name, options) ?? listed).model_price };
-    return costOf(current.prices, answer);
+    return costOf(current.prices, bill);
   };
 }
 
 /** The list's own sum is a float, so only its rates are used. */
-function costOf(prices: ModelPrice, { usage, metering = {} }: Parameters<Pricing>[0]): string | null {
-  if (metering.isUnreported) return Object.values(prices).every((price) => !price) ? '0' : null;
+function costOf(prices: ModelPrice, { usage, isUnreported, hourCacheWriteTokens = 0 }: Bill): string | null {
+  if (isUnreported) return Object.values(prices).every((price) => !price) ? '0' : null;
   const rate = (key: string) => {
     const price = prices[key];
     if (typeof price !== 'object') return price;
@@ -47,7 +47,7 @@ function costOf(prices: ModelPrice, { usage, metering = {} }: Parameters<Pricing
   };
   const input = rate('input_mtok') ?? 0;
   const write = rate('cache_write_mtok') ?? input;
-  const hourWrites = Math.min(metering.hourCacheWriteTokens ?? 0, usage.cache_write_tokens);
+  const hourWrites = Math.min(hourCacheWriteTokens, usage.cache_write_tokens);
   const items: [tokens: number, perMillion: number][] = [
     [Math.max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens), input],
     [usage.cache_read_tokens, rate('cache_read_mtok') ?? input],

@@ -1,4 +1,3 @@
-import { NO_USAGE } from '@threadlog/events';
 import { readTranscripts } from '@threadlog/transcripts';
 import type { Transcript, TranscriptStep } from '@threadlog/transcripts';
 import type { CheckedModel } from '../config/model-schema';
@@ -87,7 +86,7 @@ function answerOf(step: TranscriptStep | undefined): ModelAnswer {
         action_name: call.name,
         arguments_text: call.argumentsText,
       })) ?? [],
-    usage: NO_USAGE,
+    bills: [],
   };
 }
 

@@ -12,15 +12,15 @@ interface Patience {
 }
 
 export async function withRetries<T>(
-  call: (retries: number) => Promise<T>,
+  call: () => Promise<T>,
   { maxRetries, timeoutMs, signal }: Patience,
 ): Promise<T> {
   const deadline = performance.now() + timeoutMs;
   for (let retries = 0; ; retries++) {
     try {
-      return await call(retries);
+      return await call();
     } catch (error) {
-      if (!(error instanceof ModelError && error.isRetryable) || retries >= maxRetries) throw error;
+      if (!(error instanceof ModelError && error.kind === 'passing') || retries >= maxRetries) throw error;
       const backoff = Math.min(FIRST_WAIT_MS * 2 ** retries, LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
       const wait = Math.max(backoff, error.retryAfterMs ?? 0);
       if (performance.now() + wait >= deadline) throw error;

@@ -8,7 +8,7 @@ import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { admit, argumentsToRun, awaitsAttempt, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
-import { contextOf } from '../core/context';
+import { contextOf, messagesWithin } from '../core/context/context';
 import { runOf } from '../core/state';
 import type { Action, Thread } from '../core/state';
 import type { Redact } from '../redaction';
@@ -113,7 +113,7 @@ export class ActionPerformer {
       grantedTools: thread.grantedTools,
       missionChain: thread.missionChain,
       missions: this.missions,
-      messages: () => contextOf(state, thread, runOf(thread, action)),
+      messages: () => messagesWithin(contextOf(state, thread, runOf(thread, action))),
     };
   }
 

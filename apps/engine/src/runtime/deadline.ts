@@ -25,3 +25,18 @@ export function withDeadline<T>(
     if (controller.signal.aborted) onAbort();
   });
 }
+
+/** As `withDeadline`, but a timeout aborts only this work, and not whatever else `outer` stands for. */
+export function withOwnDeadline<T>(
+  start: (signal: AbortSignal) => Promise<T>,
+  outer: AbortSignal,
+  timeoutMs: number,
+) {
+  const controller = new AbortController();
+  const abort = () => controller.abort(outer.reason);
+  outer.addEventListener('abort', abort);
+  if (outer.aborted) abort();
+  return withDeadline(start(controller.signal), controller, timeoutMs).finally(() =>
+    outer.removeEventListener('abort', abort),
+  );
+}

@@ -1,139 +1,143 @@
-import { Injectable } from '@nestjs/common';
+import { Inject, Injectable } from '@nestjs/common';
+import { omit } from 'es-toolkit/object';
 import { EventLog } from '@threadlog/event-log';
 import { firstBytes, LIMITS } from '@threadlog/events';
+import type { Totals } from '@threadlog/events';
+import { LOGGER } from '@threadlog/host';
 import { messageOf } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
-import type { Agent } from '../config/agents';
-import { MOST_RETRIES } from '../config/schema';
-import { contextOf } from '../core/context';
+import type { Agent, PricedModel } from '../config/agents';
+import { contextOf } from '../core/context/context';
+import type { RunFailure } from '../core/drafts';
 import { isGranted, mayDelegate } from '../core/grants';
-import type { Conversation, Run, Thread } from '../core/state';
-import { settleStep, stepIdOf } from '../core/steps';
-import type { ModelReply, StepOutcome } from '../core/steps';
+import { windowKey } from '../core/state';
+import type { Run, Thread } from '../core/state';
+import { settleStep } from '../core/steps';
+import type { StepOutcome } from '../core/steps';
 import { McpUnavailableError } from '../mcp/server';
-import type { ModelAnswer, ModelRequest } from '../models/model';
-import { withRetries } from '../models/retry';
+import type { Model } from '../models/model';
+import { ModelError } from '../models/model-error';
 import { checkOutput } from '../models/structured-output';
-import { withDeadline } from './deadline';
+import { broadcaster } from './broadcast';
+import { withDeadline, withOwnDeadline } from './deadline';
+import type { Ending } from './deadline';
 import { engineId } from './identity';
 import type { Journal } from './journal';
+import { StepCall } from './step-call';
+import type { Obtained } from './step-call';
 import type { Task } from './task';
 
-/** Calls the model for one step, and records what came of it. */
+/** `mayPass` marks a reply without an answer, where another model may give one. */
+type Outcome = StepOutcome & { mayPass?: boolean };
+
+/** Asks an agent's models for one step, each in turn until one answers, and records what came of it. */
 @Injectable()
 export class StepPerformer {
   constructor(
     private readonly agents: Agents,
     private readonly log: EventLog,
+    @Inject(LOGGER) private readonly logger: Logger,
   ) {}
 
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
     const agent = this.agents.get(run.agent);
-    const ending = await withDeadline(
-      this.ask(agent, journal.state, thread, run, task),
-      task.controller,
-      agent.modelTimeoutMs,
-    );
-    if ('cutShort' in ending && ending.cutShort === 'aborted') return;
-
-    const failure = (reason: string, error: string) => ({
-      failure: {
-        reason,
-        error: firstBytes(this.agents.redactError(error), LIMITS.errorBytes),
-        partial_text: task.partialText || undefined,
-      },
+    const { state } = journal;
+    const warn = (message: string) =>
+      this.logger.warn({ conversation_id: state.id, turn_id: thread.turnId }, message);
+    const startTry = agent.skipHistory ? () => () => {} : broadcaster(this.log, { state, thread, run }, task);
+    const call = new StepCall({
+      agent,
+      context: contextOf(state, thread, run, agent.compact),
+      startTry,
+      warn,
     });
-    let outcome: StepOutcome;
-    if ('value' in ending) outcome = { reply: ending.value };
-    else if ('error' in ending && ending.error instanceof McpUnavailableError)
-      outcome = failure('mcp_unavailable', ending.error.message);
-    else if ('error' in ending)
-      outcome = failure('model_error', `The model failed: ${messageOf(ending.error)}`);
-    else
-      outcome = failure(
-        'timeout',
-        `The model did not finish within modelTimeoutMs (${agent.modelTimeoutMs} ms).`,
+    const ask = async (priced: PricedModel, signal: AbortSignal) => {
+      const tools = await this.offeredTools(agent, thread, run);
+      const window = state.windows.get(windowKey(run.agent, priced.model.name));
+      return this.outcomeOf(
+        agent,
+        priced.model,
+        await call.obtain(priced, tools, signal, window),
+        call.spent,
       );
+    };
 
-    const recorded = await journal.commit((state) =>
-      settleStep(state, run, outcome, { engineId, now: Date.now(), rules: this.agents.rules }),
+    const { controller } = task;
+    let ending: Ending<Outcome> | undefined;
+    for (const [index, priced] of agent.models.entries()) {
+      const next = agent.models[index + 1];
+      ending = await (next
+        ? withOwnDeadline((signal) => ask(priced, signal), controller.signal, agent.modelTimeoutMs)
+        : withDeadline(ask(priced, controller.signal), controller, agent.modelTimeoutMs));
+      if (!next || !callsForFallback(ending)) break;
+      warn(`The model "${priced.model.name}" gave no answer, so "${next.model.name}" is asked.`);
+    }
+    if (!ending || ('cutShort' in ending && ending.cutShort === 'aborted')) return;
+
+    const outcome =
+      'value' in ending ? ending.value : { failure: this.failureOf(ending, agent, task), spent: call.spent };
+    const recorded = await journal.commit((current) =>
+      settleStep(current, run, outcome, { engineId, now: Date.now(), rules: this.agents.rules }),
     );
     if (recorded) task.partialText = undefined;
   }
 
-  private async ask(
-    agent: Agent,
-    state: Conversation,
-    thread: Thread,
-    run: Run,
-    task: Task,
-  ): Promise<ModelReply> {
-    const { signal } = task.controller;
-    const offered = [...(await agent.tools()).values()].filter(
+  private async offeredTools(agent: Agent, thread: Thread, run: Run) {
+    return [...(await agent.tools()).values()].filter(
       ({ name, execute }) => isGranted(thread, name) && (execute || mayDelegate(run, this.agents.rules)),
     );
-    const request = {
-      instructions: agent.instructions,
-      messages: contextOf(state, thread, run, agent.contextLimit),
-      tools: offered,
-      outputSchema: agent.output?.inputSchema,
-      signal,
-    };
-    const answer = await withRetries(
-      (retries) => {
-        // Higher for each try, and higher still for an engine that takes the step over.
-        const attempt = (thread.claims - 1) * (MOST_RETRIES + 1) + retries + 1;
-        const onDelta = agent.skipHistory
-          ? () => {}
-          : this.broadcaster(agent, { state, thread, run, attempt }, task);
-        return agent.model.complete({ ...request, onDelta });
-      },
-      { maxRetries: agent.maxRetries, timeoutMs: agent.modelTimeoutMs, signal },
-    );
-    return this.replyOf(agent, answer);
   }
 
-  /** Publishes the text of one try, from offset 0. */
-  private broadcaster(
-    { model }: Agent,
-    { state, thread, run, attempt }: { state: Conversation; thread: Thread; run: Run; attempt: number },
-    task: Task,
-  ): ModelRequest['onDelta'] {
-    const place = {
-      conversation_id: state.id,
-      turn_id: thread.turnId,
-      execution_id: run.executionId,
-      step_id: stepIdOf(run),
-      agent: run.agent,
-      provider: model.provider,
-      model: model.name,
-      after_version: state.version,
-      attempt,
-    };
-    const offsets = { text: 0, reasoning: 0 };
-    return (kind, text) => {
-      if (task.controller.signal.aborted || text === '') return;
-      const offset = offsets[kind];
-      offsets[kind] += text.length;
-      this.log.signals.publishDelta(state.userId ?? '', { ...place, kind, offset, text });
-      if (kind === 'text') task.partialText = offset === 0 ? text : task.partialText + text;
-    };
-  }
-
-  private async replyOf(agent: Agent, { metering, ...answer }: ModelAnswer): Promise<ModelReply> {
-    const output =
-      agent.output && answer.calls.length === 0 && (await checkOutput(answer.text, agent.output));
-    return {
-      provider: agent.model.provider,
-      model: agent.model.name,
+  private async outcomeOf(agent: Agent, model: Model, obtained: Obtained, spent: Totals): Promise<Outcome> {
+    const named = { provider: model.provider, model: model.name, window: obtained.window, ...spent };
+    if (!('answer' in obtained)) return { compaction: { ...obtained, ...named } };
+    const { noAnswer, ...answer } = omit(obtained.answer, ['bills']);
+    const isFinal = answer.calls.length === 0 && !noAnswer;
+    const reply = {
+      ...named,
       ...answer,
-      ...output,
+      ...(agent.output && isFinal && (await checkOutput(answer.text, agent.output))),
+      no_answer: noAnswer && this.errorText(`The model failed: ${noAnswer.cause}`),
       provider_calls: answer.provider_calls?.map((call) => ({
         ...call,
         output: call.output && firstBytes(this.agents.redact(call.output), LIMITS.inlineOutputBytes),
       })),
       skip_history: agent.skipHistory || undefined,
-      cost_usd: agent.pricing?.({ usage: answer.usage, metering }) ?? null,
     };
+    return { reply, mayPass: noAnswer?.mayPass };
   }
+
+  private failureOf(
+    ending: Exclude<Ending<unknown>, { value: unknown }>,
+    agent: Agent,
+    task: Task,
+  ): RunFailure {
+    const failure = (reason: string, error: string) => ({
+      reason,
+      error: this.errorText(error),
+      partial_text: task.partialText || undefined,
+    });
+    if ('cutShort' in ending)
+      return failure(
+        'timeout',
+        `The model did not finish within modelTimeoutMs (${agent.modelTimeoutMs} ms).`,
+      );
+    const { error } = ending;
+    if (error instanceof McpUnavailableError) return failure('mcp_unavailable', error.message);
+    const finish_reason =
+      error instanceof ModelError && error.kind === 'filtered' ? 'content-filter' : undefined;
+    return { ...failure('model_error', `The model failed: ${messageOf(error)}`), finish_reason };
+  }
+
+  private errorText(text: string): string {
+    return firstBytes(this.agents.redactError(text), LIMITS.errorBytes);
+  }
+}
+
+/** Its retries, its time or its account ran out. Any other refusal shows a mistake, which a fallback would hide. */
+function callsForFallback(ending: Ending<Outcome>): boolean {
+  if ('value' in ending) return ending.value.mayPass === true;
+  if ('cutShort' in ending) return ending.cutShort === 'timeout';
+  return ending.error instanceof ModelError && ['passing', 'exhausted'].includes(ending.error.kind);
 }

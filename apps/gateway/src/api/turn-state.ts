@@ -41,6 +41,8 @@ export function turnState(
     ...row,
     imported: false,
     response: shown.response ?? row.partial_text,
+    finish_reason: shown.finish_reason,
+    reason: row.state === 'completed' ? null : row.reason,
     ...totals,
     received_at: apiTime(row.received_at),
     started_at: row.started_at && apiTime(row.started_at),

@@ -1,5 +1,6 @@
 import { In, MoreThanOrEqual } from 'typeorm';
 import type { EntityManager } from 'typeorm';
+import { cutOf } from '@threadlog/turn';
 import { ExecutionRow, TurnRow } from '../entities';
 import type { GateRow } from '../entities';
 import { pageTurns, selectPage, SPARE_TIMES } from '../rows/page';
@@ -55,8 +56,13 @@ export async function historyPage(db: EntityManager, request: PageRequest): Prom
   const page = await withTexts(db, conversationId, selectPage({ rows, rowless, queued }, limit, before));
   const hasOpenTurn = !request.before && rowless.some(isOpenTurn);
   const [oldestOpenGate] = hasOpenTurn ? await openGates(db, { conversationId, limit: 1 }) : [];
+  const turns = pageTurns(
+    page,
+    await callsOfRowlessTurns(db, conversationId, page),
+    request.repliesWithErrors,
+  );
   return {
-    turns: pageTurns(page, await callsOfRowlessTurns(db, conversationId, page), request.repliesWithErrors),
+    turns: await withFinishReasons(db, conversationId, turns),
     hasMore: page.hasMore,
     oldestTime: page.items[0]?.time,
     oldestOpenGate,
@@ -95,6 +101,22 @@ async function withTexts(
     return turn ? { time: item.time, turn } : [];
   });
   return { items: whole, hasMore };
+}
+
+/** v1's rows have no place for why an answer was cut off. */
+async function withFinishReasons(
+  db: EntityManager,
+  conversation_id: string,
+  turns: V1Turn[],
+): Promise<V1Turn[]> {
+  const cut = await db.query<Pick<TurnRow, 'user_message_id' | 'reason'>[]>(
+    "SELECT user_message_id, reason FROM turns WHERE conversation_id = $1 AND state = 'completed' AND reason IS NOT NULL",
+    [conversation_id],
+  );
+  const reasons = new Map<string | undefined, string | null>(
+    cut.map((turn) => [turn.user_message_id, turn.reason]),
+  );
+  return turns.map((turn) => ({ ...turn, finish_reason: cutOf(reasons.get(turn.user_message_id)) }));
 }
 
 /** Counted in times and not in rows, so that imported rows of one time come all together. */

@@ -1,4 +1,5 @@
 import type { ThreadEnd, ThreadlogEvent } from '@threadlog/events';
+import { cutOf } from '@threadlog/turn';
 import type { MessageRow, TurnRow } from '../entities';
 import { toolCallsContent } from '../v1';
 import { assistantRowId, toolCallsRowId } from './ids';
@@ -16,7 +17,15 @@ export function endTurn(turn: OpenTurn, event: ThreadlogEvent<ThreadEnd>, clock:
     row: { ...gate, resolution: 'cancelled' },
   }));
   if (event.type === 'ThreadCompleted')
-    return [...gates, ...completed(turn, ended, event.data.response, clock)];
+    return [
+      ...gates,
+      ...completed(
+        turn,
+        { ...ended, reason: cutOf(event.data.finish_reason) ?? null },
+        event.data.response,
+        clock,
+      ),
+    ];
   const row: TurnRow = {
     ...ended,
     state: event.type === 'ThreadFailed' ? 'failed' : 'stopped',

@@ -36,6 +36,11 @@ function apply(turn: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress 
   switch (event.type) {
     case 'StepCompleted':
       return stepCompleted(turn, event, at);
+    case 'ContextCompacted':
+      return {
+        turn,
+        changes: [modelStepRow(turn, event, at, { iteration: 0, remark: null, reasoning: null })],
+      };
     case 'ActionStarted':
       return actionStarted(turn, event, at);
     case 'ActionExecuted':
@@ -65,27 +70,32 @@ function gateResolved(turn: OpenTurn, data: EventData<'GateResolved'>): TurnProg
   };
 }
 
-function stepCompleted(
-  turn: OpenTurn,
-  { data, subject, userid, version }: ThreadlogEvent<'StepCompleted'>,
-  at: string,
-): TurnProgress {
+function stepCompleted(turn: OpenTurn, event: ThreadlogEvent<'StepCompleted'>, at: string): TurnProgress {
+  const { data } = event;
   const { execution_id: runId, max_parallel: maxParallel } = data;
   const calls = data.calls.reduce(
     (known, { call_id, arguments_text: askedText }) =>
       known.has(call_id) ? known : known.set(call_id, { order: known.size, runId, maxParallel, askedText }),
     turn.calls,
   );
-  const row: ModelStepRow = {
-    id: deriveId(subject, 'step', version),
-    ...placeOf(turn, at),
-    user_id: userid,
-    ...pick(data, ['execution_id', 'agent', 'iteration', 'provider', 'model', 'cost_usd']),
-    ...usageIn(data.usage),
+  const said = {
+    iteration: data.iteration,
     remark: (data.calls.length > 0 && data.text) || null,
     reasoning: data.reasoning.flatMap(({ text }) => text || []).join('\n\n') || null,
   };
-  return { turn: { ...turn, calls }, changes: [{ table: 'model_steps', row }] };
+  return { turn: { ...turn, calls }, changes: [modelStepRow(turn, event, at, said)] };
+}
+
+/** A summary has one too, so that every sum of cost includes it. */
+function modelStepRow(
+  turn: OpenTurn,
+  { data, subject, userid, version }: ThreadlogEvent<'StepCompleted' | 'ContextCompacted'>,
+  at: string,
+  said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning'>,
+): Change {
+  const ofModel = pick(data, ['execution_id', 'agent', 'provider', 'model', 'cost_usd']);
+  const named = { id: deriveId(subject, 'step', version), user_id: userid, ...placeOf(turn, at) };
+  return { table: 'model_steps', row: { ...named, ...ofModel, ...usageIn(data.usage), ...said } };
 }
 
 const placeOf = ({ row }: OpenTurn, at: string) => ({

@@ -1,6 +1,6 @@
 import type { AgentStepFrame } from '@threadlog/client';
 import { assistantRowId } from '@threadlog/history';
-import { parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
+import { cutOf, parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
 import type { Call, CallResult, Change, Ending, TurnItem } from '@threadlog/turn';
 
 /** Turns one thread, from its start, into the agent-step protocol. */
@@ -52,7 +52,8 @@ export class StepFrames {
   ): AgentStepFrame | undefined {
     if (!step_id) return undefined;
     const is_structured = result.type === 'ActionExecuted' && result.data.structured === true;
-    const output = { agent_name: name, content: textOfResult(result), is_structured };
+    const finish_reason = result.type === 'ActionExecuted' ? cutOf(result.data.finish_reason) : undefined;
+    const output = { agent_name: name, content: textOfResult(result), is_structured, finish_reason };
     this.steps.set(step_id, { ...output, timestamp });
     const structured_output = is_structured ? parseOutput(output.content) : undefined;
     return { type: 'agent_step_complete', data: { step_id, ...output, structured_output } };
@@ -61,7 +62,7 @@ export class StepFrames {
   private last(ending: Ending): AgentStepFrame {
     if (ending.outcome !== 'completed') return { type: 'error', data: { error: ending.error } };
     const { conversationId: conversation_id, turnId: turn_id } = this;
-    const { text: content, usage, cost_usd } = ending;
+    const { text: content, cutBy: finish_reason, usage, cost_usd } = ending;
     const agent_steps = [...this.steps.values()];
     const message = {
       id: assistantRowId(conversation_id, turn_id),
@@ -70,6 +71,6 @@ export class StepFrames {
       content,
       agent_steps,
     };
-    return { type: 'complete', data: { message, metadata: { turn_id, usage, cost_usd } } };
+    return { type: 'complete', data: { message, metadata: { turn_id, finish_reason, usage, cost_usd } } };
   }
 }

@@ -125,7 +125,7 @@ function outcome({ type, data }: CallResult): UIMessageChunk {
 }
 
 function finish(ending: Ending): UIMessageChunk {
-  if (ending.outcome === 'completed') return { type: 'finish', finishReason: 'stop' };
+  if (ending.outcome === 'completed') return { type: 'finish', finishReason: ending.cutBy ?? 'stop' };
   return ending.outcome === 'stopped'
     ? { type: 'abort', reason: ending.error }
     : { type: 'error', errorText: ending.error };

@@ -3,7 +3,7 @@ import { rowTime } from '@threadlog/api';
 import type { ChatFrame } from '@threadlog/client';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { enginePreview, storableJson } from '@threadlog/history';
-import { spoken, textToAppend } from '@threadlog/turn';
+import { cutOf, spoken, textToAppend } from '@threadlog/turn';
 import type { Change, TurnFollower } from '@threadlog/turn';
 import { pendingGate } from '../../api/present';
 
@@ -83,7 +83,15 @@ function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatV
       ];
     }
     case 'ThreadCompleted':
-      return [{ type: 'response', content: event.data.response ?? '', thread_id }, say('status', 'Done')];
+      return [
+        {
+          type: 'response',
+          content: event.data.response ?? '',
+          finish_reason: cutOf(event.data.finish_reason),
+          thread_id,
+        },
+        say('status', 'Done'),
+      ];
     case 'ThreadFailed':
       // At "Done" without a reply, v1's page reloads its history, which wipes the error. This ends the turn for it too.
       return [say('error', event.data.error), say('status', servesV1Page ? 'Interrupted' : 'Done')];

@@ -10,8 +10,15 @@ interface ReasoningDetail {
   summary?: string;
 }
 
+interface WireDelta {
+  tool_calls?: WireCall[];
+  reasoning_details?: ReasoningDetail[];
+  reasoning_content?: unknown;
+  reasoning?: unknown;
+}
+
 interface ChatChunk {
-  choices?: { delta?: { tool_calls?: WireCall[]; reasoning_details?: ReasoningDetail[] } }[];
+  choices?: { delta?: WireDelta }[];
   usage?: unknown;
 }
 
@@ -21,14 +28,24 @@ export class ChatChunks {
   readonly reasoningDetails: ReasoningDetail[] = [];
   /** Usage is reported last, so it shows that a stream with no finish reason is whole. */
   endsWithUsage = false;
+  /** DeepSeek wants this key back even if it was empty. */
+  hadReasoningContent = false;
+  private hadReasoning = false;
   private announced: WireCall[] = [];
 
   saw(raw: unknown): void {
     const chunk = raw as ChatChunk | undefined;
-    const { tool_calls: calls, reasoning_details: details } = chunk?.choices?.[0]?.delta ?? {};
+    const { tool_calls: calls, reasoning_details: details, ...delta } = chunk?.choices?.[0]?.delta ?? {};
+    this.hadReasoningContent ||= typeof delta.reasoning_content === 'string';
+    this.hadReasoning ||= typeof delta.reasoning === 'string';
     this.announced = Array.isArray(calls) ? [...calls] : [];
     this.endsWithUsage = Boolean(chunk?.usage);
     if (Array.isArray(details)) for (const detail of details) this.addDetail(detail);
+  }
+
+  /** OpenRouter, which sends details, takes its reasoning back under either name. */
+  get usesReasoningField(): boolean {
+    return this.hadReasoning && !this.hadReasoningContent && this.reasoningDetails.length === 0;
   }
 
   /** The id that was sent for the call now starting. The package replaces one that repeats within a step. */

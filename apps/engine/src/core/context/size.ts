@@ -1,0 +1,54 @@
+import type { Message, Turn } from '../messages';
+
+export interface Size {
+  /** Each tool result counts as one. */
+  messages: number;
+  characters: number;
+}
+
+export interface ContextLimit extends Size {
+  /** The characters that the model was found to take. Unlike the config's limits, it binds the current turn too. */
+  window?: number;
+}
+
+export const NO_SIZE: Size = { messages: 0, characters: 0 };
+export const WHOLE_CONTEXT: ContextLimit = { messages: Infinity, characters: Infinity };
+
+/** Every step measures every ended turn, and those never change. */
+const sizes = new WeakMap<Turn, Size>();
+
+export function sizeOf(turn: Turn): Size {
+  const size = sizes.get(turn) ?? turn.map(sizeOfMessage).reduce(plus, NO_SIZE);
+  sizes.set(turn, size);
+  return size;
+}
+
+function sizeOfMessage(message: Message): Size {
+  const characters = textsOf(message).reduce((sum, text) => sum + text.length, 0);
+  return { messages: message.role === 'tool' ? message.results.length : 1, characters };
+}
+
+function textsOf(message: Message): string[] {
+  if (message.role === 'user') return [message.text];
+  if (message.role === 'tool') return message.results.map(({ text }) => text);
+  const { text, reasoning, calls } = message;
+  return [text, ...reasoning.map((part) => part.text), ...calls.map((call) => call.arguments_text)];
+}
+
+export const plus = (a: Size, b: Size): Size => ({
+  messages: a.messages + b.messages,
+  characters: a.characters + b.characters,
+});
+
+export const times = ({ messages, characters }: Size, factor: number): Size => ({
+  messages: messages * factor,
+  characters: characters * factor,
+});
+
+export const fits = (size: Size, limit: Size) =>
+  size.messages <= limit.messages && size.characters <= limit.characters;
+
+/** The tighter of the config's limits and the model's own. */
+export function roomOf({ messages, characters, window = Infinity }: ContextLimit): Size {
+  return { messages, characters: Math.min(characters, window) };
+}

@@ -1,0 +1,23 @@
+import { once } from 'es-toolkit/function';
+import { setting, SettingError } from '@threadlog/settings';
+import { lazy } from './lazy';
+
+/** As curl reads it: the lower-case name wins, and a proxy with no scheme speaks HTTP. */
+function proxyOf(name: string): string {
+  const given = setting(process.env, name.toLowerCase()) ?? setting(process.env, name);
+  if (given === undefined) return '';
+  const url = given.includes('://') ? given : `http://${given}`;
+  if (URL.canParse(url)) return url;
+  throw new SettingError(`${name} is not a URL. Set it to one such as http://proxy.example:3128.`);
+}
+
+/** The connections to models and MCP servers. They honour HTTP_PROXY, HTTPS_PROXY and NO_PROXY. */
+export const httpDispatcher = once(() => {
+  const { EnvHttpProxyAgent } = lazy('undici');
+  // Proxies commonly allow a tunnel only to port 443, so plain HTTP is sent as it is.
+  return new EnvHttpProxyAgent({
+    httpProxy: proxyOf('HTTP_PROXY'),
+    httpsProxy: proxyOf('HTTPS_PROXY'),
+    proxyTunnel: false,
+  });
+});
