@@ -31,7 +31,9 @@ test('the AsyncAPI document is valid AsyncAPI 3.0', () => {
 
 describe('what the services emit', () => {
   const tools = { big: {}, refund: { approval: true }, slow: { ignoresSignal: true } };
-  const stack = useStack({ config: { tools, agents: { default: { maxSteps: 2 } } } });
+  const stack = useStack({
+    config: { tools, agents: { default: { maxSteps: 2 }, terse: { compact: true, maxContextMessages: 2 } } },
+  });
 
   async function playEverything() {
     const slow = latch();
@@ -44,7 +46,8 @@ describe('what the services emit', () => {
     await stack.eventOf(gated.thread, 'ActionFailed');
     await stack.resolve((await stack.openGates(gated.thread))[0], 'approved', { arguments: { order: 7 } });
     await stack.eventOf(gated.thread, 'ThreadCompleted');
-    await stack.play(() => [call('big')]);
+    const endless = await stack.play(() => [call('big')]);
+    await stack.play(['Done.'], { thread: endless.thread, agent: 'terse' });
 
     const { thread } = await stack.send([[call('slow')]]);
     await until(() => stack.world.runsIn(thread).length === 1);

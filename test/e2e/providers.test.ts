@@ -58,7 +58,7 @@ const chatCall = (name, text, more) => ({
 });
 
 test('fault 14: signed reasoning returns to each provider unchanged after a restart', async () => {
-  const args = '{ "order":  12345678901234567890 }';
+  const args = '{ "order":  12.50 }';
   const detail = { type: 'reasoning.text', index: 0 };
   const cases = {
     anthropic: {

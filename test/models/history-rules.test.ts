@@ -187,6 +187,17 @@ describe('a content filter', () => {
     },
   );
 
+  test("a refusal that only quotes a user's words about filters withholds nothing", async () => {
+    const detail = [{ loc: ['body', 'x'], msg: 'Field required', input: 'Explain the content filter.' }];
+    const { failure } = await play('generic', {
+      answers: [(response) => sendJson(response, { status: 422, body: { detail } })],
+    });
+    expect([failure.error, failure.finish_reason]).toEqual([
+      'The model failed: body.x: Field required (HTTP 422)',
+      undefined,
+    ]);
+  });
+
   test('a result that it refused is withheld, and the model still knows that the call ran', async () => {
     provider.filter = /forbidden/;
     const { thread } = await play('generic', {

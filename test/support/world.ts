@@ -67,7 +67,8 @@ export class World {
     }
     const start = body.messages.findLastIndex(isUser);
     const index = body.messages.slice(start).filter(({ role }) => role === 'assistant').length;
-    const script = this.scripts.get(body.messages[start].content);
+    const { content } = body.messages[start];
+    const script = content.endsWith('Write the summary.') ? ['A summary.'] : this.scripts.get(content);
     const scripted = typeof script === 'function' ? script : script[index];
     const step = typeof scripted === 'function' ? await scripted(body, response) : scripted;
     if (!response.writableEnded) await streamStep(step, response);

@@ -29,6 +29,9 @@ function textIn(value: unknown): string | undefined {
 /** A proxy's page of HTML. */
 const titleOf = (page: string) => /<title>([^<]*)/i.exec(page)?.[1] ?? page;
 
+/** Such as `context_length_exceeded`, at any depth. */
+export const codesIn = (body = '') => body.match(/(?<="(code|type)\\?": ?\\?")\w+/g) ?? [];
+
 const MS_PER_UNIT: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 /** The longest wait that the headers or the body ask for. */

@@ -1,7 +1,7 @@
 import { APICallError, JSONParseError, TypeValidationError } from '@ai-sdk/provider';
 import { messageOf } from '@threadlog/service';
 import { isFilterRefusal } from '../core/context/withheld';
-import { causeIn, waitMsIn } from './error-body';
+import { causeIn, codesIn, waitMsIn } from './error-body';
 
 /**
  * - `passing`: another try may do better.
@@ -73,11 +73,12 @@ export function toModelError(error: unknown): ModelError {
   const isPassing =
     reported.isRetryable === true ||
     (status === undefined ? PASSING_TROUBLE.test(code ?? '') : status === 429 || status >= 500);
-  const told = [cause, code, responseBody?.slice(0, 10_000)].join(' ');
+  // The rest of a body may quote the request, and a user's words must not pass for the server's.
+  const told = [cause, code, ...codesIn(responseBody)].join(' ');
   return new ModelError(
     label ? `${cause} (${label})` : cause,
     kindOf(told, status) ?? (isPassing ? 'passing' : 'refused'),
-    waitMsIn(responseHeaders, told),
+    waitMsIn(responseHeaders, responseBody ?? cause),
   );
 }
 
