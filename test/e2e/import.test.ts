@@ -198,7 +198,7 @@ describe('transcripts', () => {
     expect(JSON.parse(openai).messages).toEqual([
       user(prompt),
       asks(['c1', args]),
-      result('c1', 'refund done'),
+      { ...result('c1', expect.stringContaining('Quote it')), is_error: true },
       reply('Refunded.'),
     ]);
     expect(anthropic).toContain(`"input":${args}`);

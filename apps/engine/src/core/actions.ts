@@ -1,5 +1,6 @@
 import { deriveId } from '@threadlog/events';
 import type { BodyRef, Draft, EventData, FailureReason } from '@threadlog/events';
+import { firstInexactNumber } from '@threadlog/exact-numbers';
 import { parseArguments } from '@threadlog/turn';
 import type { ParsedArguments } from '@threadlog/turn';
 import { actionFailed, callFields, elapsed } from './drafts';
@@ -29,11 +30,21 @@ export type ToolOutcome = { duration_ms: number } & (
   { output: string; output_ref?: BodyRef } | { reason: FailureReason; error: string }
 );
 
+/** `rounded` is what the arguments parse to, where their only fault is a number that is not exact. */
+export type ArgumentsToRun = ParsedArguments | { problem: string; rounded: unknown };
+
 /** The arguments that a call runs with: the approver's, if they edited them. */
-export function argumentsToRun({ laterArguments, call }: Action): ParsedArguments {
+export function argumentsToRun({ laterArguments, call }: Action): ArgumentsToRun {
   if (laterArguments !== undefined) return { value: laterArguments };
   if (call.cut_off) return { problem: 'The arguments were cut off: the reply ended before they did.' };
-  return parseArguments(call.arguments_text);
+  const parsed = parseArguments(call.arguments_text);
+  if ('problem' in parsed) return parsed;
+  const number = firstInexactNumber(call.arguments_text);
+  if (number === undefined) return parsed;
+  const problem =
+    `The call was not run: the number ${number} is too long, too large or too small to reach the tool exactly. ` +
+    'Quote it as a JSON string, and take its digits from where you found it, since those shown here may be rounded.';
+  return { problem, rounded: parsed.value };
 }
 
 /**

@@ -1,8 +1,7 @@
 import { messageOf } from '@threadlog/service';
 import { isObject } from '@threadlog/turn';
-import type { ParsedArguments } from '@threadlog/turn';
 import type { Agent } from '../config/agents';
-import type { Screening } from '../core/actions';
+import type { ArgumentsToRun, Screening } from '../core/actions';
 import type { Tool } from './tool';
 
 export interface Screened {
@@ -15,7 +14,7 @@ export interface Screened {
 export async function screen(
   agent: Agent | undefined,
   name: string,
-  args: ParsedArguments,
+  given: ArgumentsToRun,
 ): Promise<Screened> {
   try {
     const tool = (await agent?.tools())?.get(name);
@@ -24,6 +23,8 @@ export async function screen(
     const invalid = (error: string): Screened => ({
       screening: { reason: 'invalid_arguments', error, source },
     });
+    // A recorded result does not depend on the arguments, so a rounded number does no harm.
+    const args = tool.isVerbatim && 'rounded' in given ? { value: given.rounded } : given;
     if ('problem' in args) return invalid(args.problem);
     if (!isObject(args.value)) {
       return invalid('The arguments must be a JSON object.');

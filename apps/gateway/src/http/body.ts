@@ -1,6 +1,7 @@
 import { BadRequestException } from '@nestjs/common';
 import type { FastifyInstance } from 'fastify';
-import { isTooDeep, JSON_LIMITS } from '@threadlog/turn';
+import { firstInexactNumber } from '@threadlog/exact-numbers';
+import { isObject, isTooDeep, JSON_LIMITS } from '@threadlog/turn';
 
 /** v1's limit. It leaves room for a message of the largest size with every character escaped. */
 export const BODY_LIMIT_BYTES = 14 * 1024 * 1024;
@@ -13,11 +14,29 @@ export function acceptJsonOnly(fastify: FastifyInstance): void {
   fastify.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, bytes: Buffer, done) => {
     let body: unknown;
     try {
-      body = bytes.length === 0 ? undefined : JSON.parse(utf8.decode(bytes));
-    } catch {
-      return done(new BadRequestException('The body is not valid JSON in UTF-8.'));
+      body = bytes.length === 0 ? undefined : readJson(bytes);
+    } catch (error) {
+      return done(error as Error);
     }
-    if (!isTooDeep(body)) return done(null, body);
-    return done(new BadRequestException(`The body nests deeper than ${JSON_LIMITS.depth} levels.`));
+    return done(null, body);
   });
+}
+
+function readJson(bytes: Buffer): unknown {
+  let text: string;
+  let body: unknown;
+  try {
+    text = utf8.decode(bytes);
+    body = JSON.parse(text);
+  } catch {
+    throw new BadRequestException('The body is not valid JSON in UTF-8.');
+  }
+  if (isTooDeep(body))
+    throw new BadRequestException(`The body nests deeper than ${JSON_LIMITS.depth} levels.`);
+  // An approver's edit is checked here, because only the text still shows its numbers as they were written.
+  const number = isObject(body) && isObject(body.arguments) ? firstInexactNumber(text) : undefined;
+  if (number === undefined) return body;
+  throw new BadRequestException(
+    `arguments has the number ${number}, which cannot reach the tool exactly. Quote it as a string.`,
+  );
 }
