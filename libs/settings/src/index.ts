@@ -31,8 +31,8 @@ export function integerSetting(
   );
 }
 
-export function flagSetting(env: Environment, name: string): boolean {
-  const text = setting(env, name) ?? 'false';
+export function flagSetting(env: Environment, name: string, fallback = false): boolean {
+  const text = setting(env, name) ?? String(fallback);
   if (/^(true|false|1|0)$/i.test(text)) return /^(true|1)$/i.test(text);
   throw new SettingError(`${name} is ${JSON.stringify(text)}. Set it to true or false.`);
 }

@@ -1,11 +1,11 @@
+import { KEEP_ALL, redactSecrets } from '@threadlog/redaction';
+import type { Redact } from '@threadlog/redaction';
 import type { ContextLimit } from '../core/context/size';
 import type { AgentRules, Rules } from '../core/rules';
 import type { McpServers } from '../mcp/servers';
 import { demoModel } from '../models/demo';
 import type { Model } from '../models/model';
 import type { Pricing } from '../models/prices';
-import { redactSecrets } from '../redaction';
-import type { Redact } from '../redaction';
 import type { ArgumentSchema } from '../tools/argument-schema';
 import type { Tool } from '../tools/tool';
 import type { CheckedConfig } from './schema';
@@ -46,7 +46,7 @@ export class Agents {
   ) {
     const { patterns = [], values = [] } = typeof settings.redact === 'object' ? settings.redact : {};
     this.redactError = redactSecrets([...secrets, ...values], patterns);
-    this.redact = settings.redact ? this.redactError : (text) => text;
+    this.redact = settings.redact ? this.redactError : KEEP_ALL;
     const [first = 'default'] = byName.keys();
     const defaultAgent = byName.has('default') ? 'default' : first;
     this.rules = { ...settings, agents: byName, defaultAgent };

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { SHORTEST_SECRET } from '@threadlog/redaction';
 import type { AgentConfig, Config, ToolConfig } from '@threadlog/sdk';
 import { isObject } from '@threadlog/turn';
 import { DEFAULT_MAX_DEPTH } from '../core/rules';
-import { SHORTEST_SECRET } from '../redaction';
 import { httpUrl, modelSchema, price, strings } from './model-schema';
 import type { CheckedModel } from './model-schema';
 

@@ -3,6 +3,8 @@ import { EventLog } from '@threadlog/event-log';
 import { deriveId, LIMITS } from '@threadlog/events';
 import { LOGGER } from '@threadlog/host';
 import { Missions } from '@threadlog/missions';
+import { KEEP_ALL } from '@threadlog/redaction';
+import type { Redact } from '@threadlog/redaction';
 import { logText, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
@@ -11,7 +13,6 @@ import type { ToolOutcome } from '../core/actions';
 import { contextOf, messagesWithin } from '../core/context/context';
 import { runOf } from '../core/state';
 import type { Action, Thread } from '../core/state';
-import type { Redact } from '../redaction';
 import { screen } from '../tools/screen';
 import { runWatched, StrayError } from '../tools/stray-errors';
 import type { Invocation } from '../tools/tool';
@@ -44,7 +45,7 @@ export class ActionPerformer {
       action.call.action_name,
       argumentsToRun(action),
     );
-    const redact = tool?.isVerbatim ? (text: string) => text : this.agents.redact;
+    const redact = tool?.isVerbatim ? KEEP_ALL : this.agents.redact;
     if ('error' in screening) screening.error = redact(screening.error);
     const admitted = await journal.commit((state) =>
       admit(state, action, screening, { engineId, now: Date.now(), rules }),

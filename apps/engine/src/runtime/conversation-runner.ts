@@ -1,5 +1,6 @@
 import { firstBytes, LIMITS } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
+import type { Redact } from '@threadlog/redaction';
 import { logText, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { isStillOpen } from '../core/actions';
@@ -10,7 +11,6 @@ import type { Rules } from '../core/rules';
 import { nextMessage } from '../core/state';
 import type { Thread } from '../core/state';
 import { msUntilOverdue } from '../core/time-limit';
-import type { Redact } from '../redaction';
 import type { ActionPerformer } from './action-performer';
 import { engineId } from './identity';
 import type { Journal } from './journal';

@@ -1,0 +1,42 @@
+import { findSecrets } from './find-secrets';
+
+export type Redact = (text: string) => string;
+
+const MARK = '[REDACTED]';
+/** A shorter value is a placeholder such as "ollama", and would be found in ordinary text. */
+export const SHORTEST_SECRET = 8;
+
+export const KEEP_ALL: Redact = (text) => text;
+
+function redactWellKnown(text: string): string {
+  let redacted = '';
+  let position = 0;
+  for (const { start, end } of findSecrets(text)) {
+    redacted += text.slice(position, start) + MARK;
+    position = end;
+  }
+  return redacted + text.slice(position);
+}
+
+/** Replaces these exact values, also as JSON and URLs spell them. */
+function redactValues(values: readonly string[]): Redact {
+  const spellings = values
+    .filter((value) => value.length >= SHORTEST_SECRET)
+    .flatMap((value) => [
+      value,
+      JSON.stringify(value).slice(1, -1),
+      encodeURIComponent(value.toWellFormed()),
+    ]);
+  const longestFirst = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+  return (text) => longestFirst.reduce((rest, value) => rest.replaceAll(value, MARK), text);
+}
+
+export function redactSecrets(values: readonly string[], patterns: readonly RegExp[] = []): Redact {
+  const withoutValues = redactValues(values);
+  const own = patterns.map(({ source, flags }) => new RegExp(source, `${flags.replace(/[gy]/g, '')}g`));
+  return (text) => {
+    let rest = redactWellKnown(withoutValues(text));
+    for (const pattern of own) rest = rest.replace(pattern, (found) => found && MARK);
+    return rest;
+  };
+}
