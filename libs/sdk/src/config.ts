@@ -91,6 +91,10 @@ export type ModelConfig =
 type ToolPolicy = Pick<ToolConfig, 'approval' | 'idempotent' | 'timeoutMs'>;
 
 export type McpServerConfig = ToolPolicy & {
+  /** The only tools that the agent gets, by the server's own names for them. Default: all. */
+  include?: string[];
+  /** Tools that it does not get, even if `include` names them. */
+  exclude?: string[];
   /** Settings for single tools, by the server's own names for them. */
   tools?: Record<string, ToolPolicy>;
 } & (

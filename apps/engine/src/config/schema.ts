@@ -42,6 +42,8 @@ const mcpServer = z
     cwd: z.string().optional(),
     url: httpUrl.optional(),
     headers: strings.optional(),
+    include: z.array(z.string()).optional(),
+    exclude: z.array(z.string()).default([]),
     ...tool.pick({ approval: true, idempotent: true, timeoutMs: true }).shape,
     tools: z
       .record(z.string(), z.strictObject({ approval, idempotent: z.boolean(), timeoutMs: timer }).partial())

@@ -1,7 +1,11 @@
-import type { CallToolResult, Client, Tool as ListedTool, Transport } from '@modelcontextprotocol/client';
+import { isDeepStrictEqual } from 'node:util';
+import type { Client, Transport } from '@modelcontextprotocol/client';
+import { z } from 'zod';
 import { LIMITS } from '@threadlog/events';
 import { LONGEST_TIMER_MS } from '../config/schema';
 import { lazy } from '../lazy';
+import { toolResult } from './result';
+import type { ToolResult } from './result';
 
 export type Address =
   | { command: string; args?: string[]; env?: Record<string, string>; cwd: string }
@@ -9,6 +13,10 @@ export type Address =
 
 const PATIENCE = { timeout: 30_000 };
 const STDERR_KEPT = 2000;
+const MOST_PAGES = 1000;
+
+/** The client's own `listTools` refuses a whole list for one odd entry, so the entries are left unchecked here. */
+const listPage = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
 /** One process, or one HTTP session. */
 export class Connection {
@@ -19,29 +27,36 @@ export class Connection {
   private readonly transport: Transport;
   private isReady = false;
   private callsUnderWay = 0;
+  private readonly listings = { begun: 0, newestDone: 0 };
 
   constructor(
     address: Address,
-    private readonly onTools: (tools: ListedTool[]) => void,
+    private readonly onTools: (entries: unknown[]) => void,
   ) {
     const { Client } = lazy('@modelcontextprotocol/client');
-    const onChanged = (_error: unknown, tools: ListedTool[] | null) => tools && onTools(tools);
-    this.client = new Client({ name: 'threadlog', version: '1' }, { listChanged: { tools: { onChanged } } });
+    // If the new list cannot be had, the last one stands.
+    const onChanged = () => void this.refreshTools().catch(() => {});
+    this.client = new Client(
+      { name: 'threadlog', version: '1' },
+      { listChanged: { tools: { autoRefresh: false, onChanged } } },
+    );
     this.client.onclose = () => (this.isUsable = false);
     this.transport = this.transportTo(address);
   }
 
   async open(): Promise<void> {
     await this.client.connect(this.transport, PATIENCE);
-    this.onTools((await this.client.listTools(undefined, PATIENCE)).tools);
+    await this.refreshTools();
     this.isReady = true;
   }
 
-  async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+  async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<ToolResult> {
     this.callsUnderWay++;
     try {
+      // The client's own `callTool` throws away a result that misses the tool's `outputSchema`.
+      const request = { method: 'tools/call', params: { name, arguments: args } };
       // The tool's own timeout comes through the signal.
-      return await this.client.callTool({ name, arguments: args }, { signal, timeout: LONGEST_TIMER_MS });
+      return await this.client.request(request, toolResult, { signal, timeout: LONGEST_TIMER_MS });
     } catch (error) {
       if (this.isSessionUnknown(error)) this.isUsable = false;
       throw error;
@@ -63,6 +78,29 @@ export class Connection {
   async close(): Promise<void> {
     this.isUsable = false;
     await this.transport.close().catch(() => {});
+  }
+
+  private async refreshTools(): Promise<void> {
+    const listing = ++this.listings.begun;
+    const entries = this.client.getServerCapabilities()?.tools ? await this.listTools() : [];
+    if (listing < this.listings.newestDone) return;
+    this.listings.newestDone = listing;
+    this.onTools(entries);
+  }
+
+  private async listTools(): Promise<unknown[]> {
+    const pages: z.output<typeof listPage>[] = [];
+    let cursor: string | undefined;
+    do {
+      if (pages.length === MOST_PAGES) throw new Error(`its list of tools has over ${MOST_PAGES} pages`);
+      const params = cursor === undefined ? undefined : { cursor };
+      const page = await this.client.request({ method: 'tools/list', params }, listPage, PATIENCE);
+      // A server that ignores the cursor gives the same page for ever.
+      if (isDeepStrictEqual(page, pages.at(-1))) break;
+      pages.push(page);
+      cursor = page.nextCursor ?? undefined;
+    } while (cursor !== undefined);
+    return pages.flatMap(({ tools }) => tools);
   }
 
   private transportTo(address: Address): Transport {

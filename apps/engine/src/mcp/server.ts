@@ -1,15 +1,21 @@
-import type { CallToolResult, Tool as ListedTool } from '@modelcontextprotocol/client';
 import { messageOf } from '@threadlog/service';
+import type { CheckedMcpServer } from '../config/schema';
 import { lazy } from '../lazy';
 import { Connection } from './connection';
 import type { Address } from './connection';
+import { readList, warningsAbout } from './listing';
+import type { ListEntry } from './listing';
+import type { ToolResult } from './result';
 
 export class McpUnavailableError extends Error {}
 
 /** One MCP server. Whenever it is needed and found dead, it is started or connected to again. */
 export class McpServer {
-  warn: (message: string) => void = () => {};
-  private listed: readonly ListedTool[] | undefined;
+  /** The options of each agent that uses it. */
+  readonly uses: CheckedMcpServer[] = [];
+  private warn: (message: string) => void = () => {};
+  private listed: readonly ListEntry[] | undefined;
+  private warnings = new Set<string>();
   private current?: { connection: Connection; opened: Promise<void> };
   private isClosed = false;
 
@@ -18,18 +24,18 @@ export class McpServer {
     private readonly address: Address,
   ) {}
 
-  start(warn: McpServer['warn']): void {
+  start(warn: (message: string) => void): void {
     this.warn = warn;
     this.connect().catch(() => {});
   }
 
   /** The last list stands while the server is away, so that no name comes to mean another server's tool. */
-  async tools(): Promise<readonly ListedTool[]> {
+  async tools(): Promise<readonly ListEntry[]> {
     if (!this.listed) await this.connect();
     return this.listed ?? [];
   }
 
-  async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+  async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<ToolResult> {
     for (let isRetry = false; ; isRetry = true) {
       const connection = await this.connect();
       try {
@@ -53,12 +59,20 @@ export class McpServer {
   private async connect(): Promise<Connection> {
     if (this.isClosed) throw new McpUnavailableError('The engine is shutting down.');
     if (!this.current?.connection.isUsable) {
-      const connection = new Connection(this.address, (tools) => (this.listed = tools));
+      const connection = new Connection(this.address, (entries) => this.takeList(readList(entries)));
       this.current = { connection, opened: this.open(connection) };
     }
     const { connection, opened } = this.current;
     await opened;
     return connection;
+  }
+
+  /** A warning is given once for as long as it holds, however often the list comes and however many agents use it. */
+  private takeList(list: readonly ListEntry[]): void {
+    this.listed = list;
+    const warnings = new Set(this.uses.flatMap((options) => warningsAbout(this.name, list, options)));
+    for (const warning of warnings) if (!this.warnings.has(warning)) this.warn(warning);
+    this.warnings = warnings;
   }
 
   private async open(connection: Connection): Promise<void> {

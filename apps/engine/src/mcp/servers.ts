@@ -9,13 +9,15 @@ export class McpServers {
 
   constructor(private readonly configDirectory: string) {}
 
-  get(name: string, { command, args, env, cwd = '.', url, headers }: CheckedMcpServer): McpServer {
+  get(name: string, options: CheckedMcpServer): McpServer {
+    const { command, args, env, cwd = '.', url, headers } = options;
     const address = command
       ? { command, args, env, cwd: resolve(this.configDirectory, cwd) }
       : { url: url ?? '', headers };
     const key = JSON.stringify([name, address]);
     const server = this.servers.get(key) ?? new McpServer(name, address);
     this.servers.set(key, server);
+    server.uses.push(options);
     return server;
   }
 

@@ -1,9 +1,11 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
-import type { CallToolResult, Tool as ListedTool } from '@modelcontextprotocol/client';
 import type { CheckedMcpServer } from '../config/schema';
 import { fromJsonSchema } from '../tools/argument-schema';
 import { approvalCheck } from '../tools/local-tool';
 import type { Tool } from '../tools/tool';
+import { chosenTools } from './listing';
+import type { ListedTool, ListEntry } from './listing';
+import { textOf } from './result';
 import type { McpServer } from './server';
 
 type Tools = ReadonlyMap<string, Tool>;
@@ -16,7 +18,7 @@ interface UsedServer {
 /** Gives an agent's own tools together with those that its servers list now. */
 export function withMcpTools(own: Tools, servers: UsedServer[]): () => Promise<Tools> {
   if (servers.length === 0) return () => Promise.resolve(own);
-  let last: { lists: (readonly ListedTool[])[]; tools: Tools } | undefined;
+  let last: { lists: (readonly ListEntry[])[]; tools: Tools } | undefined;
   return async () => {
     const lists = await Promise.all(servers.map(({ server }) => server.tools()));
     if (!last?.lists.every((list, index) => list === lists[index])) {
@@ -24,7 +26,7 @@ export function withMcpTools(own: Tools, servers: UsedServer[]): () => Promise<T
         lists,
         tools: combine(
           own,
-          servers.map((used, index) => ({ ...used, list: lists[index] ?? [] })),
+          servers.map((used, index) => ({ ...used, list: chosenTools(lists[index] ?? [], used.options) })),
         ),
       };
     }
@@ -36,12 +38,6 @@ function combine(own: Tools, servers: (UsedServer & { list: readonly ListedTool[
   const names = [...own.keys(), ...servers.flatMap(({ list }) => list.map(({ name }) => name))];
   const tools = new Map(own);
   for (const { list, server, options } of servers) {
-    // A misspelt name would leave a tool without its approval.
-    for (const name of Object.keys(options.tools).filter(
-      (given) => !list.some((tool) => tool.name === given),
-    )) {
-      server.warn(`mcpServers.${server.name}.tools names "${name}", which the server does not list.`);
-    }
     for (const listed of list) {
       let { name } = listed;
       if (names.indexOf(name) !== names.lastIndexOf(name)) {
@@ -56,11 +52,11 @@ function combine(own: Tools, servers: (UsedServer & { list: readonly ListedTool[
 /** A server's own hints about its tools are not trusted: only the config waives a gate or allows a second run. */
 function mcpTool(name: string, listed: ListedTool, { server, options }: UsedServer): Tool {
   const given = options.tools[listed.name];
-  const inputSchema = listed.inputSchema as JSONSchema7;
+  const { description, inputSchema } = listed;
   let check: Tool['check'] | undefined;
   return {
     name,
-    description: listed.description ?? '',
+    description,
     inputSchema,
     source: { tool_type: 'mcp', server_name: server.name },
     idempotent: given?.idempotent ?? options.idempotent,
@@ -82,17 +78,4 @@ function checkOf(schema: JSONSchema7): Tool['check'] {
     // A schema that does not compile here is left to its server to enforce.
     return (value) => Promise.resolve({ value });
   }
-}
-
-function textOf({ content, structuredContent }: CallToolResult): string {
-  if (content.length === 0 && structuredContent !== undefined) return JSON.stringify(structuredContent);
-  const texts = content.map((block) => {
-    if (block.type === 'text') return block.text;
-    if (block.type === 'resource_link') return `[${block.name}](${block.uri})`;
-    if (block.type !== 'resource') return `[${block.mimeType} content, not kept]`;
-    return 'text' in block.resource
-      ? block.resource.text
-      : `[binary resource ${block.resource.uri}, not kept]`;
-  });
-  return texts.join('\n');
 }

@@ -1,10 +1,8 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import { asSchema } from '@ai-sdk/provider-utils';
 import type { FlexibleSchema } from '@ai-sdk/provider-utils';
-import Ajv from 'ajv';
 import type { ErrorObject } from 'ajv';
-import Ajv2020 from 'ajv/dist/2020';
-import addFormats from 'ajv-formats';
+import { compileSchema } from './compile-schema';
 import type { Tool } from './tool';
 
 export type ArgumentSchema = Pick<Tool, 'inputSchema' | 'check'>;
@@ -18,11 +16,6 @@ type StandardResult = {
   value?: unknown;
   issues?: { message: string; path?: (PropertyKey | { key: PropertyKey })[] }[];
 };
-
-// Schemas written for models carry keywords and formats that a validator does not know.
-const options = { strict: false, logger: false, addUsedSchema: false } as const;
-const draft7 = addFormats(new Ajv(options));
-const draft2020 = addFormats(new Ajv2020(options));
 
 const MISMATCH = {
   arguments: "The arguments do not fit the tool's schema",
@@ -40,8 +33,7 @@ export async function argumentSchema(
 }
 
 export function fromJsonSchema(inputSchema: JSONSchema7, subject: Subject = 'arguments'): ArgumentSchema {
-  const { $schema = '', ...schema } = inputSchema;
-  const validate = (/2020|2019/.test($schema) ? draft2020 : draft7).compile(schema);
+  const validate = compileSchema(inputSchema);
   const check: Tool['check'] = (value) =>
     Promise.resolve(
       validate(value) ? { value } : mismatch(subject, (validate.errors ?? []).map(describeAjvError)),

@@ -1,0 +1,61 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { firstInexactNumber } from '@threadlog/exact-numbers';
+import { isObject } from '@threadlog/turn';
+
+const resource = z.object({ uri: z.string(), text: z.string().optional() });
+
+/** Each kind of content block, as the text that stands for it. */
+const blockText = z
+  .union([
+    z.object({ type: z.literal('text'), text: z.string() }).transform(({ text }) => text),
+    z
+      .object({ type: z.literal('resource_link'), name: z.string(), uri: z.string() })
+      .transform(({ name, uri }) => `[${name}](${uri})`),
+    z
+      .object({ type: z.literal('resource'), resource })
+      .transform(({ resource: { text, uri } }) => text ?? `[binary resource ${uri}, not kept]`),
+    z.object({ mimeType: z.string() }).transform(({ mimeType }) => `[${mimeType} content, not kept]`),
+  ])
+  .catch('[content of an unknown kind, not kept]');
+
+/** It takes whatever can be read: the tool has run, and a failure would invite the model to run it again. */
+export const toolResult = z.object({
+  content: z.array(blockText).nullish(),
+  structuredContent: z.unknown().optional(),
+  isError: z.boolean().nullish(),
+});
+
+export type ToolResult = z.output<typeof toolResult>;
+
+const MAY_BE_ROUNDED = '[Integers of 16 digits or more in this JSON may have been rounded.]';
+
+export function textOf({ content, structuredContent: structured }: ToolResult): string {
+  const texts = content ?? [];
+  if (structured === undefined || structured === null) return texts.join('\n');
+  const json = JSON.stringify(structured);
+  if (texts.some((text) => text.includes(json) || saysTheSame(text, structured))) return texts.join('\n');
+  // The client has parsed the message by now, so the digits as they were sent are lost.
+  const isRounded = firstInexactNumber(json) !== undefined;
+  return [...texts, json, ...(isRounded ? [MAY_BE_ROUNDED] : [])].join('\n');
+}
+
+function saysTheSame(text: string, structured: unknown): boolean {
+  const parsed = parseOrUndefined(text);
+  const isSame = (value: unknown) => value === text || isDeepStrictEqual(value, parsed);
+  return isSame(structured) || isSame(unwrapped(structured));
+}
+
+/** Structured content must be an object, so servers wrap any other value, as `{result}` or `{content}`. */
+function unwrapped(structured: unknown): unknown {
+  if (!isObject(structured) || Object.keys(structured).length !== 1) return structured;
+  return structured.result ?? structured.content ?? structured;
+}
+
+function parseOrUndefined(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,77 @@
+import type { JSONSchema7 } from '@ai-sdk/provider';
+import Ajv from 'ajv';
+import type { Options, ValidateFunction } from 'ajv';
+import Ajv2019 from 'ajv/dist/2019';
+import Ajv2020 from 'ajv/dist/2020';
+import addFormats from 'ajv-formats';
+import { mapValues } from 'es-toolkit/object';
+import { isObject } from '@threadlog/turn';
+
+/** Patterns written for other languages have escapes, such as `\_`, that JavaScript refuses in Unicode mode. */
+function tolerantRegExp(pattern: string, flags: string): RegExp {
+  try {
+    return new RegExp(pattern, flags);
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+
+// Schemas written for models carry keywords and formats that a validator does not know.
+const options: Options = {
+  strict: false,
+  logger: false,
+  addUsedSchema: false,
+  code: { regExp: Object.assign(tolerantRegExp, { code: 'tolerantRegExp' }) },
+};
+const draft7 = addFormats(new Ajv(options));
+const draft2019 = addFormats(new Ajv2019(options));
+const draft2020 = addFormats(new Ajv2020(options));
+
+const HOLD_DATA = ['const', 'default', 'enum', 'examples', 'dependentRequired'];
+const HOLD_SCHEMAS_BY_NAME = [
+  'properties',
+  'patternProperties',
+  'definitions',
+  '$defs',
+  'dependencies',
+  'dependentSchemas',
+];
+
+/** Compiles a schema of any draft from 04 to 2020-12. It throws if the schema is not valid. */
+export function compileSchema({ $schema = '', ...given }: JSONSchema7): ValidateFunction {
+  // Without an id, Ajv cannot follow a `$ref` to the root.
+  const schema = { $id: 'arguments', ...(withoutDraft4Forms(given) as object) };
+  const errors: unknown[] = [];
+  for (const ajv of draftsToTry($schema)) {
+    try {
+      return ajv.compile(schema);
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+  throw errors[0];
+}
+
+/** A schema that names no draft is of 2020-12, as MCP has it, unless it has a form that only draft 07 allows. */
+function draftsToTry($schema: string) {
+  if (/draft-0\d/.test($schema)) return [draft7];
+  return /2019/.test($schema) ? [draft2019] : [draft2020, draft7];
+}
+
+/** Draft 04 has `id` for `$id`, and flags beside `minimum` and `maximum` for exclusive bounds. So has OpenAPI 3.0. */
+function withoutDraft4Forms(schema: unknown): unknown {
+  if (Array.isArray(schema)) return schema.map(withoutDraft4Forms);
+  if (!isObject(schema)) return schema;
+  const upgraded = mapValues(schema, (value, keyword) => {
+    if (HOLD_DATA.includes(keyword)) return value;
+    const isByName = HOLD_SCHEMAS_BY_NAME.includes(keyword) && isObject(value);
+    return isByName ? mapValues(value, withoutDraft4Forms) : withoutDraft4Forms(value);
+  });
+  if (typeof upgraded.id === 'string' && upgraded.id.startsWith('#')) upgraded.$id ??= upgraded.id;
+  delete upgraded.id;
+  for (const [flag, bound] of Object.entries({ exclusiveMinimum: 'minimum', exclusiveMaximum: 'maximum' })) {
+    if (upgraded[flag] === true) upgraded[flag] = upgraded[bound];
+    else if (upgraded[flag] === false) delete upgraded[flag];
+  }
+  return upgraded;
+}
