@@ -1,4 +1,6 @@
 import type { LogSettings } from '@threadlog/event-log';
+import { redactionFrom } from '@threadlog/redaction';
+import type { Redact } from '@threadlog/redaction';
 import {
   databaseUrl,
   flagSetting,
@@ -18,6 +20,8 @@ export class GatewaySettings {
   readonly corsOrigins: string[];
   /** Whether v1's routes suit IronClaw's own page, where that needs what other clients would not want. */
   readonly servesV1Page: boolean;
+  /** For the outputs and errors of recorded turns. */
+  readonly redact: Redact;
 
   constructor(env: Environment) {
     this.log = logSettings(env);
@@ -26,6 +30,7 @@ export class GatewaySettings {
     this.rateLimit = integerSetting(env, 'THREADLOG_RATE_LIMIT', 600, 0, 1_000_000_000);
     this.corsOrigins = corsOrigins(env);
     this.servesV1Page = flagSetting(env, 'THREADLOG_V1_PAGE');
+    this.redact = redactionFrom(env);
   }
 }
 

@@ -12,7 +12,8 @@ export type Fact = Origin &
     | { kind: 'preview'; piece: Piece }
     | StepDetails
     | { kind: 'call'; call: ToldCall; attempt?: number }
-    | { kind: 'result'; call: ToldCall; outcome: Outcome; durationMs?: number }
+    | ResultDetails
+    | { kind: 'pause' }
     | EndDetails
   );
 
@@ -52,6 +53,15 @@ export interface ToldCall {
 }
 
 export type Outcome = { output: string } | { error: string; reason: FailureReason };
+
+interface ResultDetails {
+  kind: 'result';
+  call: ToldCall;
+  outcome: Outcome;
+  /** Before redaction. It is never stored, and only shows a repeat of a result that was stored unredacted. */
+  sentOutcome?: Outcome;
+  durationMs?: number;
+}
 
 interface Spending {
   usage?: Usage;

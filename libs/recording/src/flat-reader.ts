@@ -51,6 +51,9 @@ export class FlatReader {
             : { error: errorText(toolError ?? event.error), reason: 'error' as const };
         return void this.facts.push({ ...origin, kind: 'result', call: toldCall(event), outcome });
       }
+      case 'pause':
+        this.interrupt();
+        return void this.facts.push({ ...origin, kind: 'pause' });
       case 'done':
         this.steps.delete(origin.executionId);
         return void this.facts.push({

@@ -2,7 +2,7 @@ import { firstBytes, LIMITS, RefusalError } from '@threadlog/events';
 import type { FailureReason } from '@threadlog/events';
 import { argumentsOf } from '@threadlog/turn';
 import { emptyStep } from './facts';
-import type { FactOf, ToldCall } from './facts';
+import type { FactOf, Outcome, ToldCall } from './facts';
 import { callToEnd, callToStart, startIdOf } from './match-calls';
 import { planStep } from './plan-steps';
 import type { Planner } from './planner';
@@ -21,15 +21,14 @@ export function planCall(planner: Planner, { key, call: told, attempt = 1 }: Fac
 
 export function planResult(planner: Planner, fact: FactOf<'result'>): void {
   const { call: told } = fact;
-  const outcome =
-    'error' in fact.outcome
-      ? { ...fact.outcome, error: firstBytes(fact.outcome.error, LIMITS.errorBytes) }
-      : fact.outcome;
+  const outcome = withinLimit(fact.outcome);
   const content = resultDigest(outcome);
-  const id = told.runId ? planner.idFor('result', told.id, told.runId, content) : fact.key;
+  const sentContent = fact.sentOutcome ? resultDigest(withinLimit(fact.sentOutcome)) : content;
+  // The id comes from what was sent, so that a retry is recognised whether or not the first try was redacted.
+  const id = told.runId ? planner.idFor('result', told.id, told.runId, sentContent) : fact.key;
   if (planner.recording.eventIds.has(id)) return;
   const call = callToEnd(planner, told) ?? askFor(planner, told);
-  if (call.resultDigest === content) return;
+  if (call.resultDigest === content || call.resultDigest === sentContent) return;
   const fields = { ...call.fields, duration_ms: fact.durationMs ?? elapsed(call, fact.time) };
   if (planner.turn.ending) {
     if ('output' in outcome) planner.emit(id, { type: 'ActionResultLate', data: { ...fields, ...outcome } });
@@ -38,6 +37,10 @@ export function planResult(planner: Planner, fact: FactOf<'result'>): void {
   if ('output' in outcome)
     planner.emit(id, { type: 'ActionExecuted', data: { ...fields, ...told.source, ...outcome } });
   else planner.emit(id, { type: 'ActionFailed', data: { ...fields, ...told.source, ...outcome } });
+}
+
+function withinLimit(outcome: Outcome): Outcome {
+  return 'error' in outcome ? { ...outcome, error: firstBytes(outcome.error, LIMITS.errorBytes) } : outcome;
 }
 
 export function closeOpenCalls(planner: Planner, reason: FailureReason): void {

@@ -1,17 +1,32 @@
 import type { Fact } from './facts';
 import { planCall, planResult } from './plan-calls';
+import { pausedTurnOf, planPause, stopPausedTurn } from './plan-pause';
 import { planStep, showPieces } from './plan-steps';
 import { planEnd, planMessage, planStart } from './plan-turn';
 import { Planner, preludeId } from './planner';
 import type { Entry } from './planner';
 import type { Recording } from './recording';
 
+export interface PlanOptions {
+  /** Plans nothing for a new turn while another is paused, and names that one instead. */
+  unlessPaused?: boolean;
+}
+
 /**
  * What is left to append and show for these facts, or a refusal of them all. Any prefix of a plan leaves a log
  * on which the same facts plan the rest, so a request can be tried again wherever it broke off.
  */
-export function plan(conversationId: string, recording: Recording, facts: readonly Fact[]) {
-  const { eventIds } = recording;
+export function plan(
+  conversationId: string,
+  recording: Recording,
+  facts: readonly Fact[],
+  { unlessPaused }: PlanOptions = {},
+) {
+  const { eventIds, turns } = recording;
+  const pausedTurnId = pausedTurnOf(recording);
+  const isNewTurn = !turns.has(facts[0]?.turnId ?? '');
+  if (unlessPaused && pausedTurnId && isNewTurn) return { entries: [], lastTurnId: pausedTurnId };
+
   // A fact that changed nothing has no event to be found by. So all before the last one that has count as done.
   const lastInLog = facts.findLastIndex(
     ({ key, hasOwnId }) => !hasOwnId && (eventIds.has(key) || eventIds.has(preludeId(key, 0))),
@@ -40,10 +55,14 @@ function turnOf({ turnOfRun, turns, waiting }: Recording, { turnId, executionId 
 function planFact(planner: Planner, fact: Fact): void {
   planMessage(planner, fact.kind === 'message' ? fact.content : undefined);
   if (fact.kind === 'message') return;
-  if (!planner.turn.executionId) planStart(planner);
+  if (!planner.turn.executionId) {
+    stopPausedTurn(planner);
+    planStart(planner);
+  }
   if (fact.kind === 'preview') showPieces(planner, [fact.piece]);
   else if (fact.kind === 'step') planStep(planner, fact);
   else if (fact.kind === 'call') planCall(planner, fact);
   else if (fact.kind === 'result') planResult(planner, fact);
+  else if (fact.kind === 'pause') planPause(planner, fact);
   else if (fact.kind === 'end') planEnd(planner, fact);
 }

@@ -28,6 +28,8 @@ export interface Turn {
   /** The thread's own run, once it has started. */
   executionId?: string;
   ending?: FactOf<'end'>['type'];
+  /** Its loop has let go of it until someone approves a call. */
+  isPaused?: boolean;
   runs: Map<string, Run>;
   /** What the thread's own run has said since it last called a tool. */
   answer: string;
@@ -85,7 +87,10 @@ export function evolve(before: Recording, event: RecordedEvent): Recording {
   const id = event.turnid ?? event.id;
   const turn = event.type === 'MessageReceived' ? newTurn(id, event.data) : recording.turns.get(id);
   if (!turn) return recording;
-  recording.turns = recording.turns.set(id, evolveTurn(turn, event));
+  recording.turns = recording.turns.set(id, {
+    ...evolveTurn(turn, event),
+    isPaused: isPausedAfter(turn, event),
+  });
   switch (event.type) {
     case 'MessageReceived':
       return turn.external ? { ...recording, waiting: [...recording.waiting, id] } : recording;
@@ -106,6 +111,13 @@ export function evolve(before: Recording, event: RecordedEvent): Recording {
     default:
       return endsThread(event) ? { ...recording, openTurnId: undefined } : recording;
   }
+}
+
+function isPausedAfter({ external, isPaused = false }: Turn, event: RecordedEvent): boolean {
+  if (event.type === 'ThreadReleased') return external;
+  // A request may break off while it stops a paused turn, and its retry must still find the turn paused.
+  const isBeingStopped = event.type === 'ActionFailed' && event.data.reason === 'stopped';
+  return isPaused && isBeingStopped;
 }
 
 function newTurn(id: string, { content, agent, external = false }: EventData<'MessageReceived'>): Turn {

@@ -83,6 +83,7 @@ const flatEvents = [
     }),
   }),
   flat('done', { finishReason: optional(name) }),
+  flat('pause', {}),
   flat('error', { error: json }),
 ] as const;
 
@@ -142,6 +143,9 @@ const loggedEvents = [
 export const recordRequest = z.object({
   turn_id: optional(id).describe('The turn of every event that names none.'),
   message: optional(message).describe("The user's message, for the turn of the first event."),
+  unless_paused: optional(z.boolean()).describe(
+    'If this would start a turn while another is paused, store nothing and answer with that one.',
+  ),
   events: z.array(z.discriminatedUnion('type', [...flatEvents, ...loggedEvents])).max(MAX_EVENTS),
 });
 

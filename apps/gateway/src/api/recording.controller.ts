@@ -1,18 +1,20 @@
 import { Body, Controller } from '@nestjs/common';
 import { ApiBody } from '@nestjs/swagger';
 import { deriveId } from '@threadlog/events';
-import { parseRequest, readFacts, recordRequest } from '@threadlog/recording';
+import { parseRequest, readFacts, recordRequest, redactFacts } from '@threadlog/recording';
 import { RateLimit } from '../auth/rate-limit';
 import { Recorder } from '../conversations/recorder';
 import { jsonSchemaOf } from '../http/openapi';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
+import { GatewaySettings } from '../settings';
 
 @Controller()
 export class RecordingController {
   constructor(
     private readonly recorder: Recorder,
     private readonly rateLimit: RateLimit,
+    private readonly settings: GatewaySettings,
   ) {}
 
   @Route('POST /api/conversations/:id/events', 'Record events from an outside agent loop', {
@@ -26,6 +28,8 @@ export class RecordingController {
     // The key tells apart two requests with the same body, which otherwise count as one.
     const requestKey = deriveId(idempotencyKey, JSON.stringify(body));
     const facts = readFacts(request, { conversationId, requestKey, now: Date.now() });
-    return this.recorder.record(caller, conversationId, facts);
+    return this.recorder.record(caller, conversationId, redactFacts(facts, this.settings.redact), {
+      unlessPaused: request.unless_paused,
+    });
   }
 }

@@ -6,7 +6,7 @@ import type { Position, StoredEvent } from '@threadlog/event-log';
 import { isKnownEvent } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { evolve, NOTHING_RECORDED, plan } from '@threadlog/recording';
-import type { Entry, Fact, RecordedEvent, Recording } from '@threadlog/recording';
+import type { Entry, Fact, PlanOptions, RecordedEvent, Recording } from '@threadlog/recording';
 import { Conversations, REQUEST_PATIENCE } from './conversations';
 
 interface Folded {
@@ -36,12 +36,17 @@ export class Recorder {
     private readonly conversations: Conversations,
   ) {}
 
-  async record(caller: Caller, conversationId: string, facts: readonly Fact[]): Promise<Shape<'Receipt'>> {
+  async record(
+    caller: Caller,
+    conversationId: string,
+    facts: readonly Fact[],
+    options: PlanOptions = {},
+  ): Promise<Shape<'Receipt'>> {
     let appended = 0;
     for (;;) {
       const head = await this.headOf(caller, conversationId, facts);
       let folded = await this.foldUpTo(head);
-      const { entries, lastTurnId: turn_id = null } = plan(conversationId, folded.recording, facts);
+      const { entries, lastTurnId: turn_id = null } = plan(conversationId, folded.recording, facts, options);
       let isOvertaken = false;
       for (const entry of entries) {
         const stored = await this.carryOut(entry, head, folded.position);

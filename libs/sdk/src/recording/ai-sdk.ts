@@ -11,7 +11,7 @@ interface CallPart {
 
 /** What is read of the AI SDK's TextStreamPart. It is spelled out so that users need not install `ai`. */
 type Part =
-  | { type: 'start-step' | 'abort' }
+  | { type: 'start-step' | 'abort' | 'tool-approval-request' }
   | { type: 'text-delta' | 'reasoning-delta'; text: string }
   | ({ type: 'tool-call' | 'tool-output-denied' } & CallPart)
   | ({ type: 'tool-result'; output: unknown; preliminary?: boolean } & CallPart)
@@ -30,24 +30,30 @@ type Part =
 export class AiSdkAdapter {
   private readonly running: RecordedTool[] = [];
   private iteration = 0;
+  /** The turn began in another recorder, so only the gateway can number its model calls. */
+  private hasJoined = false;
 
   constructor(private readonly write: (event: LoopEvent) => void) {}
 
-  /** Gives the event that ends the turn as the stream ended. */
+  /** Gives the event that ends the turn as the stream ended, or that pauses it if a call waits for approval. */
   async read(fullStream: AsyncIterable<{ type: string }>): Promise<LoopEvent> {
     let ending: LoopEvent = { type: 'done' };
+    let asksForApproval = false;
     try {
       for await (const part of fullStream as AsyncIterable<Part>) {
         if (part.type === 'start-step') this.iteration++;
         else if (part.type === 'abort') ending = { type: 'ThreadStopped' };
         else if (part.type === 'error') ending = { type: 'error', error: part.error };
+        else if (part.type === 'tool-approval-request') asksForApproval = true;
         const event = this.toEvent(part);
-        if (event) this.write({ ...event, iteration: this.iteration });
+        // Only the outcome of an approval comes before a recorder's first step.
+        if (event && this.iteration === 0) this.hasJoined = true;
+        if (event) this.write({ ...event, iteration: this.hasJoined ? undefined : this.iteration });
       }
     } catch (error) {
       return { type: 'error', error };
     }
-    return ending;
+    return ending.type === 'done' && asksForApproval ? { type: 'pause' } : ending;
   }
 
   private toEvent(part: Part): LoopEvent | undefined {
@@ -65,8 +71,14 @@ export class AiSdkAdapter {
         return { type: 'tool_end', tool: { ...this.takeRunning(part), toolResult: part.output } };
       case 'tool-error':
         return { type: 'tool_error', tool: { ...this.takeRunning(part), toolError: part.error } };
-      case 'tool-output-denied':
-        return { type: 'tool_error', tool: { ...this.takeRunning(part), toolError: 'Approval was denied.' } };
+      case 'tool-output-denied': {
+        // A flat event has no place for the reason.
+        const { toolCallId: call_id, toolName: action_name } = this.takeRunning(part);
+        return {
+          type: 'ActionFailed',
+          data: { call_id, action_name, reason: 'denied', error: 'Approval was denied.' },
+        };
+      }
       case 'finish-step': {
         const { inputTokens, outputTokens, inputTokenDetails: details } = part.usage;
         const cache = { cachedTokens: details?.cacheReadTokens, cacheWriteTokens: details?.cacheWriteTokens };

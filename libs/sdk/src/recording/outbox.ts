@@ -20,11 +20,26 @@ export class Outbox {
   private sending?: Promise<void>;
   private failure?: Error;
 
-  constructor(private readonly to: Destination) {}
+  /** That of the paused turn, once this one turns out to continue it. */
+  turnId: string;
+  /** The events that begin the turn, until it is known whether they are needed. */
+  private opening?: string;
+  private pausedTurnId?: string;
+  private beginsWithResult?: boolean;
+
+  constructor(private readonly to: Destination) {
+    this.turnId = to.turnId;
+  }
+
+  open(events: object[]): void {
+    this.opening = JSON.stringify(events).slice(1, -1);
+    this.sending ??= this.drain();
+  }
 
   /** The events travel in one request. They are written out now, since the caller may change them later. */
-  add(events: () => object[]): void {
+  add(events: () => object[], { isResult }: { isResult: boolean }): void {
     if (this.failure) return;
+    this.beginsWithResult ??= isResult;
     try {
       this.waiting.push(JSON.stringify(events()).slice(1, -1));
     } catch (cause) {
@@ -42,14 +57,41 @@ export class Outbox {
 
   private async drain(): Promise<void> {
     await nextTurn();
-    while (this.waiting.length > 0) {
-      await this.post(this.takeBatch(), this.to.retryForMs).catch((error: Error) => {
-        this.waiting = [];
-        this.fail(error);
-      });
+    try {
+      await this.offerOpening();
+      while (this.waiting.length > 0) {
+        this.settleOpening();
+        await this.post(this.takeBatch(), this.to.retryForMs);
+      }
+    } catch (error) {
+      this.waiting = [];
+      this.fail(error as Error);
     }
     if (this.failure) await this.abandon(this.failure);
     this.sending = undefined;
+  }
+
+  /** The turn begins with its first request, unless the conversation has a turn that waits for approval. */
+  private async offerOpening(): Promise<void> {
+    if (!this.opening || this.pausedTurnId) return;
+    const batch = this.takeBatch();
+    const answeredFor = await this.post([this.opening, ...batch], this.to.retryForMs, {
+      unless_paused: true,
+    });
+    if (answeredFor === undefined || answeredFor === this.turnId) {
+      this.opening = undefined;
+      return;
+    }
+    this.pausedTurnId = answeredFor;
+    this.waiting.unshift(...batch);
+  }
+
+  /** A loop that begins with a result is answering the paused turn's call. Any other begins a turn in its place. */
+  private settleOpening(): void {
+    if (!this.opening || !this.pausedTurnId) return;
+    if (this.beginsWithResult) this.turnId = this.pausedTurnId;
+    else this.waiting.unshift(this.opening);
+    this.opening = undefined;
   }
 
   private takeBatch(): string[] {
@@ -74,15 +116,17 @@ export class Outbox {
     await this.post([JSON.stringify(ending)], 0).catch(() => {});
   }
 
-  private async post(batch: string[], retryForMs: number): Promise<void> {
-    const { client, path, turnId } = this.to;
+  /** Gives the turn that the gateway answered for. */
+  private async post(batch: string[], retryForMs: number, fields?: object): Promise<string | undefined> {
+    const { client, path } = this.to;
     const headers = { 'idempotency-key': randomUUID() };
-    const body = JSON.parse(`{"turn_id":"${turnId}","events":[${batch.join()}]}`) as object;
+    const body = { turn_id: this.turnId, ...fields, events: JSON.parse(`[${batch.join()}]`) as unknown };
     const deadline = performance.now() + retryForMs;
     for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
       try {
         const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-        return void (await (await client.request('POST', path, { body, headers, signal })).text());
+        const response = await client.request('POST', path, { body, headers, signal });
+        return turnIdIn(await response.text());
       } catch (cause) {
         const error =
           cause instanceof GatewayError
@@ -94,4 +138,9 @@ export class Outbox {
       await sleep(pause);
     }
   }
+}
+
+/** A success counts even if a proxy has dropped its body. */
+function turnIdIn(receipt: string): string | undefined {
+  return receipt === '' ? undefined : (JSON.parse(receipt) as { turn_id: string }).turn_id;
 }

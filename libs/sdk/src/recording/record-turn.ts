@@ -40,13 +40,15 @@ export function recordTurn(options: RecordOptions): TurnRecorder {
     return flush();
   };
 
-  outbox.add(() => [
+  outbox.open([
     { type: 'MessageReceived', data: { content: message, agent } },
     { type: 'ThreadStarted', data: { agent, ...named } },
   ]);
   return {
     conversationId,
-    turnId,
+    get turnId() {
+      return outbox.turnId;
+    },
     onChunk: (chunk) => write({ type: 'chunk', chunk }),
     onReasoning: (chunk) => write({ type: 'chunk', chunk, reasoning: true }),
     onToolStart: (tool) => write({ type: 'tool_start', tool }),

@@ -16,6 +16,11 @@ export type LoopEvent = Run &
     | { type: 'chunk'; chunk: string; reasoning?: boolean }
     | { type: 'tool_start' | 'tool_end' | 'tool_error'; tool: Partial<RecordedTool> }
     | { type: 'usage'; usage: RecordedUsage }
+    | {
+        type: 'ActionFailed';
+        data: { call_id: string; action_name: string; reason: 'denied'; error: string };
+      }
+    | { type: 'pause' }
     | { type: 'done' }
     | { type: 'error'; error: unknown }
     | { type: 'ThreadStopped' }
@@ -36,7 +41,8 @@ export class TurnWriter {
   ) {}
 
   write(event: LoopEvent): void {
-    this.outbox.add(() => this.toWire({ ...this.defaults, timestamp: Date.now(), ...event }));
+    const isResult = ['tool_end', 'tool_error', 'ActionFailed'].includes(event.type);
+    this.outbox.add(() => this.toWire({ ...this.defaults, timestamp: Date.now(), ...event }), { isResult });
   }
 
   private toWire(event: LoopEvent): object[] {
@@ -48,7 +54,7 @@ export class TurnWriter {
       this.unstored.set(executionId, { ...held, [kind]: held[kind] + event.chunk });
       return [{ ...event, offset }];
     }
-    const isEnd = event.type === 'done' || event.type === 'error' || event.type === 'ThreadStopped';
+    const isEnd = ['done', 'error', 'ThreadStopped', 'pause'].includes(event.type);
     const runs = isEnd ? [...this.unstored.keys()] : [executionId];
     return [...runs.flatMap((id) => this.takeText(id)), plain(event)];
   }

@@ -43,6 +43,7 @@ export interface RecordedUsage {
  */
 export interface TurnRecorder {
   readonly conversationId: string;
+  /** When the recorder continues a turn that waited for approval, this becomes that turn's id. */
   readonly turnId: string;
   onChunk: (text: string) => void;
   onReasoning: (text: string) => void;
@@ -55,7 +56,10 @@ export interface TurnRecorder {
   onAbort: () => Promise<void>;
   /** For a loop that emits flat events. */
   record: (event: FlatEvent) => void;
-  /** Records the `fullStream` of the AI SDK's `streamText`. With `end: false`, a success leaves the turn open. */
+  /**
+   * Records the `fullStream` of the AI SDK's `streamText`. With `end: false`, a success leaves the turn open.
+   * So does a call that needs approval, until the stream that has its outcome is recorded.
+   */
   recordStream: (fullStream: AsyncIterable<{ type: string }>, options?: { end?: boolean }) => Promise<void>;
   flush: () => Promise<void>;
 }
