@@ -5,5 +5,5 @@ export type { ImportSummary } from './import-conversations';
 export type { Incoming, Refusal } from './incoming';
 export { readWhole } from './read-whole';
 export { withoutTakenRowIds } from './row-owners';
-export { fromTranscript } from './transcript-drafts';
+export { fromTranscript, withRedactedResults } from './transcript-drafts';
 export { V1Database } from './v1-database';

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { deriveId, NO_USAGE, uniqueCallId } from '@threadlog/events';
 import type { Draft, Reasoning } from '@threadlog/events';
+import type { Redact } from '@threadlog/redaction';
 import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
 import { isObject, parseArguments } from '@threadlog/turn';
 import type { Incoming } from './incoming';
@@ -26,6 +27,18 @@ export function fromTranscript({ transcript, source }: Recorded, userId: string,
   ];
   const turns = transcript.turns.length;
   return { id, userId, place, drafts, bytes: content.length, turns, toolCalls: callIds.size };
+}
+
+/** The id stays that of the transcript as it was, so an import finds an earlier one however that was redacted. */
+export function withRedactedResults(incoming: Incoming, redact: Redact): Incoming {
+  const drafts = incoming.drafts.map((draft): Draft => {
+    if (draft.type === 'ActionExecuted')
+      return { ...draft, data: { ...draft.data, output: redact(draft.data.output) } };
+    if (draft.type === 'ActionFailed')
+      return { ...draft, data: { ...draft.data, error: redact(draft.data.error) } };
+    return draft;
+  });
+  return { ...incoming, drafts };
 }
 
 /** So that the same conversation has the same id, whichever program saved it. */

@@ -6,6 +6,8 @@ import { sumBy } from 'es-toolkit/math';
 import type { EventLog } from '@threadlog/event-log';
 import { connectDatabase } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
+import { KEEP_ALL, redactionFrom } from '@threadlog/redaction';
+import type { Redact } from '@threadlog/redaction';
 import { databaseUrl, messageOf } from '@threadlog/service';
 import { readTranscripts } from '@threadlog/transcripts';
 import {
@@ -15,6 +17,7 @@ import {
   quarantinedAmong,
   V1Database,
   withoutTakenRowIds,
+  withRedactedResults,
 } from '@threadlog/transfer';
 import type { ImportSummary, Incoming, Refusal } from '@threadlog/transfer';
 import { userId } from '../arguments';
@@ -27,6 +30,7 @@ interface ImportFlags {
   user: string;
   messagesPath?: string;
   fromV1?: string;
+  redact: boolean;
 }
 
 const LISTED_IDS = 10;
@@ -38,6 +42,7 @@ export function addCommands(program: Command): void {
     .argument('[files...]', 'OpenAI chat or Anthropic Messages transcripts, as JSON or JSON Lines')
     .option('--user <id>', 'the owner of the transcripts', userId, 'admin')
     .option('--messages-path <a.b>', 'where each record has its list of messages (default: "messages")')
+    .option('--no-redact', "keep secrets in the transcripts' tool outputs and errors")
     .addOption(fromV1.conflicts(['user', 'messagesPath']))
     .action(async (files: string[], flags: ImportFlags, command: Command) => {
       if ((flags.fromV1 === undefined) === (files.length === 0)) {
@@ -47,13 +52,14 @@ export function addCommands(program: Command): void {
       if (flags.fromV1 !== undefined && !/^(postgres(ql)?:\/\/|socket:)/.test(flags.fromV1)) {
         command.error('error: --from-v1 needs a URL such as postgres://user:password@host:5432/database');
       }
+      const redact = flags.redact ? redactionFrom(process.env) : KEEP_ALL;
       // Left to itself, V8 lets the garbage of large records grow to several times the live data.
       setFlagsFromString('--heap-growing-percent=30');
       const summary = await withLog(async (log) => {
         const imported = await withProgress(flags.fromV1 ? 'conversations' : 'kB', (report) =>
           flags.fromV1
             ? importV1(log, flags.fromV1, report)
-            : importConversations(log, transcripts(files, flags, report), refuse),
+            : importConversations(log, transcripts(files, flags, redact, report), refuse),
         );
         if (imported.conversations.length + imported.skipped > 0) await catchUp(log, imported);
         return imported;
@@ -76,7 +82,12 @@ function sizeOf(file: string): number {
   }
 }
 
-async function* transcripts(files: string[], { user, messagesPath }: ImportFlags, report: Report) {
+async function* transcripts(
+  files: string[],
+  { user, messagesPath }: ImportFlags,
+  redact: Redact,
+  report: Report,
+) {
   const kilobytes = (bytes: number) => Math.ceil(bytes / 1000);
   const total = sumBy(files, sizeOf);
   let bytes = 0;
@@ -91,7 +102,7 @@ async function* transcripts(files: string[], { user, messagesPath }: ImportFlags
         if ('problem' in record) yield { place, problem: record.problem };
         else {
           for (const warning of record.warnings ?? []) say(`${place}: warning: ${warning}`);
-          yield fromTranscript(record, user, place);
+          yield withRedactedResults(fromTranscript(record, user, place), redact);
         }
       }
     } catch (error) {
