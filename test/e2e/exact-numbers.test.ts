@@ -33,26 +33,31 @@ const stack = useStack({
 
 const failures = async (thread) => (await stack.events(thread, 'ActionFailed')).map(({ data }) => data);
 
-test.each([LONG, '-9007199254740993', '9007199254740993.0', '0.12345678901234567890123', '1e400', '-1E-400'])(
-  '%s fails its call, with no gate and no run',
-  async (number) => {
-    const calls = [call('find', `{"id": ${number}}`), call('refund', `{"a": [1, {"b": [${number}]}]}`)];
-    const { thread, prompt, turn } = await stack.play([calls, 'Done.']);
+test.each([
+  LONG,
+  '1234567890123456800',
+  '-9007199254740993',
+  '9007199254740993.0',
+  '0.12345678901234567890123',
+  '1e400',
+  '-1E-400',
+])('%s fails its call, with no gate and no run', async (number) => {
+  const calls = [call('find', `{"id": ${number}}`), call('refund', `{"a": [1, {"b": [${number}]}]}`)];
+  const { thread, prompt, turn } = await stack.play([calls, 'Done.']);
 
-    const refusal = { reason: 'invalid_arguments', error: expect.stringContaining(`number ${number} `) };
-    expect(await failures(thread)).toMatchObject([refusal, refusal]);
-    expect(stack.world.requestsFor(prompt)[1].messages.at(-1).content).toContain('Quote it');
-    expect([turn.state, stack.world.runsIn(thread), await stack.events(thread, 'GatePaused')]).toEqual([
-      'Completed',
-      [],
-      [],
-    ]);
-  },
-);
+  const refusal = { reason: 'invalid_arguments', error: expect.stringContaining(`number ${number} `) };
+  expect(await failures(thread)).toMatchObject([refusal, refusal]);
+  expect(stack.world.requestsFor(prompt)[1].messages.at(-1).content).toContain('Quote it');
+  expect([turn.state, stack.world.runsIn(thread), await stack.events(thread, 'GatePaused')]).toEqual([
+    'Completed',
+    [],
+    [],
+  ]);
+});
 
 test('numbers that keep their value, and digits in strings, reach the tool', async () => {
   const numbers =
-    '1.0, 1e3, 0.1, -0, 0e9, 1.50, 9007199254740991, 0.30000000000000004, 6.022e23, 1e+21, 5e-324';
+    '1.0, 1e3, 0.1, -0, 0e9, 1.50, 9007199254740991, 9007199254740992, 1000000000000000000, 0.30000000000000004, 6.022e23, 1e+21, 5e-324';
   const args = `{"n": [${numbers}], "${LONG}": "\\"${LONG}", "twice": 1, "twice": 2}`;
   const { thread } = await stack.play([[call('find', args)], 'Done.']);
   expect(stack.world.runsIn(thread).map((run) => JSON.stringify(run.args))).toEqual([

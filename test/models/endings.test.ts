@@ -1,6 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { GatewayClient } from '@threadlog/client';
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { streamText } from 'ai';
+import { GatewayClient, recordTurn } from '@threadlog/sdk';
 import { everyServer, useModels } from '../support/models';
 import { answerIn, anthropic, chat } from '../support/provider-streams';
 import { openaiError } from '../support/providers/errors';
@@ -154,6 +156,14 @@ describe('an answer that was cut off', () => {
         finish_reason: 'length',
       });
     }
+  });
+
+  test('so does one that the AI SDK ran', async () => {
+    provider.prepare(says('Half of', 'length'));
+    const model = createOpenAICompatible({ name: 'fake', baseURL: provider.url })('house-model');
+    const turn = recordTurn({ url: stack.gateway.url, token: TOKEN, message: 'Write.' });
+    await turn.recordStream(streamText({ model, prompt: 'Write.' }).fullStream);
+    expect((await stack.history(turn.conversationId)).turns[0].finish_reason).toBe('length');
   });
 
   test("a member's parent is told", async () => {

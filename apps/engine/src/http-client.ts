@@ -1,4 +1,5 @@
 import { once } from 'es-toolkit/function';
+import type { RequestInit as UndiciRequestInit } from 'undici';
 import { setting, SettingError } from '@threadlog/settings';
 import { lazy } from './lazy';
 
@@ -21,3 +22,9 @@ export const httpDispatcher = once(() => {
     proxyTunnel: false,
   });
 });
+
+/** Node's own `fetch` may be of another version than the dispatcher, and then refuses it. */
+export async function fetchThroughProxy(url: string | URL, init?: RequestInit): Promise<Response> {
+  const options = { ...(init as UndiciRequestInit), dispatcher: httpDispatcher() };
+  return (await lazy('undici').fetch(url, options)) as unknown as Response;
+}

@@ -34,6 +34,10 @@ const requestedCall = z.object({
   provider_call_id: z.string().optional().describe("The provider's id, where it could not be kept."),
   action_name: name,
   arguments_text: z.string().describe('As the model wrote it, valid JSON or not.'),
+  reparsed: z
+    .boolean()
+    .optional()
+    .describe('The provider gave parsed values, so a long number in them may be rounded.'),
   cut_off: z.boolean().optional().describe('The reply ended before these arguments did.'),
   provider_metadata: providerMetadata.optional(),
 });
@@ -137,7 +141,9 @@ export const eventDefinitions = {
     engine_id: z.string(),
     taken_over_from: z.string().optional().describe('The engine that fell silent.'),
   }),
-  ThreadReleased: event('An engine that is shutting down gave up the thread.', { engine_id: z.string() }),
+  ThreadReleased: event('An engine that is shutting down gave up the thread, or a recorded loop paused it.', {
+    engine_id: z.string(),
+  }),
   ThreadStopRequested: event('Someone asked for the thread to stop.', { requested_by: z.string() }),
   StepCompleted: event('A model answered.', {
     step_id: id,

@@ -39,7 +39,7 @@ export function argumentsToRun({ laterArguments, call }: Action): ArgumentsToRun
   if (call.cut_off) return { problem: 'The arguments were cut off: the reply ended before they did.' };
   const parsed = parseArguments(call.arguments_text);
   if ('problem' in parsed) return parsed;
-  const number = firstInexactNumber(call.arguments_text);
+  const number = firstInexactNumber(call.arguments_text, call.reparsed);
   if (number === undefined) return parsed;
   const problem =
     `The call was not run: the number ${number} is too long, too large or too small to reach the tool exactly. ` +

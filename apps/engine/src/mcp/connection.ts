@@ -3,6 +3,7 @@ import type { Client, Transport } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import { LIMITS } from '@threadlog/events';
 import { LONGEST_TIMER_MS } from '../config/schema';
+import { fetchThroughProxy } from '../http-client';
 import { lazy } from '../lazy';
 import { toolResult } from './result';
 import type { ToolResult } from './result';
@@ -108,6 +109,7 @@ export class Connection {
       const { StreamableHTTPClientTransport } = lazy('@modelcontextprotocol/client');
       return new StreamableHTTPClientTransport(new URL(address.url), {
         requestInit: { headers: address.headers },
+        fetch: fetchThroughProxy,
       });
     }
     const { StdioClientTransport } = lazy('@modelcontextprotocol/client/stdio');

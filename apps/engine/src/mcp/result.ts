@@ -36,7 +36,7 @@ export function textOf({ content, structuredContent: structured }: ToolResult): 
   const json = JSON.stringify(structured);
   if (texts.some((text) => text.includes(json) || saysTheSame(text, structured))) return texts.join('\n');
   // The client has parsed the message by now, so the digits as they were sent are lost.
-  const isRounded = firstInexactNumber(json) !== undefined;
+  const isRounded = firstInexactNumber(json, true) !== undefined;
   return [...texts, json, ...(isRounded ? [MAY_BE_ROUNDED] : [])].join('\n');
 }
 

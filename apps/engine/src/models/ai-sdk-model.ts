@@ -11,6 +11,7 @@ import type { Dialect } from './request/dialect';
 import { refusesSignature, rulesIn } from './request/server-rules';
 import { WireTools } from './request/tools';
 
+const LONG_NUMBER = /\d{16}/;
 const MOST_PAUSES = 20;
 /** One for each rule that a server can teach, and one for its signatures. */
 const MOST_CORRECTIONS = 5;
@@ -75,7 +76,16 @@ export class AiSdkModel implements Model {
       await reader.read(await this.send({ ...options, prompt: [...options.prompt, reader.paused] }));
     }
     const answer = reader.answer();
-    return { ...answer, calls: answer.calls.map((call) => this.wireTools.restore(call, request.tools)) };
+    const calls = answer.calls.map((call) => ({
+      ...this.wireTools.restore(call, request.tools),
+      reparsed: (LONG_NUMBER.test(call.arguments_text) && !this.givesArgumentsAsText) || undefined,
+    }));
+    return { ...answer, calls };
+  }
+
+  private get givesArgumentsAsText(): boolean {
+    const isStreamedAnthropic = this.provider === 'anthropic' && !this.isUnstreamed;
+    return isStreamedAnthropic || this.provider === 'openai' || this.provider === 'openai-compatible';
   }
 
   private async send(options: LanguageModelV3CallOptions) {

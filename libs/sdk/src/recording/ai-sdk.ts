@@ -17,6 +17,7 @@ type Part =
   | ({ type: 'tool-result'; output: unknown; preliminary?: boolean } & CallPart)
   | ({ type: 'tool-error'; error: unknown } & CallPart)
   | { type: 'error'; error: unknown }
+  | { type: 'finish'; finishReason: string }
   | {
       type: 'finish-step';
       usage: {
@@ -42,6 +43,7 @@ export class AiSdkAdapter {
     try {
       for await (const part of fullStream as AsyncIterable<Part>) {
         if (part.type === 'start-step') this.iteration++;
+        else if (part.type === 'finish' && ending.type === 'done') ending.finishReason = part.finishReason;
         else if (part.type === 'abort') ending = { type: 'ThreadStopped' };
         else if (part.type === 'error') ending = { type: 'error', error: part.error };
         else if (part.type === 'tool-approval-request') asksForApproval = true;

@@ -21,7 +21,7 @@ export type LoopEvent = Run &
         data: { call_id: string; action_name: string; reason: 'denied'; error: string };
       }
     | { type: 'pause' }
-    | { type: 'done' }
+    | { type: 'done'; finishReason?: string }
     | { type: 'error'; error: unknown }
     | { type: 'ThreadStopped' }
   );

@@ -6,17 +6,8 @@ export type Schema = Record<string, unknown>;
 
 export const BRANCHES = ['allOf', 'anyOf', 'oneOf'] as const;
 const BY_NAME = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions'];
-const SINGLE_OR_LISTED = [
-  ...BRANCHES,
-  'items',
-  'prefixItems',
-  'contains',
-  'propertyNames',
-  'not',
-  'if',
-  'then',
-  'else',
-];
+const LISTED: string[] = [...BRANCHES, 'prefixItems'];
+const SINGLE_OR_LISTED = ['items', 'contains', 'propertyNames', 'not', 'if', 'then', 'else'];
 /** These are often `false`, which every provider takes. */
 const MAY_BE_BOOLEAN = [
   'additionalProperties',
@@ -33,6 +24,7 @@ export function mapInner(schema: Schema, change: (inner: Schema) => Schema): Sch
   const one = (inner: unknown) => change(asSchema(inner));
   return mapValues(schema, (value, keyword) => {
     if (BY_NAME.includes(keyword)) return mapValues(asSchema(value), one);
+    if (LISTED.includes(keyword)) return asList(value).map(one);
     if (SINGLE_OR_LISTED.includes(keyword)) return Array.isArray(value) ? value.map(one) : one(value);
     return MAY_BE_BOOLEAN.includes(keyword) && isObject(value) ? one(value) : value;
   });

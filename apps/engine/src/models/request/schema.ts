@@ -1,6 +1,6 @@
 // A tool's schema as providers take it. It may allow more than the original, against which arguments are still checked.
 import { intersection, uniq, uniqWith } from 'es-toolkit/array';
-import { mapValues, omit } from 'es-toolkit/object';
+import { mapValues, omit, pickBy } from 'es-toolkit/object';
 import { isEqual } from 'es-toolkit/predicate';
 import { definitionOf, withinSizeWrittenOut, withPlainReferences } from './schema-references';
 import { asList, asSchema, BRANCHES, mapInner, withNote } from './schema-walk';
@@ -11,7 +11,7 @@ const NOT_AT_THE_ROOT = [...BRANCHES, '$ref', 'enum', 'const', 'not', 'if', 'the
 export function adaptSchema(original: Schema, isForGemini: boolean): Schema {
   const schema = withObjectAtRoot(withPlainReferences(original));
   const adapt = (inner: Schema): Schema => {
-    const adapted = mapInner(withTypedBranches(withItems(inCurrentDraft(inner))), adapt);
+    const adapted = mapInner(withTypedBranches(withItems(withoutMistakes(inner))), adapt);
     return isForGemini ? inGeminisSubset(adapted) : adapted;
   };
   return isForGemini ? withinSizeWrittenOut(adapt(schema)) : adapt(schema);
@@ -68,12 +68,29 @@ function fieldsOf(schema: Schema, root: Schema, outer: Schema[]): Fields {
   };
 }
 
-/** Anthropic checks a schema against draft 2020-12, in which these old spellings are mistakes. */
-function inCurrentDraft(schema: Schema): Schema {
-  const flags = ['required', 'exclusiveMinimum', 'exclusiveMaximum'];
-  return omit(
+const TYPES = ['string', 'number', 'integer', 'boolean', 'null', 'array', 'object'];
+const isFilledList = (value: unknown) => asList(value).length > 0;
+const isNumber = (value: unknown) => typeof value === 'number';
+const isText = (value: unknown) => typeof value === 'string';
+const VALID: Record<string, (value: unknown) => boolean> = {
+  type: (value) => [value].flat().length > 0 && [value].flat().every((type) => TYPES.includes(String(type))),
+  required: (value) => Array.isArray(value) && value.every(isText),
+  description: isText,
+  format: isText,
+  exclusiveMinimum: isNumber,
+  exclusiveMaximum: isNumber,
+  enum: isFilledList,
+  allOf: isFilledList,
+  anyOf: isFilledList,
+  oneOf: isFilledList,
+  prefixItems: isFilledList,
+};
+
+/** Anthropic checks a schema against draft 2020-12. Older drafts' spellings fail there, as do some servers' own. */
+function withoutMistakes(schema: Schema): Schema {
+  return pickBy(
     schema,
-    flags.filter((keyword) => typeof schema[keyword] === 'boolean'),
+    (value, keyword) => !Object.hasOwn(VALID, keyword) || VALID[keyword]?.(value) === true,
   );
 }
 
