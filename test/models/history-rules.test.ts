@@ -73,6 +73,22 @@ test('thinking, text and calls return in the order in which they came', async ()
   expect(requests[1].body.thinking.type).toBe('enabled');
 });
 
+test.each(['So.', '<think>Hm.</think>So.'])(
+  'thinking that cannot return in its place, around %j after a call, is left out',
+  async (text) => {
+    const blocks = [{ thinking: 'One.' }, look('a'), { text }, { thinking: 'Two.' }, look('b')];
+    const { requests } = await expectTaken('anthropic', {
+      answers: [answerIn('anthropic', { blocks }), says('anthropic')],
+    });
+    expect(requests[1].body.messages[1].content.map(({ type }) => type)).toEqual([
+      'text',
+      'tool_use',
+      'tool_use',
+    ]);
+    expect(requests[1].body.thinking).toBeUndefined();
+  },
+);
+
 test('a signature that has gone bad is left out of a second try', async () => {
   const { thread } = await play('anthropic', {
     answers: [answerIn('anthropic', { blocks: [{ thinking: 'Hm.' }, { text: 'So.' }] })],

@@ -51,6 +51,10 @@ const SCHEMAS = {
   branches: object({
     contact: object({ a: text, b: text }, { anyOf: [{ required: ['a'] }, { required: ['b'] }] }),
   }),
+  nullable: object({
+    a: { anyOf: [text, { type: 'null' }], properties: { b: text } },
+    c: { properties: {}, const: 'x' },
+  }),
   odata: object(
     { $filter: text, 'page[size]': number },
     { required: ['$filter'], additionalProperties: false },

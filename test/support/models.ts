@@ -7,7 +7,7 @@ export function useModels(source, env = () => ({})) {
   const options = { config: () => source(provider.url) };
   beforeAll(async () => {
     await provider.start();
-    options.env = env(provider.url);
+    options.env = { THREADLOG_RATE_LIMIT: '0', ...env(provider.url) };
   });
   afterAll(() => provider.stop());
   const stack = useStack(options);

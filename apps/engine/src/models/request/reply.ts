@@ -21,7 +21,7 @@ export function isOwnReply({ provider, model }: Reply, dialect: Dialect): boolea
 
 /** Reasoning and signatures return only to the model that made them. Undefined for a reply that said nothing. */
 export function toReply(reply: Reply, dialect: Dialect): AssistantMessage | undefined {
-  const blocks = blocksOf(reply).filter((block) => block.type !== 'text' || block.text.trim() !== '');
+  const blocks = blocksOf(reply).filter(canBeAPart);
   if (blocks.every(({ type }) => type === 'reasoning')) return undefined;
   const isOwn = isOwnReply(reply, dialect);
   const isSigned = isOwn && !dialect.withoutSignatures && canReturnAsItCame(reply, blocks, dialect);
@@ -38,9 +38,7 @@ export function toReply(reply: Reply, dialect: Dialect): AssistantMessage | unde
       const toolName = wireToolName(call.action_name, dialect);
       return [{ type: 'tool-call', toolCallId, toolName, input: inputOf(call, dialect), providerOptions }];
     }
-    const isPart =
-      block.type === 'text' ||
-      (isSigned && takesReasoningParts(dialect) && reasoningSourceOf(block) !== 'tags');
+    const isPart = block.type === 'text' || (isSigned && takesReasoningParts(dialect));
     const part = {
       type: block.type,
       text: block.text.toWellFormed(),
@@ -58,19 +56,21 @@ export function toReply(reply: Reply, dialect: Dialect): AssistantMessage | unde
   };
 }
 
+/** Providers refuse blank text, and what stood between <think> tags was never a block of theirs. */
+function canBeAPart(block: Block): boolean {
+  if (block.type === 'text') return block.text.trim() !== '';
+  return block.type === 'call' || reasoningSourceOf(block) !== 'tags';
+}
+
 /** Our own Chat Completions package would put every such part under `reasoning_content`. */
 function takesReasoningParts(dialect: Dialect): boolean {
   return dialect.isModelObject ? dialect.rules.reasoning !== 'never' : !isCompatible(dialect);
 }
 
 /** Anthropic and OpenAI take an answer's reasoning among the blocks that it came with, or not at all. */
-function canReturnAsItCame(
-  { provider_calls, reasoning }: Reply,
-  blocks: Block[],
-  { provider }: Dialect,
-): boolean {
-  if (reasoning.length === 0 || (provider !== 'anthropic' && provider !== 'openai')) return true;
+function canReturnAsItCame({ provider_calls }: Reply, blocks: Block[], { provider }: Dialect): boolean {
   const lastThought = blocks.findLastIndex(({ type }) => type === 'reasoning');
+  if (lastThought < 0 || (provider !== 'anthropic' && provider !== 'openai')) return true;
   const leadsToNothing = lastThought === blocks.length - 1;
   const lacksBlocks = provider_calls !== undefined;
   // Anthropic's package moves a text in front of the call that it follows.

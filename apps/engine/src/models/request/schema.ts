@@ -1,6 +1,6 @@
 // A tool's schema as providers take it. It may allow more than the original, against which arguments are still checked.
 import { intersection, uniq, uniqWith } from 'es-toolkit/array';
-import { mapValues, omit, pickBy } from 'es-toolkit/object';
+import { mapValues, omit, pick, pickBy } from 'es-toolkit/object';
 import { isEqual } from 'es-toolkit/predicate';
 import { definitionOf, withinSizeWrittenOut, withPlainReferences } from './schema-references';
 import { asList, asSchema, BRANCHES, mapInner, withNote } from './schema-walk';
@@ -55,8 +55,6 @@ function fieldsOf(schema: Schema, root: Schema, outer: Schema[]): Fields {
   }
   const requiredByEach = (branches: Fields[]) =>
     branches.map(({ required }) => required).reduce((a, b) => intersection(a, b));
-  const inWords = (branches: Fields[]) =>
-    `Give ${branches.map(({ required }) => required.join(' and ') || 'nothing more').join(', or ')}.`;
   return {
     properties,
     required: uniq([
@@ -64,8 +62,13 @@ function fieldsOf(schema: Schema, root: Schema, outer: Schema[]): Fields {
       ...all.flatMap(({ required }) => required),
       ...alternatives.flatMap(requiredByEach),
     ]),
-    choices: [...all.flatMap(({ choices }) => choices), ...alternatives.map(inWords)],
+    choices: [...all.flatMap(({ choices }) => choices), ...alternatives.flatMap(inWords)],
   };
+}
+
+function inWords(branches: Fields[]): string[] {
+  const demands = uniq(branches.map(({ required }) => required.join(' and ') || 'none of these'));
+  return demands.length > 1 ? [`Give ${demands.join(', or ')}.`] : [];
 }
 
 const TYPES = ['string', 'number', 'integer', 'boolean', 'null', 'array', 'object'];
@@ -112,14 +115,13 @@ const OF_A_TYPE = ['type', 'properties', 'required', 'items'];
 
 /** Moonshot takes no `type` beside `anyOf`, and Gemini no branch that leaves its type to the schema around it. */
 function withTypedBranches(schema: Schema): Schema {
-  if (schema.type === undefined || !Array.isArray(schema.anyOf)) return schema;
+  if (!Array.isArray(schema.anyOf) || !OF_A_TYPE.some((keyword) => keyword in schema)) return schema;
   const anyOf = schema.anyOf.map(asSchema).map((branch) => {
     if (branch.$ref !== undefined) return branch;
     const properties = { ...asSchema(schema.properties), ...asSchema(branch.properties) };
     const required = uniq([...asList(schema.required), ...asList(branch.required)]);
     return {
-      type: schema.type,
-      ...(schema.items !== undefined && { items: schema.items }),
+      ...pick(schema, ['type', 'items']),
       ...branch,
       ...(Object.keys(properties).length > 0 && { properties }),
       ...(required.length > 0 && { required }),
@@ -129,8 +131,8 @@ function withTypedBranches(schema: Schema): Schema {
 }
 
 function inGeminisSubset(given: Schema): Schema {
-  const schema = withUniformValues(given);
-  const types = [schema.type ?? (schema.properties ? 'object' : [])].flat();
+  const schema = withUniformValues(given.properties ? { type: 'object', ...given } : given);
+  const types = [schema.type ?? []].flat();
   const properties = asSchema(schema.properties);
   const required = asList(schema.required).filter((name) => Object.hasOwn(properties, String(name)));
   const fieldsFor = (type: unknown): Schema => {
@@ -140,7 +142,7 @@ function inGeminisSubset(given: Schema): Schema {
   const rest = omit(schema, OF_A_TYPE);
   const [type, ...others] = types.filter((name) => name !== 'null');
   if (others.length > 0) return { ...rest, anyOf: types.map((name) => ({ type: name, ...fieldsFor(name) })) };
-  return types.length > 0 ? { ...rest, type: schema.type ?? type, ...fieldsFor(type) } : rest;
+  return types.length > 0 ? { ...rest, type: schema.type, ...fieldsFor(type) } : rest;
 }
 
 /** Gemini lists values only if they are all texts, all numbers or all booleans, as `type` says. */
