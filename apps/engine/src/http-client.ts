@@ -26,5 +26,5 @@ export const httpDispatcher = once(() => {
 /** Node's own `fetch` may be of another version than the dispatcher, and then refuses it. */
 export async function fetchThroughProxy(url: string | URL, init?: RequestInit): Promise<Response> {
   const options = { ...(init as UndiciRequestInit), dispatcher: httpDispatcher() };
-  return (await lazy('undici').fetch(url, options)) as unknown as Response;
+  return await lazy('undici').fetch(url, options);
 }

@@ -21,7 +21,7 @@ interface Outgoing {
  */
 export const modelFetch: typeof fetch = async (url, { method, headers, body, signal } = {}) => {
   const request = { method, headers: headers as Record<string, string>, body: body as string, signal };
-  const answer = await send(new URL(url as string), request);
+  const answer = await send(new URL(url), request);
   const init = { status: answer.statusCode, headers: answer.headers as Record<string, string> };
   if (init.status !== 200) return new Response((await answer.body.text()) || null, init);
   if (init.headers['content-type']?.startsWith('application/json'))
