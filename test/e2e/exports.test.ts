@@ -11,9 +11,10 @@ const CLIENT = `
 const EXPORTS = {
   'libs/sdk/src/index.ts': `${CLIENT}
     AgentConfig AiSdkModel Config Delivery EventData EventHandler EventStream EventType JsonSchema
-    McpServerConfig ModelConfig PriceConfig ProjectionDefinition ProjectionSql RecordOptions
-    RecordedTool RecordedUsage SubscribeOptions Subscription ThreadlogEvent ToolConfig ToolContext
-    TurnRecorder TypedSchema defineConfig defineProjection defineTool observe recordTurn subscribe`,
+    McpServerConfig ModelConfig ModelServerName ModelServerRules PriceConfig ProjectionDefinition
+    ProjectionSql RecordOptions RecordedTool RecordedUsage SubscribeOptions Subscription
+    ThreadlogEvent ToolConfig ToolContext TurnRecorder TypedSchema defineConfig defineProjection
+    defineTool observe recordTurn subscribe`,
   'libs/client/src/index.ts': CLIENT,
   'libs/sdk/src/nest.ts': `ThreadlogContext ThreadlogTransport ThreadlogTransportOptions`,
 };

@@ -32,11 +32,11 @@ export interface ToolConfig<Arguments = Record<string, unknown>> {
   execute(args: Arguments, context: ToolContext): unknown;
 }
 
-export type ServerName =
+export type ModelServerName =
   'mistral' | 'gemma' | 'deepseek' | 'moonshot' | 'minimax' | 'gemini' | 'openai' | 'groq' | 'cerebras';
 
 /** What a server demands of the history in a request. */
-export interface ServerRules {
+export interface ModelServerRules {
   /** `own`: ids that this model made stay. `plain`: up to 40 letters, digits, "_" and "-". `nine`: 9 letters and digits. */
   callIds: 'own' | 'plain' | 'nine';
   /** A reply must stand between two messages of the user, and after tools' results. */
@@ -63,7 +63,7 @@ interface HostedModelConfig {
   /** False for a Chat Completions server that refuses `stream_options`. */
   includeUsage?: boolean;
   /** Replaces the rules that its address and name would choose: a known server's, or single ones. */
-  rules?: ServerName | Partial<ServerRules>;
+  rules?: ModelServerName | Partial<ModelServerRules>;
 }
 
 /** A language model from a provider package of AI SDK 6 or 7. */

@@ -1,6 +1,6 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
-import type { ServerName, ServerRules } from '@threadlog/sdk';
+import type { ModelServerName, ModelServerRules } from '@threadlog/sdk';
 import { SERVERS } from '../models/request/server-rules';
 
 export const httpUrl = z.url({
@@ -17,13 +17,13 @@ export const price = z.strictObject({
   cacheWrite: usd.optional(),
 });
 
-const serverNames = Object.keys(SERVERS) as ServerName[];
+const serverNames = Object.keys(SERVERS) as ModelServerName[];
 const rules = z.strictObject({
   callIds: z.enum(['own', 'plain', 'nine']),
   alternates: z.boolean(),
   reasoning: z.enum(['as-given', 'never', 'always', 'never-empty', 'with-tags']),
   signsCalls: z.boolean(),
-}) satisfies z.ZodType<ServerRules>;
+}) satisfies z.ZodType<ModelServerRules>;
 
 const hosted = {
   name: z.string().min(1),

@@ -1,6 +1,6 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { isEqual } from 'es-toolkit/predicate';
-import type { ServerRules } from '@threadlog/sdk';
+import type { ModelServerRules } from '@threadlog/sdk';
 import { AnswerReader } from './answer/answer-reader';
 import { partsOf } from './answer/whole-answer';
 import type { Model, ModelAnswer, ModelRequest } from './model';
@@ -19,7 +19,7 @@ const MOST_CORRECTIONS = 5;
 interface Options extends CallSettings {
   stream?: boolean;
   /** The config's own, which no refusal changes. */
-  fixedRules?: Partial<ServerRules>;
+  fixedRules?: Partial<ModelServerRules>;
 }
 
 /** Calls `doStream` directly: the loop is ours, and `streamText` would more than double the cost of a step. */
@@ -29,7 +29,7 @@ export class AiSdkModel implements Model {
   readonly isUnstreamed: boolean;
   private readonly wireTools: WireTools;
   private readonly settings: CallSettings;
-  private readonly fixedRules?: Partial<ServerRules>;
+  private readonly fixedRules?: Partial<ModelServerRules>;
 
   constructor(
     private readonly model: LanguageModelV3,

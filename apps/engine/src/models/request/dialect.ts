@@ -1,11 +1,11 @@
-import type { ServerRules } from '@threadlog/sdk';
+import type { ModelServerRules } from '@threadlog/sdk';
 
 /** All that decides the form of a request to one model. */
 export interface Dialect {
   /** `anthropic`, `openai`, `google`, `openai-compatible`, or the first word of a model object's provider. */
   provider: string;
   model: string;
-  rules: ServerRules;
+  rules: ModelServerRules;
   /** Its package may be of another version than ours, so nothing is assumed of what that does. */
   isModelObject: boolean;
   isResponsesApi: boolean;

@@ -1,7 +1,7 @@
 // What servers demand of a request, beyond what is sent to all. It comes from their docs and their users' reports.
-import type { ServerName, ServerRules } from '@threadlog/sdk';
+import type { ModelServerName, ModelServerRules } from '@threadlog/sdk';
 
-export const USUAL_RULES: ServerRules = {
+export const USUAL_RULES: ModelServerRules = {
   callIds: 'own',
   alternates: false,
   reasoning: 'as-given',
@@ -12,10 +12,10 @@ interface Server {
   /** Of the host, or of a model object's `provider`. */
   address?: RegExp;
   model?: RegExp;
-  rules: Partial<ServerRules>;
+  rules: Partial<ModelServerRules>;
 }
 
-export const SERVERS: Record<ServerName, Server> = {
+export const SERVERS: Record<ModelServerName, Server> = {
   mistral: {
     address: /mistral/,
     model: /(mi[sx]|code?s|devs|magis|minis|pix|vox)tral/,
@@ -36,7 +36,7 @@ export const SERVERS: Record<ServerName, Server> = {
 };
 
 /** The address wins over the model's name, since a host may refuse what the model's maker wants. */
-export function rulesFor(address: string, model: string): ServerRules {
+export function rulesFor(address: string, model: string): ModelServerRules {
   const servers = Object.values(SERVERS);
   const ofModel = servers.find((server) => server.model?.test(model.toLowerCase()));
   const ofAddress = servers.find((server) => server.address?.test(address));
@@ -44,7 +44,7 @@ export function rulesFor(address: string, model: string): ServerRules {
 }
 
 /** A proxy or an alias can hide whose server it is, but its refusals still tell. The first that matches counts. */
-const REFUSALS: [RegExp, Partial<ServerRules>][] = [
+const REFUSALS: [RegExp, Partial<ModelServerRules>][] = [
   [/with a length of 9/, { callIds: 'nine' }],
   [/tool_use\.id|tool_calls\[\d+\]\.id/, { callIds: 'plain' }],
   [
@@ -62,7 +62,7 @@ const REFUSALS: [RegExp, Partial<ServerRules>][] = [
   [/missing a thought_signature/, { signsCalls: true }],
 ];
 
-export function rulesIn(refusal: string): Partial<ServerRules> | undefined {
+export function rulesIn(refusal: string): Partial<ModelServerRules> | undefined {
   return REFUSALS.find(([wording]) => wording.test(refusal))?.[1];
 }
 
