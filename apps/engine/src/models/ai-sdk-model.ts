@@ -27,19 +27,21 @@ export class AiSdkModel implements Model {
   readonly provider: string;
   readonly name: string;
   readonly isUnstreamed: boolean;
+  private dialect: Dialect;
   private readonly wireTools: WireTools;
   private readonly settings: CallSettings;
   private readonly fixedRules?: Partial<ModelServerRules>;
 
   constructor(
     private readonly model: LanguageModelV3,
-    private dialect: Dialect,
+    server: Omit<Dialect, 'model' | 'isResponsesApi'>,
     { stream = true, fixedRules, ...settings }: Options = {},
   ) {
-    this.provider = dialect.provider;
-    this.name = dialect.model;
+    this.provider = server.provider;
+    this.name = model.modelId;
+    this.dialect = { ...server, model: this.name, isResponsesApi: model.provider === 'openai.responses' };
     this.isUnstreamed = !stream;
-    this.wireTools = new WireTools(dialect);
+    this.wireTools = new WireTools(this.dialect);
     this.settings = settings;
     this.fixedRules = fixedRules;
   }

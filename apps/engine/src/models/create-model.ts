@@ -31,13 +31,8 @@ export async function createModel(
   if (config.provider === 'ai-sdk') {
     const { model } = config;
     const provider = model.provider.replace(/\..*/, '');
-    const dialect = {
-      provider,
-      model: model.modelId,
-      isModelObject: true,
-      isResponsesApi: isResponsesApi(model),
-    };
-    return new AiSdkModel(model, { ...dialect, rules: rulesFor(provider, model.modelId) });
+    const rules = rulesFor(provider, model.modelId);
+    return new AiSdkModel(model, { provider, rules, isModelObject: true });
   }
   const { provider, name, maxOutputTokens, temperature, providerOptions, stream } = config;
   const model = connect(config, keyOf(config, env));
@@ -45,18 +40,13 @@ export async function createModel(
     typeof config.rules === 'string' ? { ...USUAL_RULES, ...SERVERS[config.rules].rules } : config.rules;
   const address = provider === 'openai-compatible' ? new URL(config.baseURL).hostname : provider;
   const rules = { ...rulesFor(address, name), ...fixedRules };
-  const dialect = {
-    provider,
-    model: name,
-    rules,
-    isModelObject: false,
-    isResponsesApi: isResponsesApi(model),
-  };
   const settings = { maxOutputTokens, temperature, providerOptions } as CallSettings;
-  return new AiSdkModel(model, dialect, { ...settings, stream, fixedRules });
+  return new AiSdkModel(
+    model,
+    { provider, rules, isModelObject: false },
+    { ...settings, stream, fixedRules },
+  );
 }
-
-const isResponsesApi = ({ provider }: LanguageModelV3) => provider === 'openai.responses';
 
 function keyOf({ provider, apiKey }: HostedModel, env: Environment): string | undefined {
   const variables: string[] = KEY_VARIABLES[provider];

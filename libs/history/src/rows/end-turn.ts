@@ -16,16 +16,10 @@ export function endTurn(turn: OpenTurn, event: ThreadlogEvent<ThreadEnd>, clock:
     table: 'gates',
     row: { ...gate, resolution: 'cancelled' },
   }));
-  if (event.type === 'ThreadCompleted')
-    return [
-      ...gates,
-      ...completed(
-        turn,
-        { ...ended, reason: cutOf(event.data.finish_reason) ?? null },
-        event.data.response,
-        clock,
-      ),
-    ];
+  if (event.type === 'ThreadCompleted') {
+    const reason = cutOf(event.data.finish_reason) ?? null;
+    return [...gates, ...completed(turn, { ...ended, reason }, event.data.response, clock)];
+  }
   const row: TurnRow = {
     ...ended,
     state: event.type === 'ThreadFailed' ? 'failed' : 'stopped',

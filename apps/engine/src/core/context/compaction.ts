@@ -2,7 +2,7 @@ import type { Message, Turn } from '../messages';
 import { longestSummary, summaryMessages } from './context';
 import type { Context } from './context';
 import { clip, fitted } from './shorten';
-import { fits, NO_SIZE, plus, roomOf, sizeOf, times } from './size';
+import { fits, minus, NO_SIZE, plus, roomOf, sizeOf, times } from './size';
 import type { ContextLimit } from './size';
 
 /** So much of the room stays in use after a summary. The less it is, the longer until the next. */
@@ -37,7 +37,7 @@ export function dueSummary(context: Context, limit: ContextLimit): SummaryReques
     if (leaving.length > 0 && (text.length > left || fits(remaining, times(room, SHARE_KEPT)))) break;
     leaving.push(text);
     left -= text.length;
-    remaining = plus(remaining, times(sizeOf(turn), -1));
+    remaining = minus(remaining, sizeOf(turn));
   }
   const words = Math.min(Math.floor(longestSummary(limit) / CHARACTERS_PER_WORD), MOST_WORDS);
   const transcript = [earlierText, ...leaving].filter(Boolean).join('\n\n');

@@ -1,6 +1,6 @@
 import type { Turn } from '../messages';
 import { shortened } from './shorten';
-import { fits, NO_SIZE, plus, sizeOf, times } from './size';
+import { fits, minus, NO_SIZE, plus, sizeOf, times } from './size';
 import type { Size } from './size';
 
 /** A block takes none of the latest few turns that fit. They are worth more than a cached prefix so short. */
@@ -59,7 +59,7 @@ class KeptTurns {
     const half = times(this.room, 0.5);
     do {
       const oldest = this.turns.shift()?.shown ?? [];
-      this.size = plus(this.size, times(sizeOf(oldest), -1));
+      this.size = minus(this.size, sizeOf(oldest));
       this.leftOut++;
     } while (this.turns.length > LATEST_TURNS && !fits(this.size, half));
   }

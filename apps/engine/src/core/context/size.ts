@@ -40,6 +40,8 @@ export const plus = (a: Size, b: Size): Size => ({
   characters: a.characters + b.characters,
 });
 
+export const minus = (a: Size, b: Size): Size => plus(a, times(b, -1));
+
 export const times = ({ messages, characters }: Size, factor: number): Size => ({
   messages: messages * factor,
   characters: characters * factor,
