@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { headers } from 'nats';
 import { eventProblem, SCHEMA_VERSION, wakesEngine } from '@threadlog/events';
-import type { Draft, ThreadlogEvent } from '@threadlog/events';
+import type { Draft, Owner, ThreadlogEvent } from '@threadlog/events';
 import type { Bodies } from './bodies';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
@@ -14,9 +14,8 @@ import { rideOutOutage } from './retry';
 import type { Patience } from './retry';
 import { maxMessageBytes } from './server';
 
-export interface Append extends Patience {
+export interface Append extends Patience, Owner {
   conversationId: string;
-  userId: string;
   /** The end of the conversation that the draft was decided on. */
   after: Position;
   /** It may bring its own event id, by which its writer can find it again. */
@@ -83,7 +82,8 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
   return rideOutOutage(`append ${event.type} to conversation ${conversationId}`, attempt, request);
 }
 
-function toEvent({ conversationId, userId, after, draft, source, time }: Append): ThreadlogEvent {
+function toEvent(request: Append): ThreadlogEvent {
+  const { conversationId, userId, tenant, hidden, after, draft, source, time } = request;
   return {
     specversion: '1.0',
     id: draft.id ?? randomUUID(),
@@ -93,6 +93,8 @@ function toEvent({ conversationId, userId, after, draft, source, time }: Append)
     version: after.version + 1,
     schemaversion: SCHEMA_VERSION,
     userid: userId,
+    ...(tenant !== undefined && { tenant }),
+    ...(hidden && { hidden }),
     ...draft,
   };
 }

@@ -34,8 +34,8 @@ export class Names {
     return `${this.namespace}.events.${id.slice(-1)}.${id}`;
   }
 
-  deltas(userId: string, conversationId: string): string {
-    return `${this.namespace}.deltas.${userToken(userId)}.${conversationId}`;
+  deltas(personKey: string, conversationId: string): string {
+    return `${this.namespace}.deltas.${userToken(personKey)}.${conversationId}`;
   }
 
   engine(engineId: string): string {
@@ -43,9 +43,9 @@ export class Names {
   }
 }
 
-/** A user id is free text, so only its hash goes into a subject or a key. */
-export function userToken(userId: string): string {
-  return hash('sha256', JSON.stringify(userId)).slice(0, 32);
+/** A `personKey` is free text, so only its hash goes into a subject or a key. */
+export function userToken(personKey: string): string {
+  return hash('sha256', JSON.stringify(personKey)).slice(0, 32);
 }
 
 export function conversationOf(subject: string): string {

@@ -10,14 +10,14 @@ type Topic =
 export class Signals {
   constructor(private readonly broker: Broker) {}
 
-  publishDelta(userId: string, delta: Delta): void {
-    const subject = this.broker.names.deltas(userId, delta.conversation_id);
+  publishDelta(personKey: string, delta: Delta): void {
+    const subject = this.broker.names.deltas(personKey, delta.conversation_id);
     void endOfTick().then(() => this.publish(subject, JSON.stringify(delta)));
   }
 
   /** Returns the function that unsubscribes. */
-  onDeltas(userId: string, handle: (delta: Delta) => void): () => void {
-    const subscription = this.broker.nats.subscribe(this.broker.names.deltas(userId, '*'), {
+  onDeltas(personKey: string, handle: (delta: Delta) => void): () => void {
+    const subscription = this.broker.nats.subscribe(this.broker.names.deltas(personKey, '*'), {
       callback: (error, message) => error ?? handle(message.json<Delta>()),
     });
     return () => subscription.unsubscribe();

@@ -1,7 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { mapAsync } from 'es-toolkit/array';
 import type { KV } from 'nats';
 import type { Broker } from './connection';
 import { isLostRace } from './errors';
+import { overwrite } from './maintenance/overwrite';
 import { readInOrder } from './ordered-reader';
 
 export interface StateEntry<Value> {
@@ -17,7 +19,9 @@ export interface StateChange<Value> {
 
 const decoder = new TextDecoder();
 
-/** JSON values that are not part of any conversation, in NATS KV. Keys are dot-separated tokens, never free text. */
+const textKey = (conversationId: string, id: string) => `texts.${conversationId}.${id}`;
+
+/** JSON values that are not events, in NATS KV. Keys are dot-separated tokens, never free text. */
 export class State {
   private constructor(
     private readonly broker: Broker,
@@ -62,6 +66,23 @@ export class State {
 
   delete(key: string): Promise<void> {
     return this.broker.space.write('state', 0, () => this.bucket.delete(key), true);
+  }
+
+  /**
+   * Stores what a user wrote under a new key, and returns the key. A value that is replaced or deleted stays on disk.
+   * One of these never changes, so that its conversation's erasure can overwrite it.
+   */
+  async putText(conversationId: string, value: unknown): Promise<string> {
+    const key = textKey(conversationId, randomUUID());
+    await this.write(key, value);
+    return key;
+  }
+
+  async eraseTexts(conversationId: string): Promise<void> {
+    const { manager, names } = this.broker;
+    const subjects_filter = names.stateKey(textKey(conversationId, '*'));
+    const { state } = await manager.streams.info(names.streams.state, { subjects_filter });
+    for (const subject of Object.keys(state.subjects ?? {})) await overwrite(this.broker, names.streams.state, subject);
   }
 
   /** `pattern` may have NATS wildcards. */

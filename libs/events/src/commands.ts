@@ -1,10 +1,5 @@
 import type { BodyRef, Resolution } from './envelope';
-
-/** Who asks. An admin may act on any user's conversation. */
-export interface Caller {
-  userId: string;
-  admin: boolean;
-}
+import type { Caller } from './people';
 
 interface OnConversation {
   conversationId: string;
@@ -26,6 +21,7 @@ export interface ResolveGate extends OnConversation {
   gateId: string;
   resolution: Exclude<Resolution, 'expired'>;
   arguments?: unknown;
+  reason?: string;
 }
 
 export interface StopThread extends OnConversation {
@@ -34,10 +30,21 @@ export interface StopThread extends OnConversation {
   atVersion: number;
 }
 
-/** Changes nothing: it is refused if the engines have no such agent. Its conversation need not exist. */
+/** Changes nothing: it is refused as a message to this agent would be. Its conversation need not exist. */
 export interface CheckAgent extends OnConversation {
   type: 'CheckAgent';
-  agent: string;
+  agent?: string;
+}
+
+/** Asks which agents an end user may talk to. Only an engine can run the config's `access` functions. */
+export interface ListAgents {
+  type: 'ListAgents';
+  caller: Caller;
+}
+
+export interface OfferedAgents {
+  names: string[];
+  default: string | null;
 }
 
 /** Every command is safe to repeat. */
@@ -49,6 +56,8 @@ export type CommandMessage = Command | { type: 'Stored'; ref: BodyRef };
 export type RefusalCode =
   | 'conversation_not_found'
   | 'unknown_agent'
+  | 'forbidden'
+  | 'always_not_offered'
   | 'message_id_reused'
   | 'queue_full'
   | 'gate_not_found'

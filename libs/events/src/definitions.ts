@@ -77,6 +77,7 @@ const modelWindow = z
   .optional()
   .describe('The characters of context that this model was found to take, after it had refused more.');
 const totals = { usage, cost_usd: costUsd };
+const publicError = z.string().optional().describe('What an end user is shown in place of `error`.');
 const unfinished = { reason: z.string(), partial_text: z.string().optional(), ...totals };
 
 export const failureReason = z.enum([
@@ -119,11 +120,21 @@ export const eventDefinitions = {
       .optional()
       .describe('The conversations row, for one imported from a v1 database.'),
   }),
-  ConversationErased: event('Every earlier event is being removed. Nothing follows.', {}),
+  ConversationHidden: event('An end user deleted it from their own view. Its events stay.', {}),
+  ConversationErased: event('Every earlier event is being removed. Nothing follows.', {
+    usage: usage.optional(),
+    cost_usd: costUsd.optional(),
+    spend: z
+      .array(z.object({ time, provider: name, model: name, steps: count, ...totals }))
+      .optional()
+      .describe('The same totals by model and UTC day, each with the time of its last step.'),
+  }),
   MessageReceived: event('A user message was accepted. It waits until no thread is open.', {
     content: z.string(),
     agent: name.optional(),
     tools: z.array(name).optional().describe('The only tools that its thread may call.'),
+    roles: z.array(name).optional().describe('Those of the end user who sent it. Absent for any other sender.'),
+    context: z.record(z.string(), z.unknown()).optional().describe('What else their sign-in said of them.'),
     external: z.boolean().optional().describe('Its thread runs elsewhere, so no engine starts it.'),
     mission_chain: z
       .array(id)
@@ -220,6 +231,7 @@ export const eventDefinitions = {
   ActionFailed: event('A call ended without a result.', {
     ...ofCall,
     error: z.string(),
+    public_error: publicError,
     reason: failureReason,
     duration_ms: count,
     late_attempt: lateAttempt,
@@ -240,6 +252,10 @@ export const eventDefinitions = {
     arguments: callArguments,
     description: z.string(),
     agent_chain: z.array(name).describe("From the thread's agent down to the one that asks."),
+    approvers: z
+      .array(name)
+      .optional()
+      .describe("Only an admin, or someone of the owner's tenant with one of these roles, may decide."),
     expires_at: time,
   }),
   GateResolved: event('A gate closed.', {
@@ -249,6 +265,7 @@ export const eventDefinitions = {
     resolution,
     resolved_by: z.string().nullable().describe('Null when the gate expired or its thread failed.'),
     arguments: callArguments.optional(),
+    reason: z.string().optional().describe('Why, in the words of whoever decided. The model is told.'),
   }),
   ThreadCompleted: event('The agent finished its turn.', {
     response: z.string().nullable(),
@@ -258,6 +275,7 @@ export const eventDefinitions = {
   ThreadFailed: event('The thread could not go on.', {
     ...unfinished,
     error: z.string(),
+    public_error: publicError,
     finish_reason: cutReason,
   }),
   ThreadStopped: event('The thread was stopped.', unfinished),

@@ -29,6 +29,8 @@ export const envelope = z.object({
   schemaversion: z.int().positive(),
   turnid: z.guid().optional().describe("The thread's id."),
   userid: z.string().describe("The conversation's owner."),
+  tenant: z.string().optional().describe("The owner's tenant."),
+  hidden: z.boolean().optional().describe('True on `ConversationHidden` and on every event after it.'),
   data: z.unknown(),
 });
 

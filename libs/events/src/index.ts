@@ -5,4 +5,5 @@ export * from './deltas';
 export * from './envelope';
 export * from './ids';
 export * from './limits';
+export * from './people';
 export * from './totals';

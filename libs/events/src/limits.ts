@@ -7,6 +7,10 @@ export const LIMITS = {
   /** A longer output goes to the object store; its event and the model get this much of it. */
   inlineOutputBytes: 64 * KIB,
   errorBytes: 16 * KIB,
+  publicErrorBytes: KIB,
+  /** An end user's roles and context together, as JSON. Each of their messages stores them. */
+  claimsBytes: 8 * KIB,
+  reasonCharacters: 2000,
   modelReplyBytes: 16 * MIB,
   callsPerStep: 1000,
   /** Of one page of an answer, unless its one item is larger. */

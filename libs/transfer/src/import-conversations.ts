@@ -1,5 +1,6 @@
 import { positionOf, START } from '@threadlog/event-log';
-import type { EventLog, Position } from '@threadlog/event-log';
+import type { EventLog, StoredEvent } from '@threadlog/event-log';
+import { ownerOf } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import type { Incoming, Refusal } from './incoming';
 import { endsWith, remainder } from './remainder';
@@ -83,17 +84,19 @@ async function importOne(log: EventLog, incoming: Incoming): Promise<Outcome> {
     );
     if ('problem' in rest) return rest;
     if (rest.drafts.length === 0) return 'skipped';
-    if (await appendAll(log, incoming, rest.drafts, head ? positionOf(head) : START)) return 'imported';
+    if (await appendAll(log, incoming, rest.drafts, head)) return 'imported';
   }
 }
 
 /** False if someone else appended meanwhile. */
-async function appendAll(log: EventLog, { id, userId }: Incoming, drafts: Draft[], after: Position) {
+async function appendAll(log: EventLog, { id, userId }: Incoming, drafts: Draft[], head?: StoredEvent) {
+  const owner = head ? ownerOf(head.event) : { userId };
+  let after = head ? positionOf(head) : START;
   for (let draft of drafts) {
     if (draft.type === 'ActionExecuted') {
       draft = { ...draft, data: { ...draft.data, ...(await log.bodies.putOutput(id, draft.data.output)) } };
     }
-    const appended = await log.append({ conversationId: id, userId, after, draft, source: 'import' });
+    const appended = await log.append({ conversationId: id, ...owner, after, draft, source: 'import' });
     if (appended === 'conflict') return false;
     after = positionOf(appended);
   }

@@ -16,12 +16,21 @@ export interface TextChange extends Remainder {
   isStreamed: boolean;
 }
 
+export interface GateChange {
+  type: 'gate_opened' | 'gate_closed';
+  run: Run;
+  call: Call;
+  gateId: string;
+  /** With these, the gate is not for the conversation's owner to answer. */
+  approvers?: string[];
+}
+
 /** What has just happened in a turn. A protocol gives these its own names. */
 export type Change =
   | TextChange
   | { type: 'step_completed'; run: Run; step: EventData<'StepCompleted'> }
   | { type: 'call_asked' | 'call_edited' | 'call_started'; run: Run; call: Call }
-  | { type: 'gate_opened'; run: Run; call: Call; gateId: string }
+  | GateChange
   /** An outside loop may record a second result, which replaces the first. */
   | { type: 'call_ended'; run: Run; call: Call; result: CallResult; isFirstResult: boolean }
   | { type: 'paused' }
@@ -53,8 +62,12 @@ function ofCall(before: Turn, event: ThreadlogEvent, after: Turn): Change[] {
   else if (earlier.laterArguments !== call.laterArguments && !haveSameArguments(earlier, call))
     changes.push({ type: 'call_edited', ...about });
 
-  if (event.type === 'GatePaused')
-    changes.push({ type: 'gate_opened', ...about, gateId: event.data.gate_id });
+  if (event.type === 'GatePaused' || event.type === 'GateResolved') {
+    const { gate_id: gateId } = event.data;
+    const isOpening = event.type === 'GatePaused';
+    const approvers = (isOpening ? after : before).gates.get(gateId)?.data.approvers;
+    changes.push({ type: isOpening ? 'gate_opened' : 'gate_closed', ...about, gateId, approvers });
+  }
   // An engine that takes a thread over may start a call again. To a reader it has been running all along.
   if (event.type === 'ActionStarted' && !earlier?.startedAt) changes.push({ type: 'call_started', ...about });
   if (event.type === 'ActionExecuted' || event.type === 'ActionFailed')

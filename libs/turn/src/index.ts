@@ -6,4 +6,5 @@ export * from './drafts';
 export * from './follower';
 export * from './json';
 export * from './pause';
+export * from './public-errors';
 export * from './turn';

@@ -49,7 +49,7 @@ async function dropNote({ broker: { manager, names } }: EventLog, conversationId
 }
 
 /**
- * Ends a conversation with a tombstone, and overwrites its earlier events and its bodies. It is safe to repeat.
+ * Ends a conversation with a tombstone, and overwrites its earlier events, bodies and texts. It is safe to repeat.
  * Returns the tombstone, or undefined if there never was such a conversation.
  */
 export async function eraseConversation(
@@ -67,6 +67,20 @@ export async function eraseConversation(
     return erase(log, conversationId, source, patience);
   };
   return rideOutOutage(`erase conversation ${conversationId}`, attempt, patience);
+}
+
+/**
+ * Erases a conversation only if its last event is still the one at `sequence`, which the append guard sees to.
+ * So the tombstone comes before the note. Should this process die between them, a projector writes the note.
+ */
+export async function eraseIfUnchanged(
+  log: EventLog,
+  conversationId: string,
+  sequence: number,
+): Promise<StoredEvent | undefined> {
+  const end = () => endWithTombstone(log, conversationId, 'cli', { onlyAt: sequence });
+  const tombstone = await rideOutOutage(`erase conversation ${conversationId}`, end);
+  return tombstone && eraseConversation(log, conversationId, 'cli');
 }
 
 /** Does whatever is left of each noted erasure. One that fails keeps its note, and holds up no other. */
@@ -97,6 +111,7 @@ async function erase(log: EventLog, conversationId: string, source: Append['sour
   await refillReserve(log);
   await overwrite(broker, stream, subject, { before: tombstone.sequence });
   await log.bodies.eraseAll(conversationId);
+  await log.state.eraseTexts(conversationId);
   await refillReserve(log);
   return tombstone;
 }

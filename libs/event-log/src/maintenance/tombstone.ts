@@ -1,3 +1,5 @@
+import { ownerOf, personOf } from '@threadlog/events';
+import type { Person } from '@threadlog/events';
 import type { Append } from '../append';
 import type { StoredEvent } from '../entries';
 import { LogFullError } from '../errors';
@@ -5,18 +7,25 @@ import type { EventLog } from '../event-log';
 import { nextEntry } from '../lookup';
 import { isTombstone } from '../read-conversation';
 import type { Patience } from '../retry';
+import { Bill } from './bill';
 import { overwrite } from './overwrite';
 import { releaseReserve } from './reserve';
 
-/** It looks at every entry, because the last one of a quarantined conversation may be unreadable or a fork. */
+export interface Ending extends Patience {
+  /** The conversation is left as it is unless its last event has this sequence. */
+  onlyAt?: number;
+}
+
+/** It looks at every entry, for the bill, and since the last of a quarantined conversation may be unreadable or a fork. */
 export async function endWithTombstone(
   log: EventLog,
   conversationId: string,
   source: Append['source'],
-  patience?: Patience,
+  { onlyAt, ...patience }: Ending = {},
 ): Promise<StoredEvent | undefined> {
   const after = { version: 0, sequence: 0 };
-  let owner: string | undefined;
+  const bill = new Bill();
+  let owner: Person | undefined;
   for (;;) {
     const last = await log.lastEntry(conversationId, patience);
     if (!last) return undefined;
@@ -26,10 +35,12 @@ export async function endWithTombstone(
       after.sequence = entry.sequence;
       if (!('event' in entry)) continue;
       after.version = Math.max(after.version, entry.event.version);
-      owner ??= entry.event.userid;
+      owner ??= personOf(ownerOf(entry.event));
+      bill.add(entry.event);
     }
-    const draft = { type: 'ConversationErased', data: {} } as const;
-    const request = { conversationId, userId: owner ?? '', after, draft, source, ...patience };
+    if (onlyAt !== undefined && after.sequence !== onlyAt) return undefined;
+    const draft = { type: 'ConversationErased', data: bill.within(log.maxMessageBytes / 2) } as const;
+    const request = { conversationId, userId: '', ...owner, after, draft, source, ...patience };
     const stored = await appendMakingRoom(log, request);
     if (stored !== 'conflict') return stored;
   }
