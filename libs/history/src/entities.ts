@@ -32,6 +32,9 @@ export class MessageRow {
 export class HeadRow {
   @PrimaryColumn('uuid') conversation_id!: string;
   @Column('text') user_id!: string;
+  @Column('text') tenant!: string | null;
+  /** Its owner has deleted it from their view. */
+  @Column('boolean') hidden!: boolean;
   @Column('integer') version!: number;
   @Column('bigint') sequence!: number;
   /** The last time given out, in microseconds. */
@@ -66,6 +69,7 @@ export class TurnRow {
   /** Why it failed or stopped, or why its completed answer was cut off. */
   @Column('text') reason!: string | null;
   @Column('text') error!: string | null;
+  @Column('text') public_error!: string | null;
   @Column('jsonb') usage!: Usage | null;
   @Column('numeric') cost_usd!: string | null;
   @Time() received_at!: string;
@@ -89,9 +93,12 @@ export class GateRow extends RowOfTurn {
   /** JSON text, with its keys in the model's order. */
   @Column('text') parameters!: string;
   @Column('jsonb') agent_chain!: string[];
+  /** Null for a gate that the owner answers. */
+  @Column('text', { array: true }) approvers!: string[] | null;
   /** Null while the gate is open. */
   @Column('text') resolution!: Resolution | null;
   @Column('text') resolved_by!: string | null;
+  @Column('text') reason!: string | null;
   @Time() expires_at!: string;
 }
 
@@ -112,6 +119,7 @@ export class ExecutionRow extends RowOfTurn {
   @Column('jsonb') output_ref!: BodyRef | null;
   @Column('boolean') success!: boolean;
   @Column('text') error_message!: string | null;
+  @Column('text') public_error!: string | null;
   @Column('text') failure_reason!: FailureReason | null;
   @Column('bigint') duration_ms!: number;
   @Column('integer') iteration!: number;
@@ -153,6 +161,23 @@ export class MemberRunRow extends RowOfTurn {
   @Column('text') prediction!: string | null;
 }
 
+/** What is left of an erased conversation's `model_steps`: their sums for one model and day. */
+@Entity('erased_spend')
+export class ErasedSpendRow {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('uuid') conversation_id!: string;
+  @Column('text') user_id!: string;
+  @Column('text') provider!: string;
+  @Column('text') model!: string;
+  @Column('bigint') steps!: number;
+  @Column('bigint') input_tokens!: number;
+  @Column('bigint') output_tokens!: number;
+  @Column('bigint') cache_read_tokens!: number;
+  @Column('bigint') cache_write_tokens!: number;
+  @Column('numeric') cost_usd!: string | null;
+  @Time() created_at!: string;
+}
+
 export const ENTITIES = {
   conversations: ConversationRow,
   conversation_messages: MessageRow,
@@ -162,6 +187,7 @@ export const ENTITIES = {
   tool_executions: ExecutionRow,
   model_steps: ModelStepRow,
   message_steps: MemberRunRow,
+  erased_spend: ErasedSpendRow,
 };
 
 export type Table = keyof typeof ENTITIES;

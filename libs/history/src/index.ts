@@ -5,6 +5,8 @@ export * from './queries/gates';
 export * from './queries/history-database';
 export * from './queries/history-page';
 export * from './queries/messages';
+export * from './queries/owners';
+export { publicDetails, publicExecution } from './queries/public-errors';
 export * from './queries/search';
 export * from './queries/stats';
 export * from './queries/status';

@@ -1,25 +1,31 @@
 import { Cron } from 'croner';
 import type { Shape } from '@threadlog/api';
 import { RefusalError } from '@threadlog/events';
+import type { Person } from '@threadlog/events';
 
 export type MissionRequest = Shape<'CreateMissionDto'>;
-
-/** It is stored as the API shows it. */
+export type MissionEdit = Shape<'EditMissionDto'>;
 export type Mission = Shape<'Mission'>;
 
 const MAX_NAME_LENGTH = 200;
 const MAX_BYTES = 64 * 1024;
 
-export function newMission(id: string, userId: string, request: MissionRequest, now: Date): Mission {
-  const { name, goal, cron = null, timezone = 'UTC', agent = null, tools = null } = request;
+function checkTexts(request: Pick<Mission, 'name' | 'goal'>): void {
+  const { name, goal } = request;
   if (name.trim() === '' || name.length > MAX_NAME_LENGTH)
     throw invalid(`name must have 1 to ${MAX_NAME_LENGTH} characters.`);
   if (goal.trim() === '') throw invalid('goal must not be empty.');
   if (Buffer.byteLength(JSON.stringify(request)) > MAX_BYTES)
     throw invalid('The mission is over the limit of 64 KiB. Shorten its goal.');
+}
+
+export function newMission(id: string, { userId, tenant }: Person, request: MissionRequest, now: Date): Mission {
+  const { name, goal, cron = null, timezone = 'UTC', agent = null, tools = null } = request;
+  checkTexts(request);
   return {
     id,
     user_id: userId,
+    tenant,
     thread_id: id,
     name,
     goal,
@@ -35,6 +41,36 @@ export function newMission(id: string, userId: string, request: MissionRequest, 
     last_message_id: null,
     last_error: null,
   };
+}
+
+/** A field that is null is cleared. The next tick moves only if the schedule changes. */
+export function edited(mission: Mission, edit: MissionEdit, now: Date): Mission {
+  refuseIfCompleted(mission);
+  const { name = mission.name, goal = mission.goal, cron = mission.cron } = edit;
+  const { timezone = mission.timezone, agent = mission.agent, tools = mission.tools } = edit;
+  const fields = { name, goal, cron, timezone, agent, tools };
+  checkTexts(fields);
+  if (cron === mission.cron && timezone === mission.timezone) return { ...mission, ...fields };
+  const tick = firstTick(fields, now);
+  return { ...mission, ...fields, next_fire_at: mission.status === 'active' ? tick : null };
+}
+
+export function paused(mission: Mission): Mission {
+  refuseIfCompleted(mission);
+  return { ...mission, status: 'paused', next_fire_at: null };
+}
+
+/** Ticks that passed during the pause are not made up for. */
+export function resumed(mission: Mission, now: Date): Mission {
+  refuseIfCompleted(mission);
+  if (mission.status === 'active') return mission;
+  return { ...mission, status: 'active', next_fire_at: nextTick(mission, now) };
+}
+
+export const completed = (mission: Mission): Mission => ({ ...mission, status: 'completed', next_fire_at: null });
+
+function refuseIfCompleted({ status }: Mission): void {
+  if (status === 'completed') throw new RefusalError('conflict', 'The mission is completed.');
 }
 
 /** Missions that each create and fire the next would otherwise go on for ever. */

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { filterAsync } from 'es-toolkit/array';
-import { isTombstone, START, userToken } from '@threadlog/event-log';
+import { isTombstone, START } from '@threadlog/event-log';
 import type { EventLog } from '@threadlog/event-log';
-import { deriveId, isUuid, RefusalError } from '@threadlog/events';
-import type { SendMessage } from '@threadlog/events';
-import { extendChain, newMission } from './mission';
-import type { Mission, MissionRequest } from './mission';
+import { deriveId, isUuid, personKey, personOf, RefusalError } from '@threadlog/events';
+import type { Caller, Person, SendMessage } from '@threadlog/events';
+import { edited, extendChain, newMission } from './mission';
+import type { Mission, MissionEdit, MissionRequest } from './mission';
+import { MissionStore, ownerOfMission } from './mission-store';
+import type { Kept } from './mission-store';
 
 /** Sends a mission's goal, once for each key, and returns the message's id. */
 export type SendGoal = (
@@ -13,37 +15,40 @@ export type SendGoal = (
   idempotencyKey: string,
 ) => Promise<string>;
 
+type Outline = Pick<Mission, 'id' | 'thread_id' | 'user_id' | 'tenant'>;
+
 const MAX_ACTIVE = 100;
 const PATIENCE = { patienceMs: 8000 };
 
-const keyOf = (userId: string, id: string) => `missions.${userToken(userId)}.${id}`;
 const notFound = () => new RefusalError('not_found', 'Mission not found.');
 
-/** Missions in KV. Each has a conversation of its own, and is gone once that is erased. */
+/** Each mission has a conversation of its own, and is gone once that is erased, or hidden by its owner. */
 export class Missions {
+  readonly store: MissionStore;
+
   constructor(
     private readonly log: EventLog,
     private readonly source: 'engine' | 'gateway',
     private readonly send: SendGoal,
-  ) {}
+  ) {
+    this.store = new MissionStore(log);
+  }
 
-  async create(userId: string, request: MissionRequest, idempotencyKey?: string): Promise<Mission> {
-    const id = idempotencyKey === undefined ? randomUUID() : deriveId('mission', userId, idempotencyKey);
-    const mission = newMission(id, userId, request, new Date());
-    const others = (await this.stored(userId)).filter(
-      (other) => other.id !== id && other.status === 'active',
+  async create(caller: Caller, request: MissionRequest, idempotencyKey?: string): Promise<Mission> {
+    const id = idempotencyKey === undefined ? randomUUID() : deriveId('mission', personKey(caller), idempotencyKey);
+    const mission = newMission(id, caller, request, new Date());
+    const others = (await this.store.outlines(caller)).filter(
+      (other) => other.id !== id && other.status !== 'completed',
     );
-    if (others.length >= MAX_ACTIVE && (await this.unerased(others)).length >= MAX_ACTIVE) {
-      throw new RefusalError(
-        'conflict',
-        `A user may have ${MAX_ACTIVE} active missions. Complete one first.`,
-      );
+    if (others.length >= MAX_ACTIVE && (await this.remaining(others)).length >= MAX_ACTIVE) {
+      throw new RefusalError('conflict', `A user may have ${MAX_ACTIVE} active missions. Complete one first.`);
     }
     const draft = { type: 'ConversationStarted', data: { thread_type: 'mission' } } as const;
-    const start = { conversationId: mission.thread_id, userId, after: START, draft, source: this.source };
+    const start = { conversationId: mission.thread_id, ...personOf(caller), after: START, draft, source: this.source };
     const isRepeat = (await this.log.append({ ...start, ...PATIENCE })) === 'conflict';
-    if (isRepeat && (await this.isErased(mission))) throw notFound();
-    const stored = await this.log.state.putIfAbsent(keyOf(userId, id), mission);
+    if (isRepeat && (await this.isGone(mission))) throw notFound();
+    const stored = (await this.store.add({ mission, endUser: caller.endUser }))?.mission;
+    if (!stored) throw notFound();
     if (stored.goal !== mission.goal || stored.cron !== mission.cron) {
       throw new RefusalError('conflict', 'Idempotency-Key was already used for another mission.');
     }
@@ -51,30 +56,36 @@ export class Missions {
   }
 
   /** Oldest first. */
-  async list(userId: string): Promise<Mission[]> {
-    const missions = await this.unerased(await this.stored(userId));
+  async list(person: Person): Promise<Mission[]> {
+    const missions = await this.remaining((await this.store.all(person)).map(({ mission }) => mission));
     return missions.sort((a, b) => (a.created_at + a.id < b.created_at + b.id ? -1 : 1));
   }
 
-  async get(userId: string, id: string): Promise<Mission> {
-    const entry = isUuid(id) ? await this.log.state.get<Mission>(keyOf(userId, id)) : undefined;
-    const [mission] = await this.unerased(entry ? [entry.value] : []);
-    if (!mission) throw notFound();
-    return mission;
+  async get(person: Person, id: string): Promise<Mission> {
+    return (await this.getKept(person, id)).mission;
   }
 
-  /** Returns the message's id. `firedFrom` has the missions whose firings led to the turn that fires this one. */
+  async getKept(person: Person, id: string): Promise<Kept> {
+    const kept = isUuid(id) ? await this.store.get(person, id) : undefined;
+    if (kept && (await this.remaining([kept.mission])).length > 0) return kept;
+    throw notFound();
+  }
+
+  /**
+   * Sends the goal with these claims, and returns the message's id.
+   * `firedFrom` has the missions whose firings led to the turn that fires this one.
+   */
   async fire(
-    mission: Mission,
+    { mission, endUser }: Kept,
     idempotencyKey: string = randomUUID(),
     firedFrom: readonly string[] = [],
   ): Promise<string> {
-    if (mission.status !== 'active') throw new RefusalError('conflict', 'The mission is completed.');
-    const { user_id: userId, thread_id: conversationId, goal: content } = mission;
+    if (mission.status !== 'active') throw new RefusalError('conflict', `The mission is ${mission.status}.`);
+    const { thread_id: conversationId, goal: content } = mission;
+    const caller = { ...ownerOfMission(mission), admin: false, endUser };
     const grant = { agent: mission.agent ?? undefined, tools: mission.tools ?? undefined };
-    const goal = { conversationId, caller: { userId, admin: false }, content, ...grant };
     const last_message_id = await this.send(
-      { ...goal, missionChain: extendChain(firedFrom, mission) },
+      { conversationId, caller, content, ...grant, missionChain: extendChain(firedFrom, mission) },
       idempotencyKey,
     );
     const fired = { last_message_id, last_fired_at: new Date().toISOString(), last_error: null };
@@ -82,49 +93,34 @@ export class Missions {
     return last_message_id;
   }
 
-  complete(mission: Mission): Promise<Mission> {
-    return this.change(mission, () => ({ status: 'completed', next_fire_at: null }));
+  /** From now on its ticks run with the editor's claims, so that nobody's goal runs with rights that they lack. */
+  edit(mission: Mission, edit: MissionEdit, { endUser }: Caller): Promise<Mission> {
+    return this.update(mission, (current) => ({ mission: edited(current.mission, edit, new Date()), endUser }));
   }
 
   /** `changes` is asked again whenever another writer was first. */
-  async change({ user_id, id }: Mission, changes: (current: Mission) => Partial<Mission>): Promise<Mission> {
-    for (;;) {
-      const entry = await this.log.state.get<Mission>(keyOf(user_id, id));
-      if (!entry) throw notFound();
-      const changed = { ...entry.value, ...changes(entry.value) };
-      if (await this.log.state.update(keyOf(user_id, id), changed, entry.revision)) return changed;
-    }
+  change(mission: Mission, changes: (current: Mission) => Partial<Mission>): Promise<Mission> {
+    return this.update(mission, (kept) => ({ ...kept, mission: { ...kept.mission, ...changes(kept.mission) } }));
   }
 
-  /** Yields every user's missions, and then each change to one. A mission that is gone is undefined. */
-  async *follow(signal: AbortSignal): AsyncGenerator<{ id: string; mission: Mission | undefined }> {
-    for await (const { key, value } of this.log.state.follow<Mission>('missions.*.*', signal)) {
-      yield { id: key.slice(key.lastIndexOf('.') + 1), mission: value };
-    }
-  }
-
-  /** Deletes the mission of a conversation that was erased, if it had one. */
-  async forget(userId: string, conversationId: string): Promise<void> {
-    const key = keyOf(userId, conversationId);
-    if (await this.log.state.get(key)) await this.log.state.delete(key);
-  }
-
-  private stored(userId: string): Promise<Mission[]> {
-    return this.log.state.values(keyOf(userId, '*'));
+  private async update(mission: Mission, change: (current: Kept) => Kept): Promise<Mission> {
+    const changed = await this.store.update(ownerOfMission(mission), mission.id, change);
+    if (!changed) throw notFound();
+    return changed.mission;
   }
 
   /** Deletes the others. */
-  private async unerased(missions: Mission[]): Promise<Mission[]> {
+  private remaining<One extends Outline>(missions: One[]): Promise<One[]> {
     return filterAsync(missions, async (mission) => {
-      const isErased = await this.isErased(mission);
+      const isGone = await this.isGone(mission);
       // A full log refuses even this, and the mission is gone all the same.
-      if (isErased) await this.forget(mission.user_id, mission.id).catch(() => {});
-      return !isErased;
+      if (isGone) await this.store.delete(ownerOfMission(mission), mission.id).catch(() => {});
+      return !isGone;
     });
   }
 
-  private async isErased({ thread_id }: Mission): Promise<boolean> {
+  private async isGone({ thread_id }: Outline): Promise<boolean> {
     const head = await this.log.head(thread_id, PATIENCE);
-    return head !== undefined && isTombstone(head);
+    return head !== undefined && (isTombstone(head) || head.event.hidden === true);
   }
 }

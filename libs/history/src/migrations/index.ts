@@ -1,4 +1,5 @@
+import { AddCustomers } from './add-customers';
 import { CreateHistory } from './create-history';
 
 /** A released migration never changes. */
-export const MIGRATIONS = [CreateHistory];
+export const MIGRATIONS = [CreateHistory, AddCustomers];

@@ -1,25 +1,27 @@
 import { IsNull, MoreThan, Not } from 'typeorm';
 import type { EntityManager } from 'typeorm';
+import type { Person } from '@threadlog/events';
 import { ConversationRow, HeadRow } from '../entities';
+import { ownedBy } from './owners';
 
 export type ConversationSummary = ConversationRow & Pick<HeadRow, 'state' | 'title' | 'turn_count'>;
 
 function summaries(db: EntityManager) {
   return db
-    .createQueryBuilder(ConversationRow, 'c')
-    .innerJoin(HeadRow, 'h', 'h.conversation_id = c.id')
-    .select(['c.*', 'state', 'title', 'turn_count']);
+    .createQueryBuilder(ConversationRow, 'r')
+    .innerJoin(HeadRow, 'h', 'h.conversation_id = r.id')
+    .select(['r.*', 'state', 'title', 'turn_count']);
 }
 
 export function recentConversations(
   db: EntityManager,
-  userId: string,
+  person: Person,
   limit: number,
 ): Promise<ConversationSummary[]> {
   return summaries(db)
-    .where({ user_id: userId })
-    .orderBy('c.last_activity', 'DESC')
-    .addOrderBy('c.id')
+    .where(...ownedBy(person, 'id'))
+    .orderBy('r.last_activity', 'DESC')
+    .addOrderBy('r.id')
     .limit(limit)
     .getRawMany();
 }
@@ -33,8 +35,8 @@ export function conversationHead(db: EntityManager, conversationId: string): Pro
 }
 
 /** A user's conversations that have events after a place in the log. */
-export function headsAfter(db: EntityManager, user_id: string, after: number) {
-  const where = { user_id, sequence: MoreThan(after), erased: false };
+export function headsAfter(db: EntityManager, { userId, tenant }: Person, after: number) {
+  const where = { user_id: userId, tenant: tenant ?? IsNull(), sequence: MoreThan(after), erased: false };
   return db.find(HeadRow, { where, select: { conversation_id: true, sequence: true } });
 }
 

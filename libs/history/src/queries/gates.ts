@@ -1,15 +1,54 @@
 import { IsNull } from 'typeorm';
 import type { EntityManager } from 'typeorm';
+import type { GateRow } from '../entities';
 import { findRows, rowsWhere } from './search';
 import type { RowSearch } from './search';
 
-/** Without a user it finds every user's. */
-type GateSearch = Omit<RowSearch<'gates'>, 'where'> & { userId?: string; conversationId?: string };
+type GateSearch = Omit<RowSearch<'gates'>, 'where'> & { conversationId?: string };
 
-export function openGates(db: EntityManager, { userId, conversationId, ...page }: GateSearch) {
-  const where = { resolution: IsNull(), user_id: userId, conversation_id: conversationId };
-  return findRows(db, 'gates', { where, ...page });
+export function openGates(db: EntityManager, { conversationId, ...page }: GateSearch) {
+  return findRows(db, 'gates', { where: { resolution: IsNull(), conversation_id: conversationId }, ...page });
 }
 
 export const countOpenGates = (db: EntityManager) =>
   rowsWhere(db, 'gates', { resolution: IsNull() }).getCount();
+
+/** What an approver is told of the conversation behind a gate. */
+export interface GateBackground {
+  id: string;
+  tenant: string | null;
+  /** Oldest first, and last the one that waits. */
+  turns: { asked: string; answered: string | null }[];
+}
+
+const BACKGROUND_TURNS = 5;
+const BACKGROUND_CHARACTERS = 2000;
+
+/** The middle goes, since a request comes first or last in a long message. */
+const abridged = (text: string) => `CASE WHEN length(${text}) > ${BACKGROUND_CHARACTERS}
+  THEN left(${text}, ${BACKGROUND_CHARACTERS / 2}) || ' […] ' || right(${text}, ${BACKGROUND_CHARACTERS / 2})
+  ELSE ${text} END`;
+
+/** Only a gate with approvers has one. */
+export async function withBackgrounds(db: EntityManager, gates: GateRow[]) {
+  const backgrounds = await gateBackgrounds(db, gates.filter(({ approvers }) => approvers).map(({ id }) => id));
+  return gates.map((gate) => ({ ...gate, background: backgrounds.find(({ id }) => id === gate.id) }));
+}
+
+async function gateBackgrounds(db: EntityManager, gateIds: string[]): Promise<GateBackground[]> {
+  if (gateIds.length === 0) return [];
+  return db.query(
+    `SELECT g.id, h.tenant, (
+       SELECT json_agg(
+         json_build_object('asked', ${abridged('t.user_input')}, 'answered', ${abridged('reply.content')})
+         ORDER BY t.received_version)
+       FROM (SELECT * FROM turns WHERE conversation_id = g.conversation_id AND received_version <= waiting.received_version
+             ORDER BY received_version DESC LIMIT ${BACKGROUND_TURNS}) t
+       LEFT JOIN conversation_messages reply ON reply.id = t.message_id) AS turns
+     FROM gates g
+     JOIN conversation_heads h ON h.conversation_id = g.conversation_id
+     JOIN turns waiting ON waiting.conversation_id = g.conversation_id AND waiting.id = g.turn_id
+     WHERE g.id = ANY($1)`,
+    [gateIds],
+  );
+}

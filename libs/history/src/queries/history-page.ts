@@ -11,6 +11,7 @@ import { inTurnOrder, ROW_ORDER_KEY } from '../v1';
 import type { V1Turn } from '../v1';
 import { messageRows } from './messages';
 import { openGates } from './gates';
+import { publicTurn, withPublicCalls } from './public-errors';
 import { isOpenTurn } from './turns';
 
 export interface HistoryPage {
@@ -27,6 +28,8 @@ export interface PageRequest {
   before?: string;
   /** A failed turn has its error as its `response`. */
   repliesWithErrors?: boolean;
+  /** No error has its own text. */
+  isForEndUser?: boolean;
 }
 
 /** A call of a turn with no rows shows as a preview. */
@@ -40,7 +43,7 @@ const TURN_OUTLINES = `
 /** Run it in one snapshot, or a turn that completes meanwhile may show twice or not at all. */
 export async function historyPage(db: EntityManager, request: PageRequest): Promise<HistoryPage> {
   const { before, queuedBefore } = await placeOf(db, request);
-  const { conversationId, limit } = request;
+  const { conversationId, limit, isForEndUser } = request;
   const rows = await candidateRows(db, { conversationId, limit, before });
   const rowless = await db.query<TurnOutline[]>(
     `${TURN_OUTLINES} AND started_at < $2 ORDER BY started_at DESC LIMIT $3`,
@@ -53,7 +56,7 @@ export async function historyPage(db: EntityManager, request: PageRequest): Prom
         [conversationId, queuedBefore ?? 'infinity'],
       );
 
-  const page = await withTexts(db, conversationId, selectPage({ rows, rowless, queued }, limit, before));
+  const page = await withTexts(db, request, selectPage({ rows, rowless, queued }, limit, before));
   const hasOpenTurn = !request.before && rowless.some(isOpenTurn);
   const [oldestOpenGate] = hasOpenTurn ? await openGates(db, { conversationId, limit: 1 }) : [];
   const turns = pageTurns(
@@ -61,8 +64,9 @@ export async function historyPage(db: EntityManager, request: PageRequest): Prom
     await callsOfRowlessTurns(db, conversationId, page),
     request.repliesWithErrors,
   );
+  const shown = isForEndUser ? await withPublicCalls(db, conversationId, turns) : turns;
   return {
-    turns: await withFinishReasons(db, conversationId, turns),
+    turns: await withFinishReasons(db, conversationId, shown),
     hasMore: page.hasMore,
     oldestTime: page.items[0]?.time,
     oldestOpenGate,
@@ -85,7 +89,7 @@ async function placeOf(db: EntityManager, { conversationId, before }: PageReques
 
 async function withTexts(
   db: EntityManager,
-  conversation_id: string,
+  { conversationId: conversation_id, isForEndUser }: PageRequest,
   { items, hasMore }: Page<PageItem<RowOutline, TurnOutline>>,
 ): Promise<Page> {
   const rowIds = items.flatMap((item) => ('rows' in item ? item.rows.map(({ id }) => id) : []));
@@ -98,7 +102,7 @@ async function withTexts(
   const whole = items.flatMap((item): PageItem | [] => {
     if ('rows' in item) return { time: item.time, rows: item.rows.flatMap(({ id }) => rows.get(id) ?? []) };
     const turn = turns.get(item.turn.id);
-    return turn ? { time: item.time, turn } : [];
+    return turn ? { time: item.time, turn: isForEndUser ? publicTurn(turn) : turn } : [];
   });
   return { items: whole, hasMore };
 }

@@ -1,17 +1,22 @@
 import type { EntityManager } from 'typeorm';
 import type { Shape } from '@threadlog/api';
 import { NO_TOTALS } from '@threadlog/events';
-import type { Totals } from '@threadlog/events';
+import type { Person, Totals } from '@threadlog/events';
 
 export interface StatsScope {
   /** Every user's, if absent. */
-  userId?: string;
+  person?: Person;
+  tenant?: string;
   since: string;
   until?: string;
 }
 
-const IN_SCOPE =
-  'created_at >= $1 AND ($2::timestamptz IS NULL OR created_at < $2) AND ($3::text IS NULL OR user_id = $3)';
+const IN_SCOPE = `created_at >= $1 AND ($2::timestamptz IS NULL OR created_at < $2)
+  AND ($3::text IS NULL OR (user_id = $3 AND tenant IS NOT DISTINCT FROM $4)) AND ($5::text IS NULL OR tenant = $5)`;
+const WITH_TENANT = 'LEFT JOIN (SELECT conversation_id, tenant FROM conversation_heads) owners USING (conversation_id)';
+const BILLED = `conversation_id, user_id, provider, model, ${Object.keys(NO_TOTALS.usage).join()}, cost_usd, created_at`;
+/** With what erased conversations cost, so that erasing does not rewrite a bill. */
+const ALL_SPEND = `(SELECT ${BILLED}, 1 AS steps FROM model_steps UNION ALL SELECT ${BILLED}, steps FROM erased_spend) spend`;
 const DAY = `to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day`;
 const CALLS = 'count(*) AS calls, count(*) FILTER (WHERE NOT success) AS errors';
 const tokens = (column: string) => `'${column}', coalesce(sum(${column}), 0)`;
@@ -24,19 +29,23 @@ const percentile = (share: number) =>
 
 type Stats = Shape<'Stats'>;
 type Day = Stats['days'][number];
+type Tenant = NonNullable<Stats['tenants']>[number];
+type OfTenant<Row> = Omit<Row, 'tenant'> & { tenant: string | null };
 
 export async function usageStats(
   db: EntityManager,
-  { userId, since, until }: StatsScope,
+  { person, tenant, since, until }: StatsScope,
 ): Promise<Omit<Stats, 'since' | 'until'>> {
   const grouped = <Row>(table: string, columns: string, keys: string) =>
-    db.query<Row[]>(`SELECT ${columns} FROM ${table} WHERE ${IN_SCOPE} GROUP BY ${keys} ORDER BY ${keys}`, [
+    db.query<Row[]>(`SELECT ${columns} FROM ${table} ${WITH_TENANT} WHERE ${IN_SCOPE} GROUP BY ${keys} ORDER BY ${keys}`, [
       since,
       until,
-      userId,
+      person?.userId,
+      person?.tenant,
+      tenant,
     ]);
   const spendBy = <Row>(columns: string, keys = columns) =>
-    grouped<Row>('model_steps', `${columns}, count(*) AS steps, ${SPEND}`, keys);
+    grouped<Row>(ALL_SPEND, `${columns}, sum(steps)::bigint AS steps, ${SPEND}`, keys);
 
   const tools = await grouped<Omit<Stats['tools'][number], 'error_rate'>>(
     'tool_executions',
@@ -50,10 +59,13 @@ export async function usageStats(
   ]) {
     days.set(part.day, { steps: 0, ...NO_TOTALS, calls: 0, errors: 0, ...days.get(part.day), ...part });
   }
+  const users = await spendBy<OfTenant<Stats['users'][number]>>('user_id, tenant');
+  const tenants = (await spendBy<OfTenant<Tenant>>('tenant')).filter((row): row is Tenant => row.tenant !== null);
   return {
     tools: tools.map((tool) => ({ ...tool, error_rate: tool.errors / tool.calls })),
     models: await spendBy('provider, model'),
-    users: await spendBy('user_id'),
+    users: users.map((user) => ({ ...user, tenant: user.tenant ?? undefined })),
+    tenants: tenants.length > 0 ? tenants : undefined,
     days: [...days.values()].sort((a, b) => a.day.localeCompare(b.day)),
   };
 }

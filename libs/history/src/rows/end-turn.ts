@@ -26,6 +26,7 @@ export function endTurn(turn: OpenTurn, event: ThreadlogEvent<ThreadEnd>, clock:
     reason: event.data.reason,
     partial_text: event.data.partial_text ?? null,
     error: event.type === 'ThreadFailed' ? event.data.error : null,
+    public_error: event.type === 'ThreadFailed' ? (event.data.public_error ?? null) : null,
   };
   return [...gates, { table: 'turns', row }];
 }

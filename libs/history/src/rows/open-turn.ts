@@ -59,14 +59,14 @@ function apply(turn: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress 
 }
 
 function gateResolved(turn: OpenTurn, data: EventData<'GateResolved'>): TurnProgress {
-  const { gate_id, call_id, resolution, resolved_by, arguments: laterArguments } = data;
+  const { gate_id, call_id, resolution, resolved_by, reason = null, arguments: laterArguments } = data;
   const gate = turn.gates.find(({ id }) => id === gate_id);
   const call = turn.calls.get(call_id);
   if (!gate || !call) return { turn, changes: [] };
   const calls = turn.calls.set(call_id, { ...call, laterArguments });
   return {
     turn: { ...turn, calls, gates: turn.gates.filter((other) => other !== gate) },
-    changes: [{ table: 'gates', row: { ...gate, resolution, resolved_by } }],
+    changes: [{ table: 'gates', row: { ...gate, resolution, resolved_by, reason } }],
   };
 }
 
@@ -168,6 +168,7 @@ function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgres
     output_ref: success?.output_ref ?? null,
     success: success !== undefined,
     error_message: failure?.error ?? null,
+    public_error: failure?.public_error ?? null,
     failure_reason: failure?.reason ?? null,
     started_at: call.start?.at ?? null,
   };
@@ -200,7 +201,9 @@ function gateRow(turn: OpenTurn, { data, userid }: ThreadlogEvent<'GatePaused'>,
     ...pick(data, ['call_id', 'description', 'agent_chain', 'expires_at']),
     tool_name: data.action_name,
     parameters: storableJson(checkedDepth(data.arguments)),
+    approvers: data.approvers ?? null,
     resolution: null,
     resolved_by: null,
+    reason: null,
   };
 }

@@ -3,7 +3,7 @@ import type { Envelope, ThreadlogEvent } from '@threadlog/events';
 import type { ConversationRow, HeadRow, TurnRow } from '../entities';
 import { endTurn } from './end-turn';
 import { advanceTurn } from './open-turn';
-import { executionsRemoved, stepsRemoved } from './removal';
+import { erasedSpend, executionsRemoved, stepsRemoved } from './removal';
 import { toMicros, toRowTime } from './time';
 import { v1ConversationStarted, v1RowImported } from './v1-import';
 import { newView, openTurn, withUserMessage } from './view';
@@ -17,8 +17,8 @@ export function project(before: View, event: Envelope, sequence: number): Projec
   const { view, changes } = isKnownEvent(event)
     ? apply(before, event, sequence)
     : { view: before, changes: [] };
-  const { version, userid: user_id } = event;
-  const head: HeadRow = { ...view.head, user_id, version, sequence, state: stateOf(view) };
+  const { version, userid: user_id, tenant = null, hidden = false } = event;
+  const head: HeadRow = { ...view.head, user_id, tenant, hidden, version, sequence, state: stateOf(view) };
   if (!view.open && view.queued.length === 0) {
     head.rest_version = version;
     head.rest_sequence = sequence;
@@ -43,7 +43,7 @@ function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
     case 'ConversationErased':
       return {
         view: { head: { ...newView(event.subject).head, erased: true }, queued: [] },
-        changes: [{ table: 'all', erase: true }],
+        changes: [{ table: 'all', erase: true }, ...erasedSpend(event)],
       };
     case 'ConversationStarted':
       return event.data.v1
@@ -117,6 +117,7 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, s
     partial_text: null,
     reason: null,
     error: null,
+    public_error: null,
     usage: null,
     cost_usd: null,
     received_at: toRowTime(clock),

@@ -1,8 +1,17 @@
+import { deriveId, usageIn } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
 import { toolCallsContent } from '../v1';
 import type { StoredCall } from '../v1';
 import { storableText } from './storable';
 import { toRowTime } from './time';
-import type { Call, Projected, View } from './view';
+import type { Call, Change, Projected, View } from './view';
+
+export function erasedSpend({ subject, userid, data }: ThreadlogEvent<'ConversationErased'>): Change[] {
+  return (data.spend ?? []).map(({ time, provider, model, steps, usage, cost_usd }, index) => {
+    const place = { id: deriveId(subject, 'spend', index), conversation_id: subject, user_id: userid, created_at: time };
+    return { table: 'erased_spend', row: { ...place, provider, model, steps, ...usageIn(usage), cost_usd } };
+  });
+}
 
 export function executionsRemoved(view: View, named?: string[]): Projected {
   const callIds = named?.map(storableText);

@@ -55,6 +55,8 @@ export function newView(conversationId: string): View {
   const head: HeadRow = {
     conversation_id: conversationId,
     user_id: '',
+    tenant: null,
+    hidden: false,
     version: 0,
     sequence: 0,
     clock: 0,

@@ -1,0 +1,23 @@
+import type { Person } from '@threadlog/events';
+
+// Only `conversation_heads` says in which tenant a conversation is, and whether it is hidden.
+
+/** A condition on the rows `r`, with its named parameters. */
+export type Condition = [sql: string, parameters: Record<string, unknown>];
+
+const headHas = (column: string, condition: string) =>
+  `EXISTS (SELECT FROM conversation_heads own WHERE own.conversation_id = r.${column} AND ${condition})`;
+
+/** As `belongsTo`. */
+export function ownedBy({ userId, tenant }: Person, column = 'conversation_id'): Condition {
+  const isOwn = headHas(column, 'own.tenant IS NOT DISTINCT FROM :ownTenant AND NOT own.hidden');
+  return [`(r.user_id = :ownUser AND ${isOwn})`, { ownUser: userId, ownTenant: tenant ?? null }];
+}
+
+/** The gates that are the person's own, or that one of these roles lets them decide. */
+export function ownedOrDecidedBy(person: Person, roles: string[]): Condition {
+  const [isOwn, parameters] = ownedBy(person);
+  const isInTenant = headHas('conversation_id', 'own.tenant IS NOT DISTINCT FROM :ownTenant');
+  const isDecidable = `r.approvers && CAST(:roles AS text[]) AND r.user_id <> :ownUser AND ${isInTenant}`;
+  return [`(${isOwn} OR (${isDecidable}))`, { ...parameters, roles }];
+}

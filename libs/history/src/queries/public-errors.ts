@@ -1,0 +1,44 @@
+import { omit } from 'es-toolkit/object';
+import { Any } from 'typeorm';
+import type { EntityManager } from 'typeorm';
+import { publicCallError, publicThreadError } from '@threadlog/turn';
+import { ExecutionRow } from '../entities';
+import type { TurnRow } from '../entities';
+import type { V1Call, V1Turn } from '../v1';
+import type { TurnDetails } from './turn-details';
+
+// Rows as an end user may read them.
+
+export function publicExecution<Row extends ExecutionRow>(row: Row): Row {
+  return row.success ? row : { ...row, error_message: publicCallError(row.failure_reason, row.public_error) };
+}
+
+export function publicTurn(row: TurnRow): TurnRow {
+  return row.error === null ? row : { ...row, error: publicThreadError(row.public_error) };
+}
+
+/** Reasoning goes too, since a model quotes there the errors and instructions that it was given. */
+export function publicDetails(details: TurnDetails): TurnDetails {
+  return {
+    ...details,
+    turns: details.turns.map(publicTurn),
+    executions: details.executions.map(publicExecution),
+    modelSteps: details.modelSteps.map((step) => ({ ...step, reasoning: null })),
+  };
+}
+
+/** v1's rows have only the error's own text. A call that v1 itself stored has no execution, and so no other. */
+export async function withPublicCalls(db: EntityManager, conversation_id: string, turns: V1Turn[]) {
+  const failedIds = turns.flatMap(({ tool_calls }) => tool_calls.flatMap((call) => (call.has_error && call.call_id) || []));
+  const failures = await db.find(ExecutionRow, {
+    where: { conversation_id, call_id: Any(failedIds) },
+    select: { id: true, call_id: true, failure_reason: true, public_error: true },
+  });
+  const byCallId = new Map<string | undefined, ExecutionRow>(failures.map((row) => [row.call_id, row]));
+  const publicCall = (call: V1Call): V1Call => {
+    if (!call.has_error) return call;
+    const { failure_reason, public_error } = byCallId.get(call.call_id) ?? {};
+    return { ...omit(call, ['result', 'result_preview']), error: publicCallError(failure_reason, public_error) };
+  };
+  return turns.map((turn) => ({ ...turn, tool_calls: turn.tool_calls.map(publicCall) }));
+}
