@@ -1,5 +1,19 @@
+/** Whom an agent works for. `roles` and `context` are empty unless an end user sent the message. */
+export interface Identity {
+  userId: string;
+  tenant?: string;
+  roles: string[];
+  /** The claims that THREADLOG_JWT_CONTEXT_CLAIMS names, or the header Threadlog-Context. */
+  context: Record<string, unknown>;
+}
+
+/** It is stored with the message, so it is the same for every step, call and member of a thread. */
+export interface ThreadContext extends Identity {
+  conversationId: string;
+}
+
 /** What a tool is told about the call that it serves. */
-export interface ToolContext {
+export interface ToolContext extends ThreadContext {
   /** Unique in the conversation. */
   callId: string;
   /** The run of the agent that made the call: the `execution_id` of its events. */
@@ -8,8 +22,13 @@ export interface ToolContext {
   idempotencyKey: string;
   /** Aborted on a timeout, a stop, or when the engine loses the thread; for an idempotent tool, once its call is closed. */
   signal: AbortSignal;
-  userId: string;
-  conversationId: string;
+}
+
+/** An error whose message is meant for the customer. End users are shown no other error's text. */
+export class PublicError extends Error {
+  override name = 'PublicError';
+  /** The engine looks for this property, so any error may have it. */
+  readonly publicMessage: string = this.message;
 }
 
 /** A zod schema, or one from another library that implements Standard Schema. */
@@ -23,7 +42,9 @@ export interface ToolConfig<Arguments = Record<string, unknown>> {
   description?: string;
   parameters?: TypedSchema<Arguments> | JsonSchema;
   /** Whether a person must approve the call first. Default false. */
-  approval?: boolean | { check(args: Arguments): boolean | Promise<boolean> }['check'];
+  approval?: boolean | { check(args: Arguments, context: ThreadContext): boolean | Promise<boolean> }['check'];
+  /** Roles, of which an approver needs one. The owner may then not decide. Every call waits, unless `approval` is a function. */
+  approvers?: string[];
   /** Whether the call may run again after a crash. Default false. */
   idempotent?: boolean;
   /** Default 60,000. */
@@ -88,7 +109,7 @@ export type ModelConfig =
       name?: string;
     };
 
-type ToolPolicy = Pick<ToolConfig, 'approval' | 'idempotent' | 'timeoutMs'>;
+type ToolPolicy = Pick<ToolConfig, 'approval' | 'approvers' | 'idempotent' | 'timeoutMs'>;
 
 export type McpServerConfig = ToolPolicy & {
   /** The only tools that the agent gets, by the server's own names for them. Default: all. */
@@ -99,7 +120,13 @@ export type McpServerConfig = ToolPolicy & {
   tools?: Record<string, ToolPolicy>;
 } & (
     | { command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
-    | { url: string; headers?: Record<string, string> }
+    | {
+        url: string;
+        /** With a function, each user's conversation has a session of its own. It is called for every request. */
+        headers?:
+          | Record<string, string>
+          | ((context: ThreadContext) => Record<string, string> | Promise<Record<string, string>>);
+      }
   );
 
 /** USD per million tokens. A cache rate that is left out is the input rate. */
@@ -114,7 +141,10 @@ export interface AgentConfig {
   model: ModelConfig;
   /** Each is asked when the retries, the time or the account of the one before have run out. */
   fallbackModels?: ModelConfig[];
-  instructions?: string;
+  /** A function is called before each step. */
+  instructions?: string | ((context: ThreadContext) => string | Promise<string>);
+  /** Which end users may talk to it: those with one of these roles, or whom the function admits. By default none, or all for `default`. */
+  access?: string[] | ((identity: Identity) => boolean | Promise<boolean>);
   tools?: Record<string, ToolConfig>;
   mcpServers?: Record<string, McpServerConfig>;
   /** Gives it the mission tools. With `approval`, those that change anything wait for a person. */
@@ -156,6 +186,8 @@ export interface AgentConfig {
 export interface Config {
   /** A message that names no agent goes to `default`, or else to the first. */
   agents: Record<string, AgentConfig>;
+  /** For each user, in each UTC day or month. No step begins once it is reached. */
+  userBudget?: { usd: number; per: 'day' | 'month' };
   /** Threads that one engine runs at once. Default 128. */
   concurrency?: number;
   /** More to remove from tool outputs and errors, or `false` to remove nothing. */

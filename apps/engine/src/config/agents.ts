@@ -1,5 +1,6 @@
 import { KEEP_ALL, redactSecrets } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
+import type { AgentConfig, ThreadContext } from '@threadlog/sdk';
 import type { ContextLimit } from '../core/context/size';
 import type { AgentRules, Rules } from '../core/rules';
 import type { McpServers } from '../mcp/servers';
@@ -23,12 +24,13 @@ export interface Agent extends AgentRules {
   modelIdleMs?: number;
   compact: boolean;
   maxRetries: number;
-  instructions?: string;
+  instructions(context: ThreadContext): Promise<string | undefined>;
+  access?: AgentConfig['access'];
   modelTimeoutMs: number;
   contextLimit: ContextLimit;
   output?: ArgumentSchema;
   skipHistory: boolean;
-  tools(): Promise<ReadonlyMap<string, Tool>>;
+  tools(context: ThreadContext): Promise<ReadonlyMap<string, Tool>>;
 }
 
 /** The config, checked and ready to run. */

@@ -4,12 +4,12 @@ import type { McpServers } from '../mcp/servers';
 import { withMcpTools } from '../mcp/tools';
 import { missionTools } from '../missions/tools';
 import type { Model } from '../models/model';
-import { withOutputInstructions } from '../models/structured-output';
 import { argumentSchema } from '../tools/argument-schema';
 import { localTool } from '../tools/local-tool';
 import { memberTool } from '../tools/member-tool';
 import type { Tool } from '../tools/tool';
 import type { Agent, PricedModel } from './agents';
+import { instructionsOf } from './instructions';
 import type { AgentOptions } from './schema';
 
 export interface Surroundings {
@@ -28,7 +28,8 @@ export async function buildAgent(
   const output =
     outputSchema && (await at(`agents.${agentName}.output`, () => argumentSchema(outputSchema, 'answer')));
   const servers = Object.entries(config.mcpServers).map(([name, options]) => ({
-    server: mcpServers.get(name, options),
+    name,
+    serverFor: mcpServers.get(name, options),
     options,
   }));
   const limit = { messages: config.maxContextMessages ?? Infinity, characters: config.maxContextCharacters };
@@ -36,7 +37,7 @@ export async function buildAgent(
     ...config,
     model,
     models,
-    instructions: output ? withOutputInstructions(config.instructions, output) : config.instructions,
+    instructions: instructionsOf(config.instructions, output),
     output,
     // A script finds its place from the whole conversation.
     contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,

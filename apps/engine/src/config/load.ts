@@ -57,7 +57,7 @@ async function buildAgents(
       await buildAgent(name, config, [own, ...(await Promise.all(fallbacks))], { team, mcpServers }),
     );
   }
-  checkBudgets(team, built);
+  checkBudgets({ ...settings, agents: team }, built);
   return new Agents(built, settings, mcpServers, configuredSecrets(team, env));
 }
 
@@ -68,19 +68,21 @@ function withPricing(model: Model, config: CheckedModel, agentsPrice?: PriceConf
   return { model, pricing: listedPricing(model, 'baseURL' in config ? config.baseURL : undefined) };
 }
 
-/** A budget covers members too, so each agent that it can reach needs a price. */
-function checkBudgets(team: CheckedConfig['agents'], built: ReadonlyMap<string, Agent>): void {
+/** Each agent that a budget covers needs a price. An agent's covers its members too, and a user's covers all. */
+function checkBudgets(config: CheckedConfig, built: ReadonlyMap<string, Agent>): void {
+  const requirePrices = (budget: string, agent: string) => {
+    for (const [index, { model, pricing }] of built.get(agent)?.models.entries() ?? []) {
+      if (pricing) continue;
+      const option = index === 0 ? 'price' : `fallbackModels.${index - 1}.price`;
+      throw new Error(`${budget}: the price of the model "${model.name}" is unknown; set agents.${agent}.${option}`);
+    }
+  };
   for (const [name, { budgetUsd }] of built) {
+    if (config.userBudget) requirePrices('userBudget', name);
     const reached = new Set(budgetUsd === undefined ? [] : [name]);
     for (const agent of reached) {
-      for (const [index, { model, pricing }] of built.get(agent)?.models.entries() ?? []) {
-        if (pricing) continue;
-        const option = index === 0 ? 'price' : `fallbackModels.${index - 1}.price`;
-        throw new Error(
-          `agents.${name}.budgetUsd: the price of the model "${model.name}" is unknown; set agents.${agent}.${option}`,
-        );
-      }
-      for (const member of team[agent]?.members ?? []) reached.add(member);
+      requirePrices(`agents.${name}.budgetUsd`, agent);
+      for (const member of config.agents[agent]?.members ?? []) reached.add(member);
     }
   }
 }

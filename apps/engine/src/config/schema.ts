@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { isUsableName, NAME_RULE } from '@threadlog/events';
 import { SHORTEST_SECRET } from '@threadlog/redaction';
-import type { AgentConfig, Config, ToolConfig } from '@threadlog/sdk';
+import type { AgentConfig, Config, McpServerConfig, ToolConfig } from '@threadlog/sdk';
 import { isObject } from '@threadlog/turn';
 import { DEFAULT_MAX_DEPTH } from '../core/rules';
 import { httpUrl, modelSchema, price, strings } from './model-schema';
@@ -25,10 +26,20 @@ const approval = z.custom<NonNullable<ToolConfig['approval']>>(
   'expected true, false or a function of the arguments',
 );
 
+const roles = z.array(z.string().refine(isUsableName, `a role has ${NAME_RULE}`));
+const approvers = roles.min(1, 'name at least one role').max(100);
+
+/** `plain`, or a function that gives one for each user. */
+const orFunction = <Option>(plain: z.ZodType<Option>, expected: string) =>
+  z.union([plain, z.custom<Option>(isFunction)], `expected ${expected}, or a function of the context`);
+
+export type McpHeaders = Extract<McpServerConfig, { url: string }>['headers'];
+
 const tool = z.strictObject({
   description: z.string().default(''),
   parameters: schema.default({ type: 'object', properties: {} }),
   approval: approval.default(false),
+  approvers: approvers.optional(),
   idempotent: z.boolean().default(false),
   timeoutMs: timer.default(60_000),
   execute: z.custom<ToolConfig['execute']>(isFunction, 'expected a function'),
@@ -41,12 +52,12 @@ const mcpServer = z
     env: strings.optional(),
     cwd: z.string().optional(),
     url: httpUrl.optional(),
-    headers: strings.optional(),
+    headers: orFunction<McpHeaders>(strings, 'an object of strings').optional(),
     include: z.array(z.string()).optional(),
     exclude: z.array(z.string()).default([]),
-    ...tool.pick({ approval: true, idempotent: true, timeoutMs: true }).shape,
+    ...tool.pick({ approval: true, approvers: true, idempotent: true, timeoutMs: true }).shape,
     tools: z
-      .record(z.string(), z.strictObject({ approval, idempotent: z.boolean(), timeoutMs: timer }).partial())
+      .record(z.string(), z.strictObject({ approval, approvers, idempotent: z.boolean(), timeoutMs: timer }).partial())
       .default({}),
   })
   .refine(
@@ -56,7 +67,8 @@ const mcpServer = z
   );
 
 export const agentOptions = z.strictObject({
-  instructions: z.string().optional(),
+  instructions: orFunction<AgentConfig['instructions']>(z.string(), 'a string').optional(),
+  access: orFunction<AgentConfig['access']>(roles, 'a list of roles').optional(),
   tools: z.record(name, tool).default({}),
   mcpServers: z.record(name, mcpServer).default({}),
   missions: z.union([z.boolean(), z.strictObject({ approval: z.boolean() })]).default(false),
@@ -80,6 +92,7 @@ export const agentOptions = z.strictObject({
 });
 
 export const engineOptions = z.strictObject({
+  userBudget: z.strictObject({ usd: z.number().nonnegative(), per: z.enum(['day', 'month']) }).optional(),
   concurrency: z.int().positive().default(128),
   redact: z
     .union(

@@ -12,7 +12,7 @@ export function configuredSecrets(agents: CheckedConfig['agents'], env: Environm
   const given = Object.values(agents).flatMap(({ model, fallbackModels, mcpServers }) => [
     ...[model, ...fallbackModels].flatMap(secretsOfModel),
     ...Object.values(mcpServers).flatMap((server) => [
-      ...secretsIn(server.headers),
+      ...(typeof server.headers === 'function' ? [] : secretsIn(server.headers)),
       ...secretsIn(server.env),
     ]),
   ]);

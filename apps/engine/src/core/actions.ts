@@ -1,3 +1,4 @@
+import { pick } from 'es-toolkit/object';
 import { deriveId } from '@threadlog/events';
 import type { BodyRef, Draft, EventData, FailureReason } from '@threadlog/events';
 import { firstInexactNumber } from '@threadlog/exact-numbers';
@@ -5,6 +6,7 @@ import { parseArguments } from '@threadlog/turn';
 import type { ParsedArguments } from '@threadlog/turn';
 import { actionFailed, callFields, elapsed } from './drafts';
 import { isGranted, mayDelegate } from './grants';
+import { ownerIn } from './identity';
 import { isOwnedBy } from './plan';
 import type { Situation } from './plan';
 import { maxParallelOf } from './rules';
@@ -14,20 +16,27 @@ import type { Action, Conversation, Thread } from './state';
 
 export type ToolSource = Pick<EventData<'ActionStarted'>, 'tool_type' | 'server_name'>;
 
+interface CallFailure {
+  reason: FailureReason;
+  error: string;
+  public_error?: string;
+}
+
 /** What the config says about one call, found out before anything is decided. */
 export type Screening = { source?: ToolSource } & (
-  | { reason: FailureReason; error: string }
+  | CallFailure
   | {
       arguments: unknown;
       description: string;
       needsApproval: boolean;
+      approvers?: string[];
       idempotent: boolean;
       delegates: boolean;
     }
 );
 
 export type ToolOutcome = { duration_ms: number } & (
-  { output: string; output_ref?: BodyRef } | { reason: FailureReason; error: string }
+  { output: string; output_ref?: BodyRef } | CallFailure
 );
 
 /** `rounded` is what the arguments parse to, where their only fault is a number that is not exact. */
@@ -67,23 +76,22 @@ export function admit(
   if (isFull && action.attempts === 0) return undefined;
 
   const { source } = screening;
-  const refusal = refusalOf(thread, action, screening, rules);
+  const refusal = refusalOf(thread, action, screening, rules) ?? selfApproval(conversation, action, screening);
   if (refusal)
     return actionFailed(thread, action, { ...refusal, ...source, duration_ms: elapsed(action, now) });
   if ('reason' in screening) return undefined;
 
   const turnid = thread.turnId;
   const call = { ...callFields(action), arguments: screening.arguments };
-  const isCleared =
-    rules.autoApprove ||
-    action.gate ||
-    action.attempts > 0 ||
-    conversation.alwaysApproved.has(approvalKey(action));
+  // An "always" from before the tool had approvers must not get past them.
+  const isAlwaysApproved = !screening.approvers && conversation.alwaysApproved.has(approvalKey(action));
+  const isCleared = rules.autoApprove || action.gate || action.attempts > 0 || isAlwaysApproved;
   if (screening.needsApproval && !isCleared) {
     const gate = {
       gate_id: deriveId(conversation.id, 'gate', call.call_id),
       description: screening.description,
       agent_chain: [...runOf(thread, action).chain],
+      approvers: screening.approvers,
       expires_at: new Date(now + rules.gateExpiryMs).toISOString(),
     };
     return { type: 'GatePaused', turnid, data: { ...gate, ...call } };
@@ -100,7 +108,7 @@ function refusalOf(
   action: Action,
   screening: Screening,
   rules: Rules,
-): { reason: FailureReason; error: string } | undefined {
+): CallFailure | undefined {
   const { call, gate, attempts } = action;
   if (attempts > 0 && ('reason' in screening || !screening.idempotent)) {
     return {
@@ -122,11 +130,23 @@ function refusalOf(
       error: `The tool "${call.action_name}" is not permitted in this thread.`,
     };
   }
-  if ('reason' in screening) return { reason: screening.reason, error: screening.error };
+  if ('reason' in screening) return pick(screening, ['reason', 'error', 'public_error']);
   if (screening.delegates && !mayDelegate(runOf(thread, action), rules)) {
     return { reason: 'not_permitted', error: 'This agent is at maxDepth, so it may not delegate further.' };
   }
   return undefined;
+}
+
+/** A gate that opened before its tool had approvers was the owner's to answer. Their answer no longer counts. */
+function selfApproval(conversation: Conversation, action: Action, screening: Screening): CallFailure | undefined {
+  const { gate, attempts } = action;
+  const needsSomeoneElse = 'approvers' in screening && screening.approvers && screening.needsApproval;
+  const isOwnersAnswer = !gate?.approvers && gate?.resolvedBy === ownerIn(conversation).userId;
+  if (!needsSomeoneElse || !isOwnersAnswer || attempts > 0) return undefined;
+  return {
+    reason: 'not_permitted',
+    error: "The call was not run: the tool now needs someone else's approval. Call it again to ask for that.",
+  };
 }
 
 /** Whether this start of the tool is still the one that the thread waits for. */

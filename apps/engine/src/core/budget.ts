@@ -6,6 +6,10 @@ import type { Run, Thread } from './state';
 
 /** The first budget that is used up, of this run's agent or of one above it. A budget covers members too. */
 export function exhaustedBudget(thread: Thread, run: Run, rules: Rules): RunFailure | undefined {
+  if (rules.userBudget && thread.totals.cost_usd === null) {
+    const error = 'The thread cannot keep to userBudget: the cost of a step is unknown.';
+    return { reason: 'budget_exceeded', error };
+  }
   for (const { agent, parentCallId, totals } of lineOf(thread, run)) {
     const budget = rules.agents.get(agent)?.budgetUsd;
     if (budget === undefined) continue;

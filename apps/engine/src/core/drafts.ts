@@ -1,5 +1,5 @@
 import { firstBytes, LIMITS } from '@threadlog/events';
-import type { Draft, EventData, FailureReason, Resolution } from '@threadlog/events';
+import type { Draft, EventData, FailureReason } from '@threadlog/events';
 import type { Action, Gate, Run, Thread } from './state';
 
 export function callFields({ call, executionId, agent, iteration }: Action) {
@@ -32,7 +32,7 @@ export function actionFailed(
 export function gateResolved(
   thread: Thread,
   { call, gate }: Action & { gate: Gate },
-  decision: { resolution: Resolution; resolved_by: string | null; arguments?: unknown },
+  decision: Pick<EventData<'GateResolved'>, 'resolution' | 'resolved_by' | 'arguments' | 'reason'>,
 ): Draft {
   return {
     type: 'GateResolved',
@@ -44,6 +44,7 @@ export function gateResolved(
 export interface RunFailure {
   reason: string;
   error: string;
+  public_error?: string;
   partial_text?: string;
   finish_reason?: string;
 }
@@ -61,6 +62,7 @@ export function runFailed(
     return actionFailed(thread, parent, {
       reason: callReason,
       error: failure.error,
+      public_error: failure.public_error,
       partial_text: failure.partial_text,
       duration_ms: elapsed(parent, now),
     });

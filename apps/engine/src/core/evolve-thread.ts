@@ -34,13 +34,14 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
     case 'ThreadStopRequested':
       return { ...unownedIfStill(thread), stopRequestedBy: event.data.requested_by };
     case 'GatePaused': {
-      const gate = { id: event.data.gate_id, expiresAt: Date.parse(event.data.expires_at) };
+      const { gate_id: id, approvers, expires_at } = event.data;
+      const gate = { id, approvers, expiresAt: Date.parse(expires_at) };
       return changeAction(withGateCounted(thread, event, 1), event.data.call_id, () => ({ gate }));
     }
     case 'GateResolved': {
-      const { call_id, resolution, arguments: laterArguments } = event.data;
+      const { call_id, resolution, resolved_by: resolvedBy, reason, arguments: laterArguments } = event.data;
       return changeAction(withGateCounted(unownedIfStill(thread), event, -1), call_id, ({ gate }) => ({
-        gate: gate && { ...gate, resolution, isEdited: laterArguments !== undefined },
+        gate: gate && { ...gate, resolution, resolvedBy, reason, isEdited: laterArguments !== undefined },
         laterArguments,
       }));
     }

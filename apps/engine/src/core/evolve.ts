@@ -1,5 +1,5 @@
 import { Map } from 'immutable';
-import { isKnownEvent, NO_TOTALS } from '@threadlog/events';
+import { isKnownEvent, NO_TOTALS, ownerOf } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
 import { wasFiltered, withoutRefused } from './context/withheld';
@@ -9,11 +9,11 @@ import { approvalKey, bytesOf, newConversation, windowKey } from './state';
 import type { Conversation, Thread } from './state';
 
 export function evolve(before: Conversation, event: Envelope): Conversation {
-  const conversation = { ...before, userId: event.userid, version: event.version };
+  const conversation = { ...before, owner: ownerOf(event), version: event.version };
   if (!isKnownEvent(event)) return conversation;
   switch (event.type) {
     case 'ConversationErased':
-      return { ...newConversation(before.id), userId: event.userid, version: event.version, erased: true };
+      return { ...newConversation(before.id), owner: conversation.owner, version: event.version, erased: true };
     case 'MessageReceived': {
       const turnId = event.turnid ?? event.id;
       return {
@@ -55,11 +55,12 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
     case 'GateResolved': {
       const { gate_id, call_id, resolution } = event.data;
       const { closedGates, alwaysApproved } = conversation;
-      const cleared = resolution === 'approved_always' && thread.actions.get(call_id);
+      const action = thread.actions.get(call_id);
+      const cleared = resolution === 'approved_always' && action;
       return {
         ...conversation,
         thread: evolveThread(thread, event),
-        closedGates: closedGates.set(gate_id, event.data),
+        closedGates: closedGates.set(gate_id, { ...event.data, approvers: action?.gate?.approvers }),
         alwaysApproved: cleared ? alwaysApproved.add(approvalKey(cleared)) : alwaysApproved,
       };
     }
@@ -98,6 +99,7 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
     takeovers: 0,
     grantedTools: message?.tools,
     missionChain: message?.mission_chain ?? [],
+    endUser: message?.roles && { roles: message.roles, context: message.context ?? {} },
     runs: [
       newRun({ executionId: execution_id, agent, input: message?.content ?? '', chain: [agent] }, event.time),
     ],

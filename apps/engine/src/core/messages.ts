@@ -49,10 +49,11 @@ function resultOf({ call, gate, laterArguments, result }: Action): ToolResult {
   const edit = gate?.isEdited
     ? `[The approver changed the arguments to ${JSON.stringify(laterArguments)}]\n`
     : '';
-  if ('error' in result) return { ...named, text: edit + result.error, isError: true };
+  const reason = gate?.reason ? `[The approver's reason: ${gate.reason}]\n` : '';
+  if ('error' in result) return { ...named, text: edit + reason + result.error, isError: true };
   const cut = result.ref
     ? `\n[Truncated: this is only the beginning of an output of ${result.ref.bytes} bytes]`
     : '';
   const unfinished = result.cutBy ? `\n[${CUT_NOTES[result.cutBy]}]` : '';
-  return { ...named, text: edit + result.output + cut + unfinished, isError: false };
+  return { ...named, text: edit + reason + result.output + cut + unfinished, isError: false };
 }

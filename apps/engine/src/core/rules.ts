@@ -1,3 +1,5 @@
+import type { UserBudget } from './user-budget';
+
 /** The part of the config that decisions depend on. */
 export interface Rules {
   agents: ReadonlyMap<string, AgentRules>;
@@ -6,6 +8,7 @@ export interface Rules {
   /** Levels of members below the thread's own agent. */
   maxDepth?: number;
   autoApprove?: boolean;
+  userBudget?: UserBudget;
 }
 
 export interface AgentRules {

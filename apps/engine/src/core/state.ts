@@ -1,12 +1,12 @@
 import { List, Map, Set } from 'immutable';
-import type { BodyRef, EventData, FailureReason, RequestedCall, Resolution, Totals } from '@threadlog/events';
+import type { BodyRef, Claims, EventData, FailureReason, Owner, RequestedCall, Resolution, Totals } from '@threadlog/events';
 import type { Cut } from '@threadlog/turn';
 import type { Turn } from './messages';
 
 export interface Conversation {
   id: string;
   /** Absent until the first event. */
-  userId?: string;
+  owner?: Owner;
   version: number;
   erased: boolean;
   queue: List<QueuedMessage>;
@@ -21,7 +21,7 @@ export interface Conversation {
   /** The content of every message, by id, to tell a retry from a reused id. */
   messages: Map<string, string>;
   callIds: Set<string>;
-  closedGates: Map<string, EventData<'GateResolved'>>;
+  closedGates: Map<string, EventData<'GateResolved'> & Pick<Gate, 'approvers'>>;
   /** Tools that a person approved for the whole conversation, by `approvalKey`. */
   alwaysApproved: Set<string>;
 }
@@ -41,6 +41,8 @@ export interface Thread {
   stopRequestedBy?: string;
   grantedTools?: readonly string[];
   missionChain: readonly string[];
+  /** Set if an end user sent its message. */
+  endUser?: Claims;
   /** The thread's own agent first, then members in the order of their start. */
   runs: readonly [Run, ...Run[]];
   actions: Map<string, Action>;
@@ -105,7 +107,10 @@ export interface Action {
 export interface Gate {
   id: string;
   expiresAt: number;
+  approvers?: string[];
   resolution?: Resolution;
+  resolvedBy?: string | null;
+  reason?: string;
   isEdited?: boolean;
 }
 
@@ -180,6 +185,7 @@ export function nextMessage(conversation: Conversation): QueuedMessage | undefin
   return conversation.queue.find((message) => !message.external);
 }
 
-export function bytesOf({ content, tools = [] }: Pick<QueuedMessage, 'content' | 'tools'>): number {
-  return Buffer.byteLength(content) + Buffer.byteLength(tools.join());
+export function bytesOf({ content, tools = [], roles, context }: EventData<'MessageReceived'>): number {
+  const claims = roles ? JSON.stringify([roles, context]) : '';
+  return Buffer.byteLength(content) + Buffer.byteLength(tools.join() + claims);
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Client, Transport } from '@modelcontextprotocol/client';
+import type { Client, StreamableHTTPClientTransport, Transport } from '@modelcontextprotocol/client';
+import { withTimeout } from 'es-toolkit/promise';
 import { z } from 'zod';
 import { LIMITS } from '@threadlog/events';
 import { LONGEST_TIMER_MS } from '../config/schema';
@@ -10,9 +11,12 @@ import type { ToolResult } from './result';
 
 export type Address =
   | { command: string; args?: string[]; env?: Record<string, string>; cwd: string }
-  | { url: string; headers?: Record<string, string> };
+  | { url: string; headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>) };
+
+type HeaderValues = Record<string, string>;
 
 const PATIENCE = { timeout: 30_000 };
+const FAREWELL_MS = 5000;
 const STDERR_KEPT = 2000;
 const MOST_PAGES = 1000;
 
@@ -27,6 +31,7 @@ export class Connection {
   private readonly client: Client;
   private readonly transport: Transport;
   private isReady = false;
+  private isRetired = false;
   private callsUnderWay = 0;
   private readonly listings = { begun: 0, newestDone: 0 };
 
@@ -78,7 +83,18 @@ export class Connection {
 
   async close(): Promise<void> {
     this.isUsable = false;
+    if (this.isRetired) {
+      const ended = (this.transport as StreamableHTTPClientTransport).terminateSession();
+      await withTimeout(() => ended, FAREWELL_MS).catch(() => {});
+    }
     await this.transport.close().catch(() => {});
+  }
+
+  /** Tells an HTTP server that the session is over, and closes. Calls that are under way finish first. */
+  retire(): void {
+    this.isUsable = false;
+    this.isRetired = true;
+    if (this.callsUnderWay === 0) void this.close();
   }
 
   private async refreshTools(): Promise<void> {
@@ -107,10 +123,12 @@ export class Connection {
   private transportTo(address: Address): Transport {
     if ('url' in address) {
       const { StreamableHTTPClientTransport } = lazy('@modelcontextprotocol/client');
-      return new StreamableHTTPClientTransport(new URL(address.url), {
-        requestInit: { headers: address.headers },
-        fetch: fetchThroughProxy,
-      });
+      const { url, headers } = address;
+      const options =
+        typeof headers === 'function'
+          ? { fetch: fetchWith(headers) }
+          : { fetch: fetchThroughProxy, requestInit: { headers } };
+      return new StreamableHTTPClientTransport(new URL(url), options);
     }
     const { StdioClientTransport } = lazy('@modelcontextprotocol/client/stdio');
     const transport = new StdioClientTransport({
@@ -124,4 +142,13 @@ export class Connection {
     });
     return transport;
   }
+}
+
+/** The headers are made for each request, so that a token in them may be short-lived. */
+function fetchWith(makeHeaders: () => HeaderValues | Promise<HeaderValues>): typeof fetchThroughProxy {
+  return async (url, init) => {
+    const headers = new Headers(init?.headers);
+    for (const [name, value] of Object.entries(await makeHeaders())) headers.set(name, value);
+    return fetchThroughProxy(url, { ...init, headers: [...headers] });
+  };
 }

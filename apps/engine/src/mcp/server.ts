@@ -1,4 +1,4 @@
-import { messageOf } from '@threadlog/service';
+import { messageOf, traceOf } from '@threadlog/service';
 import type { CheckedMcpServer } from '../config/schema';
 import { lazy } from '../lazy';
 import { Connection } from './connection';
@@ -11,8 +11,6 @@ export class McpUnavailableError extends Error {}
 
 /** One MCP server. Whenever it is needed and found dead, it is started or connected to again. */
 export class McpServer {
-  /** The options of each agent that uses it. */
-  readonly uses: CheckedMcpServer[] = [];
   private warn: (message: string) => void = () => {};
   private listed: readonly ListEntry[] | undefined;
   private warnings = new Set<string>();
@@ -22,6 +20,8 @@ export class McpServer {
   constructor(
     readonly name: string,
     private readonly address: Address,
+    /** The options of each agent that uses it. */
+    readonly uses: CheckedMcpServer[] = [],
   ) {}
 
   start(warn: (message: string) => void): void {
@@ -56,8 +56,14 @@ export class McpServer {
     await this.current?.connection.close();
   }
 
+  /** Ends one user's session, once its calls have finished. */
+  retire(): void {
+    this.isClosed = true;
+    this.current?.connection.retire();
+  }
+
   private async connect(): Promise<Connection> {
-    if (this.isClosed) throw new McpUnavailableError('The engine is shutting down.');
+    if (this.isClosed) throw new McpUnavailableError(`The connection to the MCP server "${this.name}" was closed.`);
     if (!this.current?.connection.isUsable) {
       const connection = new Connection(this.address, (entries) => this.takeList(readList(entries)));
       this.current = { connection, opened: this.open(connection) };
@@ -80,9 +86,13 @@ export class McpServer {
       await connection.open();
     } catch (error) {
       void connection.close();
-      const message = `The MCP server "${this.name}" is unavailable (${messageOf(error)}). Check mcpServers.${this.name} in the config.`;
-      if (!this.isClosed) this.warn(`${message} ${connection.startupOutput}`.trim());
-      throw new McpUnavailableError(message, { cause: error });
+      const unavailable = (cause: string) =>
+        `The MCP server "${this.name}" is unavailable (${cause}). Check mcpServers.${this.name} in the config.`;
+      // The failure of one user's session may quote their headers, which the log must not.
+      const isPersonal = 'url' in this.address && typeof this.address.headers === 'function';
+      const warning = unavailable(isPersonal ? traceOf(error) : messageOf(error));
+      if (!this.isClosed) this.warn(`${warning} ${connection.startupOutput}`.trim());
+      throw new McpUnavailableError(unavailable(messageOf(error)), { cause: error });
     }
   }
 }

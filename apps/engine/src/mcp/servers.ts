@@ -1,31 +1,40 @@
 import { resolve } from 'node:path';
-
+import type { ThreadContext } from '@threadlog/sdk';
 import type { CheckedMcpServer } from '../config/schema';
+import { PersonalSessions } from './personal-sessions';
 import { McpServer } from './server';
 
-/** Agents that name the same server in the same way share one process or session. */
+export type ServerFor = (context: ThreadContext) => McpServer;
+
+/** Agents that name the same server in the same way share one process or session, unless its headers depend on the user. */
 export class McpServers {
-  private readonly servers = new Map<string, McpServer>();
+  private readonly shared = new Map<string, McpServer>();
+  private readonly personal: PersonalSessions[] = [];
 
   constructor(private readonly configDirectory: string) {}
 
-  get(name: string, options: CheckedMcpServer): McpServer {
+  get(name: string, options: CheckedMcpServer): ServerFor {
     const { command, args, env, cwd = '.', url, headers } = options;
+    if (typeof headers === 'function') {
+      const sessions = new PersonalSessions(name, options, headers);
+      this.personal.push(sessions);
+      return (context) => sessions.sessionFor(context);
+    }
     const address = command
       ? { command, args, env, cwd: resolve(this.configDirectory, cwd) }
       : { url: url ?? '', headers };
     const key = JSON.stringify([name, address]);
-    const server = this.servers.get(key) ?? new McpServer(name, address);
-    this.servers.set(key, server);
+    const server = this.shared.get(key) ?? new McpServer(name, address);
+    this.shared.set(key, server);
     server.uses.push(options);
-    return server;
+    return () => server;
   }
 
   start(warn: (message: string) => void): void {
-    for (const server of this.servers.values()) server.start(warn);
+    for (const server of [...this.shared.values(), ...this.personal]) server.start(warn);
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.servers.values()].map((server) => server.close()));
+    await Promise.all([...this.shared.values(), ...this.personal].map((server) => server.close()));
   }
 }

@@ -4,20 +4,16 @@ import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
 import { Semaphore } from 'async-mutex';
 import { DamagedLogError } from '@threadlog/event-log';
 import { RefusalError } from '@threadlog/events';
+import type { Person } from '@threadlog/events';
 import { LOGGER } from '@threadlog/host';
 import { Missions, nextTick } from '@threadlog/missions';
-import type { Mission } from '@threadlog/missions';
+import type { Kept, Mission, Schedule } from '@threadlog/missions';
 import { keepRunning } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Journals } from '../runtime/journals';
 
 const POLL_MS = 1000;
 const TICKS_AT_ONCE = 16;
-
-interface Schedule {
-  userId: string;
-  dueAt: number;
-}
 
 const isDue = ({ next_fire_at }: Mission) => next_fire_at !== null && Date.parse(next_fire_at) <= Date.now();
 
@@ -47,12 +43,11 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
   }
 
   private async followSchedules(signal: AbortSignal): Promise<void> {
-    for await (const { id, mission } of this.missions.follow(signal)) {
-      if (!mission?.next_fire_at) this.schedules.delete(id);
+    for await (const { id, schedule } of this.missions.store.follow(signal)) {
+      if (!schedule) this.schedules.delete(id);
       else {
-        const dueAt = Date.parse(mission.next_fire_at);
-        this.schedules.set(id, { userId: mission.user_id, dueAt });
-        this.nextDueAt = Math.min(this.nextDueAt, dueAt);
+        this.schedules.set(id, schedule);
+        this.nextDueAt = Math.min(this.nextDueAt, schedule.dueAt);
       }
     }
   }
@@ -65,7 +60,7 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
       const due = [...this.schedules].filter(([, { dueAt }]) => dueAt <= now);
       const turns = new Semaphore(TICKS_AT_ONCE);
       const outcomes = await Promise.allSettled(
-        due.map(([id, { userId }]) => turns.runExclusive(() => this.tick(userId, id))),
+        due.map(([id, { owner }]) => turns.runExclusive(() => this.tick(owner, id))),
       );
       this.nextDueAt = [...this.schedules.values()].reduce(
         (first, { dueAt }) => Math.min(first, dueAt),
@@ -77,14 +72,15 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
   }
 
   /** The message goes first, so a crash between the two writes loses no tick. */
-  private async tick(userId: string, id: string): Promise<void> {
+  private async tick(owner: Person, id: string): Promise<void> {
     try {
-      const mission = await this.missions.get(userId, id);
+      const kept = await this.missions.getKept(owner, id);
+      const { mission } = kept;
       if (!isDue(mission)) return;
-      const last_error = await this.fire(mission);
-      await this.missions.change(mission, ({ next_fire_at }) =>
-        next_fire_at === mission.next_fire_at
-          ? { next_fire_at: nextTick(mission, new Date()), last_error }
+      const last_error = await this.fire(kept);
+      await this.missions.change(mission, (current) =>
+        current.next_fire_at === mission.next_fire_at
+          ? { next_fire_at: nextTick(current, new Date()), last_error }
           : {},
       );
     } catch (error) {
@@ -94,10 +90,11 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
   }
 
   /** Returns why nothing was sent, or null. */
-  private async fire(mission: Mission): Promise<string | null> {
+  private async fire(kept: Kept): Promise<string | null> {
+    const { mission } = kept;
     try {
       if (await this.isBacklogged(mission)) return 'Skipped: an earlier message is still waiting its turn.';
-      await this.missions.fire(mission, `tick ${mission.next_fire_at}`);
+      await this.missions.fire(kept, `tick ${mission.next_fire_at}`);
       return null;
     } catch (error) {
       if (error instanceof RefusalError || error instanceof DamagedLogError) return error.message;

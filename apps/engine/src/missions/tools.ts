@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { canonicalToolName } from '@threadlog/events';
+import { completed } from '@threadlog/missions';
 import type { Mission } from '@threadlog/missions';
 import { argumentSchema } from '../tools/argument-schema';
 import type { Invocation, Tool } from '../tools/tool';
@@ -18,8 +19,8 @@ const newMission = z.object({
   timezone: z.string().optional().describe('An IANA name. Default UTC.'),
 });
 
-const find = ({ id }: z.output<typeof byId>, { missions, context }: Invocation) =>
-  missions.get(context.userId, id ?? context.conversationId);
+const find = ({ id }: z.output<typeof byId>, { missions, caller, context }: Invocation) =>
+  missions.get(caller, id ?? context.conversationId);
 
 /** Each acts for the conversation's owner, and is safe to run again. */
 export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
@@ -47,10 +48,10 @@ export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
       'changes',
       newMission,
       (args, invocation) => {
-        const { missions, context, agent, grantedTools } = invocation;
+        const { missions, caller, context, agent, grantedTools } = invocation;
         // The mission keeps this thread's grant, or it would be a way out of it.
         const request = { ...args, agent, tools: grantedTools && [...grantedTools] };
-        return missions.create(context.userId, request, context.idempotencyKey);
+        return missions.create(caller, request, context.idempotencyKey);
       },
     ),
     tool(
@@ -58,7 +59,7 @@ export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
       "Lists the user's missions.",
       'reads',
       z.object({}),
-      (_args, { missions, context }) => missions.list(context.userId),
+      (_args, { missions, caller }) => missions.list(caller),
     ),
     tool('get_mission', 'Shows one mission.', 'reads', byId, find),
     tool(
@@ -73,13 +74,13 @@ export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
             'The mission may use tools that this thread is not granted, so it cannot be fired from here.',
           );
         }
-        const { missions, context, missionChain } = invocation;
-        const message_id = await missions.fire(mission, context.idempotencyKey, missionChain);
+        const { missions, caller, context, missionChain } = invocation;
+        const message_id = await missions.fire({ mission, endUser: caller.endUser }, context.idempotencyKey, missionChain);
         return { message_id, thread_id: mission.thread_id };
       },
     ),
     tool('complete_mission', 'Ends a mission for good.', 'changes', byId, async (args, invocation) =>
-      invocation.missions.complete(await find(args, invocation)),
+      invocation.missions.change(await find(args, invocation), completed),
     ),
   ]);
 }

@@ -1,5 +1,6 @@
 import { availableParallelism, freemem } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { personKey } from '@threadlog/events';
 import type { ToolConfig } from '@threadlog/sdk';
 import { currentTurn } from '../core/messages';
 import type { ToolResult } from '../core/messages';
@@ -46,9 +47,10 @@ export const demoTools: Record<string, ToolConfig> = {
     description: "Counts a note in the demo's memory",
     parameters: object({ note: { type: 'string' } }),
     approval: true,
-    execute: (_args, { userId }) => {
-      notes.set(userId, (notes.get(userId) ?? 0) + 1);
-      return { saved: true, notes_since_start: notes.get(userId) };
+    execute: (_args, context) => {
+      const user = personKey(context);
+      notes.set(user, (notes.get(user) ?? 0) + 1);
+      return { saved: true, notes_since_start: notes.get(user) };
     },
   },
 };

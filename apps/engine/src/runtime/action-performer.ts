@@ -11,8 +11,10 @@ import { Agents } from '../config/agents';
 import { admit, argumentsToRun, awaitsAttempt, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
 import { contextOf, messagesWithin } from '../core/context/context';
+import { threadCaller, threadContext } from '../core/identity';
 import { runOf } from '../core/state';
 import type { Action, Thread } from '../core/state';
+import { publicErrorOf } from '../tools/public-error';
 import { screen } from '../tools/screen';
 import { runWatched, StrayError } from '../tools/stray-errors';
 import type { Invocation } from '../tools/tool';
@@ -41,9 +43,10 @@ export class ActionPerformer {
     const { controller } = task;
     const { rules } = this.agents;
     const { screening, tool, input } = await screen(
-      this.agents.find(action.agent),
-      action.call.action_name,
+      this.agents,
+      action,
       argumentsToRun(action),
+      threadContext(journal.state, thread),
     );
     const redact = tool?.isVerbatim ? KEEP_ALL : this.agents.redact;
     if ('error' in screening) screening.error = redact(screening.error);
@@ -80,7 +83,8 @@ export class ActionPerformer {
 
     if ('value' in ending) return recordOutput(ending.value, duration_ms);
     if ('error' in ending) {
-      await record({ reason: 'error', error: redact(messageOf(ending.error)), duration_ms });
+      const told = { error: redact(messageOf(ending.error)), public_error: publicErrorOf(ending.error, redact) };
+      await record({ reason: 'error', ...told, duration_ms });
       if (!(ending.error instanceof StrayError)) return;
       controller.abort();
     } else if (ending.cutShort === 'timeout') {
@@ -105,11 +109,11 @@ export class ActionPerformer {
       executionId: action.executionId,
       idempotencyKey: deriveId(state.id, 'effect', call.call_id),
       signal,
-      userId: state.userId ?? '',
-      conversationId: state.id,
+      ...threadContext(state, thread),
     };
     return {
       context,
+      caller: threadCaller(state, thread),
       agent: action.agent,
       grantedTools: thread.grantedTools,
       missionChain: thread.missionChain,

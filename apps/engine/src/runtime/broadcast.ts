@@ -1,5 +1,7 @@
 import type { EventLog } from '@threadlog/event-log';
+import { personKey } from '@threadlog/events';
 import { MOST_RETRIES } from '../config/schema';
+import { ownerIn } from '../core/identity';
 import type { Conversation, Run, Thread } from '../core/state';
 import { stepIdOf } from '../core/steps';
 import type { Model, ModelRequest } from '../models/model';
@@ -13,6 +15,7 @@ export function broadcaster(
   { state, thread, run }: { state: Conversation; thread: Thread; run: Run },
   task: Task,
 ): (model: Model) => ModelRequest['onDelta'] {
+  const owner = personKey(ownerIn(state));
   let tries = 0;
   return (model) => {
     const place = {
@@ -32,7 +35,7 @@ export function broadcaster(
       if (task.controller.signal.aborted || text === '') return;
       const offset = offsets[kind];
       offsets[kind] += text.length;
-      log.signals.publishDelta(state.userId ?? '', { ...place, kind, offset, text });
+      log.signals.publishDelta(owner, { ...place, kind, offset, text });
       if (kind === 'text') task.partialText = offset === 0 ? text : task.partialText + text;
     };
   };

@@ -6,7 +6,9 @@ import { logText, messageOf, sparingWarnings } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { actionAtGate, decide } from '../core/commands';
+import { threadContext } from '../core/identity';
 import { screen } from '../tools/screen';
+import { AgentAccess } from './agent-access';
 import type { Journal } from './journal';
 import { Journals } from './journals';
 import { Supervisor } from './supervisor';
@@ -17,6 +19,7 @@ export class CommandHandler {
 
   constructor(
     private readonly agents: Agents,
+    private readonly access: AgentAccess,
     private readonly log: EventLog,
     private readonly journals: Journals,
     private readonly supervisor: Supervisor,
@@ -29,6 +32,9 @@ export class CommandHandler {
     try {
       const command =
         message.type === 'Stored' ? (JSON.parse(await this.log.bodies.get(message.ref)) as Command) : message;
+      const namesAgent = command.type === 'SendMessage' || command.type === 'CheckAgent';
+      const refusal = namesAgent && (await this.access.refusal(command.caller, command.agent));
+      if (refusal) return refusal;
       return await this.journals.use(command.conversationId, (journal) => this.apply(journal, command));
     } catch (error) {
       this.warn(logText(error));
@@ -78,12 +84,12 @@ export class CommandHandler {
       decision && 'type' in decision && decision.type === 'GateResolved'
         ? decision.data.arguments
         : undefined;
-    if (!action || edited === undefined) return undefined;
-    const { screening } = await screen(this.agents.find(action.agent), action.call.action_name, {
-      value: edited,
-    });
-    return 'reason' in screening
-      ? { refused: 'invalid_arguments', message: `arguments: ${screening.error}` }
-      : undefined;
+    if (!state.thread || !action || edited === undefined) return undefined;
+    const { screening } = await screen(this.agents, action, { value: edited }, threadContext(state, state.thread));
+    if (!('reason' in screening)) return undefined;
+    // What a schema says of an edit is about the caller's own input. Any other error is internal.
+    const isHidden = command.caller.endUser && screening.reason !== 'invalid_arguments';
+    const problem = isHidden ? (screening.public_error ?? 'They could not be checked.') : screening.error;
+    return { refused: 'invalid_arguments', message: `arguments: ${problem}` };
   }
 }

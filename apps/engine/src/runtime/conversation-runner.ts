@@ -1,10 +1,11 @@
-import { firstBytes, LIMITS } from '@threadlog/events';
+import { firstBytes, LIMITS, personKey } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import type { Redact } from '@threadlog/redaction';
 import { logText, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { isStillOpen } from '../core/actions';
 import { settleBrokenWork } from '../core/broken-work';
+import { ownerIn } from '../core/identity';
 import { dueWork, isOwnedBy, needOf, nextEvent, release, stepKey } from '../core/plan';
 import type { Situation, Work } from '../core/plan';
 import type { Rules } from '../core/rules';
@@ -219,9 +220,9 @@ export class ConversationRunner {
 
   private async acquireSlot(): Promise<void> {
     this.slot = 'requested';
-    const { userId = '', thread } = this.journal.state;
+    const { state } = this.journal;
     const asked = performance.now();
-    const releaseSlot = await this.parts.slots.acquire(userId, thread?.takeovers ?? 0);
+    const releaseSlot = await this.parts.slots.acquire(personKey(ownerIn(state)), state.thread?.takeovers ?? 0);
     const hasWaited = performance.now() - asked > SILENCE_HOLDS_MS;
     if (this.silentEngine && hasWaited && !(await this.parts.peers.isSilent(this.silentEngine)))
       this.silentEngine = undefined;

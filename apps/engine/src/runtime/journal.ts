@@ -57,13 +57,13 @@ export class Journal {
     return this.turn.runExclusive(async () => {
       for (;;) {
         const draft = decide(this.state);
-        const { userId } = this.state;
-        if (!draft || userId === undefined) return undefined;
+        const { owner } = this.state;
+        if (!draft || !owner) return undefined;
         const { conversationId, position: after } = this;
         const began = performance.now();
         const stored = await this.log.append({
           conversationId,
-          userId,
+          ...owner,
           after,
           draft,
           source: 'engine',

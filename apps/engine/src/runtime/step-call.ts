@@ -22,6 +22,7 @@ export type Obtained = ({ answer: ModelAnswer } | { summary: string; turns: numb
 interface StepInput {
   agent: Agent;
   context: Context;
+  instructions: () => Promise<string | undefined>;
   /** Gives the listener for the text of a new try. */
   startTry: (model: Model) => ModelRequest['onDelta'];
   warn: (message: string) => void;
@@ -44,6 +45,7 @@ export class StepCall {
     known?: number,
   ): Promise<Obtained> {
     const { agent, context } = this.input;
+    const instructions = await this.input.instructions();
     const refusedSizes = { step: Infinity, summary: Infinity };
     let overflow: ModelError | undefined;
     let window = known;
@@ -61,7 +63,7 @@ export class StepCall {
         if (overflow && isNoSmaller) throw new ModelError(overflow.message);
         if (due) return { ...(await this.summarise(priced, due, signal)), window: learnt };
         const request = {
-          instructions: agent.instructions,
+          instructions,
           messages,
           tools,
           outputSchema: agent.output?.inputSchema,

@@ -1,4 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
+import { once } from 'es-toolkit/function';
 import { omit } from 'es-toolkit/object';
 import { EventLog } from '@threadlog/event-log';
 import { firstBytes, LIMITS } from '@threadlog/events';
@@ -8,17 +9,20 @@ import { messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import type { Agent, PricedModel } from '../config/agents';
+import { InstructionsError } from '../config/instructions';
 import { contextOf } from '../core/context/context';
 import type { RunFailure } from '../core/drafts';
 import { isGranted, mayDelegate } from '../core/grants';
+import { ownerIn, threadContext } from '../core/identity';
 import { windowKey } from '../core/state';
-import type { Run, Thread } from '../core/state';
+import type { Conversation, Run, Thread } from '../core/state';
 import { settleStep } from '../core/steps';
 import type { StepOutcome } from '../core/steps';
 import { McpUnavailableError } from '../mcp/server';
 import type { Model } from '../models/model';
 import { ModelError } from '../models/model-error';
 import { checkOutput } from '../models/structured-output';
+import { publicErrorOf } from '../tools/public-error';
 import { broadcaster } from './broadcast';
 import { withDeadline, withOwnDeadline } from './deadline';
 import type { Ending } from './deadline';
@@ -27,6 +31,7 @@ import type { Journal } from './journal';
 import { StepCall } from './step-call';
 import type { Obtained } from './step-call';
 import type { Task } from './task';
+import { UserBudgets } from './user-budgets';
 
 /** `mayPass` marks a reply without an answer, where another model may give one. */
 type Outcome = StepOutcome & { mayPass?: boolean };
@@ -37,23 +42,37 @@ export class StepPerformer {
   constructor(
     private readonly agents: Agents,
     private readonly log: EventLog,
+    private readonly budgets: UserBudgets,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {}
 
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
-    const agent = this.agents.get(run.agent);
     const { state } = journal;
+    const failure = await this.budgets.whyExhausted(ownerIn(state));
+    if (task.controller.signal.aborted) return;
+    const outcome = failure ? { failure } : await this.askModels(state, thread, run, task);
+    if (!outcome) return;
+    const recorded = await journal.commit((current) =>
+      settleStep(current, run, outcome, { engineId, now: Date.now(), rules: this.agents.rules }),
+    );
+    if (recorded) task.partialText = undefined;
+  }
+
+  /** Undefined if the step was aborted. */
+  private async askModels(state: Conversation, thread: Thread, run: Run, task: Task) {
+    const agent = this.agents.get(run.agent);
     const warn = (message: string) =>
       this.logger.warn({ conversation_id: state.id, turn_id: thread.turnId }, message);
     const startTry = agent.skipHistory ? () => () => {} : broadcaster(this.log, { state, thread, run }, task);
     const call = new StepCall({
       agent,
       context: contextOf(state, thread, run, agent.compact),
+      instructions: once(() => agent.instructions(threadContext(state, thread))),
       startTry,
       warn,
     });
     const ask = async (priced: PricedModel, signal: AbortSignal) => {
-      const tools = await this.offeredTools(agent, thread, run);
+      const tools = await this.offeredTools(agent, state, thread, run);
       const window = state.windows.get(windowKey(run.agent, priced.model.name));
       return this.outcomeOf(
         agent,
@@ -73,18 +92,14 @@ export class StepPerformer {
       if (!next || !callsForFallback(ending)) break;
       warn(`The model "${priced.model.name}" gave no answer, so "${next.model.name}" is asked.`);
     }
-    if (!ending || ('cutShort' in ending && ending.cutShort === 'aborted')) return;
-
-    const outcome =
-      'value' in ending ? ending.value : { failure: this.failureOf(ending, agent, task), spent: call.spent };
-    const recorded = await journal.commit((current) =>
-      settleStep(current, run, outcome, { engineId, now: Date.now(), rules: this.agents.rules }),
-    );
-    if (recorded) task.partialText = undefined;
+    // Before the step is stored, so that a crash between the two cannot leave a stored step uncounted.
+    await this.budgets.charge(ownerIn(state), call.spent);
+    if (!ending || ('cutShort' in ending && ending.cutShort === 'aborted')) return undefined;
+    return 'value' in ending ? ending.value : { failure: this.failureOf(ending, agent, task), spent: call.spent };
   }
 
-  private async offeredTools(agent: Agent, thread: Thread, run: Run) {
-    return [...(await agent.tools()).values()].filter(
+  private async offeredTools(agent: Agent, state: Conversation, thread: Thread, run: Run) {
+    return [...(await agent.tools(threadContext(state, thread))).values()].filter(
       ({ name, execute }) => isGranted(thread, name) && (execute || mayDelegate(run, this.agents.rules)),
     );
   }
@@ -125,6 +140,10 @@ export class StepPerformer {
       );
     const { error } = ending;
     if (error instanceof McpUnavailableError) return failure('mcp_unavailable', error.message);
+    if (error instanceof InstructionsError) {
+      const public_error = publicErrorOf(error.cause, this.agents.redact);
+      return { ...failure('instructions_error', error.message), public_error };
+    }
     const finish_reason =
       error instanceof ModelError && error.kind === 'filtered' ? 'content-filter' : undefined;
     return { ...failure('model_error', `The model failed: ${messageOf(error)}`), finish_reason };

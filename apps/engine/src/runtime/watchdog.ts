@@ -8,6 +8,7 @@ import { Missions } from '@threadlog/missions';
 import { keepRunning, logText, Readiness } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
+import { ownerIn } from '../core/identity';
 import { needOf } from '../core/plan';
 import { engineId } from './identity';
 import type { Journal } from './journal';
@@ -99,8 +100,7 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
 
     // A new leader may answer with an older event, and such a state says nothing about this wake-up.
     if (journal.position.sequence < wakeUp.sequence) return wakeUp.comeBackIn(RECHECK_STALE_MS);
-    const { erased, userId = '' } = journal.state;
-    if (erased) await this.missions.forget(userId, conversationId);
+    if (journal.state.erased) await this.missions.store.delete(ownerIn(journal.state), conversationId);
     const left = need();
     if (left.kind === 'nothing' || isSuperseded()) wakeUp.done();
     else

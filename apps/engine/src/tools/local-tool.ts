@@ -1,12 +1,13 @@
 import { messageOf } from '@threadlog/service';
 import type { CheckedTool } from '../config/schema';
 import { argumentSchema } from './argument-schema';
+import { gatePolicy } from './gate-policy';
 import type { Tool } from './tool';
 
 type Arguments = Record<string, unknown>;
 
 export async function localTool(name: string, config: CheckedTool): Promise<Tool> {
-  const { description, idempotent, timeoutMs, approval, execute } = config;
+  const { description, idempotent, timeoutMs, execute } = config;
   return {
     name,
     description,
@@ -14,14 +15,9 @@ export async function localTool(name: string, config: CheckedTool): Promise<Tool
     timeoutMs,
     source: { tool_type: 'local' },
     ...(await argumentSchema(config.parameters)),
-    needsApproval: approvalCheck(approval),
+    ...gatePolicy(config),
     execute: async (input, { context }) => asText(await execute(input as Arguments, context)),
   };
-}
-
-export function approvalCheck(approval: CheckedTool['approval']): Tool['needsApproval'] {
-  return async (input) =>
-    typeof approval === 'function' ? Boolean(await approval(input as Arguments)) : approval;
 }
 
 function asText(result: unknown): string {

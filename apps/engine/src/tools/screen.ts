@@ -1,7 +1,10 @@
+import type { ThreadContext } from '@threadlog/sdk';
 import { messageOf } from '@threadlog/service';
 import { isObject } from '@threadlog/turn';
-import type { Agent } from '../config/agents';
+import type { Agents } from '../config/agents';
 import type { ArgumentsToRun, Screening } from '../core/actions';
+import type { Action } from '../core/state';
+import { publicErrorOf } from './public-error';
 import type { Tool } from './tool';
 
 export interface Screened {
@@ -12,14 +15,15 @@ export interface Screened {
 
 /** Looks a call's tool up, checks its arguments and asks whether it needs approval. It runs nothing. */
 export async function screen(
-  agent: Agent | undefined,
-  name: string,
+  agents: Agents,
+  { agent, call: { action_name: name } }: Action,
   given: ArgumentsToRun,
+  context: ThreadContext,
 ): Promise<Screened> {
   try {
-    const tool = (await agent?.tools())?.get(name);
+    const tool = (await agents.find(agent)?.tools(context))?.get(name);
     if (!tool) return { screening: { reason: 'unknown_tool', error: `There is no tool named "${name}".` } };
-    const { source, description, idempotent } = tool;
+    const { source, description, idempotent, approvers } = tool;
     const invalid = (error: string): Screened => ({
       screening: { reason: 'invalid_arguments', error, source },
     });
@@ -32,13 +36,14 @@ export async function screen(
     // The tool gets a copy, so that what it does to its arguments cannot change the thread's state.
     const checked = await tool.check(structuredClone(args.value));
     if ('problem' in checked) return invalid(checked.problem);
-    const needsApproval = await tool.needsApproval(checked.value);
+    const needsApproval = await tool.needsApproval(checked.value, context);
     const screening = {
       arguments: args.value,
       source,
       description,
       idempotent,
       needsApproval,
+      approvers,
       delegates: !tool.execute,
     };
     return { screening, tool, input: checked.value };
@@ -47,6 +52,7 @@ export async function screen(
       screening: {
         reason: 'error',
         error: `The call could not be checked, and was not run: ${messageOf(error)}`,
+        public_error: publicErrorOf(error, agents.redact),
       },
     };
   }

@@ -1,12 +1,15 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
+import type { Caller } from '@threadlog/events';
 import type { Missions } from '@threadlog/missions';
-import type { ToolContext } from '@threadlog/sdk';
+import type { ThreadContext, ToolContext } from '@threadlog/sdk';
 import type { ParsedArguments } from '@threadlog/turn';
 import type { ToolSource } from '../core/actions';
 import type { Message } from '../core/messages';
 
 export interface Invocation {
   context: ToolContext;
+  /** Who the thread acts as. */
+  caller: Caller;
   agent: string;
   grantedTools?: readonly string[];
   /** The missions whose firings led to this thread. */
@@ -27,7 +30,8 @@ export interface Tool {
   isVerbatim?: boolean;
   /** Gives the value to run with, which a schema may have transformed. */
   check(args: unknown): Promise<ParsedArguments>;
-  needsApproval(input: unknown): Promise<boolean>;
+  needsApproval(input: unknown, context: ThreadContext): Promise<boolean>;
+  approvers?: string[];
   /** Absent for a member agent, whose run the engine carries out itself. */
   execute?: (input: unknown, invocation: Invocation) => Promise<string>;
 }

@@ -1,0 +1,22 @@
+import type { Caller, Claims, Owner, Person } from '@threadlog/events';
+import type { Identity, ThreadContext } from '@threadlog/sdk';
+import type { Conversation, Thread } from './state';
+
+const NO_CLAIMS: Claims = { roles: [], context: {} };
+
+export const ownerIn = ({ owner }: Conversation): Owner => owner ?? { userId: '' };
+
+/** A copy each time, since the config's code may change what it is given. */
+export function identityOf({ userId, tenant }: Person, claims = NO_CLAIMS): Identity {
+  return { userId, tenant, ...structuredClone(claims) };
+}
+
+export function threadContext(conversation: Conversation, { endUser }: Thread): ThreadContext {
+  return { ...identityOf(ownerIn(conversation), endUser), conversationId: conversation.id };
+}
+
+/** Who a thread acts as when it sends something itself. It never has more rights than whoever began it. */
+export function threadCaller(conversation: Conversation, { endUser }: Thread): Caller {
+  const { userId, tenant } = ownerIn(conversation);
+  return { userId, tenant, admin: false, endUser };
+}

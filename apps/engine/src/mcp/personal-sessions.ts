@@ -1,0 +1,57 @@
+import { LRUCache } from 'lru-cache';
+import type { ThreadContext } from '@threadlog/sdk';
+import type { CheckedMcpServer, McpHeaders } from '../config/schema';
+import { McpServer } from './server';
+
+const MOST_SESSIONS = 1000;
+const IDLE_MS = 5 * 60_000;
+const WARNING_PAUSE_MS = 60_000;
+
+/**
+ * The sessions of a server whose headers depend on the user. A server may tie a session to the headers that opened it,
+ * so each context has its own, with its own list of tools.
+ */
+export class PersonalSessions {
+  private warn: (message: string) => void = () => {};
+  private readonly recentWarnings = new LRUCache<string, true>({ max: 1000, ttl: WARNING_PAUSE_MS });
+  private readonly sessions = new LRUCache<string, McpServer>({
+    max: MOST_SESSIONS,
+    ttl: IDLE_MS,
+    ttlAutopurge: true,
+    updateAgeOnGet: true,
+    dispose: (session) => session.retire(),
+  });
+
+  constructor(
+    private readonly name: string,
+    private readonly options: CheckedMcpServer,
+    private readonly headersFor: Extract<McpHeaders, (context: never) => unknown>,
+  ) {}
+
+  start(warn: (message: string) => void): void {
+    this.warn = warn;
+  }
+
+  sessionFor({ userId, tenant, roles, context, conversationId }: ThreadContext): McpServer {
+    const own = structuredClone({ userId, tenant, roles, context, conversationId });
+    const key = JSON.stringify(own);
+    const known = this.sessions.get(key);
+    if (known) return known;
+    const address = { url: this.options.url ?? '', headers: () => this.headersFor(structuredClone(own)) };
+    const session = new McpServer(this.name, address, [this.options]);
+    this.sessions.set(key, session);
+    session.start((message) => this.warnSparingly(message));
+    return session;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.sessions.values()].map((session) => session.close()));
+  }
+
+  /** Every session would otherwise repeat what is wrong with the server's list. */
+  private warnSparingly(message: string): void {
+    if (this.recentWarnings.has(message)) return;
+    this.recentWarnings.set(message, true);
+    this.warn(message);
+  }
+}
