@@ -2,6 +2,7 @@ import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { checkDatabaseIfUp } from '@threadlog/history';
 import { createApplication, openLog, serve } from '@threadlog/host';
 import type { RunningService, ServiceContext } from '@threadlog/host';
+import { warningAbout } from './auth/jwt-settings';
 import { gatewayModule } from './gateway.module';
 import { acceptJsonOnly, BODY_LIMIT_BYTES } from './http/body';
 import { protectBrowsers } from './http/browsers';
@@ -13,6 +14,8 @@ export { adminToken } from './settings';
 
 export async function startGateway(context: ServiceContext): Promise<RunningService> {
   const settings = new GatewaySettings(context.env);
+  const warning = settings.jwt && warningAbout(settings.jwt);
+  if (warning) context.logger.warn(warning);
   await checkDatabaseIfUp(settings.databaseUrl);
   const log = await openLog(settings.log, context);
   const adapter = new FastifyAdapter({ bodyLimit: BODY_LIMIT_BYTES });

@@ -10,11 +10,14 @@ import {
   SettingError,
 } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
+import { jwtSettings } from './auth/jwt-settings';
+import type { JwtSettings } from './auth/jwt-settings';
 
 export class GatewaySettings {
   readonly log: LogSettings;
   readonly databaseUrl: string;
   readonly adminToken: string;
+  readonly jwt?: JwtSettings;
   /** Messages per user per minute, or 0 for no limit. */
   readonly rateLimit: number;
   readonly corsOrigins: string[];
@@ -27,6 +30,7 @@ export class GatewaySettings {
     this.log = logSettings(env);
     this.databaseUrl = databaseUrl(env);
     this.adminToken = adminToken(env);
+    this.jwt = jwtSettings(env);
     this.rateLimit = integerSetting(env, 'THREADLOG_RATE_LIMIT', 600, 0, 1_000_000_000);
     this.corsOrigins = corsOrigins(env);
     this.servesV1Page = flagSetting(env, 'THREADLOG_V1_PAGE');

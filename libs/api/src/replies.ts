@@ -101,7 +101,7 @@ export const TurnState = z.object({
 });
 
 export const ConversationState = z.object({
-  conversation: Thread.extend({ user_id: text }),
+  conversation: Thread.extend({ user_id: text, tenant: text.optional() }),
   turns: z.array(TurnState).describe('Oldest first. Queued ones come last, on the first page only.'),
   gates: z.array(PendingGate).describe('Those that are open, oldest first.'),
   ...spend,
@@ -128,7 +128,8 @@ export const Stats = z.object({
     z.object({ tool_name: text, ...toolUse, error_rate: z.number(), p50_ms: duration, p95_ms: duration }),
   ),
   models: z.array(modelUse.extend({ provider: text, model: text })),
-  users: z.array(modelUse.extend({ user_id: text })),
+  users: z.array(modelUse.extend({ user_id: text, tenant: text.optional() })),
+  tenants: z.array(modelUse.extend({ tenant: text })).optional().describe('Absent if no tenant has spent anything.'),
   days: z
     .array(modelUse.extend({ day: text, ...toolUse }))
     .describe('In UTC, oldest first, without idle ones.'),
@@ -152,6 +153,7 @@ export const SystemStatus = z.object({
 export const Mission = z.object({
   id,
   user_id: text,
+  tenant: text.optional(),
   thread_id: id.describe('The conversation that its messages go to.'),
   name: text,
   goal: text,
@@ -159,7 +161,7 @@ export const Mission = z.object({
   timezone: text,
   agent: text.nullable(),
   tools: z.array(text).nullable(),
-  status: z.enum(['active', 'completed']),
+  status: z.enum(['active', 'paused', 'completed']),
   created_at: time,
   next_fire_at: time.nullable(),
   last_fired_at: time.nullable(),
@@ -179,5 +181,11 @@ export const Receipt = z.object({
   appended: count,
 });
 export const Count = z.object({ count });
-export const Me = z.object({ user_id: text, admin: flag });
+export const Me = z.object({
+  user_id: text,
+  admin: flag,
+  end_user: flag.optional().describe('Present, with `roles`, for an end user.'),
+  tenant: text.optional(),
+  roles: z.array(text).optional(),
+});
 export const Agents = z.object({ names: z.array(text), default: text.nullable() });

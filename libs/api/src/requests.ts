@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { LIMITS } from '@threadlog/events';
 import {
   flag,
   jsonObject,
@@ -12,6 +13,9 @@ import {
   uuid,
 } from './fields';
 
+const reason = text
+  .meta({ maxLength: LIMITS.reasonCharacters })
+  .describe('Why. It is stored with the decision, and the model is told.');
 const tools = textList.optional().describe('The only tools that the thread may call.');
 const unsupported = z
   .unknown()
@@ -30,7 +34,7 @@ export const MessageDto = z.object({
 export const SendDto = MessageDto.extend({ thread_id: uuid.optional() });
 export const StopDto = z.object({ thread_id: uuid });
 
-const gate = z.object({ request_id: uuid, thread_id: uuid.optional() });
+const gate = z.object({ request_id: uuid, thread_id: uuid.optional(), reason: reason.optional() });
 export const ApprovalDto = gate.extend({ action: oneOf(['approve', 'always', 'deny']) });
 export const ResolveGateDto = gate.extend({
   resolution: oneOf(['approved', 'denied', 'cancelled']),
@@ -54,10 +58,19 @@ export const CreateMissionDto = z.object({
   tools,
 });
 
+const { cron, agent } = CreateMissionDto.shape;
+/** A null clears a field. */
+export const EditMissionDto = CreateMissionDto.partial().extend({
+  cron: cron.nullable(),
+  agent: agent.nullable(),
+  tools: tools.nullable(),
+});
+
 const cursor = text.optional().describe('The `next_cursor` of the page before.');
 export const PageQuery = z.object({ limit: queryNumber(1, 1000).optional(), cursor });
 /** `since` is included, and `until` is not. */
 export const PeriodQuery = z.object({ since: queryTime.optional(), until: queryTime.optional() });
+export const StatsQuery = PeriodQuery.extend({ tenant: text.optional() });
 export const GatesQuery = PageQuery.extend({ thread_id: uuid.optional() });
 export const EventPageQuery = PageQuery.extend({
   turn_id: uuid.optional(),

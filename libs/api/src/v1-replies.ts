@@ -23,6 +23,21 @@ export const PendingGate = z.object({
   call_id: text,
   agent_chain: z.array(text),
   expires_at: time,
+  approvers: z
+    .array(text)
+    .optional()
+    .describe("It waits for someone with one of these roles, and not for the conversation's owner."),
+});
+
+/** The further fields are there for a gate that has approvers. */
+export const ListedGate = PendingGate.extend({
+  may_decide: flag.optional().describe('Whether the caller may answer it.'),
+  user_id: text.optional().describe('Who asks.'),
+  tenant: text.optional(),
+  messages: z
+    .array(z.object({ role: z.enum(['user', 'assistant']), content: text }))
+    .optional()
+    .describe('The last turns up to the one that waits, oldest first, with long texts cut.'),
 });
 
 const turnStart = z.object({
@@ -66,7 +81,7 @@ export const HistoryPage = z.object({
   in_progress: turnStart.optional(),
 });
 
-export const PendingGates = listOf(PendingGate);
+export const PendingGates = listOf(ListedGate);
 export const Accepted = z.object({ message_id: id, status: z.literal('accepted') });
 export const Resolved = z.object({ success: z.literal(true), message: text });
 export const Stopped = z.object({ stopped: flag });

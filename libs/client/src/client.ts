@@ -5,7 +5,7 @@ import { flatEvents } from './flat-events';
 import { readFrames, resumable } from './streams';
 import type { StreamOptions } from './streams';
 import { GatewayError, request } from './transport';
-import type { ClientOptions, GatewayRequest } from './transport';
+import type { Connection, GatewayRequest, Method } from './transport';
 import type {
   AgentStep,
   AgentStepFrame,
@@ -16,7 +16,6 @@ import type {
   Listing,
   LiveItem,
   LoggedEvent,
-  PendingGate,
   Stats,
   SystemStatus,
   TextDelta,
@@ -42,6 +41,8 @@ export interface GateDecision {
   always?: boolean;
   /** Replaces the model's arguments. */
   arguments?: object;
+  /** Why. The model is told. */
+  reason?: string;
 }
 
 type Paging = Shape<'PageQuery'>;
@@ -59,7 +60,7 @@ const message = (id: string) => `/api/messages/${encodeURIComponent(id)}`;
 
 /** The gateway's HTTP API. Any answer but a success throws a GatewayError. */
 export class GatewayClient {
-  constructor(private readonly options: ClientOptions) {}
+  constructor(private readonly options: Connection) {}
 
   me(): Promise<Shape<'Me'>> {
     return this.json('GET', '/api/me');
@@ -97,7 +98,7 @@ export class GatewayClient {
     return this.json('GET', '/api/chat/history', { query: { thread_id: threadId, ...page } });
   }
 
-  gates({ threadId, ...page }: { threadId?: string } & Paging = {}): Promise<Listing<PendingGate>> {
+  gates({ threadId, ...page }: { threadId?: string } & Paging = {}): Promise<Listing<Shape<'ListedGate'>>> {
     return this.json('GET', '/api/gates', { query: { thread_id: threadId, ...page } });
   }
 
@@ -120,6 +121,7 @@ export class GatewayClient {
     return this.json('GET', `${conversation(threadId)}/log`, { query: { turn_id: turnId, ...page } });
   }
 
+  /** For an end user, it only hides the conversation from them. */
   async erase(threadId: string): Promise<void> {
     await (await this.request('DELETE', conversation(threadId))).text();
   }
@@ -160,7 +162,7 @@ export class GatewayClient {
   }
 
   /** Of the last 30 days by default. */
-  stats(period: Shape<'PeriodQuery'> = {}): Promise<Stats> {
+  stats(period: Shape<'StatsQuery'> = {}): Promise<Stats> {
     return this.json('GET', '/api/stats', { query: { ...period } });
   }
 
@@ -210,7 +212,7 @@ export class GatewayClient {
   }
 
   /** Any other route, with this client's token. */
-  request(method: 'GET' | 'POST' | 'DELETE', path: string, details?: GatewayRequest): Promise<Response> {
+  request(method: Method, path: string, details?: GatewayRequest): Promise<Response> {
     return request(this.options, method, path, details);
   }
 
@@ -234,7 +236,7 @@ export class GatewayClient {
   }
 
   private async json<Reply>(
-    method: 'GET' | 'POST' | 'DELETE',
+    method: Method,
     path: string,
     details?: GatewayRequest,
   ): Promise<Reply> {

@@ -1,9 +1,11 @@
 import { Controller, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
 import type { Shape } from '@threadlog/api';
 import { EventLog, positionOf } from '@threadlog/event-log';
+import { ownerOf } from '@threadlog/events';
 import type { Caller, Draft } from '@threadlog/events';
-import { findRows, placeOfMessage, rowsWhere, storableText } from '@threadlog/history';
-import type { RowSearch, Table } from '@threadlog/history';
+import { findRows, ownedBy, placeOfMessage, publicExecution, rowsWhere, storableText } from '@threadlog/history';
+import type { ExecutionRow, RowSearch, Table } from '@threadlog/history';
+import { NotForEndUsers } from '../auth/auth.guard';
 import { Conversations } from '../conversations/conversations';
 import { Tables } from '../conversations/tables';
 import type { Query } from '../conversations/tables';
@@ -15,6 +17,8 @@ import { agentStep, toolExecution } from './present';
 const EMPTY = { items: [], next_cursor: null };
 const REMOVAL_TRIES = 20;
 const PAGED = { takes: 'PageQuery', gives: 'ToolExecutions' } as const;
+
+const shownTo = ({ endUser }: Caller, row: ExecutionRow) => toolExecution(endUser ? publicExecution(row) : row);
 
 /** Tool executions and member runs. They are read from the tables, and removed by an event. */
 @Controller()
@@ -31,10 +35,10 @@ export class ExecutionsController {
   })
   search({ caller, fields }: Input<'ExecutionsQuery'>) {
     const { tool, agent, type, success, since, until } = fields;
-    const user_id = caller.admin ? undefined : caller.userId;
     const named = { tool_name: tool && storableText(tool), agent_id: agent && storableText(agent) };
-    return this.list(fields, {
-      where: { user_id, ...named, tool_type: type, success },
+    return this.list(caller, fields, {
+      where: { ...named, tool_type: type, success },
+      only: caller.admin ? undefined : ownedBy(caller),
       since,
       until,
       newestFirst: true,
@@ -47,7 +51,7 @@ export class ExecutionsController {
   async whole({ caller, id }: Input) {
     const row = await this.execution(caller, id);
     const output_result = row.output_ref ? await this.log.bodies.get(row.output_ref) : row.output_result;
-    return toolExecution({ ...row, output_result, output_ref: null });
+    return shownTo(caller, { ...row, output_result, output_ref: null });
   }
 
   @Route(
@@ -57,13 +61,13 @@ export class ExecutionsController {
   )
   async ofConversation({ caller, id, fields }: Input<'PageQuery'>) {
     await this.tables.head(caller, id);
-    return this.list(fields, { where: { conversation_id: id } });
+    return this.list(caller, fields, { where: { conversation_id: id } });
   }
 
   @Route('GET /api/messages/:id/tool-executions', "The tool executions of a message's turn", PAGED)
   async ofMessage({ caller, id, fields }: Input<'PageQuery'>) {
     const ofTurn = await this.turnOfMessage(caller, id);
-    return ofTurn ? this.list(fields, ofTurn) : EMPTY;
+    return ofTurn ? this.list(caller, fields, ofTurn) : EMPTY;
   }
 
   @Route('GET /api/messages/:id/steps', "The member runs of a message's turn", {
@@ -81,6 +85,7 @@ export class ExecutionsController {
   }
 
   @Route('DELETE /api/tool-executions/:id', 'Remove a tool execution from the tables', { gives: 'Count' })
+  @NotForEndUsers()
   async removeOne({ caller, id }: Input) {
     const { conversation_id, call_id } = await this.execution(caller, id);
     const data = { call_ids: [call_id], removed_by: caller.userId };
@@ -91,12 +96,14 @@ export class ExecutionsController {
   @Route('DELETE /api/conversations/:id/tool-executions', "Remove a conversation's tool executions", {
     gives: 'Count',
   })
+  @NotForEndUsers()
   clear({ caller, id }: Input) {
     const draft: Draft = { type: 'ToolExecutionsRemoved', data: { removed_by: caller.userId } };
     return this.remove(caller, draft, 'tool_executions', { conversation_id: id });
   }
 
   @Route('DELETE /api/messages/:id/steps', "Remove the member runs of a message's turn", { gives: 'Count' })
+  @NotForEndUsers()
   async removeSteps({ caller, id }: Input) {
     const { where } = (await this.turnOfMessage(caller, id)) ?? {};
     if (!where) return { count: 0 };
@@ -107,11 +114,11 @@ export class ExecutionsController {
     return this.remove(caller, draft, 'message_steps', where);
   }
 
-  private list(query: Shape<'PageQuery'>, criteria: Omit<RowSearch<'tool_executions'>, 'limit'>) {
+  private list(caller: Caller, query: Shape<'PageQuery'>, criteria: Omit<RowSearch<'tool_executions'>, 'limit'>) {
     return listing(
       query,
       (page) => this.tables.read((db) => findRows(db, 'tool_executions', { ...criteria, ...page })),
-      toolExecution,
+      (row) => shownTo(caller, row),
     );
   }
 
@@ -148,7 +155,7 @@ export class ExecutionsController {
       const head = await this.tables.head(caller, conversationId);
       const count = await this.tables.read((db) => rowsWhere(db, table, where).getCount());
       if (count === 0) return { count };
-      const place = { conversationId, userId: head.event.userid, after: positionOf(head) };
+      const place = { conversationId, ...ownerOf(head.event), after: positionOf(head) };
       const removal = await this.conversations.append({ ...place, draft });
       if (removal === 'conflict') continue;
       // Waiting lets a search that follows miss the rows. The removal stands even if the projector is slow.

@@ -4,6 +4,7 @@ import { userMessageId } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { apiTime, assistantRowId, messageRows, toolCallsRowId } from '@threadlog/history';
 import { endingOf } from '@threadlog/turn';
+import { NotForEndUsers } from '../auth/auth.guard';
 import { PastEvents } from '../conversations/past-events';
 import { Tables } from '../conversations/tables';
 import { takePage } from '../http/paging';
@@ -21,6 +22,7 @@ export class LogController {
     takes: 'EventPageQuery',
     gives: 'LoggedEvents',
   })
+  @NotForEndUsers()
   async log({ caller, id, fields }: Input<'EventPageQuery'>) {
     const { turn_id: turnId, cursor: after = 0, limit = 100 } = fields;
     const head = await this.tables.head(caller, id);

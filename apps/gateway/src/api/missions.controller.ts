@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Controller } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
-import { Missions } from '@threadlog/missions';
+import type { Caller } from '@threadlog/events';
+import { completed, Missions, paused, resumed } from '@threadlog/missions';
 import { RateLimit } from '../auth/rate-limit';
 import { Engines } from '../conversations/engines';
 import { Messages } from '../conversations/messages';
@@ -35,10 +36,8 @@ export class MissionsController {
   })
   async create({ caller, fields, idempotencyKey }: Input<'CreateMissionDto'>) {
     this.rateLimit.take(caller, 'conversation');
-    const { agent } = fields;
-    if (agent !== undefined)
-      await this.engines.send({ type: 'CheckAgent', conversationId: randomUUID(), caller, agent });
-    return this.missions.create(caller.userId, fields, idempotencyKey || undefined);
+    await this.checkAgent(caller, fields.agent);
+    return this.missions.create(caller, fields, idempotencyKey || undefined);
   }
 
   @Route('GET /api/missions', "The caller's missions, oldest first", {
@@ -46,7 +45,7 @@ export class MissionsController {
     gives: 'Missions',
   })
   async list({ caller, fields }: Input<'PageQuery'>) {
-    const missions = await this.missions.list(caller.userId);
+    const missions = await this.missions.list(caller);
     const find = ({ after, limit }: { after?: Keyset; limit: number }) => {
       const later = missions.filter(
         ({ created_at, id }) => !after || created_at + id > after.time + after.id,
@@ -58,19 +57,43 @@ export class MissionsController {
 
   @Route('GET /api/missions/:id', 'Get a mission', { gives: 'Mission' })
   get({ caller, id }: Input) {
-    return this.missions.get(caller.userId, id);
+    return this.missions.get(caller, id);
+  }
+
+  @Route('PATCH /api/missions/:id', 'Edit a mission', { takes: 'EditMissionDto', gives: 'Mission' })
+  async edit({ caller, id, fields }: Input<'EditMissionDto'>) {
+    this.rateLimit.take(caller, 'conversation');
+    const mission = await this.missions.get(caller, id);
+    if (fields.agent !== undefined) await this.checkAgent(caller, fields.agent ?? undefined);
+    return this.missions.edit(mission, fields, caller);
+  }
+
+  @Route('POST /api/missions/:id/pause', 'Keep a mission from firing until it is resumed', { gives: 'Mission' })
+  async pause({ caller, id }: Input) {
+    return this.missions.change(await this.missions.get(caller, id), paused);
+  }
+
+  @Route('POST /api/missions/:id/resume', 'Let a paused mission fire again', { gives: 'Mission' })
+  async resume({ caller, id }: Input) {
+    return this.missions.change(await this.missions.get(caller, id), (mission) => resumed(mission, new Date()));
   }
 
   @Route('POST /api/missions/:id/fire', "Send a mission's goal now", { gives: 'Fired', status: 202, header })
   async fire({ caller, id, idempotencyKey }: Input) {
     this.rateLimit.take(caller, 'firing');
-    const mission = await this.missions.get(caller.userId, id);
-    const message_id = await this.missions.fire(mission, idempotencyKey);
+    const mission = await this.missions.get(caller, id);
+    const message_id = await this.missions.fire({ mission, endUser: caller.endUser }, idempotencyKey);
     return { message_id, thread_id: mission.thread_id, status: 'accepted' as const };
   }
 
   @Route('POST /api/missions/:id/complete', 'End a mission for good', { gives: 'Mission' })
   async complete({ caller, id }: Input) {
-    return this.missions.complete(await this.missions.get(caller.userId, id));
+    return this.missions.change(await this.missions.get(caller, id), completed);
+  }
+
+  /** The default agent exists, but an end user may not be admitted to it. */
+  private async checkAgent(caller: Caller, agent: string | undefined): Promise<void> {
+    if (agent !== undefined || caller.endUser)
+      await this.engines.send({ type: 'CheckAgent', conversationId: randomUUID(), caller, agent });
   }
 }

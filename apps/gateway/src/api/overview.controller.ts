@@ -2,7 +2,8 @@ import { Controller, ForbiddenException } from '@nestjs/common';
 import { rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
 import { EventLog } from '@threadlog/event-log';
-import { apiTime, systemStatus, usageStats } from '@threadlog/history';
+import { apiTime, storableText, systemStatus, usageStats } from '@threadlog/history';
+import { Engines } from '../conversations/engines';
 import { Tables } from '../conversations/tables';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
@@ -14,11 +15,12 @@ export class OverviewController {
   constructor(
     private readonly tables: Tables,
     private readonly log: EventLog,
+    private readonly engines: Engines,
   ) {}
 
   @Route('GET /api/me', 'Whose token this is', { gives: 'Me' })
-  me({ caller }: Input) {
-    return { user_id: caller.userId, admin: caller.admin };
+  me({ caller: { userId, admin, tenant, endUser } }: Input) {
+    return { user_id: userId, admin, ...(endUser && { end_user: true, tenant, roles: endUser.roles }) };
   }
 
   @Route('GET /api/profile', "Whose token this is, in v1's form", { gives: 'Profile' })
@@ -27,19 +29,20 @@ export class OverviewController {
   }
 
   @Route('GET /api/agents', 'The agents that a message may name', { gives: 'Agents' })
-  async agents() {
+  async agents({ caller }: Input) {
+    if (caller.endUser) return this.engines.agentsFor(caller);
     return (await this.log.state.get<Shape<'Agents'>>('agents'))?.value ?? { names: [], default: null };
   }
 
-  @Route('GET /api/stats', 'Calls, errors and durations per tool; tokens and cost per model, user and day', {
-    takes: 'PeriodQuery',
+  @Route('GET /api/stats', 'Calls, errors and durations per tool; tokens and cost per model, user, tenant and day', {
+    takes: 'StatsQuery',
     gives: 'Stats',
   })
-  async stats({ caller, fields }: Input<'PeriodQuery'>) {
-    const { until } = fields;
+  async stats({ caller, fields }: Input<'StatsQuery'>) {
+    const { tenant, until } = fields;
     const end = until ? Date.parse(until) : Date.now();
     const since = fields.since ?? rowTime(new Date(Math.max(0, end - DEFAULT_PERIOD_MS)).toISOString());
-    const scope = { userId: caller.admin ? undefined : caller.userId, since, until };
+    const scope = { person: caller.admin ? undefined : caller, tenant: tenant && storableText(tenant), since, until };
     const stats = await this.tables.snapshot((db) => usageStats(db, scope));
     return { since: apiTime(since), until: until ? apiTime(until) : null, ...stats };
   }

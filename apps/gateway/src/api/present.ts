@@ -1,7 +1,10 @@
 import { asShape } from '@threadlog/api';
+import type { Shape } from '@threadlog/api';
 import type { PendingGate, Thread } from '@threadlog/client';
+import { mayDecide } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
 import { apiTime } from '@threadlog/history';
-import type { ConversationSummary, ExecutionRow, GateRow, MemberRunRow } from '@threadlog/history';
+import type { ConversationSummary, ExecutionRow, GateBackground, GateRow, MemberRunRow } from '@threadlog/history';
 import { parseOutput } from '@threadlog/turn';
 
 /** A row with what is worked out from it, for a list or for its turn. */
@@ -22,16 +25,30 @@ export const agentStep = (row: MemberRunRow) =>
 
 /** v1's shape, with the call, the agents that led to it and the expiry added. */
 export function pendingGate(
-  gate: Omit<GateRow, 'turn_id' | 'user_id' | 'resolution' | 'resolved_by' | 'created_at'>,
+  gate: Omit<GateRow, 'turn_id' | 'user_id' | 'resolution' | 'resolved_by' | 'reason' | 'created_at'>,
 ): PendingGate {
   return asShape('PendingGate', {
     ...gate,
     request_id: gate.id,
     thread_id: gate.conversation_id,
     gate_name: 'approval',
-    resume_kind: { Approval: { allow_always: true } },
+    resume_kind: { Approval: { allow_always: gate.approvers === null } },
+    approvers: gate.approvers ?? undefined,
     expires_at: apiTime(gate.expires_at),
   });
+}
+
+export function listedGate(gate: GateRow, background: GateBackground | undefined, caller: Caller): Shape<'ListedGate'> {
+  const pending = pendingGate(gate);
+  if (!background) return pending;
+  const { user_id } = gate;
+  const tenant = background.tenant ?? undefined;
+  const messages = background.turns.flatMap(({ asked, answered }) => [
+    { role: 'user' as const, content: asked },
+    ...(answered ? [{ role: 'assistant' as const, content: answered }] : []),
+  ]);
+  const may_decide = mayDecide(caller, { userId: user_id, tenant }, pending.approvers);
+  return { ...pending, may_decide, user_id, tenant, messages };
 }
 
 export function toThread(summary: ConversationSummary): Thread {

@@ -2,6 +2,7 @@ import { Body, Controller } from '@nestjs/common';
 import { ApiBody } from '@nestjs/swagger';
 import { deriveId } from '@threadlog/events';
 import { parseRequest, readFacts, recordRequest, redactFacts } from '@threadlog/recording';
+import { NotForEndUsers } from '../auth/auth.guard';
 import { RateLimit } from '../auth/rate-limit';
 import { Recorder } from '../conversations/recorder';
 import { jsonSchemaOf } from '../http/openapi';
@@ -22,6 +23,7 @@ export class RecordingController {
     header: 'idempotency-key',
   })
   @ApiBody({ schema: jsonSchemaOf(recordRequest) })
+  @NotForEndUsers()
   record({ caller, id: conversationId, idempotencyKey = '' }: Input, @Body() body: unknown) {
     this.rateLimit.take(caller, 'recording');
     const request = parseRequest(body);

@@ -8,9 +8,10 @@ import {
   historyPage,
   isOpenTurn,
   openGates,
+  publicDetails,
   turnDetails,
 } from '@threadlog/history';
-import type { V1Turn } from '@threadlog/history';
+import type { PageRequest, V1Turn } from '@threadlog/history';
 import { NEW_TURN } from '@threadlog/turn';
 import { Conversations } from '../conversations/conversations';
 import { PastEvents } from '../conversations/past-events';
@@ -42,7 +43,7 @@ export class StateController {
     const before = cursor === undefined ? undefined : readCursor(cursor).time;
     await this.tables.head(caller, id);
     const { head, summary, shown, hasMore, details, gates, totals } = await this.tables.snapshot((db) =>
-      readTables(db, id, limit, before),
+      readTables(db, { conversationId: id, limit, before, isForEndUser: caller.endUser !== undefined }),
     );
     if (!head || !summary) throw new NotFoundException('Thread not found.');
 
@@ -52,7 +53,7 @@ export class StateController {
       : NEW_TURN;
     const oldest = hasMore ? shown[0] : undefined;
     return {
-      conversation: { ...toThread(summary), user_id: summary.user_id },
+      conversation: { ...toThread(summary), user_id: summary.user_id, tenant: head.tenant ?? undefined },
       turns: shown.map((turn) => turnState(id, turn, details, open)),
       gates,
       ...totals,
@@ -62,8 +63,10 @@ export class StateController {
   }
 }
 
-async function readTables(db: EntityManager, conversationId: string, limit: number, before?: string) {
-  const page = await historyPage(db, { conversationId, limit: limit * ROWS_PER_TURN, before });
+/** `limit` counts turns. */
+async function readTables(db: EntityManager, request: PageRequest) {
+  const { conversationId, limit, isForEndUser } = request;
+  const page = await historyPage(db, { ...request, limit: limit * ROWS_PER_TURN });
   const wanted = newest(page.turns, limit);
   const details = await turnDetails(
     db,
@@ -80,7 +83,7 @@ async function readTables(db: EntityManager, conversationId: string, limit: numb
     summary: await conversationSummary(db, conversationId),
     shown,
     hasMore: page.hasMore || shown.length < page.turns.length,
-    details,
+    details: isForEndUser ? publicDetails(details) : details,
     gates: (await listing({ limit: MAX_GATES }, findGates, pendingGate)).items,
     totals: await conversationTotals(db, conversationId),
   };

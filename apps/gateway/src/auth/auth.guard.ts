@@ -1,16 +1,22 @@
-import { applyDecorators, Injectable, SetMetadata, UnauthorizedException } from '@nestjs/common';
+import { applyDecorators, ForbiddenException, Injectable, SetMetadata, UnauthorizedException } from '@nestjs/common';
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
-import { ApiSecurity } from '@nestjs/swagger';
+import { ApiResponse, ApiSecurity } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { IS_PUBLIC } from '@threadlog/host';
+import { actingFor } from './acting-for';
 import { Authenticator } from './authenticator';
 
 const QUERY_TOKEN = 'threadlog:query-token';
+const INTERNAL = 'threadlog:internal';
 
 /** For streams only: a browser's EventSource cannot send a header. */
 export const AcceptsQueryToken = () =>
   applyDecorators(SetMetadata(QUERY_TOKEN, true), ApiSecurity('bearer'), ApiSecurity('query'));
+
+/** For a route that shows internals, or changes the record of what happened. */
+export const NotForEndUsers = () =>
+  applyDecorators(SetMetadata(INTERNAL, true), ApiResponse({ status: 403, description: 'For an end user.' }));
 
 function headerToken(request: FastifyRequest): string | undefined {
   return /^bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
@@ -36,9 +42,11 @@ export class AuthGuard implements CanActivate {
     if (isMarked(IS_PUBLIC)) return true;
     const request = context.switchToHttp().getRequest<FastifyRequest>();
     const token = isMarked(QUERY_TOKEN) ? tokenOf(request) : headerToken(request);
-    request.caller = token ? await this.authenticator.identify(token) : undefined;
-    if (!request.caller)
-      throw new UnauthorizedException('Send a valid token as "Authorization: Bearer <token>".');
+    const holder = token ? await this.authenticator.identify(token) : undefined;
+    if (!holder) throw new UnauthorizedException('Send a valid token as "Authorization: Bearer <token>".');
+    request.caller = actingFor(holder.caller, request.headers);
+    request.tokenExpiresAt = holder.expiresAt;
+    if (request.caller.endUser && isMarked(INTERNAL)) throw new ForbiddenException('This route is not open to end users.');
     return true;
   }
 }

@@ -2,12 +2,21 @@ import { Injectable } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { EventLog } from '@threadlog/event-log';
+import { ADMIN_USER } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { hasHash, tokenHash, tokenIdOf, Tokens } from '@threadlog/service';
 import type { StoredToken } from '@threadlog/service';
 import { GatewaySettings } from '../settings';
+import { JwtVerifier } from './jwt-verifier';
 
-const ADMIN: Caller = { userId: 'admin', admin: true };
+/** Whose token it is. */
+export interface Holder {
+  caller: Caller;
+  /** In milliseconds since 1970. */
+  expiresAt?: number;
+}
+
+const ADMIN: Holder = { caller: { userId: ADMIN_USER, admin: true } };
 
 /** A revocation is announced, and takes effect at once. This bounds the delay for a gateway that missed the word. */
 const RECHECK_MS = 5000;
@@ -16,6 +25,7 @@ const RECHECK_MS = 5000;
 export class Authenticator implements OnModuleDestroy {
   private readonly tokens: Tokens;
   private readonly adminHash: string;
+  private readonly jwts?: JwtVerifier;
   private readonly lookups = new LRUCache<string, Promise<StoredToken | undefined>>({
     max: 10_000,
     ttl: RECHECK_MS,
@@ -30,15 +40,17 @@ export class Authenticator implements OnModuleDestroy {
   constructor(log: EventLog, settings: GatewaySettings) {
     this.tokens = new Tokens(log);
     this.adminHash = tokenHash(settings.adminToken);
+    this.jwts = settings.jwt && new JwtVerifier(settings.jwt);
     log.signals.onAnnouncement('token-revoked', (id) => this.check(id));
   }
 
-  async identify(token: string): Promise<Caller | undefined> {
+  async identify(token: string): Promise<Holder | undefined> {
     if (hasHash(token, this.adminHash)) return ADMIN;
     const id = tokenIdOf(token);
-    const stored = id === undefined ? undefined : await this.lookUp(id);
+    if (id === undefined) return this.jwts?.verify(token);
+    const stored = await this.lookUp(id);
     return stored && hasHash(token, stored.sha256)
-      ? { userId: stored.user_id, admin: stored.admin }
+      ? { caller: { userId: stored.user_id, admin: stored.admin } }
       : undefined;
   }
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { HttpException, HttpStatus, Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { EventLog, userToken } from '@threadlog/event-log';
+import { personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { GatewaySettings } from '../settings';
 
@@ -52,11 +53,11 @@ export class RateLimit {
   }
 
   /** Counts one request, or throws a 429. */
-  take({ userId }: Caller, budget: Budget): void {
+  take(caller: Caller, budget: Budget): void {
     if (this.limit === 0) return;
     const { times, counted, topic } = BUDGETS[budget];
     const limit = this.limit * times;
-    const user = userToken(userId);
+    const user = userToken(personKey(caller));
     const recent = this.recent(topic, user);
     const blocking = recent.at(-limit);
     if (blocking !== undefined) {

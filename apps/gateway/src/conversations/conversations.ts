@@ -1,12 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { Injectable, NotFoundException } from '@nestjs/common';
-import { EventLog, isTombstone, START, userToken } from '@threadlog/event-log';
+import { Injectable, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
+import { EventLog, isTombstone, positionOf, START, userToken } from '@threadlog/event-log';
 import type { Append, StoredEvent } from '@threadlog/event-log';
-import { deriveId } from '@threadlog/events';
-import type { Caller } from '@threadlog/events';
+import { belongsTo, deriveId, maySee, ownerOf, personKey, personOf } from '@threadlog/events';
+import type { Caller, Owner, Person } from '@threadlog/events';
 
 /** A request waits out a leader election, but not an outage. */
 export const REQUEST_PATIENCE = { patienceMs: 8000 };
+
+const HIDING_TRIES = 50;
+
+export const isOwnHead = (head: StoredEvent, person: Person) => !isTombstone(head) && belongsTo(ownerOf(head.event), person);
+
+export const threadNotFound = () => new NotFoundException('Thread not found.');
 
 /** Which conversations exist and whose they are. All of it comes from the log, so none of it lags. */
 @Injectable()
@@ -17,57 +23,70 @@ export class Conversations {
   async head(caller: Caller, conversationId: string): Promise<StoredEvent> {
     const head = await this.visibleHead(caller, conversationId);
     if (head) return head;
-    throw new NotFoundException('Thread not found.');
+    throw threadNotFound();
   }
 
-  async visibleHead(caller: Caller, conversationId: string): Promise<StoredEvent | undefined> {
+  visibleHead(caller: Caller, conversationId: string): Promise<StoredEvent | undefined> {
+    return this.headIf(conversationId, (owner) => maySee(caller, owner));
+  }
+
+  async headIf(conversationId: string, isAllowed: (owner: Owner) => boolean): Promise<StoredEvent | undefined> {
     const head = await this.log.head(conversationId, REQUEST_PATIENCE);
-    return head && !isTombstone(head) && (caller.admin || head.event.userid === caller.userId)
-      ? head
-      : undefined;
+    return head && !isTombstone(head) && isAllowed(ownerOf(head.event)) ? head : undefined;
+  }
+
+  /** Takes a conversation out of its owner's view. A thread that is open goes on. */
+  async hide(caller: Caller, conversationId: string): Promise<StoredEvent> {
+    for (let tries = 0; tries < HIDING_TRIES; tries++) {
+      const head = await this.head(caller, conversationId);
+      const place = { conversationId, ...ownerOf(head.event), hidden: true, after: positionOf(head) };
+      const hidden = await this.append({ ...place, draft: { type: 'ConversationHidden', data: {} } });
+      if (hidden !== 'conflict') return hidden;
+    }
+    throw new ServiceUnavailableException('The conversation kept changing, and was not deleted. Try again.');
   }
 
   /** Starts a conversation, and makes it the user's active one. */
-  async start(userId: string): Promise<StoredEvent> {
-    const started = await this.ensure(userId, randomUUID(), 'thread');
-    await this.log.state.put(activeKey(userId), started.conversationId);
+  async start(person: Person): Promise<StoredEvent> {
+    const started = await this.ensure(person, randomUUID(), 'thread');
+    await this.log.state.put(activeKey(person), started.conversationId);
     return started;
   }
 
-  assistant(userId: string): Promise<StoredEvent> {
-    return this.lasting(userId, (generation) => deriveId('assistant', userId, generation), 'assistant');
+  assistant(person: Person): Promise<StoredEvent> {
+    return this.lasting(person, (generation) => deriveId('assistant', personKey(person), generation), 'assistant');
   }
 
   /**
-   * The head of a conversation whose id is derived, created if need be. An erased id never returns.
+   * The head of a conversation whose id is derived, created if need be. An erased or hidden id never returns.
    * Anyone can work such an id out and record under it first, so another user's is passed over too.
    */
   async lasting(
-    userId: string,
+    person: Person,
     idOf: (generation: number) => string,
     threadType: string,
   ): Promise<StoredEvent> {
     for (let generation = 0; ; generation++) {
-      const head = await this.ensure(userId, idOf(generation), threadType);
-      if (!isTombstone(head) && head.event.userid === userId) return head;
+      const head = await this.ensure(person, idOf(generation), threadType);
+      if (isOwnHead(head, person)) return head;
     }
   }
 
-  async activeId(userId: string): Promise<string | undefined> {
-    const id = (await this.log.state.get<string>(activeKey(userId)))?.value;
+  async activeId(person: Person): Promise<string | undefined> {
+    const id = (await this.log.state.get<string>(activeKey(person)))?.value;
     const head = id === undefined ? undefined : await this.log.head(id, REQUEST_PATIENCE);
-    return head && !isTombstone(head) ? id : undefined;
+    return head && isOwnHead(head, person) ? id : undefined;
   }
 
   /** Where a message that names no conversation goes. A retry goes where the first try went. */
-  async defaultId(userId: string, idempotencyKey?: string): Promise<string> {
-    let id = await this.activeId(userId);
+  async defaultId(person: Person, idempotencyKey?: string): Promise<string> {
+    let id = await this.activeId(person);
     if (id === undefined) {
-      id = (await this.assistant(userId)).conversationId;
-      await this.log.state.put(activeKey(userId), id);
+      id = (await this.assistant(person)).conversationId;
+      await this.log.state.put(activeKey(person), id);
     }
     if (idempotencyKey === undefined) return id;
-    return this.log.state.putIfAbsent(`sent.${deriveId(userId, idempotencyKey)}`, id);
+    return this.log.state.putIfAbsent(`sent.${deriveId(personKey(person), idempotencyKey)}`, id);
   }
 
   append(request: Omit<Append, 'source'>, source: Append['source'] = 'gateway') {
@@ -75,15 +94,15 @@ export class Conversations {
   }
 
   /** The conversation's head, which is a new ConversationStarted if it had none. */
-  async ensure(userId: string, conversationId: string, threadType: string): Promise<StoredEvent> {
+  async ensure(person: Person, conversationId: string, threadType: string): Promise<StoredEvent> {
     for (;;) {
       const head = await this.log.head(conversationId, REQUEST_PATIENCE);
       if (head) return head;
       const draft = { type: 'ConversationStarted', data: { thread_type: threadType } } as const;
-      const started = await this.append({ conversationId, userId, after: START, draft });
+      const started = await this.append({ conversationId, ...personOf(person), after: START, draft });
       if (started !== 'conflict') return started;
     }
   }
 }
 
-const activeKey = (userId: string) => `active.${userToken(userId)}`;
+const activeKey = (person: Person) => `active.${userToken(personKey(person))}`;

@@ -4,11 +4,11 @@ import { ClientProxyFactory, Transport } from '@nestjs/microservices';
 import type { ClientProxy } from '@nestjs/microservices';
 import { firstValueFrom, timeout, TimeoutError } from 'rxjs';
 import { connectionOptions, EventLog } from '@threadlog/event-log';
-import { commandSubject } from '@threadlog/events';
-import type { Command, CommandMessage, CommandReply } from '@threadlog/events';
+import { commandSubject, isColleague, maySee } from '@threadlog/events';
+import type { Caller, Command, CommandMessage, CommandReply, ListAgents, OfferedAgents, Owner } from '@threadlog/events';
 import { STATUS_OF_REFUSAL } from '../http/errors';
 import { GatewaySettings } from '../settings';
-import { Conversations, REQUEST_PATIENCE } from './conversations';
+import { Conversations, REQUEST_PATIENCE, threadNotFound } from './conversations';
 
 const REPLY_TIMEOUT_MS = 1500;
 /** Enough to outlast a leader election, and to get past a frozen engine to a live one. */
@@ -37,17 +37,23 @@ export class Engines implements OnModuleDestroy {
     const json = JSON.stringify(command);
     const reply = await (Buffer.byteLength(json) > this.log.maxMessageBytes
       ? this.askAsBody(command, json)
-      : this.ask(command));
+      : this.ask<CommandReply>(command));
     if ('refused' in reply) throw new HttpException(reply.message, STATUS_OF_REFUSAL[reply.refused]);
     return reply.changed;
+  }
+
+  agentsFor(caller: Caller): Promise<OfferedAgents> {
+    return this.ask({ type: 'ListAgents', caller });
   }
 
   async onModuleDestroy(): Promise<void> {
     await this.client.close();
   }
 
-  private async askAsBody({ caller, conversationId }: Command, json: string): Promise<CommandReply> {
-    await this.conversations.head(caller, conversationId);
+  private async askAsBody({ type, caller, conversationId }: Command, json: string): Promise<CommandReply> {
+    // This only keeps strangers from storing bodies. The engine decides.
+    const mayAsk = (owner: Owner) => maySee(caller, owner) || (type === 'ResolveGate' && isColleague(caller, owner));
+    if (!(await this.conversations.headIf(conversationId, mayAsk))) throw threadNotFound();
     const ref = await this.log.bodies.put(conversationId, json, REQUEST_PATIENCE);
     try {
       return await this.ask({ type: 'Stored', ref });
@@ -57,11 +63,11 @@ export class Engines implements OnModuleDestroy {
     }
   }
 
-  private async ask(message: CommandMessage): Promise<CommandReply> {
+  private async ask<Reply>(message: CommandMessage | ListAgents): Promise<Reply> {
     for (let tries = 1; ; tries++) {
       try {
         return await firstValueFrom(
-          this.client.send<CommandReply>(this.subject, message).pipe(timeout(REPLY_TIMEOUT_MS)),
+          this.client.send<Reply>(this.subject, message).pipe(timeout(REPLY_TIMEOUT_MS)),
         );
       } catch (error) {
         if (error instanceof TimeoutError && tries < TRIES) continue;

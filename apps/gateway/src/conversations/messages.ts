@@ -31,7 +31,7 @@ export class Messages {
     if (key !== undefined && (key === '' || key.length > MAX_KEY_LENGTH)) {
       throw new BadRequestException(`Idempotency-Key must have 1 to ${MAX_KEY_LENGTH} characters.`);
     }
-    const conversationId = message.conversationId ?? (await this.conversations.defaultId(caller.userId, key));
+    const conversationId = message.conversationId ?? (await this.conversations.defaultId(caller, key));
     const messageId =
       key === undefined ? randomUUID() : deriveId(conversationId, 'message', caller.userId, key);
     const fields = { content, agent, tools, missionChain };

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { Shape } from '@threadlog/api';
 import { EventLog, isTombstone, positionOf, START } from '@threadlog/event-log';
 import type { Position, StoredEvent } from '@threadlog/event-log';
-import { isKnownEvent } from '@threadlog/events';
+import { isKnownEvent, ownerOf, personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { evolve, NOTHING_RECORDED, plan } from '@threadlog/recording';
 import type { Entry, Fact, PlanOptions, RecordedEvent, Recording } from '@threadlog/recording';
@@ -75,7 +75,7 @@ export class Recorder {
       );
     }
     plan(conversationId, NOTHING_RECORDED, facts);
-    await this.conversations.ensure(caller.userId, conversationId, 'thread');
+    await this.conversations.ensure(caller, conversationId, 'thread');
     return this.conversations.head(caller, conversationId);
   }
 
@@ -95,14 +95,15 @@ export class Recorder {
 
   private async carryOut(
     entry: Entry,
-    { conversationId, event: { userid: userId } }: StoredEvent,
+    { conversationId, event }: StoredEvent,
     after: Position,
   ) {
+    const owner = ownerOf(event);
     if ('delta' in entry)
-      return this.log.signals.publishDelta(userId, { ...entry.delta, after_version: after.version });
+      return this.log.signals.publishDelta(personKey(owner), { ...entry.delta, after_version: after.version });
     // The draft brings its own id, by which a retry finds it.
     const draft = await this.withStoredOutput(conversationId, entry.event);
-    return this.conversations.append({ conversationId, userId, after, draft, time: draft.time }, 'recorder');
+    return this.conversations.append({ conversationId, ...owner, after, draft, time: draft.time }, 'recorder');
   }
 
   private async withStoredOutput(conversationId: string, event: RecordedEvent): Promise<RecordedEvent> {

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { positionOf } from '@threadlog/event-log';
 import type { Position, StoredEvent } from '@threadlog/event-log';
+import { maySee, ownerOf } from '@threadlog/events';
 import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
 import { Conversations } from '../conversations/conversations';
@@ -10,6 +11,7 @@ import { PastEvents } from '../conversations/past-events';
 import { DeltaOrder } from './delta-order';
 import type { Inbox } from './inbox';
 import { LogTail } from './log-tail';
+import { isPublicDelta, publicEvent } from './public-items';
 
 export type FeedItem = { event: ThreadlogEvent } | { delta: Delta };
 
@@ -34,6 +36,16 @@ export async function* ofTurn(items: AsyncIterable<FeedItem>, turnId: string): A
   }
 }
 
+async function* shownTo(caller: Caller, items: AsyncIterable<FeedItem>, stream: AbortController): AsyncGenerator<FeedItem> {
+  for await (const item of items) {
+    // Its owner has just hidden the conversation.
+    if ('event' in item && !maySee(caller, ownerOf(item.event))) return stream.abort();
+    if (!caller.endUser) yield item;
+    else if ('event' in item) yield { event: publicEvent(item.event) };
+    else if (isPublicDelta(item.delta)) yield item;
+  }
+}
+
 @Injectable()
 export class ConversationFeeds {
   constructor(
@@ -44,10 +56,10 @@ export class ConversationFeeds {
   ) {}
 
   async open(caller: Caller, conversationId: string, stream: AbortController): Promise<Feed> {
-    const userId = (await this.conversations.head(caller, conversationId)).event.userid;
-    const { inbox } = await this.tail.listen({ userId, conversationId }, stream);
+    const owner = ownerOf((await this.conversations.head(caller, conversationId)).event);
+    const { inbox } = await this.tail.listen({ owner, conversationId }, stream);
     const head = await this.conversations.head(caller, conversationId);
-    return { head, after: (start) => this.items(start, head, inbox) };
+    return { head, after: (start) => shownTo(caller, this.items(start, head, inbox), stream) };
   }
 
   /** Sends a message, and gives the conversation from there on, also if it was sent before. */

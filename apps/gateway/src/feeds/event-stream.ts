@@ -35,12 +35,19 @@ const openStreams = new Gauge({
   help: 'Server-sent event streams that are open.',
 });
 
+/** A timer set for longer than this fires at once. A stream that is cut after 24 days can resume. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+function dropAt(time: number | undefined, drop: () => void): NodeJS.Timeout | undefined {
+  return time === undefined ? undefined : setTimeout(drop, Math.min(time - Date.now(), LONGEST_TIMER_MS));
+}
+
 function encode({ id, event, data }: Frame): string {
   const fields = Object.entries({ id, event, data: typeof data === 'object' ? JSON.stringify(data) : data });
   return `${fields.map(([name, value]) => (value === undefined ? '' : `${name}: ${value}\n`)).join('')}\n`;
 }
 
-/** Answers with server-sent events, until they end, the client goes, its token is revoked or the gateway stops. */
+/** Answers with server-sent events, until they end, the client goes, its token is revoked or expires, or the gateway stops. */
 @Injectable()
 export class EventStreams implements NestInterceptor, OnModuleDestroy {
   private readonly open = new Set<AbortController>();
@@ -67,6 +74,7 @@ export class EventStreams implements NestInterceptor, OnModuleDestroy {
     reply.raw.once('close', drop);
     if (reply.raw.destroyed) drop();
     const unwatch = this.authenticator.whenRevoked(tokenOf(reply.request), drop);
+    const expiry = dropAt(reply.request.tokenExpiresAt, drop);
     openStreams.set(this.open.add(stream).size);
     try {
       const body = await lastValueFrom(handler.handle());
@@ -75,6 +83,7 @@ export class EventStreams implements NestInterceptor, OnModuleDestroy {
     } finally {
       drop();
       unwatch();
+      clearTimeout(expiry);
       this.open.delete(stream);
       openStreams.set(this.open.size);
     }

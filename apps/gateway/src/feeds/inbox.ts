@@ -3,6 +3,7 @@ import type { Delta } from '@threadlog/events';
 
 /** The gateway's own answer to a command from v1's page. It is not stored. */
 export interface Notice {
+  /** The `personKey` of whoever sent the command. */
   user_id: string;
   conversation_id: string;
   text: string;

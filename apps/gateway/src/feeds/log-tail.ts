@@ -2,6 +2,8 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
 import type { LogInfo } from '@threadlog/event-log';
+import { ownerOf, personKey } from '@threadlog/events';
+import type { Person } from '@threadlog/events';
 import { LOGGER } from '@threadlog/host';
 import { keepRunning } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
@@ -9,7 +11,7 @@ import { Inbox } from './inbox';
 import type { Arrival, Notice } from './inbox';
 
 export interface Interest {
-  userId: string;
+  owner: Person;
   /** All the user's conversations, if absent. */
   conversationId?: string;
 }
@@ -34,6 +36,7 @@ const LINGER_MS = 500;
 /** The one reader of new events in this process. It runs only while someone listens. */
 @Injectable()
 export class LogTail implements OnModuleDestroy {
+  /** By `personKey`. */
   private readonly audiences = new Map<string, Audience>();
   private reader?: Reader;
   private linger?: NodeJS.Timeout;
@@ -70,33 +73,35 @@ export class LogTail implements OnModuleDestroy {
     await reader?.finished;
   }
 
-  private join({ userId, conversationId }: Interest, inbox: Inbox): void {
-    const audience: Audience = this.audiences.get(userId) ?? {
+  private join({ owner, conversationId }: Interest, inbox: Inbox): void {
+    const user = personKey(owner);
+    const audience: Audience = this.audiences.get(user) ?? {
       inboxes: new Map(),
-      stopDeltas: this.log.signals.onDeltas(userId, (delta) =>
-        this.deliver(userId, delta.conversation_id, delta),
+      stopDeltas: this.log.signals.onDeltas(user, (delta) =>
+        this.deliver(user, delta.conversation_id, delta),
       ),
     };
-    this.audiences.set(userId, audience);
+    this.audiences.set(user, audience);
     audience.inboxes.set(
       conversationId,
       (audience.inboxes.get(conversationId) ?? new Set<Inbox>()).add(inbox),
     );
   }
 
-  private leave({ userId, conversationId }: Interest, inbox: Inbox): void {
-    const audience = this.audiences.get(userId);
+  private leave({ owner, conversationId }: Interest, inbox: Inbox): void {
+    const user = personKey(owner);
+    const audience = this.audiences.get(user);
     const inboxes = audience?.inboxes.get(conversationId);
     inboxes?.delete(inbox);
     if (inboxes?.size === 0) audience?.inboxes.delete(conversationId);
     if (audience?.inboxes.size !== 0) return;
     audience.stopDeltas();
-    this.audiences.delete(userId);
+    this.audiences.delete(user);
     if (this.audiences.size === 0) this.linger = setTimeout(() => this.stopReader(), LINGER_MS).unref();
   }
 
-  private deliver(userId: string, conversationId: string, arrival: Arrival): void {
-    const inboxes = this.audiences.get(userId)?.inboxes;
+  private deliver(user: string, conversationId: string, arrival: Arrival): void {
+    const inboxes = this.audiences.get(user)?.inboxes;
     inboxes?.get(undefined)?.forEach((inbox) => inbox.push(arrival));
     inboxes?.get(conversationId)?.forEach((inbox) => inbox.push(arrival));
   }
@@ -133,7 +138,7 @@ export class LogTail implements OnModuleDestroy {
         if (signal.aborted) return;
         for (const entry of batch) {
           reader.position = entry.sequence;
-          if ('event' in entry) this.deliver(entry.event.userid, entry.conversationId, entry);
+          if ('event' in entry) this.deliver(personKey(ownerOf(entry.event)), entry.conversationId, entry);
         }
       }
     });

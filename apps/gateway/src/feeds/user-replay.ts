@@ -1,6 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
 import type { LogEntry, StoredEvent } from '@threadlog/event-log';
+import { isSamePerson, ownerOf } from '@threadlog/events';
+import type { Person } from '@threadlog/events';
 import { asSql, headsAfter, HISTORY } from '@threadlog/history';
 import { readCheckpoint } from '@threadlog/projection';
 import { Tables } from '../conversations/tables';
@@ -17,23 +19,23 @@ export class UserReplay {
     private readonly tables: Tables,
   ) {}
 
-  async *between(userId: string, after: number, upTo: number): AsyncGenerator<StoredEvent> {
-    const index = upTo - after > EVENTS_PER_LOOKUP ? await this.index(userId, after) : undefined;
+  async *between(person: Person, after: number, upTo: number): AsyncGenerator<StoredEvent> {
+    const index = upTo - after > EVENTS_PER_LOOKUP ? await this.index(person, after) : undefined;
     const indexed = Math.min(index?.checkpoint ?? after, upTo);
     const usesIndex = index !== undefined && index.heads.length * EVENTS_PER_LOOKUP < indexed - after;
     const parts = usesIndex
       ? [this.merged(index.heads, after, indexed), this.log.between(indexed, upTo)]
       : [this.log.between(after, upTo)];
     for (const part of parts) {
-      for await (const entry of part) if ('event' in entry && entry.event.userid === userId) yield entry;
+      for await (const entry of part) if ('event' in entry && isSamePerson(ownerOf(entry.event), person)) yield entry;
     }
   }
 
   /** Undefined while the database is down. The log alone gives the same events, more slowly. */
-  private index(userId: string, after: number) {
+  private index(person: Person, after: number) {
     return this.tables.ifAvailable(async (db) => ({
       checkpoint: (await readCheckpoint(asSql(db), HISTORY))?.sequence,
-      heads: await headsAfter(db, userId, after),
+      heads: await headsAfter(db, person, after),
     }));
   }
 

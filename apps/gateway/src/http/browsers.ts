@@ -15,7 +15,7 @@ export async function protectBrowsers(app: NestFastifyApplication, corsOrigins: 
   if (corsOrigins.length === 0) return;
   app.enableCors({
     origin: corsOrigins,
-    methods: ['GET', 'POST', 'DELETE'],
+    methods: ['GET', 'POST', 'PATCH', 'DELETE'],
     exposedHeaders: ['retry-after', 'threadlog-stream-start', 'threadlog-conversation-id'],
     maxAge: 600,
   });

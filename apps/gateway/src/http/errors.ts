@@ -7,6 +7,7 @@ import { DatabaseUnavailableError } from '@threadlog/history';
 import { LOGGER } from '@threadlog/host';
 import { logText, messageOf, traceOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
+import { KeysUnavailableError } from '../auth/jwt-verifier';
 import { RateLimitError } from '../auth/rate-limit';
 
 /** By the code with which an engine, the missions or the recorder refuse. */
@@ -14,6 +15,8 @@ export const STATUS_OF_REFUSAL = {
   invalid: 400,
   unknown_agent: 400,
   invalid_arguments: 400,
+  always_not_offered: 400,
+  forbidden: 403,
   not_found: 404,
   conversation_not_found: 404,
   gate_not_found: 404,
@@ -26,6 +29,9 @@ export const STATUS_OF_REFUSAL = {
   damaged_log: 503,
   unavailable: 503,
 };
+
+/** An outage's own message names servers, settings and remedies, which are for an operator. */
+const UNAVAILABLE = 'The service is unavailable. Try again; repeat a send with the same Idempotency-Key.';
 
 /** Error bodies are plain text, as in v1. */
 @Catch()
@@ -49,13 +55,14 @@ export class PlainTextErrors implements ExceptionFilter {
       .status(status)
       .type('text/plain; charset=utf-8')
       .header('x-content-type-options', 'nosniff')
-      .send(message);
+      .send(status === 503 && reply.request.caller?.endUser ? UNAVAILABLE : message);
   }
 }
 
 function describe(error: unknown): { status: number; message: string } {
   if (error instanceof HttpException) return { status: error.getStatus(), message: error.message };
   if (error instanceof RefusalError) return { status: STATUS_OF_REFUSAL[error.code], message: error.message };
+  if (error instanceof KeysUnavailableError) return { status: 503, message: 'The keys that check sign-ins are unavailable.' };
   if (error instanceof LogLimitError) return { status: 503, message: error.message };
   if (isLogOutage(error)) return { status: 503, message: 'The event log is unavailable.' };
   if (error instanceof DatabaseUnavailableError)

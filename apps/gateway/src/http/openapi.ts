@@ -45,7 +45,7 @@ export function describeRoute(
   if (path.includes(':id')) parts.push(ApiParam({ name: 'id', type: 'string' }));
   if (header) parts.push(ApiHeader({ name: header, required: false }));
   if (!takes) return parts;
-  if (method === 'POST') return [...parts, ApiBody(schemaNamed(takes))];
+  if (method !== 'GET') return [...parts, ApiBody(schemaNamed(takes))];
   const { properties } = jsonSchemaOf(SHAPES[takes]) as { properties: Record<string, object> };
   return [
     ...parts,
@@ -74,9 +74,12 @@ export function serveApiReference(app: NestFastifyApplication): void {
 function createDocument(app: NestFastifyApplication): OpenAPIObject {
   const outline = new DocumentBuilder()
     .setTitle('Threadlog')
-    .setDescription("A user sees only their own conversations, and another's is 404. An admin sees all.")
+    .setDescription(
+      "A user sees only their own conversations, and another's is 404. An admin sees all, or acts for one customer " +
+        'through the headers Threadlog-User, Threadlog-Tenant, Threadlog-Roles and Threadlog-Context.',
+    )
     .setVersion('1')
-    .addBearerAuth({ type: 'http', scheme: 'bearer', bearerFormat: 'opaque' })
+    .addBearerAuth({ type: 'http', scheme: 'bearer', bearerFormat: 'opaque, or a JWT' })
     .addApiKey({ type: 'apiKey', in: 'query', name: 'token' }, 'query')
     .addSecurityRequirements('bearer')
     .build();

@@ -19,12 +19,15 @@ import { readFields, readId } from './validation';
 declare module 'fastify' {
   interface FastifyRequest {
     caller?: Caller;
+    tokenExpiresAt?: number;
     stream?: AbortController;
   }
 }
 
+type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
+
 export interface RouteOptions<Takes = ShapeName, Gives = ShapeName, Streams = ShapeName> {
-  /** The body of a POST, or the query of a GET. */
+  /** The body of a POST or PATCH, or the query of a GET. */
   takes?: Takes;
   gives?: Gives;
   /** The `data` of its server-sent events. */
@@ -74,7 +77,7 @@ export function Route<
   Gives extends ShapeName = never,
   Streams extends ShapeName = never,
 >(
-  route: `${'GET' | 'POST' | 'DELETE'} /${string}`,
+  route: `${Method} /${string}`,
   summary: string,
   options: RouteOptions<Takes, Gives, Streams> = {},
 ) {
@@ -82,7 +85,7 @@ export function Route<
     input: Input<Takes>,
     ...others: FastifyReply[]
   ) => Answer<Gives, Streams> | Promise<Answer<Gives, Streams>>;
-  const [method, path] = route.split(' ') as ['GET' | 'POST' | 'DELETE', string];
+  const [method, path] = route.split(' ') as [Method, string];
   return (target: object, key: string, descriptor: { value?: Handler }): void => {
     CheckedInput(options)(target, key, 0);
     // This tells Nest to leave the response to the interceptor.

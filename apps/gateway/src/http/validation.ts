@@ -11,18 +11,19 @@ export function readId(text: string): string {
   return data;
 }
 
-/** As in v1: a missing or mistyped field of a body is 422, and any other wrong value is 400. A null counts as absent. */
+/** As in v1: a missing or mistyped field of a body is 422, and any other wrong value is 400. A null counts as absent, unless the field may be null. */
 export function readFields(name: ShapeName, { method, body, query }: FastifyRequest): unknown {
   const schema = SHAPES[name] as z.ZodObject;
   const names = Object.keys(schema.shape);
-  const isBody = method === 'POST';
+  const isBody = method === 'POST' || method === 'PATCH';
   const given = isBody ? body : query;
   if (given === undefined)
     throw new BadRequestException(`The body is empty. Send a JSON object with ${names[0]}.`);
   if (!isObject(given))
     throw new UnprocessableEntityException(`The body must be a JSON object with ${names[0]}.`);
 
-  const fields = Object.fromEntries(names.map((field) => [field, given[field] ?? undefined]));
+  const valueOf = (field: string) => (schema.shape[field] instanceof z.ZodNullable ? given[field] : (given[field] ?? undefined));
+  const fields = Object.fromEntries(names.map((field) => [field, valueOf(field)]));
   const { data, error } = schema.safeParse(fields, { reportInput: true, error: typeMessage });
   if (data) return data;
   const mistyped = isBody ? error.issues.filter(isMistyped) : [];

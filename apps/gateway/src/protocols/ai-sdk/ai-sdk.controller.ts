@@ -1,11 +1,11 @@
 import { Controller, NotFoundException } from '@nestjs/common';
-import { EventLog, isTombstone } from '@threadlog/event-log';
+import { EventLog } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
-import { deriveId } from '@threadlog/events';
+import { deriveId, personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { isOpenTurn, placeUpTo, rowsWhere } from '@threadlog/history';
 import { RateLimit } from '../../auth/rate-limit';
-import { Conversations, REQUEST_PATIENCE } from '../../conversations/conversations';
+import { Conversations, isOwnHead, REQUEST_PATIENCE } from '../../conversations/conversations';
 import { Gates } from '../../conversations/gates';
 import { PastEvents } from '../../conversations/past-events';
 import { Tables } from '../../conversations/tables';
@@ -18,9 +18,9 @@ import { readLastMessage } from './ui-request';
 import type { Approvals } from './ui-request';
 
 const conversationIdOf =
-  ({ userId }: Caller, chatId: string) =>
+  (caller: Caller, chatId: string) =>
   (generation: number) =>
-    deriveId('ai-sdk', userId, chatId, generation);
+    deriveId('ai-sdk', personKey(caller), chatId, generation);
 
 /** `useChat`'s requests. A response ends with its turn, or when the turn waits for approvals. */
 @Controller()
@@ -47,7 +47,7 @@ export class AiSdkController {
     this.rateLimit.take(caller, 'message');
     const { id, content } = last;
     const { conversationId } = await this.conversations.lasting(
-      caller.userId,
+      caller,
       conversationIdOf(caller, chatId),
       'thread',
     );
@@ -73,15 +73,16 @@ export class AiSdkController {
   private async answer(caller: Caller, chatId: string, approvals: Approvals, stream: AbortController) {
     const { answers, knownGates } = approvals;
     const head = await this.headOf(caller, chatId);
-    const named = { conversation_id: head?.conversationId, id: answers[0]?.gateId };
+    const named = { conversation_id: head?.conversationId, id: answers[0]?.gateId ?? knownGates[0] };
     const gate = head && (await this.tables.read((db) => rowsWhere(db, 'gates', named).getOne()));
     if (!gate) throw new NotFoundException('The approval names no gate of this chat.');
     const { conversation_id: conversationId, turn_id: turnId } = gate;
-    for (const { gateId, approved } of answers)
+    for (const { gateId, approved, reason } of answers)
       await this.gates.resolveIfOpen(caller, {
         conversationId,
         gateId,
         resolution: approved ? 'approved' : 'denied',
+        reason,
       });
     return { ...(await this.replay(caller, conversationId, turnId, stream)), knownGates };
   }
@@ -102,7 +103,7 @@ export class AiSdkController {
     for (let generation = 0; ; generation++) {
       const head = await this.log.head(conversationIdOf(caller, chatId)(generation), REQUEST_PATIENCE);
       if (!head) return undefined;
-      if (isTombstone(head) || head.event.userid !== caller.userId) continue;
+      if (!isOwnHead(head, caller)) continue;
       await this.tables.reach(head);
       return head;
     }

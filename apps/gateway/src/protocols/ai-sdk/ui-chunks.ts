@@ -1,6 +1,9 @@
 import type { UIMessageChunk } from 'ai';
 import { argumentsOf, parseOutput, textToAppend, TurnFollower } from '@threadlog/turn';
-import type { Call, CallResult, Change, Ending, TextChange, TextKind, Turn, TurnItem } from '@threadlog/turn';
+import type { Call, CallResult, Change, Ending, GateChange, TextChange, TextKind, Turn, TurnItem } from '@threadlog/turn';
+
+/** It stands in for a request for approval that the chat's owner may not answer. Its id is the gate's. */
+export const APPROVER_PART = 'data-approver';
 
 /**
  * Turns one thread, from its start, into the AI SDK's UI message chunks. A member is a tool like any other,
@@ -55,11 +58,14 @@ export class UiChunks {
       case 'call_edited':
         return this.edit(change.call);
       case 'gate_opened': {
-        const { call, gateId } = change;
+        const { call, gateId, approvers } = change;
         // useChat answers once every call of the last step is settled, which the call that opened a member's run is not.
         const part = this.toolParts.has(call.id) ? [] : [...this.enter('members'), this.toolPart(call)];
+        if (approvers) return [...part, approverPart(change)];
         return [...part, { type: 'tool-approval-request', approvalId: gateId, toolCallId: call.id }];
       }
+      case 'gate_closed':
+        return change.approvers ? [approverPart(change)] : [];
       case 'call_ended':
         return this.toolParts.has(change.call.id) ? [outcome(change.result)] : [];
       case 'ended':
@@ -111,6 +117,10 @@ export class UiChunks {
     if (step === this.stepsStarted) return [this.toolPart(call)];
     return [{ type: 'tool-output-denied', toolCallId: call.id }, this.toolPart(call)];
   }
+}
+
+function approverPart({ type, gateId, call, approvers }: GateChange): UIMessageChunk {
+  return { type: APPROVER_PART, id: gateId, data: { toolCallId: call.id, approvers, waiting: type === 'gate_opened' } };
 }
 
 function outcome({ type, data }: CallResult): UIMessageChunk {

@@ -1,5 +1,6 @@
 import type { UIMessageChunk } from 'ai';
 import { isTurnPaused } from '@threadlog/turn';
+import type { Turn } from '@threadlog/turn';
 import { isOfTurn } from '../../feeds/conversation-feeds';
 import type { FeedItem } from '../../feeds/conversation-feeds';
 import type { Frame, StreamBody } from '../../feeds/event-stream';
@@ -37,10 +38,15 @@ async function* chunks({ turnId, items, pastUpTo, knownGates }: Reply): AsyncGen
   for await (const item of items) {
     if (isOfTurn(item, turnId)) yield* ui.next(item);
     if (ui.turn.ending) return;
-    if ('event' in item && item.event.version >= pastUpTo && isTurnPaused(ui.turn)) {
+    if ('event' in item && item.event.version >= pastUpTo && hasNewsOfPause(ui.turn, knownGates)) {
       yield* ui.close();
       yield { type: 'finish', finishReason: 'tool-calls' };
       return;
     }
   }
+}
+
+/** A page that knows that its turn waits for someone else, and asks again, is asking to wait with it. */
+function hasNewsOfPause(turn: Turn, knownGates: string[] = []): boolean {
+  return isTurnPaused(turn) && turn.gates.some(({ data }, id) => !data.approvers || !knownGates.includes(id));
 }

@@ -1,5 +1,7 @@
 import { BadRequestException } from '@nestjs/common';
 import { z } from 'zod';
+import { isUuid } from '@threadlog/events';
+import { APPROVER_PART } from './ui-chunks';
 
 const uiMessage = z.object({
   id: z.string().optional(),
@@ -7,15 +9,16 @@ const uiMessage = z.object({
   parts: z.array(
     z.object({
       type: z.string(),
+      id: z.string().optional(),
       text: z.string().optional(),
       state: z.string().optional(),
-      approval: z.object({ id: z.guid().toLowerCase(), approved: z.boolean().optional() }).optional(),
+      approval: z.object({ id: z.guid().toLowerCase(), approved: z.boolean().optional(), reason: z.string().nullish() }).optional(),
     }),
   ),
 });
 
 export interface Approvals {
-  answers: { gateId: string; approved: boolean }[];
+  answers: { gateId: string; approved: boolean; reason?: string }[];
   /** Every gate that the page has been told of. */
   knownGates: string[];
 }
@@ -38,10 +41,11 @@ export function readLastMessage(messages: unknown[]): { id?: string; content: st
   }
   const answers = parts.flatMap(({ state, approval }) =>
     state === 'approval-responded' && approval
-      ? { gateId: approval.id, approved: approval.approved === true }
+      ? { gateId: approval.id, approved: approval.approved === true, reason: approval.reason ?? undefined }
       : [],
   );
-  if (answers.length === 0)
+  const othersGates = parts.flatMap(({ type, id: gateId }) => (type === APPROVER_PART && isUuid(gateId) ? gateId : []));
+  if (answers.length === 0 && othersGates.length === 0)
     throw new BadRequestException("messages must end with the user's, or with answers to approvals.");
-  return { answers, knownGates: parts.flatMap(({ approval }) => approval?.id ?? []) };
+  return { answers, knownGates: [...othersGates, ...parts.flatMap(({ approval }) => approval?.id ?? [])] };
 }

@@ -1,7 +1,7 @@
 import { BadRequestException, Controller } from '@nestjs/common';
 import type { Delta, ThreadlogEvent } from '@threadlog/events';
 import { toolExecutionId } from '@threadlog/history';
-import { AcceptsQueryToken } from '../../auth/auth.guard';
+import { AcceptsQueryToken, NotForEndUsers } from '../../auth/auth.guard';
 import { PastEvents } from '../../conversations/past-events';
 import { ConversationFeeds, ofTurn } from '../../feeds/conversation-feeds';
 import type { FeedItem } from '../../feeds/conversation-feeds';
@@ -22,6 +22,7 @@ export class EventsController {
     header: 'last-event-id',
   })
   @AcceptsQueryToken()
+  @NotForEndUsers()
   async events({ caller, id, fields, lastEventId, stream }: Input<'EventsQuery'>) {
     if (lastEventId && !/^\d+$/.test(lastEventId))
       throw new BadRequestException("Last-Event-ID must be an event's version.");

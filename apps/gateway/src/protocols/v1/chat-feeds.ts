@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { ChatFrame } from '@threadlog/client';
 import { EventLog } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
-import type { Delta, ThreadlogEvent } from '@threadlog/events';
+import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
 import { endingOf, NEW_TURN, TurnFollower } from '@threadlog/turn';
 import { REQUEST_PATIENCE } from '../../conversations/conversations';
 import { PastEvents } from '../../conversations/past-events';
@@ -11,6 +11,7 @@ import { DeltaOrder } from '../../feeds/delta-order';
 import type { Frame, StreamBody } from '../../feeds/event-stream';
 import type { Arrival } from '../../feeds/inbox';
 import { LogTail } from '../../feeds/log-tail';
+import { publicEvent } from '../../feeds/public-items';
 import { UserReplay } from '../../feeds/user-replay';
 import { GatewaySettings } from '../../settings';
 import { framesWithId, framesWithoutId } from './frames';
@@ -22,11 +23,12 @@ interface Place {
   frames: number;
 }
 
-type Start = Place & { isResumed: boolean };
+type Start = Place & { isResumed: boolean; isForEndUser: boolean };
 
 /** What one stream knows of one conversation. */
 interface Followed {
   order: DeltaOrder;
+  isHidden?: boolean;
   /** The last event that it has passed. */
   last?: StoredEvent;
   open?: ChatView & { turnId: string };
@@ -61,7 +63,7 @@ export class ChatFeeds {
   ) {}
 
   async open(
-    userId: string,
+    caller: Caller,
     lastEventId: string | undefined,
     stream: AbortController,
   ): Promise<StreamBody<ChatFrame>> {
@@ -69,10 +71,11 @@ export class ChatFeeds {
     const asked = placeOf(lastEventId);
     // As in v1, an id that means nothing here is ignored.
     const isResumed = asked !== undefined && asked.sequence <= lastSequence;
-    const start = { ...(isResumed ? asked : { sequence: lastSequence, frames: ALL_FRAMES }), isResumed };
-    const { inbox, from } = await this.tail.listen({ userId }, stream);
+    const place = isResumed ? asked : { sequence: lastSequence, frames: ALL_FRAMES };
+    const start = { ...place, isResumed, isForEndUser: caller.endUser !== undefined };
+    const { inbox, from } = await this.tail.listen({ owner: caller }, stream);
     const replayAfter = start.frames === ALL_FRAMES ? start.sequence : Math.max(0, start.sequence - 1);
-    const missed = this.replay.between(userId, replayAfter, from);
+    const missed = this.replay.between(caller, replayAfter, from);
     return {
       frames: this.frames(start, from, [missed, inbox]),
       headers: { 'threadlog-stream-start': idOf(start) },
@@ -107,15 +110,26 @@ export class ChatFeeds {
   /** A delta may be the first that a stream hears of a conversation. Its last event is then past, or on its way. */
   private async follow(first: StoredEvent | Delta, position: number): Promise<Followed> {
     const order = new DeltaOrder();
-    const head = 'event' in first ? undefined : await this.log.head(first.conversation_id, REQUEST_PATIENCE);
-    if (!head || head.sequence > position) return { order };
+    if ('event' in first) return { order, isHidden: await this.isHidden(first, position) };
+    const head = await this.log.head(first.conversation_id, REQUEST_PATIENCE);
+    const isHidden = head?.event.hidden;
+    if (!head || head.sequence > position) return { order, isHidden };
     order.afterEvent(head.event as ThreadlogEvent);
-    return { order, last: head };
+    return { order, isHidden, last: head };
+  }
+
+  /** A live event says so itself. One that is replayed may be from before its conversation was hidden. */
+  private async isHidden({ conversationId, sequence, event }: StoredEvent, position: number) {
+    if (sequence > position) return event.hidden;
+    const last = await this.log.lastEntry(conversationId, REQUEST_PATIENCE);
+    return last && 'event' in last && last.event.hidden;
   }
 
   private async *ofEvent(entry: StoredEvent, followed: Followed, start: Start) {
-    const event = await this.past.whole(entry);
-    if (!event) return;
+    followed.isHidden ||= entry.event.hidden;
+    const whole = followed.isHidden ? undefined : await this.past.whole(entry);
+    if (!whole) return;
+    const event = start.isForEndUser ? publicEvent(whole) : whole;
     followed.last = entry;
     const { sequence } = entry;
     // These may belong to another turn than the open one, and have no frames.
@@ -134,7 +148,7 @@ export class ChatFeeds {
 
   private async *ofDelta(delta: Delta, followed: Followed, start: Start) {
     const { last } = followed;
-    if (!last || this.settings.servesV1Page) return;
+    if (!last || followed.isHidden || this.settings.servesV1Page) return;
     const view = await this.viewOf(delta.turn_id, followed, start, last.event.version, last);
     yield* framesWithoutId(view.follower.next({ delta }), view).map((frame) => named(frame));
   }

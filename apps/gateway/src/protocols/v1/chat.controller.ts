@@ -25,7 +25,7 @@ export class ChatController {
   @Route('POST /api/chat/thread/new', 'Start a conversation, and make it the active one', { gives: 'Thread' })
   async newThread({ caller }: Input): Promise<Thread> {
     this.rateLimit.take(caller, 'conversation');
-    const { conversationId: id, event } = await this.conversations.start(caller.userId);
+    const { conversationId: id, event } = await this.conversations.start(caller);
     const time = apiTime(rowTime(event.time));
     return {
       id,
@@ -64,6 +64,6 @@ export class ChatController {
   })
   @AcceptsQueryToken()
   events({ caller, fields, lastEventId, stream }: Input<'ChatEventsQuery'>) {
-    return this.feeds.open(caller.userId, fields.last_event_id || lastEventId, stream);
+    return this.feeds.open(caller, fields.last_event_id || lastEventId, stream);
   }
 }

@@ -109,11 +109,12 @@ function gateFrames({ subject, data }: ThreadlogEvent<'GatePaused'>): ChatFrame[
     conversation_id: subject,
     tool_name: data.action_name,
     parameters: storableJson(data.arguments),
+    approvers: data.approvers ?? null,
     expires_at: rowTime(data.expires_at),
   });
   const asked = pick(gate, ['request_id', 'tool_name', 'description', 'parameters', 'thread_id']);
   return [
-    { type: 'approval_needed', ...asked, allow_always: true },
+    { type: 'approval_needed', ...asked, allow_always: gate.resume_kind.Approval.allow_always },
     { type: 'gate_required', ...gate },
   ];
 }

@@ -23,12 +23,12 @@ export class HistoryController {
   @Route('GET /api/chat/threads', "The user's 500 most recently active conversations", {
     gives: 'ThreadList',
   })
-  async threads({ caller: { userId } }: Input) {
-    const assistant = await this.conversations.assistant(userId);
-    const activeId = await this.conversations.activeId(userId);
+  async threads({ caller }: Input) {
+    const assistant = await this.conversations.assistant(caller);
+    const activeId = await this.conversations.activeId(caller);
     await this.tables.reach(assistant);
     const own = await this.tables.read((db) => conversationSummary(db, assistant.conversationId));
-    const recent = await this.tables.read((db) => recentConversations(db, userId, LISTED_THREADS));
+    const recent = await this.tables.read((db) => recentConversations(db, caller, LISTED_THREADS));
     return {
       assistant_thread: own ? toThread(own) : null,
       threads: recent.filter(({ id }) => id !== assistant.conversationId).map(toThread),
@@ -41,7 +41,7 @@ export class HistoryController {
     gives: 'HistoryPage',
   })
   async history({ caller, fields }: Input<'HistoryQuery'>) {
-    const conversationId = fields.thread_id ?? (await this.conversations.activeId(caller.userId));
+    const conversationId = fields.thread_id ?? (await this.conversations.activeId(caller));
     if (conversationId === undefined) throw new NotFoundException('No active thread. Pass thread_id.');
     await this.tables.head(caller, conversationId);
 
@@ -49,8 +49,9 @@ export class HistoryController {
     // v1 had no maximum, so a larger limit is a smaller page and not an error.
     const limit = Math.min(fields.limit ?? DEFAULT_LIMIT, MAX_LIMIT);
     const { servesV1Page } = this.settings;
+    const isForEndUser = caller.endUser !== undefined;
     const page = await this.tables.snapshot((db) =>
-      historyPage(db, { conversationId, limit, before, repliesWithErrors: servesV1Page }),
+      historyPage(db, { conversationId, limit, before, repliesWithErrors: servesV1Page, isForEndUser }),
     );
     const unfinished = before ? [] : page.turns.filter((turn) => turn.state === 'Processing');
     // v1's page shows the message of `in_progress` a second time, unless that is the last turn.

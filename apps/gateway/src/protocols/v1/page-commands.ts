@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
-import { deriveId } from '@threadlog/events';
+import { deriveId, personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { openGates } from '@threadlog/history';
 import { Conversations } from '../../conversations/conversations';
@@ -35,18 +35,19 @@ export class PageCommands {
     if (!command) return undefined;
     const { idempotencyKey } = message;
     const conversationId =
-      message.conversationId ?? (await this.conversations.defaultId(caller.userId, idempotencyKey));
+      message.conversationId ?? (await this.conversations.defaultId(caller, idempotencyKey));
     await this.conversations.head(caller, conversationId);
     const reply = (text: string) =>
-      this.tail.notify({ user_id: caller.userId, conversation_id: conversationId, text });
+      this.tail.notify({ user_id: personKey(caller), conversation_id: conversationId, text });
 
     if (command.kind === 'other') reply(OFFERED);
     else if (command.kind === 'stop') {
       if (!(await this.messages.stop(caller, conversationId))) reply('Nothing is running.');
     } else {
+      const { resolution, reason } = command;
       const gateId = await this.gateToAnswer(caller, conversationId, idempotencyKey);
       if (gateId)
-        await this.gates.resolveIfOpen(caller, { conversationId, gateId, resolution: command.resolution });
+        await this.gates.resolveIfOpen(caller, { conversationId, gateId, resolution, reason });
       else if (command.isPlainWord) return undefined;
       else reply('Nothing is waiting for approval.');
     }

@@ -6,7 +6,7 @@ export type PageCommand =
   | { kind: 'stop' }
   | { kind: 'other' }
   /** A plain word is an answer only while a gate is open. */
-  | { kind: 'answer'; resolution: Resolution; isPlainWord: boolean };
+  | { kind: 'answer'; resolution: Resolution; reason?: string; isPlainWord: boolean };
 
 const ANSWERS: [Resolution, RegExp][] = [
   ['approved', /^(\/?(yes|y|approve)|ok)$/],
@@ -25,6 +25,12 @@ export function readCommand(content: string): PageCommand | undefined {
   const text = content.trim().toLowerCase();
   const [resolution] = ANSWERS.find(([, pattern]) => pattern.test(text)) ?? [];
   if (resolution) return { kind: 'answer', resolution, isPlainWord: !text.startsWith('/') };
+  const [, verb, reason] = /^\/(approve|deny)\s+(.+)$/is.exec(content.trim()) ?? [];
+  if (verb) {
+    const approves = verb.toLowerCase() === 'approve';
+    // With no gate open, "/deny the rumour" is a message, since `/deny` is not among v1's commands below.
+    return { kind: 'answer', resolution: approves ? 'approved' : 'denied', reason, isPlainWord: !approves };
+  }
   const name = /^\/(\S+)/.exec(text)?.[1] ?? '';
   if (name === 'interrupt' || name === 'stop') return { kind: 'stop' };
   return OTHER_COMMANDS.has(name) ? { kind: 'other' } : undefined;

@@ -1,0 +1,20 @@
+import type { Delta, ThreadlogEvent } from '@threadlog/events';
+import { publicCallError, publicThreadError } from '@threadlog/turn';
+
+// What an end user's streams are made from. It is done before any protocol, so none of them can leak.
+
+/** Reasoning goes too, since a model quotes there the errors and instructions that it was given. */
+export function publicEvent(event: ThreadlogEvent): ThreadlogEvent {
+  switch (event.type) {
+    case 'ActionFailed':
+      return { ...event, data: { ...event.data, error: publicCallError(event.data.reason, event.data.public_error) } };
+    case 'ThreadFailed':
+      return { ...event, data: { ...event.data, error: publicThreadError(event.data.public_error) } };
+    case 'StepCompleted':
+      return { ...event, data: { ...event.data, reasoning: [] } };
+    default:
+      return event;
+  }
+}
+
+export const isPublicDelta = ({ kind }: Delta) => kind === 'text';
