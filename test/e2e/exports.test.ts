@@ -11,9 +11,9 @@ const CLIENT = `
 const EXPORTS = {
   'libs/sdk/src/index.ts': `${CLIENT}
     AgentConfig AiSdkModel Config Delivery EventData EventHandler EventStream EventType JsonSchema
-    McpServerConfig ModelConfig ModelServerName ModelServerRules PriceConfig ProjectionDefinition
-    ProjectionSql RecordOptions RecordedTool RecordedUsage SubscribeOptions Subscription
-    ThreadlogEvent ToolConfig ToolContext TurnRecorder TypedSchema defineConfig defineProjection
+    Identity McpServerConfig ModelConfig ModelServerName ModelServerRules PriceConfig ProjectionDefinition
+    ProjectionSql PublicError RecordOptions RecordedTool RecordedUsage SubscribeOptions Subscription
+    ThreadContext ThreadlogEvent ToolConfig ToolContext TurnRecorder TypedSchema defineConfig defineProjection
     defineTool observe recordTurn subscribe`,
   'libs/client/src/index.ts': CLIENT,
   'libs/sdk/src/nest.ts': `ThreadlogContext ThreadlogTransport ThreadlogTransportOptions`,

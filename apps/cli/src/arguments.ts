@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander';
-import { isUuid } from '@threadlog/events';
+import { isUsableName, isUuid, NAME_RULE } from '@threadlog/events';
+import { DURATION_RULE, parseDuration } from '@threadlog/settings';
 
 export function uuid(text: string): string {
   const id = text.toLowerCase();
@@ -13,6 +14,13 @@ export function positiveInteger(text: string): number {
 }
 
 export function userId(text: string): string {
-  if (/^[^\p{Cc}\p{Cs}]{1,256}$/u.test(text) && text.trim() !== '') return text;
-  throw new InvalidArgumentError('It must have 1 to 256 characters, and no control characters.');
+  if (isUsableName(text)) return text;
+  throw new InvalidArgumentError(`It must have ${NAME_RULE}.`);
+}
+
+/** In milliseconds. */
+export function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (ms !== undefined) return ms;
+  throw new InvalidArgumentError(`It must be ${DURATION_RULE}.`);
 }

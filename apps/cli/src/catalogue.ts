@@ -28,7 +28,7 @@ export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
     gates: {
       gates: ['list the calls that wait for approval', 'gates'],
       approve: ['let a waiting call run', 'approve ID', 'approve ID --always'],
-      deny: ['refuse a waiting call', 'deny ID'],
+      deny: ['refuse a waiting call', 'deny ID', 'deny ID --reason "Already refunded"'],
     },
   },
   'Move history:': {
@@ -60,7 +60,14 @@ export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
       backup: ['copy the log to a folder', 'backup backups/monday'],
       restore: ['fill an empty log from a backup', 'restore backups/monday'],
     },
-    erase: { erase: ['remove a conversation for good', 'erase ID'] },
+    erase: {
+      erase: [
+        "remove a conversation, a user's data or old conversations for good",
+        'erase ID',
+        'erase --user ada --tenant acme',
+        'erase --older-than 90d --dry-run',
+      ],
+    },
     'dead-letters': {
       'dead-letters': ['list or retry events that a subscriber gave up on', 'dead-letters list'],
       subscribers: ["list or remove subscribers' stored positions", 'subscribers list'],

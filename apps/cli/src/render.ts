@@ -1,4 +1,5 @@
-import type { PendingGate, ToolCall, Turn } from '@threadlog/client';
+import type { Shape } from '@threadlog/api';
+import type { ToolCall, Turn } from '@threadlog/client';
 import { CUT_NOTES } from '@threadlog/turn';
 import type { Cut } from '@threadlog/turn';
 
@@ -31,10 +32,34 @@ export function renderTurn(turn: Turn): string {
   return `> ${turn.user_input}\n${renderOutcome(turn)}`;
 }
 
+type ShownGate = Pick<
+  Shape<'ListedGate'>,
+  'request_id' | 'tool_name' | 'parameters' | 'approvers' | 'user_id' | 'tenant'
+>;
+
+export const waitsFor = (approvers: string[]) => `waits for someone with the role ${approvers.join(' or ')}`;
+
 export function renderGate({
   request_id,
   tool_name,
   parameters,
-}: Pick<PendingGate, 'request_id' | 'tool_name' | 'parameters'>): string {
-  return `${request_id}  ${tool_name} ${parameters}`;
+  approvers,
+  user_id,
+  tenant,
+}: ShownGate): string {
+  const call = `${request_id}  ${tool_name} ${parameters}`;
+  if (!approvers) return call;
+  const asker =
+    user_id === undefined ? '' : `asked by ${user_id}${tenant === undefined ? '' : ` of ${tenant}`}; `;
+  return `${call}\n  ${asker}${waitsFor(approvers)}`;
+}
+
+export const counted = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`;
+
+const LISTED_IDS = 10;
+
+export function listedIds(ids: string[]): string[] {
+  const more = ids.length - LISTED_IDS;
+  const lines = ids.slice(0, LISTED_IDS).map((id) => `  ${id}`);
+  return more > 0 ? [...lines, `  and ${more} more; --json lists them all`] : lines;
 }

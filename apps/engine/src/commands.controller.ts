@@ -9,11 +9,16 @@ import { CommandHandler } from './runtime/command-handler';
 export function commandsController(subject: string): Type {
   @Controller()
   class CommandsController {
-    constructor(private readonly handler: CommandHandler, private readonly access: AgentAccess) {}
+    constructor(
+      private readonly handler: CommandHandler,
+      private readonly access: AgentAccess,
+    ) {}
 
     @MessagePattern(subject)
     handle(@Payload() message: CommandMessage | ListAgents): Promise<CommandReply | OfferedAgents> {
-      return message.type === 'ListAgents' ? this.access.offeredTo(message.caller) : this.handler.handle(message);
+      return message.type === 'ListAgents'
+        ? this.access.offeredTo(message.caller)
+        : this.handler.handle(message);
     }
   }
   return CommandsController;

@@ -8,14 +8,18 @@ import { databaseUrl, logSettings } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { LiveHistory, sweepErasures } from './eraser';
 import { loadProjection } from './load-projection';
+import { applyRetention, retentionMs } from './retention';
 import { UserProjection } from './user-projection';
 
 export async function startProjector(context: ServiceContext): Promise<RunningService> {
   const url = databaseUrl(context.env);
+  const { logger } = context;
+  const retention = retentionMs(context.env);
   await checkDatabaseIfUp(url);
   return start(context, (log, stopping) => {
-    void sweepErasures(log, context.logger, stopping);
-    return new LiveHistory(log, url, context.logger);
+    void sweepErasures(log, logger, stopping);
+    if (retention) void applyRetention(retention, { log, databaseUrl: url, logger }, stopping);
+    return new LiveHistory(log, url, logger);
   });
 }
 

@@ -129,7 +129,10 @@ export const Stats = z.object({
   ),
   models: z.array(modelUse.extend({ provider: text, model: text })),
   users: z.array(modelUse.extend({ user_id: text, tenant: text.optional() })),
-  tenants: z.array(modelUse.extend({ tenant: text })).optional().describe('Absent if no tenant has spent anything.'),
+  tenants: z
+    .array(modelUse.extend({ tenant: text }))
+    .optional()
+    .describe('Absent if no tenant has spent anything.'),
   days: z
     .array(modelUse.extend({ day: text, ...toolUse }))
     .describe('In UTC, oldest first, without idle ones.'),

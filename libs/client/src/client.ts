@@ -235,11 +235,7 @@ export class GatewayClient {
     }
   }
 
-  private async json<Reply>(
-    method: Method,
-    path: string,
-    details?: GatewayRequest,
-  ): Promise<Reply> {
+  private async json<Reply>(method: Method, path: string, details?: GatewayRequest): Promise<Reply> {
     return (await (await this.request(method, path, details)).json()) as Reply;
   }
 }

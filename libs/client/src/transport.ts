@@ -64,7 +64,8 @@ export async function request(
 
 function customerHeaders({ user, tenant = '', roles = [], context = {} }: NonNullable<Connection['actAs']>) {
   // The gateway would read these as other names than were meant.
-  if (roles.some((role) => role.includes(','))) throw new GatewayError('actAs.roles: a role must have no comma.', 400);
+  if (roles.some((role) => role.includes(',')))
+    throw new GatewayError('actAs.roles: a role must have no comma.', 400);
   if ([user, tenant].some((name) => name !== name.trim()))
     throw new GatewayError('actAs: user and tenant must not begin or end with a space.', 400);
   return {
@@ -76,4 +77,5 @@ function customerHeaders({ user, tenant = '', roles = [], context = {} }: NonNul
 }
 
 /** `fetch` sends each character of a header as one byte. */
-const asUtf8 = (text: string) => Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join('');
+const asUtf8 = (text: string) =>
+  Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join('');

@@ -82,7 +82,8 @@ export class State {
     const { manager, names } = this.broker;
     const subjects_filter = names.stateKey(textKey(conversationId, '*'));
     const { state } = await manager.streams.info(names.streams.state, { subjects_filter });
-    for (const subject of Object.keys(state.subjects ?? {})) await overwrite(this.broker, names.streams.state, subject);
+    for (const subject of Object.keys(state.subjects ?? {}))
+      await overwrite(this.broker, names.streams.state, subject);
   }
 
   /** `pattern` may have NATS wildcards. */

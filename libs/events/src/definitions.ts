@@ -133,7 +133,10 @@ export const eventDefinitions = {
     content: z.string(),
     agent: name.optional(),
     tools: z.array(name).optional().describe('The only tools that its thread may call.'),
-    roles: z.array(name).optional().describe('Those of the end user who sent it. Absent for any other sender.'),
+    roles: z
+      .array(name)
+      .optional()
+      .describe('Those of the end user who sent it. Absent for any other sender.'),
     context: z.record(z.string(), z.unknown()).optional().describe('What else their sign-in said of them.'),
     external: z.boolean().optional().describe('Its thread runs elsewhere, so no engine starts it.'),
     mission_chain: z

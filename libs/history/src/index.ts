@@ -1,5 +1,6 @@
 export { checkDatabase, checkDatabaseIfUp } from './data-source';
 export type * from './entities';
+export * from './queries/ages';
 export * from './queries/conversations';
 export * from './queries/gates';
 export * from './queries/history-database';

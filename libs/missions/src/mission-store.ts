@@ -99,9 +99,10 @@ export class MissionStore {
     if (await this.log.state.get(key)) await this.log.state.delete(key);
   }
 
-  async isScheduled(person: Person, id: string): Promise<boolean> {
+  /** Undefined if there is no such mission. */
+  async outline(person: Person, id: string): Promise<{ isScheduled: boolean } | undefined> {
     const entry = await this.log.state.get<AnyEntry>(keyOf(person, id));
-    return entry !== undefined && scheduleOf(entry.value) !== undefined;
+    return entry && { isScheduled: scheduleOf(entry.value) !== undefined };
   }
 
   /** Yields every mission's schedule, and then each change to one. It is undefined for one with no next tick. */

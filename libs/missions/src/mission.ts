@@ -19,7 +19,12 @@ function checkTexts(request: Pick<Mission, 'name' | 'goal'>): void {
     throw invalid('The mission is over the limit of 64 KiB. Shorten its goal.');
 }
 
-export function newMission(id: string, { userId, tenant }: Person, request: MissionRequest, now: Date): Mission {
+export function newMission(
+  id: string,
+  { userId, tenant }: Person,
+  request: MissionRequest,
+  now: Date,
+): Mission {
   const { name, goal, cron = null, timezone = 'UTC', agent = null, tools = null } = request;
   checkTexts(request);
   return {
@@ -67,7 +72,11 @@ export function resumed(mission: Mission, now: Date): Mission {
   return { ...mission, status: 'active', next_fire_at: nextTick(mission, now) };
 }
 
-export const completed = (mission: Mission): Mission => ({ ...mission, status: 'completed', next_fire_at: null });
+export const completed = (mission: Mission): Mission => ({
+  ...mission,
+  status: 'completed',
+  next_fire_at: null,
+});
 
 function refuseIfCompleted({ status }: Mission): void {
   if (status === 'completed') throw new RefusalError('conflict', 'The mission is completed.');

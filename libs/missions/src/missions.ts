@@ -35,16 +35,26 @@ export class Missions {
   }
 
   async create(caller: Caller, request: MissionRequest, idempotencyKey?: string): Promise<Mission> {
-    const id = idempotencyKey === undefined ? randomUUID() : deriveId('mission', personKey(caller), idempotencyKey);
+    const id =
+      idempotencyKey === undefined ? randomUUID() : deriveId('mission', personKey(caller), idempotencyKey);
     const mission = newMission(id, caller, request, new Date());
     const others = (await this.store.outlines(caller)).filter(
       (other) => other.id !== id && other.status !== 'completed',
     );
     if (others.length >= MAX_ACTIVE && (await this.remaining(others)).length >= MAX_ACTIVE) {
-      throw new RefusalError('conflict', `A user may have ${MAX_ACTIVE} active missions. Complete one first.`);
+      throw new RefusalError(
+        'conflict',
+        `A user may have ${MAX_ACTIVE} active missions. Complete one first.`,
+      );
     }
     const draft = { type: 'ConversationStarted', data: { thread_type: 'mission' } } as const;
-    const start = { conversationId: mission.thread_id, ...personOf(caller), after: START, draft, source: this.source };
+    const start = {
+      conversationId: mission.thread_id,
+      ...personOf(caller),
+      after: START,
+      draft,
+      source: this.source,
+    };
     const isRepeat = (await this.log.append({ ...start, ...PATIENCE })) === 'conflict';
     if (isRepeat && (await this.isGone(mission))) throw notFound();
     const stored = (await this.store.add({ mission, endUser: caller.endUser }))?.mission;
@@ -95,12 +105,18 @@ export class Missions {
 
   /** From now on its ticks run with the editor's claims, so that nobody's goal runs with rights that they lack. */
   edit(mission: Mission, edit: MissionEdit, { endUser }: Caller): Promise<Mission> {
-    return this.update(mission, (current) => ({ mission: edited(current.mission, edit, new Date()), endUser }));
+    return this.update(mission, (current) => ({
+      mission: edited(current.mission, edit, new Date()),
+      endUser,
+    }));
   }
 
   /** `changes` is asked again whenever another writer was first. */
   change(mission: Mission, changes: (current: Mission) => Partial<Mission>): Promise<Mission> {
-    return this.update(mission, (kept) => ({ ...kept, mission: { ...kept.mission, ...changes(kept.mission) } }));
+    return this.update(mission, (kept) => ({
+      ...kept,
+      mission: { ...kept.mission, ...changes(kept.mission) },
+    }));
   }
 
   private async update(mission: Mission, change: (current: Kept) => Kept): Promise<Mission> {

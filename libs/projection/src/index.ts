@@ -1,4 +1,4 @@
-export { forgetCheckpoint, readCheckpoint, readCheckpoints } from './checkpoint';
+export { forgetCheckpoint, mismatch, readCheckpoint, readCheckpoints } from './checkpoint';
 export type { Checkpoint } from './checkpoint';
 export { ReadingClient, WorkingClient } from './clients';
 export {

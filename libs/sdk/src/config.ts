@@ -42,7 +42,8 @@ export interface ToolConfig<Arguments = Record<string, unknown>> {
   description?: string;
   parameters?: TypedSchema<Arguments> | JsonSchema;
   /** Whether a person must approve the call first. Default false. */
-  approval?: boolean | { check(args: Arguments, context: ThreadContext): boolean | Promise<boolean> }['check'];
+  approval?:
+    boolean | { check(args: Arguments, context: ThreadContext): boolean | Promise<boolean> }['check'];
   /** Roles, of which an approver needs one. The owner may then not decide. Every call waits, unless `approval` is a function. */
   approvers?: string[];
   /** Whether the call may run again after a crash. Default false. */

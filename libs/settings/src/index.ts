@@ -1,4 +1,6 @@
-// It imports nothing, so that a client command and the SDK load it at no cost.
+// This lib imports no other, so that a client command and the SDK load it at no cost.
+export * from './duration';
+
 export type Environment = Record<string, string | undefined>;
 
 /** The message names the setting and the remedy, and is all that the user needs to see. */

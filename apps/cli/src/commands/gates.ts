@@ -25,8 +25,9 @@ export function addCommands(program: Command): void {
     program
       .command(name)
       .argument('<id>', 'the gate', uuid)
-      .action(async (id: string, { always }: { always?: boolean }) => {
-        await gatewayClient().resolveGate(id, { resolution, always });
+      .option('--reason <text>', 'why; it is stored, and the model is told')
+      .action(async (id: string, { always, reason }: { always?: boolean; reason?: string }) => {
+        await gatewayClient().resolveGate(id, { resolution, always, reason });
         await printResult({ request_id: id, resolution }, () => `Gate ${resolution}.`);
       });
   decision('approve', 'approved').option('--always', 'also for later calls of this tool in the conversation');

@@ -25,6 +25,7 @@ import { operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
 import { withProgress } from '../progress';
 import type { Report } from '../progress';
+import { counted, listedIds } from '../render';
 
 interface ImportFlags {
   user: string;
@@ -32,8 +33,6 @@ interface ImportFlags {
   fromV1?: string;
   redact: boolean;
 }
-
-const LISTED_IDS = 10;
 
 export function addCommands(program: Command): void {
   const fromV1 = new Option('--from-v1 <url>', 'read a v1 PostgreSQL database instead of files');
@@ -115,7 +114,7 @@ async function importV1(log: EventLog, url: string, report: Report): Promise<Imp
   const v1 = await V1Database.open(url);
   // Without the tables, the whole log is searched for taken ids instead.
   const tables = await connectTables().catch(() => undefined);
-  async function* counted(): AsyncGenerator<Incoming | Refusal> {
+  async function* reported(): AsyncGenerator<Incoming | Refusal> {
     let done = 0;
     for await (const conversation of v1.conversations()) {
       yield conversation;
@@ -123,7 +122,7 @@ async function importV1(log: EventLog, url: string, report: Report): Promise<Imp
     }
   }
   try {
-    return await importConversations(log, withoutTakenRowIds(counted(), log, tables), refuse);
+    return await importConversations(log, withoutTakenRowIds(reported(), log, tables), refuse);
   } finally {
     await Promise.all([v1.close(), tables?.end()]);
   }
@@ -151,12 +150,9 @@ async function catchUp(log: EventLog, { conversations }: ImportSummary): Promise
 }
 
 function render({ conversations, turns, tool_calls, skipped }: ImportSummary): string {
-  const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`;
-  const more = conversations.length - LISTED_IDS;
   return [
-    `Imported ${count(conversations.length, 'conversation')} with ${count(turns, 'turn')} and ` +
-      `${count(tool_calls, 'tool call')}.${skipped > 0 ? ` Skipped ${skipped}, already present or erased.` : ''}`,
-    ...conversations.slice(0, LISTED_IDS).map((id) => `  ${id}`),
-    ...(more > 0 ? [`  and ${more} more; --json lists them all`] : []),
+    `Imported ${counted(conversations.length, 'conversation')} with ${counted(turns, 'turn')} and ` +
+      `${counted(tool_calls, 'tool call')}.${skipped > 0 ? ` Skipped ${skipped}, already present or erased.` : ''}`,
+    ...listedIds(conversations),
   ].join('\n');
 }

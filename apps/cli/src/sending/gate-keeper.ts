@@ -3,9 +3,13 @@ import { GatewayError } from '@threadlog/client';
 import type { GateDecision, GatewayClient, PendingGate } from '@threadlog/client';
 import type { TurnFollower } from '@threadlog/turn';
 import { say } from '../output';
+import { waitsFor } from '../render';
 import type { Screen } from './screen';
 
-export type OpenGate = Pick<PendingGate, 'request_id' | 'tool_name' | 'parameters' | 'agent_chain'>;
+export type OpenGate = Pick<
+  PendingGate,
+  'request_id' | 'tool_name' | 'parameters' | 'agent_chain' | 'approvers'
+>;
 
 const POLL_MS = 200;
 
@@ -53,20 +57,26 @@ export class GateKeeper {
       tool_name: data.action_name,
       parameters: JSON.stringify(data.arguments),
       agent_chain: data.agent_chain,
+      approvers: data.approvers,
     }));
   }
 
-  private async ask(screen: Screen, { request_id, tool_name, parameters, agent_chain }: OpenGate) {
-    const withdraw = new AbortController();
-    this.question = { gateId: request_id, withdraw };
+  private async ask(screen: Screen, { request_id, tool_name, parameters, agent_chain, approvers }: OpenGate) {
     const whose = this.follower.hasStarted ? '' : 'In the turn before this one, ';
     const about = `${whose}${agent_chain.join(' › ')} wants to run ${tool_name} ${parameters}`;
-    const decision = await screen.ask(about, 'Allow it? [y]es, [n]o, [a]lways: ', ANSWERS, withdraw.signal);
+    if (approvers) {
+      this.answered.add(request_id);
+      screen.show([{ tone: 'dim', text: `${about}, and ${waitsFor(approvers)}.` }]);
+      return true;
+    }
+    const withdraw = new AbortController();
+    this.question = { gateId: request_id, withdraw };
+    const answer = await screen.ask(about, 'Allow it? [y]es, [n]o, [a]lways: ', ANSWERS, withdraw.signal);
     this.question = undefined;
-    if (!decision) return withdraw.signal.aborted;
+    if (!answer) return withdraw.signal.aborted;
     this.answered.add(request_id);
     await this.client
-      .resolveGate(request_id, { ...decision, threadId: this.threadId })
+      .resolveGate(request_id, { ...answer.choice, reason: answer.remark, threadId: this.threadId })
       .catch((error: unknown) => {
         if (!(error instanceof GatewayError && error.status === 409)) throw error;
         say(error.message);

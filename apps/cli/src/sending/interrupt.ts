@@ -22,8 +22,8 @@ export function offerStopOnInterrupt({ screen, mayOfferStop, stop, signal }: Int
   };
   const offer = async () => {
     screen?.putQuestionAside();
-    const isWanted = await screen?.ask('', 'Stop the turn? [y]es, [n]o: ', { yes: true, no: false }, signal);
-    if (isWanted) await stop();
+    const answer = await screen?.ask('', 'Stop the turn? [y]es, [n]o: ', { yes: true, no: false }, signal);
+    if (answer?.choice) await stop();
     else if (!signal.aborted) leave();
   };
   process.on('SIGINT', () => {

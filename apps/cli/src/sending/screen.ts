@@ -39,15 +39,18 @@ export class Screen {
     this.putAside?.abort();
   }
 
-  /** Asks until the answer is a key of `choices`, or its first letter. Undefined if `signal` aborts, or the input ends. */
+  /**
+   * Asks until the answer is a key of `choices`, or its first letter. A remark may follow it after a colon.
+   * Undefined if `signal` aborts, or the input ends.
+   */
   async ask<Choice>(about: string, prompt: string, choices: Record<string, Choice>, signal?: AbortSignal) {
     const question = { about, prompt, choices, signal };
     for (;;) {
       const putAside = new AbortController();
-      const choice = await this.terminal.runExclusive(() =>
+      const answer = await this.terminal.runExclusive(() =>
         this.askOnce(question, (this.putAside = putAside).signal),
       );
-      if (choice !== undefined || !putAside.signal.aborted || signal?.aborted) return choice;
+      if (answer !== undefined || !putAside.signal.aborted || signal?.aborted) return answer;
     }
   }
 
@@ -75,9 +78,10 @@ export class Screen {
           if (!signal.aborted) process.stderr.write('\n');
           return undefined;
         }
-        const typed = answer.trim().toLowerCase();
-        const word = Object.keys(choices).find((key) => typed === key || typed === key[0]);
-        if (word) return choices[word];
+        const [word = '', ...remark] = answer.split(':');
+        const typed = word.trim().toLowerCase();
+        const chosen = Object.entries(choices).find(([key]) => typed === key || typed === key[0]);
+        if (chosen) return { choice: chosen[1], remark: remark.join(':').trim() || undefined };
       }
     } finally {
       reader.close();

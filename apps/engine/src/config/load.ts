@@ -74,7 +74,9 @@ function checkBudgets(config: CheckedConfig, built: ReadonlyMap<string, Agent>):
     for (const [index, { model, pricing }] of built.get(agent)?.models.entries() ?? []) {
       if (pricing) continue;
       const option = index === 0 ? 'price' : `fallbackModels.${index - 1}.price`;
-      throw new Error(`${budget}: the price of the model "${model.name}" is unknown; set agents.${agent}.${option}`);
+      throw new Error(
+        `${budget}: the price of the model "${model.name}" is unknown; set agents.${agent}.${option}`,
+      );
     }
   };
   for (const [name, { budgetUsd }] of built) {

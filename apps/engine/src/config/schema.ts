@@ -30,7 +30,7 @@ const roles = z.array(z.string().refine(isUsableName, `a role has ${NAME_RULE}`)
 const approvers = roles.min(1, 'name at least one role').max(100);
 
 /** `plain`, or a function that gives one for each user. */
-const orFunction = <Option>(plain: z.ZodType<Option>, expected: string) =>
+const orFunction = <Option>(plain: z.ZodType<Option, Option>, expected: string) =>
   z.union([plain, z.custom<Option>(isFunction)], `expected ${expected}, or a function of the context`);
 
 export type McpHeaders = Extract<McpServerConfig, { url: string }>['headers'];
@@ -57,7 +57,10 @@ const mcpServer = z
     exclude: z.array(z.string()).default([]),
     ...tool.pick({ approval: true, approvers: true, idempotent: true, timeoutMs: true }).shape,
     tools: z
-      .record(z.string(), z.strictObject({ approval, approvers, idempotent: z.boolean(), timeoutMs: timer }).partial())
+      .record(
+        z.string(),
+        z.strictObject({ approval, approvers, idempotent: z.boolean(), timeoutMs: timer }).partial(),
+      )
       .default({}),
   })
   .refine(

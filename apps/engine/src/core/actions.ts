@@ -35,9 +35,7 @@ export type Screening = { source?: ToolSource } & (
     }
 );
 
-export type ToolOutcome = { duration_ms: number } & (
-  { output: string; output_ref?: BodyRef } | CallFailure
-);
+export type ToolOutcome = { duration_ms: number } & ({ output: string; output_ref?: BodyRef } | CallFailure);
 
 /** `rounded` is what the arguments parse to, where their only fault is a number that is not exact. */
 export type ArgumentsToRun = ParsedArguments | { problem: string; rounded: unknown };
@@ -76,7 +74,8 @@ export function admit(
   if (isFull && action.attempts === 0) return undefined;
 
   const { source } = screening;
-  const refusal = refusalOf(thread, action, screening, rules) ?? selfApproval(conversation, action, screening);
+  const refusal =
+    refusalOf(thread, action, screening, rules) ?? selfApproval(conversation, action, screening);
   if (refusal)
     return actionFailed(thread, action, { ...refusal, ...source, duration_ms: elapsed(action, now) });
   if ('reason' in screening) return undefined;
@@ -138,7 +137,11 @@ function refusalOf(
 }
 
 /** A gate that opened before its tool had approvers was the owner's to answer. Their answer no longer counts. */
-function selfApproval(conversation: Conversation, action: Action, screening: Screening): CallFailure | undefined {
+function selfApproval(
+  conversation: Conversation,
+  action: Action,
+  screening: Screening,
+): CallFailure | undefined {
   const { gate, attempts } = action;
   const needsSomeoneElse = 'approvers' in screening && screening.approvers && screening.needsApproval;
   const isOwnersAnswer = !gate?.approvers && gate?.resolvedBy === ownerIn(conversation).userId;

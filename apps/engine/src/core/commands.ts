@@ -1,6 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fitsInQueue, isSamePerson, mayDecide, maySee, QUEUE_IS_FULL } from '@threadlog/events';
-import type { Caller, Command, Draft, EventData, Refusal, ResolveGate, SendMessage, StopThread } from '@threadlog/events';
+import type {
+  Caller,
+  Command,
+  Draft,
+  EventData,
+  Refusal,
+  ResolveGate,
+  SendMessage,
+  StopThread,
+} from '@threadlog/events';
 import { gateResolved } from './drafts';
 import { ownerIn } from './identity';
 import type { Rules } from './rules';
@@ -13,12 +22,14 @@ export type Decision = Draft | Refusal | undefined;
 const NOT_FOUND: Refusal = { refused: 'conversation_not_found', message: 'Thread not found.' };
 
 export function decide(conversation: Conversation, command: Command, rules: Rules, now: number): Decision {
-  if (command.type === 'CheckAgent') return unknownAgent(command.agent ?? rules.defaultAgent, command.caller, rules);
+  if (command.type === 'CheckAgent')
+    return unknownAgent(command.agent ?? rules.defaultAgent, command.caller, rules);
   const { owner, erased } = conversation;
   if (!owner || erased) return NOT_FOUND;
   // An approver may answer a gate of a conversation that they cannot otherwise reach.
   const isApprover =
-    command.type === 'ResolveGate' && mayDecide(command.caller, owner, approversOf(conversation, command.gateId));
+    command.type === 'ResolveGate' &&
+    mayDecide(command.caller, owner, approversOf(conversation, command.gateId));
   if (!isApprover && !maySee(command.caller, owner)) return NOT_FOUND;
   switch (command.type) {
     case 'SendMessage':
@@ -48,7 +59,10 @@ function unknownAgent(agent: string, { endUser }: Caller, { agents }: Rules): Re
   return { refused: 'unknown_agent', message: `agent must be one of: ${choices}.` };
 }
 
-function fullQueue({ queue, queuedBytes }: Conversation, message: EventData<'MessageReceived'>): Refusal | undefined {
+function fullQueue(
+  { queue, queuedBytes }: Conversation,
+  message: EventData<'MessageReceived'>,
+): Refusal | undefined {
   if (fitsInQueue(queue.size + 1, queuedBytes + bytesOf(message))) return undefined;
   return { refused: 'queue_full', message: `${QUEUE_IS_FULL}.` };
 }

@@ -13,7 +13,12 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
   if (!isKnownEvent(event)) return conversation;
   switch (event.type) {
     case 'ConversationErased':
-      return { ...newConversation(before.id), owner: conversation.owner, version: event.version, erased: true };
+      return {
+        ...newConversation(before.id),
+        owner: conversation.owner,
+        version: event.version,
+        erased: true,
+      };
     case 'MessageReceived': {
       const turnId = event.turnid ?? event.id;
       return {

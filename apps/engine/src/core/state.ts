@@ -1,5 +1,14 @@
 import { List, Map, Set } from 'immutable';
-import type { BodyRef, Claims, EventData, FailureReason, Owner, RequestedCall, Resolution, Totals } from '@threadlog/events';
+import type {
+  BodyRef,
+  Claims,
+  EventData,
+  FailureReason,
+  Owner,
+  RequestedCall,
+  Resolution,
+  Totals,
+} from '@threadlog/events';
 import type { Cut } from '@threadlog/turn';
 import type { Turn } from './messages';
 

@@ -63,7 +63,8 @@ export class McpServer {
   }
 
   private async connect(): Promise<Connection> {
-    if (this.isClosed) throw new McpUnavailableError(`The connection to the MCP server "${this.name}" was closed.`);
+    if (this.isClosed)
+      throw new McpUnavailableError(`The connection to the MCP server "${this.name}" was closed.`);
     if (!this.current?.connection.isUsable) {
       const connection = new Connection(this.address, (entries) => this.takeList(readList(entries)));
       this.current = { connection, opened: this.open(connection) };

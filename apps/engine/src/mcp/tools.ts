@@ -67,7 +67,11 @@ function mcpTool(name: string, listed: ListedTool, server: UsedServer): Tool {
     check: (args) => checks.memo(JSON.stringify(inputSchema))(args),
     ...gatePolicy(given, options),
     async execute(input, { context }) {
-      const result = await serverFor(context).call(listed.name, input as Record<string, unknown>, context.signal);
+      const result = await serverFor(context).call(
+        listed.name,
+        input as Record<string, unknown>,
+        context.signal,
+      );
       if (result.isError) throw new Error(textOf(result) || 'The tool reported an error.');
       return textOf(result);
     },

@@ -75,7 +75,11 @@ export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
           );
         }
         const { missions, caller, context, missionChain } = invocation;
-        const message_id = await missions.fire({ mission, endUser: caller.endUser }, context.idempotencyKey, missionChain);
+        const message_id = await missions.fire(
+          { mission, endUser: caller.endUser },
+          context.idempotencyKey,
+          missionChain,
+        );
         return { message_id, thread_id: mission.thread_id };
       },
     ),

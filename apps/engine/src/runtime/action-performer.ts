@@ -83,7 +83,10 @@ export class ActionPerformer {
 
     if ('value' in ending) return recordOutput(ending.value, duration_ms);
     if ('error' in ending) {
-      const told = { error: redact(messageOf(ending.error)), public_error: publicErrorOf(ending.error, redact) };
+      const told = {
+        error: redact(messageOf(ending.error)),
+        public_error: publicErrorOf(ending.error, redact),
+      };
       await record({ reason: 'error', ...told, duration_ms });
       if (!(ending.error instanceof StrayError)) return;
       controller.abort();

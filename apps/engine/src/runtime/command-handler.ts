@@ -85,7 +85,12 @@ export class CommandHandler {
         ? decision.data.arguments
         : undefined;
     if (!state.thread || !action || edited === undefined) return undefined;
-    const { screening } = await screen(this.agents, action, { value: edited }, threadContext(state, state.thread));
+    const { screening } = await screen(
+      this.agents,
+      action,
+      { value: edited },
+      threadContext(state, state.thread),
+    );
     if (!('reason' in screening)) return undefined;
     // What a schema says of an edit is about the caller's own input. Any other error is internal.
     const isHidden = command.caller.endUser && screening.reason !== 'invalid_arguments';

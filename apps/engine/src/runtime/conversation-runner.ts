@@ -222,7 +222,10 @@ export class ConversationRunner {
     this.slot = 'requested';
     const { state } = this.journal;
     const asked = performance.now();
-    const releaseSlot = await this.parts.slots.acquire(personKey(ownerIn(state)), state.thread?.takeovers ?? 0);
+    const releaseSlot = await this.parts.slots.acquire(
+      personKey(ownerIn(state)),
+      state.thread?.takeovers ?? 0,
+    );
     const hasWaited = performance.now() - asked > SILENCE_HOLDS_MS;
     if (this.silentEngine && hasWaited && !(await this.parts.peers.isSilent(this.silentEngine)))
       this.silentEngine = undefined;

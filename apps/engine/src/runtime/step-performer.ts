@@ -95,7 +95,9 @@ export class StepPerformer {
     // Before the step is stored, so that a crash between the two cannot leave a stored step uncounted.
     await this.budgets.charge(ownerIn(state), call.spent);
     if (!ending || ('cutShort' in ending && ending.cutShort === 'aborted')) return undefined;
-    return 'value' in ending ? ending.value : { failure: this.failureOf(ending, agent, task), spent: call.spent };
+    return 'value' in ending
+      ? ending.value
+      : { failure: this.failureOf(ending, agent, task), spent: call.spent };
   }
 
   private async offeredTools(agent: Agent, state: Conversation, thread: Thread, run: Run) {

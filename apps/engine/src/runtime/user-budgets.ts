@@ -47,6 +47,8 @@ export class UserBudgets {
     };
     await this.turns
       .memo(key)
-      .runExclusive(() => this.limits.retry(() => rideOutOutage("add to a user's spending", add, UNTIL_SHUTDOWN)));
+      .runExclusive(() =>
+        this.limits.retry(() => rideOutOutage("add to a user's spending", add, UNTIL_SHUTDOWN)),
+      );
   }
 }

@@ -18,9 +18,13 @@ export class ErasureController {
   ) {}
 
   /** Needs neither an engine nor the database. */
-  @Route('DELETE /api/conversations/:id', 'Erase a conversation for good; for an end user, only hide it from them', {
-    status: 204,
-  })
+  @Route(
+    'DELETE /api/conversations/:id',
+    'Erase a conversation for good; for an end user, only hide it from them',
+    {
+      status: 204,
+    },
+  )
   @ApiResponse({ status: 202, description: 'The log has it; the tables will follow.' })
   async erase({ caller, id }: Input, @Res({ passthrough: true }) reply: FastifyReply): Promise<void> {
     const last = await (caller.endUser ? this.conversations.hide(caller, id) : this.eraseFromLog(caller, id));

@@ -3,7 +3,14 @@ import type { Shape } from '@threadlog/api';
 import { EventLog, positionOf } from '@threadlog/event-log';
 import { ownerOf } from '@threadlog/events';
 import type { Caller, Draft } from '@threadlog/events';
-import { findRows, ownedBy, placeOfMessage, publicExecution, rowsWhere, storableText } from '@threadlog/history';
+import {
+  findRows,
+  ownedBy,
+  placeOfMessage,
+  publicExecution,
+  rowsWhere,
+  storableText,
+} from '@threadlog/history';
 import type { ExecutionRow, RowSearch, Table } from '@threadlog/history';
 import { NotForEndUsers } from '../auth/auth.guard';
 import { Conversations } from '../conversations/conversations';
@@ -18,7 +25,8 @@ const EMPTY = { items: [], next_cursor: null };
 const REMOVAL_TRIES = 20;
 const PAGED = { takes: 'PageQuery', gives: 'ToolExecutions' } as const;
 
-const shownTo = ({ endUser }: Caller, row: ExecutionRow) => toolExecution(endUser ? publicExecution(row) : row);
+const shownTo = ({ endUser }: Caller, row: ExecutionRow) =>
+  toolExecution(endUser ? publicExecution(row) : row);
 
 /** Tool executions and member runs. They are read from the tables, and removed by an event. */
 @Controller()
@@ -114,7 +122,11 @@ export class ExecutionsController {
     return this.remove(caller, draft, 'message_steps', where);
   }
 
-  private list(caller: Caller, query: Shape<'PageQuery'>, criteria: Omit<RowSearch<'tool_executions'>, 'limit'>) {
+  private list(
+    caller: Caller,
+    query: Shape<'PageQuery'>,
+    criteria: Omit<RowSearch<'tool_executions'>, 'limit'>,
+  ) {
     return listing(
       query,
       (page) => this.tables.read((db) => findRows(db, 'tool_executions', { ...criteria, ...page })),

@@ -68,14 +68,18 @@ export class MissionsController {
     return this.missions.edit(mission, fields, caller);
   }
 
-  @Route('POST /api/missions/:id/pause', 'Keep a mission from firing until it is resumed', { gives: 'Mission' })
+  @Route('POST /api/missions/:id/pause', 'Keep a mission from firing until it is resumed', {
+    gives: 'Mission',
+  })
   async pause({ caller, id }: Input) {
     return this.missions.change(await this.missions.get(caller, id), paused);
   }
 
   @Route('POST /api/missions/:id/resume', 'Let a paused mission fire again', { gives: 'Mission' })
   async resume({ caller, id }: Input) {
-    return this.missions.change(await this.missions.get(caller, id), (mission) => resumed(mission, new Date()));
+    return this.missions.change(await this.missions.get(caller, id), (mission) =>
+      resumed(mission, new Date()),
+    );
   }
 
   @Route('POST /api/missions/:id/fire', "Send a mission's goal now", { gives: 'Fired', status: 202, header })

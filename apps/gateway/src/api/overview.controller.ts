@@ -34,15 +34,24 @@ export class OverviewController {
     return (await this.log.state.get<Shape<'Agents'>>('agents'))?.value ?? { names: [], default: null };
   }
 
-  @Route('GET /api/stats', 'Calls, errors and durations per tool; tokens and cost per model, user, tenant and day', {
-    takes: 'StatsQuery',
-    gives: 'Stats',
-  })
+  @Route(
+    'GET /api/stats',
+    'Calls, errors and durations per tool; tokens and cost per model, user, tenant and day',
+    {
+      takes: 'StatsQuery',
+      gives: 'Stats',
+    },
+  )
   async stats({ caller, fields }: Input<'StatsQuery'>) {
     const { tenant, until } = fields;
     const end = until ? Date.parse(until) : Date.now();
     const since = fields.since ?? rowTime(new Date(Math.max(0, end - DEFAULT_PERIOD_MS)).toISOString());
-    const scope = { person: caller.admin ? undefined : caller, tenant: tenant && storableText(tenant), since, until };
+    const scope = {
+      person: caller.admin ? undefined : caller,
+      tenant: tenant && storableText(tenant),
+      since,
+      until,
+    };
     const stats = await this.tables.snapshot((db) => usageStats(db, scope));
     return { since: apiTime(since), until: until ? apiTime(until) : null, ...stats };
   }

@@ -4,7 +4,13 @@ import type { PendingGate, Thread } from '@threadlog/client';
 import { mayDecide } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { apiTime } from '@threadlog/history';
-import type { ConversationSummary, ExecutionRow, GateBackground, GateRow, MemberRunRow } from '@threadlog/history';
+import type {
+  ConversationSummary,
+  ExecutionRow,
+  GateBackground,
+  GateRow,
+  MemberRunRow,
+} from '@threadlog/history';
 import { parseOutput } from '@threadlog/turn';
 
 /** A row with what is worked out from it, for a list or for its turn. */
@@ -38,7 +44,11 @@ export function pendingGate(
   });
 }
 
-export function listedGate(gate: GateRow, background: GateBackground | undefined, caller: Caller): Shape<'ListedGate'> {
+export function listedGate(
+  gate: GateRow,
+  background: GateBackground | undefined,
+  caller: Caller,
+): Shape<'ListedGate'> {
   const pending = pendingGate(gate);
   if (!background) return pending;
   const { user_id } = gate;

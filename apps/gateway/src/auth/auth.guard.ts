@@ -1,4 +1,10 @@
-import { applyDecorators, ForbiddenException, Injectable, SetMetadata, UnauthorizedException } from '@nestjs/common';
+import {
+  applyDecorators,
+  ForbiddenException,
+  Injectable,
+  SetMetadata,
+  UnauthorizedException,
+} from '@nestjs/common';
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import { ApiResponse, ApiSecurity } from '@nestjs/swagger';
@@ -46,7 +52,8 @@ export class AuthGuard implements CanActivate {
     if (!holder) throw new UnauthorizedException('Send a valid token as "Authorization: Bearer <token>".');
     request.caller = actingFor(holder.caller, request.headers);
     request.tokenExpiresAt = holder.expiresAt;
-    if (request.caller.endUser && isMarked(INTERNAL)) throw new ForbiddenException('This route is not open to end users.');
+    if (request.caller.endUser && isMarked(INTERNAL))
+      throw new ForbiddenException('This route is not open to end users.');
     return true;
   }
 }

@@ -37,7 +37,8 @@ export function readClaims(payload: Payload, names: ClaimNames): Caller | { prob
 
 /** A name may have dots of its own, as a URL does, or be a path such as `realm_access.roles`. */
 function claim(payload: Payload, name: string): unknown {
-  const own = (value: unknown, key: string) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined);
+  const own = (value: unknown, key: string) =>
+    isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
   return own(payload, name) ?? name.split('.').reduce(own, payload);
 }
 

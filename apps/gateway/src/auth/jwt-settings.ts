@@ -45,7 +45,8 @@ export function jwtSettings(env: Environment): JwtSettings | undefined {
 function keysFrom(env: Environment): JwtSettings['keys'] | undefined {
   const url = setting(env, 'THREADLOG_JWKS_URL');
   const secret = setting(env, 'THREADLOG_JWT_SECRET');
-  if (url && secret) throw new SettingError('THREADLOG_JWKS_URL and THREADLOG_JWT_SECRET are both set. Unset one.');
+  if (url && secret)
+    throw new SettingError('THREADLOG_JWKS_URL and THREADLOG_JWT_SECRET are both set. Unset one.');
   if (secret) return { secret: Buffer.from(secret) };
   if (!url) return undefined;
   if (/^https?:\/\//i.test(url) && URL.canParse(url)) return { url: new URL(url) };

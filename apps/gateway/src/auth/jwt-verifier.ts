@@ -16,7 +16,9 @@ const CLOCK_TOLERANCE_S = 5;
 export class KeysUnavailableError extends Error {
   constructor(error: unknown) {
     const { cause } = error as { cause?: unknown };
-    super(`Cannot get the keys at THREADLOG_JWKS_URL: ${messageOf(error instanceof TypeError ? (cause ?? error) : error)}`);
+    super(
+      `Cannot get the keys at THREADLOG_JWKS_URL: ${messageOf(error instanceof TypeError ? (cause ?? error) : error)}`,
+    );
   }
 }
 
@@ -73,7 +75,11 @@ function remoteKeys(url: URL): JWTVerifyGetKey {
         return keys(header, token);
       });
     } catch (error) {
-      const tokensFaults = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported];
+      const tokensFaults = [
+        errors.JWKSNoMatchingKey,
+        errors.JWKSMultipleMatchingKeys,
+        errors.JOSENotSupported,
+      ];
       throw tokensFaults.some((fault) => error instanceof fault) ? error : new KeysUnavailableError(error);
     }
   };

@@ -10,7 +10,8 @@ export const REQUEST_PATIENCE = { patienceMs: 8000 };
 
 const HIDING_TRIES = 50;
 
-export const isOwnHead = (head: StoredEvent, person: Person) => !isTombstone(head) && belongsTo(ownerOf(head.event), person);
+export const isOwnHead = (head: StoredEvent, person: Person) =>
+  !isTombstone(head) && belongsTo(ownerOf(head.event), person);
 
 export const threadNotFound = () => new NotFoundException('Thread not found.');
 
@@ -30,7 +31,10 @@ export class Conversations {
     return this.headIf(conversationId, (owner) => maySee(caller, owner));
   }
 
-  async headIf(conversationId: string, isAllowed: (owner: Owner) => boolean): Promise<StoredEvent | undefined> {
+  async headIf(
+    conversationId: string,
+    isAllowed: (owner: Owner) => boolean,
+  ): Promise<StoredEvent | undefined> {
     const head = await this.log.head(conversationId, REQUEST_PATIENCE);
     return head && !isTombstone(head) && isAllowed(ownerOf(head.event)) ? head : undefined;
   }
@@ -54,7 +58,11 @@ export class Conversations {
   }
 
   assistant(person: Person): Promise<StoredEvent> {
-    return this.lasting(person, (generation) => deriveId('assistant', personKey(person), generation), 'assistant');
+    return this.lasting(
+      person,
+      (generation) => deriveId('assistant', personKey(person), generation),
+      'assistant',
+    );
   }
 
   /**

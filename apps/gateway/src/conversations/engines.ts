@@ -5,7 +5,15 @@ import type { ClientProxy } from '@nestjs/microservices';
 import { firstValueFrom, timeout, TimeoutError } from 'rxjs';
 import { connectionOptions, EventLog } from '@threadlog/event-log';
 import { commandSubject, isColleague, maySee } from '@threadlog/events';
-import type { Caller, Command, CommandMessage, CommandReply, ListAgents, OfferedAgents, Owner } from '@threadlog/events';
+import type {
+  Caller,
+  Command,
+  CommandMessage,
+  CommandReply,
+  ListAgents,
+  OfferedAgents,
+  Owner,
+} from '@threadlog/events';
 import { STATUS_OF_REFUSAL } from '../http/errors';
 import { GatewaySettings } from '../settings';
 import { Conversations, REQUEST_PATIENCE, threadNotFound } from './conversations';
@@ -52,7 +60,8 @@ export class Engines implements OnModuleDestroy {
 
   private async askAsBody({ type, caller, conversationId }: Command, json: string): Promise<CommandReply> {
     // This only keeps strangers from storing bodies. The engine decides.
-    const mayAsk = (owner: Owner) => maySee(caller, owner) || (type === 'ResolveGate' && isColleague(caller, owner));
+    const mayAsk = (owner: Owner) =>
+      maySee(caller, owner) || (type === 'ResolveGate' && isColleague(caller, owner));
     if (!(await this.conversations.headIf(conversationId, mayAsk))) throw threadNotFound();
     const ref = await this.log.bodies.put(conversationId, json, REQUEST_PATIENCE);
     try {

@@ -1,4 +1,10 @@
-import { BadRequestException, HttpException, Injectable, NotFoundException, PayloadTooLargeException } from '@nestjs/common';
+import {
+  BadRequestException,
+  HttpException,
+  Injectable,
+  NotFoundException,
+  PayloadTooLargeException,
+} from '@nestjs/common';
 import { LIMITS } from '@threadlog/events';
 import type { Caller, ResolveGate } from '@threadlog/events';
 import { rowsWhere } from '@threadlog/history';
@@ -6,7 +12,9 @@ import { JSON_LIMITS } from '@threadlog/turn';
 import { Engines } from './engines';
 import { Tables } from './tables';
 
-type Answer = Pick<ResolveGate, 'gateId' | 'resolution' | 'arguments' | 'reason'> & { conversationId?: string };
+type Answer = Pick<ResolveGate, 'gateId' | 'resolution' | 'arguments' | 'reason'> & {
+  conversationId?: string;
+};
 
 @Injectable()
 export class Gates {

@@ -93,17 +93,19 @@ export class Recorder {
     return entry !== undefined && 'event' in entry && entry.event.id === lastId;
   }
 
-  private async carryOut(
-    entry: Entry,
-    { conversationId, event }: StoredEvent,
-    after: Position,
-  ) {
+  private async carryOut(entry: Entry, { conversationId, event }: StoredEvent, after: Position) {
     const owner = ownerOf(event);
     if ('delta' in entry)
-      return this.log.signals.publishDelta(personKey(owner), { ...entry.delta, after_version: after.version });
+      return this.log.signals.publishDelta(personKey(owner), {
+        ...entry.delta,
+        after_version: after.version,
+      });
     // The draft brings its own id, by which a retry finds it.
     const draft = await this.withStoredOutput(conversationId, entry.event);
-    return this.conversations.append({ conversationId, ...owner, after, draft, time: draft.time }, 'recorder');
+    return this.conversations.append(
+      { conversationId, ...owner, after, draft, time: draft.time },
+      'recorder',
+    );
   }
 
   private async withStoredOutput(conversationId: string, event: RecordedEvent): Promise<RecordedEvent> {

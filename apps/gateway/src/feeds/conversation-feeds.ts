@@ -36,7 +36,11 @@ export async function* ofTurn(items: AsyncIterable<FeedItem>, turnId: string): A
   }
 }
 
-async function* shownTo(caller: Caller, items: AsyncIterable<FeedItem>, stream: AbortController): AsyncGenerator<FeedItem> {
+async function* shownTo(
+  caller: Caller,
+  items: AsyncIterable<FeedItem>,
+  stream: AbortController,
+): AsyncGenerator<FeedItem> {
   for await (const item of items) {
     // Its owner has just hidden the conversation.
     if ('event' in item && !maySee(caller, ownerOf(item.event))) return stream.abort();

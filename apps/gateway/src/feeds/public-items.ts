@@ -7,7 +7,10 @@ import { publicCallError, publicThreadError } from '@threadlog/turn';
 export function publicEvent(event: ThreadlogEvent): ThreadlogEvent {
   switch (event.type) {
     case 'ActionFailed':
-      return { ...event, data: { ...event.data, error: publicCallError(event.data.reason, event.data.public_error) } };
+      return {
+        ...event,
+        data: { ...event.data, error: publicCallError(event.data.reason, event.data.public_error) },
+      };
     case 'ThreadFailed':
       return { ...event, data: { ...event.data, error: publicThreadError(event.data.public_error) } };
     case 'StepCompleted':

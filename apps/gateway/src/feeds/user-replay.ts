@@ -27,7 +27,8 @@ export class UserReplay {
       ? [this.merged(index.heads, after, indexed), this.log.between(indexed, upTo)]
       : [this.log.between(after, upTo)];
     for (const part of parts) {
-      for await (const entry of part) if ('event' in entry && isSamePerson(ownerOf(entry.event), person)) yield entry;
+      for await (const entry of part)
+        if ('event' in entry && isSamePerson(ownerOf(entry.event), person)) yield entry;
     }
   }
 

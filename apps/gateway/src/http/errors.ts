@@ -62,7 +62,8 @@ export class PlainTextErrors implements ExceptionFilter {
 function describe(error: unknown): { status: number; message: string } {
   if (error instanceof HttpException) return { status: error.getStatus(), message: error.message };
   if (error instanceof RefusalError) return { status: STATUS_OF_REFUSAL[error.code], message: error.message };
-  if (error instanceof KeysUnavailableError) return { status: 503, message: 'The keys that check sign-ins are unavailable.' };
+  if (error instanceof KeysUnavailableError)
+    return { status: 503, message: 'The keys that check sign-ins are unavailable.' };
   if (error instanceof LogLimitError) return { status: 503, message: error.message };
   if (isLogOutage(error)) return { status: 503, message: 'The event log is unavailable.' };
   if (error instanceof DatabaseUnavailableError)

@@ -76,11 +76,7 @@ export function Route<
   Takes extends ShapeName = never,
   Gives extends ShapeName = never,
   Streams extends ShapeName = never,
->(
-  route: `${Method} /${string}`,
-  summary: string,
-  options: RouteOptions<Takes, Gives, Streams> = {},
-) {
+>(route: `${Method} /${string}`, summary: string, options: RouteOptions<Takes, Gives, Streams> = {}) {
   type Handler = (
     input: Input<Takes>,
     ...others: FastifyReply[]

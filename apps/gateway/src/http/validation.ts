@@ -22,7 +22,8 @@ export function readFields(name: ShapeName, { method, body, query }: FastifyRequ
   if (!isObject(given))
     throw new UnprocessableEntityException(`The body must be a JSON object with ${names[0]}.`);
 
-  const valueOf = (field: string) => (schema.shape[field] instanceof z.ZodNullable ? given[field] : (given[field] ?? undefined));
+  const valueOf = (field: string) =>
+    schema.shape[field] instanceof z.ZodNullable ? given[field] : (given[field] ?? undefined);
   const fields = Object.fromEntries(names.map((field) => [field, valueOf(field)]));
   const { data, error } = schema.safeParse(fields, { reportInput: true, error: typeMessage });
   if (data) return data;

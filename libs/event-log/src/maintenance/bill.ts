@@ -30,8 +30,10 @@ export class Bill {
 
 const UNNAMED = { provider: '', model: '' };
 
-const byDayAndModel = ({ time, provider, model }: Line) => JSON.stringify([time.slice(0, 10), provider, model]);
-const byMonthAndModel = ({ time, provider, model }: Line) => JSON.stringify([time.slice(0, 7), provider, model]);
+const byDayAndModel = ({ time, provider, model }: Line) =>
+  JSON.stringify([time.slice(0, 10), provider, model]);
+const byMonthAndModel = ({ time, provider, model }: Line) =>
+  JSON.stringify([time.slice(0, 7), provider, model]);
 const allInOne = () => '';
 
 function addLine(lines: Map<string, Line>, line: Line, keyOf: (line: Line) => string): void {

@@ -1,4 +1,10 @@
 export { backUp, readBackup, restore } from './backup';
 export type { BackupProgress } from './backup';
-export { eraseConversation, eraseIfUnchanged, finishErasures, noteErasure, unfinishedErasures } from './erasure';
+export {
+  eraseConversation,
+  eraseIfUnchanged,
+  finishErasures,
+  noteErasure,
+  unfinishedErasures,
+} from './erasure';
 export { setUpReserve } from './reserve';

@@ -40,6 +40,14 @@ export function headsAfter(db: EntityManager, { userId, tenant }: Person, after:
   return db.find(HeadRow, { where, select: { conversation_id: true, sequence: true } });
 }
 
+/** In every tenant, erased ones too. */
+export function headsOfUserId(db: EntityManager, user_id: string) {
+  return db.find(HeadRow, {
+    where: { user_id },
+    select: { conversation_id: true, tenant: true, erased: true },
+  });
+}
+
 export function quarantinedConversations(db: EntityManager): Promise<HeadRow[]> {
   return db.find(HeadRow, { where: { quarantine: Not(IsNull()) }, order: { conversation_id: 'ASC' } });
 }

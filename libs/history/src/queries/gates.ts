@@ -31,7 +31,10 @@ const abridged = (text: string) => `CASE WHEN length(${text}) > ${BACKGROUND_CHA
 
 /** Only a gate with approvers has one. */
 export async function withBackgrounds(db: EntityManager, gates: GateRow[]) {
-  const backgrounds = await gateBackgrounds(db, gates.filter(({ approvers }) => approvers).map(({ id }) => id));
+  const backgrounds = await gateBackgrounds(
+    db,
+    gates.filter(({ approvers }) => approvers).map(({ id }) => id),
+  );
   return gates.map((gate) => ({ ...gate, background: backgrounds.find(({ id }) => id === gate.id) }));
 }
 

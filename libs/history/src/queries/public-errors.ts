@@ -29,7 +29,9 @@ export function publicDetails(details: TurnDetails): TurnDetails {
 
 /** v1's rows have only the error's own text. A call that v1 itself stored has no execution, and so no other. */
 export async function withPublicCalls(db: EntityManager, conversation_id: string, turns: V1Turn[]) {
-  const failedIds = turns.flatMap(({ tool_calls }) => tool_calls.flatMap((call) => (call.has_error && call.call_id) || []));
+  const failedIds = turns.flatMap(({ tool_calls }) =>
+    tool_calls.flatMap((call) => (call.has_error && call.call_id) || []),
+  );
   const failures = await db.find(ExecutionRow, {
     where: { conversation_id, call_id: Any(failedIds) },
     select: { id: true, call_id: true, failure_reason: true, public_error: true },
@@ -38,7 +40,10 @@ export async function withPublicCalls(db: EntityManager, conversation_id: string
   const publicCall = (call: V1Call): V1Call => {
     if (!call.has_error) return call;
     const { failure_reason, public_error } = byCallId.get(call.call_id) ?? {};
-    return { ...omit(call, ['result', 'result_preview']), error: publicCallError(failure_reason, public_error) };
+    return {
+      ...omit(call, ['result', 'result_preview']),
+      error: publicCallError(failure_reason, public_error),
+    };
   };
   return turns.map((turn) => ({ ...turn, tool_calls: turn.tool_calls.map(publicCall) }));
 }

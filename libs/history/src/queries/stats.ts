@@ -13,7 +13,8 @@ export interface StatsScope {
 
 const IN_SCOPE = `created_at >= $1 AND ($2::timestamptz IS NULL OR created_at < $2)
   AND ($3::text IS NULL OR (user_id = $3 AND tenant IS NOT DISTINCT FROM $4)) AND ($5::text IS NULL OR tenant = $5)`;
-const WITH_TENANT = 'LEFT JOIN (SELECT conversation_id, tenant FROM conversation_heads) owners USING (conversation_id)';
+const WITH_TENANT =
+  'LEFT JOIN (SELECT conversation_id, tenant FROM conversation_heads) owners USING (conversation_id)';
 const BILLED = `conversation_id, user_id, provider, model, ${Object.keys(NO_TOTALS.usage).join()}, cost_usd, created_at`;
 /** With what erased conversations cost, so that erasing does not rewrite a bill. */
 const ALL_SPEND = `(SELECT ${BILLED}, 1 AS steps FROM model_steps UNION ALL SELECT ${BILLED}, steps FROM erased_spend) spend`;
@@ -37,13 +38,10 @@ export async function usageStats(
   { person, tenant, since, until }: StatsScope,
 ): Promise<Omit<Stats, 'since' | 'until'>> {
   const grouped = <Row>(table: string, columns: string, keys: string) =>
-    db.query<Row[]>(`SELECT ${columns} FROM ${table} ${WITH_TENANT} WHERE ${IN_SCOPE} GROUP BY ${keys} ORDER BY ${keys}`, [
-      since,
-      until,
-      person?.userId,
-      person?.tenant,
-      tenant,
-    ]);
+    db.query<Row[]>(
+      `SELECT ${columns} FROM ${table} ${WITH_TENANT} WHERE ${IN_SCOPE} GROUP BY ${keys} ORDER BY ${keys}`,
+      [since, until, person?.userId, person?.tenant, tenant],
+    );
   const spendBy = <Row>(columns: string, keys = columns) =>
     grouped<Row>(ALL_SPEND, `${columns}, sum(steps)::bigint AS steps, ${SPEND}`, keys);
 
@@ -60,7 +58,9 @@ export async function usageStats(
     days.set(part.day, { steps: 0, ...NO_TOTALS, calls: 0, errors: 0, ...days.get(part.day), ...part });
   }
   const users = await spendBy<OfTenant<Stats['users'][number]>>('user_id, tenant');
-  const tenants = (await spendBy<OfTenant<Tenant>>('tenant')).filter((row): row is Tenant => row.tenant !== null);
+  const tenants = (await spendBy<OfTenant<Tenant>>('tenant')).filter(
+    (row): row is Tenant => row.tenant !== null,
+  );
   return {
     tools: tools.map((tool) => ({ ...tool, error_rate: tool.errors / tool.calls })),
     models: await spendBy('provider, model'),

@@ -8,7 +8,12 @@ import type { Call, Change, Projected, View } from './view';
 
 export function erasedSpend({ subject, userid, data }: ThreadlogEvent<'ConversationErased'>): Change[] {
   return (data.spend ?? []).map(({ time, provider, model, steps, usage, cost_usd }, index) => {
-    const place = { id: deriveId(subject, 'spend', index), conversation_id: subject, user_id: userid, created_at: time };
+    const place = {
+      id: deriveId(subject, 'spend', index),
+      conversation_id: subject,
+      user_id: userid,
+      created_at: time,
+    };
     return { table: 'erased_spend', row: { ...place, provider, model, steps, ...usageIn(usage), cost_usd } };
   });
 }

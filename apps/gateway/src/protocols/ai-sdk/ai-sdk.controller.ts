@@ -17,10 +17,8 @@ import type { Reply } from './ui-reply';
 import { readLastMessage } from './ui-request';
 import type { Approvals } from './ui-request';
 
-const conversationIdOf =
-  (caller: Caller, chatId: string) =>
-  (generation: number) =>
-    deriveId('ai-sdk', personKey(caller), chatId, generation);
+const conversationIdOf = (caller: Caller, chatId: string) => (generation: number) =>
+  deriveId('ai-sdk', personKey(caller), chatId, generation);
 
 /** `useChat`'s requests. A response ends with its turn, or when the turn waits for approvals. */
 @Controller()

@@ -1,6 +1,16 @@
 import type { UIMessageChunk } from 'ai';
 import { argumentsOf, parseOutput, textToAppend, TurnFollower } from '@threadlog/turn';
-import type { Call, CallResult, Change, Ending, GateChange, TextChange, TextKind, Turn, TurnItem } from '@threadlog/turn';
+import type {
+  Call,
+  CallResult,
+  Change,
+  Ending,
+  GateChange,
+  TextChange,
+  TextKind,
+  Turn,
+  TurnItem,
+} from '@threadlog/turn';
 
 /** It stands in for a request for approval that the chat's owner may not answer. Its id is the gate's. */
 export const APPROVER_PART = 'data-approver';
@@ -120,7 +130,11 @@ export class UiChunks {
 }
 
 function approverPart({ type, gateId, call, approvers }: GateChange): UIMessageChunk {
-  return { type: APPROVER_PART, id: gateId, data: { toolCallId: call.id, approvers, waiting: type === 'gate_opened' } };
+  return {
+    type: APPROVER_PART,
+    id: gateId,
+    data: { toolCallId: call.id, approvers, waiting: type === 'gate_opened' },
+  };
 }
 
 function outcome({ type, data }: CallResult): UIMessageChunk {

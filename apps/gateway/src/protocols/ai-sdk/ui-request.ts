@@ -12,7 +12,13 @@ const uiMessage = z.object({
       id: z.string().optional(),
       text: z.string().optional(),
       state: z.string().optional(),
-      approval: z.object({ id: z.guid().toLowerCase(), approved: z.boolean().optional(), reason: z.string().nullish() }).optional(),
+      approval: z
+        .object({
+          id: z.guid().toLowerCase(),
+          approved: z.boolean().optional(),
+          reason: z.string().nullish(),
+        })
+        .optional(),
     }),
   ),
 });
@@ -44,7 +50,9 @@ export function readLastMessage(messages: unknown[]): { id?: string; content: st
       ? { gateId: approval.id, approved: approval.approved === true, reason: approval.reason ?? undefined }
       : [],
   );
-  const othersGates = parts.flatMap(({ type, id: gateId }) => (type === APPROVER_PART && isUuid(gateId) ? gateId : []));
+  const othersGates = parts.flatMap(({ type, id: gateId }) =>
+    type === APPROVER_PART && isUuid(gateId) ? gateId : [],
+  );
   if (answers.length === 0 && othersGates.length === 0)
     throw new BadRequestException("messages must end with the user's, or with answers to approvals.");
   return { answers, knownGates: [...othersGates, ...parts.flatMap(({ approval }) => approval?.id ?? [])] };

@@ -46,8 +46,7 @@ export class PageCommands {
     } else {
       const { resolution, reason } = command;
       const gateId = await this.gateToAnswer(caller, conversationId, idempotencyKey);
-      if (gateId)
-        await this.gates.resolveIfOpen(caller, { conversationId, gateId, resolution, reason });
+      if (gateId) await this.gates.resolveIfOpen(caller, { conversationId, gateId, resolution, reason });
       else if (command.isPlainWord) return undefined;
       else reply('Nothing is waiting for approval.');
     }

@@ -1,0 +1,17 @@
+import type { EventLog } from '@threadlog/event-log';
+
+/** One erasure of many conversations. */
+export interface Run {
+  log: EventLog;
+  /** It finds what would go, and changes nothing. */
+  isDryRun?: boolean;
+  /** Called for each conversation that it has looked at, with the id of one that went. */
+  onProgress(done: number, total: number, erasedId?: string): void;
+}
+
+/** What went besides conversations, and how many of those had to stay. */
+export interface Erased {
+  missions: number;
+  tokens: number;
+  kept: number;
+}
