@@ -73,6 +73,7 @@ services:
       <<: *environment
       PORT: 3002
       DATABASE_URL: *database-url
+      THREADLOG_RETENTION: ${THREADLOG_RETENTION:-}
     depends_on: *both-servers
 
   gateway:
@@ -83,6 +84,14 @@ services:
       PORT: 3000
       DATABASE_URL: *database-url
       THREADLOG_TOKEN: ${THREADLOG_TOKEN:?set it to a long random secret, such as the output of openssl rand -hex 32}
+      THREADLOG_JWKS_URL: ${THREADLOG_JWKS_URL:-}
+      THREADLOG_JWT_SECRET: ${THREADLOG_JWT_SECRET:-}
+      THREADLOG_JWT_ISSUER: ${THREADLOG_JWT_ISSUER:-}
+      THREADLOG_JWT_AUDIENCE: ${THREADLOG_JWT_AUDIENCE:-}
+      THREADLOG_JWT_ROLES_CLAIM: ${THREADLOG_JWT_ROLES_CLAIM:-}
+      THREADLOG_JWT_TENANT_CLAIM: ${THREADLOG_JWT_TENANT_CLAIM:-}
+      THREADLOG_JWT_CONTEXT_CLAIMS: ${THREADLOG_JWT_CONTEXT_CLAIMS:-}
+      THREADLOG_CORS_ORIGINS: ${THREADLOG_CORS_ORIGINS:-}
     ports:
       - 127.0.0.1:3000:3000
     depends_on: *both-servers

@@ -99,16 +99,19 @@ describeInBrowser('a conversation in the console', () => {
     await button(page, /2 tool calls/).click();
     await expectTexts(statuses(page), ['Needs approval', 'Needs approval']);
     await button(gates.first(), 'Edit arguments').click();
-    await gates.getByRole('textbox').fill('{"amount": ');
+    await gates.getByRole('textbox', { name: 'Arguments' }).fill('{"amount": ');
     await gates.getByText('The arguments must be a JSON object.').waitFor();
     expect(await button(gates, 'Approve with changes').isDisabled()).toBe(true);
     await expectAccessible(page);
 
-    await gates.getByRole('textbox').fill('{"amount": 40}');
+    await gates.getByRole('textbox', { name: 'Arguments' }).fill('{"amount": 40}');
     await button(gates, 'Approve with changes').click();
     await expectTexts(statuses(page), ['Succeeded', 'Needs approval']);
+    await gates.getByRole('textbox', { name: 'Reason' }).fill('Too small');
     await button(gates, 'Deny').click();
     await page.getByText('Settled').waitFor();
+    const reasons = (await stack.events(thread, 'GateResolved')).map(({ data }) => data.reason);
+    expect(reasons).toEqual([undefined, 'Too small']);
     await expectTexts(statuses(page), ['Succeeded', 'Denied']);
     expect(stack.world.runsIn(thread).map(({ args }) => args)).toEqual([{ amount: 40 }]);
   });

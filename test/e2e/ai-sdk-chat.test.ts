@@ -1,7 +1,7 @@
-import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
 import { clientOf, newUser } from '../support/sse';
-import { TOKEN, useStack } from '../support/stack';
+import { useStack } from '../support/stack';
 import { latch, until } from '../support/until';
+import { chatOn, outline } from '../support/use-chat';
 import { call } from '../support/world';
 
 const stack = useStack({
@@ -17,30 +17,8 @@ const stack = useStack({
   },
 });
 
-/** What `useChat` makes, with plain state in place of React's. */
-function useChat(id, { token = TOKEN, messages = [], body } = {}) {
-  const state = {
-    status: 'ready',
-    messages,
-    pushMessage: (message) => (state.messages = [...state.messages, message]),
-    popMessage: () => (state.messages = state.messages.slice(0, -1)),
-    replaceMessage: (index, message) =>
-      (state.messages = state.messages.with(index, structuredClone(message))),
-    snapshot: (value) => structuredClone(value),
-  };
-  const headers = { authorization: `Bearer ${token}` };
-  const transport = new DefaultChatTransport({ api: `${stack.gateway.url}/api/ai-sdk/chat`, headers, body });
-  return new (class extends AbstractChat {})({
-    id,
-    state,
-    transport,
-    sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses,
-  });
-}
-
+const useChat = (id, options) => chatOn(stack.gateway, id, options);
 const say = (chat, steps) => chat.sendMessage({ text: stack.world.script(steps) });
-const outline = (chat) =>
-  chat.lastMessage.parts.map(({ type, text, state }) => text ?? [type, state].join(' ').trim());
 const asked = (chat) => chat.lastMessage.parts.filter(({ state }) => state === 'approval-requested');
 const finished = (chat, text) =>
   until(() => chat.status === 'error' || (chat.status === 'ready' && outline(chat).at(-1) === text));

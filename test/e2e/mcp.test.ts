@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { createServer, request as forward } from 'node:http';
 import { join } from 'node:path';
 import { scratchDir, useStack } from '../support/stack';
 import { until } from '../support/until';
@@ -24,6 +24,18 @@ async function startHttpServer() {
   await until(() => output.includes('listening'));
 }
 
+/** Stands before the HTTP server, and notes whose headers each session was used with. */
+const requests = [];
+const proxy = createServer((request, response) => {
+  const { method, url: path, headers } = request;
+  requests.push({ method, session: headers['mcp-session-id'], user: headers['x-user'] });
+  const onward = forward({ host: '127.0.0.1', port, method, path, headers }, (answer) => {
+    response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+    answer.on('error', () => response.destroy()).pipe(response);
+  });
+  request.pipe(onward).on('error', () => response.destroy());
+});
+
 async function killHttpServer() {
   if (httpServer.kill('SIGKILL')) await once(httpServer, 'exit');
 }
@@ -42,8 +54,10 @@ beforeAll(async () => {
   port = probe.address().port;
   await once(probe.close(), 'close');
   await startHttpServer();
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
 });
 afterAll(async () => {
+  proxy.close().closeAllConnections();
   await killHttpServer();
   rmSync(dir, { recursive: true });
 });
@@ -59,10 +73,24 @@ const stack = useStack({
       guarded: {
         mcpServers: { stdio: { ...stdio, approval: true, tools: { 'get-sum': { approval: false } } } },
       },
+      personal: {
+        access: ['buyer'],
+        mcpServers: {
+          shop: {
+            url: `http://127.0.0.1:${proxy.address().port}/mcp`,
+            approvers: ['supervisor'],
+            tools: { 'get-sum': { approval: false } },
+          },
+        },
+      },
       both: { mcpServers: { stdio, http } },
       broken: { mcpServers: { missing: { command: join(dir, 'no-such-program') } } },
     };
-    const extra = `config.agents.guarded.tools = { echo: tool('echo', {}) };`;
+    const extra = `config.agents.guarded.tools = { echo: tool('echo', {}) };
+      config.agents.personal.mcpServers.shop.headers = async ({ userId, tenant }) => {
+        if (userId === 'unknown') throw new Error('No account for this user');
+        return { 'X-User': userId + '@' + tenant };
+      };`;
     return configSource(world, { agents, extra });
   },
 });
@@ -97,6 +125,44 @@ test.each(['stdio', 'http'])(
     ]);
   },
 );
+
+const buyer = (user, tenant) =>
+  stack.as({ headers: { 'threadlog-user': user, 'threadlog-tenant': tenant, 'threadlog-roles': 'buyer' } });
+
+test("with headers that are a function, one user's session never serves another", async () => {
+  const people = [
+    ['ada', 'acme'],
+    ['ada', 'globex'],
+    ['bob', 'acme'],
+  ];
+  const steps = () => [[sum(), sum()], [sum()], 'Done.'];
+  const played = await Promise.all(
+    people.map((person) => buyer(...person).play(steps(), { agent: 'personal' })),
+  );
+  expect(played.map(results)).toEqual(Array(3).fill([SUM, SUM, SUM]));
+
+  const uses = new Set(
+    requests.filter(({ session }) => session).map(({ session, user }) => `${user} ${session}`),
+  );
+  const [users, sessions] = [0, 1].map((part) => [...uses].map((use) => use.split(' ')[part]));
+  expect(users.sort()).toEqual(['ada@acme', 'ada@globex', 'bob@acme']);
+  expect(new Set(sessions).size).toBe(3);
+  expect(requests.filter(({ user }) => !user)).toEqual([]);
+
+  const failed = await buyer('unknown', 'acme').play(steps(), { agent: 'personal' });
+  expect((await stack.eventOf(failed.thread, 'ThreadFailed')).data.error).toContain(
+    'No account for this user',
+  );
+});
+
+test("a server's approvers decide on its tools", async () => {
+  const ada = buyer('ada', 'acme');
+  const { thread } = await ada.send([[call('echo', { message: 'hi' })], 'Done.'], { agent: 'personal' });
+  const [gate] = await ada.openGates(thread);
+  expect((await ada.resolve(gate, 'approved')).status).toBe(403);
+  await stack.resolve(gate, 'approved');
+  expect(results({ turn: (await ada.settled(thread))[0] })).toEqual(['Echo: hi']);
+});
 
 test('a name is prefixed only on a clash, and approval is set for a server or a tool', async () => {
   const calls = [call('echo'), sum(), call('stdio_echo', { message: 'hi' })];

@@ -195,3 +195,52 @@ describe('as tools', () => {
     expect(await stack.openGates(thread)).toMatchObject([{ tool_name: 'create_mission' }]);
   });
 });
+
+const edit = ({ id }, fields) => stack.http('PATCH', `/api/missions/${id}`, fields);
+
+test('a paused mission does not fire until it is resumed', async () => {
+  const [mission, clock] = [await create({ cron: EVERY_SECOND }), await create({ cron: EVERY_SECOND })];
+  const ticks = async (count) => {
+    const { length } = await messages(clock);
+    await until(async () => (await messages(clock)).length >= length + count);
+  };
+  for (let times = 0; times < 2; times++)
+    expect((await act(mission, 'pause')).body).toMatchObject({ status: 'paused', next_fire_at: null });
+  expect((await edit(mission, { cron: '*/1 * * * * *' })).body).toMatchObject({
+    status: 'paused',
+    next_fire_at: null,
+  });
+  // A tick may have been on its way.
+  await ticks(2);
+  const { length } = await messages(mission);
+  await ticks(2);
+  expect(await messages(mission)).toHaveLength(length);
+  expect(await act(mission, 'fire')).toMatchObject({ status: 409, body: 'The mission is paused.' });
+
+  expect((await act(mission, 'resume')).body.status).toBe('active');
+  await until(async () => (await messages(mission)).length > length);
+  await Promise.all([mission, clock].map((one) => act(one, 'complete')));
+  const afterwards = [act(mission, 'pause'), act(mission, 'resume'), edit(mission, { name: 'Late' })];
+  expect((await Promise.all(afterwards)).map(({ status }) => status)).toEqual([409, 409, 409]);
+});
+
+test('an edit changes the fields that it names, and a wrong one changes nothing', async () => {
+  const mission = await create({ cron: '0 9 1 1 *', agent: 'planner', tools: ['search'] });
+  for (const wrong of [{ cron: 'daily' }, { timezone: 'Mars' }, { goal: ' ' }, { agent: 'nobody' }])
+    expect([wrong, (await edit(mission, { name: 'New', ...wrong })).status]).toEqual([wrong, 400]);
+  expect((await get(mission)).body).toEqual(mission);
+
+  const { body: moved } = await edit(mission, { timezone: 'Asia/Tokyo' });
+  expect(moved).toEqual({
+    ...mission,
+    timezone: 'Asia/Tokyo',
+    next_fire_at: expect.stringContaining('-01-01T00:00:00'),
+  });
+  const goal = stack.world.script(['The new answer.']);
+  await edit(mission, { goal, cron: EVERY_SECOND, agent: null, tools: null });
+  expect((await until(async () => (await messages(mission))[0])).data).toEqual({
+    content: goal,
+    mission_chain: [mission.id],
+  });
+  expect((await edit(mission, { cron: null })).body).toMatchObject({ goal, cron: null, next_fire_at: null });
+});

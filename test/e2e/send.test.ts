@@ -1,10 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { newUser } from '../support/sse';
 import { useStack } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
 
-const stack = useStack({ config: { tools: { read: {}, refund: { approval: true } } } });
+const stack = useStack({
+  config: { tools: { read: {}, refund: { approval: true }, pay: { approvers: ['supervisor'] } } },
+});
 
 async function send(steps, { thread, env } = {}) {
   thread ??= await stack.newThread();
@@ -54,7 +57,7 @@ test('without a terminal it leaves at a gate, also at one that holds up the queu
 test('on a terminal it asks at each gate, until one is answered elsewhere', async () => {
   const refunds = [1, 2, 3].map((order) => [call('refund', { order })]);
   const cli = await send([...refunds, 'Done.'], onTerminal());
-  for (const [index, answer] of ['what?', 'Y', 'no'].entries()) {
+  for (const [index, answer] of ['what?', 'Y', 'no: Paid at 9:30.'].entries()) {
     await asked(cli, index + 1);
     cli.child.stdin.write(`${answer}\n`);
   }
@@ -66,6 +69,18 @@ test('on a terminal it asks at each gate, until one is answered elsewhere', asyn
     stdout: expect.stringContaining('\u001b[32m  ✓ refund'),
   });
   expect(stack.world.runsIn(cli.thread).map(({ args }) => args.order)).toEqual([1, 3]);
+  const reasons = (await stack.events(cli.thread, 'GateResolved')).map(({ data }) => data.reason);
+  expect(reasons).toEqual([undefined, 'Paid at 9:30.', undefined]);
+});
+
+test('at a gate with approvers it says whom it waits for, and goes on once they have decided', async () => {
+  const cli = await send([[call('pay')], 'Paid.'], onTerminal());
+  await until(() => cli.stdout.includes('waits for someone with the role supervisor'));
+  const [{ request_id }] = await stack.openGates(cli.thread);
+  expect((await stack.cli(['gates'])).stdout).toContain('asked by admin; waits for someone');
+  const { token } = await newUser(stack, 'ops', true);
+  await stack.cli(['approve', request_id], { THREADLOG_TOKEN: token });
+  expect(await cli.exited).toMatchObject({ code: 0, stdout: expect.stringContaining('Paid.'), stderr: '' });
 });
 
 test('the end of input decides nothing, and NO_COLOR is honoured', async () => {

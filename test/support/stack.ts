@@ -102,6 +102,12 @@ export class Stack {
     return { token: (await new Tokens(this.log).create(name, false)).token };
   }
 
+  /** The same stack, with every request made as this caller: `{token, headers}`. */
+  as(caller) {
+    const http = (method, path, body, options) => this.http(method, path, body, { ...caller, ...options });
+    return Object.assign(Object.create(this), caller, { http });
+  }
+
   async newThread(options) {
     return (await this.ok('POST', '/api/chat/thread/new', undefined, options)).id;
   }

@@ -1,0 +1,26 @@
+import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
+import { TOKEN } from './stack';
+
+/** What `useChat` makes, with plain state in place of React's. */
+export function chatOn(gateway, id, { token = TOKEN, messages = [], body } = {}) {
+  const state = {
+    status: 'ready',
+    messages,
+    pushMessage: (message) => (state.messages = [...state.messages, message]),
+    popMessage: () => (state.messages = state.messages.slice(0, -1)),
+    replaceMessage: (index, message) =>
+      (state.messages = state.messages.with(index, structuredClone(message))),
+    snapshot: (value) => structuredClone(value),
+  };
+  const headers = { authorization: `Bearer ${token}` };
+  const transport = new DefaultChatTransport({ api: `${gateway.url}/api/ai-sdk/chat`, headers, body });
+  return new (class extends AbstractChat {})({
+    id,
+    state,
+    transport,
+    sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses,
+  });
+}
+
+export const outline = (chat) =>
+  chat.lastMessage.parts.map(({ type, text, state }) => text ?? [type, state].join(' ').trim());
