@@ -121,7 +121,7 @@ describe('errors', () => {
         const live = [await open('/api/chat/events'), await open('/api/chat/events', {}, v1Gateway)];
         const content = () => stack.world.script([failures(), ENDINGS[ending]]);
         const steps = await open(`/api/conversations/${thread}/messages`, { body: { content: content() } });
-        for (const stream of live) await stream.upTo(isDone);
+        for (const stream of live) await stream.upTo(({ type }) => type === 'response' || type === 'error');
         const replayed = await open('/api/chat/events', {
           lastId: live[0].headers.get('threadlog-stream-start'),
         });

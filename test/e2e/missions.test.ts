@@ -240,6 +240,7 @@ test('an edit changes the fields that it names, and a wrong one changes nothing'
   await edit(mission, { goal, cron: EVERY_SECOND, agent: null, tools: null });
   expect((await until(async () => (await messages(mission))[0])).data).toEqual({
     content: goal,
+    agent: 'default',
     mission_chain: [mission.id],
   });
   expect((await edit(mission, { cron: null })).body).toMatchObject({ goal, cron: null, next_fire_at: null });

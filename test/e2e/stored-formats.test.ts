@@ -13,13 +13,37 @@ let nats;
 beforeAll(async () => (nats = await startOwnNats()));
 afterAll(() => nats.stop());
 
+async function expectCustomers(stack, { headers, hidden, mission, prompt, gate, statsPath, users }) {
+  const ada = stack.as({ headers });
+  expect((await ada.http('GET', `/api/chat/history?thread_id=${hidden}`)).status).toBe(404);
+  expect((await stack.history(hidden)).turns).toHaveLength(1);
+  expect((await ada.ok('GET', '/api/missions')).items).toMatchObject([mission]);
+  expect((await stack.ok('GET', statsPath)).users).toMatchObject(users);
+
+  stack.world.script([undefined, 'Refunded.'], prompt);
+  expect((await ada.resolve(gate, 'approved')).status).toBe(403);
+  expect((await stack.resolve(gate, 'approved')).status).toBe(200);
+  await ada.settled(gate.thread_id);
+  expect(stack.world.runsIn(gate.thread_id)).toMatchObject([
+    { userId: 'ada', tenant: 'acme', roles: ['buyer'], context: { plan: 'gold' } },
+  ]);
+}
+
 test.each(versions)(
   'a log and a database written by %s open, verify, and go on from an open gate',
   (version) => {
     const read = (file) => readFileSync(join(FIXTURES, version, file), 'utf8');
     const { namespace } = JSON.parse(read('backup/manifest.json'));
-    const { thread, erased, prompt, gate, history, missions = [] } = JSON.parse(read('expected.json'));
-    const config = { tools: { pay: { approval: true } } };
+    const {
+      thread,
+      erased,
+      prompt,
+      gate,
+      history,
+      missions = [],
+      customers,
+    } = JSON.parse(read('expected.json'));
+    const config = { tools: { pay: { approval: true }, refund: { approvers: ['supervisor'] } } };
 
     return withStack(
       { config, services: [], servers: nats.servers, env: { THREADLOG_NAMESPACE: namespace } },
@@ -47,6 +71,7 @@ test.each(versions)(
         expect((await stack.resolve(gate, 'approved')).status).toBe(200);
         expect((await stack.settled(thread)).at(-1).response).toBe('Paid.');
         expect(stack.world.runsIn(thread)).toMatchObject([{ name: 'pay', args: { order: 7 } }]);
+        if (customers) await expectCustomers(stack, customers);
       },
     );
   },
