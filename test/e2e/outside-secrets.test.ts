@@ -5,10 +5,12 @@ import { LIMITS } from '@threadlog/events';
 import { TOKEN, useStack } from '../support/stack';
 
 const KEY = `ghp_${'x1'.repeat(18)}`;
-const SECRETS = `postgres://app:hunter2@db ${KEY} ${TOKEN} redis://app:\${PASSWORD}@cache`;
-const REDACTED = 'postgres://app:[REDACTED]@db [REDACTED] [REDACTED] redis://app:${PASSWORD}@cache';
+const THREADLOG_JWT_SECRET = 'signs-the-tokens-of-every-customer';
+const SECRETS = `postgres://app:hunter2@db ${KEY} ${TOKEN} ${THREADLOG_JWT_SECRET} redis://app:\${PASSWORD}@cache`;
+const REDACTED =
+  'postgres://app:[REDACTED]@db [REDACTED] [REDACTED] [REDACTED] redis://app:${PASSWORD}@cache';
 
-const stack = useStack({ services: ['projector', 'gateway'] });
+const stack = useStack({ services: ['projector', 'gateway'], env: { THREADLOG_JWT_SECRET } });
 
 const outputsAndErrors = async (id) =>
   (await stack.events(id)).flatMap(({ data }) => data.output ?? data.error ?? []);

@@ -1,3 +1,4 @@
+import { SIGN_IN_SECRETS } from '@threadlog/redaction';
 import { setting } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
 import { KEY_VARIABLES } from '../models/create-model';
@@ -8,7 +9,7 @@ const SECRET_NAME = /auth(orization)?$|key$|token$|secret|password|cookie/i;
 
 /** The credentials that the config and the environment give this engine. */
 export function configuredSecrets(agents: CheckedConfig['agents'], env: Environment): string[] {
-  const variables = [...Object.values(KEY_VARIABLES).flat(), 'THREADLOG_TOKEN'];
+  const variables = [...Object.values(KEY_VARIABLES).flat(), ...SIGN_IN_SECRETS];
   const given = Object.values(agents).flatMap(({ model, fallbackModels, mcpServers }) => [
     ...[model, ...fallbackModels].flatMap(secretsOfModel),
     ...Object.values(mcpServers).flatMap((server) => [
