@@ -19,6 +19,11 @@ interface EraseFlags {
   dryRun?: boolean;
 }
 
+/** It names a user, an age or both, so it never means "everything". */
+type Search = { tenant?: string } & (
+  { userId: string; ageMs?: number } | { userId?: undefined; ageMs: number }
+);
+
 const WAIT_MS = 30_000;
 const ROWS_FOLLOW = 'when a projector gets there';
 
@@ -35,12 +40,17 @@ export function addCommands(program: Command): void {
     )
     .option('--dry-run', 'say what would go, and change nothing')
     .action(async (id: string | undefined, flags: EraseFlags, command: Command) => {
-      const isSearch = flags.user !== undefined || flags.olderThan !== undefined;
-      if (id === undefined ? !isSearch : isSearch || flags.tenant !== undefined)
-        command.error("error: give either a conversation's id, or --user, --older-than or both");
-      if (id === undefined) await eraseMany(flags);
-      else await (flags.dryRun ? describeOne(id) : eraseOne(id));
+      const search = searchIn(flags);
+      if (id === undefined && search) return eraseMany(search, flags.dryRun);
+      if (id !== undefined && !search && flags.tenant === undefined)
+        return flags.dryRun ? describeOne(id) : eraseOne(id);
+      command.error("error: give either a conversation's id, or --user, --older-than or both");
     });
+}
+
+function searchIn({ user, tenant, olderThan: ageMs }: EraseFlags): Search | undefined {
+  if (user !== undefined) return { userId: user, tenant, ageMs };
+  return ageMs === undefined ? undefined : { tenant, ageMs };
 }
 
 const noSuchConversation = (id: string) =>
@@ -70,8 +80,7 @@ interface Summary extends Erased {
   tables_cleared?: boolean;
 }
 
-async function eraseMany(flags: EraseFlags): Promise<void> {
-  const { dryRun: isDryRun = false } = flags;
+async function eraseMany(search: Search, isDryRun = false): Promise<void> {
   const tables = new HistoryDatabase(databaseUrl(operatorEnvironment()));
   const conversations: string[] = [];
   const summary = await withLog(async (log): Promise<Summary> => {
@@ -80,7 +89,7 @@ async function eraseMany(flags: EraseFlags): Promise<void> {
         if (erasedId) conversations.push(erasedId);
         report(done, total);
       };
-      return eraseFound({ log, isDryRun, onProgress }, tables, flags);
+      return eraseFound({ log, isDryRun, onProgress }, tables, search);
     });
     const tables_cleared = isDryRun ? undefined : await isProjected((await log.info()).lastSequence);
     return { dry_run: isDryRun, conversations, ...erased, tables_cleared };
@@ -88,18 +97,21 @@ async function eraseMany(flags: EraseFlags): Promise<void> {
   await printResult(summary, render);
 }
 
-async function eraseFound(run: Run, tables: HistoryDatabase, flags: EraseFlags): Promise<Erased> {
-  const { user: userId, olderThan: ageMs = 0 } = flags;
-  if (userId === undefined)
-    return eraseOld(run, tables, { ageMs, tenant: flags.tenant === '' ? null : flags.tenant });
+async function eraseFound(run: Run, tables: HistoryDatabase, search: Search): Promise<Erased> {
+  if (search.userId === undefined)
+    return eraseOld(run, tables, {
+      ageMs: search.ageMs,
+      tenant: search.tenant === '' ? null : search.tenant,
+    });
+  const { userId, ageMs } = search;
   const traces = await tracesOf(userId, run.log, tables, say);
-  const tenant = chosenTenant(tenantsOf(traces), flags);
-  return flags.olderThan === undefined
+  const tenant = chosenTenant(tenantsOf(traces), userId, search.tenant);
+  return ageMs === undefined
     ? eraseUser(run, { userId, tenant }, traces)
     : eraseOld(run, tables, { ageMs, userId, tenant: tenant ?? null });
 }
 
-function chosenTenant(known: (string | undefined)[], { user, tenant }: EraseFlags): string | undefined {
+function chosenTenant(known: (string | undefined)[], user: string, tenant?: string): string | undefined {
   const options = known
     .map((name = '') => `--tenant ${JSON.stringify(name)}`)
     .sort()
