@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { recordTurn } from '@threadlog/sdk';
+import { clockAhead } from '../support/cli';
 import { allRows, json, startOwnNats } from '../support/operations';
 import { Stack, TOKEN, withStack } from '../support/stack';
 import { never, until } from '../support/until';
@@ -16,14 +17,7 @@ beforeAll(async () => {
 afterAll(() => stack.stop().finally(() => nats.stop()));
 
 const newName = () => `name-${randomUUID()}`;
-const customer = (user, tenant = '', context = {}, on = stack) =>
-  on.as({
-    headers: {
-      'threadlog-user': user,
-      'threadlog-tenant': tenant,
-      'threadlog-context': JSON.stringify(context),
-    },
-  });
+const customer = (user, tenant = '', context = {}, on = stack) => on.actingFor(user, { tenant, context });
 const erase = (...args) => json(stack, ['erase', ...args]);
 const isErased = async (thread, on = stack) => (await on.events(thread))[0].type === 'ConversationErased';
 const areErased = (sent, on) => Promise.all(sent.map(({ thread }) => isErased(thread, on)));
@@ -172,11 +166,6 @@ test('a dry run of one conversation leaves it', async () => {
 });
 
 describe('by age', () => {
-  const DAY_MS = 86_400_000;
-  const clockAhead = (days) => ({
-    NODE_OPTIONS: `--import=data:text/javascript,Date.now=(now=>()=>now()+${days * DAY_MS})(Date.now)`,
-  });
-
   /** Conversations that must stay, however old they are. */
   async function busy(own) {
     const gated = await own.send([[call('pay')], 'Paid.']);

@@ -63,8 +63,8 @@ describe('what the services emit', () => {
     await stack.settled(recorded.conversationId);
     await stack.ok('DELETE', `/api/conversations/${recorded.conversationId}/tool-executions`);
     await stack.ok('DELETE', `/api/conversations/${await stack.newThread()}`);
-    const customer = { headers: { 'threadlog-user': 'ada', 'threadlog-tenant': 'acme' } };
-    await stack.ok('DELETE', `/api/conversations/${await stack.newThread(customer)}`, undefined, customer);
+    const customer = stack.actingFor('ada', { tenant: 'acme' });
+    await customer.ok('DELETE', `/api/conversations/${await customer.newThread()}`);
 
     const unfinished = await stack.send([{ text: 'So', hold: never() }]);
     await until(() => stack.world.requestsFor(unfinished.prompt).length === 1);

@@ -126,8 +126,7 @@ test.each(['stdio', 'http'])(
   },
 );
 
-const buyer = (user, tenant) =>
-  stack.as({ headers: { 'threadlog-user': user, 'threadlog-tenant': tenant, 'threadlog-roles': 'buyer' } });
+const buyer = (user, tenant) => stack.actingFor(user, { tenant, roles: 'buyer' });
 
 test("with headers that are a function, one user's session never serves another", async () => {
   const people = [

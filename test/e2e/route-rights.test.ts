@@ -13,10 +13,7 @@ const stack = useSignIn({
 /** All but the admin and the approver have the owner's id, and all end users have the approver's role. */
 const CALLERS = {
   owner: (sub) => stack.signIn({ sub, tenant: 'acme', roles: ['supervisor'] }),
-  'backend for the owner': (sub) => ({
-    token: TOKEN,
-    headers: { 'threadlog-user': sub, 'threadlog-tenant': 'acme', 'threadlog-roles': 'supervisor' },
-  }),
+  'backend for the owner': (sub) => stack.actingFor(sub, { tenant: 'acme', roles: 'supervisor' }),
   "another tenant's user": (sub) => stack.signIn({ sub, tenant: 'globex', roles: ['supervisor'] }),
   approver: () => stack.signIn({ tenant: 'acme', roles: ['supervisor'] }),
   'plain token': (sub) => stack.user(sub),

@@ -12,8 +12,7 @@ const config = {
   userBudget: { usd: 0.3, per: 'month' },
 };
 const stack = useStack({ config, services: ['engine', 'engine', 'projector', 'gateway'] });
-const customer = (user = randomUUID(), tenant = 'acme') =>
-  stack.as({ headers: { 'threadlog-user': user, 'threadlog-tenant': tenant } });
+const customer = (user = randomUUID(), tenant = 'acme') => stack.actingFor(user, { tenant });
 const stateOf = async (user, steps = ['Done.']) => (await user.play(steps)).turn.state;
 
 test("it stops a user's next model call in any conversation, says why, and stops nobody else", async () => {

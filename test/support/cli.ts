@@ -66,3 +66,8 @@ export class CliProcess {
 }
 
 export const runCli = (args, options = {}) => new CliProcess(args, options).exited;
+
+/** The environment of a process whose `Date.now` is this many days ahead. */
+export const clockAhead = (days) => ({
+  NODE_OPTIONS: `--import=data:text/javascript,Date.now=(now=>()=>now()+${days * 86_400_000})(Date.now)`,
+});

@@ -108,6 +108,17 @@ export class Stack {
     return Object.assign(Object.create(this), caller, { http });
   }
 
+  /** The stack as a trusted backend that acts for a customer. It sends only the headers that are given. */
+  actingFor(user, { tenant, roles, context } = {}) {
+    const given = Object.entries({ user, tenant, roles, context: JSON.stringify(context) }).filter(
+      ([, value]) => value !== undefined,
+    );
+    return this.as({
+      token: TOKEN,
+      headers: Object.fromEntries(given.map(([name, value]) => [`threadlog-${name}`, value])),
+    });
+  }
+
   async newThread(options) {
     return (await this.ok('POST', '/api/chat/thread/new', undefined, options)).id;
   }
