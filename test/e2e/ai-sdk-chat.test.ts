@@ -150,7 +150,7 @@ test('a failed turn is an error, and regenerating is a new turn', async () => {
 test.each([
   [[], 'messages'],
   [[{ role: 'user', content: 'An older format' }], 'parts'],
-  [[{ role: 'user', parts: [{ type: 'file', url: 'data:,' }] }], 'not supported'],
+  [[{ role: 'user', parts: [{ type: 'file', url: 'https://example.test/a.png' }] }], 'not supported'],
   [[{ role: 'user', parts: [{ type: 'text', text: ' ' }] }], 'text'],
   [[{ role: 'assistant', parts: [] }], 'approvals'],
 ])('bad messages %# are refused', async (messages, cause) => {

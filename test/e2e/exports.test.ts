@@ -10,7 +10,7 @@ const CLIENT = `
   TurnState`;
 const EXPORTS = {
   'libs/sdk/src/index.ts': `${CLIENT}
-    AgentConfig AiSdkModel Config Delivery EventData EventHandler EventStream EventType JsonSchema
+    AgentConfig AiSdkModel ClientToolConfig Config Delivery EventData EventHandler EventStream EventType JsonSchema
     Identity McpServerConfig ModelConfig ModelServerName ModelServerRules PriceConfig ProjectionDefinition
     ProjectionSql PublicError RecordOptions RecordedTool RecordedUsage SubscribeOptions Subscription
     ThreadContext ThreadlogEvent ToolConfig ToolContext TurnRecorder TypedSchema defineConfig defineProjection

@@ -74,7 +74,7 @@ export function exported(events) {
 }
 
 export function modelContext(state) {
-  const messages = state.past.last();
+  const messages = state.past.last().messages;
   const replies = messages.filter(({ role }) => role === 'assistant');
   const results = messages.flatMap((message) => message.results ?? []);
   return {

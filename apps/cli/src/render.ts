@@ -29,7 +29,11 @@ function renderOutcome({ tool_calls, response, finish_reason, state }: Turn): st
 }
 
 export function renderTurn(turn: Turn): string {
-  return `> ${turn.user_input}\n${renderOutcome(turn)}`;
+  const marks = [
+    ...(turn.files ?? []).map(({ filename, media_type }) => `[File: ${oneLine(filename ?? media_type)}]`),
+    ...(turn.superseded ? ['[Superseded by an edit]'] : []),
+  ];
+  return [`> ${turn.user_input}`, ...marks, renderOutcome(turn)].join('\n');
 }
 
 type ShownGate = Pick<

@@ -1,7 +1,10 @@
 import type { ModuleMetadata } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD } from '@nestjs/core';
+import { CallsController } from './api/calls.controller';
+import { ConversationsController } from './api/conversations.controller';
 import { ErasureController } from './api/erasure.controller';
 import { ExecutionsController } from './api/executions.controller';
+import { FilesController } from './api/files.controller';
 import { GatesController } from './api/gates.controller';
 import { LogController } from './api/log.controller';
 import { MissionsController } from './api/missions.controller';
@@ -11,19 +14,24 @@ import { StateController } from './api/state.controller';
 import { AuthGuard } from './auth/auth.guard';
 import { Authenticator } from './auth/authenticator';
 import { RateLimit } from './auth/rate-limit';
+import { Chats } from './conversations/chats';
 import { Conversations } from './conversations/conversations';
 import { Engines } from './conversations/engines';
+import { Files } from './conversations/files';
 import { Gates } from './conversations/gates';
 import { Messages } from './conversations/messages';
 import { PastEvents } from './conversations/past-events';
 import { Recorder } from './conversations/recorder';
+import { Results } from './conversations/results';
 import { Tables } from './conversations/tables';
 import { ConversationFeeds } from './feeds/conversation-feeds';
 import { LogTail } from './feeds/log-tail';
 import { UserReplay } from './feeds/user-replay';
 import { PlainTextErrors } from './http/errors';
+import { AgUiController } from './protocols/ag-ui/ag-ui.controller';
 import { AgentStepsController } from './protocols/agent-steps/agent-steps.controller';
 import { AiSdkController } from './protocols/ai-sdk/ai-sdk.controller';
+import { UiHistory } from './protocols/ai-sdk/ui-history';
 import { EventsController } from './protocols/events/events.controller';
 import { ChatController } from './protocols/v1/chat.controller';
 import { ChatFeeds } from './protocols/v1/chat-feeds';
@@ -37,7 +45,11 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     HistoryController,
     AgentStepsController,
     AiSdkController,
+    AgUiController,
     EventsController,
+    ConversationsController,
+    CallsController,
+    FilesController,
     GatesController,
     StateController,
     LogController,
@@ -54,7 +66,10 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     Authenticator,
     RateLimit,
     Conversations,
+    Chats,
     Engines,
+    Files,
+    Results,
     Gates,
     Messages,
     PastEvents,
@@ -65,5 +80,6 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     UserReplay,
     ChatFeeds,
     PageCommands,
+    UiHistory,
   ],
 });

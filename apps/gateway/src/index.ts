@@ -12,13 +12,19 @@ import { GatewaySettings } from './settings';
 
 export { adminToken } from './settings';
 
+/** A call's id may have 256 characters, each of them percent-encoded. */
+const LONGEST_PATH_PARAMETER = 1024;
+
 export async function startGateway(context: ServiceContext): Promise<RunningService> {
   const settings = new GatewaySettings(context.env);
   const warning = settings.jwt && warningAbout(settings.jwt);
   if (warning) context.logger.warn(warning);
   await checkDatabaseIfUp(settings.databaseUrl);
   const log = await openLog(settings.log, context);
-  const adapter = new FastifyAdapter({ bodyLimit: BODY_LIMIT_BYTES });
+  const adapter = new FastifyAdapter({
+    bodyLimit: BODY_LIMIT_BYTES,
+    routerOptions: { maxParamLength: LONGEST_PATH_PARAMETER },
+  });
   acceptJsonOnly(adapter.getInstance());
   const app = await createApplication(gatewayModule(settings), context, log, adapter);
   await protectBrowsers(app, settings.corsOrigins);

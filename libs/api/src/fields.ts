@@ -9,6 +9,8 @@ export const time = text.meta({ format: 'date-time' });
 export const spend = eventDefinitions.ThreadCompleted.pick({ usage: true, cost_usd: true }).shape;
 export const toolType = eventDefinitions.ActionStarted.shape.tool_type.unwrap();
 
+export const waitKind = eventDefinitions.ActionWaiting.shape.wait;
+
 export const finishReason = z
   .enum(['length', 'content-filter'])
   .optional()
@@ -22,6 +24,13 @@ export const uuid = text.toLowerCase().check(z.guid('must be a UUID'));
 
 export const oneOf = <const Values extends readonly string[]>(values: Values) =>
   z.enum(values, `must be one of: ${values.join(', ')}`);
+
+/** The arguments of a `refine` that counts characters, of which some take two code units. */
+export const fitsIn = (most: number) =>
+  [
+    (value: string) => value.length <= most * 2 && [...value].length <= most,
+    `must have at most ${most} characters`,
+  ] as const;
 
 /** For a query, where everything is text. */
 export const queryFlag = oneOf(['true', 'false']).transform((value) => value === 'true');

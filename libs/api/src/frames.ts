@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { eventDefinitions, textDelta } from '@threadlog/events';
-import { count, finishReason, flag, id, spend, text, time } from './fields';
+import { count, finishReason, flag, id, spend, text, time, waitKind } from './fields';
 import { Event } from './replies';
 import { PendingGate } from './v1-replies';
 
@@ -8,6 +8,7 @@ const chatFrame = <const Type extends string, Fields extends z.ZodRawShape>(type
   z.object({ type: z.literal(types), ...fields, thread_id: id });
 
 const ofCall = { name: text, call_id: text };
+const waiting = { ...ofCall, wait: waitKind, arguments: z.unknown(), expires_at: time };
 const { request_id, gate_name, tool_name, description, parameters } = PendingGate.shape;
 const { resolution } = eventDefinitions.GateResolved.shape;
 
@@ -16,6 +17,7 @@ export const ChatFrame = z.union([
   chatFrame(['stream_chunk'], { content: text }),
   chatFrame(['response'], { content: text, finish_reason: finishReason }),
   chatFrame(['tool_started'], ofCall),
+  chatFrame(['tool_waiting'], waiting),
   chatFrame(['tool_completed'], { ...ofCall, success: flag, error: text.optional(), duration_ms: count }),
   chatFrame(['tool_result'], { ...ofCall, preview: text }),
   chatFrame(['approval_needed'], { request_id, tool_name, description, parameters, allow_always: flag }),
@@ -44,6 +46,7 @@ export const AgentStepFrame = z.union([
   stepFrame('agent_step_start', { agent_name: text, step_id: id, timestamp: time }),
   stepFrame('agent_step_content', { step_id: id, content_chunk: text }),
   stepFrame('agent_step_complete', { step_id: id, ...memberOutput, structured_output }),
+  stepFrame('tool_waiting', waiting),
   stepFrame('content', { content: text }),
   stepFrame('complete', {
     message,
@@ -55,5 +58,7 @@ export const AgentStepFrame = z.union([
 export const UiMessageChunk = z
   .looseObject({ type: text })
   .describe("As the AI SDK's UI message stream defines it.");
+
+export const AgUiEvent = z.looseObject({ type: text }).describe('As AG-UI 1.0 defines it.');
 
 export const EventFrame = z.union([Event, textDelta]);

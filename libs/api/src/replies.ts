@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { envelope, eventDefinitions } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { count, finishReason, flag, id, listOf, spend, text, time, toolType } from './fields';
-import { Accepted, PendingGate, Thread } from './v1-replies';
+import { count, finishReason, flag, id, listOf, spend, text, time, toolType, waitKind } from './fields';
+import { Accepted, File, PendingGate, Thread, Turn } from './v1-replies';
 
 const assistantRow = id.nullable().describe("The assistant row's id; null unless the turn completed.");
 
@@ -23,6 +23,7 @@ const call = z.object({
   output_truncated: flag.describe(
     '`output_result` is only the beginning. Ask for the one execution to get the whole.',
   ),
+  files: z.array(File).optional().describe('The images in its result.'),
   error_message: text.nullable(),
   failure_reason: eventDefinitions.ActionFailed.shape.reason.nullable(),
   iteration: count,
@@ -41,7 +42,11 @@ export const ToolExecution = call.extend({
 export const CallState = call.extend({
   status: z
     .enum(['waiting', 'paused', 'running', 'succeeded', 'failed'])
-    .describe('`waiting`: asked for and not started. `paused`: at a gate.'),
+    .describe(
+      '`waiting`: asked for and not started. `paused`: at a gate, or with `wait`, awaiting its result.',
+    ),
+  wait: waitKind.optional().describe('Who must supply its result, while it waits for that.'),
+  expires_at: time.optional().describe('When that wait ends.'),
   duration_ms: count.nullable(),
   ended_at: time.nullable(),
 });
@@ -75,12 +80,13 @@ export const TurnState = z.object({
   id: id.describe('The `turnid` of its events, and the `message_id` that sending gave.'),
   state: z
     .enum(['queued', 'running', 'paused', 'completed', 'failed', 'stopped'])
-    .describe('`paused`: nothing can happen until someone answers a gate.'),
+    .describe('`paused`: nothing can happen until someone answers a gate or supplies a result.'),
   imported: flag.describe(
     'Read from imported v1 rows, so it has no events, and its calls no arguments or times.',
   ),
   agent: text.nullable(),
   user_input: text,
+  ...Turn.pick({ superseded: true, files: true, feedback: true }).shape,
   response: text.nullable().describe('The reply, or the partial text of a turn that failed or was stopped.'),
   finish_reason: finishReason,
   message_id: assistantRow,
@@ -100,8 +106,14 @@ export const TurnState = z.object({
     .describe('It is larger than a page, so its long texts are cut. The lists have them whole.'),
 });
 
+export const Conversation = Thread.extend({
+  user_id: text,
+  tenant: text.optional(),
+  hidden: flag.optional().describe('In a list, true if its owner has deleted it from their view.'),
+});
+
 export const ConversationState = z.object({
-  conversation: Thread.extend({ user_id: text, tenant: text.optional() }),
+  conversation: Conversation,
   turns: z.array(TurnState).describe('Oldest first. Queued ones come last, on the first page only.'),
   gates: z.array(PendingGate).describe('Those that are open, oldest first.'),
   ...spend,
@@ -172,6 +184,15 @@ export const Mission = z.object({
   last_error: text.nullable().describe('Why the last scheduled firing sent nothing.'),
 });
 
+export const UiMessages = z.object({
+  messages: z.array(
+    z.looseObject({ id: text, role: z.enum(['user', 'assistant']), parts: z.array(z.unknown()) }),
+  ),
+  next_cursor: text.optional().describe('Leads to older messages, if there are any.'),
+});
+export const ResultAccepted = Accepted.pick({ status: true });
+
+export const Conversations = listOf(Conversation);
 export const ToolExecutions = listOf(ToolExecution);
 export const AgentSteps = listOf(AgentStep);
 export const LoggedEvents = listOf(LoggedEvent);

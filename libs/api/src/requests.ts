@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { LIMITS } from '@threadlog/events';
+import { isUsableName, LIMITS, NAME_RULE } from '@threadlog/events';
 import {
+  fitsIn,
   flag,
   jsonObject,
   oneOf,
@@ -16,23 +17,63 @@ import {
 const reason = text
   .meta({ maxLength: LIMITS.reasonCharacters })
   .describe('Why. It is stored with the decision, and the model is told.');
+const name = text.refine(isUsableName, `must have ${NAME_RULE}`);
 const tools = textList.optional().describe('The only tools that the thread may call.');
-const unsupported = z
-  .unknown()
-  .refine((value) => Array.isArray(value) && value.length === 0, 'are not supported')
-  .meta({ type: 'array', items: {}, maxItems: 0, description: 'Not supported.' })
-  .optional();
+
+/** The length comes first, since a body can hold millions of items. */
+const atMost = <Item extends z.ZodType>(most: number, item: Item) =>
+  z
+    .array(z.unknown())
+    .max(most, `must have at most ${most} items`)
+    .meta({ items: z.toJSONSchema(item, { target: 'openapi-3.0', io: 'input' }) })
+    .pipe(z.array(item));
+const base64 = text.describe('In base64.');
 
 export const MessageDto = z.object({
-  content: text.refine((content) => content.trim() !== '', 'must not be empty'),
+  content: text.describe('It may be empty beside a file.'),
   agent: text.optional(),
   tools,
+  replaces: uuid.optional().describe('A `message_id`. That turn and all later ones are superseded.'),
   timezone: text.optional().describe('Accepted from v1 clients, and not used.'),
-  images: unsupported,
-  attachments: unsupported,
+  images: atMost(LIMITS.files, z.object({ media_type: text, data: base64 })).optional(),
+  attachments: atMost(
+    LIMITS.files,
+    z.object({ mime_type: text, filename: text.nullish(), data_base64: base64 }),
+  ).optional(),
 });
 export const SendDto = MessageDto.extend({ thread_id: uuid.optional() });
-export const StopDto = z.object({ thread_id: uuid });
+export const StopDto = z.object({
+  thread_id: uuid,
+  turn_id: uuid.optional().describe('Only this turn. A message that is still queued is withdrawn.'),
+});
+
+export const ResultDto = z.object({
+  output: z
+    .unknown()
+    .optional()
+    .nullable()
+    .describe('A string is the result as it is, and anything else is JSON.'),
+  error: text.optional(),
+});
+
+export const RenameDto = z.object({
+  title: text
+    .trim()
+    .refine((title) => /[^\p{C}\p{Default_Ignorable_Code_Point}\p{M}\s]/u.test(title), 'must not be empty')
+    .refine(...fitsIn(LIMITS.titleCharacters))
+    .meta({ maxLength: LIMITS.titleCharacters }),
+});
+export const FeedbackDto = z.object({
+  score: z
+    .number()
+    .refine((score) => score === 1 || score === -1, 'must be 1 or -1')
+    .meta({ enum: [1, -1] })
+    .pipe(z.literal([1, -1])),
+  comment: text
+    .refine(...fitsIn(LIMITS.reasonCharacters))
+    .meta({ maxLength: LIMITS.reasonCharacters })
+    .optional(),
+});
 
 const gate = z.object({ request_id: uuid, thread_id: uuid.optional(), reason: reason.optional() });
 export const ApprovalDto = gate.extend({ action: oneOf(['approve', 'always', 'deny']) });
@@ -46,7 +87,29 @@ export const UiChatDto = z.object({
   id: text,
   messages: z.array(z.unknown()),
   trigger: oneOf(['submit-message', 'regenerate-message']).optional(),
+  messageId: text.optional().describe('The message that was edited, or whose calls are answered.'),
   agent: text.optional(),
+});
+
+const pageTool = z.object({
+  name: text.regex(/^[\w.-]{1,128}$/, 'must have 1 to 128 letters, digits, "_", "." or "-"'),
+  description: text.default(''),
+  parameters: jsonObject.nullish(),
+});
+const resumeEntry = z.object({
+  interruptId: uuid,
+  status: oneOf(['resolved', 'cancelled']),
+  payload: z.unknown().optional(),
+});
+
+export const AgUiRunDto = z.object({
+  threadId: text,
+  runId: text,
+  messages: z.array(z.unknown()),
+  tools: atMost(LIMITS.clientTools, pageTool).optional(),
+  context: atMost(1000, z.object({ description: text, value: text })).optional(),
+  resume: atMost(LIMITS.callsPerStep, resumeEntry).optional(),
+  forwardedProps: z.unknown().optional().describe('Its `agent` picks the agent.'),
 });
 
 export const CreateMissionDto = z.object({
@@ -71,6 +134,14 @@ export const PageQuery = z.object({ limit: queryNumber(1, 1000).optional(), curs
 /** `since` is included, and `until` is not. */
 export const PeriodQuery = z.object({ since: queryTime.optional(), until: queryTime.optional() });
 export const StatsQuery = PeriodQuery.extend({ tenant: text.optional() });
+export const ConversationsQuery = PageQuery.extend({
+  q: text
+    .refine(...fitsIn(LIMITS.searchCharacters))
+    .optional()
+    .describe('Words that the title or the messages must have.'),
+  user: name.optional().describe("For an admin: only this user's."),
+  tenant: name.optional().describe("For an admin: only this tenant's."),
+});
 export const GatesQuery = PageQuery.extend({ thread_id: uuid.optional() });
 export const EventPageQuery = PageQuery.extend({
   turn_id: uuid.optional(),

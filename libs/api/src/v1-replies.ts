@@ -55,7 +55,20 @@ export const ToolCall = z
       .shape,
   );
 
+export const File = z.object({
+  id,
+  media_type: text,
+  filename: text.optional(),
+  bytes: count,
+  url: text.describe('The path that gives its bytes.'),
+});
+
+export const Feedback = z.object({ score: z.literal([1, -1]), comment: text.optional() });
+
 export const Turn = turnStart.extend({
+  superseded: flag.optional().describe('True once an edit has replaced it, or a turn before it.'),
+  files: z.array(File).optional().describe('Those of its message.'),
+  feedback: Feedback.optional(),
   response: text.nullable(),
   finish_reason: finishReason,
   completed_at: time.nullable(),

@@ -24,12 +24,14 @@ import type {
   ToolExecution,
 } from './types';
 
-export interface SendOptions {
+export interface SendOptions extends Pick<Shape<'MessageDto'>, 'images' | 'attachments'> {
   /** The user's active conversation, if absent. */
   threadId?: string;
   agent?: string;
   /** The only tools that the thread may call. */
   tools?: string[];
+  /** A `message_id`. That turn and all later ones are superseded. */
+  replaces?: string;
   /** A send that is repeated with the same key is one message. */
   idempotencyKey?: string;
 }
@@ -81,17 +83,50 @@ export class GatewayClient {
 
   send(
     content: string,
-    { threadId, agent, tools, idempotencyKey }: SendOptions = {},
+    { threadId, agent, tools, replaces, images, attachments, idempotencyKey }: SendOptions = {},
   ): Promise<Pick<Shape<'Accepted'>, 'message_id'>> {
     const headers = keyHeader(idempotencyKey);
     return this.json('POST', '/api/chat/send', {
-      body: { content, thread_id: threadId, agent, tools },
+      body: { content, thread_id: threadId, agent, tools, replaces, images, attachments },
       headers,
     });
   }
 
-  stop(threadId: string): Promise<Shape<'Stopped'>> {
-    return this.json('POST', '/api/chat/stop', { body: { thread_id: threadId } });
+  /** With `turnId` only that turn, which is withdrawn if it is still queued. */
+  stop(threadId: string, options?: { turnId?: string }): Promise<Shape<'Stopped'>> {
+    return this.json('POST', '/api/chat/stop', { body: { thread_id: threadId, turn_id: options?.turnId } });
+  }
+
+  /** Answers a call that waits for the client. */
+  async answerCall(
+    threadId: string,
+    callId: string,
+    result: { output: unknown } | { error: string },
+  ): Promise<void> {
+    await this.json('POST', `${conversation(threadId)}/calls/${encodeURIComponent(callId)}/result`, {
+      body: result,
+    });
+  }
+
+  /** Most recently active first. With `q`, those whose title or messages have its words. */
+  conversations(search: Shape<'ConversationsQuery'> = {}): Promise<Listing<Shape<'Conversation'>>> {
+    return this.json('GET', '/api/conversations', { query: { ...search } });
+  }
+
+  rename(threadId: string, title: string): Promise<Thread> {
+    return this.json('PATCH', conversation(threadId), { body: { title } });
+  }
+
+  async giveFeedback(threadId: string, turnId: string, feedback: Shape<'Feedback'>): Promise<void> {
+    await this.json('PUT', `${conversation(threadId)}/turns/${encodeURIComponent(turnId)}/feedback`, {
+      body: feedback,
+    });
+  }
+
+  async file(threadId: string, fileId: string): Promise<Blob> {
+    return (
+      await this.request('GET', `${conversation(threadId)}/files/${encodeURIComponent(fileId)}`)
+    ).blob();
   }
 
   history(threadId?: string, page: Omit<Shape<'HistoryQuery'>, 'thread_id'> = {}): Promise<HistoryPage> {

@@ -11,7 +11,7 @@ export interface Connection extends Omit<ClientOptions, 'token'> {
   actAs?: { user: string; tenant?: string; roles?: string[]; context?: Record<string, unknown> };
 }
 
-export type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
+export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
 export class GatewayError extends Error {
   override name = 'GatewayError';

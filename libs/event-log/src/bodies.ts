@@ -2,7 +2,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ObjectInfo } from 'nats';
 import { firstBytes, LIMITS } from '@threadlog/events';
-import type { BodyRef } from '@threadlog/events';
+import type { BodyRef, StoredFile } from '@threadlog/events';
 import type { Broker } from './connection';
 import { API_ERROR, DamagedLogError, LogFullError, unless } from './errors';
 import { lastEntry } from './lookup';
@@ -17,7 +17,7 @@ const CHUNKS_AT_ONCE = 16;
 const SECOND_LOOK_MS = 1000;
 
 /**
- * Texts too large for a message, as objects that any NATS client can get. Each belongs to one conversation,
+ * Files, and texts too large for a message, as objects that any NATS client can get. Each belongs to one conversation,
  * whose id begins its key. The client's own put and delete are not used: they purge, which leaves the bytes
  * on disk, and the chunks of a put that was cut short could not be traced to their conversation.
  */
@@ -34,6 +34,13 @@ export class Bodies {
     // UTF-8 cannot hold half a surrogate pair, but JSON can.
     const isPlain = text.isWellFormed();
     const data = Buffer.from(isPlain ? text : JSON.stringify(text));
+    return {
+      ...(await this.putBytes(conversationId, data, patience)),
+      ...(!isPlain && { encoding: 'json' }),
+    };
+  }
+
+  async putBytes(conversationId: string, data: Buffer, patience?: Patience): Promise<BodyRef> {
     const sha256 = hash('sha256', data);
     const key = `${conversationId}/${randomUUID()}`;
     let tries = 0;
@@ -48,7 +55,7 @@ export class Bodies {
       if (error instanceof LogFullError) await this.erase(key);
       throw error;
     });
-    return { key, bytes: data.length, sha256, ...(!isPlain && { encoding: 'json' }) };
+    return { key, bytes: data.length, sha256 };
   }
 
   /** The fields that carry a tool's output in an event. */
@@ -59,6 +66,11 @@ export class Bodies {
   }
 
   async get(ref: BodyRef): Promise<string> {
+    const text = (await this.getBytes(ref)).toString();
+    return ref.encoding === 'json' ? (JSON.parse(text) as string) : text;
+  }
+
+  async getBytes(ref: BodyRef): Promise<Buffer> {
     const read = () => rideOutOutage('read a large body', () => this.read(ref.key), { patienceMs: 10_000 });
     let data = await read();
     // A cluster's new leader may not have caught up yet, and a missing body quarantines its conversation.
@@ -67,7 +79,18 @@ export class Bodies {
     if (!data || hash('sha256', data) !== ref.sha256) {
       throw new DamagedLogError(`the body ${ref.key} is ${data ? 'damaged' : 'missing'}`);
     }
-    return ref.encoding === 'json' ? (JSON.parse(data.toString()) as string) : data.toString();
+    return data;
+  }
+
+  /** Erases what was stored for an event that was then not appended. */
+  async eraseUnused({
+    output_ref,
+    files = [],
+  }: {
+    output_ref?: BodyRef;
+    files?: StoredFile[];
+  }): Promise<void> {
+    for (const ref of [output_ref, ...files.map((file) => file.ref)]) if (ref) await this.erase(ref.key);
   }
 
   /** The chunks go last, because they are what `eraseAll` finds a body by. */

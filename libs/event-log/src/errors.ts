@@ -75,3 +75,9 @@ export async function unless<T>(code: number, request: Promise<T>): Promise<T | 
     throw error;
   }
 }
+
+/** For a reader that can do without a body that is lost. */
+export function unlessDamaged(error: unknown): undefined {
+  if (!(error instanceof DamagedLogError)) throw error;
+  return undefined;
+}

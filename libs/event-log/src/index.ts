@@ -10,6 +10,7 @@ export {
   LogLimitError,
   LogUnavailableError,
   UnfitServerError,
+  unlessDamaged,
 } from './errors';
 export { EventLog } from './event-log';
 export { userToken } from './names';

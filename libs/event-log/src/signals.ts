@@ -4,7 +4,13 @@ import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 
 type Topic =
-  'token-revoked' | 'message-sent' | 'conversation-started' | 'mission-fired' | 'turn-recorded' | 'notice';
+  | 'token-revoked'
+  | 'message-sent'
+  | 'conversation-started'
+  | 'mission-fired'
+  | 'turn-recorded'
+  | 'note-added'
+  | 'notice';
 
 /** Messages over core NATS. None is stored, and nothing is lost for good when one does not arrive. */
 export class Signals {

@@ -1,4 +1,4 @@
-import type { BodyRef, Resolution } from './envelope';
+import type { BodyRef, ClientTool, Resolution, StoredFile } from './envelope';
 import type { Caller } from './people';
 
 interface OnConversation {
@@ -14,6 +14,26 @@ export interface SendMessage extends OnConversation {
   agent?: string;
   tools?: string[];
   missionChain?: string[];
+  files?: StoredFile[];
+  /** A turn's id, or that of its `user` row. */
+  replaces?: string;
+  page?: PageMessage;
+}
+
+/** A chat page has its own ids, and sends a message again under the same one to edit it or to get another answer. */
+export interface PageMessage {
+  id: string;
+  /**
+   * What the page means if the log has this very message already. `send`: the same turn. `edit`: the same turn, if it
+   * is the last. `rerun`: the same turn, if it is the last and has not ended. `regenerate`: a new turn.
+   */
+  intent: 'send' | 'edit' | 'rerun' | 'regenerate';
+  /** The id that a release which kept no page's ids would have given its turn. */
+  formerTurnId?: string;
+  /** The turn that the page shows before it. It places an edit of a message that the log cannot name. */
+  previousTurnId?: string;
+  context?: string;
+  tools?: ClientTool[];
 }
 
 export interface ResolveGate extends OnConversation {
@@ -28,6 +48,28 @@ export interface StopThread extends OnConversation {
   type: 'StopThread';
   /** The thread that the caller saw, so that a retry cannot stop the next one. */
   atVersion: number;
+  /** Only this turn, whether it is open or queued. */
+  turnId?: string;
+}
+
+export type SuppliedResult = { output: string } | { error: string };
+
+/** A front end answers a client call. */
+export interface SupplyResult extends OnConversation {
+  type: 'SupplyResult';
+  callId: string;
+  /** What the gateway has seen. A call must not pass for unknown because a read was stale. */
+  atVersion: number;
+  result: SuppliedResult;
+}
+
+/** A job answers the call that started it. Without a result, this only checks the token. */
+export interface CallBack {
+  type: 'CallBack';
+  conversationId: string;
+  tokenHash: string;
+  atVersion: number;
+  result?: SuppliedResult;
 }
 
 /** Changes nothing: it is refused as a message to this agent would be. Its conversation need not exist. */
@@ -48,7 +90,7 @@ export interface OfferedAgents {
 }
 
 /** Every command is safe to repeat. */
-export type Command = SendMessage | ResolveGate | StopThread | CheckAgent;
+export type Command = SendMessage | ResolveGate | StopThread | CheckAgent | SupplyResult | CallBack;
 
 /** A command too large for a NATS message travels as a body. */
 export type CommandMessage = Command | { type: 'Stored'; ref: BodyRef };
@@ -63,6 +105,10 @@ export type RefusalCode =
   | 'gate_not_found'
   | 'gate_closed'
   | 'invalid_arguments'
+  | 'turn_not_found'
+  | 'unsupported_file'
+  | 'call_not_found'
+  | 'call_not_waiting'
   | 'damaged_log'
   | 'unavailable';
 
@@ -70,6 +116,8 @@ export interface Refusal {
   refused: RefusalCode;
   message: string;
 }
+
+export const NO_CALLBACK: Refusal = { refused: 'call_not_found', message: 'The token names no call.' };
 
 /** Thrown by the missions and the recorder. The gateway maps its code to a status. */
 export class RefusalError extends Error {
@@ -82,7 +130,13 @@ export class RefusalError extends Error {
 }
 
 /** `changed` is false when the log already held what the command asks for. */
-export type CommandReply = { changed: boolean } | Refusal;
+export interface Done {
+  changed: boolean;
+  /** For a message that the log already held: its turn. */
+  turnId?: string;
+}
+
+export type CommandReply = Done | Refusal;
 
 /** In a grant, `-` and `_` are the same. */
 export const canonicalToolName = (name: string) => name.replaceAll('-', '_');

@@ -17,6 +17,18 @@ export const bodyRef = z
   })
   .describe('A body in the object store.');
 
+export const storedFile = z
+  .object({
+    id,
+    media_type: z.string(),
+    filename: z.string().optional(),
+    charset: z.string().optional().describe('Set for a text file.'),
+    ref: bodyRef,
+  })
+  .describe('An image or another file, whose bytes are in the object store.');
+
+const clientTool = z.object({ name, description: z.string(), parameters: z.record(z.string(), z.unknown()) });
+
 export const usage = z
   .object({ input_tokens: count, output_tokens: count, cache_read_tokens: count, cache_write_tokens: count })
   .describe('input_tokens includes both cache counts.');
@@ -67,6 +79,11 @@ const lateAttempt = z
   .positive()
   .optional()
   .describe('Which start of the tool gave this, when its engine had lost the thread meanwhile.');
+const wait = z.enum(['client', 'callback']);
+const suppliedBy = z
+  .string()
+  .optional()
+  .describe('For the result of a call that waited: the id of the user who gave it, or `callback`.');
 const cutReason = z
   .string()
   .optional()
@@ -121,6 +138,7 @@ export const eventDefinitions = {
       .describe('The conversations row, for one imported from a v1 database.'),
   }),
   ConversationHidden: event('An end user deleted it from their own view. Its events stay.', {}),
+  ConversationRenamed: event('Someone gave it a title.', { title: z.string(), renamed_by: z.string() }),
   ConversationErased: event('Every earlier event is being removed. Nothing follows.', {
     usage: usage.optional(),
     cost_usd: costUsd.optional(),
@@ -143,6 +161,21 @@ export const eventDefinitions = {
       .array(id)
       .optional()
       .describe('For a firing: the missions whose turns led to it, and last its own.'),
+    files: z.array(storedFile).optional(),
+    replaces: id
+      .optional()
+      .describe('That turn, and every one received between it and this, are superseded.'),
+    page_message_id: z
+      .string()
+      .optional()
+      .describe(
+        "A chat page's own id for it. While it is queued, a thread that waits only for the owner is stopped.",
+      ),
+    page_context: z.string().optional().describe('What the page tells the model, for this turn alone.'),
+    client_tools: z.array(clientTool).optional().describe('Tools that the page itself carries out.'),
+  }),
+  MessageWithdrawn: event('A queued message was taken back. It gets no thread, and this ends its turn.', {
+    withdrawn_by: z.string(),
   }),
   ThreadStarted: event('Work on a message began.', {
     agent: name,
@@ -218,6 +251,14 @@ export const eventDefinitions = {
     member_execution_id: id
       .optional()
       .describe('The run that this call opens, when it delegates to a member.'),
+    wait: wait.optional().describe('Who supplies the result, if the tool itself does not.'),
+    callback_sha256: z.string().optional().describe("The hash of this attempt's callback token."),
+  }),
+  ActionWaiting: event('A call waits for its result, from the front end or from the job that it started.', {
+    ...ofCall,
+    arguments: callArguments,
+    wait,
+    expires_at: time,
   }),
   ActionExecuted: event('A tool returned.', {
     ...ofCall,
@@ -229,6 +270,8 @@ export const eventDefinitions = {
       .optional()
       .describe("The output is JSON that fits a member agent's output schema."),
     finish_reason: cutReason,
+    files: z.array(storedFile).optional().describe('The images in the result.'),
+    supplied_by: suppliedBy,
     ...toolSource,
   }),
   ActionFailed: event('A call ended without a result.', {
@@ -242,6 +285,7 @@ export const eventDefinitions = {
       .string()
       .optional()
       .describe('What a member agent had written when its run was cut short.'),
+    supplied_by: suppliedBy,
     ...toolSource,
   }),
   ActionResultLate: event('A tool returned after its call was closed. History ignores this.', {
@@ -282,6 +326,12 @@ export const eventDefinitions = {
     finish_reason: cutReason,
   }),
   ThreadStopped: event('The thread was stopped.', unfinished),
+  FeedbackGiven: event('Someone rated a turn. It replaces any earlier rating of that turn.', {
+    turn_id: id,
+    score: z.literal([1, -1]),
+    comment: z.string().optional(),
+    given_by: z.string(),
+  }),
   V1RowImported: event('A conversation_messages row that v1 wrote, carried over as it is.', {
     id,
     role: z.string(),

@@ -1,12 +1,15 @@
 import { z } from 'zod';
 import { eventDefinitions } from './definitions';
-import type { bodyRef, failureReason, resolution, usage } from './definitions';
+import type { bodyRef, failureReason, resolution, storedFile, usage } from './definitions';
 
 export const SCHEMA_VERSION = 1;
 
 export type EventType = keyof typeof eventDefinitions;
 export type EventData<Type extends EventType> = z.infer<(typeof eventDefinitions)[Type]>;
 export type BodyRef = z.infer<typeof bodyRef>;
+export type StoredFile = z.infer<typeof storedFile>;
+export type Wait = EventData<'ActionWaiting'>['wait'];
+export type ClientTool = NonNullable<EventData<'MessageReceived'>['client_tools']>[number];
 export type Usage = z.infer<typeof usage>;
 export type FailureReason = z.infer<typeof failureReason>;
 export type Resolution = z.infer<typeof resolution>;
@@ -78,6 +81,8 @@ export function describeIssues(issues: z.core.$ZodIssue[], whole: string, within
 /** True for an event after which an engine may have work that no engine knows of. */
 export function wakesEngine(event: Draft): boolean {
   if (event.type === 'MessageReceived') return !event.data.external;
+  if (event.type === 'ActionExecuted' || event.type === 'ActionFailed')
+    return event.data.supplied_by !== undefined;
   return WAKING_TYPES.has(event.type);
 }
 

@@ -13,6 +13,8 @@ export function deriveId(...parts: (string | number)[]): string {
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-a${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }
 
+export const isDerivedId = (id: string) => isUuid(id) && id[14] === '8';
+
 const USABLE_CALL_ID = /^[\x21-\x7e]{1,256}$/;
 
 /**

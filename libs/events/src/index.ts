@@ -1,3 +1,4 @@
+export * from './callback-token';
 export * from './commands';
 export { contractFiles } from './contract';
 export { eventDefinitions } from './definitions';

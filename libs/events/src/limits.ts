@@ -11,6 +11,15 @@ export const LIMITS = {
   /** An end user's roles and context together, as JSON. Each of their messages stores them. */
   claimsBytes: 8 * KIB,
   reasonCharacters: 2000,
+  /** Of one message or one result. */
+  files: 10,
+  /** Of those files together. In base64 they still fit in a request's body. */
+  fileBytes: 10 * MIB,
+  clientTools: 128,
+  /** A page's tools and context together, as JSON. Each of its messages stores them. */
+  pageExtrasBytes: 256 * KIB,
+  titleCharacters: 200,
+  searchCharacters: 200,
   modelReplyBytes: 16 * MIB,
   callsPerStep: 1000,
   /** Of one page of an answer, unless its one item is larger. */

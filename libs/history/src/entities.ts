@@ -1,5 +1,5 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
-import type { BodyRef, FailureReason, Resolution, Usage } from '@threadlog/events';
+import type { BodyRef, FailureReason, Resolution, StoredFile, Usage } from '@threadlog/events';
 
 // The migrations define the tables; these classes map them, and are the rows that the projection gives.
 
@@ -62,6 +62,9 @@ export class TurnRow {
   @Column('text') agent!: string | null;
   @Column('uuid') user_message_id!: string;
   @Column('text') user_input!: string;
+  @Column('jsonb') files!: StoredFile[] | null;
+  /** The turn, or the imported `user` row, from which on it supersedes all that came before itself. */
+  @Column('uuid') replaces!: string | null;
   /** The assistant row's id, once the turn has completed. */
   @Column('uuid') message_id!: string | null;
   /** The partial text of a turn that did not complete. A completed turn's text is in its assistant row. */
@@ -117,6 +120,7 @@ export class ExecutionRow extends RowOfTurn {
   @Column('jsonb') input_params!: unknown;
   @Column('text') output_result!: string | null;
   @Column('jsonb') output_ref!: BodyRef | null;
+  @Column('jsonb') files!: StoredFile[] | null;
   @Column('boolean') success!: boolean;
   @Column('text') error_message!: string | null;
   @Column('text') public_error!: string | null;
@@ -178,6 +182,29 @@ export class ErasedSpendRow {
   @Time() created_at!: string;
 }
 
+/** The latest rating of a turn. */
+@Entity('turn_feedback')
+export class FeedbackRow {
+  @PrimaryColumn('uuid') conversation_id!: string;
+  /** The turn's. */
+  @PrimaryColumn('uuid') id!: string;
+  @Column('smallint') score!: 1 | -1;
+  @Column('text') comment!: string | null;
+  @Column('text') given_by!: string;
+  @Time() created_at!: string;
+}
+
+/** A title, a message or a stretch of a long one, in the form that is searched. */
+@Entity('search_texts')
+export class SearchTextRow {
+  @PrimaryColumn('uuid') conversation_id!: string;
+  @PrimaryColumn('uuid') id!: string;
+  /** A short hash of the owner's id. */
+  @Column('text') owner_key!: string;
+  /** With one space between them. */
+  @Column('text') words!: string;
+}
+
 export const ENTITIES = {
   conversations: ConversationRow,
   conversation_messages: MessageRow,
@@ -188,6 +215,8 @@ export const ENTITIES = {
   model_steps: ModelStepRow,
   message_steps: MemberRunRow,
   erased_spend: ErasedSpendRow,
+  turn_feedback: FeedbackRow,
+  search_texts: SearchTextRow,
 };
 
 export type Table = keyof typeof ENTITIES;

@@ -2,6 +2,8 @@ export { checkDatabase, checkDatabaseIfUp } from './data-source';
 export type * from './entities';
 export * from './queries/ages';
 export * from './queries/conversations';
+export * from './queries/files';
+export * from './queries/find-conversations';
 export * from './queries/gates';
 export * from './queries/history-database';
 export * from './queries/history-page';

@@ -22,6 +22,8 @@ export interface ToolContext extends ThreadContext {
   idempotencyKey: string;
   /** Aborted on a timeout, a stop, or when the engine loses the thread; for an idempotent tool, once its call is closed. */
   signal: AbortSignal;
+  /** With `wait: 'callback'`: the job posts its result to `/api/callbacks/<token>`. */
+  callbackToken?: string;
 }
 
 /** An error whose message is meant for the customer. End users are shown no other error's text. */
@@ -52,6 +54,19 @@ export interface ToolConfig<Arguments = Record<string, unknown>> {
   timeoutMs?: number;
   /** A string is the result as it is, and anything else is JSON. A throw fails the call. */
   execute(args: Arguments, context: ToolContext): unknown;
+  /** `execute` only starts a job, and the call waits until that posts the result with `context.callbackToken`. */
+  wait?: 'callback';
+  /** How long the call waits before it fails as `timeout`. Default 24 hours. */
+  waitMs?: number;
+}
+
+/** A tool that the front end carries out, such as a question to the user. */
+export interface ClientToolConfig<Arguments = Record<string, unknown>> extends Pick<
+  ToolConfig<Arguments>,
+  'description' | 'parameters' | 'approval' | 'approvers' | 'waitMs'
+> {
+  wait: 'client';
+  execute?: undefined;
 }
 
 export type ModelServerName =
@@ -84,6 +99,8 @@ interface HostedModelConfig {
   stream?: boolean;
   /** False for a Chat Completions server that refuses `stream_options`. */
   includeUsage?: boolean;
+  /** The types of file that it takes beside text, such as `['image/*']`, or `[]`. By default, those of its provider's API. */
+  mediaTypes?: string[];
   /** Replaces the rules that its address and name would choose: a known server's, or single ones. */
   rules?: ModelServerName | Partial<ModelServerRules>;
 }
@@ -146,7 +163,7 @@ export interface AgentConfig {
   instructions?: string | ((context: ThreadContext) => string | Promise<string>);
   /** Which end users may talk to it: those with one of these roles, or whom the function admits. By default none, or all for `default`. */
   access?: string[] | ((identity: Identity) => boolean | Promise<boolean>);
-  tools?: Record<string, ToolConfig>;
+  tools?: Record<string, ToolConfig | ClientToolConfig>;
   mcpServers?: Record<string, McpServerConfig>;
   /** Gives it the mission tools. With `approval`, those that change anything wait for a person. */
   missions?: boolean | { approval: boolean };
@@ -180,7 +197,7 @@ export interface AgentConfig {
   modelTimeoutMs?: number;
   /** A stream that sends nothing for this long is tried again. Default: no limit. */
   modelIdleMs?: number;
-  /** For one run, with its tools and members, but not the time that it waits for approval. Default: no limit. */
+  /** For one run, with its tools and members, but not the time that it waits for approval or for a result from outside. Default: no limit. */
   timeoutMs?: number;
 }
 
@@ -208,7 +225,11 @@ export function defineConfig(config: Config): Config {
 }
 
 export function defineTool<Arguments extends Record<string, unknown> = Record<string, unknown>>(
+  tool: ClientToolConfig<Arguments>,
+): ClientToolConfig<Arguments>;
+export function defineTool<Arguments extends Record<string, unknown> = Record<string, unknown>>(
   tool: ToolConfig<Arguments>,
-): ToolConfig<Arguments> {
+): ToolConfig<Arguments>;
+export function defineTool(tool: ToolConfig | ClientToolConfig): ToolConfig | ClientToolConfig {
   return tool;
 }

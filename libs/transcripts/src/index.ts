@@ -1,4 +1,11 @@
 export { readTranscripts } from './read-transcripts';
-export type { Transcript, TranscriptCall, TranscriptRecord, TranscriptStep, TranscriptTurn } from './types';
+export type {
+  Transcript,
+  TranscriptCall,
+  TranscriptFile,
+  TranscriptRecord,
+  TranscriptStep,
+  TranscriptTurn,
+} from './types';
 export { TRANSCRIPT_FORMATS, writeTranscript } from './write-transcript';
 export type { TranscriptFormat } from './write-transcript';

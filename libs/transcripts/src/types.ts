@@ -8,6 +8,7 @@ export interface Transcript {
 export interface TranscriptTurn {
   /** Empty for the messages that come before the first user message. */
   user: string;
+  files?: TranscriptFile[];
   /** Empty when the user got no reply at all. */
   steps: TranscriptStep[];
 }
@@ -24,7 +25,16 @@ export interface TranscriptCall {
   id: string;
   name: string;
   argumentsText: string;
-  result?: { text: string; isError: boolean };
+  result?: { text: string; isError: boolean; files?: TranscriptFile[] };
+}
+
+/** Files are written, and not read: a reader leaves a marker in their place. */
+export interface TranscriptFile {
+  mediaType: string;
+  filename?: string;
+  base64: string;
+  /** Set for a text file. */
+  text?: string;
 }
 
 export type TranscriptRecord = { file: string; line: number } & (

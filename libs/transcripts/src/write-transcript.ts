@@ -1,23 +1,31 @@
 import { parse, stringify } from 'lossless-json';
 import { isObject } from './fields';
+import { anthropicContent, openAiContent } from './file-parts';
 import { outlineJson } from './json-outline';
 import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from './types';
 
 export const TRANSCRIPT_FORMATS = ['openai', 'anthropic'] as const;
 export type TranscriptFormat = (typeof TRANSCRIPT_FORMATS)[number];
 
-/** JSON on one line, so that several make JSON Lines. Reading it gives the transcript back. */
+/** JSON on one line, so that several make JSON Lines. Reading it gives the transcript back, but for its files. */
 export function writeTranscript({ system, turns }: Transcript, format: TranscriptFormat): string {
   if (format === 'anthropic')
-    return stringify({ system, messages: messages(turns, anthropicMessages) }) ?? '';
+    return stringify({ system, messages: messages(turns, anthropicMessages, anthropicContent) }) ?? '';
   const prompt = system === undefined ? [] : [{ role: 'system', content: system }];
-  return JSON.stringify({ messages: [...prompt, ...messages(turns, openAiMessages)] });
+  return JSON.stringify({ messages: [...prompt, ...messages(turns, openAiMessages, openAiContent)] });
 }
 
-function messages(turns: TranscriptTurn[], ofStep: (step: TranscriptStep) => object[]): object[] {
-  return turns.flatMap(({ user, steps }, index) => {
-    const assistantOpens = index === 0 && user === '' && steps.length > 0;
-    return [...(assistantOpens ? [] : [{ role: 'user', content: user }]), ...steps.flatMap(ofStep)];
+function messages(
+  turns: TranscriptTurn[],
+  ofStep: (step: TranscriptStep) => object[],
+  contentOf: typeof openAiContent,
+): object[] {
+  return turns.flatMap(({ user, files, steps }, index) => {
+    const assistantOpens = index === 0 && user === '' && !files && steps.length > 0;
+    return [
+      ...(assistantOpens ? [] : [{ role: 'user', content: contentOf(user, files) }]),
+      ...steps.flatMap(ofStep),
+    ];
   });
 }
 
@@ -44,7 +52,7 @@ function toolMessage({ id, result }: TranscriptCall): object | [] {
   if (!result) return [];
   // The form has no error flag, so one is added only where the wording would mislead.
   const flag = result.isError !== result.text.startsWith('Error') && { is_error: result.isError };
-  return { role: 'tool', tool_call_id: id, content: result.text, ...flag };
+  return { role: 'tool', tool_call_id: id, content: openAiContent(result.text, result.files), ...flag };
 }
 
 const STOP_REASONS = { length: 'max_tokens', 'content-filter': 'refusal' };
@@ -65,7 +73,7 @@ function anthropicMessages({ text, reasoning, calls, cutBy }: TranscriptStep): o
       ? {
           type: 'tool_result',
           tool_use_id: id,
-          content: result.text,
+          content: anthropicContent(result.text, result.files),
           ...(result.isError && { is_error: true }),
         }
       : [],

@@ -1,23 +1,45 @@
 import { isKnownEvent } from '@threadlog/events';
-import type { Envelope, Reasoning, ThreadlogEvent } from '@threadlog/events';
+import type { Envelope, Reasoning, StoredFile, ThreadlogEvent } from '@threadlog/events';
 import { buildTurns } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
-import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
-import { argumentsTextOf, cutOf, textOfResult, TurnFollower, withClosingText } from '@threadlog/turn';
+import type {
+  Transcript,
+  TranscriptCall,
+  TranscriptFile,
+  TranscriptStep,
+  TranscriptTurn,
+} from '@threadlog/transcripts';
+import {
+  argumentsTextOf,
+  cutOf,
+  supersededIn,
+  textOfResult,
+  TurnFollower,
+  withClosingText,
+} from '@threadlog/turn';
 import type { CallResult } from '@threadlog/turn';
 import { isImported } from './incoming';
+import type { WholeFile } from './read-whole';
 
-/** What a conversation's own agent saw. A member's run is its call and result. Outputs must be whole. */
+/**
+ * What a conversation's own agent sees: a member's run is its call and result, and superseded turns and withdrawn
+ * messages are left out. Outputs and files must be whole.
+ */
 export function eventsToTranscript(logged: readonly Envelope[]): Transcript {
   const events = logged.filter(isKnownEvent);
   const threads = new Map<string, ThreadlogEvent[]>();
+  const superseded = supersededIn(events);
   for (const event of events) {
-    if (event.type === 'MessageReceived') threads.set(event.turnid ?? event.id, []);
-    threads.get(event.turnid ?? event.id)?.push(event);
+    const turnId = event.turnid ?? event.id;
+    if (event.type === 'MessageReceived' && !superseded.has(turnId)) threads.set(turnId, []);
+    if (event.type === 'MessageWithdrawn') threads.delete(turnId);
+    threads.get(turnId)?.push(event);
   }
   const startOf = (thread: ThreadlogEvent[]) =>
     thread.find(({ type }) => type === 'ThreadStarted')?.version ?? Number.MAX_SAFE_INTEGER;
-  const v1Rows = events.flatMap((event) => (event.type === 'V1RowImported' ? event.data : []));
+  const v1Rows = events.flatMap((event) =>
+    event.type === 'V1RowImported' && !superseded.has(event.data.id) ? event.data : [],
+  );
   const turns = [
     ...fromV1Turns(buildTurns(v1Rows)),
     ...[...threads.values()].sort((a, b) => startOf(a) - startOf(b)).map(toTurn),
@@ -55,15 +77,31 @@ function toTurn(thread: ThreadlogEvent[]): TranscriptTurn {
       steps.at(-1)?.calls.push({ id, name, argumentsText, result: results.get(id) });
     }
   }
-  const user = thread[0]?.type === 'MessageReceived' ? thread[0].data.content : '';
-  return { user, steps: [...withClosingText(steps, ending?.text, plainStep)] };
+  const message = thread[0]?.type === 'MessageReceived' ? thread[0].data : { content: '' };
+  return {
+    user: message.content,
+    ...filesOf(message),
+    steps: [...withClosingText(steps, ending?.text, plainStep)],
+  };
+}
+
+function filesOf(data: object & { files?: StoredFile[] }): { files?: TranscriptFile[] } {
+  const files = (data.files as WholeFile[] | undefined)?.map(
+    ({ media_type, filename, charset, data_base64 }) => ({
+      mediaType: media_type,
+      filename,
+      base64: data_base64,
+      text: charset && new TextDecoder(charset).decode(Buffer.from(data_base64, 'base64')),
+    }),
+  );
+  return files ? { files } : {};
 }
 
 function resultOf(result: CallResult): TranscriptCall['result'] {
   const isError = result.type === 'ActionFailed';
   // A call that came without a result leaves without one.
   const hadNone = isError && isImported(result) && result.data.reason === 'outcome_unknown';
-  return hadNone ? undefined : { text: textOfResult(result), isError };
+  return hadNone ? undefined : { text: textOfResult(result), isError, ...filesOf(result.data) };
 }
 
 function fromReasoning({ text, provider_metadata }: Reasoning): TranscriptStep['reasoning'][number] {

@@ -1,21 +1,27 @@
 import { isTombstone } from '@threadlog/event-log';
 import type { EventLog } from '@threadlog/event-log';
 import { isKnownEvent } from '@threadlog/events';
-import type { Envelope } from '@threadlog/events';
+import type { Envelope, StoredFile, ThreadlogEvent } from '@threadlog/events';
 
-/** A conversation's events with each large output in place, so that they need no object store. */
+export type WholeFile = StoredFile & { data_base64: string };
+
+/** A conversation's events with each large output and each file in place, so that they need no object store. */
 export async function readWhole(log: EventLog, conversationId: string): Promise<Envelope[]> {
   const stored = await log.read(conversationId);
   if (stored.length === 0) throw new Error(`The log has no conversation ${conversationId}.`);
   if (stored.some(isTombstone)) throw new Error(`Conversation ${conversationId} was erased.`);
   const events: Envelope[] = [];
-  for (const { event } of stored) {
-    if (isKnownEvent(event) && 'output_ref' in event.data && event.data.output_ref) {
-      const { output_ref, ...data } = event.data;
-      events.push({ ...event, data: { ...data, output: await log.bodies.get(output_ref) } });
-    } else {
-      events.push(event);
-    }
-  }
+  for (const { event } of stored)
+    events.push(isKnownEvent(event) ? { ...event, data: await wholeData(log, event) } : event);
   return events;
+}
+
+async function wholeData(log: EventLog, { data }: ThreadlogEvent): Promise<object> {
+  const files: WholeFile[] = [];
+  for (const file of ('files' in data && data.files) || [])
+    files.push({ ...file, data_base64: (await log.bodies.getBytes(file.ref)).toString('base64') });
+  const withFiles = files.length > 0 && { files };
+  if (!('output_ref' in data) || !data.output_ref) return { ...data, ...withFiles };
+  const { output_ref, ...rest } = data;
+  return { ...rest, ...withFiles, output: await log.bodies.get(output_ref) };
 }

@@ -30,6 +30,7 @@ export type Change =
   | TextChange
   | { type: 'step_completed'; run: Run; step: EventData<'StepCompleted'> }
   | { type: 'call_asked' | 'call_edited' | 'call_started'; run: Run; call: Call }
+  | { type: 'call_waiting'; run: Run; call: Call; wait: EventData<'ActionWaiting'> }
   | GateChange
   /** An outside loop may record a second result, which replaces the first. */
   | { type: 'call_ended'; run: Run; call: Call; result: CallResult; isFirstResult: boolean }
@@ -70,6 +71,7 @@ function ofCall(before: Turn, event: ThreadlogEvent, after: Turn): Change[] {
   }
   // An engine that takes a thread over may start a call again. To a reader it has been running all along.
   if (event.type === 'ActionStarted' && !earlier?.startedAt) changes.push({ type: 'call_started', ...about });
+  if (event.type === 'ActionWaiting') changes.push({ type: 'call_waiting', ...about, wait: event.data });
   if (event.type === 'ActionExecuted' || event.type === 'ActionFailed')
     changes.push({ type: 'call_ended', ...about, result: event, isFirstResult: !earlier || isOpen(earlier) });
   return changes;

@@ -1,4 +1,5 @@
 export * from './arguments';
+export * from './asks';
 export * from './changes';
 export { withClosingText } from './closing-text';
 export * from './cut';
@@ -7,4 +8,5 @@ export * from './follower';
 export * from './json';
 export * from './pause';
 export * from './public-errors';
+export * from './superseded';
 export * from './turn';

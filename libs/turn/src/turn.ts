@@ -1,5 +1,5 @@
 import { Map, OrderedMap } from 'immutable';
-import type { EventData, ThreadlogEvent } from '@threadlog/events';
+import type { EventData, ThreadlogEvent, Wait } from '@threadlog/events';
 import type { CallArguments } from './arguments';
 import type { Said } from './closing-text';
 import { isPaused } from './pause';
@@ -15,6 +15,8 @@ export interface Turn {
   calls: OrderedMap<string, Call>;
   /** The open ones by id, oldest first. */
   gates: OrderedMap<string, ThreadlogEvent<'GatePaused'>>;
+  /** Some call has waited for its result. Other turns need not look at every call to know that they are not paused. */
+  hasWaited?: boolean;
   isStopping?: boolean;
   ending?: Ending;
 }
@@ -38,6 +40,8 @@ export interface Call extends CallArguments, Omit<OpenCall, 'status'> {
   serverName?: string;
   /** Absent for a call that never ran. */
   startedAt?: string;
+  /** Set once it has begun to wait for its result from outside, and kept after that came. */
+  wait?: { kind: Wait; expiresAt: string };
 }
 
 /** `text` is the reply, or what had been written when the turn was cut short. */
@@ -78,6 +82,13 @@ export function evolve(turn: Turn, event: ThreadlogEvent): Turn {
       const withMember = memberRunId ? withRun(turn, { execution_id: memberRunId, agent }) : turn;
       return withCall(withMember, event.data, started);
     }
+    case 'ActionWaiting': {
+      const { wait: kind, expires_at: expiresAt } = event.data;
+      return {
+        ...withCall(turn, event.data, { status: 'paused', wait: { kind, expiresAt } }),
+        hasWaited: true,
+      };
+    }
     case 'ActionExecuted':
       return withCall(turn, event.data, { status: 'succeeded' });
     case 'ActionFailed':
@@ -101,6 +112,8 @@ export function endingOf({ type, data }: ThreadlogEvent): Ending | undefined {
       return { outcome: 'failed', text: data.partial_text ?? '', error: data.error };
     case 'ThreadStopped':
       return { outcome: 'stopped', text: data.partial_text ?? '', error: 'The thread was stopped.' };
+    case 'MessageWithdrawn':
+      return { outcome: 'stopped', text: '', error: 'The message was withdrawn.' };
     case 'ConversationErased':
       return { outcome: 'erased', text: '', error: 'The conversation was erased.' };
     default:
@@ -108,11 +121,26 @@ export function endingOf({ type, data }: ThreadlogEvent): Ending | undefined {
   }
 }
 
+/** A withdrawal ends a turn too, but never the one that is running. */
+export const endsOpenTurn = (event: ThreadlogEvent) =>
+  event.type !== 'MessageWithdrawn' && endingOf(event) !== undefined;
+
 export const isOpen = (call: Call): call is Call & OpenCall =>
   call.status !== 'succeeded' && call.status !== 'failed';
 
-export function isTurnPaused({ gates, calls, ending }: Turn): boolean {
-  return !ending && gates.size > 0 && isPaused([...calls.values()].filter(isOpen));
+export function isTurnPaused({ gates, calls, ending, hasWaited }: Turn): boolean {
+  const mayBePaused = gates.size > 0 || hasWaited === true;
+  return !ending && mayBePaused && isPaused([...calls.values()].filter(isOpen));
+}
+
+/** The calls whose results are awaited from the front end, or from jobs. */
+export function callsWaitingFor({ calls }: Turn, kind: Wait): Call[] {
+  return [...calls.values()].filter((call) => isOpen(call) && call.wait?.kind === kind);
+}
+
+/** The open gates that the conversation's owner may answer. */
+export function ownersGates({ gates }: Turn): EventData<'GatePaused'>[] {
+  return [...gates.values()].flatMap(({ data }) => (data.approvers ? [] : data));
 }
 
 /** What clients may be shown of a step as it happens: nothing, for an agent marked `skipHistory`. */
@@ -143,7 +171,7 @@ function withStep(before: Turn, step: EventData<'StepCompleted'>): Turn {
   );
 }
 
-type NamesCall = Omit<EventData<'ActionStarted'>, 'arguments' | 'attempt'>;
+type NamesCall = Omit<EventData<'ActionStarted'>, 'arguments' | 'attempt' | 'wait'>;
 
 /** It adds a call that it does not know, since an outside loop may log one that no step asked for. */
 function withCall(turn: Turn, named: NamesCall, change: Partial<Call>): Turn {

@@ -61,9 +61,8 @@ async function attend(sent: Sent, asJson: boolean): Promise<void> {
   const leave = new AbortController();
   offerStopOnInterrupt({
     screen,
-    // While the turn is queued, a stop would end the one before it.
     mayOfferStop: () => person !== undefined && view.hasStarted,
-    stop: () => sent.client.stop(sent.threadId),
+    stop: () => sent.client.stop(sent.threadId, { turnId: sent.turnId }),
     signal: leave.signal,
   });
 

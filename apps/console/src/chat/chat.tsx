@@ -54,7 +54,7 @@ export function Chat({ state: { conversation, turns, gates, next_cursor }, draft
       <Composer
         conversationId={() => conversation.id}
         lastAgent={turns.at(-1)?.agent}
-        isBusy={!turns.every(hasEnded)}
+        busyTurnId={(open ?? turns.find((turn) => !hasEnded(turn)))?.id}
         onSent={goToEnd}
       />
     </>

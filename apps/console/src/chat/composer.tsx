@@ -11,14 +11,16 @@ interface Props {
   conversationId: () => string | Promise<string>;
   /** The agent of the last turn, which the next goes to unless another is picked. */
   lastAgent?: string | null;
-  isBusy?: boolean;
+  /** The turn that Stop is for, so that a late click cannot stop the next. */
+  busyTurnId?: string;
   onSent: (conversationId: string) => void;
 }
 
 /** `crypto.randomUUID` is missing on a plain HTTP address. */
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
-export function Composer({ conversationId, lastAgent, isBusy, onSent }: Props) {
+export function Composer({ conversationId, lastAgent, busyTurnId, onSent }: Props) {
+  const isBusy = busyTurnId !== undefined;
   const { client } = useSession();
   const field = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState('');
@@ -43,7 +45,9 @@ export function Composer({ conversationId, lastAgent, isBusy, onSent }: Props) {
       return threadId;
     },
   });
-  const stop = useMutation({ mutationFn: async () => client.stop(await conversationId()) });
+  const stop = useMutation({
+    mutationFn: async () => client.stop(await conversationId(), { turnId: busyTurnId }),
+  });
 
   const canSend = text.trim() !== '' && !send.isPending;
   const submit = (event: SyntheticEvent) => {

@@ -1,4 +1,4 @@
-import { CircleAlert, CircleStop, Clock, Hand } from 'lucide-react';
+import { CircleAlert, CircleStop, Clock, Hand, Paperclip } from 'lucide-react';
 import { memo } from 'react';
 import { Link } from 'wouter';
 import type { PendingGate, TurnState } from '@threadlog/client';
@@ -35,6 +35,11 @@ export const Turn = memo(function Turn({ conversationId, turn, gates = [], draft
       <p className="said verbatim" dir="auto" hidden={turn.user_input === ''}>
         {turn.user_input}
       </p>
+      {turn.files && (
+        <p className="muted verbatim">
+          <Paperclip /> {names.format(turn.files.map((file) => file.filename ?? file.media_type))}
+        </p>
+      )}
       <Reasoning steps={turn.model_steps} drafts={drafts} />
       {remarks.map((remark, index) => (
         <div key={index} className="reply muted">
@@ -60,6 +65,7 @@ export const Turn = memo(function Turn({ conversationId, turn, gates = [], draft
         <span role="status">
           <Progress turn={turn} />
         </span>
+        {turn.superseded && <span className="badge tone-quiet">Superseded by an edit</span>}
         {hasEnded(turn) && <Timing turn={turn} />}
         <Spend of={turn} />
         {!turn.imported && (
@@ -85,6 +91,7 @@ function Timing({ turn: { agent, received_at, started_at, ended_at } }: { turn: 
 const RESTS = {
   queued: { className: 'status tone-quiet', icon: <Clock />, text: 'Queued' },
   paused: { className: 'status tone-warn', icon: <Hand />, text: 'Waiting for approval' },
+  awaiting: { className: 'status tone-quiet', icon: <Clock />, text: 'Waiting for a result' },
   stopped: { className: 'status tone-quiet', icon: <CircleStop />, text: 'Stopped' },
   failed: { className: 'status tone-bad', icon: null, text: 'Failed' },
   completed: { className: 'unseen', icon: null, text: 'Completed' },
@@ -92,7 +99,9 @@ const RESTS = {
 
 function Progress({ turn }: { turn: TurnState }) {
   const working = { className: 'status working tone-busy', icon: <Spinner />, text: whoIsWorking(turn) };
-  const { className, icon, text } = turn.state === 'running' ? working : RESTS[turn.state];
+  const hasGate = turn.executions.some(({ status, wait }) => status === 'paused' && !wait);
+  const state = turn.state === 'paused' && !hasGate ? 'awaiting' : turn.state;
+  const { className, icon, text } = state === 'running' ? working : RESTS[state];
   return (
     <span className={className}>
       {icon} {text}

@@ -125,7 +125,8 @@ export class LiveConversation {
     if ('delta' in item) return;
     const { event } = item;
     if (event.type === 'ConversationErased') return this.forget();
-    if (event.type === 'ToolExecutionsRemoved' || event.type === 'StepsRemoved')
+    const isEdit = event.type === 'MessageReceived' && event.data.replaces !== undefined;
+    if (isEdit || event.type === 'ToolExecutionsRemoved' || event.type === 'StepsRemoved')
       this.pastChangedAt = event.version;
     this.head = event.version;
     this.wake();

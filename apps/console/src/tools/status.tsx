@@ -1,11 +1,13 @@
 import { Ban, CircleCheck, CircleHelp, CircleStop, CircleX, Clock, Hand, LoaderCircle } from 'lucide-react';
 import type { CallState } from '@threadlog/client';
 
-type Call = Pick<CallState, 'status' | 'failure_reason'>;
+type Call = Pick<CallState, 'status' | 'failure_reason' | 'wait'>;
 
 const LOOKS = {
   waiting: { label: 'Waiting', tone: 'quiet', Icon: Clock },
   paused: { label: 'Needs approval', tone: 'warn', Icon: Hand },
+  client: { label: 'Waiting for the user', tone: 'warn', Icon: Clock },
+  callback: { label: 'Waiting for its job', tone: 'busy', Icon: Clock },
   running: { label: 'Running', tone: 'busy', Icon: LoaderCircle },
   succeeded: { label: 'Succeeded', tone: 'good', Icon: CircleCheck },
   failed: { label: 'Failed', tone: 'bad', Icon: CircleX },
@@ -17,8 +19,8 @@ const LOOKS = {
 
 const hasLook = (reason: string | null): reason is keyof typeof LOOKS => reason !== null && reason in LOOKS;
 
-export const lookOf = ({ status, failure_reason }: Call) =>
-  LOOKS[hasLook(failure_reason) ? failure_reason : status];
+export const lookOf = ({ status, failure_reason, wait }: Call) =>
+  LOOKS[hasLook(failure_reason) ? failure_reason : (wait ?? status)];
 
 export function StatusLabel({ call }: { call: Call }) {
   const { label, tone, Icon } = lookOf(call);

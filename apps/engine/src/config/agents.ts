@@ -1,4 +1,5 @@
-import { KEEP_ALL, redactSecrets } from '@threadlog/redaction';
+import { withoutCallbackTokens } from '@threadlog/events';
+import { redactSecrets } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
 import type { AgentConfig, ThreadContext } from '@threadlog/sdk';
 import type { ContextLimit } from '../core/context/size';
@@ -47,8 +48,10 @@ export class Agents {
     secrets: readonly string[],
   ) {
     const { patterns = [], values = [] } = typeof settings.redact === 'object' ? settings.redact : {};
-    this.redactError = redactSecrets([...secrets, ...values], patterns);
-    this.redact = settings.redact ? this.redactError : KEEP_ALL;
+    const withoutSecrets = redactSecrets([...secrets, ...values], patterns);
+    this.redactError = (text) => withoutSecrets(withoutCallbackTokens(text));
+    // Whoever reads a token in the log could answer its call, so those go even when redaction is off.
+    this.redact = settings.redact ? this.redactError : withoutCallbackTokens;
     const [first = 'default'] = byName.keys();
     const defaultAgent = byName.has('default') ? 'default' : first;
     this.rules = { ...settings, agents: byName, defaultAgent };

@@ -35,6 +35,14 @@ const hosted = {
   price: price.optional(),
   stream: z.boolean().optional(),
   includeUsage: z.boolean().optional(),
+  mediaTypes: z
+    .array(
+      z
+        .string()
+        .toLowerCase()
+        .regex(/^[\w.+-]+\/([\w.+-]+|\*)$/, 'expected a type such as image/png or image/*'),
+    )
+    .optional(),
   rules: z
     .union(
       [z.enum(serverNames), rules.partial()],
@@ -65,7 +73,7 @@ export const modelSchema = z.preprocess(
       }),
       z.strictObject({
         provider: z.literal('ai-sdk'),
-        // The two differ only in parts, such as files, that are never sent or read here.
+        // Of what is sent or read here, the two differ only in the form of a file.
         model: z.custom<LanguageModelV3>(
           (model) =>
             ['v3', 'v4'].includes(

@@ -35,15 +35,28 @@ const orFunction = <Option>(plain: z.ZodType<Option, Option>, expected: string) 
 
 export type McpHeaders = Extract<McpServerConfig, { url: string }>['headers'];
 
-const tool = z.strictObject({
+const toolOptions = z.strictObject({
   description: z.string().default(''),
   parameters: schema.default({ type: 'object', properties: {} }),
   approval: approval.default(false),
   approvers: approvers.optional(),
   idempotent: z.boolean().default(false),
   timeoutMs: timer.default(60_000),
-  execute: z.custom<ToolConfig['execute']>(isFunction, 'expected a function'),
+  execute: z.custom<ToolConfig['execute']>(isFunction, 'expected a function').optional(),
+  wait: z.enum(['client', 'callback']).optional(),
+  waitMs: z.int().positive().max(YEAR_MS).optional(),
 });
+
+const tool = toolOptions
+  .refine(({ wait, execute }) => wait === 'client' || execute, {
+    path: ['execute'],
+    error: 'expected a function',
+  })
+  .refine(({ wait, execute }) => wait !== 'client' || !execute, {
+    path: ['execute'],
+    error: "a tool with wait: 'client' has none, since the front end supplies its result",
+  })
+  .refine(({ wait, waitMs }) => wait ?? waitMs === undefined, { path: ['waitMs'], error: 'it needs wait' });
 
 const mcpServer = z
   .strictObject({
@@ -55,7 +68,7 @@ const mcpServer = z
     headers: orFunction<McpHeaders>(strings, 'an object of strings').optional(),
     include: z.array(z.string()).optional(),
     exclude: z.array(z.string()).default([]),
-    ...tool.pick({ approval: true, approvers: true, idempotent: true, timeoutMs: true }).shape,
+    ...toolOptions.pick({ approval: true, approvers: true, idempotent: true, timeoutMs: true }).shape,
     tools: z
       .record(
         z.string(),
@@ -117,7 +130,12 @@ export const engineOptions = z.strictObject({
 
 /** Ties the schema to the SDK's types, apart from the options whose forms it tells apart only at run time. */
 type PlainOptions = Omit<Config, 'agents'> & {
-  agents: Record<string, Omit<AgentConfig, 'model' | 'fallbackModels' | 'mcpServers'>>;
+  agents: Record<
+    string,
+    Omit<AgentConfig, 'model' | 'fallbackModels' | 'mcpServers' | 'tools'> & {
+      tools?: Record<string, Partial<Omit<ToolConfig, 'wait'>>>;
+    }
+  >;
 };
 
 export const configSchema = engineOptions.extend({

@@ -1,6 +1,6 @@
 import { pick } from 'es-toolkit/object';
 import { deriveId } from '@threadlog/events';
-import type { BodyRef, Draft, EventData, FailureReason } from '@threadlog/events';
+import type { BodyRef, Draft, EventData, FailureReason, StoredFile, Wait } from '@threadlog/events';
 import { firstInexactNumber } from '@threadlog/exact-numbers';
 import { parseArguments } from '@threadlog/turn';
 import type { ParsedArguments } from '@threadlog/turn';
@@ -32,10 +32,14 @@ export type Screening = { source?: ToolSource } & (
       approvers?: string[];
       idempotent: boolean;
       delegates: boolean;
+      /** For a call whose result comes from outside. */
+      outside?: Pick<EventData<'ActionStarted'>, 'wait' | 'callback_sha256'>;
     }
 );
 
-export type ToolOutcome = { duration_ms: number } & ({ output: string; output_ref?: BodyRef } | CallFailure);
+export type ToolOutcome = { duration_ms: number } & (
+  { output: string; output_ref?: BodyRef; files?: StoredFile[] } | CallFailure
+);
 
 /** `rounded` is what the arguments parse to, where their only fault is a number that is not exact. */
 export type ArgumentsToRun = ParsedArguments | { problem: string; rounded: unknown };
@@ -68,7 +72,8 @@ export function admit(
   const action = thread?.actions.get(screened.call.call_id);
   if (!thread || !action || !isOwnedBy(conversation, engineId) || action.result) return undefined;
   // The screening holds only for the arguments that it saw.
-  if (isAtGate(action) || action.gate?.resolution !== screened.gate?.resolution) return undefined;
+  if (isAtGate(action) || action.wait || action.gate?.resolution !== screened.gate?.resolution)
+    return undefined;
   // While it was screened, a call that was approved meanwhile may have taken the last place.
   const isFull = runOf(thread, action).open.started.length >= maxParallelOf(action.agent, rules);
   if (isFull && action.attempts === 0) return undefined;
@@ -98,7 +103,13 @@ export function admit(
   const member_execution_id = screening.delegates
     ? deriveId(conversation.id, 'run', call.call_id)
     : undefined;
-  const data = { ...call, attempt: action.attempts + 1, ...source, member_execution_id };
+  const data = {
+    ...call,
+    attempt: action.attempts + 1,
+    ...source,
+    member_execution_id,
+    ...screening.outside,
+  };
   return { type: 'ActionStarted', turnid, data };
 }
 
@@ -155,7 +166,28 @@ function selfApproval(
 /** Whether this start of the tool is still the one that the thread waits for. */
 export function awaitsAttempt(conversation: Conversation, started: Action, engineId: string): boolean {
   const action = conversation.thread?.actions.get(started.call.call_id);
-  return isOwnedBy(conversation, engineId) && action?.attempts === started.attempts && !action.result;
+  return (
+    isOwnedBy(conversation, engineId) &&
+    action?.attempts === started.attempts &&
+    !action.result &&
+    !action.wait
+  );
+}
+
+/** The event for a call whose tool has done its part, unless the result has come already. */
+export function beginWaiting(
+  conversation: Conversation,
+  started: Action,
+  wait: { kind: Wait; ms: number; arguments: unknown },
+  now: number,
+): Draft | undefined {
+  const { thread } = conversation;
+  // It counts from whichever engine it comes, since the job is under way.
+  if (!thread || !isStillOpen(conversation, started) || thread.actions.get(started.call.call_id)?.wait)
+    return undefined;
+  const expires_at = new Date(now + wait.ms).toISOString();
+  const data = { ...callFields(started), arguments: wait.arguments, wait: wait.kind, expires_at };
+  return { type: 'ActionWaiting', turnid: thread.turnId, data };
 }
 
 /** Whether a result for the call would still count, whichever engine has the thread now. */
@@ -177,7 +209,10 @@ export function settleAction(
   if ('reason' in outcome) {
     // The freeze that lost an engine its thread may also have broken the tool, so the next attempt gets its chance.
     const counts = isAwaited || (outcome.reason === 'error' && started.attempts > 1);
-    return isOpen && counts ? actionFailed(thread, started, { ...outcome, ...lateness }) : undefined;
+    const hasJob = thread?.actions.get(started.call.call_id)?.wait !== undefined;
+    return isOpen && counts && !hasJob
+      ? actionFailed(thread, started, { ...outcome, ...lateness })
+      : undefined;
   }
   const data = { ...callFields(started), ...outcome };
   if (isOpen) return { type: 'ActionExecuted', turnid: turnId, data: { ...data, ...lateness } };

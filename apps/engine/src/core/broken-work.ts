@@ -22,7 +22,7 @@ export function settleBrokenWork(
   }
   const { thread } = conversation;
   const action = thread?.actions.get(work.action.call.call_id);
-  if (!thread || !action || action.result || isAtGate(action)) return undefined;
+  if (!thread || !action || action.result || isAtGate(action) || action.wait) return undefined;
   if (!isOwnedBy(conversation, situation.engineId)) return undefined;
   const error =
     action.attempts > 0

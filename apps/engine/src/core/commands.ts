@@ -1,30 +1,27 @@
 import { isDeepStrictEqual } from 'node:util';
-import { fitsInQueue, isSamePerson, mayDecide, maySee, QUEUE_IS_FULL } from '@threadlog/events';
-import type {
-  Caller,
-  Command,
-  Draft,
-  EventData,
-  Refusal,
-  ResolveGate,
-  SendMessage,
-  StopThread,
-} from '@threadlog/events';
-import { gateResolved } from './drafts';
+import { isSamePerson, mayDecide, maySee } from '@threadlog/events';
+import type { CheckAgent, Draft, Refusal, ResolveGate, SendMessage, StopThread } from '@threadlog/events';
+import { gateResolved, stopRequested } from './drafts';
 import { ownerIn } from './identity';
+import { decideResult } from './outside-calls';
+import type { ResultCommand } from './outside-calls';
 import type { Rules } from './rules';
-import { actionsAtGates, bytesOf, isApproval } from './state';
+import { decideSend, messageNamed, unknownAgent } from './sending';
+import { actionsAtGates, isApproval } from './state';
 import type { Conversation } from './state';
 
 /** Undefined when the log already holds what the command asks for. */
 export type Decision = Draft | Refusal | undefined;
 
+export type Decidable = SendMessage | ResolveGate | StopThread | CheckAgent | ResultCommand;
+
 const NOT_FOUND: Refusal = { refused: 'conversation_not_found', message: 'Thread not found.' };
 
-export function decide(conversation: Conversation, command: Command, rules: Rules, now: number): Decision {
+export function decide(conversation: Conversation, command: Decidable, rules: Rules, now: number): Decision {
   if (command.type === 'CheckAgent')
     return unknownAgent(command.agent ?? rules.defaultAgent, command.caller, rules);
   const { owner, erased } = conversation;
+  if (command.type === 'CallBack') return decideResult(conversation, command, now);
   if (!owner || erased) return NOT_FOUND;
   // An approver may answer a gate of a conversation that they cannot otherwise reach.
   const isApprover =
@@ -38,33 +35,9 @@ export function decide(conversation: Conversation, command: Command, rules: Rule
       return decideGate(conversation, command, now);
     case 'StopThread':
       return decideStop(conversation, command);
+    case 'SupplyResult':
+      return decideResult(conversation, command, now);
   }
-}
-
-function decideSend(conversation: Conversation, command: SendMessage, rules: Rules): Decision {
-  const { caller, messageId, content, tools, missionChain, agent = rules.defaultAgent } = command;
-  const earlier = conversation.messages.get(messageId);
-  if (earlier === content) return undefined;
-  if (earlier !== undefined) {
-    return { refused: 'message_id_reused', message: 'Idempotency-Key was already used for another message.' };
-  }
-  const data = { content, agent, tools, mission_chain: missionChain, ...caller.endUser };
-  const refusal = unknownAgent(agent, caller, rules) ?? fullQueue(conversation, data);
-  return refusal ?? { type: 'MessageReceived', turnid: messageId, data };
-}
-
-function unknownAgent(agent: string, { endUser }: Caller, { agents }: Rules): Refusal | undefined {
-  if (agents.has(agent)) return undefined;
-  const choices = endUser ? 'those that GET /api/agents lists' : [...agents.keys()].join(', ');
-  return { refused: 'unknown_agent', message: `agent must be one of: ${choices}.` };
-}
-
-function fullQueue(
-  { queue, queuedBytes }: Conversation,
-  message: EventData<'MessageReceived'>,
-): Refusal | undefined {
-  if (fitsInQueue(queue.size + 1, queuedBytes + bytesOf(message))) return undefined;
-  return { refused: 'queue_full', message: `${QUEUE_IS_FULL}.` };
 }
 
 export function actionAtGate({ thread }: Conversation, gateId: string) {
@@ -114,9 +87,16 @@ function decideGate(conversation: Conversation, command: ResolveGate, now: numbe
   return gateResolved(thread, action, { resolution, resolved_by: caller.userId, arguments: edited, reason });
 }
 
-function decideStop({ thread }: Conversation, { caller, atVersion }: StopThread): Decision {
+function decideStop(conversation: Conversation, { caller, atVersion, turnId: named }: StopThread): Decision {
+  const { thread, queue } = conversation;
+  const turnId = named === undefined ? undefined : messageNamed(conversation, named)?.turnId;
+  if (named !== undefined && turnId === undefined)
+    return { refused: 'turn_not_found', message: 'turn_id names no turn of this conversation.' };
+  // Only its outside loop can end a recorded message.
+  if (queue.some((message) => message.turnId === turnId && !message.external))
+    return { type: 'MessageWithdrawn', turnid: turnId, data: { withdrawn_by: caller.userId } };
+  if (!thread || thread.stopRequestedBy !== undefined) return undefined;
   // A message that was waiting when the caller looked has its ThreadStarted directly after.
-  if (!thread || thread.stopRequestedBy !== undefined || thread.startVersion > atVersion + 1)
-    return undefined;
-  return { type: 'ThreadStopRequested', turnid: thread.turnId, data: { requested_by: caller.userId } };
+  const isMeant = turnId === undefined ? thread.startVersion <= atVersion + 1 : thread.turnId === turnId;
+  return isMeant ? stopRequested(thread, caller.userId) : undefined;
 }

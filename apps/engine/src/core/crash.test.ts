@@ -172,7 +172,7 @@ function violations({ log, effects, state }, endings) {
   const answered = ofType(log, 'ActionExecuted', 'ActionFailed').map(({ data }) => data.call_id);
   const ends = ofType(log, 'ThreadCompleted', 'ThreadStopped', 'ThreadFailed').map(({ type }) => type);
   const executed = ofType(log, 'ActionExecuted').filter(({ data }) => data.action_name !== 'member');
-  const shown = state.past.last();
+  const shown = state.past.last().messages;
   const idsShown = (role, field, id) =>
     shown.flatMap((message) => (message.role === role ? message[field].map((item) => item[id]) : [])).join();
   const checks = {

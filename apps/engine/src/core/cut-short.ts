@@ -60,8 +60,8 @@ function writtenSoFar(run: Run | undefined, { partialTextOf }: Situation): strin
 function closingCall(thread: Thread, ending: Run, cause: Cause, situation: Situation): Draft | undefined {
   const runs = openRuns(thread);
   const deepest = runs.findLast((run) => hasOpenCalls(run) && lineOf(thread, run).includes(ending));
-  const { waiting = [], atGate = [], started = [] } = deepest?.open ?? {};
-  const [action] = [waiting, atGate, started]
+  const { waiting = [], atGate = [], started = [], awaited = [] } = deepest?.open ?? {};
+  const [action] = [waiting, atGate, started, awaited]
     .flatMap((list) => list.slice(0, 1))
     .sort((a, b) => a.order - b.order);
   if (!action) return undefined;
@@ -70,11 +70,14 @@ function closingCall(thread: Thread, ending: Run, cause: Cause, situation: Situa
     return gateResolved(thread, action, { resolution: 'cancelled', resolved_by: requestedBy });
   if (action.attempts === 0)
     return actionFailed(thread, action, { reason, error: `${what} before this call ran.` });
+  const duration_ms = elapsed(action, situation.now);
+  if (action.wait?.kind === 'client')
+    return actionFailed(thread, action, { reason, error: `${what} before the user answered.`, duration_ms });
   const member = runs.find((run) => run.executionId === action.memberExecutionId);
   return actionFailed(thread, action, {
     reason: reasonIfStarted,
     error: `${what} while this call ran. It may or may not have taken effect.`,
-    duration_ms: elapsed(action, situation.now),
+    duration_ms,
     partial_text: writtenSoFar(member, situation),
   });
 }

@@ -41,6 +41,10 @@ export function gateResolved(
   };
 }
 
+export function stopRequested({ turnId }: Thread, requested_by: string): Draft {
+  return { type: 'ThreadStopRequested', turnid: turnId, data: { requested_by } };
+}
+
 export interface RunFailure {
   reason: string;
   error: string;

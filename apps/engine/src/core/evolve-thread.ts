@@ -1,9 +1,10 @@
 import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
-import { isAtGate, lineOf, needsStep, openRuns, runOf } from './state';
+import type { CallResult } from '@threadlog/turn';
+import { isAtGate, isAwaited, lineOf, needsStep, openRuns, runOf } from './state';
 import type { Action, ActionResult, OpenCalls, Run, Step, Thread } from './state';
-import { countGate, startClock } from './time-limit';
+import { countWait, startClock } from './time-limit';
 
 export function newRun(
   run: Pick<Run, 'executionId' | 'agent' | 'input' | 'chain' | 'parentCallId'>,
@@ -12,7 +13,7 @@ export function newRun(
   return {
     ...run,
     steps: [],
-    open: { waiting: [], atGate: [], started: [] },
+    open: { waiting: [], atGate: [], started: [], awaited: [] },
     totals: NO_TOTALS,
     clock: startClock(time),
   };
@@ -32,30 +33,38 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
     case 'ThreadReleased':
       return { ...thread, owner: undefined };
     case 'ThreadStopRequested':
-      return { ...unownedIfStill(thread), stopRequestedBy: event.data.requested_by };
+      return { ...withStopRequested(thread, event.data.requested_by), isStopUnannounced: false };
     case 'GatePaused': {
       const { gate_id: id, approvers, expires_at } = event.data;
       const gate = { id, approvers, expiresAt: Date.parse(expires_at) };
-      return changeAction(withGateCounted(thread, event, 1), event.data.call_id, () => ({ gate }));
+      return changeAction(withWaitCounted(thread, event, 1), event.data.call_id, () => ({ gate }));
     }
     case 'GateResolved': {
       const { call_id, resolution, resolved_by: resolvedBy, reason, arguments: laterArguments } = event.data;
-      return changeAction(withGateCounted(unownedIfStill(thread), event, -1), call_id, ({ gate }) => ({
+      return changeAction(withWaitCounted(unownedIfStill(thread), event, -1), call_id, ({ gate }) => ({
         gate: gate && { ...gate, resolution, resolvedBy, reason, isEdited: laterArguments !== undefined },
         laterArguments,
       }));
     }
     case 'ActionStarted':
       return startAction(thread, event);
+    case 'ActionWaiting': {
+      const wait = { kind: event.data.wait, expiresAt: Date.parse(event.data.expires_at) };
+      return changeAction(withWaitCounted(thread, event, 1), event.data.call_id, () => ({ wait }));
+    }
     case 'ActionExecuted': {
-      const { output, output_ref: ref, finish_reason } = event.data;
-      return endAction(thread, event.data, { output, ref, cutBy: cutOf(finish_reason) });
+      const { output, output_ref: ref, finish_reason, files } = event.data;
+      return endAction(thread, event, { output, ref, files, cutBy: cutOf(finish_reason) });
     }
     case 'ActionFailed':
-      return endAction(thread, event.data, { error: event.data.error, reason: event.data.reason });
+      return endAction(thread, event, { error: event.data.error, reason: event.data.reason });
     default:
       return thread;
   }
+}
+
+export function withStopRequested(thread: Thread, stopRequestedBy: string): Thread {
+  return { ...unownedIfStill(thread), stopRequestedBy };
 }
 
 function addStep(before: Thread, step: Step): Thread {
@@ -78,15 +87,15 @@ function addStep(before: Thread, step: Step): Thread {
   return { ...thread, totals: addTotals(thread.totals, step) };
 }
 
-function withGateCounted(
+function withWaitCounted(
   thread: Thread,
-  { data, time }: ThreadlogEvent<'GatePaused' | 'GateResolved'>,
+  { data, time }: ThreadlogEvent<'GatePaused' | 'GateResolved' | 'ActionWaiting'> | CallResult,
   change: 1 | -1,
 ): Thread {
   const action = thread.actions.get(data.call_id);
   return (action ? lineOf(thread, runOf(thread, action)) : []).reduce(
     (counted, run) =>
-      changeRun(counted, run.executionId, ({ clock }) => ({ clock: countGate(clock, change, time) })),
+      changeRun(counted, run.executionId, ({ clock }) => ({ clock: countWait(clock, change, time) })),
     thread,
   );
 }
@@ -121,12 +130,11 @@ function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStart
   return { ...started, runs: [...started.runs, member] };
 }
 
-function endAction(
-  before: Thread,
-  { call_id, late_attempt }: { call_id: string; late_attempt?: number },
-  result: ActionResult,
-): Thread {
-  let thread = changeAction(before, call_id, () => ({ result }));
+function endAction(before: Thread, event: CallResult, result: ActionResult): Thread {
+  const { call_id, late_attempt } = event.data;
+  const action = before.actions.get(call_id);
+  let thread = action && isAwaited(action) ? withWaitCounted(unownedIfStill(before), event, -1) : before;
+  thread = changeAction(thread, call_id, () => ({ result }));
   const member = thread.actions.get(call_id)?.memberExecutionId;
   if (member) thread = changeRun(thread, member, () => ({ hasEnded: true }));
   // The engine that fell silent has answered after all, so this thread did not kill it.
@@ -160,6 +168,7 @@ function changeList(thread: Thread, action: Action, change: (list: readonly Acti
 
 function stageOf(action: Action): keyof OpenCalls {
   if (isAtGate(action)) return 'atGate';
+  if (action.wait) return 'awaited';
   return action.attempts > 0 ? 'started' : 'waiting';
 }
 

@@ -2,45 +2,40 @@ import { Map } from 'immutable';
 import { isKnownEvent, NO_TOTALS, ownerOf } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
-import { wasFiltered, withoutRefused } from './context/withheld';
+import { effectsOf, superseded } from './context/superseded';
+import { withoutRefusedParts } from './context/withheld';
+import { dequeue, receive, withV1Row } from './evolve-messages';
 import { evolveThread, newRun } from './evolve-thread';
-import { messagesOf, plainReply } from './messages';
-import { approvalKey, bytesOf, newConversation, windowKey } from './state';
-import type { Conversation, Thread } from './state';
+import { messagesOf } from './messages';
+import { evolveOutsideCalls } from './outside-calls';
+import { approvalKey, newConversation, windowKey } from './state';
+import type { Conversation, PastTurn, Thread } from './state';
 
 export function evolve(before: Conversation, event: Envelope): Conversation {
-  const conversation = { ...before, owner: ownerOf(event), version: event.version };
-  if (!isKnownEvent(event)) return conversation;
+  const advanced = { ...before, owner: ownerOf(event), version: event.version };
+  if (!isKnownEvent(event)) return advanced;
+  const conversation = evolveOutsideCalls(advanced, event);
   switch (event.type) {
     case 'ConversationErased':
-      return {
-        ...newConversation(before.id),
-        owner: conversation.owner,
-        version: event.version,
-        erased: true,
-      };
-    case 'MessageReceived': {
-      const turnId = event.turnid ?? event.id;
-      return {
-        ...conversation,
-        queue: conversation.queue.push({ ...event.data, turnId }),
-        queuedBytes: conversation.queuedBytes + bytesOf(event.data),
-        messages: conversation.messages.set(turnId, event.data.content),
-      };
+      return { ...newConversation(before.id), owner: advanced.owner, version: event.version, erased: true };
+    case 'MessageReceived':
+      return receive(conversation, event);
+    case 'MessageWithdrawn': {
+      const leaving = conversation.leaving.filter((turnId) => turnId !== event.turnid);
+      return { ...dequeue(conversation, event.turnid).rest, leaving };
     }
     case 'ThreadStarted':
       return startThread(conversation, event);
     case 'V1RowImported':
-      return { ...conversation, past: withV1Row(conversation.past, event.data) };
+      return withV1Row(conversation, event);
   }
 
   const { thread } = conversation;
   if (!thread || thread.turnId !== event.turnid) return conversation;
   const ending = endingOf(event);
   if (ending) {
-    const turn = messagesOf(thread, thread.runs[0], ending.text);
-    const past = conversation.past.push(turn);
-    return { ...conversation, thread: undefined, past: wasFiltered(event) ? withoutRefused(past) : past };
+    const past = conversation.past.push(pastTurnOf(thread, ending.text));
+    return { ...conversation, thread: undefined, past: withoutRefusedParts(past, event) };
   }
   switch (event.type) {
     case 'StepCompleted':
@@ -55,7 +50,7 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
         ...conversation,
         thread: evolveThread(thread, event),
         windows: withWindow(conversation.windows, event.data),
-        summary: event.data,
+        summaries: conversation.summaries.push(event.data),
       };
     case 'GateResolved': {
       const { gate_id, call_id, resolution } = event.data;
@@ -74,6 +69,15 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
   }
 }
 
+function pastTurnOf(thread: Thread, closingText: string): PastTurn {
+  const turn = {
+    version: thread.message?.version ?? thread.startVersion,
+    messages: messagesOf(thread, thread.runs[0], closingText),
+    effects: effectsOf(thread),
+  };
+  return thread.isSuperseded ? superseded(turn) : turn;
+}
+
 function withWindow(
   windows: Conversation['windows'],
   { agent, model, window }: EventData<'StepCompleted' | 'ContextCompacted'>,
@@ -81,27 +85,19 @@ function withWindow(
   return window === undefined ? windows : windows.set(windowKey(agent, model), window);
 }
 
-/** v1 kept no arguments, so the model is shown only what was said. */
-function withV1Row(
-  past: Conversation['past'],
-  { role, content }: EventData<'V1RowImported'>,
-): Conversation['past'] {
-  if (role === 'user') return past.push([{ role, text: content }]);
-  if (role !== 'assistant') return past;
-  return past.pop().push([...(past.last() ?? []), plainReply(content)]);
-}
-
 function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadStarted'>): Conversation {
   const { agent, execution_id, engine_id } = event.data;
   const turnId = event.turnid ?? event.id;
-  const [place, message] = conversation.queue.findEntry((queued) => queued.turnId === turnId) ?? [];
+  const { message, rest } = dequeue(conversation, turnId);
   const thread: Thread = {
     turnId,
+    message,
     startVersion: event.version,
     external: engine_id === undefined,
     owner: engine_id,
     claims: 1,
     takeovers: 0,
+    isSuperseded: message?.isSuperseded,
     grantedTools: message?.tools,
     missionChain: message?.mission_chain ?? [],
     endUser: message?.roles && { roles: message.roles, context: message.context ?? {} },
@@ -111,13 +107,5 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
     actions: Map(),
     totals: NO_TOTALS,
   };
-  if (place === undefined || !message) return { ...conversation, thread };
-  const { queue, queuedBytes } = conversation;
-  return {
-    ...conversation,
-    thread,
-    // Removing from any other place copies the list.
-    queue: place === 0 ? queue.shift() : queue.remove(place),
-    queuedBytes: queuedBytes - bytesOf(message),
-  };
+  return { ...rest, thread };
 }

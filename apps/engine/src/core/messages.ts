@@ -1,10 +1,18 @@
-import type { RequestedCall } from '@threadlog/events';
+import { partition } from 'es-toolkit/array';
+import type { RequestedCall, StoredFile } from '@threadlog/events';
 import { argumentsTextOf, CUT_NOTES, withClosingText } from '@threadlog/turn';
 import type { Action, Run, Step, Thread } from './state';
 
 /** A conversation as a model sees it, in no provider's format. */
 export type Message =
-  { role: 'user'; text: string } | ({ role: 'assistant' } & Reply) | { role: 'tool'; results: ToolResult[] };
+  | ({ role: 'user' } & TextAndFiles)
+  | ({ role: 'assistant' } & Reply)
+  | { role: 'tool'; results: ToolResult[] };
+
+export interface TextAndFiles {
+  text: string;
+  files?: readonly StoredFile[];
+}
 
 export type Reply = Pick<Step, 'text' | 'reasoning' | 'calls'> &
   Partial<Pick<Step, 'provider' | 'model' | 'provider_metadata' | 'order' | 'provider_calls'>>;
@@ -12,10 +20,9 @@ export type Reply = Pick<Step, 'text' | 'reasoning' | 'calls'> &
 /** A user's message and all that followed from it. */
 export type Turn = readonly Message[];
 
-export interface ToolResult {
+export interface ToolResult extends TextAndFiles {
   callId: string;
   name: string;
-  text: string;
   isError: boolean;
 }
 
@@ -27,7 +34,37 @@ export function messagesOf(thread: Thread, run: Run, closingText?: string): Mess
     const results: Message[] = actions.length > 0 ? [{ role: 'tool', results: actions.map(resultOf) }] : [];
     return [{ ...step, role: 'assistant', calls: actions.map(callOf) }, ...results];
   });
-  return [{ role: 'user', text: run.input }, ...replies];
+  const files = run.parentCallId ? undefined : thread.message?.files;
+  return [{ role: 'user', text: run.input, ...(files && { files }) }, ...replies];
+}
+
+export function filesOf(message: Message): readonly StoredFile[] {
+  if (message.role === 'tool') return message.results.flatMap(({ files }) => files ?? []);
+  return (message.role === 'user' && message.files) || [];
+}
+
+/** Any file but a text. */
+export const isMedia = ({ charset }: StoredFile) => charset === undefined;
+
+export const describeFile = ({ filename, media_type }: Pick<StoredFile, 'filename' | 'media_type'>) =>
+  filename ? `${JSON.stringify(filename)} (${media_type})` : `of type ${media_type}`;
+
+/** Each file that `goes` becomes a line of text that says why. */
+export function withFilesLeftOut(
+  messages: readonly Message[],
+  why: string,
+  goes: (file: StoredFile) => boolean = () => true,
+): Message[] {
+  const without = <Holder extends TextAndFiles>(holder: Holder): Holder => {
+    const [gone, files] = partition(holder.files ?? [], goes);
+    if (gone.length === 0) return holder;
+    const notes = gone.map((file) => `[The file ${describeFile(file)} is left out: ${why}]`);
+    return { ...holder, files, text: [...notes, holder.text].filter(Boolean).join('\n') };
+  };
+  return messages.map((message) => {
+    if (message.role === 'tool') return { ...message, results: message.results.map(without) };
+    return message.role === 'user' ? without(message) : message;
+  });
 }
 
 /** From the last user message on. */
@@ -55,5 +92,11 @@ function resultOf({ call, gate, laterArguments, result }: Action): ToolResult {
     ? `\n[Truncated: this is only the beginning of an output of ${result.ref.bytes} bytes]`
     : '';
   const unfinished = result.cutBy ? `\n[${CUT_NOTES[result.cutBy]}]` : '';
-  return { ...named, text: edit + reason + result.output + cut + unfinished, isError: false };
+  const { output, files } = result;
+  return {
+    ...named,
+    text: edit + reason + output + cut + unfinished,
+    isError: false,
+    ...(files && { files }),
+  };
 }

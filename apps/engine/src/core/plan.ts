@@ -1,11 +1,13 @@
 import { deriveId } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
-import { CUT_NOTES, cutOf, isPaused } from '@threadlog/turn';
-import type { OpenCall } from '@threadlog/turn';
+import { CUT_NOTES, cutOf } from '@threadlog/turn';
 import { exhaustedBudget } from './budget';
 import { givingUp, stopping, timingOut } from './cut-short';
-import { callFields, elapsed, gateResolved, runFailed } from './drafts';
+import { callFields, elapsed, gateResolved, runFailed, stopRequested } from './drafts';
 import type { RunFailure } from './drafts';
+import { ownerIn } from './identity';
+import { overdueWait } from './outside-calls';
+import { isLeftBehind, isThreadPaused, pausedUntil } from './pause';
 import { MAX_TAKEOVERS, maxParallelOf } from './rules';
 import type { Rules } from './rules';
 import { actionsAtGates, finalStep, needsStep, nextMessage, openRuns } from './state';
@@ -33,6 +35,8 @@ export type Work = { kind: 'step'; key: string; run: Run } | { kind: 'action'; k
 export function nextEvent(conversation: Conversation, situation: Situation): Draft | undefined {
   const { thread } = conversation;
   const { engineId, mayClaim, silentEngine, now, rules } = situation;
+  const followUp = followUpOf(conversation, rules);
+  if (followUp) return followUp;
   if (!thread) return mayClaim ? threadStart(conversation, situation) : undefined;
 
   const isAbandoned = thread.owner !== undefined && thread.owner === silentEngine;
@@ -44,10 +48,22 @@ export function nextEvent(conversation: Conversation, situation: Situation): Dra
 
   const expired = actionsAtGates(thread).find(({ gate }) => gate.expiresAt <= now);
   if (expired) return gateResolved(thread, expired, { resolution: 'expired', resolved_by: null });
+  const overdue = overdueWait(thread, now);
+  if (overdue) return overdue;
   if (!isFree) return timingOut(thread, situation) ?? runEnding(thread, situation);
-  if (!mayClaim || waitsAtGates(thread, rules)) return undefined;
+  if (!mayClaim || isThreadPaused(thread, rules)) return undefined;
   const data = { engine_id: engineId, taken_over_from: isAbandoned ? silentEngine : undefined };
   return { type: 'ThreadResumed', turnid: thread.turnId, data };
+}
+
+/** What a new message entails for the turns before it. Any engine may append it, whoever owns the thread. */
+function followUpOf(conversation: Conversation, rules: Rules): Draft | undefined {
+  const { thread, leaving } = conversation;
+  const { userId } = ownerIn(conversation);
+  const turnid = leaving.first();
+  if (turnid) return { type: 'MessageWithdrawn', turnid, data: { withdrawn_by: userId } };
+  const isToStop = thread && (thread.isStopUnannounced || isLeftBehind(conversation, thread, rules));
+  return isToStop ? stopRequested(thread, userId) : undefined;
 }
 
 export function isOwnedBy({ thread }: Conversation, engineId: string): boolean {
@@ -90,38 +106,20 @@ export type Need =
 
 export function needOf(conversation: Conversation, rules: Rules, now: number): Need {
   const { thread } = conversation;
+  if (followUpOf(conversation, rules)) return { kind: 'engine' };
   if (!thread) return { kind: nextMessage(conversation) ? 'engine' : 'nothing' };
   if (thread.stopRequestedBy !== undefined) return { kind: 'engine' };
   if (thread.external) return { kind: nextMessage(conversation) ? 'watching' : 'nothing' };
-  if (!waitsAtGates(thread, rules)) return { kind: 'engine' };
-  const expiries = actionsAtGates(thread).map(({ gate }) => gate.expiresAt);
-  const until = Math.min(...expiries);
+  if (!isThreadPaused(thread, rules)) return { kind: 'engine' };
+  const until = pausedUntil(thread);
   return until > now ? { kind: 'time', until } : { kind: 'engine' };
 }
 
 /** The event with which a stopping engine lets another go on at once. */
 export function release(conversation: Conversation, engineId: string, rules: Rules): Draft | undefined {
   const { thread } = conversation;
-  if (thread?.owner !== engineId || waitsAtGates(thread, rules)) return undefined;
+  if (thread?.owner !== engineId || isThreadPaused(thread, rules)) return undefined;
   return { type: 'ThreadReleased', turnid: thread.turnId, data: { engine_id: engineId } };
-}
-
-function waitsAtGates(thread: Thread, rules: Rules): boolean {
-  const runs = openRuns(thread);
-  if (runs.every(({ open }) => open.atGate.length === 0)) return false;
-  const openCalls = runs.flatMap(({ executionId: runId, agent, open }): OpenCall[] => {
-    const ofRun = { runId, maxParallel: maxParallelOf(agent, rules) };
-    return [
-      ...open.atGate.map(() => ({ ...ofRun, status: 'paused' as const })),
-      ...open.waiting.map(() => ({ ...ofRun, status: 'waiting' as const })),
-      ...open.started.map((call) => ({
-        ...ofRun,
-        status: 'running' as const,
-        memberRunId: call.memberExecutionId,
-      })),
-    ];
-  });
-  return isPaused(openCalls);
 }
 
 function threadStart(conversation: Conversation, { engineId, rules }: Situation): Draft | undefined {

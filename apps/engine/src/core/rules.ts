@@ -1,3 +1,4 @@
+import type { StoredFile } from '@threadlog/events';
 import type { UserBudget } from './user-budget';
 
 /** The part of the config that decisions depend on. */
@@ -17,7 +18,13 @@ export interface AgentRules {
   maxToolCalls?: number;
   budgetUsd?: number;
   timeoutMs?: number;
-  model?: { provider: string; name: string };
+  model?: { provider: string; name: string; mediaTypes?: readonly string[] };
+}
+
+/** Every model takes a text file, as text. A listed type may end in `/*`. */
+export function takesFile(mediaTypes: readonly string[], { charset, media_type }: StoredFile): boolean {
+  const family = media_type.replace(/\/.*/, '/*');
+  return charset !== undefined || mediaTypes.includes(media_type) || mediaTypes.includes(family);
 }
 
 /** The log may name an agent that has left the config. */

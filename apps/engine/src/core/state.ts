@@ -7,7 +7,9 @@ import type {
   Owner,
   RequestedCall,
   Resolution,
+  StoredFile,
   Totals,
+  Wait,
 } from '@threadlog/events';
 import type { Cut } from '@threadlog/turn';
 import type { Turn } from './messages';
@@ -21,24 +23,72 @@ export interface Conversation {
   queue: List<QueuedMessage>;
   queuedBytes: number;
   thread?: Thread;
-  /** What the model is shown of each ended turn. */
-  past: List<Turn>;
-  /** The latest, which covers those before it. */
-  summary?: Pick<EventData<'ContextCompacted'>, 'turns' | 'summary'>;
+  /** Messages that an edit took out of the queue, until the log says that they are withdrawn. */
+  leaving: List<string>;
+  past: List<PastTurn>;
+  /** Each covers those before it. The earlier ones serve again if an edit reaches into the latest. */
+  summaries: List<Summary>;
   /** By `windowKey`, the characters that a model was found to take. */
   windows: Map<string, number>;
-  /** The content of every message, by id, to tell a retry from a reused id. */
-  messages: Map<string, string>;
+  /** Every message by its turn's id, and every imported `user` row by its own. */
+  messages: Map<string, KnownMessage>;
+  lastMessage?: KnownMessage;
+  /** The latest turn for each of a page's own ids. */
+  pageTurns: Map<string, string>;
+  /** By id, the calls that take their result from outside, also after they have ended. */
+  outsideCalls: Map<string, OutsideCall>;
+  /** Their ids, by the hash of each token that was given out. */
+  callbacks: Map<string, string>;
   callIds: Set<string>;
   closedGates: Map<string, EventData<'GateResolved'> & Pick<Gate, 'approvers'>>;
   /** Tools that a person approved for the whole conversation, by `approvalKey`. */
   alwaysApproved: Set<string>;
 }
 
-export type QueuedMessage = EventData<'MessageReceived'> & { turnId: string };
+export type QueuedMessage = EventData<'MessageReceived'> & {
+  turnId: string;
+  version: number;
+  isSuperseded?: boolean;
+};
+
+/** Enough to tell a retry from a reused id, and to place an edit. */
+export type KnownMessage = Pick<QueuedMessage, 'turnId' | 'version' | 'content' | 'files' | 'replaces'>;
+
+export type Summary = Pick<EventData<'ContextCompacted'>, 'turns' | 'summary'>;
+
+export interface PastTurn {
+  /** Of its message. */
+  version: number;
+  /** What the model is shown of it. */
+  messages: Turn;
+  /** The tools that ran in it, those of members too. */
+  effects: readonly Effect[];
+  isSuperseded?: boolean;
+}
+
+export interface Effect {
+  name: string;
+  argumentsText: string;
+  outcome: 'succeeded' | 'failed' | 'unknown';
+}
+
+export interface OutsideCall {
+  kind: Wait;
+  turnId: string;
+  fields: Pick<
+    EventData<'ActionWaiting'>,
+    'call_id' | 'action_name' | 'execution_id' | 'agent' | 'iteration'
+  >;
+  startedAt: number;
+  /** Of the result that was supplied, to tell a repeat from another. */
+  resultDigest?: string;
+  hasLateResult?: boolean;
+}
 
 export interface Thread {
   turnId: string;
+  /** Absent only in a log that lacks it. */
+  message?: QueuedMessage;
   startVersion: number;
   /** Run by an outside loop, which records its events. */
   external: boolean;
@@ -48,6 +98,9 @@ export interface Thread {
   /** Since an engine that was taken for dead last proved to be alive. */
   takeovers: number;
   stopRequestedBy?: string;
+  /** An edit has stopped it, and no `ThreadStopRequested` says so yet. */
+  isStopUnannounced?: boolean;
+  isSuperseded?: boolean;
   grantedTools?: readonly string[];
   missionChain: readonly string[];
   /** Set if an end user sent its message. */
@@ -80,8 +133,8 @@ export interface Run {
 export interface RunClock {
   spentMs: number;
   since: number;
-  /** Its own and its members'. */
-  openGates: number;
+  /** Open gates and awaited results, its own and its members'. */
+  waits: number;
 }
 
 /**
@@ -92,6 +145,8 @@ export interface OpenCalls {
   waiting: readonly Action[];
   atGate: readonly Action[];
   started: readonly Action[];
+  /** Those whose result must come from outside. */
+  awaited: readonly Action[];
 }
 
 export type Step = EventData<'StepCompleted'>;
@@ -110,6 +165,8 @@ export interface Action {
   attempts: number;
   startedAt?: number;
   memberExecutionId?: string;
+  /** Set once it waits for its result from outside. */
+  wait?: { kind: Wait; expiresAt: number };
   result?: ActionResult;
 }
 
@@ -124,7 +181,8 @@ export interface Gate {
 }
 
 export type ActionResult =
-  { output: string; ref?: BodyRef; cutBy?: Cut } | { error: string; reason: FailureReason };
+  | { output: string; ref?: BodyRef; cutBy?: Cut; files?: StoredFile[] }
+  | { error: string; reason: FailureReason };
 
 export function newConversation(id: string): Conversation {
   return {
@@ -133,9 +191,14 @@ export function newConversation(id: string): Conversation {
     erased: false,
     queue: List(),
     queuedBytes: 0,
+    leaving: List(),
     past: List(),
+    summaries: List(),
     windows: Map(),
     messages: Map(),
+    pageTurns: Map(),
+    outsideCalls: Map(),
+    callbacks: Map(),
     callIds: Set(),
     closedGates: Map(),
     alwaysApproved: Set(),
@@ -165,11 +228,21 @@ export function openRuns(thread: Thread): Run[] {
 }
 
 export function hasOpenCalls({ open }: Run): boolean {
-  return open.waiting.length + open.atGate.length + open.started.length > 0;
+  return open.waiting.length + open.atGate.length + open.started.length + open.awaited.length > 0;
 }
 
 export function actionsAtGates(thread: Thread): (Action & { gate: Gate })[] {
   return ([] as Action[]).concat(...openRuns(thread).map((run) => run.open.atGate)).filter(isAtGate);
+}
+
+export function awaitedActions(thread: Thread): AwaitedAction[] {
+  return ([] as Action[]).concat(...openRuns(thread).map((run) => run.open.awaited)).filter(isAwaited);
+}
+
+export type AwaitedAction = Action & Required<Pick<Action, 'wait'>>;
+
+export function isAwaited(action: Action): action is AwaitedAction {
+  return action.wait !== undefined && !action.result;
 }
 
 export function isAtGate(action: Action): action is Action & { gate: Gate } {
@@ -194,7 +267,9 @@ export function nextMessage(conversation: Conversation): QueuedMessage | undefin
   return conversation.queue.find((message) => !message.external);
 }
 
-export function bytesOf({ content, tools = [], roles, context }: EventData<'MessageReceived'>): number {
+export function bytesOf(message: EventData<'MessageReceived'>): number {
+  const { content, tools = [], roles, context, client_tools, page_context = '' } = message;
   const claims = roles ? JSON.stringify([roles, context]) : '';
-  return Buffer.byteLength(content) + Buffer.byteLength(tools.join() + claims);
+  const ofPage = page_context + (client_tools ? JSON.stringify(client_tools) : '');
+  return Buffer.byteLength(content) + Buffer.byteLength(tools.join() + claims + ofPage);
 }

@@ -2,16 +2,16 @@ import type { Rules } from './rules';
 import { finalStep, openRuns } from './state';
 import type { Run, RunClock, Thread } from './state';
 
-export const startClock = (time: string): RunClock => ({ spentMs: 0, since: Date.parse(time), openGates: 0 });
+export const startClock = (time: string): RunClock => ({ spentMs: 0, since: Date.parse(time), waits: 0 });
 
-function spentMs({ spentMs, since, openGates }: RunClock, now: number): number {
-  return spentMs + (openGates > 0 ? 0 : Math.max(0, now - since));
+function spentMs({ spentMs, since, waits }: RunClock, now: number): number {
+  return spentMs + (waits > 0 ? 0 : Math.max(0, now - since));
 }
 
-/** The time that a person takes to decide is not the agent's, so its clock stands still while a gate is open. */
-export function countGate(clock: RunClock, change: 1 | -1, time: string): RunClock {
+/** The time that a person or a job takes is not the agent's, so its clock stands still meanwhile. */
+export function countWait(clock: RunClock, change: 1 | -1, time: string): RunClock {
   const now = Date.parse(time);
-  return { spentMs: spentMs(clock, now), since: now, openGates: clock.openGates + change };
+  return { spentMs: spentMs(clock, now), since: now, waits: clock.waits + change };
 }
 
 function msLeft(run: Run, rules: Rules, now: number): number {
@@ -26,6 +26,6 @@ export function overdueRun(thread: Thread, rules: Rules, now: number): Run | und
 
 /** Infinity if no clock runs against a limit. */
 export function msUntilOverdue(thread: Thread, rules: Rules, now: number): number {
-  const running = openRuns(thread).filter(({ clock }) => clock.openGates === 0);
+  const running = openRuns(thread).filter(({ clock }) => clock.waits === 0);
   return running.reduce((least, run) => Math.min(least, msLeft(run, rules, now)), Infinity);
 }

@@ -1,11 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { LIMITS } from '@threadlog/events';
 import { firstInexactNumber } from '@threadlog/exact-numbers';
 import { isObject } from '@threadlog/turn';
+import type { ToolOutput } from '../tools/tool';
 
 const resource = z.object({ uri: z.string(), text: z.string().optional() });
 
-/** Each kind of content block, as the text that stands for it. */
+const imageType = z
+  .string()
+  .toLowerCase()
+  .regex(/^image\/[\w.+-]{1,64}$/);
+const imageBlock = z
+  .union([
+    z.object({ type: z.literal('image'), mimeType: imageType, data: z.string() }),
+    z
+      .object({ type: z.literal('resource'), resource: z.object({ mimeType: imageType, blob: z.string() }) })
+      .transform(({ resource: { mimeType, blob } }) => ({ mimeType, data: blob })),
+  ])
+  .transform(({ mimeType, data }) => ({ media_type: mimeType, bytes: Buffer.from(data, 'base64') }));
+
+/** Each other kind of content block, as the text that stands for it. */
 const blockText = z
   .union([
     z.object({ type: z.literal('text'), text: z.string() }).transform(({ text }) => text),
@@ -21,7 +36,7 @@ const blockText = z
 
 /** It takes whatever can be read: the tool has run, and a failure would invite the model to run it again. */
 export const toolResult = z.object({
-  content: z.array(blockText).nullish(),
+  content: z.array(z.union([imageBlock, blockText])).nullish(),
   structuredContent: z.unknown().optional(),
   isError: z.boolean().nullish(),
 });
@@ -30,8 +45,21 @@ export type ToolResult = z.output<typeof toolResult>;
 
 const MAY_BE_ROUNDED = '[Integers of 16 digits or more in this JSON may have been rounded.]';
 
-export function textOf({ content, structuredContent: structured }: ToolResult): string {
-  const texts = content ?? [];
+export function outputOf({ content, structuredContent, isError }: ToolResult): ToolOutput {
+  const images: NonNullable<ToolOutput['images']> = [];
+  let bytesLeft = LIMITS.fileBytes;
+  const texts = (content ?? []).map((block) => {
+    if (typeof block === 'string') return block;
+    const { length } = block.bytes;
+    if (isError || images.length === LIMITS.files || length === 0 || length > bytesLeft)
+      return `[${block.media_type} content, not kept]`;
+    bytesLeft -= length;
+    return `[${block.media_type} content, kept as image ${images.push(block)}]`;
+  });
+  return { text: withStructured(texts, structuredContent), images };
+}
+
+function withStructured(texts: string[], structured: unknown): string {
   if (structured === undefined || structured === null) return texts.join('\n');
   const json = JSON.stringify(structured);
   if (texts.some((text) => text.includes(json) || saysTheSame(text, structured))) return texts.join('\n');

@@ -7,7 +7,7 @@ import { gatePolicy } from '../tools/gate-policy';
 import type { Tool } from '../tools/tool';
 import { chosenTools } from './listing';
 import type { ListedTool, ListEntry } from './listing';
-import { textOf } from './result';
+import { outputOf } from './result';
 import type { ServerFor } from './servers';
 
 type Tools = ReadonlyMap<string, Tool>;
@@ -72,8 +72,9 @@ function mcpTool(name: string, listed: ListedTool, server: UsedServer): Tool {
         input as Record<string, unknown>,
         context.signal,
       );
-      if (result.isError) throw new Error(textOf(result) || 'The tool reported an error.');
-      return textOf(result);
+      const output = outputOf(result);
+      if (result.isError) throw new Error(output.text || 'The tool reported an error.');
+      return output;
     },
   };
 }

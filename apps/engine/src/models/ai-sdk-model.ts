@@ -1,23 +1,26 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { isEqual } from 'es-toolkit/predicate';
 import type { ModelServerRules } from '@threadlog/sdk';
+import { describeFile, filesOf, isMedia } from '../core/messages';
 import { AnswerReader } from './answer/answer-reader';
 import { partsOf } from './answer/whole-answer';
 import type { Model, ModelAnswer, ModelRequest } from './model';
-import { ModelError, toModelError } from './model-error';
+import { FileRefusedError, ModelError, toModelError } from './model-error';
 import { toCallOptions } from './request/call-options';
 import type { CallSettings } from './request/call-options';
 import type { Dialect } from './request/dialect';
+import { mediaTypesOf, ownMedia, refusesMedia, withContents } from './request/files';
 import { refusesSignature, rulesIn } from './request/server-rules';
 import { WireTools } from './request/tools';
 
 const LONG_NUMBER = /\d{16}/;
 const MOST_PAUSES = 20;
-/** One for each rule that a server can teach, and one for its signatures. */
-const MOST_CORRECTIONS = 5;
+/** One for each rule that a server can teach, one for its signatures and one for media. */
+const MOST_CORRECTIONS = 6;
 
 interface Options extends CallSettings {
   stream?: boolean;
+  mediaTypes?: string[];
   /** The config's own, which no refusal changes. */
   fixedRules?: Partial<ModelServerRules>;
 }
@@ -27,6 +30,7 @@ export class AiSdkModel implements Model {
   readonly provider: string;
   readonly name: string;
   readonly isUnstreamed: boolean;
+  readonly mediaTypes: readonly string[];
   private dialect: Dialect;
   private readonly wireTools: WireTools;
   private readonly settings: CallSettings;
@@ -34,12 +38,19 @@ export class AiSdkModel implements Model {
 
   constructor(
     private readonly model: LanguageModelV3,
-    server: Omit<Dialect, 'model' | 'isResponsesApi'>,
-    { stream = true, fixedRules, ...settings }: Options = {},
+    server: Pick<Dialect, 'provider' | 'rules' | 'isModelObject'>,
+    { stream = true, mediaTypes = mediaTypesOf(server.provider), fixedRules, ...settings }: Options = {},
   ) {
     this.provider = server.provider;
     this.name = model.modelId;
-    this.dialect = { ...server, model: this.name, isResponsesApi: model.provider === 'openai.responses' };
+    this.mediaTypes = mediaTypes;
+    this.dialect = {
+      ...server,
+      model: this.name,
+      mediaTypes,
+      isResponsesApi: model.provider === 'openai.responses',
+      isV4: (model.specificationVersion as string) === 'v4',
+    };
     this.isUnstreamed = !stream;
     this.wireTools = new WireTools(this.dialect);
     this.settings = settings;
@@ -52,12 +63,15 @@ export class AiSdkModel implements Model {
     for (let corrections = 0; ; corrections++) {
       try {
         const answer = await this.ask(request, dialect);
-        if (corrections > 0) this.dialect = { ...dialect, withoutSignatures: false };
+        if (corrections > 0) this.dialect = { ...dialect, withoutSignatures: false, withOwnMediaOnly: false };
         return answer;
       } catch (thrown) {
         const error = toModelError(thrown);
-        const corrected = error.kind === 'refused' ? this.corrected(dialect, error.message) : dialect;
-        if (isEqual(corrected, dialect) || corrections === MOST_CORRECTIONS) throw error;
+        let corrected = error.kind === 'refused' ? this.corrected(dialect, error.message) : dialect;
+        if (isEqual(corrected, dialect) && mayBeForOtherMedia(error, request))
+          corrected = { ...dialect, withOwnMediaOnly: true };
+        if (isEqual(corrected, dialect) || corrections === MOST_CORRECTIONS)
+          throw blamingFiles(error, request);
         dialect = corrected;
       }
     }
@@ -69,7 +83,12 @@ export class AiSdkModel implements Model {
   }
 
   private async ask(request: ModelRequest, dialect: Dialect): Promise<ModelAnswer> {
-    const options = toCallOptions(request, dialect, this.wireTools, this.settings);
+    const options = toCallOptions(
+      { ...request, ...(await withContents(request, dialect)) },
+      dialect,
+      this.wireTools,
+      this.settings,
+    );
     const reader = new AnswerReader(request);
     await reader.read(await this.send(options));
     for (let pauses = 0; reader.paused; pauses++) {
@@ -96,4 +115,19 @@ export class AiSdkModel implements Model {
       await this.model.doStream({ ...options, includeRawChunks: this.model.provider.endsWith('.chat') })
     ).stream;
   }
+}
+
+/** Any refusal may be, whatever its words: a picture from long ago must not fail every later turn. */
+function mayBeForOtherMedia(error: ModelError, { messages }: ModelRequest): boolean {
+  const hasOthers = messages.flatMap(filesOf).filter(isMedia).length > ownMedia(messages).length;
+  return hasOthers && (error.kind === 'refused' || refusesMedia(error));
+}
+
+function blamingFiles(error: ModelError, { messages }: ModelRequest): ModelError {
+  const own = ownMedia(messages);
+  if (own.length === 0 || !refusesMedia(error)) return error;
+  return new FileRefusedError(
+    error.message,
+    `The model could not take the file ${own.map(describeFile).join(' or ')}.`,
+  );
 }

@@ -34,7 +34,7 @@ export async function createModel(
     const rules = rulesFor(provider, model.modelId);
     return new AiSdkModel(model, { provider, rules, isModelObject: true });
   }
-  const { provider, name, maxOutputTokens, temperature, providerOptions, stream } = config;
+  const { provider, name, maxOutputTokens, temperature, providerOptions, stream, mediaTypes } = config;
   const model = connect(config, keyOf(config, env));
   const fixedRules =
     typeof config.rules === 'string' ? { ...USUAL_RULES, ...SERVERS[config.rules].rules } : config.rules;
@@ -44,7 +44,7 @@ export async function createModel(
   return new AiSdkModel(
     model,
     { provider, rules, isModelObject: false },
-    { ...settings, stream, fixedRules },
+    { ...settings, stream, mediaTypes, fixedRules },
   );
 }
 

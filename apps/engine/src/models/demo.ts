@@ -82,6 +82,7 @@ export const demoModel: Model = {
   provider: 'demo',
   name: 'no-real-model',
   isScripted: true,
+  mediaTypes: ['image/*', 'application/pdf'],
   complete({ messages, onDelta }) {
     const [first, ...rest] = currentTurn(messages);
     const prompt = first?.role === 'user' ? first.text : '';

@@ -23,6 +23,16 @@ export class ModelError extends Error {
   }
 }
 
+/** The model refused the files of the message that it was to answer. */
+export class FileRefusedError extends ModelError {
+  constructor(
+    refusal: string,
+    readonly publicMessage: string,
+  ) {
+    super(refusal);
+  }
+}
+
 export const droppedStream = () => new ModelError('its stream ended before the answer did.', 'passing');
 
 /** What the packages throw, or pass on from an error event inside a stream. */

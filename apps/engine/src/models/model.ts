@@ -1,5 +1,5 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
-import type { Delta, Usage } from '@threadlog/events';
+import type { Delta, StoredFile, Usage } from '@threadlog/events';
 import type { Message } from '../core/messages';
 import type { ModelReply } from '../core/steps';
 import type { Tool } from '../tools/tool';
@@ -9,6 +9,8 @@ export interface ModelRequest {
   messages: Message[];
   tools: Pick<Tool, 'name' | 'description' | 'inputSchema'>[];
   outputSchema?: JSONSchema7;
+  /** Undefined for a file that is lost. */
+  readFile: (file: StoredFile) => Promise<Buffer | undefined>;
   signal: AbortSignal;
   onDelta: (kind: Delta['kind'], text: string) => void;
   /** Called whenever any part of the answer arrives. */
@@ -31,6 +33,8 @@ export type ModelAnswer = Omit<ModelReply, 'provider' | 'model' | 'usage' | 'cos
 export interface Model {
   provider: string;
   name: string;
+  /** The types of file that it takes beside text. */
+  mediaTypes?: readonly string[];
   /** No real model is behind it, so it costs nothing. */
   isScripted?: boolean;
   /** Its answer comes whole, so silence is no sign of a stall. */

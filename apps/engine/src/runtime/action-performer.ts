@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { EventLog } from '@threadlog/event-log';
-import { deriveId, LIMITS } from '@threadlog/events';
+import { deriveId, hashOfToken, LIMITS, newCallbackToken } from '@threadlog/events';
+import type { StoredFile } from '@threadlog/events';
 import { LOGGER } from '@threadlog/host';
 import { Missions } from '@threadlog/missions';
 import { KEEP_ALL } from '@threadlog/redaction';
@@ -8,7 +9,7 @@ import type { Redact } from '@threadlog/redaction';
 import { logText, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
-import { admit, argumentsToRun, awaitsAttempt, settleAction } from '../core/actions';
+import { admit, argumentsToRun, awaitsAttempt, beginWaiting, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
 import { contextOf, messagesWithin } from '../core/context/context';
 import { threadCaller, threadContext } from '../core/identity';
@@ -17,7 +18,7 @@ import type { Action, Thread } from '../core/state';
 import { publicErrorOf } from '../tools/public-error';
 import { screen } from '../tools/screen';
 import { runWatched, StrayError } from '../tools/stray-errors';
-import type { Invocation } from '../tools/tool';
+import type { Invocation, ToolOutput } from '../tools/tool';
 import { withDeadline } from './deadline';
 import { engineId } from './identity';
 import { UNTIL_SHUTDOWN } from './journal';
@@ -27,7 +28,7 @@ import { LimitWaiter } from './limit-waiter';
 import { toolDuration } from './metrics';
 import type { Task } from './task';
 
-/** Takes one call to its gate or its result. The tool runs only after its ActionStarted is in the log. */
+/** Takes one call to its gate, its wait or its result. The tool runs only after its ActionStarted is in the log. */
 @Injectable()
 export class ActionPerformer {
   constructor(
@@ -44,12 +45,16 @@ export class ActionPerformer {
     const { rules } = this.agents;
     const { screening, tool, input } = await screen(
       this.agents,
+      { state: journal.state, thread },
       action,
       argumentsToRun(action),
-      threadContext(journal.state, thread),
     );
     const redact = tool?.isVerbatim ? KEEP_ALL : this.agents.redact;
     if ('error' in screening) screening.error = redact(screening.error);
+    const wait = tool?.wait;
+    const callbackToken = wait?.kind === 'callback' ? newCallbackToken(journal.conversationId) : undefined;
+    if (wait && 'arguments' in screening)
+      screening.outside = { wait: wait.kind, callback_sha256: callbackToken && hashOfToken(callbackToken) };
     const admitted = await journal.commit((state) =>
       admit(state, action, screening, { engineId, now: Date.now(), rules }),
     );
@@ -61,7 +66,10 @@ export class ActionPerformer {
     const duration = () => Math.round(performance.now() - began);
     if (tool.idempotent) task.idempotentCall = started;
     const { execute } = tool;
-    const invocation = this.invocation(journal, thread, action, controller.signal);
+    const invocation = this.invocation(journal, thread, action, {
+      signal: controller.signal,
+      ...(callbackToken && { callbackToken }),
+    });
     const running = runWatched(() => execute(input, invocation));
     const ending = await withDeadline(running.outcome, controller, tool.timeoutMs);
     const duration_ms = duration();
@@ -70,16 +78,15 @@ export class ActionPerformer {
 
     const record = async (outcome: ToolOutcome) => {
       const settled = { turnId: thread.turnId, started, outcome };
-      const recorded = await this.journals.use(journal.conversationId, async (current) => {
-        await this.limits.retry(() => current.refresh(journal.position.sequence));
-        return current.commit((state) => settleAction(state, settled, engineId));
-      });
-      // Nothing refers to the body, and the conversation may have been erased meanwhile.
-      if (!recorded && 'output' in outcome && outcome.output_ref)
-        await this.log.bodies.erase(outcome.output_ref.key);
+      const recorded = await this.commit(journal, (state) => settleAction(state, settled, engineId));
+      // Nothing refers to the bodies, and the conversation may have been erased meanwhile.
+      if (!recorded && 'output' in outcome) await this.log.bodies.eraseUnused(outcome);
     };
-    const recordOutput = async (output: string, ms: number) =>
-      record(await this.outcomeOf(journal, output, ms, redact));
+    const recordOutput = async (output: string | ToolOutput, ms: number) => {
+      if (!wait) return record(await this.outcomeOf(journal, output, ms, redact));
+      const waiting = { ...wait, arguments: admitted.data.arguments };
+      await this.commit(journal, (state) => beginWaiting(state, started, waiting, Date.now()));
+    };
 
     if ('value' in ending) return recordOutput(ending.value, duration_ms);
     if ('error' in ending) {
@@ -105,13 +112,26 @@ export class ActionPerformer {
       });
   }
 
-  private invocation({ state }: Journal, thread: Thread, action: Action, signal: AbortSignal): Invocation {
+  /** A tool may outlive its runner, and the journal that it began with. */
+  private commit(journal: Journal, decide: Parameters<Journal['commit']>[0]) {
+    return this.journals.use(journal.conversationId, async (current) => {
+      await this.limits.retry(() => current.refresh(journal.position.sequence));
+      return current.commit(decide);
+    });
+  }
+
+  private invocation(
+    { state }: Journal,
+    thread: Thread,
+    action: Action,
+    ofAttempt: Pick<Invocation['context'], 'signal' | 'callbackToken'>,
+  ): Invocation {
     const { call } = action;
     const context = {
       callId: call.call_id,
       executionId: action.executionId,
       idempotencyKey: deriveId(state.id, 'effect', call.call_id),
-      signal,
+      ...ofAttempt,
       ...threadContext(state, thread),
     };
     return {
@@ -127,10 +147,11 @@ export class ActionPerformer {
 
   private async outcomeOf(
     { conversationId }: Journal,
-    output: string,
+    returned: string | ToolOutput,
     duration_ms: number,
     redact: Redact,
   ): Promise<ToolOutcome> {
+    const { text: output, images = [] } = typeof returned === 'string' ? { text: returned } : returned;
     const bytes = Buffer.byteLength(output);
     if (bytes > LIMITS.toolOutputBytes) {
       const error = `The tool ran, but its output of ${bytes} bytes is over the limit of 64 MiB and was not kept.`;
@@ -140,6 +161,13 @@ export class ActionPerformer {
     const stored = await this.limits.retry(() =>
       this.log.bodies.putOutput(conversationId, text, UNTIL_SHUTDOWN),
     );
-    return { ...stored, duration_ms };
+    const files: StoredFile[] = [];
+    for (const { media_type, bytes: image } of images) {
+      const ref = await this.limits.retry(() =>
+        this.log.bodies.putBytes(conversationId, image, UNTIL_SHUTDOWN),
+      );
+      files.push({ id: deriveId(ref.key), media_type, ref });
+    }
+    return { ...stored, duration_ms, ...(files.length > 0 && { files }) };
   }
 }

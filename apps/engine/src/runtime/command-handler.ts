@@ -1,17 +1,30 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { DamagedLogError, EventLog, LogUnavailableError } from '@threadlog/event-log';
-import type { Command, CommandMessage, CommandReply, Refusal, ResolveGate } from '@threadlog/events';
+import type {
+  CallBack,
+  Command,
+  CommandMessage,
+  CommandReply,
+  Refusal,
+  ResolveGate,
+  SendMessage,
+  SupplyResult,
+} from '@threadlog/events';
 import { LOGGER } from '@threadlog/host';
 import { logText, messageOf, sparingWarnings } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { Agents } from '../config/agents';
 import { actionAtGate, decide } from '../core/commands';
-import { threadContext } from '../core/identity';
+import type { Decidable } from '../core/commands';
+import { CALL_HAS_ENDED } from '../core/outside-calls';
+import { repeatedMessage } from '../core/sending';
 import { screen } from '../tools/screen';
 import { AgentAccess } from './agent-access';
 import type { Journal } from './journal';
 import { Journals } from './journals';
 import { Supervisor } from './supervisor';
+
+const hasChanged = (reply: CommandReply) => 'changed' in reply && reply.changed;
 
 @Injectable()
 export class CommandHandler {
@@ -46,17 +59,7 @@ export class CommandHandler {
   }
 
   private async apply(journal: Journal, command: Command): Promise<CommandReply> {
-    // The guard checks an append against the log, so a message is first tried on the cached state.
-    // Nothing checks a refusal or a repeat, so those come only from a fresh one.
-    let reply = command.type === 'SendMessage' ? await this.commit(journal, command) : undefined;
-    if (!reply || !('changed' in reply && reply.changed)) {
-      await journal.refresh();
-      // The gateway has seen this version, so the read came from a new leader that is still catching up.
-      if (command.type === 'StopThread' && journal.state.version < command.atVersion)
-        throw new LogUnavailableError('stop the thread', new Error('its leader is behind'));
-      const badEdit = command.type === 'ResolveGate' && (await this.checkEdit(journal, command));
-      reply = badEdit || (await this.commit(journal, command));
-    }
+    const reply = await this.carryOut(journal, command);
     // The wake-up would get there too; this saves the wait for it.
     this.journals
       .use(journal.conversationId, (current) => this.supervisor.attend(current))
@@ -66,7 +69,57 @@ export class CommandHandler {
     return reply;
   }
 
-  private async commit(journal: Journal, command: Command): Promise<CommandReply> {
+  private async carryOut(journal: Journal, command: Command): Promise<CommandReply> {
+    if (command.type === 'SendMessage') return this.send(journal, command);
+    await journal.refresh();
+    // The gateway has seen this version, so the read came from a new leader that is still catching up.
+    if ('atVersion' in command && journal.state.version < command.atVersion)
+      throw new LogUnavailableError('read the conversation', new Error('its leader is behind'));
+    if (command.type === 'SupplyResult' || command.type === 'CallBack') return this.supply(journal, command);
+    const badEdit = command.type === 'ResolveGate' && (await this.checkEdit(journal, command));
+    return badEdit || this.commit(journal, command);
+  }
+
+  private async send(journal: Journal, command: SendMessage): Promise<CommandReply> {
+    // The guard checks an append against the log, so a message is first tried on the cached state.
+    // Nothing checks a refusal or a repeat, so those come only from a fresh one.
+    const first = await this.commit(journal, command);
+    if (hasChanged(first)) return first;
+    await journal.refresh();
+    const reply = await this.commit(journal, command);
+    if (hasChanged(reply)) return reply;
+    const logged = repeatedMessage(journal.state, command);
+    // An earlier try of this very command may have put its files in the log.
+    const isInUse = new Set(logged?.files?.map(({ ref }) => ref.key));
+    await this.log.bodies.eraseUnused({ files: command.files?.filter(({ ref }) => !isInUse.has(ref.key)) });
+    return 'refused' in reply ? reply : { ...reply, turnId: logged?.turnId };
+  }
+
+  private async supply(
+    journal: Journal,
+    { result, ...call }: SupplyResult | CallBack,
+  ): Promise<CommandReply> {
+    // Nothing is stored for someone who may not answer the call.
+    const checked = await this.commit(journal, call);
+    if ('refused' in checked || !result) return checked;
+    const { redact } = this.agents;
+    const storable =
+      'error' in result
+        ? { error: redact(result.error) }
+        : await this.log.bodies.putOutput(call.conversationId, redact(result.output));
+    const { refusal, appended } = await this.decideAndAppend(journal, { ...call, result: storable });
+    if (!appended && 'output' in storable) await this.log.bodies.eraseUnused(storable);
+    return appended?.type === 'ActionResultLate'
+      ? CALL_HAS_ENDED
+      : (refusal ?? { changed: appended !== undefined });
+  }
+
+  private async commit(journal: Journal, command: Decidable): Promise<CommandReply> {
+    const { refusal, appended } = await this.decideAndAppend(journal, command);
+    return refusal ?? { changed: appended !== undefined };
+  }
+
+  private async decideAndAppend(journal: Journal, command: Decidable) {
     let refusal: Refusal | undefined;
     const appended = await journal.commitOrRefuse((state) => {
       const decision = decide(state, command, this.agents.rules, Date.now());
@@ -74,7 +127,7 @@ export class CommandHandler {
       refusal = decision;
       return undefined;
     });
-    return refusal ?? { changed: appended !== undefined };
+    return { refusal, appended };
   }
 
   private async checkEdit({ state }: Journal, command: ResolveGate): Promise<Refusal | undefined> {
@@ -85,12 +138,9 @@ export class CommandHandler {
         ? decision.data.arguments
         : undefined;
     if (!state.thread || !action || edited === undefined) return undefined;
-    const { screening } = await screen(
-      this.agents,
-      action,
-      { value: edited },
-      threadContext(state, state.thread),
-    );
+    const { screening } = await screen(this.agents, { state, thread: state.thread }, action, {
+      value: edited,
+    });
     if (!('reason' in screening)) return undefined;
     // What a schema says of an edit is about the caller's own input. Any other error is internal.
     const isHidden = command.caller.endUser && screening.reason !== 'invalid_arguments';

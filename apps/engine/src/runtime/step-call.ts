@@ -23,12 +23,13 @@ interface StepInput {
   agent: Agent;
   context: Context;
   instructions: () => Promise<string | undefined>;
+  readFile: ModelRequest['readFile'];
   /** Gives the listener for the text of a new try. */
   startTry: (model: Model) => ModelRequest['onDelta'];
   warn: (message: string) => void;
 }
 
-type Request = Omit<ModelRequest, 'onDelta'>;
+type Request = Omit<ModelRequest, 'onDelta' | 'readFile'>;
 
 /** All the model calls that one step takes: its retries, smaller requests after an overflow, and a summary. */
 export class StepCall {
@@ -105,7 +106,11 @@ export class StepCall {
       // A model that ran out of time may go on writing while its fallback does.
       const onDelta: typeof publish = (kind, text) =>
         request.signal.aborted ? undefined : publish(kind, text);
-      const answer = await completeUnlessStalled(model, { ...request, onDelta }, modelIdleMs);
+      const answer = await completeUnlessStalled(
+        model,
+        { ...request, onDelta, readFile: this.input.readFile },
+        modelIdleMs,
+      );
       const priced = answer.bills.map((bill): Totals => ({
         usage: bill.usage,
         cost_usd: pricing?.(bill) ?? null,

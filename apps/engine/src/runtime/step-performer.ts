@@ -1,9 +1,9 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { once } from 'es-toolkit/function';
+import { memoize, once } from 'es-toolkit/function';
 import { omit } from 'es-toolkit/object';
-import { EventLog } from '@threadlog/event-log';
+import { EventLog, unlessDamaged } from '@threadlog/event-log';
 import { firstBytes, LIMITS } from '@threadlog/events';
-import type { Totals } from '@threadlog/events';
+import type { StoredFile, Totals } from '@threadlog/events';
 import { LOGGER } from '@threadlog/host';
 import { messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
@@ -11,6 +11,7 @@ import { Agents } from '../config/agents';
 import type { Agent, PricedModel } from '../config/agents';
 import { InstructionsError } from '../config/instructions';
 import { contextOf } from '../core/context/context';
+import { UNSUPPORTED_FILE } from '../core/context/withheld';
 import type { RunFailure } from '../core/drafts';
 import { isGranted, mayDelegate } from '../core/grants';
 import { ownerIn, threadContext } from '../core/identity';
@@ -20,8 +21,9 @@ import { settleStep } from '../core/steps';
 import type { StepOutcome } from '../core/steps';
 import { McpUnavailableError } from '../mcp/server';
 import type { Model } from '../models/model';
-import { ModelError } from '../models/model-error';
+import { FileRefusedError, ModelError } from '../models/model-error';
 import { checkOutput } from '../models/structured-output';
+import { toolsOfRun } from '../tools/client-tools';
 import { publicErrorOf } from '../tools/public-error';
 import { broadcaster } from './broadcast';
 import { withDeadline, withOwnDeadline } from './deadline';
@@ -68,6 +70,8 @@ export class StepPerformer {
       agent,
       context: contextOf(state, thread, run, agent.compact),
       instructions: once(() => agent.instructions(threadContext(state, thread))),
+      // A file that is lost must not fail every later turn.
+      readFile: memoize(({ ref }: StoredFile) => this.log.bodies.getBytes(ref).catch(unlessDamaged)),
       startTry,
       warn,
     });
@@ -101,7 +105,9 @@ export class StepPerformer {
   }
 
   private async offeredTools(agent: Agent, state: Conversation, thread: Thread, run: Run) {
-    return [...(await agent.tools(threadContext(state, thread))).values()].filter(
+    return [
+      ...(await toolsOfRun(agent, thread, run.executionId, threadContext(state, thread))).values(),
+    ].filter(
       ({ name, execute }) => isGranted(thread, name) && (execute || mayDelegate(run, this.agents.rules)),
     );
   }
@@ -145,6 +151,13 @@ export class StepPerformer {
     if (error instanceof InstructionsError) {
       const public_error = publicErrorOf(error.cause, this.agents.redact);
       return { ...failure('instructions_error', error.message), public_error };
+    }
+    if (error instanceof FileRefusedError) {
+      const public_error = firstBytes(error.publicMessage, LIMITS.publicErrorBytes);
+      return {
+        ...failure(UNSUPPORTED_FILE, `${error.publicMessage} Its server said: ${error.message}`),
+        public_error,
+      };
     }
     const finish_reason =
       error instanceof ModelError && error.kind === 'filtered' ? 'content-filter' : undefined;

@@ -1,9 +1,10 @@
-import type { ThreadContext } from '@threadlog/sdk';
 import { messageOf } from '@threadlog/service';
 import { isObject } from '@threadlog/turn';
 import type { Agents } from '../config/agents';
 import type { ArgumentsToRun, Screening } from '../core/actions';
-import type { Action } from '../core/state';
+import { threadContext } from '../core/identity';
+import type { Action, Conversation, Thread } from '../core/state';
+import { toolsOfRun } from './client-tools';
 import { publicErrorOf } from './public-error';
 import type { Tool } from './tool';
 
@@ -16,12 +17,14 @@ export interface Screened {
 /** Looks a call's tool up, checks its arguments and asks whether it needs approval. It runs nothing. */
 export async function screen(
   agents: Agents,
-  { agent, call: { action_name: name } }: Action,
+  { state, thread }: { state: Conversation; thread: Thread },
+  { agent: agentName, executionId, call: { action_name: name } }: Action,
   given: ArgumentsToRun,
-  context: ThreadContext,
 ): Promise<Screened> {
   try {
-    const tool = (await agents.find(agent)?.tools(context))?.get(name);
+    const context = threadContext(state, thread);
+    const agent = agents.find(agentName);
+    const tool = agent && (await toolsOfRun(agent, thread, executionId, context)).get(name);
     if (!tool) return { screening: { reason: 'unknown_tool', error: `There is no tool named "${name}".` } };
     const { source, description, idempotent, approvers } = tool;
     const invalid = (error: string): Screened => ({

@@ -1,5 +1,5 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
-import type { Caller } from '@threadlog/events';
+import type { Caller, Wait } from '@threadlog/events';
 import type { Missions } from '@threadlog/missions';
 import type { ThreadContext, ToolContext } from '@threadlog/sdk';
 import type { ParsedArguments } from '@threadlog/turn';
@@ -19,6 +19,11 @@ export interface Invocation {
   messages(): Message[];
 }
 
+export interface ToolOutput {
+  text: string;
+  images?: { media_type: string; bytes: Buffer }[];
+}
+
 export interface Tool {
   name: string;
   description: string;
@@ -32,6 +37,8 @@ export interface Tool {
   check(args: unknown): Promise<ParsedArguments>;
   needsApproval(input: unknown, context: ThreadContext): Promise<boolean>;
   approvers?: string[];
+  /** Its result comes from outside, and `execute` only sets that going. */
+  wait?: { kind: Wait; ms: number };
   /** Absent for a member agent, whose run the engine carries out itself. */
-  execute?: (input: unknown, invocation: Invocation) => Promise<string>;
+  execute?: (input: unknown, invocation: Invocation) => Promise<string | ToolOutput>;
 }

@@ -1,9 +1,9 @@
-import { asShape } from '@threadlog/api';
+import { asShape, rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
 import type { PendingGate, Thread } from '@threadlog/client';
 import { mayDecide } from '@threadlog/events';
-import type { Caller } from '@threadlog/events';
-import { apiTime } from '@threadlog/history';
+import type { Caller, EventData } from '@threadlog/events';
+import { apiTime, describeFiles } from '@threadlog/history';
 import type {
   ConversationSummary,
   ExecutionRow,
@@ -19,6 +19,7 @@ export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !
     ...row,
     output_parsed: isOutputCut ? undefined : parseOutput(row.output_result ?? ''),
     output_truncated: isOutputCut,
+    files: describeFiles(row.conversation_id, row.files),
     started_at: row.started_at && apiTime(row.started_at),
     created_at: apiTime(row.created_at),
   };
@@ -59,6 +60,16 @@ export function listedGate(
   ]);
   const may_decide = mayDecide(caller, { userId: user_id, tenant }, pending.approvers);
   return { ...pending, may_decide, user_id, tenant, messages };
+}
+
+export function waitingCall({ action_name, call_id, wait, expires_at, ...call }: EventData<'ActionWaiting'>) {
+  return {
+    name: action_name,
+    call_id,
+    wait,
+    arguments: call.arguments,
+    expires_at: apiTime(rowTime(expires_at)),
+  };
 }
 
 export function toThread(summary: ConversationSummary): Thread {

@@ -91,8 +91,8 @@ async function readTables(db: EntityManager, request: PageRequest) {
 
 /** The first turn's start is the cursor to older ones, so it must share that time with none of them. */
 function newest(turns: V1Turn[], limit: number): V1Turn[] {
-  const unfinished = turns.filter((turn) => turn.state === 'Processing').length;
-  const unfinishedAndOneBefore = unfinished > 0 ? unfinished + 1 : 0;
+  const firstUnfinished = turns.findIndex((turn) => turn.state === 'Processing');
+  const unfinishedAndOneBefore = firstUnfinished < 0 ? 0 : turns.length - firstUnfinished + 1;
   const first = turns.at(-Math.max(limit, unfinishedAndOneBefore));
   return first ? turns.slice(turns.findIndex((turn) => turn.started_at === first.started_at)) : turns;
 }

@@ -39,6 +39,7 @@ export function turnState(
     : model_steps.reduce<Totals>(addTotals, NO_TOTALS);
   return asShape('TurnState', {
     ...row,
+    ...marksOf(shown),
     imported: false,
     response: shown.response ?? row.partial_text,
     finish_reason: shown.finish_reason,
@@ -58,6 +59,8 @@ export function turnState(
   });
 }
 
+const marksOf = ({ superseded, files, feedback }: V1Turn) => ({ superseded, files, feedback });
+
 /** Calls that have ended come from their table, which lacks those that were removed. */
 function withOpenCalls(row: TurnRow, ended: CallState[], { calls }: Turn): CallState[] {
   const byId = new Map(ended.map((call) => [call.call_id, call]));
@@ -71,6 +74,8 @@ function openCall({ conversation_id, id: turnId }: TurnRow, call: Call): CallSta
     ...NO_DETAILS,
     id: toolExecutionId(conversation_id, turnId, call.id),
     status: call.status,
+    wait: call.wait?.kind,
+    expires_at: call.wait && apiTime(rowTime(call.wait.expiresAt)),
     call_id: call.id,
     execution_id: call.runId,
     agent_id: call.agent,
@@ -120,6 +125,7 @@ function importedTurn(conversationId: string, turn: V1Turn): TurnState {
   return {
     id,
     state: turn.state === 'Completed' ? 'completed' : 'failed',
+    ...marksOf(turn),
     imported: true,
     agent: null,
     user_input: turn.user_input,

@@ -13,6 +13,7 @@ const BUDGETS = {
   message: { times: 1, counted: 'messages', topic: 'message-sent' },
   firing: { times: 1, counted: 'mission firings', topic: 'mission-fired' },
   conversation: { times: 2, counted: 'new conversations', topic: 'conversation-started' },
+  note: { times: 1, counted: 'titles and ratings', topic: 'note-added' },
   recording: { times: 50, counted: 'recording requests', topic: 'turn-recorded' },
 } as const;
 

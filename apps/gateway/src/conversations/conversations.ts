@@ -3,12 +3,12 @@ import { Injectable, NotFoundException, ServiceUnavailableException } from '@nes
 import { EventLog, isTombstone, positionOf, START, userToken } from '@threadlog/event-log';
 import type { Append, StoredEvent } from '@threadlog/event-log';
 import { belongsTo, deriveId, maySee, ownerOf, personKey, personOf } from '@threadlog/events';
-import type { Caller, Owner, Person } from '@threadlog/events';
+import type { Caller, Draft, Owner, Person } from '@threadlog/events';
 
 /** A request waits out a leader election, but not an outage. */
 export const REQUEST_PATIENCE = { patienceMs: 8000 };
 
-const HIDING_TRIES = 50;
+const APPEND_TRIES = 50;
 
 export const isOwnHead = (head: StoredEvent, person: Person) =>
   !isTombstone(head) && belongsTo(ownerOf(head.event), person);
@@ -40,14 +40,20 @@ export class Conversations {
   }
 
   /** Takes a conversation out of its owner's view. A thread that is open goes on. */
-  async hide(caller: Caller, conversationId: string): Promise<StoredEvent> {
-    for (let tries = 0; tries < HIDING_TRIES; tries++) {
+  hide(caller: Caller, conversationId: string): Promise<StoredEvent> {
+    return this.appendAtEnd(caller, conversationId, { type: 'ConversationHidden', data: {} });
+  }
+
+  /** For a fact that holds whatever else has happened, so that no engine need decide on it. */
+  async appendAtEnd(caller: Caller, conversationId: string, draft: Draft): Promise<StoredEvent> {
+    for (let tries = 0; tries < APPEND_TRIES; tries++) {
       const head = await this.head(caller, conversationId);
-      const place = { conversationId, ...ownerOf(head.event), hidden: true, after: positionOf(head) };
-      const hidden = await this.append({ ...place, draft: { type: 'ConversationHidden', data: {} } });
-      if (hidden !== 'conflict') return hidden;
+      const owner = ownerOf(head.event);
+      const hidden = owner.hidden || draft.type === 'ConversationHidden';
+      const stored = await this.append({ conversationId, ...owner, hidden, after: positionOf(head), draft });
+      if (stored !== 'conflict') return stored;
     }
-    throw new ServiceUnavailableException('The conversation kept changing, and was not deleted. Try again.');
+    throw new ServiceUnavailableException('The conversation kept changing, so nothing was done. Try again.');
   }
 
   /** Starts a conversation, and makes it the user's active one. */

@@ -10,6 +10,7 @@ import type {
   Command,
   CommandMessage,
   CommandReply,
+  Done,
   ListAgents,
   OfferedAgents,
   Owner,
@@ -21,6 +22,11 @@ import { Conversations, REQUEST_PATIENCE, threadNotFound } from './conversations
 const REPLY_TIMEOUT_MS = 1500;
 /** Enough to outlast a leader election, and to get past a frozen engine to a live one. */
 const TRIES = 7;
+
+/** Passes over the refusal of an answer to something that has closed in another way. */
+export function unlessConflict(error: unknown): void {
+  if (!(error instanceof HttpException && error.getStatus() === 409)) throw error;
+}
 
 /** Sends commands to whichever engine takes them. */
 @Injectable()
@@ -40,14 +46,14 @@ export class Engines implements OnModuleDestroy {
     this.subject = commandSubject(settings.log.namespace);
   }
 
-  /** Whether the command changed anything. A refusal is thrown as its HTTP error. */
-  async send(command: Command): Promise<boolean> {
+  /** A refusal is thrown as its HTTP error. */
+  async send(command: Command): Promise<Done> {
     const json = JSON.stringify(command);
     const reply = await (Buffer.byteLength(json) > this.log.maxMessageBytes
       ? this.askAsBody(command, json)
       : this.ask<CommandReply>(command));
     if ('refused' in reply) throw new HttpException(reply.message, STATUS_OF_REFUSAL[reply.refused]);
-    return reply.changed;
+    return reply;
   }
 
   agentsFor(caller: Caller): Promise<OfferedAgents> {
@@ -58,12 +64,18 @@ export class Engines implements OnModuleDestroy {
     await this.client.close();
   }
 
-  private async askAsBody({ type, caller, conversationId }: Command, json: string): Promise<CommandReply> {
-    // This only keeps strangers from storing bodies. The engine decides.
+  /** This only keeps strangers from storing bodies. The engine decides on the command itself. */
+  private async checkSender(command: Command): Promise<void> {
+    if (command.type === 'CallBack') return void (await this.send({ ...command, result: undefined }));
+    const { type, caller, conversationId } = command;
     const mayAsk = (owner: Owner) =>
       maySee(caller, owner) || (type === 'ResolveGate' && isColleague(caller, owner));
     if (!(await this.conversations.headIf(conversationId, mayAsk))) throw threadNotFound();
-    const ref = await this.log.bodies.put(conversationId, json, REQUEST_PATIENCE);
+  }
+
+  private async askAsBody(command: Command, json: string): Promise<CommandReply> {
+    await this.checkSender(command);
+    const ref = await this.log.bodies.put(command.conversationId, json, REQUEST_PATIENCE);
     try {
       return await this.ask({ type: 'Stored', ref });
     } finally {

@@ -1,15 +1,9 @@
-import {
-  BadRequestException,
-  HttpException,
-  Injectable,
-  NotFoundException,
-  PayloadTooLargeException,
-} from '@nestjs/common';
+import { BadRequestException, Injectable, NotFoundException, PayloadTooLargeException } from '@nestjs/common';
 import { LIMITS } from '@threadlog/events';
 import type { Caller, ResolveGate } from '@threadlog/events';
 import { rowsWhere } from '@threadlog/history';
 import { JSON_LIMITS } from '@threadlog/turn';
-import { Engines } from './engines';
+import { Engines, unlessConflict } from './engines';
 import { Tables } from './tables';
 
 type Answer = Pick<ResolveGate, 'gateId' | 'resolution' | 'arguments' | 'reason'> & {
@@ -42,8 +36,6 @@ export class Gates {
 
   /** For a caller whose stream will show what came of a gate that expired, or was answered elsewhere. */
   resolveIfOpen(caller: Caller, answer: Answer): Promise<void> {
-    return this.resolve(caller, answer).catch((error: unknown) => {
-      if (!(error instanceof HttpException && error.getStatus() === 409)) throw error;
-    });
+    return this.resolve(caller, answer).catch(unlessConflict);
   }
 }

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { Shape } from '@threadlog/api';
 import { EventLog, isTombstone, positionOf, START } from '@threadlog/event-log';
 import type { Position, StoredEvent } from '@threadlog/event-log';
-import { isKnownEvent, ownerOf, personKey } from '@threadlog/events';
+import { isDerivedId, isKnownEvent, ownerOf, personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { evolve, NOTHING_RECORDED, plan } from '@threadlog/recording';
 import type { Entry, Fact, PlanOptions, RecordedEvent, Recording } from '@threadlog/recording';
@@ -69,7 +69,7 @@ export class Recorder {
     if (await this.log.head(conversationId, REQUEST_PATIENCE))
       return this.conversations.head(caller, conversationId);
     // Derived ids can be foreseen, so one user could otherwise take another's assistant conversation.
-    if (conversationId[14] === '8') {
+    if (isDerivedId(conversationId)) {
       throw new BadRequestException(
         'id: version 8 UUIDs are reserved. Start a conversation with a random UUID.',
       );

@@ -22,6 +22,15 @@ export interface Feed {
   after: (start: Position) => AsyncGenerator<FeedItem>;
 }
 
+export interface TurnFeed {
+  conversationId: string;
+  turnId: string;
+  /** The conversation's, from the turn's start. */
+  items: AsyncIterable<FeedItem>;
+  /** A pause before this version may be over already. */
+  pastUpTo: number;
+}
+
 export function isOfTurn(item: FeedItem, turnId: string): boolean {
   if ('delta' in item) return item.delta.turn_id === turnId;
   return item.event.turnid === turnId || item.event.type === 'ConversationErased';
@@ -67,13 +76,30 @@ export class ConversationFeeds {
   }
 
   /** Sends a message, and gives the conversation from there on, also if it was sent before. */
-  async send(caller: Caller, message: OutgoingMessage & { conversationId: string }, stream: AbortController) {
-    const feed = await this.open(caller, message.conversationId, stream);
+  async send(
+    caller: Caller,
+    message: OutgoingMessage & { conversationId: string },
+    stream: AbortController,
+  ): Promise<TurnFeed> {
+    const { conversationId } = message;
+    const feed = await this.open(caller, conversationId, stream);
     const { messageId, isNew } = await this.messages.send(caller, message);
     const start = isNew
       ? positionOf(feed.head)
-      : await this.past.startOfTurn(await this.conversations.head(caller, message.conversationId), messageId);
-    return { turnId: messageId, items: feed.after(start), pastUpTo: feed.head.event.version };
+      : await this.past.startOfTurn(await this.conversations.head(caller, conversationId), messageId);
+    return { conversationId, turnId: messageId, items: feed.after(start), pastUpTo: feed.head.event.version };
+  }
+
+  /** Gives the conversation from the start of one of its turns. */
+  async replay(
+    caller: Caller,
+    conversationId: string,
+    turnId: string,
+    stream: AbortController,
+  ): Promise<TurnFeed> {
+    const feed = await this.open(caller, conversationId, stream);
+    const items = feed.after(await this.past.startOfTurn(feed.head, turnId));
+    return { conversationId, turnId, items, pastUpTo: feed.head.event.version };
   }
 
   private async *items(start: Position, head: StoredEvent, inbox: Inbox): AsyncGenerator<FeedItem> {

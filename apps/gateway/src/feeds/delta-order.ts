@@ -1,5 +1,5 @@
 import type { Delta, ThreadlogEvent } from '@threadlog/events';
-import { endingOf } from '@threadlog/turn';
+import { endsOpenTurn } from '@threadlog/turn';
 
 /** Past this, text waits for its step's event, which has all of it. */
 const MAX_HELD = 4096;
@@ -19,7 +19,7 @@ export class DeltaOrder {
   afterEvent(event: ThreadlogEvent): Delta[] {
     this.version = event.version;
     if (event.type === 'StepCompleted') this.attempts.set(event.data.step_id, Infinity);
-    if (endingOf(event)) {
+    if (endsOpenTurn(event)) {
       this.lastTurnEnd = event.version;
       this.attempts.clear();
     }

@@ -1,15 +1,22 @@
 import { BadRequestException } from '@nestjs/common';
 import type { FastifyInstance } from 'fastify';
+import { parse, stringify } from 'lossless-json';
 import { firstInexactNumber } from '@threadlog/exact-numbers';
 import { isObject, isTooDeep, JSON_LIMITS } from '@threadlog/turn';
 
 /** v1's limit. It leaves room for a message of the largest size with every character escaped. */
 export const BODY_LIMIT_BYTES = 14 * 1024 * 1024;
 
+/** These clients send the whole chat each time, with every file that is in it. */
+const WHOLE_CHAT = { routes: ['/api/ai-sdk/chat', '/api/ag-ui'], bytes: 64 * 1024 * 1024 };
+
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** JSON only, so that any other content type is a 415. An empty body is none, as v1's page sends for thread/new. */
 export function acceptJsonOnly(fastify: FastifyInstance): void {
+  fastify.addHook('onRoute', (route) => {
+    if (WHOLE_CHAT.routes.includes(route.url)) route.bodyLimit = WHOLE_CHAT.bytes;
+  });
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, bytes: Buffer, done) => {
     let body: unknown;
@@ -33,6 +40,19 @@ function readJson(bytes: Buffer): unknown {
   }
   if (isTooDeep(body))
     throw new BadRequestException(`The body nests deeper than ${JSON_LIMITS.depth} levels.`);
+  // A result is stored as text, so it can keep the digits that parsing would round.
+  if (
+    isObject(body) &&
+    'output' in body &&
+    typeof body.output !== 'string' &&
+    firstInexactNumber(text) !== undefined
+  )
+    return {
+      ...body,
+      output: stringify(
+        (parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) as typeof body).output,
+      ),
+    };
   // An approver's edit is checked here, because only the text still shows its numbers as they were written.
   const number = isObject(body) && isObject(body.arguments) ? firstInexactNumber(text) : undefined;
   if (number === undefined) return body;

@@ -15,8 +15,13 @@ export async function protectBrowsers(app: NestFastifyApplication, corsOrigins: 
   if (corsOrigins.length === 0) return;
   app.enableCors({
     origin: corsOrigins,
-    methods: ['GET', 'POST', 'PATCH', 'DELETE'],
-    exposedHeaders: ['retry-after', 'threadlog-stream-start', 'threadlog-conversation-id'],
+    methods: ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'],
+    exposedHeaders: [
+      'retry-after',
+      'threadlog-stream-start',
+      'threadlog-conversation-id',
+      'content-disposition',
+    ],
     maxAge: 600,
   });
 }

@@ -42,7 +42,7 @@ export function describeRoute(
     ApiResponse({ status, description, content }),
     ApiResponse({ status: 'default', ...FAILURE }),
   ];
-  if (path.includes(':id')) parts.push(ApiParam({ name: 'id', type: 'string' }));
+  for (const [, name = ''] of path.matchAll(/:(\w+)/g)) parts.push(ApiParam({ name, type: 'string' }));
   if (header) parts.push(ApiHeader({ name: header, required: false }));
   if (!takes) return parts;
   if (method !== 'GET') return [...parts, ApiBody(schemaNamed(takes))];

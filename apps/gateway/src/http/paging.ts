@@ -8,6 +8,8 @@ export interface Keyset {
   id: string;
 }
 
+export const DEFAULT_LIMIT = 100;
+
 /** A row can be over 1 MiB, so a page is read a few at a time. */
 const ROWS_AT_ONCE = 32;
 
@@ -30,7 +32,7 @@ export async function listing<Row extends { id: string; created_at: string }, It
   find: (page: { after?: Keyset; limit: number }) => Promise<Row[]>,
   present: (row: Row) => Item,
 ): Promise<Listing<Item>> {
-  const limit = query.limit ?? 100;
+  const limit = query.limit ?? DEFAULT_LIMIT;
   const atOnce = Math.min(limit + 1, ROWS_AT_ONCE);
   async function* rowsAfter(after?: Keyset): AsyncGenerator<{ item: Item; place: Keyset }> {
     for (;;) {

@@ -24,10 +24,10 @@ declare module 'fastify' {
   }
 }
 
-type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
+type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
 export interface RouteOptions<Takes = ShapeName, Gives = ShapeName, Streams = ShapeName> {
-  /** The body of a POST or PATCH, or the query of a GET. */
+  /** The body, or the query of a GET. */
   takes?: Takes;
   gives?: Gives;
   /** The `data` of its server-sent events. */
@@ -43,6 +43,8 @@ export interface Input<Takes extends ShapeName = never> {
   caller: Caller;
   /** From the path. */
   id: string;
+  /** The path's other parameters, unchecked. */
+  params: Record<string, string>;
   fields: Shape<Takes>;
   idempotencyKey?: string;
   lastEventId?: string;
@@ -64,6 +66,7 @@ const CheckedInput = createParamDecorator(
       caller,
       stream,
       id: params.id === undefined || takesAnyId ? params.id : readId(params.id),
+      params,
       fields: takes && readFields(takes, request),
       idempotencyKey: headers['idempotency-key'],
       lastEventId: headers['last-event-id'],

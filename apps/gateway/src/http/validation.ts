@@ -5,9 +5,9 @@ import { SHAPES, uuid } from '@threadlog/api';
 import type { ShapeName } from '@threadlog/api';
 import { isObject } from '@threadlog/turn';
 
-export function readId(text: string): string {
+export function readId(text: string, name = 'id'): string {
   const { data } = uuid.safeParse(text);
-  if (data === undefined) throw new BadRequestException('id must be a UUID');
+  if (data === undefined) throw new BadRequestException(`${name} must be a UUID`);
   return data;
 }
 
@@ -15,7 +15,7 @@ export function readId(text: string): string {
 export function readFields(name: ShapeName, { method, body, query }: FastifyRequest): unknown {
   const schema = SHAPES[name] as z.ZodObject;
   const names = Object.keys(schema.shape);
-  const isBody = method === 'POST' || method === 'PATCH';
+  const isBody = method === 'POST' || method === 'PUT' || method === 'PATCH';
   const given = isBody ? body : query;
   if (given === undefined)
     throw new BadRequestException(`The body is empty. Send a JSON object with ${names[0]}.`);

@@ -1,5 +1,6 @@
+import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
 import { CreateHistory } from './create-history';
 
 /** A released migration never changes. */
-export const MIGRATIONS = [CreateHistory, AddCustomers];
+export const MIGRATIONS = [CreateHistory, AddCustomers, AddChats];

@@ -1,6 +1,5 @@
 import { In, MoreThanOrEqual } from 'typeorm';
 import type { EntityManager } from 'typeorm';
-import { cutOf } from '@threadlog/turn';
 import { ExecutionRow, TurnRow } from '../entities';
 import type { GateRow } from '../entities';
 import { pageTurns, selectPage, SPARE_TIMES } from '../rows/page';
@@ -12,6 +11,7 @@ import type { V1Turn } from '../v1';
 import { messageRows } from './messages';
 import { openGates } from './gates';
 import { publicTurn, withPublicCalls } from './public-errors';
+import { withMarks } from './turn-marks';
 import { isOpenTurn } from './turns';
 
 export interface HistoryPage {
@@ -66,7 +66,7 @@ export async function historyPage(db: EntityManager, request: PageRequest): Prom
   );
   const shown = isForEndUser ? await withPublicCalls(db, conversationId, turns) : turns;
   return {
-    turns: await withFinishReasons(db, conversationId, shown),
+    turns: await withMarks(db, conversationId, shown),
     hasMore: page.hasMore,
     oldestTime: page.items[0]?.time,
     oldestOpenGate,
@@ -105,22 +105,6 @@ async function withTexts(
     return turn ? { time: item.time, turn: isForEndUser ? publicTurn(turn) : turn } : [];
   });
   return { items: whole, hasMore };
-}
-
-/** v1's rows have no place for why an answer was cut off. */
-async function withFinishReasons(
-  db: EntityManager,
-  conversation_id: string,
-  turns: V1Turn[],
-): Promise<V1Turn[]> {
-  const cut = await db.query<Pick<TurnRow, 'user_message_id' | 'reason'>[]>(
-    "SELECT user_message_id, reason FROM turns WHERE conversation_id = $1 AND state = 'completed' AND reason IS NOT NULL",
-    [conversation_id],
-  );
-  const reasons = new Map<string | undefined, string | null>(
-    cut.map((turn) => [turn.user_message_id, turn.reason]),
-  );
-  return turns.map((turn) => ({ ...turn, finish_reason: cutOf(reasons.get(turn.user_message_id)) }));
 }
 
 /** Counted in times and not in rows, so that imported rows of one time come all together. */

@@ -1,7 +1,7 @@
-import { LessThanOrEqual } from 'typeorm';
+import { In, LessThanOrEqual } from 'typeorm';
 import type { EntityManager, FindOptionsWhere } from 'typeorm';
 import type { Position } from '@threadlog/event-log';
-import { TurnRow } from '../entities';
+import { ExecutionRow, MessageRow, TurnRow } from '../entities';
 
 /** Where a turn's message is in the log. */
 export type TurnPlace = Position & Pick<TurnRow, 'id' | 'state'>;
@@ -29,4 +29,53 @@ export function placeOfTurn(db: EntityManager, conversation_id: string, id: stri
 /** The last turn whose message has this version or an earlier one. */
 export function placeUpTo(db: EntityManager, conversation_id: string, version: number) {
   return lastPlace(db, { conversation_id, received_version: LessThanOrEqual(version) });
+}
+
+/** The last turn that is in one of these states. */
+export function placeInState(db: EntityManager, conversation_id: string, states: TurnRow['state'][]) {
+  return lastPlace(db, { conversation_id, state: In(states) });
+}
+
+/** By the ids of their `user` rows, in the order in which they were received. */
+export async function placesOfMessages(db: EntityManager, conversation_id: string, userRowIds: string[]) {
+  return db.find(TurnRow, {
+    where: { conversation_id, user_message_id: In(userRowIds) },
+    select: {
+      id: true,
+      user_message_id: true,
+      reason: true,
+      received_version: true,
+      received_sequence: true,
+    },
+    order: { received_version: 'ASC' },
+  });
+}
+
+/** The turn of a call that has ended, and for any other call the turn that is open. */
+export async function turnOfCall(
+  db: EntityManager,
+  conversation_id: string,
+  call_id: string,
+): Promise<string | undefined> {
+  const ended = await db.findOne(ExecutionRow, {
+    where: { conversation_id, call_id },
+    select: { id: true, turn_id: true },
+  });
+  return ended?.turn_id ?? (await placeInState(db, conversation_id, ['running', 'paused']))?.id;
+}
+
+/** A turn's id, from that or from the id of its `user` or `assistant` row. An imported turn goes by its `user` row's. */
+export async function turnNamed(
+  db: EntityManager,
+  conversation_id: string,
+  id: string,
+): Promise<string | undefined> {
+  const where = [{ id }, { user_message_id: id }, { message_id: id }].map((named) => ({
+    conversation_id,
+    ...named,
+  }));
+  const turn = await db.findOne(TurnRow, { where, select: { id: true } });
+  return (
+    turn?.id ?? ((await db.existsBy(MessageRow, { conversation_id, id, role: 'user' })) ? id : undefined)
+  );
 }

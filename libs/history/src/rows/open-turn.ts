@@ -16,7 +16,7 @@ export interface TurnProgress {
 /** The events between a thread's start and its end. None of them writes a `conversation_messages` row. */
 export function advanceTurn(before: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress {
   const { turn, changes } = apply(before, event, at);
-  const state = turn.gates.length > 0 && isPaused(openCalls(turn)) ? 'paused' : 'running';
+  const state = (turn.gates.length > 0 || turn.hasWaited) && isPaused(openCalls(turn)) ? 'paused' : 'running';
   // After a gate the row is written even if it seems the same: an earlier release may have stored it as paused.
   if (state === turn.row.state && event.type !== 'GateResolved') return { turn, changes };
   const row: TurnRow = { ...turn.row, state };
@@ -25,9 +25,9 @@ export function advanceTurn(before: OpenTurn, event: ThreadlogEvent, at: string)
 
 function openCalls({ calls, gates }: OpenTurn): OpenCall[] {
   const atGates = new Set(gates.map((gate) => gate.call_id));
-  return [...calls].flatMap(([id, { runId, start, maxParallel, hasEnded }]): OpenCall | [] => {
+  return [...calls].flatMap(([id, { runId, start, maxParallel, isAwaited, hasEnded }]): OpenCall | [] => {
     if (hasEnded) return [];
-    const status = atGates.has(id) ? 'paused' : start ? 'running' : 'waiting';
+    const status = atGates.has(id) || isAwaited ? 'paused' : start ? 'running' : 'waiting';
     return { runId, status, maxParallel, memberRunId: start?.member_execution_id };
   });
 }
@@ -43,6 +43,10 @@ function apply(turn: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress 
       };
     case 'ActionStarted':
       return actionStarted(turn, event, at);
+    case 'ActionWaiting': {
+      const calls = turn.calls.set(event.data.call_id, { ...callOf(turn, event.data), isAwaited: true });
+      return { turn: { ...turn, calls, hasWaited: true }, changes: [] };
+    }
     case 'ActionExecuted':
     case 'ActionFailed':
       return actionEnded(turn, event, at);
@@ -166,6 +170,7 @@ function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgres
     input_params: checkedDepth(argumentsOf(call)),
     output_result: success?.output ?? null,
     output_ref: success?.output_ref ?? null,
+    files: success?.files ?? null,
     success: success !== undefined,
     error_message: failure?.error ?? null,
     public_error: failure?.public_error ?? null,

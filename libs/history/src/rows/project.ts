@@ -4,19 +4,23 @@ import type { ConversationRow, HeadRow, TurnRow } from '../entities';
 import { endTurn } from './end-turn';
 import { advanceTurn } from './open-turn';
 import { erasedSpend, executionsRemoved, stepsRemoved } from './removal';
+import { searchedIn } from './searched';
 import { toMicros, toRowTime } from './time';
 import { v1ConversationStarted, v1RowImported } from './v1-import';
 import { newView, openTurn, withUserMessage } from './view';
 import type { Change, Projected, View } from './view';
+import { messageWithdrawn, withWithdrawnPlaced } from './withdrawal';
 
 /**
  * The rows that one event changes, apart from the head, which is in the view.
  * It throws for an event that makes no sense where it stands.
  */
 export function project(before: View, event: Envelope, sequence: number): Projected {
-  const { view, changes } = isKnownEvent(event)
-    ? apply(before, event, sequence)
+  const { view, changes }: Projected = isKnownEvent(event)
+    ? withWithdrawnPlaced(apply(before, event, sequence))
     : { view: before, changes: [] };
+  const searched = isKnownEvent(event) ? searchedIn(event) : [];
+  changes.push(...searched.map((row): Change => ({ table: 'search_texts', row })));
   const { version, userid: user_id, tenant = null, hidden = false } = event;
   const head: HeadRow = { ...view.head, user_id, tenant, hidden, version, sequence, state: stateOf(view) };
   if (!view.open && view.queued.length === 0) {
@@ -28,8 +32,8 @@ export function project(before: View, event: Envelope, sequence: number): Projec
 }
 
 function stateOf({ head, open, queued }: View): HeadRow['state'] {
-  if (open?.row.state === 'paused') return 'AwaitingApproval';
-  if (open || queued.length > 0) return 'Processing';
+  if (open?.row.state === 'paused' && open.gates.length > 0) return 'AwaitingApproval';
+  if (open || queued.some(({ state }) => state === 'queued')) return 'Processing';
   return head.state === 'Interrupted' ? 'Interrupted' : 'Idle';
 }
 
@@ -53,6 +57,15 @@ function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
       return v1RowImported(view, event);
     case 'MessageReceived':
       return messageReceived(view, event, sequence);
+    case 'MessageWithdrawn':
+      return messageWithdrawn(view, event.turnid, tick(view, event));
+    case 'ConversationRenamed':
+      return { view: { ...view, head: { ...view.head, title: event.data.title } }, changes: [] };
+    case 'FeedbackGiven': {
+      const { turn_id: id, score, comment = null, given_by } = event.data;
+      const row = { conversation_id: event.subject, id, score, comment, given_by, created_at: event.time };
+      return { view, changes: [{ table: 'turn_feedback', row }] };
+    }
     case 'ThreadStarted':
       return threadStarted(view, event);
     case 'ToolExecutionsRemoved':
@@ -101,7 +114,7 @@ function newConversation(event: ThreadlogEvent, at: string): ConversationRow {
 }
 
 function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, sequence: number): Projected {
-  const { content, agent } = event.data;
+  const { content, agent, files = null, replaces = null } = event.data;
   const id = event.turnid ?? event.id;
   const clock = tick(view, event);
   const row: TurnRow = {
@@ -113,6 +126,8 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, s
     agent: agent ?? null,
     user_message_id: userMessageId(event.subject, id),
     user_input: content,
+    files,
+    replaces,
     message_id: null,
     partial_text: null,
     reason: null,
@@ -124,7 +139,7 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, s
     started_at: null,
     ended_at: null,
   };
-  const head = withUserMessage(view.head, content);
+  const head = withUserMessage(view.head, content.trim() ? content : (files?.[0]?.filename ?? content));
   return active({ ...view, head, queued: [...view.queued, row] }, event, clock, [{ table: 'turns', row }]);
 }
 

@@ -27,10 +27,13 @@ export interface OpenTurn {
   memberRuns: number;
   /** Those that are open. */
   gates: readonly GateRow[];
+  /** Some call has waited for its result from outside. */
+  hasWaited?: boolean;
 }
 
 export interface Call extends CallArguments, Pick<OpenCall, 'runId' | 'maxParallel'> {
   order: number;
+  isAwaited?: boolean;
   hasEnded?: boolean;
   start?: EventData<'ActionStarted'> & { at: string };
   memberRun?: MemberRunRow;

@@ -1,3 +1,4 @@
+import { withFilesLeftOut } from '../messages';
 import type { Message, Turn } from '../messages';
 import { longestSummary, summaryMessages } from './context';
 import type { Context } from './context';
@@ -55,7 +56,7 @@ const instructionsFor = (words: number) =>
 
 /** As plain text, so that no provider's rules for calls apply and no tool need be offered. */
 function asText(turn: Turn): string {
-  const lines = turn.flatMap((message) => {
+  const lines = withFilesLeftOut(turn, 'a transcript has no files').flatMap((message) => {
     if (message.role === 'user') return `User: ${message.text}`;
     if (message.role === 'tool')
       return message.results.map(

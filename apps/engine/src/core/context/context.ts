@@ -1,6 +1,6 @@
 import { messagesOf } from '../messages';
 import type { Message, Turn } from '../messages';
-import type { Conversation, Run, Thread } from '../state';
+import type { Conversation, Run, Summary, Thread } from '../state';
 import { keptTurns } from './kept-turns';
 import { clip, fitted } from './shorten';
 import { plus, roomOf, sizeOf, WHOLE_CONTEXT } from './size';
@@ -10,7 +10,7 @@ import type { ContextLimit } from './size';
 export interface Context {
   /** Empty for a member, which sees only its own run. With a summary, the turns after it. */
   past: readonly Turn[];
-  summary?: Conversation['summary'];
+  summary?: Summary;
   current: Turn;
 }
 
@@ -28,8 +28,16 @@ export function contextOf(
 ): Context {
   const current = messagesOf(thread, run);
   if (run.parentCallId) return { past: [], current };
-  const summary = usesSummary ? conversation.summary : undefined;
-  return { past: conversation.past.slice(summary?.turns).toArray(), summary, current };
+  const summary = usesSummary ? conversation.summaries.last() : undefined;
+  const past = conversation.past
+    .slice(summary?.turns)
+    .toArray()
+    .map(({ messages }) => messages);
+  const ofPage = thread.message?.page_context;
+  const note: Message[] = ofPage
+    ? [{ role: 'user', text: `[What the user's page says of itself]\n${ofPage}` }]
+    : [];
+  return { past, summary, current: [...note, ...current] };
 }
 
 /** Turns stay or go whole, so a call is never parted from its result. */

@@ -1,6 +1,6 @@
 import { countBy } from 'es-toolkit/array';
 import { clamp } from 'es-toolkit/math';
-import { plainReply } from '../messages';
+import { filesOf, plainReply, withFilesLeftOut } from '../messages';
 import type { Message, Turn } from '../messages';
 import { sizeOf } from './size';
 
@@ -8,6 +8,8 @@ const SHORTEST_CUT = 128;
 const LONGEST_OLD_RESULT = 1000;
 /** What was said in a turn of this size is never cut, however small the limit. */
 const SMALL_TURN = 2000;
+
+const NO_ROOM = 'it did not fit the context';
 
 export function clip(text: string, most: number): string {
   if (text.length <= most + SHORTEST_CUT) return text;
@@ -40,7 +42,8 @@ function withArgumentsCut(turn: Turn, most: number): Message[] {
 }
 
 /**
- * The turn that is under way, with its largest results cut, and its largest arguments if that is not enough.
+ * The turn that is under way, with its largest results cut, and if that is not enough its largest arguments and its tools' images.
+ *
  * They are cut at a power of two, so that the next step most often cuts them alike.
  */
 export function fitted(turn: Turn, characters: number): Turn {
@@ -52,7 +55,9 @@ export function fitted(turn: Turn, characters: number): Turn {
     for (let most = longest; most >= SHORTEST_CUT && !isSmallEnough(shortest); most /= 2)
       shortest = cut(turn, most);
   }
-  return shortest;
+  if (isSmallEnough(shortest)) return shortest;
+  const ofTools = new Set(turn.filter(({ role }) => role === 'tool').flatMap(filesOf));
+  return withFilesLeftOut(shortest, NO_ROOM, (file) => ofTools.has(file));
 }
 
 const shortenedTurns = new WeakMap<Turn, { room: number; turn: Turn }>();
@@ -64,7 +69,10 @@ export function shortened(turn: Turn, room: number): Turn {
   const most = clamp(Math.floor(room / 100), SHORTEST_CUT, LONGEST_OLD_RESULT);
   const share = Math.max(Math.floor(room / 4), SMALL_TURN);
   const cut = withArgumentsCut(withResultsCut(turn, most), most).map(withoutReasoning);
-  const short = sizeOf(cut).characters <= share ? cut : onlyWhatWasSaid(turn, share);
+  const withoutFiles = withFilesLeftOut(cut, NO_ROOM);
+  const short =
+    [cut, withoutFiles].find((candidate) => sizeOf(candidate).characters <= share) ??
+    onlyWhatWasSaid(withoutFiles, share);
   shortenedTurns.set(turn, { room, turn: short });
   return short;
 }

@@ -1,3 +1,5 @@
+import type { StoredFile } from '@threadlog/events';
+import { filesOf } from '../messages';
 import type { Message, Turn } from '../messages';
 
 export interface Size {
@@ -24,8 +26,19 @@ export function sizeOf(turn: Turn): Size {
 }
 
 function sizeOfMessage(message: Message): Size {
-  const characters = textsOf(message).reduce((sum, text) => sum + text.length, 0);
+  const ofFiles = filesOf(message).reduce((sum, file) => sum + charactersOf(file), 0);
+  const characters = textsOf(message).reduce((sum, text) => sum + text.length, ofFiles);
   return { messages: message.role === 'tool' ? message.results.length : 1, characters };
+}
+
+/** Providers scale an image down to about 1,500 tokens. For other media this is only a guess. */
+const MEDIA_CHARACTERS = 6000;
+const MEDIA_BYTES_PER_CHARACTER = 50;
+
+function charactersOf({ charset, media_type, ref }: StoredFile): number {
+  if (charset !== undefined) return ref.bytes;
+  if (media_type.startsWith('image/')) return MEDIA_CHARACTERS;
+  return Math.max(MEDIA_CHARACTERS, Math.ceil(ref.bytes / MEDIA_BYTES_PER_CHARACTER));
 }
 
 function textsOf(message: Message): string[] {

@@ -8,6 +8,7 @@ import { isObject } from '@threadlog/turn';
 import type { ModelRequest } from '../model';
 import { isGemini } from './dialect';
 import type { Dialect } from './dialect';
+import type { FileContents } from './files';
 import { toPrompt } from './prompt';
 import { adaptSchema } from './schema';
 import { BRANCHES } from './schema-walk';
@@ -21,12 +22,12 @@ export type CallSettings = Pick<
 
 /** The one step from a conversation to a request for one provider. It is pure, and the log stays as it is. */
 export function toCallOptions(
-  request: ModelRequest,
+  request: ModelRequest & { contents?: FileContents },
   dialect: Dialect,
   tools: WireTools,
   settings: CallSettings,
 ): LanguageModelV3CallOptions {
-  const prompt = toPrompt(request.instructions, request.messages, dialect);
+  const prompt = toPrompt(request.instructions, request.messages, dialect, request.contents);
   return {
     ...settings,
     providerOptions: providerOptionsFor(prompt, dialect, settings.providerOptions),

@@ -9,6 +9,10 @@ export interface Dialect {
   /** Its package may be of another version than ours, so nothing is assumed of what that does. */
   isModelObject: boolean;
   isResponsesApi: boolean;
+  isV4: boolean;
+  mediaTypes: readonly string[];
+  /** For a second try, after a refusal of a request with media from tools or from earlier turns. */
+  withOwnMediaOnly?: boolean;
   /** For a second try, after the server has refused a signature. */
   withoutSignatures?: boolean;
 }

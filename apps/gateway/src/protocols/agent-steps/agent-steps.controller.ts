@@ -1,6 +1,7 @@
 import { Controller } from '@nestjs/common';
 import type { AgentStepFrame } from '@threadlog/client';
 import { RateLimit } from '../../auth/rate-limit';
+import { uploadsIn } from '../../conversations/uploads';
 import { ConversationFeeds, ofTurn } from '../../feeds/conversation-feeds';
 import type { FeedItem } from '../../feeds/conversation-feeds';
 import type { Frame } from '../../feeds/event-stream';
@@ -28,7 +29,7 @@ export class AgentStepsController {
     this.rateLimit.take(caller, 'message');
     const { items, turnId } = await this.feeds.send(
       caller,
-      { ...fields, conversationId, idempotencyKey },
+      { ...fields, uploads: uploadsIn(fields), conversationId, idempotencyKey },
       stream,
     );
     return {

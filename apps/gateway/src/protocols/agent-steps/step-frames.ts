@@ -2,6 +2,7 @@ import type { AgentStepFrame } from '@threadlog/client';
 import { assistantRowId } from '@threadlog/history';
 import { cutOf, parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
 import type { Call, CallResult, Change, Ending, TurnItem } from '@threadlog/turn';
+import { waitingCall } from '../../api/present';
 
 /** Turns one thread, from its start, into the agent-step protocol. */
 export class StepFrames {
@@ -37,6 +38,8 @@ export class StepFrames {
         this.steps.set(step_id, { agent_name, content: '', is_structured: false, timestamp });
         return { type: 'agent_step_start', data: { agent_name, step_id, timestamp } };
       }
+      case 'call_waiting':
+        return { type: 'tool_waiting', data: waitingCall(change.wait) };
       case 'call_ended':
         return this.stepComplete(change.call, change.result);
       case 'ended':

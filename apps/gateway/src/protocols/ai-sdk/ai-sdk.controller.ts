@@ -1,59 +1,61 @@
-import { Controller, NotFoundException } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
-import type { StoredEvent } from '@threadlog/event-log';
-import { deriveId, personKey } from '@threadlog/events';
+import { BadRequestException, Controller } from '@nestjs/common';
+import { deriveId } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { isOpenTurn, placeUpTo, rowsWhere } from '@threadlog/history';
+import { filePath, placeInState } from '@threadlog/history';
 import { RateLimit } from '../../auth/rate-limit';
-import { Conversations, isOwnHead, REQUEST_PATIENCE } from '../../conversations/conversations';
-import { Gates } from '../../conversations/gates';
-import { PastEvents } from '../../conversations/past-events';
+import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
+import { Files } from '../../conversations/files';
+import { turnIdOfKey } from '../../conversations/messages';
 import { Tables } from '../../conversations/tables';
+import type { Upload } from '../../conversations/uploads';
 import { ConversationFeeds } from '../../feeds/conversation-feeds';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
+import { readId } from '../../http/validation';
+import { UiHistory } from './ui-history';
 import { respond } from './ui-reply';
-import type { Reply } from './ui-reply';
-import { readLastMessage } from './ui-request';
-import type { Approvals } from './ui-request';
+import { readRequest } from './ui-request';
+import type { UiAnswers, UiPart } from './ui-request';
 
-const conversationIdOf = (caller: Caller, chatId: string) => (generation: number) =>
-  deriveId('ai-sdk', personKey(caller), chatId, generation);
-
-/** `useChat`'s requests. A response ends with its turn, or when the turn waits for approvals. */
+/** `useChat`'s requests. A response ends with its turn, or when the turn has a question for the page. */
 @Controller()
 export class AiSdkController {
   constructor(
-    private readonly conversations: Conversations,
+    private readonly chats: Chats,
     private readonly feeds: ConversationFeeds,
-    private readonly gates: Gates,
-    private readonly past: PastEvents,
+    private readonly files: Files,
+    private readonly history: UiHistory,
     private readonly tables: Tables,
-    private readonly log: EventLog,
     private readonly rateLimit: RateLimit,
   ) {}
 
   @Route(
     'POST /api/ai-sdk/chat',
-    "Send useChat's message or approvals, and get the AI SDK's UI message stream",
+    "Send useChat's message or answers, and get the AI SDK's UI message stream",
     { takes: 'UiChatDto', streams: 'UiMessageChunk' },
   )
-  async post({ caller, fields: { id: chatId, messages, trigger, agent }, stream }: Input<'UiChatDto'>) {
-    const last = readLastMessage(messages);
-    if ('answers' in last) return respond(await this.answer(caller, chatId, last, stream));
+  async post({ caller, fields, stream }: Input<'UiChatDto'>) {
+    const request = readRequest(fields);
+    if ('decisions' in request) return this.goOn(caller, fields.id, request, stream);
 
     this.rateLimit.take(caller, 'message');
-    const { id, content } = last;
-    const { conversationId } = await this.conversations.lasting(
-      caller,
-      conversationIdOf(caller, chatId),
-      'thread',
-    );
-    // An edited message keeps its id, and is a new turn.
-    const idempotencyKey =
-      id === undefined || trigger === 'regenerate-message' ? undefined : deriveId(id, content);
-    const sent = await this.feeds.send(caller, { conversationId, content, agent, idempotencyKey }, stream);
-    return respond({ conversationId, ...sent });
+    const { content, fileParts, page, unsentAnswers } = request;
+    const head = await this.chats.findOrStart(caller, fields.id);
+    const { conversationId } = head;
+    const uploads: Upload[] = [];
+    for (const [index, part] of fileParts.entries())
+      uploads.push(await this.uploadOf(caller, conversationId, part, `File part ${index + 1}`));
+    // A page may bring messages that it kept from elsewhere.
+    if (unsentAnswers) await this.chats.answer(caller, head, unsentAnswers).catch(unlessUnknown);
+    const formerTurnId = page && turnIdOfKey(conversationId, caller, deriveId(page.id, content));
+    const message = {
+      conversationId,
+      content,
+      uploads,
+      agent: fields.agent,
+      page: page && { ...page, formerTurnId },
+    };
+    return respond(await this.feeds.send(caller, message, stream));
   }
 
   @Route('GET /api/ai-sdk/chat/:id/stream', "Follow a chat's unfinished turn again; 204 if there is none", {
@@ -61,49 +63,58 @@ export class AiSdkController {
     takesAnyId: true,
   })
   async resume({ caller, id: chatId, stream }: Input) {
-    const head = await this.headOf(caller, chatId);
-    const turn =
-      head && (await this.tables.read((db) => placeUpTo(db, head.conversationId, head.event.version)));
-    if (!turn || !(turn.state === 'queued' || isOpenTurn(turn))) return undefined;
-    return respond(await this.replay(caller, head.conversationId, turn.id, stream));
+    const head = await this.chats.findInTables(caller, chatId);
+    if (!head) return undefined;
+    const { conversationId } = head;
+    // A turn that is paused may need the page, and holds up all after it.
+    const turn = await this.tables.snapshot(
+      async (db) =>
+        (await placeInState(db, conversationId, ['paused'])) ??
+        placeInState(db, conversationId, ['running', 'queued']),
+    );
+    return turn && respond(await this.feeds.replay(caller, conversationId, turn.id, stream));
   }
 
-  private async answer(caller: Caller, chatId: string, approvals: Approvals, stream: AbortController) {
-    const { answers, knownGates } = approvals;
-    const head = await this.headOf(caller, chatId);
-    const named = { conversation_id: head?.conversationId, id: answers[0]?.gateId ?? knownGates[0] };
-    const gate = head && (await this.tables.read((db) => rowsWhere(db, 'gates', named).getOne()));
-    if (!gate) throw new NotFoundException('The approval names no gate of this chat.');
-    const { conversation_id: conversationId, turn_id: turnId } = gate;
-    for (const { gateId, approved, reason } of answers)
-      await this.gates.resolveIfOpen(caller, {
-        conversationId,
-        gateId,
-        resolution: approved ? 'approved' : 'denied',
-        reason,
-      });
-    return { ...(await this.replay(caller, conversationId, turnId, stream)), knownGates };
+  @Route('GET /api/ai-sdk/chat/:id/messages', "A chat's newest messages, for useChat; none for a new chat", {
+    takes: 'PageQuery',
+    gives: 'UiMessages',
+    takesAnyId: true,
+  })
+  async messages({ caller, id: chatId, fields }: Input<'PageQuery'>) {
+    const head = await this.chats.findInTables(caller, chatId);
+    return head ? this.history.page(caller, head, fields) : { messages: [] };
   }
 
-  private async replay(
+  private async goOn(caller: Caller, chatId: string, answers: UiAnswers, stream: AbortController) {
+    const head = await this.chats.find(caller, chatId);
+    if (!head) throw noSuchAsk();
+    const { turnId, turn } = await this.chats.answer(caller, head, answers);
+    return respond(
+      await this.feeds.replay(caller, head.conversationId, turnId, stream),
+      answers.knownAsks(turn),
+    );
+  }
+
+  /** A reloaded page has an older file by its path. No other address is ever fetched. */
+  private async uploadOf(
     caller: Caller,
     conversationId: string,
-    turnId: string,
-    stream: AbortController,
-  ): Promise<Reply> {
-    const feed = await this.feeds.open(caller, conversationId, stream);
-    const items = feed.after(await this.past.startOfTurn(feed.head, turnId));
-    return { conversationId, turnId, items, pastUpTo: feed.head.event.version };
-  }
-
-  /** The head of a chat that exists, once the tables have it. */
-  private async headOf(caller: Caller, chatId: string): Promise<StoredEvent | undefined> {
-    for (let generation = 0; ; generation++) {
-      const head = await this.log.head(conversationIdOf(caller, chatId)(generation), REQUEST_PATIENCE);
-      if (!head) return undefined;
-      if (!isOwnHead(head, caller)) continue;
-      await this.tables.reach(head);
-      return head;
+    part: UiPart,
+    field: string,
+  ): Promise<Upload> {
+    const { url = '', mediaType = '', filename } = part;
+    const ownFiles = filePath(conversationId, '');
+    if (url.startsWith(ownFiles)) {
+      const { bytes } = await this.files.read(
+        caller,
+        conversationId,
+        readId(url.slice(ownFiles.length), field),
+      );
+      return { field, mediaType, filename, data: bytes };
     }
+    if (/^data:[^,]*;base64,/i.test(url)) return { field, mediaType, filename, data: url };
+    throw new BadRequestException(
+      `${field} must be a data URL in base64. Other addresses are not supported.`,
+    );
   }
 }

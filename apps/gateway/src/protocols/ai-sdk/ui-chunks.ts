@@ -1,5 +1,13 @@
 import type { UIMessageChunk } from 'ai';
-import { argumentsOf, parseOutput, textToAppend, TurnFollower } from '@threadlog/turn';
+import {
+  argumentsOf,
+  callsWaitingFor,
+  KnownAsks,
+  ownersGates,
+  parseOutput,
+  textToAppend,
+  TurnFollower,
+} from '@threadlog/turn';
 import type {
   Call,
   CallResult,
@@ -17,21 +25,19 @@ export const APPROVER_PART = 'data-approver';
 
 /**
  * Turns one thread, from its start, into the AI SDK's UI message chunks. A member is a tool like any other,
- * and of its own calls only those that need approval become parts.
+ * and of its own calls only those that need approval or the page's answer become parts.
  */
 export class UiChunks {
   private readonly follower = new TurnFollower();
-  private readonly gatesToPass: Set<string>;
   private readonly openParts = new Map<TextKind, string>();
   /** By call, the number of the step that has its part. */
   private readonly toolParts = new Map<string, number>();
   private stepsStarted = 0;
   private openStep?: string;
 
-  /** A page that knows gates has the turn up to the last of them, and is given only what follows. */
-  constructor(knownGates?: string[]) {
-    this.gatesToPass = new Set(knownGates);
-  }
+  private readonly askedForApproval = new Set<string>();
+
+  constructor(private readonly known = new KnownAsks()) {}
 
   get turn(): Turn {
     return this.follower.turn;
@@ -40,12 +46,35 @@ export class UiChunks {
   next(item: TurnItem): UIMessageChunk[] {
     return this.follower.next(item).flatMap((change) => {
       const chunks = this.chunksOf(change);
-      if (this.gatesToPass.size === 0) return chunks;
-      if (change.type === 'gate_opened') this.gatesToPass.delete(change.gateId);
+      if (!this.known.covers(change)) return chunks;
       // The response that the page already has ended by closing its step.
-      if (this.gatesToPass.size === 0) this.close();
+      if (this.known.arePassed) this.close();
       return [];
     });
+  }
+
+  /** Whether a turn that is paused needs its response to end, so that the page can send something. */
+  get hasQuestion(): boolean {
+    const { turn } = this;
+    if (callsWaitingFor(turn, 'client').length > 0) return true;
+    // useChat sends an approval only once every call of the last step is settled, so it would never send this one.
+    const waitsBesideJob = callsWaitingFor(turn, 'callback').some((call) => this.isInLastStep(call));
+    if (ownersGates(turn).length > 0) return !waitsBesideJob;
+    // A page that knows that its turn waits for someone else, and asks again, is asking to wait with it.
+    return turn.gates.some((_gate, id) => !this.known.has(id));
+  }
+
+  /**
+   * Makes the calls that wait for the page its own, at which useChat calls `onToolCall`. It is left until
+   * the response ends, or a replay would have the page run again what it has answered long ago.
+   */
+  handOver(): UIMessageChunk[] {
+    const calls = callsWaitingFor(this.turn, 'client').filter(({ id }) => !this.known.has(id));
+    return calls.map((call) => this.toolPart(call, false));
+  }
+
+  private isInLastStep({ id }: Call): boolean {
+    return this.toolParts.get(id) === this.stepsStarted;
   }
 
   /** Closes the parts and the step that are open. */
@@ -69,13 +98,21 @@ export class UiChunks {
         return this.edit(change.call);
       case 'gate_opened': {
         const { call, gateId, approvers } = change;
-        // useChat answers once every call of the last step is settled, which the call that opened a member's run is not.
-        const part = this.toolParts.has(call.id) ? [] : [...this.enter('members'), this.toolPart(call)];
+        const part = this.partForMember(call);
         if (approvers) return [...part, approverPart(change)];
         return [...part, { type: 'tool-approval-request', approvalId: gateId, toolCallId: call.id }];
       }
       case 'gate_closed':
+        if (!change.approvers) this.askedForApproval.add(change.call.id);
         return change.approvers ? [approverPart(change)] : [];
+      case 'call_waiting': {
+        const { call, wait } = change;
+        // Its part would otherwise ask for approval, or offer its answer again, for as long as the call waits.
+        if (this.askedForApproval.has(call.id) && this.isInLastStep(call)) return [this.toolPart(call)];
+        return wait.wait === 'client' ? this.partForMember(call) : [];
+      }
+      case 'paused':
+        return this.close();
       case 'call_ended':
         return this.toolParts.has(change.call.id) ? [outcome(change.result)] : [];
       case 'ended':
@@ -83,6 +120,11 @@ export class UiChunks {
       default:
         return [];
     }
+  }
+
+  /** useChat answers once every call of the last step is settled, which the call that opened a member's run is not. */
+  private partForMember(call: Call): UIMessageChunk[] {
+    return this.toolParts.has(call.id) ? [] : [...this.enter('members'), this.toolPart(call)];
   }
 
   private enter(step: string): UIMessageChunk[] {
@@ -108,23 +150,17 @@ export class UiChunks {
     return chunks;
   }
 
-  private toolPart(call: Call): UIMessageChunk {
+  /** `providerExecuted` keeps the page from taking it for a tool of its own to run. */
+  private toolPart(call: Call, providerExecuted = true): UIMessageChunk {
     this.toolParts.set(call.id, this.stepsStarted);
-    // Marked so that the page does not take it for a tool of its own to run.
-    const part = {
-      toolCallId: call.id,
-      toolName: call.name,
-      input: argumentsOf(call),
-      providerExecuted: true,
-    };
+    const part = { toolCallId: call.id, toolName: call.name, input: argumentsOf(call), providerExecuted };
     return { type: 'tool-input-available', ...part };
   }
 
   /** useChat replaces the input of a part in its last step only. An earlier part is closed, and a new one follows. */
   private edit(call: Call): UIMessageChunk[] {
-    const step = this.toolParts.get(call.id);
-    if (step === undefined) return [];
-    if (step === this.stepsStarted) return [this.toolPart(call)];
+    if (!this.toolParts.has(call.id)) return [];
+    if (this.isInLastStep(call)) return [this.toolPart(call)];
     return [{ type: 'tool-output-denied', toolCallId: call.id }, this.toolPart(call)];
   }
 }

@@ -1,59 +1,123 @@
+// Only the message that a request is about is read. The log has the rest, and a page cannot rewrite it.
 import { BadRequestException } from '@nestjs/common';
 import { z } from 'zod';
-import { isUuid } from '@threadlog/events';
+import type { Shape } from '@threadlog/api';
+import { isUuid, LIMITS } from '@threadlog/events';
+import type { PageMessage } from '@threadlog/events';
+import { isObject } from '@threadlog/turn';
+import type { Turn } from '@threadlog/turn';
+import type { PageAnswers } from '../../conversations/chats';
+import { outputOf } from '../../conversations/results';
 import { APPROVER_PART } from './ui-chunks';
 
+const uiPart = z.object({
+  type: z.string(),
+  id: z.string().optional(),
+  text: z.string().optional(),
+  url: z.string().optional(),
+  mediaType: z.string().optional(),
+  filename: z.string().nullish(),
+  toolCallId: z.string().optional(),
+  providerExecuted: z.boolean().nullish(),
+  state: z.string().optional(),
+  output: z.unknown().optional(),
+  errorText: z.string().nullish(),
+  approval: z
+    .object({ id: z.guid().toLowerCase(), approved: z.boolean().optional(), reason: z.string().nullish() })
+    .optional(),
+});
 const uiMessage = z.object({
   id: z.string().optional(),
   role: z.enum(['user', 'assistant']),
-  parts: z.array(
-    z.object({
-      type: z.string(),
-      id: z.string().optional(),
-      text: z.string().optional(),
-      state: z.string().optional(),
-      approval: z
-        .object({
-          id: z.guid().toLowerCase(),
-          approved: z.boolean().optional(),
-          reason: z.string().nullish(),
-        })
-        .optional(),
-    }),
-  ),
+  parts: z.array(uiPart),
 });
 
-export interface Approvals {
-  answers: { gateId: string; approved: boolean; reason?: string }[];
-  /** Every gate that the page has been told of. */
-  knownGates: string[];
+export type UiPart = z.output<typeof uiPart>;
+
+export interface UserMessage {
+  content: string;
+  fileParts: UiPart[];
+  /** Absent for a message without an id. */
+  page?: PageMessage;
+  /** Those of the message before it, which the page had not sent yet. */
+  unsentAnswers?: UiAnswers;
 }
 
-/** Only the last message counts. The log has the rest, and a page cannot rewrite it. */
-export function readLastMessage(messages: unknown[]): { id?: string; content: string } | Approvals {
-  const parsed = uiMessage.safeParse(messages.at(-1));
-  if (!parsed.success) {
+export interface UiAnswers extends PageAnswers {
+  /** Every gate and call that the page has been asked about, given the turn. */
+  knownAsks: (turn: Turn) => string[];
+}
+
+export function readRequest({ messages, trigger, messageId }: Shape<'UiChatDto'>): UserMessage | UiAnswers {
+  const named = messages.findLast(
+    (message) => isObject(message) && message.role === 'assistant' && message.id === messageId,
+  );
+  const isAboutNamed = messageId !== undefined && trigger !== 'regenerate-message';
+  const parsed = uiMessage.safeParse((isAboutNamed && named) || messages.at(-1));
+  if (!parsed.success)
     throw new BadRequestException(
       'messages must end with a UI message of the user or the assistant, with its parts.',
     );
-  }
   const { id, role, parts } = parsed.data;
-  if (role === 'user') {
-    if (parts.some(({ type }) => type === 'file'))
-      throw new BadRequestException('File parts are not supported.');
-    const content = parts.flatMap((part) => (part.type === 'text' && part.text) || []).join('\n\n');
-    if (content.trim() === '') throw new BadRequestException('The last of messages must have text.');
-    return { id, content };
+  if (role === 'assistant') {
+    const answers = answersIn(parts);
+    if (answers) return answers;
+    throw new BadRequestException(
+      "messages must end with the user's, or with answers to approvals or to calls.",
+    );
   }
-  const answers = parts.flatMap(({ state, approval }) =>
-    state === 'approval-responded' && approval
-      ? { gateId: approval.id, approved: approval.approved === true, reason: approval.reason ?? undefined }
-      : [],
+
+  const content = parts.flatMap((part) => (part.type === 'text' && part.text) || []).join('\n\n');
+  const fileParts = parts.filter(({ type }) => type === 'file');
+  if (content.trim() === '' && fileParts.length === 0)
+    throw new BadRequestException('The last of messages must have text or a file.');
+  if (fileParts.length > LIMITS.files)
+    throw new BadRequestException(`A message may have at most ${LIMITS.files} files.`);
+  const { data: before } = uiMessage.safeParse(messages.at(-2));
+  const previous = before?.role === 'assistant' ? before : undefined;
+  const intent = trigger === 'regenerate-message' ? 'regenerate' : messageId === id ? 'edit' : 'send';
+  const unsent = previous && answersIn(previous.parts);
+  return {
+    content,
+    fileParts,
+    page:
+      id === undefined
+        ? undefined
+        : { id, intent, previousTurnId: isUuid(previous?.id) ? previous.id : undefined },
+    unsentAnswers: unsent && unsent.decisions.length + unsent.results.length > 0 ? unsent : undefined,
+  };
+}
+
+const hasResult = ({ state }: UiPart) => state === 'output-available' || state === 'output-error';
+
+function answersIn(parts: UiPart[]): UiAnswers | undefined {
+  const decisions = parts.flatMap(({ state, approval }): PageAnswers['decisions'] => {
+    if (state !== 'approval-responded' || !approval) return [];
+    return [
+      {
+        gateId: approval.id,
+        resolution: approval.approved ? 'approved' : 'denied',
+        reason: approval.reason ?? undefined,
+      },
+    ];
+  });
+  const results = parts.flatMap((part) => {
+    const { toolCallId: callId, providerExecuted, state, output, errorText } = part;
+    if (callId === undefined || providerExecuted || !hasResult(part)) return [];
+    return { callId, result: state === 'output-error' ? { error: errorText ?? '' } : outputOf(output) };
+  });
+  const othersGates = parts.flatMap(({ type, id }) => (type === APPROVER_PART && isUuid(id) ? id : []));
+  if (decisions.length + results.length + othersGates.length === 0) return undefined;
+
+  const gates = [...othersGates, ...parts.flatMap(({ approval }) => approval?.id ?? [])];
+  const seenCalls = parts.flatMap(
+    (part) => ((!part.providerExecuted || hasResult(part)) && part.toolCallId) || [],
   );
-  const othersGates = parts.flatMap(({ type, id: gateId }) =>
-    type === APPROVER_PART && isUuid(gateId) ? gateId : [],
-  );
-  if (answers.length === 0 && othersGates.length === 0)
-    throw new BadRequestException("messages must end with the user's, or with answers to approvals.");
-  return { answers, knownGates: [...othersGates, ...parts.flatMap(({ approval }) => approval?.id ?? [])] };
+  return {
+    decisions,
+    results,
+    gateId: decisions[0]?.gateId ?? othersGates[0],
+    callId: results[0]?.callId,
+    knownAsks: ({ calls }) => [...gates, ...seenCalls.filter((id) => calls.get(id)?.wait?.kind === 'client')],
+  };
 }

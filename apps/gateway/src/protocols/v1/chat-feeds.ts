@@ -3,8 +3,8 @@ import { LRUCache } from 'lru-cache';
 import type { ChatFrame } from '@threadlog/client';
 import { EventLog } from '@threadlog/event-log';
 import type { StoredEvent } from '@threadlog/event-log';
-import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
-import { endingOf, NEW_TURN, TurnFollower } from '@threadlog/turn';
+import type { Caller, Delta, EventType, ThreadlogEvent } from '@threadlog/events';
+import { endingOf, endsOpenTurn, NEW_TURN, TurnFollower } from '@threadlog/turn';
 import { REQUEST_PATIENCE } from '../../conversations/conversations';
 import { PastEvents } from '../../conversations/past-events';
 import { DeltaOrder } from '../../feeds/delta-order';
@@ -34,6 +34,8 @@ interface Followed {
   open?: ChatView & { turnId: string };
 }
 
+/** These may belong to another turn than the open one. */
+const WITHOUT_FRAMES: EventType[] = ['MessageReceived', 'MessageWithdrawn', 'ActionResultLate'];
 const ALL_FRAMES = 99;
 const CONVERSATIONS_PER_STREAM = 256;
 
@@ -132,8 +134,7 @@ export class ChatFeeds {
     const event = start.isForEndUser ? publicEvent(whole) : whole;
     followed.last = entry;
     const { sequence } = entry;
-    // These may belong to another turn than the open one, and have no frames.
-    if (event.turnid && event.type !== 'MessageReceived' && event.type !== 'ActionResultLate') {
+    if (event.turnid && !WITHOUT_FRAMES.includes(event.type)) {
       const needsPast = event.type !== 'ThreadStarted' && !endingOf(event);
       const view = await this.viewOf(event.turnid, followed, start, needsPast ? event.version - 1 : 0, entry);
       const changes = view.follower.next({ event });
@@ -142,7 +143,7 @@ export class ChatFeeds {
       const frames = framesWithId(event, changes, view);
       yield* frames.map((frame, index) => named(frame, idOf({ sequence, frames: index + 1 }))).slice(had);
     }
-    if (endingOf(event)) followed.open = undefined;
+    if (endsOpenTurn(event)) followed.open = undefined;
     for (const delta of followed.order.afterEvent(event)) yield* this.ofDelta(delta, followed, start);
   }
 

@@ -6,6 +6,7 @@ import { AcceptsQueryToken } from '../../auth/auth.guard';
 import { RateLimit } from '../../auth/rate-limit';
 import { Conversations } from '../../conversations/conversations';
 import { Messages } from '../../conversations/messages';
+import { uploadsIn } from '../../conversations/uploads';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
 import { ChatFeeds } from './chat-feeds';
@@ -46,15 +47,23 @@ export class ChatController {
   })
   async send({ caller, fields, idempotencyKey }: Input<'SendDto'>) {
     this.rateLimit.take(caller, 'message');
-    const message = { ...fields, conversationId: fields.thread_id, idempotencyKey };
+    const message = {
+      ...fields,
+      uploads: uploadsIn(fields),
+      conversationId: fields.thread_id,
+      idempotencyKey,
+    };
     const { messageId } =
       (await this.commands.carryOut(caller, message)) ?? (await this.messages.send(caller, message));
     return { message_id: messageId, status: 'accepted' as const };
   }
 
-  @Route('POST /api/chat/stop', 'Stop the running thread', { takes: 'StopDto', gives: 'Stopped' })
+  @Route('POST /api/chat/stop', 'Stop the running thread, or withdraw a queued message', {
+    takes: 'StopDto',
+    gives: 'Stopped',
+  })
   async stop({ caller, fields }: Input<'StopDto'>) {
-    return { stopped: await this.messages.stop(caller, fields.thread_id) };
+    return { stopped: await this.messages.stop(caller, fields.thread_id, fields.turn_id) };
   }
 
   @Route('GET /api/chat/events', "v1's frames for all the user's conversations", {

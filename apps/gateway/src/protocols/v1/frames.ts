@@ -5,7 +5,7 @@ import type { ThreadlogEvent } from '@threadlog/events';
 import { enginePreview, storableJson } from '@threadlog/history';
 import { cutOf, spoken, textToAppend } from '@threadlog/turn';
 import type { Change, TurnFollower } from '@threadlog/turn';
-import { pendingGate } from '../../api/present';
+import { pendingGate, waitingCall } from '../../api/present';
 
 export interface ChatView {
   thread_id: string;
@@ -40,7 +40,7 @@ export function framesWithId(event: ThreadlogEvent, changes: Change[], view: Cha
   const nextGate = announcesNext ? view.follower.turn.gates.first() : undefined;
   if (nextGate) frames.push(...gateFrames(nextGate));
   // At this status the page stops following calls, so none may be running.
-  if (changes.some(({ type }) => type === 'paused'))
+  if (changes.some(({ type }) => type === 'paused') && view.follower.turn.gates.size > 0)
     frames.push({ type: 'status', message: 'Awaiting approval', thread_id: view.thread_id });
   return frames;
 }
@@ -62,6 +62,8 @@ function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatV
       const { action_name: name, call_id, attempt } = event.data;
       return attempt === 1 ? [{ type: 'tool_started', name, call_id, thread_id }] : [];
     }
+    case 'ActionWaiting':
+      return [{ type: 'tool_waiting', ...waitingCall(event.data), thread_id }];
     case 'ActionExecuted':
     case 'ActionFailed': {
       const call = { name: event.data.action_name, call_id: event.data.call_id, thread_id };

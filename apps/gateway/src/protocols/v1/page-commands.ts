@@ -31,7 +31,8 @@ export class PageCommands {
 
   /** Undefined for a message that is for the model. */
   async carryOut(caller: Caller, message: OutgoingMessage): Promise<{ messageId: string } | undefined> {
-    const command = this.settings.servesV1Page ? readCommand(message.content) : undefined;
+    const isOnlyText = !message.uploads?.length && message.replaces === undefined;
+    const command = this.settings.servesV1Page && isOnlyText ? readCommand(message.content) : undefined;
     if (!command) return undefined;
     const { idempotencyKey } = message;
     const conversationId =

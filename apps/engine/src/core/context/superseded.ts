@@ -1,0 +1,64 @@
+// An edit takes what was said out of the model's context. What was done cannot be taken back, so the model is told.
+import { countBy } from 'es-toolkit/array';
+import type { FailureReason } from '@threadlog/events';
+import { argumentsTextOf } from '@threadlog/turn';
+import type { Action, Effect, PastTurn, Thread } from '../state';
+import { clip } from './shorten';
+
+const MOST_LISTED = 30;
+const LONGEST_ARGUMENTS = 500;
+const LONGEST_COUNTS = 2000;
+
+const CUT_SHORT: FailureReason[] = ['timeout', 'stopped', 'outcome_unknown'];
+const OUTCOMES: Record<Effect['outcome'], string> = {
+  succeeded: 'succeeded',
+  failed: 'failed',
+  unknown: 'may or may not have taken effect',
+};
+
+/** A member's task is only words, and often repeats the message. Its own calls stand in its place. */
+export function effectsOf({ actions }: Thread): Effect[] {
+  return [...actions.values()]
+    .filter(
+      ({ attempts, memberExecutionId, result }) => !memberExecutionId && (attempts > 0 || isOutput(result)),
+    )
+    .sort((a, b) => a.order - b.order)
+    .map(({ call, laterArguments, result }) => ({
+      name: call.action_name,
+      argumentsText: argumentsTextOf({ askedText: call.arguments_text, laterArguments }),
+      outcome: outcomeOf(result),
+    }));
+}
+
+const isOutput = (result: Action['result']) => result !== undefined && 'output' in result;
+
+function outcomeOf(result: Action['result']): Effect['outcome'] {
+  if (!result) return 'unknown';
+  if ('output' in result) return 'succeeded';
+  return CUT_SHORT.includes(result.reason) ? 'unknown' : 'failed';
+}
+
+/** It keeps its place even if nothing is left of it, since a summary counts turns. */
+export function superseded(turn: PastTurn): PastTurn {
+  if (turn.isSuperseded) return turn;
+  const messages = turn.effects.length > 0 ? [{ role: 'user', text: noteOf(turn.effects) } as const] : [];
+  return { ...turn, messages, isSuperseded: true };
+}
+
+function noteOf(effects: readonly Effect[]): string {
+  const lines = effects
+    .slice(0, MOST_LISTED)
+    .map(
+      ({ name, argumentsText, outcome }) =>
+        `- ${name} ${clip(argumentsText, LONGEST_ARGUMENTS)}: ${OUTCOMES[outcome]}`,
+    );
+  const others = Object.entries(countBy(effects.slice(MOST_LISTED), ({ name }) => `"${name}"`))
+    .map(([name, count]) => `${count} of ${name}`)
+    .join(', ');
+  return [
+    '[The user took a message back, and its turn is left out. These tool calls ran in it, and were not undone:',
+    ...lines,
+    ...(others ? [`- further calls: ${clip(others, LONGEST_COUNTS)}`] : []),
+    ']',
+  ].join('\n');
+}

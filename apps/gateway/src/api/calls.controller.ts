@@ -1,0 +1,32 @@
+import { Controller, SetMetadata } from '@nestjs/common';
+import { ApiSecurity } from '@nestjs/swagger';
+import { IS_PUBLIC } from '@threadlog/host';
+import { resultIn, Results } from '../conversations/results';
+import { Route } from '../http/route';
+import type { Input } from '../http/route';
+
+const ACCEPTED = { status: 'accepted' } as const;
+const TAKES_RESULT = { takes: 'ResultDto', gives: 'ResultAccepted', status: 202 } as const;
+
+@Controller()
+export class CallsController {
+  constructor(private readonly results: Results) {}
+
+  @Route(
+    'POST /api/conversations/:id/calls/:callId/result',
+    'Answer a call that waits for the client',
+    TAKES_RESULT,
+  )
+  async supply({ caller, id, params: { callId = '' }, fields }: Input<'ResultDto'>) {
+    await this.results.supply(caller, id, callId, resultIn(fields));
+    return ACCEPTED;
+  }
+
+  @Route('POST /api/callbacks/:token', "Give a job's result to the call that started it", TAKES_RESULT)
+  @SetMetadata(IS_PUBLIC, true)
+  @ApiSecurity({})
+  async callBack({ params: { token = '' }, fields }: Input<'ResultDto'>) {
+    await this.results.callBack(token, resultIn(fields));
+    return ACCEPTED;
+  }
+}

@@ -1,0 +1,58 @@
+import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
+import type { Shape } from '@threadlog/api';
+import { conversationOfToken, hashOfToken, NO_CALLBACK } from '@threadlog/events';
+import type { Caller, SuppliedResult } from '@threadlog/events';
+import { Conversations } from './conversations';
+import { Engines } from './engines';
+
+/** As a tool's own result: a string stays as it is, and anything else is JSON. */
+export const outputOf = (value: unknown): SuppliedResult => ({
+  output: typeof value === 'string' ? value : JSON.stringify(value ?? null),
+});
+
+/** Many programs send both fields, and null in the one that does not apply. */
+export function resultIn({ output, error }: Shape<'ResultDto'>): SuppliedResult {
+  if (error === undefined && output !== undefined) return outputOf(output);
+  if (error !== undefined && (output ?? null) === null) return { error };
+  throw new BadRequestException('The body must have either output or error.');
+}
+
+/** Hands results to the calls that wait for them. */
+@Injectable()
+export class Results {
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly engines: Engines,
+  ) {}
+
+  async supply(
+    caller: Caller,
+    conversationId: string,
+    callId: string,
+    result: SuppliedResult,
+  ): Promise<void> {
+    const { event } = await this.conversations.head(caller, conversationId);
+    await this.engines.send({
+      type: 'SupplyResult',
+      caller,
+      conversationId,
+      callId,
+      result,
+      atVersion: event.version,
+    });
+  }
+
+  async callBack(token: string, result: SuppliedResult): Promise<void> {
+    const named = conversationOfToken(token);
+    const head = named && (await this.conversations.headIf(named, () => true));
+    if (!head) throw new NotFoundException(NO_CALLBACK.message);
+    const { conversationId, event } = head;
+    await this.engines.send({
+      type: 'CallBack',
+      conversationId,
+      tokenHash: hashOfToken(token),
+      result,
+      atVersion: event.version,
+    });
+  }
+}

@@ -1,0 +1,123 @@
+import { Controller } from '@nestjs/common';
+import { partition } from 'es-toolkit/array';
+import type { Shape } from '@threadlog/api';
+import { deriveId } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
+import { placeUpTo } from '@threadlog/history';
+import { KnownAsks } from '@threadlog/turn';
+import { RateLimit } from '../../auth/rate-limit';
+import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
+import type { PageAnswers } from '../../conversations/chats';
+import { Gates } from '../../conversations/gates';
+import { Tables } from '../../conversations/tables';
+import { ConversationFeeds, isOfTurn } from '../../feeds/conversation-feeds';
+import type { TurnFeed } from '../../feeds/conversation-feeds';
+import type { Frame } from '../../feeds/event-stream';
+import { Route } from '../../http/route';
+import type { Input } from '../../http/route';
+import { RunEvents } from './run-events';
+import type { RunIds } from './run-events';
+import { readRunInput } from './run-input';
+import type { RunInput } from './run-input';
+
+const CUT = { type: 'RUN_ERROR', message: 'The stream was cut. The turn goes on; run again to follow it.' };
+
+interface Followed {
+  feed: TurnFeed;
+  knownAsks: string[];
+}
+
+/** A run is one stretch of a turn: up to its end, or until it needs the client. */
+@Controller()
+export class AgUiController {
+  constructor(
+    private readonly chats: Chats,
+    private readonly feeds: ConversationFeeds,
+    private readonly gates: Gates,
+    private readonly tables: Tables,
+    private readonly rateLimit: RateLimit,
+  ) {}
+
+  @Route('POST /api/ag-ui', 'Run an agent, and get AG-UI events', {
+    takes: 'AgUiRunDto',
+    streams: 'AgUiEvent',
+  })
+  async run({ caller, fields, stream }: Input<'AgUiRunDto'>) {
+    const ids = { threadId: fields.threadId, runId: fields.runId };
+    const { sent, answers, held } = readRunInput(fields);
+    const { feed, knownAsks } = await (sent
+      ? this.send(caller, ids, sent, answers, stream)
+      : this.goOn(caller, ids, answers, stream));
+    return {
+      frames: frames(ids, feed, new RunEvents(ids, held, new KnownAsks(knownAsks))),
+      headers: { 'threadlog-conversation-id': feed.conversationId },
+      whenCut: { data: CUT },
+    };
+  }
+
+  private async send(
+    caller: Caller,
+    { threadId, runId }: RunIds,
+    sent: NonNullable<RunInput['sent']>,
+    answers: PageAnswers | undefined,
+    stream: AbortController,
+  ): Promise<Followed> {
+    this.rateLimit.take(caller, 'message');
+    const head = await this.chats.findOrStart(caller, threadId);
+    const { conversationId } = head;
+    // A client must cancel its interrupts to send a message. The message stops their turn, which then takes no step unseen.
+    const [cancelled, decisions] = partition(
+      answers?.decisions ?? [],
+      ({ resolution }) => resolution === 'cancelled',
+    );
+    const answered =
+      answers && (await this.chats.answer(caller, head, { ...answers, decisions }).catch(unlessUnknown));
+    const idempotencyKey = deriveId(runId, sent.page.id, sent.content);
+    const feed = await this.feeds.send(caller, { ...sent, conversationId, idempotencyKey }, stream);
+    if (!answers || answered?.turnId !== feed.turnId) return { feed, knownAsks: [] };
+
+    for (const decision of cancelled) await this.gates.resolveIfOpen(caller, { conversationId, ...decision });
+    const knownAsks = answers.decisions.map(({ gateId }) => gateId);
+    return { feed: await this.feeds.replay(caller, conversationId, feed.turnId, stream), knownAsks };
+  }
+
+  /** Without answers, the client has lost its stream, and follows the last turn again. */
+  private async goOn(
+    caller: Caller,
+    { threadId }: RunIds,
+    answers: PageAnswers | undefined,
+    stream: AbortController,
+  ): Promise<Followed> {
+    const head = await this.chats.findInTables(caller, threadId);
+    if (!head) throw noSuchAsk();
+    const { conversationId } = head;
+    const answered = answers && (await this.chats.answer(caller, head, answers));
+    const turnId =
+      answered?.turnId ??
+      (await this.tables.read((db) => placeUpTo(db, conversationId, head.event.version)))?.id;
+    if (!turnId) throw noSuchAsk();
+    const knownAsks = [
+      ...(answers?.decisions.map(({ gateId }) => gateId) ?? []),
+      ...(answers?.results.flatMap(({ callId }) =>
+        answered?.turn.calls.get(callId)?.wait?.kind === 'client' ? callId : [],
+      ) ?? []),
+    ];
+    return { feed: await this.feeds.replay(caller, conversationId, turnId, stream), knownAsks };
+  }
+}
+
+async function* frames(
+  ids: RunIds,
+  { turnId, items, pastUpTo }: TurnFeed,
+  run: RunEvents,
+): AsyncGenerator<Frame<Shape<'AgUiEvent'>>> {
+  yield { data: { type: 'RUN_STARTED', ...ids, protocolVersion: '1.0' } };
+  for await (const item of items) {
+    if (isOfTurn(item, turnId)) yield* run.next(item).map((data) => ({ data }));
+    if (run.hasEnded) return;
+    const last = 'event' in item && item.event.version >= pastUpTo && run.pause();
+    if (!last) continue;
+    yield { data: last };
+    return;
+  }
+}

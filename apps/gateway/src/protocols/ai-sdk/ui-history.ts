@@ -1,0 +1,147 @@
+import { Injectable } from '@nestjs/common';
+import { rowTime } from '@threadlog/api';
+import type { Shape } from '@threadlog/api';
+import { EventLog, unlessDamaged } from '@threadlog/event-log';
+import type { StoredEvent } from '@threadlog/event-log';
+import { deriveId, LIMITS } from '@threadlog/events';
+import type { Caller, EventData, StoredFile } from '@threadlog/events';
+import { filePath, historyPage, placesOfMessages } from '@threadlog/history';
+import type { V1Turn } from '@threadlog/history';
+import { contentTypeOf } from '../../conversations/files';
+import { PastEvents } from '../../conversations/past-events';
+import { Tables } from '../../conversations/tables';
+import { publicEvent } from '../../feeds/public-items';
+import { DEFAULT_LIMIT, readCursor, writeCursor } from '../../http/paging';
+import { importedParts, UiParts } from './ui-message';
+import type { Part } from './ui-message';
+
+const ROWS_PER_TURN = 3;
+
+interface ShownTurn {
+  turn: V1Turn;
+  turnId: string;
+  message?: EventData<'MessageReceived'>;
+  parts: Part[];
+  bytes: number;
+}
+
+/** A conversation as useChat's messages. It shows what the model has: no superseded turn, and no withdrawn message. */
+@Injectable()
+export class UiHistory {
+  constructor(
+    private readonly log: EventLog,
+    private readonly tables: Tables,
+    private readonly past: PastEvents,
+  ) {}
+
+  async page(
+    caller: Caller,
+    head: StoredEvent,
+    { cursor, limit = DEFAULT_LIMIT }: Shape<'PageQuery'>,
+  ): Promise<Shape<'UiMessages'>> {
+    const { conversationId } = head;
+    const before = cursor === undefined ? undefined : readCursor(cursor).time;
+    const isForEndUser = caller.endUser !== undefined;
+    const request = { conversationId, limit: limit * ROWS_PER_TURN, before, isForEndUser };
+    const page = await this.tables.snapshot((db) => historyPage(db, request));
+    const { shown, isCut } = await this.newestThatFit(
+      head,
+      page.turns.filter(({ superseded }) => !superseded),
+      isForEndUser,
+    );
+    const oldest = isCut ? shown[0]?.turn.started_at : page.hasMore && page.turns[0]?.started_at;
+    const urls = await this.urlsOf(
+      conversationId,
+      shown.flatMap(({ message }) => message?.files ?? []),
+    );
+    return {
+      messages: shown.flatMap((turn) => messagesOf(turn, urls)),
+      next_cursor: oldest ? writeCursor({ time: rowTime(oldest), id: conversationId }) : undefined,
+    };
+  }
+
+  /** The log is read from the oldest turn on, so older ones are dropped as the page fills. */
+  private async newestThatFit(head: StoredEvent, turns: V1Turn[], isForEndUser: boolean) {
+    const shown: ShownTurn[] = [];
+    let [bytes, isCut] = [0, false];
+    for await (const turn of this.read(head, turns, isForEndUser)) {
+      shown.push(turn);
+      bytes += turn.bytes;
+      for (; bytes > LIMITS.pageBytes && shown.length > 1; isCut = true) bytes -= shown.shift()?.bytes ?? 0;
+    }
+    return { shown, isCut };
+  }
+
+  private async *read(head: StoredEvent, turns: V1Turn[], isForEndUser: boolean): AsyncGenerator<ShownTurn> {
+    const { conversationId } = head;
+    const userRowIds = turns.flatMap(({ user_message_id }) => user_message_id ?? []);
+    const rows = await this.tables.read((db) => placesOfMessages(db, conversationId, userRowIds));
+    const rowOf = new Map<string | undefined, (typeof rows)[number]>(
+      rows.map((row) => [row.user_message_id, row]),
+    );
+    const folds = new Map<string | undefined, { parts: UiParts; message?: ShownTurn['message'] }>(
+      rows.map(({ id }) => [id, { parts: new UiParts() }]),
+    );
+    const [first] = rows;
+    const start = first && { version: first.received_version - 1, sequence: first.received_sequence - 1 };
+    const events = start && this.past.read(start, head);
+    try {
+      for (const turn of turns) {
+        const row = rowOf.get(turn.user_message_id);
+        const fold = folds.get(row?.id);
+        while (events && fold && !fold.parts.hasEnded) {
+          const next = await events.next();
+          if (next.done) break;
+          const event = isForEndUser ? publicEvent(next.value) : next.value;
+          const ofEvent = folds.get(event.turnid);
+          if (ofEvent && event.type === 'MessageReceived') ofEvent.message = event.data;
+          ofEvent?.parts.add(event);
+        }
+        folds.delete(row?.id);
+        // The tables may be ahead of `head`, and have a message that it does not.
+        if (row && (row.reason === 'withdrawn' || !fold?.message)) continue;
+        const parts = fold ? fold.parts.result() : importedParts(turn);
+        const turnId = row?.id ?? deriveId(conversationId, turn.user_message_id ?? turn.started_at, 'reply');
+        yield {
+          turn,
+          turnId,
+          message: fold?.message,
+          parts,
+          bytes: Buffer.byteLength(JSON.stringify(parts) + turn.user_input),
+        };
+      }
+    } finally {
+      await events?.return(undefined);
+    }
+  }
+
+  /** The newest files are inline, as the page sent them, since an `<img>` cannot send a token. The others have a path. */
+  private async urlsOf(conversationId: string, files: StoredFile[]): Promise<Map<StoredFile, string>> {
+    const urls = new Map<StoredFile, string>();
+    let bytesLeft = LIMITS.fileBytes;
+    for (const file of files.toReversed()) {
+      bytesLeft -= file.ref.bytes;
+      const bytes = bytesLeft >= 0 && (await this.log.bodies.getBytes(file.ref).catch(unlessDamaged));
+      const inline = bytes && `data:${file.media_type};base64,${bytes.toString('base64')}`;
+      urls.set(file, inline || filePath(conversationId, file.id));
+    }
+    return urls;
+  }
+}
+
+function messagesOf({ turn, turnId, message, parts }: ShownTurn, urls: Map<StoredFile, string>) {
+  const files = (message?.files ?? []).map((file) => ({
+    type: 'file',
+    mediaType: file.charset === 'utf-8' ? file.media_type : contentTypeOf(file),
+    filename: file.filename,
+    url: urls.get(file),
+  }));
+  const text = message?.content ?? turn.user_input;
+  const asked = [...files, ...(text ? [{ type: 'text', text }] : [])];
+  const id = message?.page_message_id ?? turn.user_message_id;
+  const metadata = turn.feedback && { feedback: turn.feedback };
+  return [
+    ...(id !== undefined && asked.length > 0 ? [{ id, role: 'user' as const, parts: asked }] : []),
+    ...(parts.length > 0 ? [{ id: turnId, role: 'assistant' as const, parts, metadata }] : []),
+  ];
+}

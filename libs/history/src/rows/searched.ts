@@ -1,0 +1,34 @@
+import { userMessageId } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { endingOf, isObject } from '@threadlog/turn';
+import type { SearchTextRow } from '../entities';
+import { assistantRowId } from './ids';
+import { searchTexts, titleText } from './search-texts';
+
+/** What an event adds to the search: titles, and what the user and the agent said. Tools' outputs are left out. */
+export function searchedIn(event: ThreadlogEvent): SearchTextRow[] {
+  const { subject, turnid = event.id } = event;
+  const owned = { conversation_id: subject, user_id: event.userid };
+  switch (event.type) {
+    case 'ConversationStarted': {
+      const { metadata } = event.data.v1 ?? {};
+      const name = isObject(metadata) && metadata.routine_name;
+      return typeof name === 'string' ? titleText(owned, name) : [];
+    }
+    case 'ConversationRenamed':
+      return titleText(owned, event.data.title);
+    case 'V1RowImported': {
+      const { id, role, content } = event.data;
+      return role === 'user' || role === 'assistant' ? searchTexts(owned, id, content) : [];
+    }
+    case 'MessageReceived': {
+      const { content, files = [] } = event.data;
+      const names = files.flatMap(({ filename }) => filename ?? []);
+      return searchTexts(owned, userMessageId(subject, turnid), [...names, content].join('\n'));
+    }
+    default: {
+      const reply = endingOf(event)?.text;
+      return reply ? searchTexts(owned, assistantRowId(subject, turnid), reply) : [];
+    }
+  }
+}
