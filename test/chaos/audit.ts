@@ -1,9 +1,9 @@
-const ENDINGS = ['ThreadCompleted', 'ThreadFailed', 'ThreadStopped'];
+const ENDINGS = ['ThreadCompleted', 'ThreadFailed', 'ThreadStopped', 'MessageWithdrawn'];
 
 const surplus = (values) => values.length - new Set(values).size;
 
 /** Compares what clients were promised and what the World saw with the log and the tables. */
-export async function audit(stack, accepted) {
+export async function audit(stack, { accepted, superseded, supplied, edits }) {
   const rows = await stack.sql(
     'SELECT conversation_id, role, content FROM conversation_messages ORDER BY created_at',
   );
@@ -11,8 +11,14 @@ export async function audit(stack, accepted) {
   for (const row of rows) rowsOf.get(row.conversation_id)?.push(row);
   const effects = stack.world.toolRuns.filter(({ name }) => name !== 'lookup').map(({ args }) => args.effect);
   const ran = new Set(stack.world.toolRuns.map(({ args }) => args.effect));
+  const results = await stack.sql(
+    "SELECT input_params ->> 'effect' AS effect, output_result FROM tool_executions WHERE success AND tool_name IN ('ask', 'job')",
+  );
+  const stored = new Set(
+    results.flatMap(({ effect, output_result }) => (output_result === `Result of ${effect}` ? effect : [])),
+  );
 
-  const faults = { lost: 0, duplicated: 0, misreported: 0, outOfOrder: 0 };
+  const faults = { lost: 0, duplicated: 0, misreported: 0, outOfOrder: 0, misled: 0 };
   const evidence = [];
   for (const [thread, prompts] of accepted) {
     const before = JSON.stringify(faults);
@@ -20,14 +26,17 @@ export async function audit(stack, accepted) {
     const asked = own.filter(({ role }) => role === 'user').map(({ content }) => content);
     if (asked.join() !== prompts.filter((prompt) => asked.includes(prompt)).join()) faults.outOfOrder++;
     faults.duplicated += Math.max(0, own.length - 3 * new Set(asked).size);
+    faults.misled += misled(stack.world, thread, prompts, superseded);
     for (const prompt of prompts) {
+      // An edit stops a turn that has not ended, which then has no rows.
+      if (superseded.has(prompt) && !asked.includes(prompt)) continue;
       const [, calls, reply] = own.slice(own.findIndex(({ content }) => content === prompt));
       if (!asked.includes(prompt) || reply?.content !== `Answer to ${prompt}`) faults.lost++;
       else
         faults.misreported += misreported(
           JSON.parse(calls.content).calls,
           stack.world.scripts.get(prompt),
-          ran,
+          (effect) => ran.has(effect) || supplied.has(effect),
         );
     }
     if (JSON.stringify(faults) !== before && evidence.length < 3)
@@ -44,6 +53,8 @@ export async function audit(stack, accepted) {
       'accepted messages': [...accepted.values()].flat().length,
       events: log.events,
       'effects that must not repeat': effects.length,
+      'results supplied to waiting calls': supplied.size,
+      edits,
       takeovers: log.takeoverSeconds.length,
       'median seconds without progress before a takeover':
         log.takeoverSeconds[log.takeoverSeconds.length >> 1] ?? 0,
@@ -52,6 +63,8 @@ export async function audit(stack, accepted) {
     },
     violations: {
       'accepted messages lost': faults.lost,
+      'accepted results lost': [...supplied].filter((effect) => !stored.has(effect)).length,
+      'models misled by an edit': faults.misled,
       'effects repeated': surplus(effects),
       'rows duplicated': faults.duplicated,
       'threads left open': log.openTurns.size,
@@ -64,16 +77,33 @@ export async function audit(stack, accepted) {
 }
 
 /** Every call is shown once; a success really ran; and the only failure is an honest "unknown". */
-function misreported(shown, script, ran) {
+function misreported(shown, script, hasRun) {
   const asked = script.filter(Array.isArray).flat();
   const isRight = ({ name, args }, entry) =>
     entry?.name === name &&
-    (entry.error ? name !== 'lookup' && entry.error.includes('outcome is unknown') : ran.has(args.effect));
+    (entry.error
+      ? !['lookup', 'ask'].includes(name) && entry.error.includes('outcome is unknown')
+      : hasRun(args.effect));
   return (
     asked.filter((call, index) => !isRight(call, shown[index])).length +
     Math.max(0, shown.length - asked.length) +
     surplus(shown.map((entry) => entry.tool_call_id))
   );
+}
+
+/** The last request has the messages that stand and no others, and names every effect of those that do not. */
+function misled(world, thread, prompts, superseded) {
+  const request = world.modelRequests.findLast(({ messages }) =>
+    messages.some(({ content }) => content === prompts.at(-1)),
+  );
+  const said = (request?.messages ?? []).flatMap(({ role, content }) => (role === 'user' ? content : []));
+  const standing = prompts.filter((prompt) => !superseded.has(prompt));
+  const untold = world
+    .runsIn(thread)
+    .filter(
+      ({ args: { effect } }) => superseded.has(effect.split('/')[0]) && !said.join().includes(`"${effect}"`),
+    );
+  return untold.length + (said.filter((text) => prompts.includes(text)).join() === standing.join() ? 0 : 1);
 }
 
 async function readLog(log) {

@@ -66,7 +66,7 @@ export async function runChaos({ turns, faults, seed, only = '', signal, report 
       halves.map((half) => half.catch((error) => ((isOver = true), Promise.reject(error)))),
     );
 
-    const { figures, violations, evidence } = await audit(stack, load.accepted);
+    const { figures, violations, evidence } = await audit(stack, load);
     const errors = outcomes.flatMap(({ reason }) => reason?.message ?? []);
     const crashed = stack.processes.filter(({ child }) => child.exitCode !== null);
     errors.push(...crashed.map(({ stderr }) => `A service exited by itself:\n${stderr.slice(-2000)}`));

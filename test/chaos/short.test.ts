@@ -8,4 +8,6 @@ test('one of each fault on a three-server cluster loses and repeats nothing', as
   expect(figures.faults).toBe(12);
   expect(figures['accepted messages']).toBeGreaterThanOrEqual(100);
   expect(figures['effects that must not repeat']).toBeGreaterThan(100);
+  expect(figures['results supplied to waiting calls']).toBeGreaterThan(10);
+  expect(figures.edits).toBeGreaterThan(5);
 }, 600_000);

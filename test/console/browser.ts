@@ -6,13 +6,16 @@ import { until } from '../support/until';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
 const MISSING =
-  'The console tests need Chromium. Install it with "sudo apt-get install chromium", ' +
+  'The browser tests need Chromium. Install it with "sudo apt-get install chromium", ' +
   'or set CHROMIUM_PATH to a Chromium or Chrome program.';
 const PATIENCE_MS = 30_000;
 
 const executablePath =
   process.env.CHROMIUM_PATH ||
   NAMES.flatMap((name) => process.env.PATH.split(delimiter).map((dir) => join(dir, name))).find(existsSync);
+
+export const launchBrowser = () =>
+  chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
 
 export function describeInBrowser(name, suite) {
   if (executablePath) return describe(name, suite);
@@ -29,7 +32,7 @@ export function useBrowser(stack) {
   let browser;
   let faults = [];
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+    browser = await launchBrowser();
   });
   afterAll(() => browser?.close());
   afterEach(async () => {

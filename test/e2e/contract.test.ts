@@ -4,6 +4,7 @@ import { CloudEvent } from 'cloudevents';
 import { contractFiles, EVENT_TYPES } from '@threadlog/events';
 import { recordTurn } from '@threadlog/sdk';
 import { ROOT } from '../support/cli';
+import { image, png } from '../support/files';
 import { TOKEN, useStack } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
@@ -30,7 +31,12 @@ test('the AsyncAPI document is valid AsyncAPI 3.0', () => {
 });
 
 describe('what the services emit', () => {
-  const tools = { big: {}, refund: { approval: true }, slow: { ignoresSignal: true } };
+  const tools = {
+    big: {},
+    refund: { approval: true },
+    slow: { ignoresSignal: true },
+    job: { wait: 'callback' },
+  };
   const stack = useStack({
     config: { tools, agents: { default: { maxSteps: 2 }, terse: { compact: true, maxContextMessages: 2 } } },
   });
@@ -55,6 +61,15 @@ describe('what the services emit', () => {
     await stack.eventOf(thread, 'ThreadStopped');
     slow.open('late');
     await stack.eventOf(thread, 'ActionResultLate');
+
+    const job = await stack.send([[call('job')], 'Done.'], { thread, images: [image(png())] });
+    await stack.waitingCalls(thread);
+    const queued = await stack.send(['Never.'], { thread });
+    await stack.send(['Edited.'], { thread, replaces: queued.turnId });
+    await stack.callBack(stack.world.runsIn(thread).at(-1), { output: 'Built' });
+    await stack.settled(thread);
+    await stack.ok('PATCH', `/api/conversations/${thread}`, { title: 'A job' });
+    await stack.ok('PUT', `/api/conversations/${thread}/turns/${job.turnId}/feedback`, { score: -1 });
 
     const recorded = recordTurn({ url: stack.gateway.url, token: TOKEN, message: 'Hi' });
     recorded.onToolStart({ toolCallId: 'a', toolName: 'lookup' });

@@ -1,11 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { image, png } from '../support/files';
 import { useSignIn } from '../support/identity-provider';
 import { TOKEN } from '../support/stack';
 import { call } from '../support/world';
 
 const stack = useSignIn({
   config: {
-    tools: { lookup: {}, refund: { approvers: ['supervisor'] } },
+    tools: {
+      lookup: {},
+      ask: { wait: 'client' },
+      job: { wait: 'callback' },
+      refund: { approvers: ['supervisor'] },
+    },
     agents: { default: { members: ['clerk'] }, clerk: {} },
   },
 });
@@ -42,6 +48,24 @@ const byQuery = (make) => async (owner) => {
   const { thread_id, id } = await make(owner);
   return { query: `?thread_id=${thread_id ?? id}` };
 };
+const file = async (owner) => {
+  const { thread, turn } = await owner.play(['Seen.'], { images: [image(png())] });
+  return { id: thread, fileId: turn.files[0].id };
+};
+const rating = async (owner) => {
+  const { thread, turnId } = await finished(owner);
+  return { id: thread, turnId, body: { score: 1 } };
+};
+const waiting = (tool) => async (owner) => {
+  const { thread } = await owner.send([[call(tool)], 'Done.']);
+  const [{ call_id }] = await owner.waitingCalls(thread);
+  return {
+    id: thread,
+    callId: call_id,
+    token: stack.world.runsIn(thread)[0]?.callbackToken,
+    body: { output: 'Done' },
+  };
+};
 const uiMessages = () => [{ id: 'm', role: 'user', parts: [{ type: 'text', text: content() }] }];
 const openChat = async (owner) => {
   const text = stack.world.script([[call('refund')], 'Done.']);
@@ -53,6 +77,7 @@ const openChat = async (owner) => {
 };
 
 // In the order: end user (the owner, also through a backend), another tenant's user, approver, plain token, admin.
+// Without a token it is 401, unless there is a sixth.
 const ANYONE = [200, 200, 200, 200, 200];
 const OWNER_AND_ADMIN = [200, 404, 404, 404, 200];
 const OWNER_ALONE = [200, 404, 404, 404, 404];
@@ -74,6 +99,15 @@ const RIGHTS = {
   'POST /api/conversations/{id}/messages': [OWNER_AND_ADMIN, withBody(conversation, () => ({ content: content() }))],
   'POST /api/ai-sdk/chat': [ANYONE, withBody(nothing, () => ({ id: randomUUID(), messages: uiMessages() }))],
   'GET /api/ai-sdk/chat/{id}/stream': [[200, 204, 204, 204, 204], openChat],
+  'GET /api/ai-sdk/chat/{id}/messages': [ANYONE, openChat],
+  'POST /api/ag-ui': [ANYONE, withBody(nothing, () => ({ threadId: 't', runId: randomUUID(), messages: [{ id: randomUUID(), role: 'user', content: content() }] }))],
+
+  'GET /api/conversations': [ANYONE, nothing],
+  'PATCH /api/conversations/{id}': [OWNER_AND_ADMIN, withBody(conversation, () => ({ title: 'Mine' }))],
+  'PUT /api/conversations/{id}/turns/{turnId}/feedback': [OWNER_AND_ADMIN, rating],
+  'GET /api/conversations/{id}/files/{fileId}': [OWNER_AND_ADMIN, file],
+  'POST /api/conversations/{id}/calls/{callId}/result': [[202, 404, 404, 404, 202], waiting('ask')],
+  'POST /api/callbacks/{token}': [[202, 202, 202, 202, 202, 202], waiting('job')],
 
   'GET /api/gates': [[200, 404, 200, 404, 200], byQuery(gate)],
   'POST /api/chat/approval': [[403, 404, 202, 404, 202], withBody(gate, ({ request_id }) => ({ request_id, action: 'approve' }))],
@@ -104,17 +138,20 @@ const RIGHTS = {
   'POST /api/missions/{id}/fire': [[202, 404, 404, 404, 404], mission],
 };
 
-async function statusOf(route, { id, query = '', body }, { token, headers }) {
+async function statusOf(route, { query = '', body, ...params }, { token, headers }) {
   const [method, path] = route.split(' ');
-  const response = await fetch(stack.gateway.url + path.replace('{id}', id) + query, {
-    method,
-    headers: {
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...(body && { 'content-type': 'application/json' }),
-      ...headers,
+  const response = await fetch(
+    stack.gateway.url + path.replace(/{(\w+)}/g, (_, name) => params[name]) + query,
+    {
+      method,
+      headers: {
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...(body && { 'content-type': 'application/json' }),
+        ...headers,
+      },
+      body: JSON.stringify(body),
     },
-    body: JSON.stringify(body),
-  });
+  );
   await response.body?.cancel();
   return response.status;
 }
@@ -147,6 +184,9 @@ test("no list has anything of a namesake's, or of a customer's for their approve
   const { id: missionId } = await mission(owner);
   const lists = {
     '/api/chat/threads': thread,
+    '/api/conversations': thread,
+    '/api/conversations?q=done': thread,
+    [`/api/ai-sdk/chat/${thread}/messages`]: 'Done.',
     '/api/tool-executions': thread,
     '/api/missions': missionId,
     '/api/stats': 'lookup',

@@ -29,6 +29,23 @@ async function expectCustomers(stack, { headers, hidden, mission, prompt, gate, 
   ]);
 }
 
+async function expectChat(stack, { thread, prompt, photo, callId, callbackToken, history }) {
+  expect(await stack.history(thread)).toMatchObject(history);
+  expect((await stack.ok('GET', '/api/conversations?q=zx-4471')).items).toMatchObject([
+    { id: thread, title: 'Parcel ZX-4471' },
+  ]);
+  stack.world.script([undefined, 'Found 5.'], prompt);
+  expect((await stack.answer(thread, callId, { output: 'Red' })).status).toBe(202);
+  expect((await stack.callBack({ callbackToken }, { output: 'Built' })).status).toBe(202);
+  expect((await stack.settled(thread)).map(({ response }) => response)).toEqual([
+    'Found 500.',
+    'Found 5.',
+    null,
+  ]);
+  const request = JSON.stringify(stack.world.requestsFor(prompt));
+  expect([request.includes(photo.data), request.includes('Order 500')]).toEqual([true, false]);
+}
+
 test.each(versions)(
   'a log and a database written by %s open, verify, and go on from an open gate',
   (version) => {
@@ -42,6 +59,7 @@ test.each(versions)(
       history,
       missions = [],
       customers,
+      chat,
     } = JSON.parse(read('expected.json'));
     const config = { tools: { pay: { approval: true }, refund: { approvers: ['supervisor'] } } };
 
@@ -59,6 +77,9 @@ test.each(versions)(
         expect((await stack.http('GET', `/api/chat/history?thread_id=${erased}`)).status).toBe(404);
         expect((await stack.ok('GET', '/api/missions')).items).toMatchObject(missions);
         expect(await json(stack, ['verify'])).toMatchObject({ ok: true });
+        expect((await stack.ok('GET', '/api/conversations?q=report+ORDER')).items).toMatchObject([
+          { id: thread },
+        ]);
         const [{ output_ref }] = await stack.sql(
           "SELECT output_ref FROM tool_executions WHERE tool_name = 'report'",
         );
@@ -72,6 +93,7 @@ test.each(versions)(
         expect((await stack.settled(thread)).at(-1).response).toBe('Paid.');
         expect(stack.world.runsIn(thread)).toMatchObject([{ name: 'pay', args: { order: 7 } }]);
         if (customers) await expectCustomers(stack, customers);
+        if (chat) await expectChat(stack, chat);
       },
     );
   },

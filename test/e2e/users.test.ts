@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import Ajv from 'ajv';
+import { attachment } from '../support/files';
 import { clientOf, collect, isDone, newUser, openStream } from '../support/sse';
 import { useStack } from '../support/stack';
 import { until } from '../support/until';
@@ -8,7 +9,12 @@ import { call } from '../support/world';
 const PAGE = 'https://chat.example.com';
 const stack = useStack({
   config: {
-    tools: { secret_tool: {}, refund: { approval: true } },
+    tools: {
+      secret_tool: {},
+      refund: { approval: true },
+      ask: { wait: 'client' },
+      job: { wait: 'callback' },
+    },
     agents: { default: { members: ['clerk'] }, clerk: {} },
   },
   env: { THREADLOG_CORS_ORIGINS: `${PAGE}, http://localhost:5173`, THREADLOG_LOG_LEVEL: 'debug' },
@@ -46,6 +52,28 @@ describe('every route in the OpenAPI document', () => {
     'GET /api/messages/{id}/steps': ({ execution }) => ({ id: execution.message_id }),
     'GET /api/tool-executions/{id}': ({ execution }) => ({ id: execution.id }),
     'GET /api/ai-sdk/chat/{id}/stream': () => ({ id: 'chat', other: 204 }),
+    'GET /api/ai-sdk/chat/{id}/messages': () => ({ id: 'chat', other: 200, hasOwnersData: true }),
+    'GET /api/conversations': () => ({ query: 'q=secret', other: 200, hasOwnersData: true }),
+    'GET /api/conversations/{id}/files/{fileId}': ({ waiting }) => ({ ...waiting, hasOwnersData: true }),
+    'PATCH /api/conversations/{id}': ({ thread }) => ({ id: thread, body: { title: 'A secret title' } }),
+    'PUT /api/conversations/{id}/turns/{turnId}/feedback': ({ waiting }) => ({
+      ...waiting,
+      body: { score: 1, comment: 'Good' },
+    }),
+    'POST /api/conversations/{id}/calls/{callId}/result': ({ waiting }) => ({
+      ...waiting,
+      body: { output: { colour: 'red' } },
+    }),
+    'POST /api/callbacks/{token}': ({ waiting }) => ({
+      ...waiting,
+      body: { output: 'Built' },
+      other: 202,
+      isPublic: true,
+    }),
+    'POST /api/ag-ui': () => ({
+      body: { threadId: 't', runId: 'r', messages: [{ id: 'm', role: 'user', content: hello() }] },
+      other: 200,
+    }),
     'GET /api/missions': () => ({ other: 200, hasOwnersData: true }),
     'GET /api/missions/{id}': ({ mission }) => ({ id: mission }),
     'POST /api/missions': () => ({ body: { name: 'Daily', goal: hello() }, other: 201 }),
@@ -84,12 +112,12 @@ describe('every route in the OpenAPI document', () => {
   /** A stream that never ends is read up to a turn's end. */
   async function request(route, token, extraQuery) {
     const [method, template] = route.split(' ');
-    const { id, query, body } = ROUTES[route](data);
+    const { query, body, ...params } = ROUTES[route](data);
     const headers = {
       ...(token && { authorization: `Bearer ${token}` }),
       ...(body && { 'content-type': 'application/json' }),
     };
-    const url = `${stack.gateway.url}${template.replace('{id}', id)}?${[query, extraQuery].filter(Boolean).join('&')}`;
+    const url = `${stack.gateway.url}${template.replace(/{(\w+)}/g, (_, name) => params[name])}?${[query, extraQuery].filter(Boolean).join('&')}`;
     const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
     const isEndless = method === 'GET' && template.endsWith('/events');
     let text = '';
@@ -119,6 +147,14 @@ describe('every route in the OpenAPI document', () => {
     }
     data.gate = (await stack.openGates(data.thread))[0].request_id;
     [data.execution] = (await owner.client.executions({ threadId: data.thread })).items;
+    const ask = call('ask');
+    const attachments = [attachment('a.txt', 'text/plain', 'A secret file.')];
+    const { thread: id, turnId } = await stack
+      .as({ token: owner.token })
+      .send([[ask, call('job')], 'Done.'], { attachments });
+    await stack.waitingCalls(id, 2);
+    const fileId = (await stack.history(id)).turns[0].files[0].id;
+    data.waiting = { id, turnId, fileId, callId: ask.id, token: stack.world.runsIn(id)[0].callbackToken };
     data.mission = (
       await stack.ok('POST', '/api/missions', { name: 'A secret mission', goal: hello() }, owner)
     ).id;
@@ -130,7 +166,7 @@ describe('every route in the OpenAPI document', () => {
   });
 
   test('answers 401 with no token or a wrong one, and to a query token unless it is an event stream', async () => {
-    for (const route of routes) {
+    for (const route of routes.filter((named) => !ROUTES[named](data).isPublic)) {
       const statuses = [
         await request(route),
         await request(route, `${owner.token}x`),

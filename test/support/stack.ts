@@ -164,6 +164,28 @@ export class Stack {
     return this.http('POST', '/api/chat/gate/resolve', { request_id, resolution, ...fields });
   }
 
+  /** The calls that wait for a result, as the state route has them, once there are so many. */
+  waitingCalls(thread, count = 1) {
+    return until(async () => {
+      const { turns } = await this.ok('GET', `/api/conversations/${thread}/state`);
+      const calls = turns.flatMap(({ executions }) => executions.filter(({ wait }) => wait));
+      return calls.length === count && calls;
+    });
+  }
+
+  answer(thread, callId, result) {
+    return this.http(
+      'POST',
+      `/api/conversations/${thread}/calls/${encodeURIComponent(callId)}/result`,
+      result,
+    );
+  }
+
+  /** As the job that a run of a tool started. */
+  callBack({ callbackToken }, result) {
+    return this.http('POST', `/api/callbacks/${callbackToken}`, result, { token: null, headers: {} });
+  }
+
   async events(thread, type) {
     return (await this.log.read(thread))
       .map(({ event }) => event)

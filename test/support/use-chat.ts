@@ -1,8 +1,13 @@
-import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
+import {
+  AbstractChat,
+  DefaultChatTransport,
+  lastAssistantMessageIsCompleteWithApprovalResponses,
+  lastAssistantMessageIsCompleteWithToolCalls,
+} from 'ai';
 import { TOKEN } from './stack';
 
 /** What `useChat` makes, with plain state in place of React's. */
-export function chatOn(gateway, id, { token = TOKEN, messages = [], body } = {}) {
+export function chatOn(gateway, id, { token = TOKEN, messages = [], body, ...options } = {}) {
   const state = {
     status: 'ready',
     messages,
@@ -18,7 +23,10 @@ export function chatOn(gateway, id, { token = TOKEN, messages = [], body } = {})
     id,
     state,
     transport,
-    sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses,
+    sendAutomaticallyWhen: (chat) =>
+      lastAssistantMessageIsCompleteWithApprovalResponses(chat) ||
+      lastAssistantMessageIsCompleteWithToolCalls(chat),
+    ...options,
   });
 }
 

@@ -48,7 +48,7 @@ export class World {
   }
 
   requestsFor(prompt) {
-    return this.modelRequests.filter(({ messages }) => messages.findLast(isUser).content === prompt);
+    return this.modelRequests.filter(({ messages }) => promptOf(messages.findLast(isUser)) === prompt);
   }
 
   runsIn(conversationId) {
@@ -67,7 +67,7 @@ export class World {
     }
     const start = body.messages.findLastIndex(isUser);
     const index = body.messages.slice(start).filter(({ role }) => role === 'assistant').length;
-    const { content } = body.messages[start];
+    const content = promptOf(body.messages[start]);
     const script = content.endsWith('Write the summary.') ? ['A summary.'] : this.scripts.get(content);
     const scripted = typeof script === 'function' ? script : script[index];
     const step = typeof scripted === 'function' ? await scripted(body, response) : scripted;
@@ -86,7 +86,14 @@ export class World {
   }
 }
 
-const isUser = ({ role }) => role === 'user';
+/** What was typed, without the files before it. */
+function promptOf({ content }) {
+  const text = typeof content === 'string' ? content : (content.at(-1).text ?? '');
+  return text.split('[End of the file]\n\n').at(-1);
+}
+
+const isUser = (message) =>
+  message.role === 'user' && !promptOf(message).startsWith('[These images are from');
 
 async function streamStep(step, response) {
   const {
@@ -117,7 +124,7 @@ async function streamStep(step, response) {
 export function configSource(worldUrl, { tools = {}, agents = { default: {} }, extra = '', ...engine }) {
   return `
     const world = ${JSON.stringify(worldUrl)};
-    const tool = (name, { ignoresSignal, ...options }) => ({
+    const tool = (name, { ignoresSignal, ...options }) => options.wait === 'client' ? options : ({
       description: 'The ' + name + ' tool',
       ...options,
       async execute(args, { signal, ...context }) {

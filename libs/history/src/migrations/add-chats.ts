@@ -34,9 +34,10 @@ export class AddChats implements MigrationInterface {
     )) as [{ whole: boolean }];
     if (whole) {
       await fillSearch(runner);
-      await runner.query(
-        'CREATE INDEX idx_conversations_user_activity ON conversations (user_id, last_activity)',
-      );
+      await runner.query(`
+        CREATE INDEX idx_conversations_user_activity ON conversations (user_id, last_activity);
+        CREATE INDEX idx_turns_edits ON turns (conversation_id) WHERE replaces IS NOT NULL;
+      `);
     }
     // Every search reads through an index's pending list, so that is kept short.
     await runner.query(`

@@ -1,0 +1,81 @@
+import { join } from 'node:path';
+import { CliProcess, ROOT } from '../support/cli';
+import { png } from '../support/files';
+import { until } from '../support/until';
+import { button, describeInBrowser, expectAccessible, expectTexts, launchBrowser, say } from './browser';
+
+describeInBrowser('examples/support-desk', () => {
+  let desk, browser, url;
+  const faults = [];
+  beforeAll(async () => {
+    desk = new CliProcess([], { script: join(ROOT, 'examples/support-desk/start.mjs') });
+    browser = await launchBrowser();
+    await until(() => desk.stdout.includes('The desk is at') || desk.child.exitCode !== null, 150_000);
+    url = /http:[\d./:]+\d/.exec(desk.stdout)?.[0];
+    if (!url) throw new Error(desk.stderr);
+  }, 180_000);
+  afterAll(() => Promise.all([browser?.close(), desk.kill('SIGINT')]));
+
+  async function signIn(user) {
+    const page = await browser.newPage();
+    page.on('pageerror', (error) => faults.push(error.message));
+    await page.goto(url);
+    await button(page, `Sign in as the ${user}`).click();
+    return page;
+  }
+
+  async function killEngine() {
+    const pids = () => [...desk.stdout.matchAll(/engine is process (\d+)/g)].map(([, pid]) => Number(pid));
+    const before = pids();
+    process.kill(before.at(-1), 'SIGKILL');
+    await until(() => pids().length > before.length);
+  }
+
+  /** Until the new engine is up, the page says that there is none, and its user clicks again. */
+  const clickUntilGone = (target) =>
+    until(async () => (await target.count()) === 0 || void (await target.click({ timeout: 2000 })));
+
+  test('a question, a photo, an approval and a job get through reloads and the death of the engine', async () => {
+    const [customer, supervisor] = [await signIn('customer'), await signIn('supervisor')];
+    const lines = customer.locator('article p');
+    const photo = png();
+    await customer
+      .getByLabel('Photo')
+      .setInputFiles({ name: 'vase.png', mimeType: 'image/png', buffer: photo });
+    await say(customer, 'My <b>vase</b> arrived broken.');
+    const shown = ['My <b>vase</b> arrived broken.', `Thank you for the photo (${photo.length} bytes).`];
+    const question = customer.getByLabel('Which order is it from?');
+    await question.waitFor();
+
+    const resumed = customer.waitForEvent('requestfinished', (request) => request.url().endsWith('/stream'));
+    await customer.reload();
+    await resumed;
+    await expectTexts(lines, shown);
+    expect(await customer.getByAltText('vase.png').evaluate((image) => image.naturalWidth)).toBe(1);
+    await expectAccessible(customer);
+    await question.fill('ZX-4471');
+    await button(customer, 'Answer').click();
+    shown.push('Which order is it from? ZX-4471', 'I will ask for a refund.');
+    await expectTexts(lines, [...shown, 'Refund: under way', 'Waiting for a supervisor']);
+
+    await killEngine();
+    await customer.reload();
+    await expectTexts(lines, [...shown, 'Refund: under way', 'Waiting for a supervisor']);
+    await supervisor.getByText('customer: refund {"order":"ZX-4471","usd":80}').waitFor();
+    await clickUntilGone(button(supervisor, 'Approve'));
+    shown.push('Refund: done', 'It is refunded. I am booking a pickup.');
+    await expectTexts(lines, [...shown, 'Pickup: under way']);
+
+    await button(supervisor, 'Book the courier').waitFor();
+    await killEngine();
+    await clickUntilGone(button(supervisor, 'Book the courier'));
+    shown.push('Pickup: done', 'All done. A courier will collect order ZX-4471 tomorrow.');
+    await expectTexts(lines, shown);
+    await customer.reload();
+    await expectTexts(lines, shown);
+    await expectTexts(supervisor.getByLabel('Refunds paid').getByRole('listitem'), [
+      '$80 to customer for ZX-4471',
+    ]);
+    expect([faults, await customer.getByRole('alert').count()]).toEqual([[], 0]);
+  }, 180_000);
+});
