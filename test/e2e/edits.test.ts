@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { json } from '../support/operations';
-import { clientOf, collect, isDone, openStream } from '../support/sse';
+import { clientOf, collect, openStream } from '../support/sse';
 import { useStack } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
@@ -190,10 +190,10 @@ describe('stop with turn_id', () => {
     const turns = await queuer.settled(thread);
     expect(turns.map(({ response }) => response)).toEqual(['A long answer.', 'Kept.', null, 'Last.']);
     expect(shownTo(last)).toEqual([prompt, 'A long answer.', kept.prompt, 'Kept.', last.prompt]);
-    const frames = (await stream.upTo(isDone)).flatMap(({ data }) => data ?? []);
+    const frames = (await stream.upTo(({ type, content }) => type === 'response' && content === 'Last.')).map(({ data }) => data);
     stream.close();
     expect(frames.flatMap(({ type, content }) => (type === 'stream_chunk' ? content : [])).join('')).toBe(
-      'A long answer.',
+      'A long answer.Kept.Last.',
     );
     expect(frames.map(({ message }) => message)).not.toContain('Interrupted');
     expect(await json(stack, ['verify'])).toMatchObject({ ok: true });

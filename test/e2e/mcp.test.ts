@@ -121,7 +121,7 @@ test.each(['stdio', 'http'])(
       SUM,
       expect.stringContaining('Invalid resourceId'),
       expect.stringContaining("do not fit the tool's schema"),
-      expect.stringContaining('[image/png content, not kept]'),
+      expect.stringContaining('[image/png content, kept as image 1]'),
     ]);
   },
 );

@@ -51,7 +51,7 @@ describe('a client call', () => {
     await stack.settled(thread);
     expect(resultSeen(sent)).toBe('{"colour":"red"}');
     expect(await stack.storedCalls(thread)).toMatchObject([[{ tool_call_id: callId, name: 'ask' }]]);
-    const frames = (await stream.upTo(isDone)).flatMap(({ data }) => data ?? []);
+    const frames = (await stream.upTo(isDone)).map(({ data }) => data);
     stream.close();
     expect(frames.filter(({ type }) => type === 'tool_waiting')).toMatchObject([
       { call_id: callId, wait: 'client', arguments: { topic: 'colour' } },
