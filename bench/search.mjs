@@ -1,6 +1,6 @@
 // Times GET /api/conversations?q= through a gateway, on tables of several sizes.
-//   node bench/search.mjs [--rows 100000,1000000] [--users 100]
-// A row is one message. Without --users, the users grow with the table, and each has 1,000 messages.
+//   node bench/search.mjs [--rows 100000,1000000]
+// A row is one message. One user has a tenth of them, and each of the others 900.
 // The rows are written straight to the tables, in the projector's form and through its indexes.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -13,7 +13,7 @@ import { provideServers } from '../dist/libs/local-servers/src/index.js';
 import { withServices } from '../scripts/with-services.mjs';
 
 const { values } = parseArgs({
-  options: { rows: { type: 'string', default: '100000,1000000' }, users: { type: 'string' } },
+  options: { rows: { type: 'string', default: '100000,1000000' } },
 });
 const sizes = values.rows.split(',').map(Number);
 const MESSAGES_EACH = 10;
@@ -34,7 +34,14 @@ const vocabulary = Array.from({ length: VOCABULARY }, (_, rank) =>
 const anyWord = () => vocabulary[Math.floor(VOCABULARY ** random()) - 1];
 const orderOf = (conversation) => `ZX-${1_000_000 + ((conversation * 7919) % 9_000_000)}`;
 const userOf = (conversation) =>
-  `user-${values.users ? conversation % Number(values.users) : Math.floor(conversation / CONVERSATIONS_PER_USER)}`;
+  conversation % 10 === 0 ? 'heavy' : `user-${Math.floor(conversation / CONVERSATIONS_PER_USER)}`;
+
+/** By scope, a conversation in it. */
+const SCOPES = {
+  'a user': (conversations) => below(conversations / 10) * 10 + 1 + below(9),
+  'the heavy user': (conversations) => below(conversations / 10) * 10,
+  'all users': below,
+};
 
 async function fill(db, from, until) {
   const insert = (table, rows) =>
@@ -92,16 +99,16 @@ const KINDS = {
   'no match': () => `${anyWord()}0`,
 };
 
-async function measure(get, conversations, isOneUsers) {
+async function measure(get, conversations, scope) {
   const times = Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, []]));
-  // The first tenth only warms the gateway up.
-  for (let round = -QUERIES / 10; round < QUERIES; round++) {
+  // The first half only warms the gateway up.
+  for (let round = -QUERIES; round < QUERIES; round++) {
     for (const [kind, queryFor] of Object.entries(KINDS)) {
-      const number = below(conversations);
+      const number = SCOPES[scope](conversations);
       const query = new URLSearchParams({
         q: queryFor(number),
         limit: PAGE,
-        ...(isOneUsers && { user: userOf(number) }),
+        ...(scope !== 'all users' && { user: userOf(number) }),
       });
       const began = performance.now();
       const { items } = await (await get(`/api/conversations?${query}`)).json();
@@ -133,8 +140,8 @@ try {
             "SELECT count(*)::int AS rows, (pg_total_relation_size('search_texts') / 1e6)::int AS mb FROM search_texts",
           )
         ).rows;
-        for (const scope of ['one user', 'all users']) {
-          for (const [kind, ms] of await measure(get, size / MESSAGES_EACH, scope === 'one user')) {
+        for (const scope of Object.keys(SCOPES)) {
+          for (const [kind, ms] of await measure(get, size / MESSAGES_EACH, scope)) {
             if (index === 0) atSmallest.set(scope + kind, ms);
             const times_smallest = Number((ms / atSmallest.get(scope + kind)).toFixed(2));
             console.log(

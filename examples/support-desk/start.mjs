@@ -57,8 +57,8 @@ const dir = mkdtempSync(join(tmpdir(), 'threadlog-desk-'));
 const pageDir = join(dir, 'page');
 let [servers, shop, services] = [undefined, undefined, []];
 try {
-  const output = { outDir: pageDir, emptyOutDir: true, chunkSizeWarningLimit: 1000 };
-  await build({ root: join(here, 'page'), configFile: false, logLevel: 'warn', build: output });
+  const output = { outDir: pageDir, emptyOutDir: true };
+  await build({ root: join(here, 'page'), configFile: false, logLevel: 'error', build: output });
   servers = await provideServers({ dataDir: join(dir, 'data'), env: {}, report: console.log });
   const ports = { projector: await freePort(), engine: await freePort(), gateway: await freePort() };
   const settings = {

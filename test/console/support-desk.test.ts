@@ -47,14 +47,20 @@ describeInBrowser('examples/support-desk', () => {
     const question = customer.getByLabel('Which order is it from?');
     await question.waitFor();
 
-    const resumed = customer.waitForEvent('requestfinished', (request) => request.url().endsWith('/stream'));
+    const resumed = customer.waitForResponse((response) => response.url().endsWith('/stream'));
     await customer.reload();
     await resumed;
     await expectTexts(lines, shown);
     expect(await customer.getByAltText('vase.png').evaluate((image) => image.naturalWidth)).toBe(1);
     await expectAccessible(customer);
-    await question.fill('ZX-4471');
-    await button(customer, 'Answer').click();
+    // The resumed stream draws the question anew, which empties its field.
+    await until(async () => {
+      await question.fill('ZX-4471', { timeout: 2000 }).then(
+        () => question.press('Enter'),
+        () => {},
+      );
+      return (await customer.getByText('I will ask for a refund.').count()) > 0;
+    });
     shown.push('Which order is it from? ZX-4471', 'I will ask for a refund.');
     await expectTexts(lines, [...shown, 'Refund: under way', 'Waiting for a supervisor']);
 

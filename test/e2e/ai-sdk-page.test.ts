@@ -1,5 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { validateUIMessages } from 'ai';
+import { positionOf } from '@threadlog/event-log';
 import { deriveId } from '@threadlog/events';
 import { dataUrl, png } from '../support/files';
 import { useStack } from '../support/stack';
@@ -258,6 +259,34 @@ describe('editing', () => {
     expect(lastSeen()).toEqual(textsOf(messages).slice(0, 1));
   });
 
+  test('reaches turns that were imported from v1', async () => {
+    const thread = await stack.newThread();
+    const calls = JSON.stringify([{ name: 'search', result_preview: 'Found' }]);
+    const rows = [
+      ['user', 'Old 1'],
+      ['tool_calls', calls],
+      ['assistant', 'Reply 1'],
+      ['user', 'Old 2'],
+      ['assistant', 'Reply 2'],
+    ];
+    for (const [index, [role, content]] of rows.entries()) {
+      const data = { id: randomUUID(), role, content, created_at: `2020-01-01T00:00:00.00000${index}Z` };
+      const after = positionOf(await stack.log.head(thread));
+      await stack.log.append({
+        conversationId: thread,
+        userId: 'admin',
+        after,
+        draft: { type: 'V1RowImported', data },
+        source: 'import',
+      });
+    }
+    const chat = await reloaded({ id: thread });
+    expect(outline({ lastMessage: chat.messages[1] })).toContain('tool-search output-available');
+    await say(chat, ['Edited.'], { prompt: 'New 2', messageId: chat.messages[2].id });
+    expect(lastSeen()).toEqual(['Old 1', 'Reply 1', 'New 2']);
+    await expectStoredAsLive(chat);
+  });
+
   test('is not what a request that is merely repeated does', async () => {
     const chat = await newChat();
     await say(chat, [[call('pay')], 'Paid.']);
@@ -284,6 +313,11 @@ describe('editing', () => {
       [undefined, undefined, 1, true],
     );
   });
+});
+
+test('a request that is large with values and not with files is refused before it is parsed', async () => {
+  const answer = await stack.http('POST', '/api/ai-sdk/chat', `[${'[],'.repeat(5_000_000)}[]]`);
+  expect(answer).toMatchObject({ status: 413, body: expect.stringContaining('a million values') });
 });
 
 describe('a message that is typed', () => {

@@ -8,7 +8,13 @@ import { call } from '../support/world';
 
 const stack = useStack({
   config: {
-    tools: { pay: {}, slow: {}, refund: { approval: true }, ask: { wait: 'client' } },
+    tools: {
+      pay: {},
+      slow: {},
+      refund: { approval: true },
+      wire: { approvers: ['supervisor'] },
+      ask: { wait: 'client' },
+    },
     agents: { default: { members: ['clerk'] }, clerk: {}, terse: { compact: true, maxContextMessages: 6 } },
   },
   env: { THREADLOG_RATE_LIMIT: '0' },
@@ -98,6 +104,15 @@ describe('an edit', () => {
     expect(shownTo(turns[4])[0]).toContain('A summary.');
     const edit = await stack.play(['Noted.'], { thread, agent: 'terse', replaces: turns[1].turnId });
     expect(shownTo(edit)).toEqual([turns[0].prompt, 'Noted.', edit.prompt]);
+  });
+
+  test('is all that an approver is shown of the request', async () => {
+    const ada = stack.actingFor('ada');
+    const { thread, prompt } = await ada.play(['Hello.']);
+    const first = await ada.play(['How?'], { thread });
+    const edit = await ada.send([[call('wire')]], { thread, replaces: first.turnId });
+    const [{ messages }] = await stack.actingFor('sam', { roles: 'supervisor' }).openGates(thread);
+    expect(messages.map(({ content }) => content)).toEqual([prompt, 'Hello.', edit.prompt]);
   });
 
   test('must name a message of its conversation, and is one message when it is repeated', async () => {
@@ -190,7 +205,9 @@ describe('stop with turn_id', () => {
     const turns = await queuer.settled(thread);
     expect(turns.map(({ response }) => response)).toEqual(['A long answer.', 'Kept.', null, 'Last.']);
     expect(shownTo(last)).toEqual([prompt, 'A long answer.', kept.prompt, 'Kept.', last.prompt]);
-    const frames = (await stream.upTo(({ type, content }) => type === 'response' && content === 'Last.')).map(({ data }) => data);
+    const frames = (await stream.upTo(({ type, content }) => type === 'response' && content === 'Last.')).map(
+      ({ data }) => data,
+    );
     stream.close();
     expect(frames.flatMap(({ type, content }) => (type === 'stream_chunk' ? content : [])).join('')).toBe(
       'A long answer.Kept.Last.',

@@ -143,6 +143,23 @@ test.each([
   expect((await stack.play(['Fine.'], { thread })).turn.response).toBe('Fine.');
 });
 
+test('a send to an agent that is forbidden, or with no engine, leaves no file behind', async () => {
+  const ada = stack.actingFor('ada');
+  const thread = await ada.newThread();
+  const send = (agent) =>
+    ada.http('POST', '/api/chat/send', {
+      thread_id: thread,
+      content: 'Look.',
+      agent,
+      images: [image(png())],
+    });
+  const forbidden = await send('small');
+  await stack.engine.kill('SIGTERM');
+  const unheard = await send('default');
+  await stack.run('engine');
+  expect([forbidden.status, unheard.status, await bodiesOf(thread)]).toEqual([403, 503, 0]);
+});
+
 test('a send that is repeated keeps one copy, and its key is not good for other files', async () => {
   const [thread, photo, content] = [await stack.newThread(), png(), stack.world.script(['Seen.'])];
   const send = async (bytes) => {

@@ -117,6 +117,15 @@ describe('search', () => {
     }
   });
 
+  test('finds an old conversation whose words are each in very many others', async () => {
+    const user = stack.as(await stack.user('talker'));
+    const { thread: old } = await user.play(['Alpha and omega.']);
+    for (const word of ['Alpha', 'Omega']) {
+      for (let index = 0; index < 6; index++) await user.play([`${word}.`.repeat(15_000)]);
+    }
+    expect(await found(user, { q: 'alpha omega', limit: 1 })).toEqual([old]);
+  });
+
   test.each([`q=${'x'.repeat(201)}`, 'q=a&q=b', 'cursor=nonsense', 'limit=0', 'user=%00'])(
     'refuses %.20s',
     async (query) => {

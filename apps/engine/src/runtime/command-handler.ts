@@ -47,6 +47,7 @@ export class CommandHandler {
         message.type === 'Stored' ? (JSON.parse(await this.log.bodies.get(message.ref)) as Command) : message;
       const namesAgent = command.type === 'SendMessage' || command.type === 'CheckAgent';
       const refusal = namesAgent && (await this.access.refusal(command.caller, command.agent));
+      if (refusal && command.type === 'SendMessage') await this.log.bodies.eraseUnused(command);
       if (refusal) return refusal;
       return await this.journals.use(command.conversationId, (journal) => this.apply(journal, command));
     } catch (error) {

@@ -23,6 +23,9 @@ const REPLY_TIMEOUT_MS = 1500;
 /** Enough to outlast a leader election, and to get past a frozen engine to a live one. */
 const TRIES = 7;
 
+/** No engine got the command. */
+class NoEngineError extends ServiceUnavailableException {}
+
 /** Passes over the refusal of an answer to something that has closed in another way. */
 export function unlessConflict(error: unknown): void {
   if (!(error instanceof HttpException && error.getStatus() === 409)) throw error;
@@ -49,9 +52,14 @@ export class Engines implements OnModuleDestroy {
   /** A refusal is thrown as its HTTP error. */
   async send(command: Command): Promise<Done> {
     const json = JSON.stringify(command);
-    const reply = await (Buffer.byteLength(json) > this.log.maxMessageBytes
-      ? this.askAsBody(command, json)
-      : this.ask<CommandReply>(command));
+    const isLarge = Buffer.byteLength(json) > this.log.maxMessageBytes;
+    const asking = isLarge ? this.askAsBody(command, json) : this.ask<CommandReply>(command);
+    const reply = await asking.catch(async (error: unknown) => {
+      // Each retry during an outage would otherwise leave another copy of a message's files.
+      if (error instanceof NoEngineError && command.type === 'SendMessage')
+        await this.log.bodies.eraseUnused(command);
+      throw error;
+    });
     if ('refused' in reply) throw new HttpException(reply.message, STATUS_OF_REFUSAL[reply.refused]);
     return reply;
   }
@@ -92,11 +100,10 @@ export class Engines implements OnModuleDestroy {
         );
       } catch (error) {
         if (error instanceof TimeoutError && tries < TRIES) continue;
-        const isUnsure = error instanceof TimeoutError || tries > 1;
+        if (!(error instanceof TimeoutError) && tries === 1)
+          throw new NoEngineError('No engine is available.');
         throw new ServiceUnavailableException(
-          isUnsure
-            ? 'No engine answered in time. The request may still take effect; repeat a send with the same Idempotency-Key.'
-            : 'No engine is available.',
+          'No engine answered in time. The request may still take effect; repeat a send with the same Idempotency-Key.',
         );
       }
     }

@@ -1,4 +1,4 @@
-import { BadRequestException } from '@nestjs/common';
+import { BadRequestException, PayloadTooLargeException } from '@nestjs/common';
 import type { FastifyInstance } from 'fastify';
 import { parse, stringify } from 'lossless-json';
 import { firstInexactNumber } from '@threadlog/exact-numbers';
@@ -8,7 +8,7 @@ import { isObject, isTooDeep, JSON_LIMITS } from '@threadlog/turn';
 export const BODY_LIMIT_BYTES = 14 * 1024 * 1024;
 
 /** These clients send the whole chat each time, with every file that is in it. */
-const WHOLE_CHAT = { routes: ['/api/ai-sdk/chat', '/api/ag-ui'], bytes: 64 * 1024 * 1024 };
+const WHOLE_CHAT = { routes: ['/api/ai-sdk/chat', '/api/ag-ui'], bytes: 64 * 1024 * 1024, values: 1_000_000 };
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -30,6 +30,10 @@ export function acceptJsonOnly(fastify: FastifyInstance): void {
 }
 
 function readJson(bytes: Buffer): unknown {
+  if (bytes.length > BODY_LIMIT_BYTES && hasTooManyValues(bytes))
+    throw new PayloadTooLargeException(
+      'A body over 14 MiB may have at most a million values. Send only the last messages.',
+    );
   let text: string;
   let body: unknown;
   try {
@@ -40,23 +44,30 @@ function readJson(bytes: Buffer): unknown {
   }
   if (isTooDeep(body))
     throw new BadRequestException(`The body nests deeper than ${JSON_LIMITS.depth} levels.`);
-  // A result is stored as text, so it can keep the digits that parsing would round.
-  if (
-    isObject(body) &&
-    'output' in body &&
-    typeof body.output !== 'string' &&
-    firstInexactNumber(text) !== undefined
-  )
-    return {
-      ...body,
-      output: stringify(
-        (parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) as typeof body).output,
-      ),
-    };
-  // An approver's edit is checked here, because only the text still shows its numbers as they were written.
-  const number = isObject(body) && isObject(body.arguments) ? firstInexactNumber(text) : undefined;
+  if (!isObject(body)) return body;
+  // Only the text still shows numbers as they were written.
+  const hasValueOutput = body.output !== undefined && body.output !== null && typeof body.output !== 'string';
+  const number = isObject(body.arguments) || hasValueOutput ? firstInexactNumber(text) : undefined;
   if (number === undefined) return body;
+  if (!isObject(body.arguments)) return { ...body, output: exactOutput(text) };
   throw new BadRequestException(
     `arguments has the number ${number}, which cannot reach the tool exactly. Quote it as a string.`,
   );
+}
+
+/** A result is stored as text, so it can keep the digits that parsing would round. */
+function exactOutput(text: string): string | undefined {
+  const { output } = parse(text, null, { onDuplicateKey: ({ newValue }) => newValue }) as { output: unknown };
+  return stringify(output);
+}
+
+/** Parsing takes memory for each value, so the room for files must not be filled with anything else. */
+function hasTooManyValues(bytes: Buffer): boolean {
+  let values = 0;
+  for (const mark of ',[{') {
+    const code = mark.charCodeAt(0);
+    for (let at = bytes.indexOf(code); at >= 0; at = bytes.indexOf(code, at + 1))
+      if (++values > WHOLE_CHAT.values) return true;
+  }
+  return false;
 }

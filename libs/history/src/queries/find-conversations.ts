@@ -17,8 +17,12 @@ export interface ConversationSearch {
 
 export type FoundConversation = ConversationSummary & Pick<HeadRow, 'tenant' | 'hidden'>;
 
-/** So many of the newest conversations are read through before the index is asked, for each one that is wanted. */
+/** For each result that is wanted, so many of the newest conversations are read through at first. */
 const READ_PER_RESULT = 5;
+/** Reading through a conversation costs about as much as this many matches in the index. */
+const MATCHES_PER_READ = 4;
+const GROWTH = 4;
+const TERMS_LOOKED_UP = 3;
 
 // As in the indexes.
 const WORDS = "array_to_tsvector(string_to_array(words, ' '))";
@@ -36,8 +40,9 @@ const HAS_EVERY_TERM = `NOT EXISTS (SELECT FROM unnest($8::text[]) term WHERE NO
 const FIRST_PAGE = { time: 'infinity', id: 'ffffffff-ffff-ffff-ffff-ffffffffffff' };
 
 /**
- * Most recently active first. The index finds a rare word at once, but must list every use of a common one, and
- * a common one soon fills the page from the newest conversations. So those are tried first. Run it in one snapshot.
+ * Most recently active first. The index finds a rare word at once, but lists every use of a common one, which soon
+ * fills the page from the newest conversations. Nothing says beforehand which a word is, so both ways are tried in
+ * turn, each time with more effort. Run it in one snapshot.
  */
 export async function findConversations(
   db: EntityManager,
@@ -49,27 +54,38 @@ export async function findConversations(
     .split(/\s+/)
     .map(wordsOf)
     .filter((words) => words.length > 0);
-  const newest = (count: string) => `SELECT ${FIELDS} FROM ${IN_SCOPE} ${NEWEST_FIRST} LIMIT ${count}`;
-  const [rarest] = sortBy(terms, [(words) => -likelyRarity(words)]);
-  if (!rarest) return db.query(newest('$7'), scope);
+  if (terms.length === 0)
+    return db.query(`SELECT ${FIELDS} FROM ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $7`, scope);
 
   // Without statistics, or for a common word, the planner would work out the words of every row.
   await db.query('SET LOCAL enable_seqscan = off; SET LOCAL jit = off');
-  const values = [...scope, uniq(terms.map((words) => ` ${words.join(' ')}`))];
-  const recent = await db.query<FoundConversation[]>(
-    `SELECT * FROM (${newest(`$7 * ${READ_PER_RESULT}`)}) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
-    values,
-  );
-  if (recent.length === limit) return recent;
+  const phrases = uniq(terms.map((words) => ` ${words.join(' ')}`));
+  const matching = (candidates: string, bound: number | string[]) =>
+    db.query<FoundConversation[]>(
+      `SELECT * FROM (SELECT ${FIELDS} FROM ${IN_SCOPE} ${candidates}) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
+      [...scope, phrases, bound],
+    );
+  const rarest = sortBy(terms, [(words) => -likelyRarity(words)]).slice(0, TERMS_LOOKED_UP);
+  for (let read = limit * READ_PER_RESULT; ; read *= GROWTH) {
+    const recent = await matching(`${NEWEST_FIRST} LIMIT $9`, read);
+    if (recent.length === limit) return recent;
+    for (const term of rarest) {
+      const ids = await lookUp(db, userId, term, read * MATCHES_PER_READ);
+      if (ids?.length === 0) return [];
+      if (ids) return matching(`AND c.id = ANY($9) ${NEWEST_FIRST} OFFSET 0`, ids);
+    }
+  }
+}
+
+/** The conversations that have a term's words, in whatever order. Undefined if over `most` texts do. */
+async function lookUp(db: EntityManager, userId: string | null, words: string[], most: number) {
   const [indexed, prefix] = userId === null ? [WORDS, ''] : [OWNERS_WORDS, ownerKeyOf(userId)];
-  return db.query(
-    `WITH matches AS MATERIALIZED (SELECT conversation_id FROM search_texts WHERE ${indexed} @@ $9::tsquery)
-     SELECT * FROM (
-       SELECT ${FIELDS} FROM ${IN_SCOPE} AND c.id = ANY (ARRAY(SELECT DISTINCT conversation_id FROM matches))
-       ${NEWEST_FIRST} OFFSET 0
-     ) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
-    [...values, toTsQuery(rarest, prefix)],
+  const [{ texts, ids }] = await db.query<[{ texts: number; ids: string[] | null }]>(
+    `SELECT count(*) AS texts, CASE WHEN count(*) <= $2 THEN array_agg(conversation_id) END AS ids
+     FROM (SELECT conversation_id FROM search_texts WHERE ${indexed} @@ $1::tsquery LIMIT $2 + 1) matches`,
+    [toTsQuery(words, prefix), most],
   );
+  return texts > most ? undefined : uniq(ids ?? []);
 }
 
 /** Ids are rarer than words, and long words than short ones. */

@@ -3,6 +3,7 @@ import type { EntityManager } from 'typeorm';
 import type { GateRow } from '../entities';
 import { findRows, rowsWhere } from './search';
 import type { RowSearch } from './search';
+import { supersededSpans } from './turn-marks';
 
 type GateSearch = Omit<RowSearch<'gates'>, 'where'> & { conversationId?: string };
 
@@ -46,6 +47,9 @@ async function gateBackgrounds(db: EntityManager, gateIds: string[]): Promise<Ga
          json_build_object('asked', ${abridged('t.user_input')}, 'answered', ${abridged('reply.content')})
          ORDER BY t.received_version)
        FROM (SELECT * FROM turns WHERE conversation_id = g.conversation_id AND received_version <= waiting.received_version
+             AND reason IS DISTINCT FROM 'withdrawn'
+             AND NOT EXISTS (SELECT FROM (${supersededSpans('g.conversation_id')}) span
+                             WHERE span.since <= turns.received_at AND turns.received_at < span.until)
              ORDER BY received_version DESC LIMIT ${BACKGROUND_TURNS}) t
        LEFT JOIN conversation_messages reply ON reply.id = t.message_id) AS turns
      FROM gates g

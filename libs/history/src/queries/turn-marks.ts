@@ -9,20 +9,16 @@ import { describeFiles } from './files';
 
 /** By when messages were received: from the one that an edit replaces, up to the edit itself. */
 interface Span {
-  from: string;
+  since: string;
   until: string;
 }
 
-/** No row changes at an edit. Which turns are superseded follows from the edits alone. */
-function supersededSpans(db: EntityManager, conversationId: string): Promise<Span[]> {
-  return db.query(
-    `SELECT edit.received_at AS until, coalesce(
-       (SELECT received_at FROM turns WHERE conversation_id = $1 AND id = edit.replaces),
-       (SELECT created_at FROM conversation_messages WHERE conversation_id = $1 AND id = edit.replaces)) AS from
-     FROM turns edit WHERE conversation_id = $1 AND replaces IS NOT NULL`,
-    [conversationId],
-  );
-}
+/** SQL for a conversation's spans. No row changes at an edit: which turns are superseded follows from the edits alone. */
+export const supersededSpans = (conversationId: string) => `
+  SELECT edit.received_at AS until, coalesce(
+    (SELECT received_at FROM turns WHERE conversation_id = edit.conversation_id AND id = edit.replaces),
+    (SELECT created_at FROM conversation_messages WHERE id = edit.replaces)) AS since
+  FROM turns edit WHERE edit.conversation_id = ${conversationId} AND edit.replaces IS NOT NULL`;
 
 export async function withMarks(
   db: EntityManager,
@@ -36,7 +32,7 @@ export async function withMarks(
   });
   const turnIds = [...rows.map(({ id }) => id), ...userRowIds];
   const ratings = await db.findBy(FeedbackRow, { conversation_id, id: Any(turnIds) });
-  const spans = await supersededSpans(db, conversation_id);
+  const spans = await db.query<Span[]>(supersededSpans('$1'), [conversation_id]);
   const rowOf = new Map<string | undefined, TurnRow>(rows.map((row) => [row.user_message_id, row]));
   const ratingOf = new Map<string | undefined, FeedbackRow>(ratings.map((rating) => [rating.id, rating]));
   return turns.map((turn) => {
@@ -47,7 +43,7 @@ export async function withMarks(
     return {
       ...turn,
       finish_reason: row?.state === 'completed' ? cutOf(row.reason) : undefined,
-      superseded: spans.some(({ from, until }) => from <= received && received < until) || undefined,
+      superseded: spans.some(({ since, until }) => since <= received && received < until) || undefined,
       files: describeFiles(conversation_id, row?.files),
       feedback: rating && { score: rating.score, comment: rating.comment ?? undefined },
     };

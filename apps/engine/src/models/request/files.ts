@@ -37,6 +37,7 @@ export const ownMedia = (messages: readonly Message[]) =>
 
 /** The messages with only the files that go to this model, and the bytes of those. */
 export async function withContents({ messages: all, readFile }: ModelRequest, dialect: Dialect) {
+  if (all.every((message) => filesOf(message).length === 0)) return { messages: all };
   const own = ownMedia(all);
   const isTaken = (file: StoredFile) =>
     takesFile(dialect.mediaTypes, file) &&

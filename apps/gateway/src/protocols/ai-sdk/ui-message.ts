@@ -8,13 +8,18 @@ export interface Part {
   [field: string]: unknown;
 }
 
+type Chunk<Type> = Extract<UIMessageChunk, { type: Type }>;
+
 /** The parts that a page makes of a turn's stream, once it has sent its own answers. */
 export class UiParts {
   private readonly ui = new UiChunks();
   private readonly parts: Part[] = [];
-  /** Texts by their ids, and the latest part of each call. */
-  private readonly named = new Map<string, Part>();
-  private readonly gates = new Map<string, { id: string; approved?: boolean; reason?: string }>();
+  private lastStepStart = 0;
+  /** Of texts and data parts, by their ids. */
+  private readonly byId = new Map<string | undefined, Part>();
+  /** The latest part of each call. */
+  private readonly byCall = new Map<string, Part>();
+  private readonly decisions = new Map<string, { id: string; approved: boolean; reason?: string }>();
 
   get hasEnded(): boolean {
     return this.ui.turn.ending !== undefined;
@@ -22,14 +27,10 @@ export class UiParts {
 
   add(event: ThreadlogEvent): void {
     if (event.type === 'GateResolved') {
-      const { call_id, gate_id: id, resolution, reason } = event.data;
-      const isAsked = this.named.get(`call ${call_id}`)?.approval !== undefined;
+      const { call_id, gate_id: id, resolution } = event.data;
       // What an approver wrote was meant for the model and the record.
-      this.gates.set(call_id, {
-        id,
-        approved: resolution.startsWith('approved'),
-        reason: isAsked ? reason : undefined,
-      });
+      const reason = this.byCall.get(call_id)?.approval ? event.data.reason : undefined;
+      this.decisions.set(call_id, { id, approved: resolution.startsWith('approved'), reason });
     }
     for (const chunk of this.ui.next({ event })) this.apply(chunk);
   }
@@ -40,68 +41,58 @@ export class UiParts {
   }
 
   private apply(chunk: UIMessageChunk): void {
-    const change = (key: string, fields: object) => Object.assign(this.named.get(key) ?? {}, fields);
-    const push = (key: string, part: Part) =>
-      this.named.set(key, this.parts[this.parts.push(part) - 1] ?? part);
-    switch (chunk.type) {
-      case 'start-step':
-        return void this.parts.push({ type: 'step-start' });
-      case 'text-start':
-        return void push(chunk.id, { type: 'text', text: '', state: 'done' });
-      case 'reasoning-start':
-        return void push(chunk.id, { type: 'reasoning', id: chunk.id, text: '', state: 'done' });
-      case 'text-delta':
-      case 'reasoning-delta':
-        return void change(chunk.id, { text: String(this.named.get(chunk.id)?.text) + chunk.delta });
-      case 'tool-input-available': {
-        const { toolCallId, toolName, input, providerExecuted } = chunk;
-        const key = `call ${toolCallId}`;
-        const fields = {
-          type: `tool-${toolName}`,
-          toolCallId,
-          state: 'input-available',
-          input,
-          providerExecuted,
-        };
-        const lastStep = this.parts.slice(this.parts.findLastIndex(({ type }) => type === 'step-start'));
-        return void (lastStep.some((part) => part === this.named.get(key))
-          ? change(key, fields)
-          : push(key, fields));
-      }
-      case 'tool-approval-request':
-        return void change(`call ${chunk.toolCallId}`, {
-          state: 'approval-requested',
-          approval: { id: chunk.approvalId },
-        });
-      case 'tool-output-denied':
-        return void change(`call ${chunk.toolCallId}`, { state: 'output-denied' });
-      case 'tool-output-available':
-        return void change(`call ${chunk.toolCallId}`, {
-          state: 'output-available',
-          output: chunk.output,
-          providerExecuted: true,
-        });
-      case 'tool-output-error':
-        return void change(`call ${chunk.toolCallId}`, {
-          state: 'output-error',
-          errorText: chunk.errorText,
-          providerExecuted: true,
-        });
-      default:
-        if (!('data' in chunk)) return;
-        if (this.named.has(`data ${chunk.id}`)) change(`data ${chunk.id}`, chunk);
-        else push(`data ${chunk.id}`, { ...chunk });
-    }
+    if (chunk.type === 'start-step') this.lastStepStart = this.parts.push({ type: 'step-start' });
+    else if (chunk.type === 'text-start') this.open(chunk.id, { type: 'text', text: '', state: 'done' });
+    else if (chunk.type === 'reasoning-start')
+      this.open(chunk.id, { type: 'reasoning', id: chunk.id, text: '', state: 'done' });
+    else if (chunk.type === 'text-delta' || chunk.type === 'reasoning-delta') {
+      const part = this.byId.get(chunk.id);
+      if (part) part.text = String(part.text) + chunk.delta;
+    } else if (chunk.type === 'tool-input-available') this.setInput(chunk);
+    else if ('toolCallId' in chunk)
+      Object.assign(this.byCall.get(chunk.toolCallId) ?? {}, callFieldsOf(chunk));
+    else if ('data' in chunk)
+      Object.assign(this.byId.get(chunk.id) ?? this.open(chunk.id, { type: chunk.type }), chunk);
+  }
+
+  private open(id: string | undefined, part: Part): Part {
+    this.parts.push(part);
+    this.byId.set(id, part);
+    return part;
+  }
+
+  /** As in useChat, only a part of the last step is replaced. */
+  private setInput({ toolCallId, toolName, input, providerExecuted }: Chunk<'tool-input-available'>): void {
+    const part = { type: `tool-${toolName}`, toolCallId, state: 'input-available', input, providerExecuted };
+    const earlier = this.byCall.get(toolCallId);
+    if (earlier && this.parts.includes(earlier, this.lastStepStart)) return void Object.assign(earlier, part);
+    this.parts.push(part);
+    this.byCall.set(toolCallId, part);
   }
 
   /** A valid part has an `approval` that fits its state, or none. */
   private withDecision({ approval, ...part }: Part): Part {
-    const decision = this.gates.get(String(part.toolCallId));
+    const decision = this.decisions.get(String(part.toolCallId));
     if (!decision) return { ...part, approval };
     if (part.state === 'output-denied') return { ...part, approval: { ...decision, approved: false } };
     if (part.state === 'approval-requested') return { ...part, state: 'input-available' };
     const showsGrant = approval !== undefined && decision.approved && part.state !== 'input-available';
     return showsGrant ? { ...part, approval: decision } : part;
+  }
+}
+
+function callFieldsOf(chunk: UIMessageChunk): object {
+  switch (chunk.type) {
+    case 'tool-approval-request':
+      return { state: 'approval-requested', approval: { id: chunk.approvalId } };
+    case 'tool-output-denied':
+      return { state: 'output-denied' };
+    case 'tool-output-available':
+      return { state: 'output-available', output: chunk.output, providerExecuted: true };
+    case 'tool-output-error':
+      return { state: 'output-error', errorText: chunk.errorText, providerExecuted: true };
+    default:
+      return {};
   }
 }
 
