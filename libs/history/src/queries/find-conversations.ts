@@ -19,8 +19,8 @@ export type FoundConversation = ConversationSummary & Pick<HeadRow, 'tenant' | '
 
 /** For each result that is wanted, so many of the newest conversations are read through at first. */
 const READ_PER_RESULT = 5;
-/** Reading through a conversation costs about as much as this many matches in the index. */
-const MATCHES_PER_READ = 4;
+/** And so many matches are taken from the index for each of those, since a match costs far less. */
+const MATCHES_PER_READ = 8;
 const GROWTH = 4;
 const TERMS_LOOKED_UP = 3;
 
@@ -29,11 +29,15 @@ const WORDS = "array_to_tsvector(string_to_array(words, ' '))";
 const OWNERS_WORDS =
   "array_to_tsvector(string_to_array(owner_key || replace(words, ' ', ' ' || owner_key), ' '))";
 
-const IN_SCOPE = `conversations c JOIN conversation_heads h ON h.conversation_id = c.id
+const IN_SCOPE = `JOIN conversation_heads h ON h.conversation_id = c.id
   WHERE ($1::text IS NULL OR c.user_id = $1) AND ($2 OR h.tenant IS NOT DISTINCT FROM $3) AND ($4 OR NOT h.hidden)
   AND c.last_activity <= $5 AND (c.last_activity, c.id) < ($5, $6)`;
 const FIELDS = 'c.*, h.state, h.title, h.turn_count, h.tenant, h.hidden';
 const NEWEST_FIRST = 'ORDER BY c.last_activity DESC, c.id DESC';
+const NEWEST = `conversations c ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $9`;
+// `OFFSET 0` keeps a subquery apart, or the planner would go through all conversations in order to find these few.
+const LISTED = `(SELECT * FROM (SELECT * FROM conversations WHERE id = ANY($9) OFFSET 0) c ${NEWEST_FIRST} OFFSET 0) c
+  ${IN_SCOPE} ${NEWEST_FIRST} OFFSET 0`;
 const HAS_EVERY_TERM = `NOT EXISTS (SELECT FROM unnest($8::text[]) term WHERE NOT EXISTS (
   SELECT FROM search_texts t WHERE t.conversation_id = c.id AND strpos(' ' || t.words, term) > 0 OFFSET 0))`;
 
@@ -55,24 +59,25 @@ export async function findConversations(
     .map(wordsOf)
     .filter((words) => words.length > 0);
   if (terms.length === 0)
-    return db.query(`SELECT ${FIELDS} FROM ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $7`, scope);
+    return db.query(`SELECT ${FIELDS} FROM conversations c ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $7`, scope);
 
-  // Without statistics, or for a common word, the planner would work out the words of every row.
-  await db.query('SET LOCAL enable_seqscan = off; SET LOCAL jit = off');
+  // Each query below reads few rows by an index. On a wrong estimate the planner would read a whole table instead.
+  await db.query(`SET LOCAL enable_seqscan = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_hashjoin = off;
+    SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off`);
   const phrases = uniq(terms.map((words) => ` ${words.join(' ')}`));
   const matching = (candidates: string, bound: number | string[]) =>
     db.query<FoundConversation[]>(
-      `SELECT * FROM (SELECT ${FIELDS} FROM ${IN_SCOPE} ${candidates}) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
+      `SELECT * FROM (SELECT ${FIELDS} FROM ${candidates}) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
       [...scope, phrases, bound],
     );
   const rarest = sortBy(terms, [(words) => -likelyRarity(words)]).slice(0, TERMS_LOOKED_UP);
   for (let read = limit * READ_PER_RESULT; ; read *= GROWTH) {
-    const recent = await matching(`${NEWEST_FIRST} LIMIT $9`, read);
+    const recent = await matching(NEWEST, read);
     if (recent.length === limit) return recent;
     for (const term of rarest) {
       const ids = await lookUp(db, userId, term, read * MATCHES_PER_READ);
       if (ids?.length === 0) return [];
-      if (ids) return matching(`AND c.id = ANY($9) ${NEWEST_FIRST} OFFSET 0`, ids);
+      if (ids) return matching(LISTED, ids);
     }
   }
 }
