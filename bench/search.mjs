@@ -1,6 +1,7 @@
 // Times GET /api/conversations?q= through a gateway, on tables of several sizes.
 //   node bench/search.mjs [--rows 100000,1000000]
 // A row is one message. One user has a tenth of them, and each of the others 900.
+// Each size has its own database and gateway, and their requests take turns, so that all meet the same noise.
 // The rows are written straight to the tables, in the projector's form and through its indexes.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -43,12 +44,12 @@ const SCOPES = {
   'all users': below,
 };
 
-async function fill(db, from, until) {
+async function fill(db, until) {
   const insert = (table, rows) =>
     db.query(`INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1)`, [
       JSON.stringify(rows),
     ]);
-  for (let first = from; first < until; first += 500) {
+  for (let first = 0; first < until; first += 500) {
     const [conversations, heads, texts] = [[], [], []];
     for (let number = first; number < Math.min(first + 500, until); number++) {
       const owned = { conversation_id: deriveId(number), user_id: userOf(number) };
@@ -99,62 +100,74 @@ const KINDS = {
   'no match': () => `${anyWord()}0`,
 };
 
-async function measure(get, conversations, scope) {
-  const times = Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, []]));
-  // The first half only warms the gateway up.
-  for (let round = -QUERIES; round < QUERIES; round++) {
-    for (const [kind, queryFor] of Object.entries(KINDS)) {
-      const number = SCOPES[scope](conversations);
-      const query = new URLSearchParams({
-        q: queryFor(number),
-        limit: PAGE,
-        ...(scope !== 'all users' && { user: userOf(number) }),
-      });
-      const began = performance.now();
-      const { items } = await (await get(`/api/conversations?${query}`)).json();
-      if (round >= 0) times[kind].push(performance.now() - began);
-      const expected = { id: [deriveId(number)], 'no match': [] }[kind];
-      if (expected && items.map(({ id }) => id).join() !== expected.join())
-        throw new Error(`Wrong results for ${query}.`);
+async function timeOne({ get, rows }, scope, kind) {
+  const number = SCOPES[scope](rows / MESSAGES_EACH);
+  const user = scope !== 'all users' && { user: userOf(number) };
+  const query = new URLSearchParams({ q: KINDS[kind](number), limit: PAGE, ...user });
+  const began = performance.now();
+  const { items } = await (await get(`/api/conversations?${query}`)).json();
+  const ms = performance.now() - began;
+  const expected = { id: [deriveId(number)], 'no match': [] }[kind];
+  if (expected && items.map(({ id }) => id).join() !== expected.join())
+    throw new Error(`Wrong results for ${query}.`);
+  return ms;
+}
+
+const p95 = (times) =>
+  times.map(({ ms }) => ms).toSorted((a, b) => a - b)[Math.ceil(times.length * 0.95) - 1];
+
+async function measure(installations, scope) {
+  const times = [];
+  // The rounds below 0 only warm things up.
+  for (let round = -QUERIES / 2; round < QUERIES; round++) {
+    for (const kind of Object.keys(KINDS)) {
+      for (const installation of installations) {
+        const ms = await timeOne(installation, scope, kind);
+        if (round >= 0) times.push({ installation, kind, ms });
+      }
     }
   }
-  const p95 = (all) => all.toSorted((a, b) => a - b)[Math.ceil(all.length * 0.95) - 1];
-  return Object.entries({ all: Object.values(times).flat(), ...times }).map(([kind, all]) => [
-    kind,
-    p95(all),
-  ]);
+  for (const kind of ['all', ...Object.keys(KINDS)]) {
+    const ofKind = times.filter((time) => kind === 'all' || time.kind === kind);
+    const bySize = installations.map((one) => p95(ofKind.filter(({ installation }) => installation === one)));
+    const p95_ms = bySize.map((ms) => Number(ms.toFixed(1)));
+    console.log(
+      JSON.stringify({ scope, kind, p95_ms, times_smallest: Number((bySize.at(-1) / bySize[0]).toFixed(2)) }),
+    );
+  }
+}
+
+async function onDatabase(connectionString, work) {
+  const db = new pg.Pool({ connectionString });
+  return work(db).finally(() => db.end());
+}
+
+/** Starts and fills an installation for each size that is left, and then measures them all. */
+async function run(servers, [rows, ...left], installations = []) {
+  if (rows === undefined) {
+    for (const scope of Object.keys(SCOPES)) await measure(installations, scope);
+    return;
+  }
+  const name = `search${installations.length}`;
+  await onDatabase(servers.databaseUrl, (db) => db.query(`CREATE DATABASE ${name}`));
+  const DATABASE_URL = Object.assign(new URL(servers.databaseUrl), { pathname: name }).href;
+  const work = async ({ get }) => {
+    await onDatabase(DATABASE_URL, async (db) => {
+      await fill(db, rows / MESSAGES_EACH);
+      const size =
+        "SELECT count(*)::int AS rows, (pg_total_relation_size('search_texts') / 1e6)::int AS mb FROM search_texts";
+      console.log(JSON.stringify((await db.query(size)).rows[0]));
+    });
+    await run(servers, left, [...installations, { get, rows }]);
+  };
+  await withServices(work, { env: { NATS_URL: servers.natsUrl, DATABASE_URL, THREADLOG_NAMESPACE: name } });
 }
 
 const dataDir = mkdtempSync(join(tmpdir(), 'threadlog-bench-'));
 const servers = await provideServers({ dataDir, env: {} });
-const db = new pg.Pool({ connectionString: servers.databaseUrl });
 try {
-  const env = { NATS_URL: servers.natsUrl, DATABASE_URL: servers.databaseUrl };
-  await withServices(
-    async ({ get }) => {
-      const atSmallest = new Map();
-      for (const [index, size] of sizes.entries()) {
-        await fill(db, (sizes[index - 1] ?? 0) / MESSAGES_EACH, size / MESSAGES_EACH);
-        const [stored] = (
-          await db.query(
-            "SELECT count(*)::int AS rows, (pg_total_relation_size('search_texts') / 1e6)::int AS mb FROM search_texts",
-          )
-        ).rows;
-        for (const scope of Object.keys(SCOPES)) {
-          for (const [kind, ms] of await measure(get, size / MESSAGES_EACH, scope)) {
-            if (index === 0) atSmallest.set(scope + kind, ms);
-            const times_smallest = Number((ms / atSmallest.get(scope + kind)).toFixed(2));
-            console.log(
-              JSON.stringify({ ...stored, scope, kind, p95_ms: Number(ms.toFixed(1)), times_smallest }),
-            );
-          }
-        }
-      }
-    },
-    { env },
-  );
+  await run(servers, sizes);
 } finally {
-  await db.end();
   await servers.stop();
   rmSync(dataDir, { recursive: true, force: true });
 }
