@@ -1,37 +1,32 @@
 import type { ModuleMetadata } from '@nestjs/common';
+import type { EventLog } from '@threadlog/event-log';
 import { commandSubject } from '@threadlog/events';
+import type { Logger } from '@threadlog/service';
 import { commandsController } from './commands.controller';
-import { Agents } from './config/agents';
-import { missionsProvider } from './missions/provider';
+import type { Agents } from './config/agents';
 import { MissionScheduler } from './missions/scheduler';
-import { ActionPerformer } from './runtime/action-performer';
-import { AgentAccess } from './runtime/agent-access';
-import { CommandHandler } from './runtime/command-handler';
-import { Journals } from './runtime/journals';
-import { LimitWaiter } from './runtime/limit-waiter';
+import { assembleRuntime } from './runtime/assemble';
 import { Peers } from './runtime/peers';
-import { Slots } from './runtime/slots';
-import { StepPerformer } from './runtime/step-performer';
-import { Supervisor } from './runtime/supervisor';
-import { UserBudgets } from './runtime/user-budgets';
 import { Watchdog } from './runtime/watchdog';
 
-export const engineModule = (agents: Agents, namespace: string): ModuleMetadata => ({
-  controllers: [commandsController(commandSubject(namespace))],
-  providers: [
-    { provide: Agents, useValue: agents },
-    Journals,
-    LimitWaiter,
-    Peers,
-    Slots,
-    AgentAccess,
-    UserBudgets,
-    StepPerformer,
-    ActionPerformer,
-    Supervisor,
-    Watchdog,
-    CommandHandler,
-    missionsProvider,
-    MissionScheduler,
-  ],
-});
+export function engineModule(
+  agents: Agents,
+  log: EventLog,
+  logger: Logger,
+  namespace: string,
+): ModuleMetadata {
+  const peers = new Peers(log);
+  const { journals, supervisor, access, commands, missions } = assembleRuntime(agents, {
+    log,
+    logger,
+    peers,
+  });
+  const byClass = [agents, peers, journals, supervisor, access, commands, missions].map((part) => ({
+    provide: part.constructor,
+    useValue: part,
+  }));
+  return {
+    controllers: [commandsController(commandSubject(namespace))],
+    providers: [...byClass, Watchdog, MissionScheduler],
+  };
+}

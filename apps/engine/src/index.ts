@@ -21,7 +21,11 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   await announceAgents(log, agents, context.logger);
   failCallsOnStrayErrors();
   agents.mcpServers.start((message) => context.logger.warn(agents.redactError(message)));
-  const app = await createApplication(engineModule(agents, settings.namespace), context, log);
+  const app = await createApplication(
+    engineModule(agents, log, context.logger, settings.namespace),
+    context,
+    log,
+  );
   const commands = app.connectMicroservice<NatsOptions>({
     transport: Transport.NATS,
     // Without a queue group, every engine would get every command.

@@ -35,9 +35,7 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
   if (!Number.isSafeInteger(after.sequence) || after.sequence < 0) {
     throw new TypeError('An append needs the sequence of the last event, or 0 for a new conversation.');
   }
-  const event = toEvent(request);
-  const problem = eventProblem(event);
-  if (problem) throw new TypeError(`Cannot append ${draft.type}: ${problem}.`);
+  const event = checkedEvent(request);
   const { payload, bytes, dataRef } = await encodeEvent(event, maxMessageBytes(broker.nats), bodies, request);
 
   const header = headers();
@@ -80,6 +78,13 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
     throw failure instanceof Error ? failure : new LogUnavailableError('find an acknowledged event');
   };
   return rideOutOutage(`append ${event.type} to conversation ${conversationId}`, attempt, request);
+}
+
+export function checkedEvent(request: Append): ThreadlogEvent {
+  const event = toEvent(request);
+  const problem = eventProblem(event);
+  if (problem) throw new TypeError(`Cannot append ${event.type}: ${problem}.`);
+  return event;
 }
 
 function toEvent(request: Append): ThreadlogEvent {

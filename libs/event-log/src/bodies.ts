@@ -1,8 +1,8 @@
 import { hash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ObjectInfo } from 'nats';
-import { firstBytes, LIMITS } from '@threadlog/events';
-import type { BodyRef, StoredFile } from '@threadlog/events';
+import type { BodyRef } from '@threadlog/events';
+import { BodyStore } from './body-store';
 import type { Broker } from './connection';
 import { API_ERROR, DamagedLogError, LogFullError, unless } from './errors';
 import { lastEntry } from './lookup';
@@ -21,23 +21,14 @@ const SECOND_LOOK_MS = 1000;
  * whose id begins its key. The client's own put and delete are not used: they purge, which leaves the bytes
  * on disk, and the chunks of a put that was cut short could not be traced to their conversation.
  */
-export class Bodies {
+export class Bodies extends BodyStore {
   private readonly bucket: string;
   private readonly stream: string;
 
   constructor(private readonly broker: Broker) {
+    super();
     this.bucket = broker.names.bodies;
     this.stream = broker.names.streams.bodies;
-  }
-
-  async put(conversationId: string, text: string, patience?: Patience): Promise<BodyRef> {
-    // UTF-8 cannot hold half a surrogate pair, but JSON can.
-    const isPlain = text.isWellFormed();
-    const data = Buffer.from(isPlain ? text : JSON.stringify(text));
-    return {
-      ...(await this.putBytes(conversationId, data, patience)),
-      ...(!isPlain && { encoding: 'json' }),
-    };
   }
 
   async putBytes(conversationId: string, data: Buffer, patience?: Patience): Promise<BodyRef> {
@@ -58,18 +49,6 @@ export class Bodies {
     return { key, bytes: data.length, sha256 };
   }
 
-  /** The fields that carry a tool's output in an event. */
-  async putOutput(conversationId: string, text: string, patience?: Patience) {
-    const output = firstBytes(text, LIMITS.inlineOutputBytes);
-    if (output.length === text.length) return { output };
-    return { output, output_ref: await this.put(conversationId, text, patience) };
-  }
-
-  async get(ref: BodyRef): Promise<string> {
-    const text = (await this.getBytes(ref)).toString();
-    return ref.encoding === 'json' ? (JSON.parse(text) as string) : text;
-  }
-
   async getBytes(ref: BodyRef): Promise<Buffer> {
     const read = () => rideOutOutage('read a large body', () => this.read(ref.key), { patienceMs: 10_000 });
     let data = await read();
@@ -80,17 +59,6 @@ export class Bodies {
       throw new DamagedLogError(`the body ${ref.key} is ${data ? 'damaged' : 'missing'}`);
     }
     return data;
-  }
-
-  /** Erases what was stored for an event that was then not appended. */
-  async eraseUnused({
-    output_ref,
-    files = [],
-  }: {
-    output_ref?: BodyRef;
-    files?: StoredFile[];
-  }): Promise<void> {
-    for (const ref of [output_ref, ...files.map((file) => file.ref)]) if (ref) await this.erase(ref.key);
   }
 
   /** The chunks go last, because they are what `eraseAll` finds a body by. */

@@ -1,6 +1,7 @@
 export type { Append, Appended } from './append';
 export { connectionOptions } from './connection';
 export type { LogSettings } from './connection';
+export type { ConversationLog } from './conversation-log';
 export { orderProblem, positionOf, START } from './entries';
 export type { LogEntry, Position, StoredEvent, UnreadableEntry } from './entries';
 export {
@@ -13,6 +14,7 @@ export {
   unlessDamaged,
 } from './errors';
 export { EventLog } from './event-log';
+export { MemoryLog } from './memory/memory-log';
 export { userToken } from './names';
 export { isTombstone } from './read-conversation';
 export { rideOutOutage } from './retry';

@@ -1,4 +1,4 @@
 export * from './mission';
 export * from './missions';
-export { MissionStore } from './mission-store';
+export { followSchedules, MissionStore } from './mission-store';
 export type { Kept, Schedule } from './mission-store';

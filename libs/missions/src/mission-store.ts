@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { mapAsync } from 'es-toolkit/array';
 import { userToken } from '@threadlog/event-log';
-import type { EventLog } from '@threadlog/event-log';
+import type { ConversationLog, EventLog } from '@threadlog/event-log';
 import { personKey } from '@threadlog/events';
 import type { Claims, Person } from '@threadlog/events';
 import type { Mission } from './mission';
@@ -47,7 +47,7 @@ function split({ mission: { name, goal, tools, next_fire_at, ...rest }, endUser 
 
 /** Missions in NATS KV. */
 export class MissionStore {
-  constructor(private readonly log: EventLog) {}
+  constructor(private readonly log: ConversationLog) {}
 
   async get(person: Person, id: string): Promise<Kept | undefined> {
     const entry = await this.log.state.get<AnyEntry>(keyOf(person, id));
@@ -105,13 +105,6 @@ export class MissionStore {
     return entry && { isScheduled: scheduleOf(entry.value) !== undefined };
   }
 
-  /** Yields every mission's schedule, and then each change to one. It is undefined for one with no next tick. */
-  async *follow(signal: AbortSignal): AsyncGenerator<{ id: string; schedule: Schedule | undefined }> {
-    for await (const { key, value } of this.log.state.follow<AnyEntry>('missions.*.*', signal)) {
-      yield { id: key.slice(key.lastIndexOf('.') + 1), schedule: value && scheduleOf(value) };
-    }
-  }
-
   /** Undefined once its conversation's erasure has taken the text. */
   private async withText(entry: AnyEntry): Promise<Kept | undefined> {
     if (!('text_key' in entry)) return { mission: entry };
@@ -120,5 +113,15 @@ export class MissionStore {
     if (!text) return undefined;
     const { endUser, ...written } = text.value;
     return { mission: { ...rest, ...written, next_fire_at: due_at }, endUser };
+  }
+}
+
+/** Yields every mission's schedule, and then each change to one. It is undefined for one with no next tick. */
+export async function* followSchedules(
+  log: EventLog,
+  signal: AbortSignal,
+): AsyncGenerator<{ id: string; schedule: Schedule | undefined }> {
+  for await (const { key, value } of log.state.follow<AnyEntry>('missions.*.*', signal)) {
+    yield { id: key.slice(key.lastIndexOf('.') + 1), schedule: value && scheduleOf(value) };
   }
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { filterAsync } from 'es-toolkit/array';
 import { isTombstone, START } from '@threadlog/event-log';
-import type { EventLog } from '@threadlog/event-log';
+import type { ConversationLog } from '@threadlog/event-log';
 import { deriveId, isUuid, personKey, personOf, RefusalError } from '@threadlog/events';
 import type { Caller, Person, SendMessage } from '@threadlog/events';
 import { edited, extendChain, newMission } from './mission';
@@ -27,7 +27,7 @@ export class Missions {
   readonly store: MissionStore;
 
   constructor(
-    private readonly log: EventLog,
+    private readonly log: ConversationLog,
     private readonly source: 'engine' | 'gateway',
     private readonly send: SendGoal,
   ) {

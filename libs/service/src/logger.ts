@@ -5,6 +5,12 @@ import type { Environment } from '@threadlog/settings';
 
 export type { Logger };
 
+/** For code that only reports trouble, and may run where there is no service. */
+export type Warner = Record<
+  'warn' | 'error',
+  (...entry: [message: string] | [ids: object, message: string]) => void
+>;
+
 const LEVELS = ['debug', 'info', 'warn', 'error'];
 
 /** JSON lines on stderr. Log ids, never what a user, a model or a tool said. */
@@ -27,7 +33,7 @@ export function createLogger(env: Environment, service: string, defaultLevel = '
 }
 
 /** For a failure that is met again and again: the same message is logged once a minute. */
-export function sparingWarnings(logger: Logger): (message: string) => void {
+export function sparingWarnings(logger: Warner): (message: string) => void {
   let last = { message: '', at: 0 };
   return (message) => {
     if (message === last.message && performance.now() - last.at < 60_000) return;

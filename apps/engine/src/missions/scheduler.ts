@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
 import { Semaphore } from 'async-mutex';
-import { DamagedLogError } from '@threadlog/event-log';
+import { DamagedLogError, EventLog } from '@threadlog/event-log';
 import { RefusalError } from '@threadlog/events';
 import type { Person } from '@threadlog/events';
 import { LOGGER } from '@threadlog/host';
-import { Missions, nextTick } from '@threadlog/missions';
+import { followSchedules, Missions, nextTick } from '@threadlog/missions';
 import type { Kept, Mission, Schedule } from '@threadlog/missions';
 import { keepRunning } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
@@ -27,6 +27,7 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
   private nextDueAt = Infinity;
 
   constructor(
+    private readonly log: EventLog,
     private readonly missions: Missions,
     private readonly journals: Journals,
     @Inject(LOGGER) private readonly logger: Logger,
@@ -34,7 +35,7 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
 
   onApplicationBootstrap(): void {
     const { signal } = this.stopping;
-    void keepRunning(this.logger, signal, () => this.followSchedules(signal));
+    void keepRunning(this.logger, signal, () => this.keepSchedules(signal));
     void keepRunning(this.logger, signal, () => this.fireTicks(signal));
   }
 
@@ -42,8 +43,8 @@ export class MissionScheduler implements OnApplicationBootstrap, OnModuleDestroy
     this.stopping.abort();
   }
 
-  private async followSchedules(signal: AbortSignal): Promise<void> {
-    for await (const { id, schedule } of this.missions.store.follow(signal)) {
+  private async keepSchedules(signal: AbortSignal): Promise<void> {
+    for await (const { id, schedule } of followSchedules(this.log, signal)) {
       if (!schedule) this.schedules.delete(id);
       else {
         this.schedules.set(id, schedule);

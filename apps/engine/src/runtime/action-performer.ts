@@ -1,14 +1,12 @@
-import { Inject, Injectable } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
+import type { ConversationLog } from '@threadlog/event-log';
 import { deriveId, hashOfToken, LIMITS, newCallbackToken } from '@threadlog/events';
 import type { StoredFile } from '@threadlog/events';
-import { LOGGER } from '@threadlog/host';
-import { Missions } from '@threadlog/missions';
+import type { Missions } from '@threadlog/missions';
 import { KEEP_ALL } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
 import { logText, messageOf } from '@threadlog/service';
-import type { Logger } from '@threadlog/service';
-import { Agents } from '../config/agents';
+import type { Warner } from '@threadlog/service';
+import type { Agents } from '../config/agents';
 import { admit, argumentsToRun, awaitsAttempt, beginWaiting, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
 import { contextOf, messagesWithin } from '../core/context/context';
@@ -23,21 +21,20 @@ import { withDeadline } from './deadline';
 import { engineId } from './identity';
 import { UNTIL_SHUTDOWN } from './journal';
 import type { Journal } from './journal';
-import { Journals } from './journals';
-import { LimitWaiter } from './limit-waiter';
+import type { Journals } from './journals';
+import type { LimitWaiter } from './limit-waiter';
 import { toolDuration } from './metrics';
 import type { Task } from './task';
 
 /** Takes one call to its gate, its wait or its result. The tool runs only after its ActionStarted is in the log. */
-@Injectable()
 export class ActionPerformer {
   constructor(
     private readonly agents: Agents,
-    private readonly log: EventLog,
+    private readonly log: ConversationLog,
     private readonly journals: Journals,
     private readonly missions: Missions,
     private readonly limits: LimitWaiter,
-    @Inject(LOGGER) private readonly logger: Logger,
+    private readonly logger: Warner,
   ) {}
 
   async perform(journal: Journal, thread: Thread, action: Action, task: Task): Promise<void> {

@@ -1,21 +1,18 @@
-import { Inject, Injectable } from '@nestjs/common';
 import { filterAsync } from 'es-toolkit/array';
 import { hasAnyRole } from '@threadlog/events';
 import type { Caller, OfferedAgents, Refusal } from '@threadlog/events';
-import { LOGGER } from '@threadlog/host';
 import { sparingWarnings, traceOf } from '@threadlog/service';
-import type { Logger } from '@threadlog/service';
-import { Agents } from '../config/agents';
+import type { Warner } from '@threadlog/service';
+import type { Agents } from '../config/agents';
 import { identityOf } from '../core/identity';
 
 /** Which agents an end user may talk to. Every other caller may talk to all. */
-@Injectable()
 export class AgentAccess {
   private readonly warn: (message: string) => void;
 
   constructor(
     private readonly agents: Agents,
-    @Inject(LOGGER) logger: Logger,
+    logger: Warner,
   ) {
     this.warn = sparingWarnings(logger);
   }

@@ -1,4 +1,4 @@
-import type { EventLog } from '@threadlog/event-log';
+import type { ConversationLog } from '@threadlog/event-log';
 import { personKey } from '@threadlog/events';
 import { MOST_RETRIES } from '../config/schema';
 import { ownerIn } from '../core/identity';
@@ -11,7 +11,7 @@ const ATTEMPTS_PER_CLAIM = MOST_RETRIES + 1;
 
 /** Gives, for each try at a step, the function that publishes its text from offset 0. */
 export function broadcaster(
-  log: EventLog,
+  log: ConversationLog,
   { state, thread, run }: { state: Conversation; thread: Thread; run: Run },
   task: Task,
 ): (model: Model) => ModelRequest['onDelta'] {

@@ -1,5 +1,5 @@
-import { Inject, Injectable } from '@nestjs/common';
-import { DamagedLogError, EventLog, LogUnavailableError } from '@threadlog/event-log';
+import { DamagedLogError, LogUnavailableError } from '@threadlog/event-log';
+import type { ConversationLog } from '@threadlog/event-log';
 import type {
   CallBack,
   Command,
@@ -10,33 +10,31 @@ import type {
   SendMessage,
   SupplyResult,
 } from '@threadlog/events';
-import { LOGGER } from '@threadlog/host';
 import { logText, messageOf, sparingWarnings } from '@threadlog/service';
-import type { Logger } from '@threadlog/service';
-import { Agents } from '../config/agents';
+import type { Warner } from '@threadlog/service';
+import type { Agents } from '../config/agents';
 import { actionAtGate, decide } from '../core/commands';
 import type { Decidable } from '../core/commands';
 import { CALL_HAS_ENDED } from '../core/outside-calls';
 import { repeatedMessage } from '../core/sending';
 import { screen } from '../tools/screen';
-import { AgentAccess } from './agent-access';
+import type { AgentAccess } from './agent-access';
 import type { Journal } from './journal';
-import { Journals } from './journals';
-import { Supervisor } from './supervisor';
+import type { Journals } from './journals';
+import type { Supervisor } from './supervisor';
 
 const hasChanged = (reply: CommandReply) => 'changed' in reply && reply.changed;
 
-@Injectable()
 export class CommandHandler {
   private readonly warn: (message: string) => void;
 
   constructor(
     private readonly agents: Agents,
     private readonly access: AgentAccess,
-    private readonly log: EventLog,
+    private readonly log: ConversationLog,
     private readonly journals: Journals,
     private readonly supervisor: Supervisor,
-    @Inject(LOGGER) private readonly logger: Logger,
+    private readonly logger: Warner,
   ) {
     this.warn = sparingWarnings(logger);
   }

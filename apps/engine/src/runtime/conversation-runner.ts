@@ -2,7 +2,7 @@ import { firstBytes, LIMITS, personKey } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import type { Redact } from '@threadlog/redaction';
 import { logText, messageOf } from '@threadlog/service';
-import type { Logger } from '@threadlog/service';
+import type { Warner } from '@threadlog/service';
 import { isStillOpen } from '../core/actions';
 import { settleBrokenWork } from '../core/broken-work';
 import { ownerIn } from '../core/identity';
@@ -25,9 +25,9 @@ export interface RunnerParts {
   rules: Rules;
   slots: Slots;
   steps: StepPerformer;
-  actions: ActionPerformer;
-  logger: Logger;
-  peers: Peers;
+  actions: Pick<ActionPerformer, 'perform'>;
+  logger: Warner;
+  peers: Pick<Peers, 'isSilent' | 'ignoresNudge'>;
   redactError: Redact;
 }
 

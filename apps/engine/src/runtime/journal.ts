@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import { positionOf, START } from '@threadlog/event-log';
-import type { EventLog, Position, StoredEvent } from '@threadlog/event-log';
+import type { ConversationLog, Position, StoredEvent } from '@threadlog/event-log';
 import { isKnownEvent, wakesEngine } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import { evolve } from '../core/evolve';
@@ -32,11 +32,17 @@ export class Journal {
   private readonly turn = new Mutex();
 
   constructor(
-    private readonly log: EventLog,
+    private readonly log: ConversationLog,
     private readonly limits: LimitWaiter,
     readonly conversationId: string,
   ) {
     this.state = newConversation(conversationId);
+  }
+
+  /** Starts from a state that was folded elsewhere, from the events up to `position`. */
+  startFrom(state: Conversation, position: Position): void {
+    this.state = state;
+    this.position = position;
   }
 
   /** Reads what others have appended, unless the state already includes the event at `sequence`. */

@@ -1,8 +1,7 @@
-import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { EventLog } from '@threadlog/event-log';
+import type { ConversationLog } from '@threadlog/event-log';
 import { Journal } from './journal';
-import { LimitWaiter } from './limit-waiter';
+import type { LimitWaiter } from './limit-waiter';
 
 /** Counted in bytes of events, of which the folded state keeps well under half. */
 const CACHE_BYTES = 32 * 1024 * 1024;
@@ -10,7 +9,6 @@ const CACHE_BYTES = 32 * 1024 * 1024;
 const MOST_COUNTED_BYTES = CACHE_BYTES / 4;
 
 /** One journal for each conversation in use, and a bounded cache of the others. */
-@Injectable()
 export class Journals {
   private readonly inUse = new Map<string, { journal: Journal; users: number }>();
   private readonly resting = new LRUCache<string, Journal>({
@@ -19,7 +17,7 @@ export class Journals {
   });
 
   constructor(
-    private readonly log: EventLog,
+    private readonly log: ConversationLog,
     private readonly limits: LimitWaiter,
   ) {}
 

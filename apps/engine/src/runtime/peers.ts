@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Injectable } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { EventLog } from '@threadlog/event-log';
+import type { EventLog } from '@threadlog/event-log';
 
 /** Long enough for an engine to reconnect after NATS comes back, or to finish a pause for garbage collection. */
 const SILENCE_MS = 3000;
@@ -13,7 +12,6 @@ const ASK_EVERY_MS = 250;
 const ANSWER_WAIT_MS = 10_000;
 
 /** Finds out whether another engine has fallen silent. */
-@Injectable()
 export class Peers implements OnModuleDestroy {
   private readonly inquiries = new Map<string, Promise<boolean>>();
   private readonly foundSilent = new LRUCache<string, true>({ max: 1000, ttl: 5000 });

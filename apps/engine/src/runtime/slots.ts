@@ -1,13 +1,11 @@
-import { Injectable } from '@nestjs/common';
 import { Mutex } from 'async-mutex';
-import { Agents } from '../config/agents';
+import type { Agents } from '../config/agents';
 import { activeThreads } from './metrics';
 
 /** A thread taken over this often may be what kills engines, or may only have run beside the one that does. */
 const SUSPECT_AFTER_TAKEOVERS = 3;
 
 /** Bounds how many threads this engine runs at once. A freed slot goes to the waiting user who holds the fewest. */
-@Injectable()
 export class Slots {
   private free: number;
   private readonly held = new Map<string, number>();

@@ -1,13 +1,12 @@
-import { Inject, Injectable } from '@nestjs/common';
 import { memoize, once } from 'es-toolkit/function';
 import { omit } from 'es-toolkit/object';
-import { EventLog, unlessDamaged } from '@threadlog/event-log';
+import { unlessDamaged } from '@threadlog/event-log';
+import type { ConversationLog } from '@threadlog/event-log';
 import { firstBytes, LIMITS } from '@threadlog/events';
 import type { StoredFile, Totals } from '@threadlog/events';
-import { LOGGER } from '@threadlog/host';
 import { messageOf } from '@threadlog/service';
-import type { Logger } from '@threadlog/service';
-import { Agents } from '../config/agents';
+import type { Warner } from '@threadlog/service';
+import type { Agents } from '../config/agents';
 import type { Agent, PricedModel } from '../config/agents';
 import { InstructionsError } from '../config/instructions';
 import { contextOf } from '../core/context/context';
@@ -33,19 +32,18 @@ import type { Journal } from './journal';
 import { StepCall } from './step-call';
 import type { Obtained } from './step-call';
 import type { Task } from './task';
-import { UserBudgets } from './user-budgets';
+import type { Budgets } from './user-budgets';
 
 /** `mayPass` marks a reply without an answer, where another model may give one. */
 type Outcome = StepOutcome & { mayPass?: boolean };
 
 /** Asks an agent's models for one step, each in turn until one answers, and records what came of it. */
-@Injectable()
 export class StepPerformer {
   constructor(
     private readonly agents: Agents,
-    private readonly log: EventLog,
-    private readonly budgets: UserBudgets,
-    @Inject(LOGGER) private readonly logger: Logger,
+    private readonly log: ConversationLog,
+    private readonly budgets: Budgets,
+    private readonly logger: Warner,
   ) {}
 
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {

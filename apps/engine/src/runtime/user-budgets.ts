@@ -1,28 +1,30 @@
 import { randomUUID } from 'node:crypto';
-import { Injectable } from '@nestjs/common';
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
-import { EventLog, rideOutOutage, userToken } from '@threadlog/event-log';
+import { rideOutOutage, userToken } from '@threadlog/event-log';
+import type { ConversationLog } from '@threadlog/event-log';
 import { personKey } from '@threadlog/events';
 import type { Person, Totals } from '@threadlog/events';
-import { Agents } from '../config/agents';
+import type { Agents } from '../config/agents';
 import type { RunFailure } from '../core/drafts';
 import { reachedUserBudget, withCharge } from '../core/user-budget';
 import type { Spending } from '../core/user-budget';
 import { UNTIL_SHUTDOWN } from './journal';
-import { LimitWaiter } from './limit-waiter';
+import type { LimitWaiter } from './limit-waiter';
 
 const keyOf = (person: Person) => `spent.${userToken(personKey(person))}`;
 
+/** Asked before each step, and told afterwards what it cost. */
+export type Budgets = Pick<UserBudgets, 'whyExhausted' | 'charge'>;
+
 /** What each user has spent, in NATS KV, where every engine reads and adds to it. It does nothing without a `userBudget`. */
-@Injectable()
 export class UserBudgets {
   /** These only spare one user's charges a race with each other. The revision is what keeps the sum right. */
   private readonly turns = new LRUCache<string, Mutex>({ max: 1000, memoMethod: () => new Mutex() });
 
   constructor(
     private readonly agents: Agents,
-    private readonly log: EventLog,
+    private readonly log: ConversationLog,
     private readonly limits: LimitWaiter,
   ) {}
 

@@ -56,7 +56,7 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
 
   async onModuleDestroy(): Promise<void> {
     this.stopping.abort();
-    await this.supervisor.drain();
+    await this.supervisor.drain(this.agents.settings.drainMs);
   }
 
   private async handle(wakeUp: WakeUp): Promise<void> {
