@@ -7,8 +7,8 @@ type Help = [summary: string, ...examples: string[]];
  */
 export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
   'Run:': {
-    init: { init: ['write a starter config', 'init', 'init --js'] },
-    up: { up: ['run all three services, with local servers unless their URLs are set', 'up'] },
+    init: { init: ['write a starter config and its test', 'init', 'init --js'] },
+    up: { up: ['run all three services, with local servers unless their URLs are set', 'up', 'up --watch'] },
     services: {
       engine: ['run agent threads and append their events', 'engine'],
       projector: ['build the history tables from the log', 'projector'],
@@ -30,6 +30,17 @@ export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
       approve: ['let a waiting call run', 'approve ID', 'approve ID --always'],
       deny: ['refuse a waiting call', 'deny ID', 'deny ID --reason "Already refunded"'],
     },
+  },
+  'Examine:': {
+    replay: {
+      replay: [
+        'run past turns with another config, and report what changes',
+        'replay --config next.config.ts --limit 200 --report replay.html',
+        'replay --config next.config.ts --since 7d --negative-feedback',
+        'replay --config next.config.ts --fail-on calls --max-cost 5 --json',
+      ],
+    },
+    otel: { otel: ['export each turn as an OpenTelemetry trace', 'otel', 'otel --from beginning --content'] },
   },
   'Move history:': {
     import: {

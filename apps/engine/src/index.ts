@@ -11,7 +11,8 @@ import { engineModule } from './engine.module';
 import { LimitWaiter } from './runtime/limit-waiter';
 import { failCallsOnStrayErrors } from './tools/stray-errors';
 
-export { loadAgents } from './config/load';
+export { configFileIn, DEFAULT_FILES, loadAgents, loadAgentsFrom } from './config/load';
+export * from './replay';
 
 export async function startEngine(context: ServiceContext, agents: Agents): Promise<RunningService> {
   const settings = logSettings(context.env);

@@ -34,6 +34,8 @@ export interface SendOptions extends Pick<Shape<'MessageDto'>, 'images' | 'attac
   replaces?: string;
   /** A send that is repeated with the same key is one message. */
   idempotencyKey?: string;
+  /** A W3C Trace Context header, which makes the turn part of that trace. */
+  traceparent?: string;
 }
 
 export interface GateDecision {
@@ -57,6 +59,10 @@ interface EventOptions extends StreamOptions {
 }
 
 const keyHeader = (key?: string) => (key === undefined ? undefined : { 'idempotency-key': key });
+const sendHeaders = ({ idempotencyKey, traceparent }: SendOptions) => ({
+  ...keyHeader(idempotencyKey),
+  ...(traceparent && { traceparent }),
+});
 const conversation = (id: string) => `/api/conversations/${encodeURIComponent(id)}`;
 const message = (id: string) => `/api/messages/${encodeURIComponent(id)}`;
 
@@ -83,9 +89,9 @@ export class GatewayClient {
 
   send(
     content: string,
-    { threadId, agent, tools, replaces, images, attachments, idempotencyKey }: SendOptions = {},
+    { threadId, agent, tools, replaces, images, attachments, idempotencyKey, traceparent }: SendOptions = {},
   ): Promise<Pick<Shape<'Accepted'>, 'message_id'>> {
-    const headers = keyHeader(idempotencyKey);
+    const headers = sendHeaders({ idempotencyKey, traceparent });
     return this.json('POST', '/api/chat/send', {
       body: { content, thread_id: threadId, agent, tools, replaces, images, attachments },
       headers,
@@ -232,9 +238,18 @@ export class GatewayClient {
   async *sendAndStream(
     threadId: string,
     content: string,
-    { idempotencyKey, signal, ...fields }: Omit<SendOptions, 'threadId'> & { signal?: AbortSignal } = {},
+    {
+      idempotencyKey,
+      traceparent,
+      signal,
+      ...fields
+    }: Omit<SendOptions, 'threadId'> & { signal?: AbortSignal } = {},
   ): AsyncGenerator<AgentStepFrame> {
-    const details = { body: { content, ...fields }, headers: keyHeader(idempotencyKey), signal };
+    const details = {
+      body: { content, ...fields },
+      headers: sendHeaders({ idempotencyKey, traceparent }),
+      signal,
+    };
     const response = await this.request('POST', `${conversation(threadId)}/messages`, details);
     for await (const frame of readFrames(response)) {
       const step = JSON.parse(frame.data) as AgentStepFrame;

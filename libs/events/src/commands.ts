@@ -1,5 +1,6 @@
 import type { BodyRef, ClientTool, Resolution, StoredFile } from './envelope';
 import type { Caller } from './people';
+import type { TraceContext } from './trace';
 
 interface OnConversation {
   conversationId: string;
@@ -18,6 +19,7 @@ export interface SendMessage extends OnConversation {
   /** A turn's id, or that of its `user` row. */
   replaces?: string;
   page?: PageMessage;
+  trace?: TraceContext;
 }
 
 /** A chat page has its own ids, and sends a message again under the same one to edit it or to get another answer. */

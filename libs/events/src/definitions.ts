@@ -173,6 +173,8 @@ export const eventDefinitions = {
       ),
     page_context: z.string().optional().describe('What the page tells the model, for this turn alone.'),
     client_tools: z.array(clientTool).optional().describe('Tools that the page itself carries out.'),
+    traceparent: z.string().optional().describe("The sender's W3C Trace Context header of this name."),
+    tracestate: z.string().optional(),
   }),
   MessageWithdrawn: event('A queued message was taken back. It gets no thread, and this ends its turn.', {
     withdrawn_by: z.string(),

@@ -49,6 +49,8 @@ export function isKnownEvent(event: Envelope): event is ThreadlogEvent {
   return Object.hasOwn(eventDefinitions, event.type);
 }
 
+export const isImported = (event: Envelope) => event.source === '/threadlog/import';
+
 export type ThreadEnd = 'ThreadCompleted' | 'ThreadFailed' | 'ThreadStopped';
 
 export const endsThread = <Event extends { type: string }>(

@@ -8,3 +8,4 @@ export * from './ids';
 export * from './limits';
 export * from './people';
 export * from './totals';
+export * from './trace';

@@ -24,6 +24,11 @@ export interface ToolContext extends ThreadContext {
   signal: AbortSignal;
   /** With `wait: 'callback'`: the job posts its result to `/api/callbacks/<token>`. */
   callbackToken?: string;
+  /** The W3C Trace Context headers that came with the message, if any did. */
+  traceparent?: string;
+  tracestate?: string;
+  /** That `traceparent`, but naming the span that `threadlog otel` gives this call. Send it on to nest work under the call. */
+  callTraceparent?: string;
 }
 
 /** An error whose message is meant for the customer. End users are shown no other error's text. */

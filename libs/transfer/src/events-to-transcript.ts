@@ -1,4 +1,4 @@
-import { isKnownEvent } from '@threadlog/events';
+import { isImported, isKnownEvent } from '@threadlog/events';
 import type { Envelope, Reasoning, StoredFile, ThreadlogEvent } from '@threadlog/events';
 import { buildTurns } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
@@ -18,7 +18,6 @@ import {
   withClosingText,
 } from '@threadlog/turn';
 import type { CallResult } from '@threadlog/turn';
-import { isImported } from './incoming';
 import type { WholeFile } from './read-whole';
 
 /**

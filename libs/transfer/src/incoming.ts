@@ -1,4 +1,4 @@
-import type { Draft, Envelope } from '@threadlog/events';
+import type { Draft } from '@threadlog/events';
 
 /** A conversation on its way into the log. The same input always gives the same drafts. */
 export interface Incoming {
@@ -18,5 +18,3 @@ export interface Refusal {
   place: string;
   problem: string;
 }
-
-export const isImported = (event: Envelope) => event.source === '/threadlog/import';

@@ -1,6 +1,6 @@
 import { endsThread, isKnownEvent } from '@threadlog/events';
+import { isImported } from '@threadlog/events';
 import type { Draft, Envelope, ThreadlogEvent } from '@threadlog/events';
-import { isImported } from './incoming';
 import type { Incoming } from './incoming';
 
 export type Remainder = { drafts: Draft[] } | { problem: string };

@@ -3,7 +3,7 @@ import { deriveId, NO_USAGE, uniqueCallId } from '@threadlog/events';
 import type { Draft, Reasoning } from '@threadlog/events';
 import type { Redact } from '@threadlog/redaction';
 import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
-import { isObject, parseArguments } from '@threadlog/turn';
+import { parseArguments, withSortedKeys } from '@threadlog/turn';
 import type { Incoming } from './incoming';
 
 const AGENT = 'imported';
@@ -17,6 +17,7 @@ interface Recorded {
 
 /** Outputs are whole here. Whoever appends the drafts moves the large ones to the object store. */
 export function fromTranscript({ transcript, source }: Recorded, userId: string, place: string): Incoming {
+  // The same conversation has the same id, whichever program saved it.
   const content = JSON.stringify([transcript.system ?? '', source], withSortedKeys);
   const id = deriveId('transcript', userId, hash('sha256', content));
   const started = { thread_type: 'thread', system_prompt: transcript.system };
@@ -39,12 +40,6 @@ export function withRedactedResults(incoming: Incoming, redact: Redact): Incomin
     return draft;
   });
   return { ...incoming, drafts };
-}
-
-/** So that the same conversation has the same id, whichever program saved it. */
-function withSortedKeys(_key: string, value: unknown): unknown {
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 /** `external`, and a thread that names no engine, keep every engine away from it. */

@@ -6,6 +6,12 @@ export type ParsedArguments = { value: unknown } | { problem: string };
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** A replacer for `JSON.stringify`, with which equal values give equal text. */
+export function withSortedKeys(_key: string, value: unknown): unknown {
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
 export function isTooDeep(value: unknown, levelsLeft = JSON_LIMITS.depth): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levelsLeft === 0 || Object.values(value).some((inner) => isTooDeep(inner, levelsLeft - 1));
@@ -29,6 +35,10 @@ export function parseArguments(text: string): ParsedArguments {
     ? { problem: `The arguments nest deeper than ${JSON_LIMITS.depth} levels.` }
     : { value };
 }
+
+/** A string is a call's output as it is, and anything else is JSON. */
+export const outputText = (value: unknown): string =>
+  typeof value === 'string' ? value : (JSON.stringify(value) ?? 'null');
 
 /** The value that a tool returned, which the log holds as text. Undefined if that is not JSON. */
 export function parseOutput(output: string): unknown {

@@ -4,6 +4,7 @@ import { printResult } from '../output';
 
 const TYPESCRIPT_FILE = 'threadlog.config.ts';
 const JAVASCRIPT_FILE = 'threadlog.config.mjs';
+const TEST_FILE = 'threadlog.test.mjs';
 
 /** It imports only types, so it also loads in a folder where the package is not installed. */
 function starter(isTypeScript: boolean): string {
@@ -39,6 +40,30 @@ ${isTypeScript ? '' : "/** @type {import('threadlog').Config} */\n"}export defau
 `;
 }
 
+/** It names the config by its path, since Node 20 cannot import TypeScript. */
+function starterTest(configFile: string): string {
+  return `import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { testAgent } from 'threadlog/testing';
+
+const config = new URL('./${configFile}', import.meta.url);
+
+test('a refund runs only once it is approved', async (t) => {
+  // These steps stand in for the model. The tools really run.
+  const model = [{ calls: [['refund', { order: '7' }]] }, { text: 'Done.' }];
+  const chat = await testAgent(config, { model });
+  t.after(() => chat.close());
+
+  const asked = await chat.send('Refund order 7');
+  assert.equal(asked.calls[0].status, 'paused');
+
+  const { calls, response } = await chat.approve(asked.gates[0].id);
+  assert.equal(calls[0].output, 'Order 7 would be refunded here.');
+  assert.equal(response, 'Done.');
+});
+`;
+}
+
 export function addCommands(program: Command): void {
   program
     .command('init')
@@ -48,6 +73,15 @@ export function addCommands(program: Command): void {
       if (existing) throw new Error(`${existing} already exists. Edit it, or move it away first.`);
       const file = js ? JAVASCRIPT_FILE : TYPESCRIPT_FILE;
       writeFileSync(file, starter(!js), { flag: 'wx' });
-      await printResult({ file }, () => `Wrote ${file}. Choose its model, then run \`threadlog up\`.`);
+      const test_file = existsSync(TEST_FILE) ? null : TEST_FILE;
+      if (test_file) writeFileSync(test_file, starterTest(file), { flag: 'wx' });
+      await printResult({ file, test_file }, () =>
+        [
+          `Wrote ${file}. Choose its model, then run \`threadlog up --watch\`.`,
+          test_file
+            ? `Wrote ${test_file}. With threadlog installed here, \`node --test\` runs it.`
+            : `${TEST_FILE} already exists, and is unchanged.`,
+        ].join('\n'),
+      );
     });
 }

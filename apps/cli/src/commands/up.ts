@@ -1,30 +1,58 @@
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
 import { loadAgents, startEngine } from '@threadlog-apps/engine';
 import { adminToken, startGateway } from '@threadlog-apps/gateway';
 import { startProjector } from '@threadlog-apps/history-projector';
+import type { RunningService, ServiceContext } from '@threadlog/host';
 import { provideServers } from '@threadlog/local-servers';
 import { address, createLogger, Readiness, setting } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
+import { banner, shownUrl } from '../banner';
 import { keepHeapSmall } from '../heap';
 import { announceRun, dataDir, localToken } from '../local-run';
 import { printResult, say } from '../output';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
+import { ReloadingEngine } from '../watching/reloading-engine';
 import { GATEWAY_PORT } from './services';
 
 const READY_WAIT_MS = 10_000;
 
 export function addCommands(program: Command): void {
-  program.command('up').action(() => up(process.env));
+  program
+    .command('up')
+    .option('--watch [paths...]', 'reload the config when it, its imports or these paths change')
+    .action(({ watch }: { watch?: true | string[] }) => up(process.env, watch === true ? [] : watch));
 }
 
-async function up(given: Environment): Promise<void> {
+/** Its config is loaded before any server starts, so that a mistake in it shows at once. */
+interface LoadedEngine {
+  isDemo: boolean;
+  start: (context: ServiceContext) => Promise<RunningService>;
+}
+
+async function loadEngine(env: Environment, watchedPaths?: string[]): Promise<LoadedEngine> {
+  if (!watchedPaths) {
+    const agents = await loadAgents(env);
+    return { isDemo: agents.isDemo, start: (context) => startEngine(context, agents) };
+  }
+  const missing = watchedPaths.find((path) => !existsSync(path));
+  if (missing) throw new Error(`--watch names ${missing}, which does not exist.`);
+  const engine = await ReloadingEngine.load(env, watchedPaths);
+  const start = async (context: ServiceContext) => {
+    await engine.start(context.env);
+    return { stop: () => engine.stop() };
+  };
+  return { isDemo: engine.isDemo, start };
+}
+
+async function up(given: Environment, watchedPaths?: string[]): Promise<void> {
   const gatewayAddress = address(given, GATEWAY_PORT);
   const isOwnToken = setting(given, 'THREADLOG_TOKEN') !== undefined;
   const token = isOwnToken ? adminToken(given) : localToken(given);
   logStrayErrors(createLogger(given, 'up'), { runsTools: true });
-  const agents = await loadAgents(given);
+  const engine = await loadEngine(given, watchedPaths);
   collectDefaultMetrics();
   keepHeapSmall();
 
@@ -48,11 +76,15 @@ async function up(given: Environment): Promise<void> {
     });
     const start = async () => {
       stops.push((await startProjector(context('projector'))).stop);
-      stops.push((await startEngine(context('engine'), agents)).stop);
+      stops.push((await engine.start(context('engine'))).stop);
       const { url, stop } = await startGateway({ ...context('gateway'), address: gatewayAddress });
       stops.push(stop, announceRun(given, { ...settings, THREADLOG_URL: url }));
       await untilReady(readiness);
-      await printResult({ url, token }, () => banner(url, isOwnToken ? undefined : token, agents.isDemo));
+      const nats_url = shownUrl(servers.natsUrl, 'NATS_URL', given);
+      const database_url = shownUrl(servers.databaseUrl, 'DATABASE_URL', given);
+      await printResult({ url, token, nats_url, database_url }, (running) =>
+        banner(running, { isOwnToken, isDemo: engine.isDemo, watches: watchedPaths !== undefined }),
+      );
     };
     await Promise.race([start(), stopping]);
     await stopping;
@@ -69,21 +101,4 @@ async function up(given: Environment): Promise<void> {
 async function untilReady(readiness: Readiness): Promise<void> {
   const deadline = performance.now() + READY_WAIT_MS;
   while (performance.now() < deadline && !(await readiness.report()).ready) await sleep(50);
-}
-
-function banner(url: string | undefined, token: string | undefined, isDemo: boolean): string {
-  const demo = [
-    '',
-    'There is no config module, so the offline demo agent runs. It is no real model, but its tools really run.',
-    'Try it from another terminal in this folder:',
-    '  npx threadlog send "echo hello"',
-    '  npx threadlog send "show me parallel calls, a failure and a gate"',
-  ];
-  return [
-    'Threadlog is running. Ctrl-C stops it.',
-    `  Console: ${url}/${token ? `?token=${encodeURIComponent(token)}` : ''}`,
-    `  API:     ${url}`,
-    `  Token:   ${token ?? '(the value of THREADLOG_TOKEN)'}`,
-    ...(isDemo ? demo : []),
-  ].join('\n');
 }

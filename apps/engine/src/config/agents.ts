@@ -24,6 +24,7 @@ export interface Agent extends AgentRules {
   models: PricedModel[];
   modelIdleMs?: number;
   compact: boolean;
+  members: readonly string[];
   maxRetries: number;
   instructions(context: ThreadContext): Promise<string | undefined>;
   access?: AgentConfig['access'];

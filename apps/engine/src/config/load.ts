@@ -5,40 +5,47 @@ import { loadModule, messageOf, setting, SettingError } from '@threadlog/service
 import type { Environment } from '@threadlog/service';
 import { McpServers } from '../mcp/servers';
 import { createModel } from '../models/create-model';
-import { demoTools } from '../models/demo';
+import { demoModel, demoTools } from '../models/demo';
 import type { Model } from '../models/model';
 import { fixedPricing, listedPricing } from '../models/prices';
 import { Agents } from './agents';
 import type { Agent, PricedModel } from './agents';
 import { at, buildAgent } from './build-agent';
+import { builtIn } from './model-schema';
 import type { CheckedModel } from './model-schema';
 import { agentOptions, configSchema, engineOptions } from './schema';
 import type { CheckedConfig } from './schema';
 import { configuredSecrets } from './secrets';
 
-const DEFAULT_FILES = ['threadlog.config.ts', 'threadlog.config.mjs'];
+export const DEFAULT_FILES = ['threadlog.config.ts', 'threadlog.config.mjs'];
+
+/** Undefined where there is no config module. */
+export const configFileIn = (env: Environment) =>
+  setting(env, 'THREADLOG_CONFIG') ?? DEFAULT_FILES.find((candidate) => existsSync(candidate));
 
 /** The agents of the config module, or the demo agent where there is none. */
-export async function loadAgents(env: Environment): Promise<Agents> {
-  const named = setting(env, 'THREADLOG_CONFIG');
-  const file = named ?? DEFAULT_FILES.find((candidate) => existsSync(candidate));
-  if (file === undefined) return demoAgents(env);
-  if (!existsSync(file)) {
+export function loadAgents(env: Environment): Promise<Agents> {
+  const file = configFileIn(env);
+  return file === undefined ? demoAgents(env) : loadAgentsFrom(file, 'THREADLOG_CONFIG', env);
+}
+
+/** `namedBy` is the setting or option that gave the file. */
+export async function loadAgentsFrom(file: string, namedBy: string, env: Environment): Promise<Agents> {
+  if (!existsSync(file))
     throw new SettingError(
-      `THREADLOG_CONFIG names ${resolve(file)}, which does not exist. Correct the path, or unset it.`,
+      `${namedBy} names ${resolve(file)}, which does not exist. Correct the path, or unset it.`,
     );
-  }
   try {
     const { checked } = await loadModule(file, configSchema);
     return await buildAgents(checked, dirname(resolve(file)), env);
   } catch (error) {
-    throw new SettingError(`Correct the config module ${file} (THREADLOG_CONFIG): ${messageOf(error)}`, {
+    throw new SettingError(`Correct the config module ${file} (${namedBy}): ${messageOf(error)}`, {
       cause: error,
     });
   }
 }
 
-async function buildAgents(
+export async function buildAgents(
   { agents: team, ...settings }: CheckedConfig,
   directory: string,
   env: Environment,
@@ -90,6 +97,6 @@ function checkBudgets(config: CheckedConfig, built: ReadonlyMap<string, Agent>):
 }
 
 function demoAgents(env: Environment): Promise<Agents> {
-  const agent = { ...agentOptions.parse({ tools: demoTools }), model: { provider: 'demo' as const } };
+  const agent = { ...agentOptions.parse({ tools: demoTools }), model: builtIn(demoModel) };
   return buildAgents({ ...engineOptions.parse({}), agents: { default: agent } }, '.', env);
 }

@@ -1,6 +1,7 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
 import type { ModelServerName, ModelServerRules } from '@threadlog/sdk';
+import type { Model } from '../models/model';
 import { SERVERS } from '../models/request/server-rules';
 
 export const httpUrl = z.url({
@@ -90,5 +91,8 @@ export const modelSchema = z.preprocess(
   ),
 );
 
-export type CheckedModel = z.output<typeof modelSchema> | { provider: 'demo' };
-export type HostedModel = Exclude<CheckedModel, { provider: 'recorded' | 'ai-sdk' | 'demo' }>;
+/** A model of Threadlog's own, which no config can name. */
+export const builtIn = (model: Model) => ({ provider: 'built-in' as const, model });
+
+export type CheckedModel = z.output<typeof modelSchema> | ReturnType<typeof builtIn>;
+export type HostedModel = Exclude<CheckedModel, { provider: 'recorded' | 'ai-sdk' | 'built-in' }>;

@@ -138,11 +138,22 @@ type PlainOptions = Omit<Config, 'agents'> & {
   >;
 };
 
-export const configSchema = engineOptions.extend({
-  agents: z
-    .record(name, agentOptions.extend({ model: modelSchema }))
-    .refine((agents) => Object.keys(agents).length > 0, 'define at least one agent'),
-}) satisfies z.ZodType<unknown, PlainOptions>;
+const configOf = <Agent extends z.ZodType>(agent: Agent) =>
+  engineOptions.extend({
+    agents: z
+      .record(name, agent)
+      .refine((agents) => Object.keys(agents).length > 0, 'define at least one agent'),
+  });
+
+export const configSchema = configOf(agentOptions.extend({ model: modelSchema })) satisfies z.ZodType<
+  unknown,
+  PlainOptions
+>;
+
+/** For a config whose models are stood in for. They are not read, since their settings may be missing in a test. */
+export const configWithoutModels = configOf(
+  agentOptions.extend({ model: z.unknown().optional(), fallbackModels: z.unknown().optional() }),
+);
 
 export type CheckedConfig = z.output<typeof engineOptions> & {
   agents: Record<string, AgentOptions & { model: CheckedModel }>;

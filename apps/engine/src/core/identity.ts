@@ -1,5 +1,6 @@
+import { traceparentOfCall } from '@threadlog/events';
 import type { Caller, Claims, Owner, Person } from '@threadlog/events';
-import type { Identity, ThreadContext } from '@threadlog/sdk';
+import type { Identity, ThreadContext, ToolContext } from '@threadlog/sdk';
 import type { Conversation, Thread } from './state';
 
 const NO_CLAIMS: Claims = { roles: [], context: {} };
@@ -13,6 +14,18 @@ export function identityOf({ userId, tenant }: Person, claims = NO_CLAIMS): Iden
 
 export function threadContext(conversation: Conversation, { endUser }: Thread): ThreadContext {
   return { ...identityOf(ownerIn(conversation), endUser), conversationId: conversation.id };
+}
+
+/** Empty unless the message came as part of a trace. */
+export function traceOfCall(
+  { id: conversationId }: Conversation,
+  { message, turnId }: Thread,
+  callId: string,
+): Pick<ToolContext, 'traceparent' | 'tracestate' | 'callTraceparent'> {
+  const { traceparent, tracestate } = message ?? {};
+  if (!traceparent) return {};
+  const callTraceparent = traceparentOfCall(traceparent, { conversationId, turnId }, callId);
+  return { traceparent, callTraceparent, ...(tracestate && { tracestate }) };
 }
 
 /** Who a thread acts as when it sends something itself. It never has more rights than whoever began it. */

@@ -46,6 +46,7 @@ export function decideSend(
     files,
     replaces,
     ...ofPage,
+    ...command.trace,
     ...caller.endUser,
   };
   const refusal =

@@ -5,7 +5,6 @@ import type { Environment } from '@threadlog/service';
 import type { CheckedModel, HostedModel } from '../config/model-schema';
 import { lazy } from '../lazy';
 import { AiSdkModel } from './ai-sdk-model';
-import { demoModel } from './demo';
 import type { Model } from './model';
 import { modelFetch } from './model-fetch';
 import { recordedModel } from './recorded';
@@ -25,7 +24,7 @@ export async function createModel(
   configDirectory: string,
   env: Environment,
 ): Promise<Model> {
-  if (config.provider === 'demo') return demoModel;
+  if (config.provider === 'built-in') return config.model;
   if (config.provider === 'recorded')
     return recordedModel({ ...config, file: resolve(configDirectory, config.file) });
   if (config.provider === 'ai-sdk') {

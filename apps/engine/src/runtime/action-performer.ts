@@ -10,7 +10,7 @@ import type { Agents } from '../config/agents';
 import { admit, argumentsToRun, awaitsAttempt, beginWaiting, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
 import { contextOf, messagesWithin } from '../core/context/context';
-import { threadCaller, threadContext } from '../core/identity';
+import { threadCaller, threadContext, traceOfCall } from '../core/identity';
 import { runOf } from '../core/state';
 import type { Action, Thread } from '../core/state';
 import { publicErrorOf } from '../tools/public-error';
@@ -130,6 +130,7 @@ export class ActionPerformer {
       idempotencyKey: deriveId(state.id, 'effect', call.call_id),
       ...ofAttempt,
       ...threadContext(state, thread),
+      ...traceOfCall(state, thread, call.call_id),
     };
     return {
       context,

@@ -1,4 +1,5 @@
 import { messageOf } from '@threadlog/service';
+import { outputText } from '@threadlog/turn';
 import type { CheckedTool } from '../config/schema';
 import { argumentSchema } from './argument-schema';
 import { answeredByClient, DEFAULT_WAIT_MS } from './client-tools';
@@ -31,9 +32,8 @@ export async function localTool(name: string, config: CheckedTool): Promise<Tool
 }
 
 function asText(result: unknown): string {
-  if (typeof result === 'string') return result;
   try {
-    return JSON.stringify(result) ?? 'null';
+    return outputText(result);
   } catch (error) {
     throw new Error(`The tool ran, but its result cannot be written as JSON: ${messageOf(error)}`, {
       cause: error,

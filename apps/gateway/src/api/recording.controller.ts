@@ -24,7 +24,7 @@ export class RecordingController {
   })
   @ApiBody({ schema: jsonSchemaOf(recordRequest) })
   @NotForEndUsers()
-  record({ caller, id: conversationId, idempotencyKey = '' }: Input, @Body() body: unknown) {
+  record({ caller, id: conversationId, idempotencyKey = '', trace }: Input, @Body() body: unknown) {
     this.rateLimit.take(caller, 'recording');
     const request = parseRequest(body);
     // The key tells apart two requests with the same body, which otherwise count as one.
@@ -32,6 +32,7 @@ export class RecordingController {
     const facts = readFacts(request, { conversationId, requestKey, now: Date.now() });
     return this.recorder.record(caller, conversationId, redactFacts(facts, this.settings.redact), {
       unlessPaused: request.unless_paused,
+      trace,
     });
   }
 }

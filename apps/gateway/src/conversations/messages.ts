@@ -10,7 +10,7 @@ import type { Upload } from './uploads';
 
 export interface OutgoingMessage extends Pick<
   SendMessage,
-  'content' | 'agent' | 'tools' | 'missionChain' | 'replaces' | 'page'
+  'content' | 'agent' | 'tools' | 'missionChain' | 'replaces' | 'page' | 'trace'
 > {
   /** The user's active conversation, if absent. */
   conversationId?: string;
@@ -59,7 +59,7 @@ export class Messages {
     const conversationId = message.conversationId ?? (await this.conversations.defaultId(caller, key));
     const messageId = key === undefined ? randomUUID() : turnIdOfKey(conversationId, caller, key);
     const files = await this.files.store(caller, conversationId, checked);
-    const fields = { content, agent, tools, missionChain, replaces, page, files };
+    const fields = { content, agent, tools, missionChain, replaces, page, files, trace: message.trace };
     const done = await this.engines.send({
       type: 'SendMessage',
       conversationId,

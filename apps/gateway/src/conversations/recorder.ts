@@ -4,7 +4,7 @@ import type { Shape } from '@threadlog/api';
 import { EventLog, isTombstone, positionOf, START } from '@threadlog/event-log';
 import type { Position, StoredEvent } from '@threadlog/event-log';
 import { isDerivedId, isKnownEvent, ownerOf, personKey } from '@threadlog/events';
-import type { Caller } from '@threadlog/events';
+import type { Caller, TraceContext } from '@threadlog/events';
 import { evolve, NOTHING_RECORDED, plan } from '@threadlog/recording';
 import type { Entry, Fact, PlanOptions, RecordedEvent, Recording } from '@threadlog/recording';
 import { Conversations, REQUEST_PATIENCE } from './conversations';
@@ -40,7 +40,7 @@ export class Recorder {
     caller: Caller,
     conversationId: string,
     facts: readonly Fact[],
-    options: PlanOptions = {},
+    { trace, ...options }: PlanOptions & { trace?: TraceContext } = {},
   ): Promise<Shape<'Receipt'>> {
     let appended = 0;
     for (;;) {
@@ -49,7 +49,7 @@ export class Recorder {
       const { entries, lastTurnId: turn_id = null } = plan(conversationId, folded.recording, facts, options);
       let isOvertaken = false;
       for (const entry of entries) {
-        const stored = await this.carryOut(entry, head, folded.position);
+        const stored = await this.carryOut(withTrace(entry, trace), head, folded.position);
         isOvertaken = stored === 'conflict';
         if (stored === 'conflict') break;
         if (!stored) continue;
@@ -113,6 +113,11 @@ export class Recorder {
     const output = await this.log.bodies.putOutput(conversationId, event.data.output, REQUEST_PATIENCE);
     return { ...event, data: { ...event.data, ...output } };
   }
+}
+
+function withTrace(entry: Entry, trace?: TraceContext): Entry {
+  if (!('event' in entry) || entry.event.type !== 'MessageReceived') return entry;
+  return { event: { ...entry.event, data: { ...entry.event.data, ...trace } } };
 }
 
 function fold({ recording, bytes }: Folded, stored: StoredEvent): Folded {

@@ -2,12 +2,13 @@ import { BadRequestException, Injectable, NotFoundException } from '@nestjs/comm
 import type { Shape } from '@threadlog/api';
 import { conversationOfToken, hashOfToken, NO_CALLBACK } from '@threadlog/events';
 import type { Caller, SuppliedResult } from '@threadlog/events';
+import { outputText } from '@threadlog/turn';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
 
 /** As a tool's own result: a string stays as it is, and anything else is JSON. */
 export const outputOf = (value: unknown): SuppliedResult => ({
-  output: typeof value === 'string' ? value : JSON.stringify(value ?? null),
+  output: outputText(value),
 });
 
 /** Many programs send both fields, and null in the one that does not apply. */

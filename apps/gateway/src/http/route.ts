@@ -10,10 +10,11 @@ import {
 import type { ExecutionContext } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Shape, ShapeName } from '@threadlog/api';
-import type { Caller } from '@threadlog/events';
+import type { Caller, TraceContext } from '@threadlog/events';
 import { EventStreams } from '../feeds/event-stream';
 import type { StreamBody } from '../feeds/event-stream';
 import { describeRoute } from './openapi';
+import { traceContextIn } from './trace-context';
 import { readFields, readId } from './validation';
 
 declare module 'fastify' {
@@ -48,6 +49,7 @@ export interface Input<Takes extends ShapeName = never> {
   fields: Shape<Takes>;
   idempotencyKey?: string;
   lastEventId?: string;
+  trace?: TraceContext;
   /** For a route that streams. It aborts when the stream ends. */
   stream: AbortController;
 }
@@ -70,6 +72,7 @@ const CheckedInput = createParamDecorator(
       fields: takes && readFields(takes, request),
       idempotencyKey: headers['idempotency-key'],
       lastEventId: headers['last-event-id'],
+      trace: traceContextIn(headers),
     };
   },
 );

@@ -4,7 +4,7 @@ import type { Msg } from 'nats';
 import { isKnownEvent, isUuid } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { decodeEntry } from '../entries';
-import type { LogEntry } from '../entries';
+import type { LogEntry, StoredEvent } from '../entries';
 import type { EventLog } from '../event-log';
 import { TYPE_HEADER } from '../names';
 import { withWholeData } from '../oversize';
@@ -24,7 +24,12 @@ export interface SubscriberSettings {
   maxAttempts: number;
   retryDelayMs: number;
   ackWaitMs: number;
-  handle: (event: ThreadlogEvent, delivery: { attempt: number; signal: AbortSignal }) => unknown;
+  handle: (
+    stored: StoredEvent<ThreadlogEvent>,
+    delivery: { attempt: number; signal: AbortSignal },
+  ) => unknown;
+  /** Says that no further attempt can mend this failure, so that the event becomes a dead letter at once. */
+  isFinal?: (cause: unknown) => boolean;
   onError: (error: Error) => void;
 }
 
@@ -136,7 +141,7 @@ export class Subscriber {
   /** Only the handler's own failures count as attempts. A crash or an outage never makes a dead letter. */
   private async attempt(stored: LogEntry): Promise<Failure | undefined> {
     const { signal } = this;
-    const { name, handle, maxAttempts, retryDelayMs } = this.settings;
+    const { name, handle, isFinal, maxAttempts, retryDelayMs } = this.settings;
     const entry = await withWholeData(stored, this.log.bodies);
     if (!('event' in entry)) {
       this.report(`Subscriber ${name} cannot read event ${entry.sequence}: ${entry.problem}.`);
@@ -147,14 +152,15 @@ export class Subscriber {
     for (let attempt = 1; ; attempt++) {
       signal.throwIfAborted();
       try {
-        await handle(event, { attempt, signal });
+        await handle({ ...entry, event }, { attempt, signal });
         return undefined;
       } catch (cause) {
         signal.throwIfAborted();
         const which = `event ${entry.sequence} (${event.type}), attempt ${attempt} of ${maxAttempts}`;
         this.report(`The handler of subscriber ${name} failed on ${which}.`, cause);
+        if (attempt >= maxAttempts || isFinal?.(cause))
+          return { reason: 'handler_failed', attempts: attempt };
       }
-      if (attempt >= maxAttempts) return { reason: 'handler_failed', attempts: attempt };
       await sleep(Math.min(retryDelayMs * 2 ** Math.min(attempt - 1, 16), MAX_RETRY_DELAY_MS), null, {
         signal,
       });

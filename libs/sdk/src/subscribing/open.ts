@@ -30,7 +30,7 @@ export async function openSubscription<Type extends EventType>(
   const subscriber = new Subscriber(log, {
     ...settings,
     onError,
-    handle: (event, delivery) =>
+    handle: ({ event }, delivery) =>
       outcomeOf(handler(event as ThreadlogEvent<Type>, { ...delivery, readOutput })),
   });
   await subscriber.start().catch(async (error: unknown) => {

@@ -42,11 +42,11 @@ export class AgUiController {
     takes: 'AgUiRunDto',
     streams: 'AgUiEvent',
   })
-  async run({ caller, fields, stream }: Input<'AgUiRunDto'>) {
+  async run({ caller, fields, trace, stream }: Input<'AgUiRunDto'>) {
     const ids = { threadId: fields.threadId, runId: fields.runId };
     const { sent, answers, held } = readRunInput(fields);
     const { feed, knownAsks } = await (sent
-      ? this.send(caller, ids, sent, answers, stream)
+      ? this.send(caller, ids, { ...sent, trace }, answers, stream)
       : this.goOn(caller, ids, answers, stream));
     return {
       frames: frames(ids, feed, new RunEvents(ids, held, new KnownAsks(knownAsks))),
@@ -58,7 +58,7 @@ export class AgUiController {
   private async send(
     caller: Caller,
     { threadId, runId }: RunIds,
-    sent: NonNullable<RunInput['sent']>,
+    sent: NonNullable<RunInput['sent']> & Pick<Input, 'trace'>,
     answers: PageAnswers | undefined,
     stream: AbortController,
   ): Promise<Followed> {

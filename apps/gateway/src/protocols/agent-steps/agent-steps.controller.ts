@@ -25,11 +25,11 @@ export class AgentStepsController {
     'Send a message, and follow its turn in the agent-step protocol',
     { takes: 'MessageDto', streams: 'AgentStepFrame', header: 'idempotency-key' },
   )
-  async send({ caller, id: conversationId, fields, idempotencyKey, stream }: Input<'MessageDto'>) {
+  async send({ caller, id: conversationId, fields, idempotencyKey, trace, stream }: Input<'MessageDto'>) {
     this.rateLimit.take(caller, 'message');
     const { items, turnId } = await this.feeds.send(
       caller,
-      { ...fields, uploads: uploadsIn(fields), conversationId, idempotencyKey },
+      { ...fields, uploads: uploadsIn(fields), conversationId, idempotencyKey, trace },
       stream,
     );
     return {

@@ -34,7 +34,7 @@ export class AiSdkController {
     "Send useChat's message or answers, and get the AI SDK's UI message stream",
     { takes: 'UiChatDto', streams: 'UiMessageChunk' },
   )
-  async post({ caller, fields, stream }: Input<'UiChatDto'>) {
+  async post({ caller, fields, trace, stream }: Input<'UiChatDto'>) {
     const request = readRequest(fields);
     if ('decisions' in request) return this.goOn(caller, fields.id, request, stream);
 
@@ -54,6 +54,7 @@ export class AiSdkController {
       uploads,
       agent: fields.agent,
       page: page && { ...page, formerTurnId },
+      trace,
     };
     return respond(await this.feeds.send(caller, message, stream));
   }

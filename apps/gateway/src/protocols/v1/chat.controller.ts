@@ -45,13 +45,14 @@ export class ChatController {
     status: 202,
     header: 'idempotency-key',
   })
-  async send({ caller, fields, idempotencyKey }: Input<'SendDto'>) {
+  async send({ caller, fields, idempotencyKey, trace }: Input<'SendDto'>) {
     this.rateLimit.take(caller, 'message');
     const message = {
       ...fields,
       uploads: uploadsIn(fields),
       conversationId: fields.thread_id,
       idempotencyKey,
+      trace,
     };
     const { messageId } =
       (await this.commands.carryOut(caller, message)) ?? (await this.messages.send(caller, message));

@@ -1,0 +1,39 @@
+// The process that runs the engine for `up --watch`.
+import 'reflect-metadata';
+import { once } from 'node:events';
+import { loadAgents, startEngine } from '@threadlog-apps/engine';
+import { createLogger, messageOf, Readiness } from '@threadlog/service';
+import { logStrayErrors, shutdownRequested } from '../shutdown';
+import { reportLoadedFiles } from './loaded-files';
+import type { Report, StartOrder } from './messages';
+
+/** A parent that has gone cannot be told anything, and that is no error. */
+const report = (message: Report) => new Promise((resolve) => process.send?.(message, undefined, {}, resolve));
+
+async function run(): Promise<void> {
+  const { env } = process;
+  const logger = createLogger(env, 'engine', 'warn');
+  logStrayErrors(logger, { runsTools: true });
+  // The channel also closes if the parent is killed, so no engine is left behind.
+  const stopping = Promise.race([shutdownRequested(), once(process, 'disconnect')]).then(() => undefined);
+  const start = async () => {
+    const ordered = once(process, 'message') as Promise<[StartOrder]>;
+    const reportJsonFiles = reportLoadedFiles((file) => void report({ type: 'file', file }));
+    const agents = await loadAgents(env).finally(reportJsonFiles);
+    await report({ type: 'loaded', isDemo: agents.isDemo });
+    const [{ settings }] = await ordered;
+    const engine = await startEngine(
+      { env: { ...env, ...settings }, logger, readiness: new Readiness() },
+      agents,
+    );
+    await report({ type: 'started' });
+    return engine;
+  };
+  const engine = await Promise.race([start(), stopping]);
+  await stopping;
+  await engine?.stop();
+}
+
+void run()
+  .catch((error: unknown) => report({ type: 'failed', error: messageOf(error) }))
+  .finally(() => process.exit());

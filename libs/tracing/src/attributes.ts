@@ -1,0 +1,37 @@
+// Names are those of OpenTelemetry's GenAI conventions. What they lack begins with `threadlog.`.
+import type { Attributes } from '@opentelemetry/api';
+import { firstBytes } from '@threadlog/events';
+import type { Totals } from '@threadlog/events';
+
+const PROVIDER_NAMES = new Map([
+  ['google', 'gcp.gemini'],
+  ['amazon-bedrock', 'aws.bedrock'],
+  ['azure', 'azure.ai.openai'],
+  ['mistral', 'mistral_ai'],
+  ['xai', 'x_ai'],
+]);
+
+const NAME_BYTES = 128;
+
+/** A model or a recorder may give any text as a name. */
+export const shortName = (name: string) => firstBytes(name, NAME_BYTES);
+
+export function ofModel({ provider, model }: { provider?: string; model?: string }): Attributes {
+  return {
+    'gen_ai.provider.name': provider && shortName(PROVIDER_NAMES.get(provider) ?? provider),
+    'gen_ai.request.model': model && shortName(model),
+  };
+}
+
+export function ofTotals({ usage, cost_usd }: Totals): Attributes {
+  return {
+    'gen_ai.usage.input_tokens': usage.input_tokens,
+    'gen_ai.usage.output_tokens': usage.output_tokens,
+    'gen_ai.usage.cache_read.input_tokens': usage.cache_read_tokens,
+    'gen_ai.usage.cache_creation.input_tokens': usage.cache_write_tokens,
+    'threadlog.cost_usd': cost_usd === null ? undefined : Number(cost_usd),
+  };
+}
+
+/** A recorded loop may give prose as a reason, and that is content. */
+export const asCode = (reason: string) => (/^[a-z][a-z_-]{0,39}$/i.test(reason) ? reason : '_OTHER');

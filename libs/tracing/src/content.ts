@@ -1,0 +1,39 @@
+// What users, models and tools said, in the GenAI conventions' JSON forms.
+import type { Attributes } from '@opentelemetry/api';
+import { firstBytes } from '@threadlog/events';
+import type { EventData } from '@threadlog/events';
+import { argumentsOf, argumentsTextOf } from '@threadlog/turn';
+import type { CallArguments } from '@threadlog/turn';
+
+/** Texts are cut before they become JSON, so that it stays valid. */
+const TEXT_BYTES = 8 * 1024;
+const MOST_LISTED_CALLS = 16;
+
+export const clipped = (text: string) => firstBytes(text, TEXT_BYTES);
+
+const textParts = (text: string) => (text === '' ? [] : [{ type: 'text', content: clipped(text) }]);
+
+export const ofInput = (text: string): Attributes => ({
+  'gen_ai.input.messages': JSON.stringify([{ role: 'user', parts: textParts(text) }]),
+});
+
+export const ofAnswer = (text: string, finishReason = 'stop', calls: object[] = []): Attributes => ({
+  'gen_ai.output.messages': JSON.stringify([
+    { role: 'assistant', parts: [...textParts(text), ...calls], finish_reason: finishReason },
+  ]),
+});
+
+export function ofStep({ text, calls, finish_reason }: EventData<'StepCompleted'>): Attributes {
+  const parts = calls.slice(0, MOST_LISTED_CALLS).map(({ call_id, action_name, arguments_text }) => ({
+    type: 'tool_call',
+    id: call_id,
+    name: clipped(action_name),
+    arguments: argumentsOf({ askedText: clipped(arguments_text) }),
+  }));
+  return ofAnswer(text, finish_reason ?? (calls.length > 0 ? 'tool_call' : 'stop'), parts);
+}
+
+export const ofCall = (call: CallArguments, output?: string): Attributes => ({
+  'gen_ai.tool.call.arguments': clipped(argumentsTextOf(call)),
+  'gen_ai.tool.call.result': output && clipped(output),
+});

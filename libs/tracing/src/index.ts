@@ -1,0 +1,1 @@
+export { TraceExport } from './trace-export';

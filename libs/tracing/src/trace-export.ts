@@ -1,0 +1,88 @@
+import { diag, DiagLogLevel } from '@opentelemetry/api';
+import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
+import { chunk } from 'es-toolkit/array';
+import { LRUCache } from 'lru-cache';
+import { DamagedLogError, START, Subscriber } from '@threadlog/event-log';
+import type { EventLog, Position, StoredEvent } from '@threadlog/event-log';
+import { isImported, isKnownEvent, traceIdOf } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { messageOf } from '@threadlog/service';
+import type { Environment } from '@threadlog/service';
+import { isRefusalOfData, otlpExporter, send } from './otlp';
+import { SdkSpans } from './sdk-spans';
+import { spansOf } from './turn-spans';
+
+export interface TraceSettings {
+  name: string;
+  from: 'beginning' | 'now';
+  withContent: boolean;
+  env: Environment;
+  warn: (message: string) => void;
+}
+
+const SPANS_PER_REQUEST = 100;
+const REMEMBERED_TURNS = 50_000;
+
+/**
+ * Exports each turn whole when it ends, from the log. It acknowledges that event only once the receiver has the spans,
+ * so it keeps nothing that a restart could lose.
+ */
+export class TraceExport {
+  readonly protocol: string;
+  private readonly exporter: SpanExporter;
+  private readonly sdkSpans: SdkSpans;
+  /** The position before each open turn's message. Without it, the conversation is read from its start. */
+  private readonly turnStarts = new LRUCache<string, Position>({ max: REMEMBERED_TURNS });
+
+  constructor(private readonly settings: TraceSettings) {
+    const { warn } = settings;
+    const ignore = () => {};
+    const report = (...parts: unknown[]) => warn(`OpenTelemetry: ${parts.map(messageOf).join(' ')}`);
+    diag.setLogger(
+      { error: report, warn: report, info: ignore, debug: ignore, verbose: ignore },
+      DiagLogLevel.WARN,
+    );
+    ({ protocol: this.protocol, exporter: this.exporter } = otlpExporter(settings.env));
+    this.sdkSpans = new SdkSpans(settings.withContent);
+  }
+
+  /** Resolves once its position is stored, with the function that stops it. */
+  async start(log: EventLog): Promise<() => Promise<void>> {
+    const { name, from, warn } = this.settings;
+    const subscriber = new Subscriber(log, {
+      name,
+      from,
+      types: ['MessageReceived', 'ThreadCompleted', 'ThreadFailed', 'ThreadStopped'],
+      maxAttempts: Infinity,
+      retryDelayMs: 1000,
+      ackWaitMs: 10_000,
+      handle: (stored) => this.handle(log, stored),
+      isFinal: (cause) => cause instanceof DamagedLogError || isRefusalOfData(cause),
+      onError: ({ message, cause }) => warn(cause === undefined ? message : `${message} ${messageOf(cause)}`),
+    });
+    await subscriber.start();
+    return () => subscriber.stop().then(() => this.exporter.shutdown());
+  }
+
+  private async handle(log: EventLog, stored: StoredEvent<ThreadlogEvent>): Promise<void> {
+    const { conversationId, event, sequence } = stored;
+    const { turnid: turnId } = event;
+    // An import has no real times, tokens or cost.
+    if (!turnId || isImported(event)) return;
+    const key = `${conversationId} ${turnId}`;
+    if (event.type === 'MessageReceived') {
+      this.turnStarts.set(key, { version: event.version - 1, sequence: sequence - 1 });
+      return;
+    }
+    const read = await log.readUpTo(stored, this.turnStarts.get(key) ?? START);
+    const events = read
+      .map((entry) => entry.event)
+      .filter(isKnownEvent)
+      .filter(({ turnid }) => turnid === turnId);
+    const caller = events.find((one) => one.type === 'MessageReceived')?.data ?? {};
+    const turn = { conversationId, turnId };
+    const spans = this.sdkSpans.make(spansOf(turn, events), traceIdOf(turn), caller);
+    for (const some of chunk(spans, SPANS_PER_REQUEST)) await send(this.exporter, some);
+    this.turnStarts.delete(key);
+  }
+}
