@@ -16,6 +16,7 @@ const EXPORTS = {
     ThreadContext ThreadlogEvent ToolConfig ToolContext TurnRecorder TypedSchema defineConfig defineProjection
     defineTool observe recordTurn subscribe`,
   'libs/client/src/index.ts': CLIENT,
+  'apps/engine/src/testing/index.ts': `ScriptedStep TestCall TestChat TestGate TestOptions TestTurn testAgent`,
   'libs/sdk/src/nest.ts': `ThreadlogContext ThreadlogTransport ThreadlogTransportOptions`,
 };
 
