@@ -54,6 +54,12 @@ function callsInFields(message: JsonObject, warn: Warn): TranscriptCall[] {
   const listed = message.tool_calls ?? [];
   if (!isList(listed)) throw new BadRecord('"tool_calls" must be a list.');
   const hasOnlyLegacyCall = listed.length === 0 && !isAbsent(message.function_call);
+  const legacyName = isObject(message.function_call) ? message.function_call.name : undefined;
+  const repeatsLegacyCall = (entry: unknown) =>
+    isObject(entry) && isObject(entry.function) && entry.function.name === legacyName;
+  if (listed.length > 0 && !isAbsent(legacyName) && !listed.some(repeatsLegacyCall)) {
+    warn('The field "function_call" is not read, since there are "tool_calls".');
+  }
   return (hasOnlyLegacyCall ? [{ function: message.function_call }] : listed).map((entry) => {
     if (isObject(entry) && isObject(entry.function)) {
       return toCall(entry.id, entry.function, entry.function.arguments, warn);

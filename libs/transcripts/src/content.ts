@@ -1,5 +1,5 @@
 import { BadRecord } from './bad-record';
-import { isAbsent, isList, isObject, isPlainName, requiredString, type JsonObject } from './fields';
+import { isAbsent, isFilled, isList, isObject, isPlainName, requiredString, type JsonObject } from './fields';
 
 export type Warn = (warning: string) => void;
 
@@ -24,6 +24,9 @@ function partText(part: JsonObject, warn: Warn): string {
     case 'text':
     case 'input_text':
     case 'output_text':
+      for (const key of ['annotations', 'citations']) {
+        if (isFilled(part[key])) warn(`The "${key}" of a text part cannot be kept; its text is.`);
+      }
       return requiredString(part, 'text');
     case 'refusal':
       return requiredString(part, 'refusal');

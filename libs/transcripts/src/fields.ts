@@ -1,8 +1,9 @@
+import { isObject } from '@threadlog/turn';
 import { BadRecord } from './bad-record';
 
 export type JsonObject = Record<string, unknown>;
 
-export { isObject } from '@threadlog/turn';
+export { isObject };
 
 export function isList(value: unknown): value is unknown[] {
   return Array.isArray(value);
@@ -32,4 +33,20 @@ export function recordedId(value: unknown): string {
   if (isAbsent(value)) return '';
   if (typeof value === 'string' || typeof value === 'number') return String(value);
   throw new BadRecord('A call id must be a string or a number.');
+}
+
+/** Whether it is a string, list or object with something in it. */
+export function isFilled(value: unknown): boolean {
+  if (typeof value === 'string' || isList(value)) return value.length > 0;
+  return isObject(value) && Object.keys(value).length > 0;
+}
+
+export function objectsIn(object: JsonObject, key: string): JsonObject[] {
+  const list = object[key] ?? [];
+  if (isList(list) && list.every(isObject)) return list;
+  throw new BadRecord(`"${key}" must be a list of objects.`);
+}
+
+export function without(object: JsonObject, ...keys: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 }

@@ -1,5 +1,7 @@
 import { BadRecord } from './bad-record';
 import { isList, isObject, isPlainName } from './fields';
+import { isMessage, isMessageList } from './is-message';
+import { conversationInResponsesBody, warningsBesideList } from './responses-body';
 
 const SEARCH_DEPTH = 5;
 
@@ -7,10 +9,9 @@ export interface Conversation {
   messages: unknown[];
   /** Anthropic's form has the system prompt beside the list. */
   system?: unknown;
+  /** About the record as a whole. */
+  warnings?: string[];
 }
-
-const isMessage = (value: unknown) => isObject(value) && 'role' in value;
-const isMessageList = (value: unknown) => isList(value) && value.some(isMessage);
 
 export function isListOfConversations(value: unknown, messagesPath = 'messages'): value is unknown[] {
   if (!isList(value)) return false;
@@ -18,14 +19,19 @@ export function isListOfConversations(value: unknown, messagesPath = 'messages')
   return !isMessageList(value) && value.some((item) => isList(item) || isObject(item));
 }
 
-export function findMessages(record: unknown, messagesPath = 'messages'): Conversation {
+export function findMessages(record: unknown, givenPath?: string): Conversation {
+  const messagesPath = givenPath ?? 'messages';
   const { found, parent } = isList(record)
     ? { found: record, parent: undefined }
     : follow(record, messagesPath);
-  if (!isList(found))
+  if (!isList(found)) {
+    const inBody = conversationInResponsesBody(givenPath === undefined ? record : found);
+    if (inBody) return inBody;
     throw new BadRecord(`There is no list of messages at "${messagesPath}". ${remedy(record)}`);
+  }
   if (found.length === 0) throw new BadRecord('The list of messages is empty. Remove the record.');
-  return { messages: found, system: isObject(parent) ? parent.system : undefined };
+  if (!isObject(parent)) return { messages: found };
+  return { messages: found, system: parent.system, warnings: warningsBesideList(parent, found) };
 }
 
 function follow(record: unknown, path: string): { found: unknown; parent: unknown } {
@@ -48,6 +54,7 @@ function remedy(record: unknown): string {
 function likelyPath(value: unknown, depth: number): string[] | undefined {
   if (isMessageList(value)) return [];
   if (depth === 0 || !isObject(value)) return undefined;
+  if (depth < SEARCH_DEPTH && conversationInResponsesBody(value)) return [];
   let shortest: string[] | undefined;
   for (const [key, child] of Object.entries(value)) {
     const rest = isPlainName(key) ? likelyPath(child, depth - 1) : undefined;

@@ -7,13 +7,22 @@ import type { TranscriptCall } from './types';
  */
 export class OpenCalls {
   private readonly stepsById = new Map<string, TranscriptCall[][]>();
-  private latestStep: readonly TranscriptCall[] = [];
+  private latestStep: TranscriptCall[] = [];
+  private readonly latestStepById = new Map<string, TranscriptCall[]>();
 
   addStep(calls: readonly TranscriptCall[]): void {
-    this.latestStep = calls;
-    const callsById = new Map<string, TranscriptCall[]>();
-    for (const call of calls) append(callsById, call.id, call);
-    for (const [id, sharing] of callsById) append(this.stepsById, id, sharing);
+    this.latestStep = [];
+    this.latestStepById.clear();
+    this.extendStep(calls);
+  }
+
+  /** Only for a step that has had no result yet. */
+  extendStep(calls: readonly TranscriptCall[]): void {
+    for (const call of calls) {
+      this.latestStep.push(call);
+      const sharing = append(this.latestStepById, call.id, call);
+      if (sharing.length === 1) append(this.stepsById, call.id, sharing);
+    }
   }
 
   answer(id: string, toolName: string | undefined, result: NonNullable<TranscriptCall['result']>): void {
@@ -35,8 +44,9 @@ export class OpenCalls {
   }
 }
 
-function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
+function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): Item[] {
+  const list = lists.get(key) ?? [];
+  list.push(item);
+  lists.set(key, list);
+  return list;
 }

@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { BadRecord } from './bad-record';
+import { differsFromChatReading } from './chat-reading';
 import { findMessages, isListOfConversations } from './find-messages';
 import { frames, type Frame } from './framing';
 import { parseFrame, type ParsedFrame } from './parse-frame';
@@ -14,7 +15,7 @@ interface ReadOptions {
 }
 
 /**
- * Reads OpenAI chat and Anthropic Messages conversations from JSON or JSON Lines, one record in memory at a time.
+ * Reads conversations from JSON or JSON Lines, one record in memory at a time.
  * A bad record yields a problem and the rest go on; only a file that cannot be read throws.
  */
 export async function* readTranscripts(
@@ -66,7 +67,9 @@ function* recordsIn(frame: Frame, file: string, messagesPath?: string): Generato
     let record: TranscriptRecord;
     try {
       const conversation = findMessages(item, messagesPath);
-      record = { file, line, source: conversation.messages, ...toTranscript(conversation) };
+      const read = toTranscript(conversation);
+      const converted = differsFromChatReading(conversation, read.transcript);
+      record = { file, line, source: conversation.messages, ...read, ...(converted && { converted }) };
     } catch (error) {
       // In a list saved on one line, the line alone would not say which conversation is bad.
       record = problemRecord(error, file, line, isMany ? `Conversation ${index + 1}: ` : '');

@@ -3,21 +3,28 @@ import { BadRecord } from './bad-record';
 import { contentParts, resultText, textOf, type Warn } from './content';
 import { isAbsent, isList, isObject, optionalString, recordedId, type JsonObject } from './fields';
 import type { Conversation } from './find-messages';
+import { formatsAmong, type FormatOf } from './formats';
 import { OpenCalls } from './open-calls';
-import type { Transcript, TranscriptTurn } from './types';
+import type { Transcript, TranscriptStep, TranscriptTurn } from './types';
+import { warnOfUnreadFields } from './unread-fields';
 
 interface Draft {
   systemPrompts: string[];
   turns: TranscriptTurn[];
   openCalls: OpenCalls;
+  /** The step of the latest message, if that was the assistant's. */
+  openStep?: { step: TranscriptStep; isInPieces: boolean };
 }
 
-export function toTranscript({ messages, system }: Conversation): {
+export function toTranscript(
+  conversation: Conversation,
+  formatOf: FormatOf = formatsAmong(conversation.messages),
+): {
   transcript: Transcript;
   warnings?: string[];
 } {
   const draft: Draft = { systemPrompts: [], turns: [], openCalls: new OpenCalls() };
-  const warnings = new Set<string>();
+  const warnings = new Set(conversation.warnings);
   const within = (place: string, read: (warn: Warn) => void) => {
     try {
       read((warning) => warnings.add(`${place}: ${warning}`));
@@ -26,10 +33,20 @@ export function toTranscript({ messages, system }: Conversation): {
     }
   };
 
-  within('System prompt', (warn) => draft.systemPrompts.push(textOf(system, warn)));
-  messages.forEach((message, index) =>
-    within(`Message ${index + 1}`, (warn) => addMessage(draft, message, warn)),
+  within('System prompt', (warn) => draft.systemPrompts.push(textOf(conversation.system, warn)));
+  let isAnyRead = false;
+  conversation.messages.forEach((recorded, index) =>
+    within(`Message ${index + 1}`, (warn) => {
+      if (!isObject(recorded)) throw new BadRecord('A message must be an object with "role" and "content".');
+      const format = formatOf(recorded);
+      for (const message of format?.rewrite(recorded, warn) ?? [recorded]) {
+        addMessage(draft, message, format?.givesStepPieces === true, warn);
+        warnOfUnreadFields(message, warn);
+        isAnyRead = true;
+      }
+    }),
   );
+  if (!isAnyRead) throw new BadRecord(`No message in the list can be read. ${[...warnings][0] ?? ''}`.trim());
 
   const prompt = draft.systemPrompts.filter((text) => text !== '').join('\n\n');
   return {
@@ -38,8 +55,8 @@ export function toTranscript({ messages, system }: Conversation): {
   };
 }
 
-function addMessage(draft: Draft, message: unknown, warn: Warn): void {
-  if (!isObject(message)) throw new BadRecord('A message must be an object with "role" and "content".');
+function addMessage(draft: Draft, message: JsonObject, isPiece: boolean, warn: Warn): void {
+  if (message.role !== 'assistant') draft.openStep = undefined;
   switch (message.role) {
     case 'system':
     case 'developer':
@@ -50,7 +67,7 @@ function addMessage(draft: Draft, message: unknown, warn: Warn): void {
     case 'user':
       return addUserMessage(draft, message, warn);
     case 'assistant':
-      return addAssistantMessage(draft, message, warn);
+      return addAssistantMessage(draft, message, isPiece, warn);
     case 'tool':
     case 'function':
       return addToolMessage(draft, message, warn);
@@ -76,12 +93,27 @@ function addUserMessage(draft: Draft, message: JsonObject, warn: Warn): void {
   if (results.length === 0 || user !== '') draft.turns.push({ user, steps: [] });
 }
 
-function addAssistantMessage(draft: Draft, message: JsonObject, warn: Warn): void {
+function addAssistantMessage(draft: Draft, message: JsonObject, isPiece: boolean, warn: Warn): void {
   const step = assistantStep(message, warn);
+  const { openStep } = draft;
+  if (openStep && (isPiece || openStep.isInPieces)) {
+    extendStep(openStep.step, step);
+    openStep.isInPieces = true;
+    draft.openCalls.extendStep(step.calls);
+    return;
+  }
+  draft.openStep = { step, isInPieces: isPiece };
   draft.openCalls.addStep(step.calls);
   const turn = draft.turns.at(-1);
   if (turn) turn.steps.push(step);
   else draft.turns.push({ user: '', steps: [step] });
+}
+
+function extendStep(step: TranscriptStep, { text, reasoning, calls, cutBy }: TranscriptStep): void {
+  step.text += step.text !== '' && text !== '' ? `\n\n${text}` : text;
+  for (const part of reasoning) step.reasoning.push(part);
+  for (const call of calls) step.calls.push(call);
+  if (cutBy) step.cutBy = cutBy;
 }
 
 function addToolMessage(draft: Draft, message: JsonObject, warn: Warn): void {
@@ -97,6 +129,6 @@ function addToolMessage(draft: Draft, message: JsonObject, warn: Warn): void {
 
 function requiredContent(message: JsonObject): unknown {
   if (!('content' in message))
-    throw new BadRecord('"content" is missing. Use the OpenAI chat or Anthropic Messages form.');
+    throw new BadRecord('"content" is missing, and there are no "parts" that each have a "type".');
   return message.content;
 }

@@ -13,12 +13,19 @@ interface Recorded {
   transcript: Transcript;
   /** The parsed message list. */
   source: unknown;
+  converted?: true;
 }
 
 /** Outputs are whole here. Whoever appends the drafts moves the large ones to the object store. */
-export function fromTranscript({ transcript, source }: Recorded, userId: string, place: string): Incoming {
-  // The same conversation has the same id, whichever program saved it.
-  const content = JSON.stringify([transcript.system ?? '', source], withSortedKeys);
+export function fromTranscript(
+  { transcript, source, converted }: Recorded,
+  userId: string,
+  place: string,
+): Incoming {
+  // The log may hold this list as read by a release that knew only the chat forms. An import resumes by counting
+  // events, so under the same id it would append the end of this reading to the whole of that one.
+  const reading = converted ? ['converted'] : [];
+  const content = JSON.stringify([transcript.system ?? '', source, ...reading], withSortedKeys);
   const id = deriveId('transcript', userId, hash('sha256', content));
   const started = { thread_type: 'thread', system_prompt: transcript.system };
   const callIds = new Set<string>();

@@ -38,7 +38,7 @@ export function addCommands(program: Command): void {
   const fromV1 = new Option('--from-v1 <url>', 'read a v1 PostgreSQL database instead of files');
   program
     .command('import')
-    .argument('[files...]', 'OpenAI chat or Anthropic Messages transcripts, as JSON or JSON Lines')
+    .argument('[files...]', 'OpenAI, Anthropic, AI SDK or LangChain transcripts, as JSON or JSON Lines')
     .option('--user <id>', 'the owner of the transcripts', userId, 'admin')
     .option('--messages-path <a.b>', 'where each record has its list of messages (default: "messages")')
     .option('--no-redact', "keep secrets in the transcripts' tool outputs and errors")

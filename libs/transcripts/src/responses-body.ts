@@ -1,0 +1,41 @@
+import { isAbsent, isFilled, isList, isObject, without, type JsonObject } from './fields';
+import type { Conversation } from './find-messages';
+import { isMessageList } from './is-message';
+import { warnOfUnreadFields } from './unread-fields';
+
+/** In a body, `text` and `reasoning` are settings. */
+const KNOWN_FIELDS = ['instructions', 'input', 'output', 'text', 'reasoning'];
+
+/** A request to OpenAI's Responses API, its response, or both in one object. Undefined for anything else. */
+export function conversationInResponsesBody(body: unknown): Conversation | undefined {
+  if (!isObject(body) || !isResponsesBody(body)) return undefined;
+  const { instructions, input, output } = body;
+  const asked = typeof input === 'string' ? [{ role: 'user', content: input }] : input;
+  const warnings: string[] = [];
+  if (isFilled(body.previous_response_id ?? body.conversation)) {
+    warnings.push('Earlier messages are stored at OpenAI, and are not in the record.');
+  }
+  const copies = isFilled(output) ? ['output_text'] : [];
+  warnOfUnreadFields(without(body, ...KNOWN_FIELDS, ...copies), (warning) => warnings.push(warning));
+  return {
+    messages: [instructions, asked, output].filter(isList).flat(),
+    system: isList(instructions) ? undefined : (instructions ?? body.system),
+    warnings,
+  };
+}
+
+function isResponsesBody({ input, output, model, instructions }: JsonObject): boolean {
+  const isItems = (value: unknown) =>
+    isAbsent(value) || (isList(value) && value.length === 0) || isMessageList(value);
+  if (!isItems(output) || !(typeof input === 'string' || isItems(input))) return false;
+  // Many kinds of record have an `input` that is a string, so that alone shows nothing.
+  return isFilled(output) || (typeof input === 'string' ? isFilled(model ?? instructions) : isFilled(input));
+}
+
+/** For a path that names one list of such a body, and so passes over the rest. */
+export function warningsBesideList(body: JsonObject, list: unknown[]): string[] {
+  if (body.input !== list && body.output !== list) return [];
+  return ['instructions', 'input', 'output']
+    .filter((key) => body[key] !== list && isFilled(body[key]))
+    .map((key) => `The field "${key}" is not read, since --messages-path names the list beside it.`);
+}
