@@ -23,6 +23,11 @@ const USES_SDK = `
   import { defineConfig, GatewayClient } from 'threadlog';
   import * as client from 'threadlog/client';
   import * as nest from 'threadlog/nest';
+  import { testAgent, type TestTurn } from 'threadlog/testing';
+  const chat = testAgent('threadlog.config.ts', { model: [{ calls: [['current_time']] }, 'Late.'] });
+  void chat.then((opened) => opened.send('Time?')).then(({ response }: TestTurn) => {
+    if (response !== 'Late.') throw new Error('testAgent gave no reply.');
+  });
   const same: typeof GatewayClient = client.GatewayClient;
   if (same !== GatewayClient || !defineConfig || Object.keys(nest).length === 0) throw new Error('An export is missing.');`;
 
@@ -34,10 +39,44 @@ function compileAndRun(cwd) {
   for (const file of ['out/sdk.mjs', 'out/sdk.cjs']) exec(cwd, process.execPath, file);
 }
 
+const testIn = (imports) => `${imports}
+  test('a gate', async () => {
+    const refund = { approval: true, execute: ({ order }) => ({ order }) };
+    const config = { agents: { default: { model: { provider: 'anthropic', name: 'any' }, tools: { refund } } } };
+    for (const given of [config, 'threadlog.config.ts']) {
+      const chat = await testAgent(given, { model: [{ calls: [['refund', { order: '7' }]] }, { text: 'Done.' }] });
+      const { gates } = await chat.send('Refund order 7');
+      expect(gates[0].arguments).toStrictEqual({ order: '7' });
+      expect((await chat.approve(gates[0].id)).response).toBe('Done.');
+      await chat.close();
+    }
+  });`;
+
+/** Each as it comes, with no config of its own. */
+function testInEachRunner(cwd) {
+  exec(cwd, process.execPath, '--test', 'threadlog.test.mjs');
+  writeFileSync(join(cwd, 'in-jest.test.js'), testIn("const { testAgent } = require('threadlog/testing');"));
+  exec(cwd, join(cwd, 'node_modules/.bin/jest'), 'in-jest');
+  const imports = "import { expect, test } from 'vitest'; import { testAgent } from 'threadlog/testing';";
+  writeFileSync(join(cwd, 'in-vitest.test.mjs'), testIn(imports));
+  exec(cwd, join(cwd, 'node_modules/.bin/vitest'), 'run', 'in-vitest');
+}
+
 async function tryInstalled(name, cwd, source) {
   mkdirSync(cwd);
   writeFileSync(join(cwd, 'package.json'), '{ "private": true }');
-  exec(cwd, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', source, '@types/node@20');
+  exec(
+    cwd,
+    'npm',
+    'install',
+    '--no-audit',
+    '--no-fund',
+    '--prefer-offline',
+    source,
+    '@types/node@20',
+    'jest@30',
+    'vitest@4',
+  );
   const bin = realpathSync(join(cwd, 'node_modules/.bin/threadlog'));
   await withServices(
     async ({ run, get }) => {
@@ -55,9 +94,10 @@ async function tryInstalled(name, cwd, source) {
   );
   exec(cwd, bin, 'init');
   compileAndRun(cwd);
+  testInEachRunner(cwd);
   await withServices(async ({ get }) => get('/readyz'), { bin, cwd });
   console.log(
-    `${name}: served the console and a turn with a tool call; the SDK and init's config compile and load`,
+    `${name}: served the console and a turn with a tool call; the SDK and init's config compile and load; testAgent passes in node:test, Jest and Vitest`,
   );
 }
 

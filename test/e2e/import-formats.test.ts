@@ -75,20 +75,22 @@ test('the calls of each format arrive in history, once', async () => {
   expect(await runImport(...records)).toMatchObject({ code: 0, conversations: [], skipped: 5 });
 });
 
-test('a file once imported without its calls comes in anew, and one that lost nothing is skipped', async () => {
+test('a file once imported without its calls comes in anew, unless it lost nothing or was erased', async () => {
   const withCalls = version4('Again');
   const textOnly = [user('Again'), { ...reply, parts: [{ type: 'text', text: 'Done.' }] }];
   const transcript = { turns: [{ user: 'Again', steps: [{ text: 'Done.', reasoning: [], calls: [] }] }] };
-  const earlier = [withCalls, textOnly].map((source) =>
+  const earlier = [withCalls, textOnly, version4('Erased')].map((source) =>
     fromTranscript({ transcript, source }, 'admin', 'here'),
   );
   await importConversations(stack.log, earlier, ({ problem }) => {
     throw new Error(problem);
   });
 
-  const imported = await runImport(withCalls, textOnly);
+  await stack.ok('DELETE', `/api/conversations/${earlier[2].id}`);
 
-  expect(imported).toMatchObject({ code: 0, tool_calls: 1, skipped: 1 });
+  const imported = await runImport(withCalls, textOnly, version4('Erased'));
+
+  expect(imported).toMatchObject({ code: 0, tool_calls: 1, skipped: 2 });
   expect(await outline(imported.conversations[0])).toEqual(WITH_CALL);
   expect(await stack.events(earlier[0].id)).toHaveLength(earlier[0].drafts.length);
 });

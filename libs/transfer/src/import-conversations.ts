@@ -1,4 +1,4 @@
-import { positionOf, START } from '@threadlog/event-log';
+import { isTombstone, positionOf, START } from '@threadlog/event-log';
 import type { EventLog, StoredEvent } from '@threadlog/event-log';
 import { ownerOf } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
@@ -73,6 +73,8 @@ export async function importConversations(
 
 /** Of two runs that race, the one that appends the last event counts the conversation. */
 async function importOne(log: EventLog, incoming: Incoming): Promise<Outcome> {
+  const former = incoming.formerId && (await log.lastEntry(incoming.formerId));
+  if (former && isTombstone(former)) return 'skipped';
   for (;;) {
     const head = await log.lastEntry(incoming.id);
     if (head && 'problem' in head) return { problem: `Its last event cannot be read: ${head.problem}.` };

@@ -22,11 +22,12 @@ export function fromTranscript(
   userId: string,
   place: string,
 ): Incoming {
+  // The same conversation has the same id, whichever program saved it.
+  const content = JSON.stringify([transcript.system ?? '', source], withSortedKeys);
+  const chatId = deriveId('transcript', userId, hash('sha256', content));
   // The log may hold this list as read by a release that knew only the chat forms. An import resumes by counting
   // events, so under the same id it would append the end of this reading to the whole of that one.
-  const reading = converted ? ['converted'] : [];
-  const content = JSON.stringify([transcript.system ?? '', source, ...reading], withSortedKeys);
-  const id = deriveId('transcript', userId, hash('sha256', content));
+  const id = converted ? deriveId(chatId, 'converted') : chatId;
   const started = { thread_type: 'thread', system_prompt: transcript.system };
   const callIds = new Set<string>();
   const drafts: Draft[] = [
@@ -34,7 +35,8 @@ export function fromTranscript(
     ...transcript.turns.flatMap((turn, index) => turnDrafts(turn, deriveId(id, 'turn', index), callIds)),
   ];
   const turns = transcript.turns.length;
-  return { id, userId, place, drafts, bytes: content.length, turns, toolCalls: callIds.size };
+  const formerId = converted && chatId;
+  return { id, formerId, userId, place, drafts, bytes: content.length, turns, toolCalls: callIds.size };
 }
 
 /** The id stays that of the transcript as it was, so an import finds an earlier one however that was redacted. */
