@@ -143,7 +143,7 @@ describe('a turn that looked up two orders, paid one and replied', () => {
     [
       'a last digit that a double would lose',
       [[a(), call('look', '{"id":9007199254740992}')]],
-      named('look'),
+      named('look', '{"id":9007199254740993}'),
       named('look'),
     ],
     ['another tool', [[a(), b()], [call('refund', { id: 1 })]], named('pay'), named('refund')],

@@ -66,6 +66,7 @@ describe('a gate', () => {
   test('that is denied runs nothing, tells the model why, and stays denied', async () => {
     const chat = await open({ tools, instructions: 'Be kind.' }, { model: [REFUND, 'Sorry.'] });
     const [{ id }] = (await chat.send('Refund order 7')).gates;
+    await expect(chat.deny(id, 'Too late')).rejects.toThrow('Correct the options of deny');
     const { calls } = await chat.deny(id, { reason: 'Too late' });
     expect(calls).toMatchObject([{ status: 'failed', error: expect.stringContaining('denied') }]);
     expect(chat.requests[1]).toMatchObject({ agent: 'default', instructions: 'Be kind.', tools: ['refund'] });
@@ -120,6 +121,7 @@ test('calls that wait take their results, from the page or from the job', async 
     ['ask', 'job'],
     'string',
   ]);
+  await expect(chat.answer(waiting[0].id, { size: 'M' })).rejects.toThrow('expected { output } or { error }');
   expect((await chat.answer(waiting[0].id, { output: { size: 'M' } })).waiting).toHaveLength(1);
   const { calls, response } = await chat.answer(waiting[1].id, { error: 'Out of stock' });
   expect(calls).toMatchObject([{ output: '{"size":"M"}' }, { error: 'Out of stock' }]);

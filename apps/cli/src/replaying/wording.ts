@@ -1,5 +1,6 @@
 import type { AskedCall, Difference, Outcome } from '@threadlog-apps/engine';
 import type { Totals } from '@threadlog/events';
+import { outputText } from '@threadlog/turn';
 import { counted } from '../render';
 import type { Summary } from './results';
 
@@ -10,7 +11,7 @@ export const OUTCOME_NAMES: Record<Outcome, string> = {
   same: 'same',
 };
 
-const callText = (call: AskedCall) => `${call.name} ${JSON.stringify(call.arguments)}`;
+const callText = (call: AskedCall) => `${call.name} ${outputText(call.arguments)}`;
 
 /** What was there before, and what is there now. A failure has no `before`. */
 export function sidesOf(difference: Difference): { before?: string; after: string } {

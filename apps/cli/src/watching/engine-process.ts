@@ -14,7 +14,12 @@ export class EngineProcess {
 
   constructor(env: Environment, onFile: (file: string) => void) {
     // Its stdout goes to stderr, since `up --json` prints one document there.
-    const child = fork(join(__dirname, 'engine-main.js'), { env, stdio: ['ignore', 2, 2, 'ipc'] });
+    // It has a process group of its own, so that Ctrl-C reaches only `up`, which stops the services in order.
+    const child = fork(join(__dirname, 'engine-main.js'), {
+      env,
+      stdio: ['ignore', 2, 2, 'ipc'],
+      detached: true,
+    });
     this.child = child;
     const kill = () => child.kill('SIGKILL');
     process.once('exit', kill);

@@ -1,7 +1,7 @@
 import type { EventData, RequestedCall, ThreadlogEvent } from '@threadlog/events';
-import { argumentsOf } from '@threadlog/turn';
 import type { Action, Run } from '../core/state';
-import { canonicalJson, matchStep, recordedCalls } from './match-calls';
+import { canonicalJson, shownArguments } from './arguments';
+import { matchStep, recordedCalls } from './match-calls';
 import type { RecordedCall } from './match-calls';
 import type { RecordedTurn } from './past-turns';
 import type { AskedCall, Difference, Outcome } from './types';
@@ -119,6 +119,6 @@ export class Comparison {
 
 function shown(call: RequestedCall | undefined): AskedCall | null {
   if (!call) return null;
-  const { call_id, action_name: name, arguments_text: askedText } = call;
-  return { call_id, name, arguments: argumentsOf({ askedText }) };
+  const { call_id, action_name: name, arguments_text } = call;
+  return { call_id, name, arguments: shownArguments(arguments_text) };
 }

@@ -1,8 +1,7 @@
-import Big from 'big.js';
-import { parse } from 'lossless-json';
 import type { RequestedCall } from '@threadlog/events';
-import { argumentsTextOf, parseArguments, withSortedKeys } from '@threadlog/turn';
+import { argumentsTextOf } from '@threadlog/turn';
 import type { Action, Run, Thread } from '../core/state';
+import { canonicalJson } from './arguments';
 
 export interface RecordedCall {
   action: Action;
@@ -14,16 +13,6 @@ export interface RecordedCall {
 export type StepMatch =
   | { matches: Map<string, RecordedCall>; remaining: RecordedCall[] }
   | { expected?: RecordedCall; unexpected: RequestedCall };
-
-/** The same text for JSON that has the same value. A number keeps every digit, which `JSON.parse` would not. */
-export function canonicalJson(text: string): string {
-  if ('problem' in parseArguments(text)) return text;
-  const value = parse(text.trim() || '{}', null, {
-    parseNumber: (digits) => `\0${Big(digits).toString()}`,
-    onDuplicateKey: ({ newValue }) => newValue,
-  });
-  return JSON.stringify(value, withSortedKeys);
-}
 
 const keyOf = ({ action_name, arguments_text }: RequestedCall) =>
   JSON.stringify([action_name, canonicalJson(arguments_text)]);

@@ -1,5 +1,6 @@
-import { argumentsTextOf } from '@threadlog/turn';
+import { argumentsTextOf, outputText } from '@threadlog/turn';
 import type { Action, Run, Step, Thread } from '../core/state';
+import { shownArguments } from './arguments';
 import type { Line, Outline } from './types';
 
 const MOST_LINES = 200;
@@ -45,7 +46,11 @@ function linesOf(thread: Thread, run: Run): Line[] {
 function callOf({ call, gate, laterArguments }: Action) {
   const askedText = call.arguments_text;
   const asked = gate ? askedText : argumentsTextOf({ askedText, laterArguments });
-  return { id: call.call_id, name: shortText(call.action_name), argumentsText: shortText(asked) };
+  return {
+    id: call.call_id,
+    name: shortText(call.action_name),
+    argumentsText: shortText(outputText(shownArguments(asked))),
+  };
 }
 
 /** A replay ends a changed turn by stopping it, and the calls that this closes have no result to show. */

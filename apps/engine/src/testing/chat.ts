@@ -5,7 +5,7 @@ import type { Caller, Command, EventType, ResolveGate, ThreadlogEvent } from '@t
 import { endsOpenTurn, outputText } from '@threadlog/turn';
 import type { Agents } from '../config/agents';
 import { LoneEngine } from '../runtime/lone-engine';
-import { endUser } from './options';
+import { approval, checked, denial, endUser, result, sendOptions } from './options';
 import type { Script } from './script';
 import { viewOf } from './turn-view';
 import type { TestChat, TestDecision, TestTurn } from './types';
@@ -51,7 +51,8 @@ export class Chat implements TestChat {
     return this.setting.script?.requests ?? [];
   }
 
-  send: TestChat['send'] = (content, { agent = this.setting.agent, tools, replaces } = {}) => {
+  send: TestChat['send'] = async (content, options = {}) => {
+    const { agent = this.setting.agent, tools, replaces } = checked(sendOptions, options, 'options of send');
     const messageId = randomUUID();
     return this.carryOut(messageId, {
       type: 'SendMessage',
@@ -64,21 +65,25 @@ export class Chat implements TestChat {
     });
   };
 
-  approve: TestChat['approve'] = (gateId, { always, ...decision } = {}) =>
-    this.decide(gateId, always ? 'approved_always' : 'approved', decision);
+  approve: TestChat['approve'] = async (gateId, options = {}) => {
+    const { always, ...decision } = checked(approval, options, 'options of approve');
+    return this.decide(gateId, always ? 'approved_always' : 'approved', decision);
+  };
 
-  deny: TestChat['deny'] = (gateId, decision = {}) => this.decide(gateId, 'denied', decision);
+  deny: TestChat['deny'] = async (gateId, options = {}) =>
+    this.decide(gateId, 'denied', checked(denial, options, 'options of deny'));
 
-  answer: TestChat['answer'] = async (callId, given) => {
+  answer: TestChat['answer'] = async (callId, answer) => {
+    const given = checked(result, answer, 'result');
     const started = this.last(
       'ActionStarted',
       ({ data }) => data.call_id === callId && data.wait !== undefined,
     );
     if (!started)
       throw new Error(`No call that waits has the id ${callId}. Take one from a turn's \`waiting\`.`);
-    const result = 'error' in given ? { error: given.error } : { output: outputText(given.output) };
+    const supplied = 'error' in given ? given : { output: outputText(given.output) };
     const tokenHash = started.data.callback_sha256;
-    const answered = { ...this.asOwner(), atVersion: started.version, result };
+    const answered = { ...this.asOwner(), atVersion: started.version, result: supplied };
     return this.carryOut(
       started.turnid,
       tokenHash

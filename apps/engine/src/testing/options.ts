@@ -29,6 +29,24 @@ const common = { agent: z.string().optional(), ctx: user.optional() };
 const withOneScript = z.strictObject({ ...common, model: z.array(step).optional() });
 const withScriptsByAgent = z.strictObject({ ...common, model: z.record(z.string(), z.array(step)) });
 
+export const sendOptions = z.strictObject({
+  agent: z.string().optional(),
+  tools: z.array(z.string()).optional(),
+  replaces: z.string().optional(),
+});
+
+export const denial = z.strictObject({ reason: z.string().optional(), by: user.optional() });
+
+export const approval = denial.extend({
+  arguments: z.record(z.string(), z.unknown()).optional(),
+  always: z.boolean().optional(),
+});
+
+export const result = z.union(
+  [z.strictObject({ error: z.string() }), z.strictObject({ output: z.unknown().nonoptional() })],
+  'expected { output } or { error }',
+);
+
 export type Step = z.output<typeof step>;
 
 /** The form is chosen first, since a union would not say which step is wrong. */
@@ -37,13 +55,13 @@ export function checkedOptions(options: unknown) {
   return checked<z.output<typeof withOneScript | typeof withScriptsByAgent>>(
     isByAgent ? withScriptsByAgent : withOneScript,
     options,
-    'options',
+    'options of testAgent',
   );
 }
 
 export function checked<Value>(schema: z.ZodType<Value>, given: unknown, what: string): Value {
   const { data, error } = schema.safeParse(given);
-  if (error) throw new TypeError(`Correct the ${what} of testAgent: ${describeIssues(error.issues, what)}.`);
+  if (error) throw new TypeError(`Correct the ${what}: ${describeIssues(error.issues, 'the whole')}.`);
   return data;
 }
 

@@ -78,7 +78,7 @@ export interface TestRequest {
   messages: { role: 'user' | 'assistant' | 'tool'; text: string; name?: string }[];
 }
 
-/** One conversation. Each method resolves when its thread rests, and rejects where the gateway would refuse. */
+/** One conversation. Each method resolves when its thread rests, and rejects if the engine refuses. */
 export interface TestChat {
   send(text: string, options?: { agent?: string; tools?: string[]; replaces?: string }): Promise<TestTurn>;
   approve(
