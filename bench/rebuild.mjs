@@ -1,35 +1,20 @@
 // Times `threadlog rebuild` and `verify` on logs of several sizes, and takes their peak memory.
 //   node bench/rebuild.mjs [--events 100000,1000000]
-import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parseArgs, promisify } from 'node:util';
+import { parseArgs } from 'node:util';
 import pg from 'pg';
 import { EventLog } from '../dist/libs/event-log/src/index.js';
 import { provideServers } from '../dist/libs/local-servers/src/index.js';
 import { fillLog } from './support/fill-log.mjs';
-
-const BIN = join(import.meta.dirname, '../dist/apps/cli/src/main.js');
-const REPORT_PEAK =
-  'data:text/javascript,process.on("exit",()=>console.error("\\npeak",process.resourceUsage().maxRSS))';
+import { measureCommand } from './support/measure-command.mjs';
 
 const { values } = parseArgs({ options: { events: { type: 'string', default: '100000,1000000' } } });
 const sizes = values.events
   .split(',')
   .map(Number)
   .sort((a, b) => a - b);
-
-async function measure(command, env) {
-  const began = performance.now();
-  const args = ['--import', REPORT_PEAK, BIN, command, '--json'];
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { env });
-  return {
-    result: JSON.parse(stdout),
-    seconds: Number(((performance.now() - began) / 1000).toFixed(1)),
-    peak_mb: Math.round((Number(/^peak (\d+)$/m.exec(stderr)[1]) * 1024) / 1e6),
-  };
-}
 
 const dataDir = mkdtempSync(join(tmpdir(), 'threadlog-bench-'));
 const servers = await provideServers({ dataDir, env: {} });
@@ -52,7 +37,7 @@ try {
       ['rebuild', 'full'],
       ['verify', 'full'],
     ]) {
-      const { result, seconds, peak_mb } = await measure(command, env);
+      const { result, seconds, peak_mb } = await measureCommand([command], { env });
       const added = result.tables.turns.missing;
       if (added !== (tables === 'empty' ? turns : 0))
         throw new Error(`${added} of ${turns} turns were missing.`);

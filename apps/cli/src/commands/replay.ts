@@ -1,4 +1,5 @@
-import { open, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { appendFile, rm, writeFile } from 'node:fs/promises';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
 import { configFileIn, loadAgentsFrom, Replay, selectTurns } from '@threadlog-apps/engine';
@@ -105,7 +106,9 @@ async function replay(config: string, flags: ReplayFlags): Promise<void> {
 /** Before anything is paid for. An earlier report stays until there is a new one. */
 async function checkWritable(file: string): Promise<void> {
   try {
-    await (await open(file, 'a')).close();
+    const isNew = !existsSync(file);
+    await appendFile(file, '');
+    if (isNew) await rm(file);
   } catch (cause) {
     throw new Error(`Cannot write the report to ${file} (${messageOf(cause)}).`, { cause });
   }
