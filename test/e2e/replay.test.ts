@@ -219,6 +219,26 @@ describe('a member', () => {
   });
 });
 
+test('a structured answer is compared as JSON', async () => {
+  const played = await stack.play(['{"to": "sales", "urgent": true}']);
+  const changes = { agents: { default: { output: { type: 'object' } } } };
+  expect((await replay.turn(played, ['{"urgent":true,"to":"sales"}'], changes)).outcome).toBe('same');
+  expect((await replay.turn(played, ['{"urgent":true,"to":"legal"}'], changes)).outcome).toBe('text_changed');
+});
+
+test("an MCP server's tool is offered to the model, and not called", async () => {
+  const steps = [[call('echo', { message: 'hi' })], 'Done.'];
+  const played = await stack.play(steps);
+  const args = [require.resolve('@modelcontextprotocol/server-everything/dist/index.js')];
+  const mcpServers = { everything: { command: process.execPath, args, include: ['echo'] } };
+  expect((await replay.turn(played, steps, { tools: {}, agents: { default: { mcpServers } } })).outcome).toBe(
+    'same',
+  );
+  const { tools, messages } = replay.world.modelRequests[1];
+  expect(tools.map((tool) => tool.function.name)).toEqual(['echo']);
+  expect(messages.at(-1).content).toBe('There is no tool named "echo".');
+});
+
 describe('turns that no engine ran', () => {
   const steps = (id) => [[call('weather', { id })], 'Sunny.'];
   async function expectReplayed(played) {

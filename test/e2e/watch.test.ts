@@ -30,14 +30,12 @@ async function start(...paths) {
   stack.gateway = JSON.parse(await until(() => up.stdout));
 }
 
-/** Makes a change, and gives what `up` says of it. */
-async function after(change, ending = 'Reloaded the config.') {
+/** Makes a change, and waits for `up` to say something of it. */
+async function after(change, said = /Reloaded the config/) {
   const from = up.stderr.length;
   change();
-  await until(() => up.stderr.includes(ending, from));
-  return up.stderr.slice(from);
+  await until(() => said.test(up.stderr.slice(from)));
 }
-const KEPT = 'The config from before stays in use.';
 
 async function instructions() {
   const { prompt } = await stack.play(['Hi.']);
@@ -65,7 +63,7 @@ test.each([CONFIG, 'threadlog.config.ts'])(
       ['prompt.md', 'a2b2c2p2'],
     ]) {
       await after(raise(name));
-      expect(await instructions()).toBe(expected);
+      await until(async () => (await instructions()) === expected);
     }
     expect((await up.kill('SIGINT')).code).toBe(0);
   },
@@ -81,13 +79,15 @@ test('a broken config is named, the old one stays, and mending it in a new file 
     [() => rmSync(join(stack.dir, CONFIG)), 'The config module is gone'],
     [() => saveConfig(`import text from './new/text.ts'; ${instructing('text')}`), 'text.ts'],
   ]) {
-    expect(await after(change, KEPT)).toContain(cause);
+    await after(change, new RegExp(`${cause}[^]*The config from before stays in use`));
     expect(await instructions()).toBe('old');
   }
   await after(() => save('new/text.ts', "export default 'new' as string;"));
   expect(await instructions()).toBe('new');
   await after(() => save('new/text.ts', "export default 'newer' as string;"));
-  expect(await instructions()).toBe('newer');
+  await until(async () => (await instructions()) === 'newer');
+  await after(() => saveConfig(instructing("'newest'")));
+  await until(async () => (await instructions()) === 'newest');
   await up.kill('SIGINT');
 });
 

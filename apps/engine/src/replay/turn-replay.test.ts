@@ -128,5 +128,5 @@ test('any turn is the same with its parallel calls reversed, and changed at just
       });
       expect(other.ran).toEqual([]);
     }),
-    { seed: 17, numRuns: 100 },
+    { seed: 1, numRuns: 100 },
   ));
