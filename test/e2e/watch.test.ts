@@ -49,10 +49,10 @@ test.each([CONFIG, 'threadlog.config.ts'])(
     save('lib/a.mjs', "import b from './deep/b.cjs'; export default 'a1' + b;");
     save('lib/deep/b.cjs', "module.exports = 'b1' + require('./c.json').c;");
     save('lib/deep/c.json', '{"c":"c1"}');
-    save('prompt.md', 'p1');
+    save('prompts/desk.md', 'p1');
     const imports = "import a from './lib/a.mjs'; import { readFileSync } from 'node:fs';";
-    saveConfig(imports + instructing("a + readFileSync('prompt.md', 'utf8')"), file);
-    await start('prompt.md');
+    saveConfig(imports + instructing("a + readFileSync('prompts/desk.md', 'utf8')"), file);
+    await start('prompts');
     expect(await instructions()).toBe('a1b1c1p1');
 
     const raise = (name) => () => save(name, readFileSync(join(stack.dir, name), 'utf8').replace('1', '2'));
@@ -60,7 +60,7 @@ test.each([CONFIG, 'threadlog.config.ts'])(
       ['lib/a.mjs', 'a2b1c1p1'],
       ['lib/deep/b.cjs', 'a2b2c1p1'],
       ['lib/deep/c.json', 'a2b2c2p1'],
-      ['prompt.md', 'a2b2c2p2'],
+      ['prompts/desk.md', 'a2b2c2p2'],
     ]) {
       await after(raise(name));
       await until(async () => (await instructions()) === expected);

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { configFileIn, DEFAULT_FILES } from '@threadlog-apps/engine';
 import { messageOf } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
+import { dataDir } from '../local-run';
 import { say } from '../output';
 import { EngineProcess } from './engine-process';
 import { WatchedFiles } from './watched-files';
@@ -13,7 +14,7 @@ const SETTLE_MS = 100;
 /** Replaces the engine whenever the config changes. The old one goes only once the new one runs. */
 export class ReloadingEngine {
   isDemo = false;
-  private readonly files = new WatchedFiles(() => this.noteChange(), say);
+  private readonly files: WatchedFiles;
   private readonly processes = new Set<EngineProcess>();
   private current?: EngineProcess;
   /** Set while it serves. */
@@ -21,7 +22,9 @@ export class ReloadingEngine {
   private isStale = false;
   private isReloading = false;
 
-  private constructor(private readonly env: Environment) {}
+  private constructor(private readonly env: Environment) {
+    this.files = new WatchedFiles(dataDir(env), () => this.noteChange(), say);
+  }
 
   /** It rejects if the config is broken, since there is no earlier one to keep. */
   static async load(env: Environment, otherPaths: string[]): Promise<ReloadingEngine> {
