@@ -1,3 +1,5 @@
+import { rideOutOutage } from '@threadlog/event-log';
+
 const ENDINGS = ['ThreadCompleted', 'ThreadFailed', 'ThreadStopped', 'MessageWithdrawn'];
 
 const surplus = (values) => values.length - new Set(values).size;
@@ -43,7 +45,8 @@ export async function audit(stack, { accepted, superseded, supplied, edits }) {
       evidence.push(await describe(stack.log, thread, prompts));
   }
 
-  const log = await readLog(stack.log);
+  // The cluster may still be recovering from the last fault.
+  const log = await rideOutOutage('audit the log', () => readLog(stack.log));
   const [{ count }] = await stack.sql(
     'SELECT count(*)::int FROM conversation_heads WHERE quarantine IS NOT NULL',
   );

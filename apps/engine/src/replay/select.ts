@@ -1,3 +1,4 @@
+import { rideOutOutage } from '@threadlog/event-log';
 import type { EventLog } from '@threadlog/event-log';
 import { isKnownEvent } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
@@ -36,11 +37,15 @@ export async function selectTurns(
     : (await log.info()).lastSequence;
   if (last === undefined) throw new Error(`The log has no conversation ${conversationId}.`);
   const selector = new Selector(filter);
-  for await (const entry of log.between(0, last, conversationId)) {
-    if (signal.aborted) break;
-    if ('event' in entry && isKnownEvent(entry.event)) selector.add(entry.event);
-    onProgress(entry.sequence, last);
-  }
+  let readUpTo = 0;
+  await rideOutOutage('read the log', async () => {
+    for await (const entry of log.between(readUpTo, last, conversationId)) {
+      if (signal.aborted) break;
+      if ('event' in entry && isKnownEvent(entry.event)) selector.add(entry.event);
+      readUpTo = entry.sequence;
+      onProgress(entry.sequence, last);
+    }
+  });
   return selector.selection();
 }
 
