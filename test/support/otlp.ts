@@ -1,6 +1,6 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { LoopbackServer } from './loopback-server';
 
 const plain = (value) => (value.arrayValue ? value.arrayValue.values.map(plain) : Object.values(value)[0]);
 const byKey = (attributes = []) =>
@@ -8,7 +8,7 @@ const byKey = (attributes = []) =>
 const inMs = (nanos) => Number(BigInt(nanos) / 1_000_000n);
 
 /** An OTLP/HTTP receiver. It decodes JSON, and keeps any other body as bytes. */
-export class Receiver {
+export class Receiver extends LoopbackServer {
   requests = [];
   spans = [];
   /** Gives the status for a request's spans. Only those that get 200 are kept. */
@@ -23,17 +23,6 @@ export class Receiver {
     if (status === 200) this.spans.push(...spans);
     response.writeHead(status, { 'content-type': headers['content-type'] }).end(isJson ? '{}' : '');
   });
-
-  async start() {
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    this.url = `http://127.0.0.1:${this.server.address().port}`;
-    return this;
-  }
-
-  stop() {
-    this.server.close();
-    this.server.closeAllConnections();
-  }
 
   /** Undefined until some have come. */
   spansOf(turnId) {

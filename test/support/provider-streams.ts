@@ -1,6 +1,6 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { LoopbackServer } from './loopback-server';
 import { Issued } from './providers/issued';
 import { refusalOf } from './providers/refusal-of';
 import { modelRequest, wantsStream } from './providers/request';
@@ -15,7 +15,7 @@ export { open, sse };
  * A model's server. It refuses what the real one refuses, and otherwise gives prepared answers in order.
  * An answer is a list of stream events, or a function of the response and the request.
  */
-export class Provider {
+export class Provider extends LoopbackServer {
   answers = [];
   requests = [];
   /** Each is `{status, body, request}`. A refused request uses up no answer. */
@@ -30,16 +30,6 @@ export class Provider {
   refusesStreamOptions = false;
   issued = new Issued();
   server = createServer((incoming, response) => void this.handle(incoming, response));
-
-  async start() {
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    this.url = `http://127.0.0.1:${this.server.address().port}`;
-  }
-
-  stop() {
-    this.server.close();
-    this.server.closeAllConnections();
-  }
 
   prepare(...answers) {
     this.answers = answers;

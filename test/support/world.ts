@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { LoopbackServer } from './loopback-server';
 import { refusalOf } from './providers/refusal-of';
 import { sendJson } from './providers/wire';
 
@@ -12,7 +12,7 @@ export const call = (name, args = {}, id = `call_${randomUUID().slice(0, 8)}`) =
  * What is outside Threadlog, on one loopback server: a scripted Chat Completions model that refuses
  * what most real ones refuse, and the other end of the tools, where their effects are counted.
  */
-export class World {
+export class World extends LoopbackServer {
   /** By prompt, the steps of a turn: a text, a list of calls, `{text, calls, hold}`, or a function giving one. */
   scripts = new Map();
   /** By tool name. A tool without a handler answers "<name> done". */
@@ -28,18 +28,6 @@ export class World {
   server = createServer(
     (request, response) => void this.handle(request, response).catch(() => response.destroy()),
   );
-  url = '';
-
-  async start() {
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    this.url = `http://127.0.0.1:${this.server.address().port}`;
-    return this;
-  }
-
-  stop() {
-    this.server.close();
-    this.server.closeAllConnections();
-  }
 
   /** Returns the prompt that plays these steps. */
   script(steps, prompt = `prompt ${randomUUID()}`) {
