@@ -65,8 +65,7 @@ await withServices(async ({ cwd, env, run }) => {
   const { conversations } = JSON.parse(run('import', '--json', '--no-redact', file));
   assert.equal(conversations.length, transcripts.length);
   const recordings = new Map(conversations.map((id, index) => [id, transcripts[index]]));
-  const events = () => JSON.parse(run('events', '--json'));
-  const logged = events();
+  const logged = JSON.parse(run('events', '--json'));
   const turnIds = (id) =>
     logged
       .filter((event) => event.subject === id && event.type === 'MessageReceived')

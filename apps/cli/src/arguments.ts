@@ -19,6 +19,9 @@ export function userId(text: string): string {
   throw new InvalidArgumentError(`It must have ${NAME_RULE}.`);
 }
 
+/** An empty one stands for no tenant. */
+export const tenantName = (text: string) => text && userId(text);
+
 /** In milliseconds. */
 export function duration(text: string): number {
   const ms = parseDuration(text);

@@ -21,7 +21,7 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   const log = await openLog(settings, context);
   await announceAgents(log, agents, context.logger);
   failCallsOnStrayErrors();
-  agents.mcpServers.start((message) => context.logger.warn(agents.redactError(message)));
+  agents.startMcpServers((message) => context.logger.warn(message));
   const app = await createApplication(
     engineModule(agents, log, context.logger, settings.namespace),
     context,

@@ -1,5 +1,4 @@
-import { endsThread, isKnownEvent } from '@threadlog/events';
-import { isImported } from '@threadlog/events';
+import { endsThread, isImported, isKnownEvent } from '@threadlog/events';
 import type { Draft, Envelope, ThreadlogEvent } from '@threadlog/events';
 import type { Incoming } from './incoming';
 

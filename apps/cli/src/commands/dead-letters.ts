@@ -1,21 +1,10 @@
-import { InvalidArgumentError } from 'commander';
 import type { Command } from 'commander';
-import {
-  isSubscriberName,
-  listDeadLetters,
-  listSubscribers,
-  removeSubscriber,
-  requestRetry,
-} from '@threadlog/event-log';
+import { listDeadLetters, listSubscribers, removeSubscriber, requestRetry } from '@threadlog/event-log';
 import type { DeadLetter } from '@threadlog/event-log';
 import { positiveInteger } from '../arguments';
 import { withLog } from '../connections';
 import { printResult } from '../output';
-
-function subscriberName(text: string): string {
-  if (isSubscriberName(text)) return text;
-  throw new InvalidArgumentError('It must be 1 to 64 lower-case letters, digits, "-" and "_".');
-}
+import { subscriberName } from '../subscriber-name';
 
 function renderLetter(letter: DeadLetter): string {
   const { subscriber, sequence, type, conversation_id, reason, attempts, failed_at } = letter;

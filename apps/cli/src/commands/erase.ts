@@ -6,7 +6,7 @@ import { HistoryDatabase } from '@threadlog/history';
 import { connectDatabase } from '@threadlog/projection';
 import { databaseUrl, messageOf } from '@threadlog/service';
 import { awaitProjector } from '@threadlog/transfer';
-import { duration, userId, uuid } from '../arguments';
+import { duration, tenantName, userId, uuid } from '../arguments';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
 import { withProgress } from '../progress';
@@ -32,7 +32,7 @@ export function addCommands(program: Command): void {
     .command('erase')
     .argument('[id]', "one conversation's id", uuid)
     .option('--user <id>', "a user's conversations, missions and tokens", userId)
-    .option('--tenant <name>', 'only in this tenant, or with "" in none', (text) => text && userId(text))
+    .option('--tenant <name>', 'only in this tenant, or with "" in none', tenantName)
     .option(
       '--older-than <age>',
       'only conversations that have been inactive this long, such as 90d',

@@ -1,10 +1,10 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import type { Command } from 'commander';
-import { isSubscriberName } from '@threadlog/event-log';
 import { createLogger, setting } from '@threadlog/service';
 import { TraceExport } from '@threadlog/tracing';
 import { withLog } from '../connections';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
+import { subscriberName } from '../subscriber-name';
 
 interface OtelFlags {
   from: 'beginning' | 'now';
@@ -13,11 +13,6 @@ interface OtelFlags {
 }
 
 const CAPTURE_VARIABLE = 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT';
-
-function subscriberName(text: string): string {
-  if (isSubscriberName(text)) return text;
-  throw new InvalidArgumentError('It must have 1 to 64 lower-case letters, digits, "-" and "_".');
-}
 
 export function addCommands(program: Command): void {
   const from = new Option('--from <start>', 'where a new subscriber starts; a known one goes on');

@@ -6,7 +6,7 @@ import { configFileIn, loadAgentsFrom, Replay, selectTurns } from '@threadlog-ap
 import type { ReplayEnd, TurnFilter } from '@threadlog-apps/engine';
 import type { EventLog } from '@threadlog/event-log';
 import { messageOf } from '@threadlog/service';
-import { dollars, moment, positiveInteger, userId, uuid } from '../arguments';
+import { dollars, moment, positiveInteger, tenantName, userId, uuid } from '../arguments';
 import { withLog } from '../connections';
 import { keepHeapSmall } from '../heap';
 import { format, say } from '../output';
@@ -52,7 +52,7 @@ export function addCommands(program: Command): void {
     .option('--conversation <id>', 'only this conversation', uuid)
     .option('--agent <name>', 'only turns that this agent answered')
     .option('--user <id>', "only this user's turns", userId)
-    .option('--tenant <name>', 'only in this tenant, or with "" in none', (text) => text && userId(text))
+    .option('--tenant <name>', 'only in this tenant, or with "" in none', tenantName)
     .option('--since <time>', 'only turns from then on: an age such as 7d, a date or a time', moment)
     .option('--until <time>', 'only turns before then', moment)
     .option('--negative-feedback', 'only turns that were rated down')

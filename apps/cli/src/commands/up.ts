@@ -14,7 +14,6 @@ import { keepHeapSmall } from '../heap';
 import { announceRun, dataDir, localToken } from '../local-run';
 import { printResult, say } from '../output';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
-import { ReloadingEngine } from '../watching/reloading-engine';
 import { GATEWAY_PORT } from './services';
 
 const READY_WAIT_MS = 10_000;
@@ -39,6 +38,7 @@ async function loadEngine(env: Environment, watchedPaths?: string[]): Promise<Lo
   }
   const missing = watchedPaths.find((path) => !existsSync(path));
   if (missing) throw new Error(`--watch names ${missing}, which does not exist.`);
+  const { ReloadingEngine } = await import('../watching/reloading-engine.js');
   const engine = await ReloadingEngine.load(env, watchedPaths);
   const start = async (context: ServiceContext) => {
     await engine.start(context.env);

@@ -84,7 +84,7 @@ export class ReloadingEngine {
     } catch (error) {
       await next.stop();
       if (!this.settings) return;
-      await this.files.watchAllIn(dirname(resolve(configFileIn(this.env) ?? 'threadlog.config.ts')));
+      await this.files.watchAllIn(resolve(dirname(configFileIn(this.env) ?? '.')));
       return say(`${messageOf(error)}\nThe config from before stays in use.`);
     }
     const previous = this.current;

@@ -62,6 +62,11 @@ export class Agents {
     return this.byName.get('default')?.model === demoModel;
   }
 
+  /** A server's complaint may quote a key, so it is redacted. */
+  startMcpServers(warn: (message: string) => void): void {
+    this.mcpServers.start((message) => warn(this.redactError(message)));
+  }
+
   /** The log may name an agent that has since left the config. */
   find(name: string): Agent | undefined {
     return this.byName.get(name);

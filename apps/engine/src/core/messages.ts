@@ -1,6 +1,7 @@
 import { partition } from 'es-toolkit/array';
 import type { RequestedCall, StoredFile } from '@threadlog/events';
 import { argumentsTextOf, CUT_NOTES, withClosingText } from '@threadlog/turn';
+import { actionsOf } from './state';
 import type { Action, Run, Step, Thread } from './state';
 
 /** A conversation as a model sees it, in no provider's format. */
@@ -30,7 +31,7 @@ export interface ToolResult extends TextAndFiles {
 export function messagesOf(thread: Thread, run: Run, closingText?: string): Message[] {
   const steps = withClosingText<Reply>(run.steps, closingText, plainReply);
   const replies = steps.flatMap((step): Message[] => {
-    const actions = step.calls.flatMap((call) => thread.actions.get(call.call_id) ?? []);
+    const actions = actionsOf(thread, step);
     const results: Message[] = actions.length > 0 ? [{ role: 'tool', results: actions.map(resultOf) }] : [];
     return [{ ...step, role: 'assistant', calls: actions.map(callOf) }, ...results];
   });

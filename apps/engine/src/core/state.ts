@@ -209,6 +209,11 @@ export function runOf(thread: Thread, { executionId }: Action): Run {
   return thread.runs.find((run) => run.executionId === executionId) ?? thread.runs[0];
 }
 
+/** In the order in which the step asked for them. */
+export function actionsOf(thread: Thread, { calls }: Pick<Step, 'calls'>): Action[] {
+  return calls.flatMap(({ call_id }) => thread.actions.get(call_id) ?? []);
+}
+
 /** Two agents may each have their own tool of one name, so approving one must not clear the other. */
 export function approvalKey({ agent, call }: Action): string {
   return `${agent} ${call.action_name}`;

@@ -1,5 +1,6 @@
 import type { RequestedCall } from '@threadlog/events';
 import { argumentsTextOf } from '@threadlog/turn';
+import { actionsOf } from '../core/state';
 import type { Action, Run, Thread } from '../core/state';
 import { canonicalJson } from './arguments';
 
@@ -20,7 +21,7 @@ const keyOf = ({ action_name, arguments_text }: RequestedCall) =>
 /** A run's own calls, in the order in which they were asked for. */
 export function recordedCalls(thread: Thread, run: Run): RecordedCall[] {
   return run.steps
-    .flatMap(({ calls }) => calls.flatMap(({ call_id }) => thread.actions.get(call_id) ?? []))
+    .flatMap((step) => actionsOf(thread, step))
     .map((action) => {
       const { call, laterArguments } = action;
       // An outside loop may name a call first, and give its arguments only as it starts.

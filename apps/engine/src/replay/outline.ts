@@ -1,4 +1,5 @@
 import { argumentsTextOf, outputText } from '@threadlog/turn';
+import { actionsOf } from '../core/state';
 import type { Action, Run, Step, Thread } from '../core/state';
 import { shownArguments } from './arguments';
 import type { Line, Outline } from './types';
@@ -37,10 +38,9 @@ function linesOf(thread: Thread, run: Run): Line[] {
   };
   // What the turn's own agent says after its last call is the reply, which has its own place.
   const end = run.parentCallId ? undefined : run.steps.findLastIndex(({ calls }) => calls.length > 0) + 1;
-  return run.steps.slice(0, end).flatMap((step) => {
-    const actions = step.calls.flatMap(({ call_id }) => thread.actions.get(call_id) ?? []);
-    return [...ofText(step), ...actions.flatMap(ofCall)];
-  });
+  return run.steps
+    .slice(0, end)
+    .flatMap((step) => [...ofText(step), ...actionsOf(thread, step).flatMap(ofCall)]);
 }
 
 function callOf({ call, gate, laterArguments }: Action) {

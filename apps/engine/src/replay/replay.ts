@@ -74,7 +74,7 @@ export class Replay {
     };
 
     // The model must be offered the servers' tools, so they are asked for their lists.
-    agents.mcpServers.start((message) => warn(agents.redactError(message)));
+    agents.startMcpServers(warn);
     await Promise.all(
       Array.from({ length: concurrency }, () => work().catch((error: unknown) => broken.abort(error))),
     );

@@ -39,7 +39,7 @@ export class Chat implements TestChat {
       draft: { type: 'ConversationStarted', data: { thread_type: 'thread' } },
       source: 'gateway',
     });
-    setting.agents.mcpServers.start((message) => console.warn(setting.agents.redactError(message)));
+    setting.agents.startMcpServers(console.warn);
     return chat;
   }
 

@@ -18,7 +18,6 @@ export class Script {
       provider: 'test',
       name: 'scripted',
       isScripted: true,
-      mediaTypes: ['image/*', 'application/pdf'],
       complete: async ({ instructions, tools, messages }) => {
         const names = tools.map(({ name }) => name);
         this.requests.push({ agent, instructions, tools: names, messages: messages.flatMap(plainMessages) });
