@@ -87,6 +87,7 @@ const RIGHTS = {
   'GET /api/me': [ANYONE, nothing],
   'GET /api/profile': [ANYONE, nothing],
   'GET /api/agents': [ANYONE, nothing],
+  'GET /api/health': [[...ANYONE, 200], nothing],
   'GET /api/stats': [ANYONE, nothing],
   'GET /api/status': [[403, 403, 403, 403, 200], nothing],
 
@@ -103,6 +104,7 @@ const RIGHTS = {
   'POST /api/ag-ui': [ANYONE, withBody(nothing, () => ({ threadId: 't', runId: randomUUID(), messages: [{ id: randomUUID(), role: 'user', content: content() }] }))],
 
   'GET /api/conversations': [ANYONE, nothing],
+  'POST /api/conversations': [[202, 202, 202, 202, 202], withBody(nothing, () => ({ content: content() }))],
   'PATCH /api/conversations/{id}': [OWNER_AND_ADMIN, withBody(conversation, () => ({ title: 'Mine' }))],
   'PUT /api/conversations/{id}/turns/{turnId}/feedback': [OWNER_AND_ADMIN, rating],
   'GET /api/conversations/{id}/files/{fileId}': [OWNER_AND_ADMIN, file],
@@ -110,10 +112,13 @@ const RIGHTS = {
   'POST /api/callbacks/{token}': [[202, 202, 202, 202, 202, 202], waiting('job')],
 
   'GET /api/gates': [[200, 404, 200, 404, 200], byQuery(gate)],
+  'GET /api/gates/{id}': [[200, 404, 200, 404, 200], async (owner) => ({ id: (await gate(owner)).request_id })],
+  'DELETE /api/conversations/{id}/always/{gateId}': [OWNER_AND_ADMIN, async (owner) => ({ ...(await conversation(owner)), gateId: randomUUID() })],
   'POST /api/chat/approval': [[403, 404, 202, 404, 202], withBody(gate, ({ request_id }) => ({ request_id, action: 'approve' }))],
   'POST /api/chat/gate/resolve': [[403, 404, 200, 404, 200], withBody(gate, ({ request_id }) => ({ request_id, resolution: 'approved' }))],
 
   'GET /api/conversations/{id}/state': [OWNER_AND_ADMIN, conversation],
+  'GET /api/conversations/{id}/updates': [OWNER_AND_ADMIN, conversation],
   'GET /api/conversations/{id}/tool-executions': [OWNER_AND_ADMIN, conversation],
   'GET /api/messages/{id}/tool-executions': [OWNER_AND_ADMIN, message],
   'GET /api/messages/{id}/steps': [OWNER_AND_ADMIN, message],

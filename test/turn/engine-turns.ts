@@ -53,7 +53,7 @@ export function playOnEngine({ script, maxParallel, order, missesDelta, takeover
     now: 0,
     rules,
     mayClaim: true,
-    partialTextOf: (run) => written.get(stepKey(run)),
+    writtenBy: (run) => written.has(stepKey(run)) && { text: written.get(stepKey(run)), reasoning: '' },
   };
   let deltas = 0;
 

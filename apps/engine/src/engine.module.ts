@@ -16,11 +16,13 @@ export function engineModule(
   namespace: string,
 ): ModuleMetadata {
   const peers = new Peers(log);
-  const { journals, supervisor, access, commands, missions } = assembleRuntime(agents, {
+  const { journals, supervisor, access, commands, missions, broadcasts } = assembleRuntime(agents, {
     log,
     logger,
     peers,
   });
+  log.signals.onAskForText((owner, conversationId) => broadcasts.soFar(owner, conversationId));
+  log.signals.answerRollCalls();
   const byClass = [agents, peers, journals, supervisor, access, commands, missions].map((part) => ({
     provide: part.constructor,
     useValue: part,

@@ -6,6 +6,7 @@ import { ErasureController } from './api/erasure.controller';
 import { ExecutionsController } from './api/executions.controller';
 import { FilesController } from './api/files.controller';
 import { GatesController } from './api/gates.controller';
+import { Health } from './api/health';
 import { LogController } from './api/log.controller';
 import { MissionsController } from './api/missions.controller';
 import { OverviewController } from './api/overview.controller';
@@ -18,6 +19,7 @@ import { Chats } from './conversations/chats';
 import { Conversations } from './conversations/conversations';
 import { Engines } from './conversations/engines';
 import { Files } from './conversations/files';
+import { GateClosings } from './conversations/gate-closings';
 import { Gates } from './conversations/gates';
 import { Messages } from './conversations/messages';
 import { PastEvents } from './conversations/past-events';
@@ -71,6 +73,8 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     Files,
     Results,
     Gates,
+    GateClosings,
+    Health,
     Messages,
     PastEvents,
     Recorder,

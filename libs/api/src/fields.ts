@@ -9,6 +9,7 @@ export const time = text.meta({ format: 'date-time' });
 export const spend = eventDefinitions.ThreadCompleted.pick({ usage: true, cost_usd: true }).shape;
 export const toolType = eventDefinitions.ActionStarted.shape.tool_type.unwrap();
 
+export const resolution = eventDefinitions.GateResolved.shape.resolution;
 export const waitKind = eventDefinitions.ActionWaiting.shape.wait;
 
 export const finishReason = z

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { eventDefinitions, textDelta } from '@threadlog/events';
-import { count, finishReason, flag, id, spend, text, time, waitKind } from './fields';
+import { textDelta } from '@threadlog/events';
+import { count, finishReason, flag, id, resolution, spend, text, time, waitKind } from './fields';
 import { Event } from './replies';
 import { PendingGate } from './v1-replies';
 
@@ -10,7 +10,6 @@ const chatFrame = <const Type extends string, Fields extends z.ZodRawShape>(type
 const ofCall = { name: text, call_id: text };
 const waiting = { ...ofCall, wait: waitKind, arguments: z.unknown(), expires_at: time };
 const { request_id, gate_name, tool_name, description, parameters } = PendingGate.shape;
-const { resolution } = eventDefinitions.GateResolved.shape;
 
 export const ChatFrame = z.union([
   chatFrame(['thinking', 'status', 'error'], { message: text }),
@@ -62,3 +61,17 @@ export const UiMessageChunk = z
 export const AgUiEvent = z.looseObject({ type: text }).describe('As AG-UI 1.0 defines it.');
 
 export const EventFrame = z.union([Event, textDelta]);
+
+export const UpdateFrame = z.union([
+  z.object({ type: z.literal('delta'), ...textDelta.shape }),
+  z.object({
+    type: z.literal('changed'),
+    version: count.describe('Read the state again, until its `stream_cursor` has reached this.'),
+    reaches_back: flag.optional().describe('Turns that had ended have changed too.'),
+    step: z
+      .object({ step_id: id, text, has_calls: flag })
+      .optional()
+      .describe('A step has ended. This is its whole text, in place of its deltas.'),
+  }),
+  z.object({ type: z.literal('erased') }),
+]);

@@ -1,10 +1,43 @@
 import { z } from 'zod';
 import { envelope, eventDefinitions } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { count, finishReason, flag, id, listOf, spend, text, time, toolType, waitKind } from './fields';
-import { Accepted, File, PendingGate, Thread, Turn } from './v1-replies';
+import {
+  count,
+  finishReason,
+  flag,
+  id,
+  listOf,
+  resolution,
+  spend,
+  text,
+  time,
+  toolType,
+  waitKind,
+} from './fields';
+import { Accepted, File, ListedGate, PendingGate, Thread, Turn } from './v1-replies';
 
 const assistantRow = id.nullable().describe("The assistant row's id; null unless the turn completed.");
+
+const known_cost_usd = text.optional().describe('The sum of the parts whose price is known.');
+
+export const Decision = z.object({
+  resolution,
+  resolved_by: text.nullable().describe('Null if the gate expired, or its thread failed.'),
+  reason: text
+    .optional()
+    .describe('An end user gets it only if it is their own, or they are one of the approvers.'),
+  asked_parameters: text.optional().describe("The model's arguments as JSON, if they were edited."),
+  edited_parameters: text.optional().describe('What they were changed to.'),
+});
+
+export const Gate = ListedGate.extend({ decision: Decision.optional().describe('Absent while it is open.') });
+
+export const AlwaysAllowed = z.object({
+  gate_id: id.describe('The gate at which it was given.'),
+  agent: text,
+  tool_name: text,
+  allowed_by: text.nullable(),
+});
 
 const call = z.object({
   id,
@@ -28,10 +61,14 @@ const call = z.object({
   failure_reason: eventDefinitions.ActionFailed.shape.reason.nullable(),
   iteration: count,
   started_at: time.nullable().describe('Null for a call that never ran.'),
+  untimed: flag.optional().describe('It was imported from a transcript, so its times are not real.'),
 });
 
 export const ToolExecution = call.extend({
   conversation_id: id,
+  conversation_title: text.optional(),
+  user_id: text.optional().describe("The conversation's owner."),
+  tenant: text.optional(),
   turn_id: id,
   message_id: assistantRow,
   success: flag,
@@ -49,6 +86,9 @@ export const CallState = call.extend({
   expires_at: time.optional().describe('When that wait ends.'),
   duration_ms: count.nullable(),
   ended_at: time.nullable(),
+  decision: Decision.omit({ edited_parameters: true })
+    .optional()
+    .describe('How its gate closed, if it had one.'),
 });
 
 export const AgentStep = z.object({
@@ -84,8 +124,10 @@ export const TurnState = z.object({
   imported: flag.describe(
     'Read from imported v1 rows, so it has no events, and its calls no arguments or times.',
   ),
+  untimed: call.shape.untimed,
   agent: text.nullable(),
   user_input: text,
+  sent_by: text.optional().describe("The admin who sent it into another user's conversation."),
   ...Turn.pick({ superseded: true, files: true, feedback: true }).shape,
   response: text.nullable().describe('The reply, or the partial text of a turn that failed or was stopped.'),
   finish_reason: finishReason,
@@ -101,6 +143,12 @@ export const TurnState = z.object({
     AgentStep.extend({ call_id: text.nullable(), status: z.enum(['running', 'succeeded', 'failed']) }),
   ),
   model_steps: z.array(ModelStep),
+  cut_steps: z
+    .array(ModelStep.pick({ agent: true, reasoning: true }))
+    .optional()
+    .describe(
+      'Model calls that were cut short. No provider reports those, so `usage` and `cost_usd` lack them.',
+    ),
   abridged: flag
     .optional()
     .describe('It is larger than a page, so its long texts are cut. The lists have them whole.'),
@@ -115,8 +163,13 @@ export const Conversation = Thread.extend({
 export const ConversationState = z.object({
   conversation: Conversation,
   turns: z.array(TurnState).describe('Oldest first. Queued ones come last, on the first page only.'),
-  gates: z.array(PendingGate).describe('Those that are open, oldest first.'),
+  gates: z
+    .array(PendingGate.extend({ may_decide: ListedGate.shape.may_decide }))
+    .describe('Those that are open, oldest first.'),
+  always_allowed: z.array(AlwaysAllowed).optional().describe('The tools that run here without a gate.'),
   ...spend,
+  known_cost_usd,
+  has_cut_steps: flag.optional().describe('Some turn has `cut_steps`, which the totals lack.'),
   stream_cursor: count.describe('The version that this shows. Pass it as `after` to the event stream.'),
   next_cursor: text.nullable().describe('Leads to older turns.'),
 });
@@ -129,8 +182,14 @@ export const LoggedEvent = z.object({
   rows: z.array(z.object({ id, role: text, content: text, created_at: time })),
 });
 
-const modelUse = z.object({ steps: count.describe('Model calls.'), ...spend });
-const toolUse = { calls: count, errors: count };
+const modelUse = z.object({ steps: count.describe('Model calls.'), ...spend, known_cost_usd });
+const toolUse = {
+  calls: count,
+  errors: count.describe('Calls that failed, without those that were denied, expired or stopped.'),
+  denied: count,
+  expired: count,
+  stopped: count,
+};
 const duration = count.nullable().describe('Of the calls that ran; null if none did.');
 
 export const Stats = z.object({
@@ -161,8 +220,16 @@ export const SystemStatus = z.object({
     lag: count,
     halted: text.nullable(),
   }),
+  engines: count.optional().describe('How many answered just now.'),
   open_gates: count,
   quarantined: z.array(z.object({ conversation_id: id, reason: text.nullable() })),
+});
+
+export const Health = z.object({
+  log: z.enum(['up', 'full', 'down']),
+  engines: z.enum(['up', 'down', 'unknown']),
+  database: z.enum(['up', 'down']),
+  history: z.enum(['current', 'behind', 'unknown']).describe('`behind`: lists may lack what has happened.'),
 });
 
 export const Mission = z.object({

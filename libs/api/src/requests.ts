@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isUsableName, LIMITS, NAME_RULE } from '@threadlog/events';
+import { OUTCOMES } from '@threadlog/turn';
 import {
   fitsIn,
   flag,
@@ -41,6 +42,7 @@ export const MessageDto = z.object({
     z.object({ mime_type: text, filename: text.nullish(), data_base64: base64 }),
   ).optional(),
 });
+export const FirstMessageDto = MessageDto.omit({ replaces: true, timezone: true });
 export const SendDto = MessageDto.extend({ thread_id: uuid.optional() });
 export const StopDto = z.object({
   thread_id: uuid,
@@ -133,7 +135,7 @@ const cursor = text.optional().describe('The `next_cursor` of the page before.')
 export const PageQuery = z.object({ limit: queryNumber(1, 1000).optional(), cursor });
 /** `since` is included, and `until` is not. */
 export const PeriodQuery = z.object({ since: queryTime.optional(), until: queryTime.optional() });
-export const StatsQuery = PeriodQuery.extend({ tenant: text.optional() });
+export const StatsQuery = PeriodQuery.extend({ user: text.optional(), tenant: text.optional() });
 export const ConversationsQuery = PageQuery.extend({
   q: text
     .refine(...fitsIn(LIMITS.searchCharacters))
@@ -150,6 +152,7 @@ export const EventPageQuery = PageQuery.extend({
 export const HistoryQuery = z.object({ thread_id: uuid, limit: queryNumber(1), before: queryTime }).partial();
 export const ExecutionsQuery = PageQuery.extend(PeriodQuery.shape)
   .extend({ tool: text, agent: text, type: oneOf(toolType.options), success: queryFlag })
+  .extend({ user: text, tenant: text, outcome: oneOf(OUTCOMES) })
   .partial();
 
 export const ChatEventsQuery = z.object({
@@ -162,3 +165,4 @@ export const EventsQuery = z.object({
   turn_id: uuid.optional(),
   live: queryFlag.optional(),
 });
+export const UpdatesQuery = EventsQuery.pick({ after: true });

@@ -29,15 +29,17 @@ export const PendingGate = z.object({
     .describe("It waits for someone with one of these roles, and not for the conversation's owner."),
 });
 
-/** The further fields are there for a gate that has approvers. */
 export const ListedGate = PendingGate.extend({
-  may_decide: flag.optional().describe('Whether the caller may answer it.'),
+  may_decide: flag.optional().describe('For a gate with approvers: whether the caller may answer it.'),
   user_id: text.optional().describe('Who asks.'),
   tenant: text.optional(),
+  title: text.optional().describe("The conversation's, for a caller who may see that."),
   messages: z
     .array(z.object({ role: z.enum(['user', 'assistant']), content: text }))
     .optional()
-    .describe('The last turns up to the one that waits, oldest first, with long texts cut.'),
+    .describe(
+      'For a gate with approvers: the last turns up to the one that waits, oldest first, with long texts cut.',
+    ),
 });
 
 const turnStart = z.object({

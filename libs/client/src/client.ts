@@ -4,7 +4,7 @@ import { endingOf, TurnFollower } from '@threadlog/turn';
 import { flatEvents } from './flat-events';
 import { readFrames, resumable } from './streams';
 import type { StreamOptions } from './streams';
-import { GatewayError, request } from './transport';
+import { exchange, GatewayError, request } from './transport';
 import type { Connection, GatewayRequest, Method } from './transport';
 import type {
   AgentStep,
@@ -98,6 +98,15 @@ export class GatewayClient {
     });
   }
 
+  /** Starts a conversation with this message. One that is refused leaves no conversation behind. */
+  start(
+    content: string,
+    { idempotencyKey, traceparent, ...fields }: Omit<SendOptions, 'threadId' | 'replaces'> = {},
+  ): Promise<Pick<Shape<'Fired'>, 'thread_id' | 'message_id'>> {
+    const headers = sendHeaders({ idempotencyKey, traceparent });
+    return this.json('POST', '/api/conversations', { body: { content, ...fields }, headers });
+  }
+
   /** With `turnId` only that turn, which is withdrawn if it is still queued. */
   stop(threadId: string, options?: { turnId?: string }): Promise<Shape<'Stopped'>> {
     return this.json('POST', '/api/chat/stop', { body: { thread_id: threadId, turn_id: options?.turnId } });
@@ -129,10 +138,9 @@ export class GatewayClient {
     });
   }
 
-  async file(threadId: string, fileId: string): Promise<Blob> {
-    return (
-      await this.request('GET', `${conversation(threadId)}/files/${encodeURIComponent(fileId)}`)
-    ).blob();
+  file(threadId: string, fileId: string): Promise<Blob> {
+    const path = `${conversation(threadId)}/files/${encodeURIComponent(fileId)}`;
+    return exchange(this.options, 'GET', path, {}, (response) => response.blob());
   }
 
   history(threadId?: string, page: Omit<Shape<'HistoryQuery'>, 'thread_id'> = {}): Promise<HistoryPage> {
@@ -141,6 +149,16 @@ export class GatewayClient {
 
   gates({ threadId, ...page }: { threadId?: string } & Paging = {}): Promise<Listing<Shape<'ListedGate'>>> {
     return this.json('GET', '/api/gates', { query: { thread_id: threadId, ...page } });
+  }
+
+  /** With its `decision`, once it has closed. */
+  gate(gateId: string): Promise<Shape<'Gate'>> {
+    return this.json('GET', `/api/gates/${encodeURIComponent(gateId)}`);
+  }
+
+  /** `gateId` is one of a state's `always_allowed`. Later calls to that tool wait at a gate again. */
+  withdrawAlways(threadId: string, gateId: string): Promise<Shape<'Count'>> {
+    return this.json('DELETE', `${conversation(threadId)}/always/${encodeURIComponent(gateId)}`);
   }
 
   async resolveGate(gateId: string, { threadId, ...decision }: GateDecision): Promise<void> {
@@ -207,6 +225,10 @@ export class GatewayClient {
     return this.json('GET', '/api/stats', { query: { ...period } });
   }
 
+  health(): Promise<Shape<'Health'>> {
+    return this.json('GET', '/api/health');
+  }
+
   /** For admins. */
   status(): Promise<SystemStatus> {
     return this.json('GET', '/api/status');
@@ -220,6 +242,20 @@ export class GatewayClient {
   /** As `events`, with the text that models are writing among them. */
   live(threadId: string, options: EventOptions = {}): AsyncGenerator<LiveItem> {
     return this.follow(threadId, options, true);
+  }
+
+  /** Says when to read `state` again, and gives the text that models are writing. It is open to end users. */
+  async *updates(
+    threadId: string,
+    { after, ...options }: Omit<EventOptions, 'turnId'> & { after: number },
+  ): AsyncGenerator<Shape<'UpdateFrame'>> {
+    const open = (details: GatewayRequest) =>
+      this.request('GET', `${conversation(threadId)}/updates`, { ...details, query: { after } });
+    for await (const { data } of resumable(open, options)) {
+      const update = JSON.parse(data) as Shape<'UpdateFrame'>;
+      yield update;
+      if (update.type === 'erased') return;
+    }
   }
 
   /** One thread from its start to its end, in the flat view. `turnId` is the `message_id` that `send` gave. */
@@ -285,7 +321,7 @@ export class GatewayClient {
     }
   }
 
-  private async json<Reply>(method: Method, path: string, details?: GatewayRequest): Promise<Reply> {
-    return (await (await this.request(method, path, details)).json()) as Reply;
+  private json<Reply>(method: Method, path: string, details?: GatewayRequest): Promise<Reply> {
+    return exchange(this.options, method, path, details, (response) => response.json() as Promise<Reply>);
   }
 }

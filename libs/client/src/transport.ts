@@ -9,6 +9,11 @@ export interface Connection extends Omit<ClientOptions, 'token'> {
   token: string | (() => string | Promise<string>);
   /** With an admin's token: the customer for whom it acts, and whose rights it then has. */
   actAs?: { user: string; tenant?: string; roles?: string[]; context?: Record<string, unknown> };
+  /**
+   * A request fails if its answer has not begun after this long, and again if it has not ended. A large body adds
+   * a second for each 50 kB. It does not limit an open stream. Without it there is no limit.
+   */
+  timeoutMs?: number;
 }
 
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -33,17 +38,26 @@ export interface GatewayRequest {
   signal?: AbortSignal;
 }
 
+const SLOWEST_BYTES_PER_MS = 50;
+
 /** Gives the response if it is a success. It uses only what browsers have too. */
-export async function request(
-  { url, token, actAs }: Connection,
+export function request(connection: Connection, method: Method, path: string, details?: GatewayRequest) {
+  return exchange(connection, method, path, details, (response) => Promise.resolve(response));
+}
+
+/** As `request`, for an answer that `read` takes whole. */
+export async function exchange<Reply>(
+  { url, token, actAs, timeoutMs }: Connection,
   method: Method,
   path: string,
   { query = {}, body, headers, signal }: GatewayRequest = {},
-): Promise<Response> {
+  read: (response: Response) => Promise<Reply>,
+): Promise<Reply> {
   const target = new URL(url.replace(/\/+$/, '') + path);
   for (const [name, value] of Object.entries(query))
     if (value !== undefined) target.searchParams.set(name, String(value));
-  const response = await fetch(target, {
+  const overdue = new AbortController();
+  const sent = {
     method,
     headers: {
       authorization: `Bearer ${typeof token === 'function' ? await token() : token}`,
@@ -52,14 +66,25 @@ export async function request(
       ...headers,
     },
     body: body && JSON.stringify(body),
-    signal,
-  }).catch((cause: unknown) => {
-    throw signal?.aborted
-      ? cause
-      : new GatewayError(`Cannot reach the gateway at ${target.origin}.`, undefined, { cause });
-  });
-  if (!response.ok) throw new GatewayError(await response.text(), response.status);
-  return response;
+    signal: timeoutMs === undefined ? signal : AbortSignal.any([overdue.signal, ...(signal ? [signal] : [])]),
+  };
+  const inTime = async <Result>(transfer: Promise<Result>, bytes: number): Promise<Result> => {
+    const limit = timeoutMs === undefined ? undefined : timeoutMs + bytes / SLOWEST_BYTES_PER_MS;
+    const timer = limit === undefined ? undefined : setTimeout(() => overdue.abort(), limit);
+    try {
+      return await transfer;
+    } catch (cause) {
+      if (signal?.aborted) throw cause;
+      const problem = overdue.signal.aborted ? 'No answer in time from' : 'Cannot reach';
+      throw new GatewayError(`${problem} the gateway at ${target.origin}.`, undefined, { cause });
+    } finally {
+      clearTimeout(timer);
+    }
+  };
+  const response = await inTime(fetch(target, sent), sent.body?.length ?? 0);
+  const bytes = Number(response.headers.get('content-length'));
+  if (!response.ok) throw new GatewayError(await inTime(response.text(), bytes), response.status);
+  return inTime(read(response), bytes);
 }
 
 function customerHeaders({ user, tenant = '', roles = [], context = {} }: NonNullable<Connection['actAs']>) {

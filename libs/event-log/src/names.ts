@@ -41,6 +41,10 @@ export class Names {
   engine(engineId: string): string {
     return `${this.namespace}.engines.${engineId}`;
   }
+
+  allEngines(question: 'text' | 'roll-call'): string {
+    return `${this.namespace}.engines.all.${question}`;
+  }
 }
 
 /** A `personKey` is free text, so only its hash goes into a subject or a key. */

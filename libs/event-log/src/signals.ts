@@ -1,4 +1,5 @@
-import { ErrorCode, NatsError } from 'nats';
+import { once } from 'es-toolkit/function';
+import { createInbox, ErrorCode, NatsError, RequestStrategy } from 'nats';
 import type { Delta } from '@threadlog/events';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
@@ -11,6 +12,15 @@ type Topic =
   | 'turn-recorded'
   | 'note-added'
   | 'notice';
+
+interface TextWanted {
+  personKey: string;
+  conversationId?: string;
+}
+
+const SILENT: string[] = [ErrorCode.NoResponders, ErrorCode.Timeout];
+
+const isSilence = (error: unknown) => error instanceof NatsError && SILENT.includes(error.code);
 
 /** Messages over core NATS. None is stored, and nothing is lost for good when one does not arrive. */
 export class Signals {
@@ -27,6 +37,59 @@ export class Signals {
       callback: (error, message) => error ?? handle(message.json<Delta>()),
     });
     return () => subscription.unsubscribe();
+  }
+
+  /**
+   * Gives the function that asks every engine for the text so far of a person's steps, in one conversation or in all.
+   * The answers go to `handle`, in order with those engines' other deltas, until the signal aborts.
+   */
+  askerForText(personKey: string, handle: (delta: Delta) => void, signal: AbortSignal) {
+    const { nats, names } = this.broker;
+    const replySubject = once(() => {
+      const subscription = nats.subscribe(createInbox(), {
+        callback: (error, message) => error ?? (message.data.length > 0 && handle(message.json<Delta>())),
+      });
+      signal.addEventListener('abort', () => subscription.unsubscribe(), { once: true });
+      return subscription.getSubject();
+    });
+    return (conversationId?: string): void => {
+      if (signal.aborted) return;
+      const wanted: TextWanted = { personKey, conversationId };
+      this.publish(names.allEngines('text'), JSON.stringify(wanted), replySubject());
+    };
+  }
+
+  onAskForText(soFar: (personKey: string, conversationId?: string) => Delta[]): void {
+    this.broker.nats.subscribe(this.broker.names.allEngines('text'), {
+      callback: (error, message) => {
+        const { reply } = message;
+        if (error || !reply) return;
+        const { personKey, conversationId } = message.json<TextWanted>();
+        const deltas = soFar(personKey, conversationId);
+        // As in `publishDelta`, so that the answer keeps its place among the live deltas.
+        void endOfTick().then(() => deltas.forEach((delta) => this.publish(reply, JSON.stringify(delta))));
+      },
+    });
+  }
+
+  /** How many engines answer. It waits up to `waitMs` for the first, and a moment for any other. */
+  async rollCall(waitMs: number): Promise<number> {
+    const { nats, names } = this.broker;
+    const options = { strategy: RequestStrategy.JitterTimer, maxWait: waitMs };
+    const answers = [];
+    try {
+      for await (const answer of await nats.requestMany(names.allEngines('roll-call'), '', options))
+        answers.push(answer);
+    } catch (error) {
+      if (!isSilence(error)) throw error;
+    }
+    return answers.length;
+  }
+
+  answerRollCalls(): void {
+    this.broker.nats.subscribe(this.broker.names.allEngines('roll-call'), {
+      callback: (error, message) => error ?? message.respond(),
+    });
   }
 
   /** Tells every gateway that listens. */
@@ -47,8 +110,7 @@ export class Signals {
       await nats.request(names.engine(engineId), conversationId, { timeout: timeoutMs });
       return true;
     } catch (error) {
-      const silent: string[] = [ErrorCode.NoResponders, ErrorCode.Timeout];
-      if (error instanceof NatsError && silent.includes(error.code)) return false;
+      if (isSilence(error)) return false;
       throw error;
     }
   }
@@ -67,9 +129,9 @@ export class Signals {
     return `${this.broker.names.namespace}.gateways.${topic}`;
   }
 
-  private publish(subject: string, text: string): void {
+  private publish(subject: string, text: string, reply?: string): void {
     try {
-      this.broker.nats.publish(subject, text);
+      this.broker.nats.publish(subject, text, { reply });
     } catch (error) {
       if (!(error instanceof NatsError)) throw error;
     }

@@ -1,4 +1,4 @@
-import type { BodyRef, ClientTool, Resolution, StoredFile } from './envelope';
+import type { BodyRef, ClientTool, FileKind, Resolution, StoredFile } from './envelope';
 import type { Caller } from './people';
 import type { TraceContext } from './trace';
 
@@ -78,6 +78,7 @@ export interface CallBack {
 export interface CheckAgent extends OnConversation {
   type: 'CheckAgent';
   agent?: string;
+  files?: FileKind[];
 }
 
 /** Asks which agents an end user may talk to. Only an engine can run the config's `access` functions. */

@@ -95,7 +95,14 @@ const modelWindow = z
   .describe('The characters of context that this model was found to take, after it had refused more.');
 const totals = { usage, cost_usd: costUsd };
 const publicError = z.string().optional().describe('What an end user is shown in place of `error`.');
-const unfinished = { reason: z.string(), partial_text: z.string().optional(), ...totals };
+const cutStep = {
+  cut_step: z
+    .boolean()
+    .optional()
+    .describe('The run ended during a model call. No provider reports such a call, so totals lack it.'),
+  partial_reasoning: z.string().optional().describe("That call's reasoning so far."),
+};
+const unfinished = { reason: z.string(), partial_text: z.string().optional(), ...cutStep, ...totals };
 
 export const failureReason = z.enum([
   'error',
@@ -149,6 +156,7 @@ export const eventDefinitions = {
   }),
   MessageReceived: event('A user message was accepted. It waits until no thread is open.', {
     content: z.string(),
+    sent_by: z.string().optional().describe("The admin who sent it into another user's conversation."),
     agent: name.optional(),
     tools: z.array(name).optional().describe('The only tools that its thread may call.'),
     roles: z
@@ -287,6 +295,7 @@ export const eventDefinitions = {
       .string()
       .optional()
       .describe('What a member agent had written when its run was cut short.'),
+    ...cutStep,
     supplied_by: suppliedBy,
     ...toolSource,
   }),
@@ -315,6 +324,10 @@ export const eventDefinitions = {
     resolved_by: z.string().nullable().describe('Null when the gate expired or its thread failed.'),
     arguments: callArguments.optional(),
     reason: z.string().optional().describe('Why, in the words of whoever decided. The model is told.'),
+  }),
+  AlwaysWithdrawn: event('An "always" was taken back, so later calls to its tool wait at a gate again.', {
+    gate_ids: z.array(id).describe('The gates at which it was given.'),
+    withdrawn_by: z.string(),
   }),
   ThreadCompleted: event('The agent finished its turn.', {
     response: z.string().nullable(),

@@ -25,4 +25,8 @@ export interface Delta extends TextDelta {
   conversation_id: string;
   /** The conversation's version when the step began, which places the delta among the events. */
   after_version: number;
+  /** Its engine gives the step's text up to here to anyone who asks. */
+  can_catch_up?: boolean;
+  /** It is part of such an answer, so its stream may have had some of it. */
+  is_catch_up?: boolean;
 }

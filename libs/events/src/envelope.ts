@@ -8,6 +8,7 @@ export type EventType = keyof typeof eventDefinitions;
 export type EventData<Type extends EventType> = z.infer<(typeof eventDefinitions)[Type]>;
 export type BodyRef = z.infer<typeof bodyRef>;
 export type StoredFile = z.infer<typeof storedFile>;
+export type FileKind = Omit<StoredFile, 'id' | 'ref'>;
 export type Wait = EventData<'ActionWaiting'>['wait'];
 export type ClientTool = NonNullable<EventData<'MessageReceived'>['client_tools']>[number];
 export type Usage = z.infer<typeof usage>;
@@ -50,6 +51,9 @@ export function isKnownEvent(event: Envelope): event is ThreadlogEvent {
 }
 
 export const isImported = (event: Envelope) => event.source === '/threadlog/import';
+
+/** The agent of every turn that was imported from a transcript. */
+export const IMPORTED_AGENT = 'imported';
 
 export type ThreadEnd = 'ThreadCompleted' | 'ThreadFailed' | 'ThreadStopped';
 

@@ -62,6 +62,8 @@ export class TurnRow {
   @Column('text') agent!: string | null;
   @Column('uuid') user_message_id!: string;
   @Column('text') user_input!: string;
+  /** Null if the owner sent its message. */
+  @Column('text') sent_by!: string | null;
   @Column('jsonb') files!: StoredFile[] | null;
   /** The turn, or the imported `user` row, from which on it supersedes all that came before itself. */
   @Column('uuid') replaces!: string | null;
@@ -103,6 +105,16 @@ export class GateRow extends RowOfTurn {
   @Column('text') resolved_by!: string | null;
   @Column('text') reason!: string | null;
   @Time() expires_at!: string;
+}
+
+/** An "always" that was taken back. */
+@Entity('always_withdrawals')
+export class AlwaysWithdrawalRow {
+  @PrimaryColumn('uuid') conversation_id!: string;
+  /** That of the gate at which it was given. */
+  @PrimaryColumn('uuid') id!: string;
+  @Column('text') withdrawn_by!: string;
+  @Time() created_at!: string;
 }
 
 @Entity('tool_executions')
@@ -148,6 +160,13 @@ export class ModelStepRow extends RowOfTurn {
   @Column('bigint') cache_read_tokens!: number;
   @Column('bigint') cache_write_tokens!: number;
   @Column('numeric') cost_usd!: string | null;
+}
+
+/** A model call that was cut short, and so has no usage. */
+@Entity('cut_steps')
+export class CutStepRow extends RowOfTurn {
+  @Column('text') agent!: string;
+  @Column('text') reasoning!: string | null;
 }
 
 /** One run of a member agent. */
@@ -217,6 +236,8 @@ export const ENTITIES = {
   erased_spend: ErasedSpendRow,
   turn_feedback: FeedbackRow,
   search_texts: SearchTextRow,
+  always_withdrawals: AlwaysWithdrawalRow,
+  cut_steps: CutStepRow,
 };
 
 export type Table = keyof typeof ENTITIES;

@@ -8,6 +8,7 @@ export * from './queries/gates';
 export * from './queries/history-database';
 export * from './queries/history-page';
 export * from './queries/messages';
+export { hasOutcome, isImportedCall } from './queries/outcomes';
 export * from './queries/owners';
 export { publicDetails, publicExecution } from './queries/public-errors';
 export * from './queries/search';

@@ -1,12 +1,11 @@
 import { hash } from 'node:crypto';
-import { deriveId, NO_USAGE, uniqueCallId } from '@threadlog/events';
+import { deriveId, IMPORTED_AGENT, NO_USAGE, uniqueCallId } from '@threadlog/events';
 import type { Draft, Reasoning } from '@threadlog/events';
 import type { Redact } from '@threadlog/redaction';
 import type { Transcript, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
 import { parseArguments, withSortedKeys } from '@threadlog/turn';
 import type { Incoming } from './incoming';
 
-const AGENT = 'imported';
 const UNKNOWN_TOTALS = { usage: NO_USAGE, cost_usd: null };
 
 interface Recorded {
@@ -58,9 +57,9 @@ function turnDrafts({ user, steps }: TranscriptTurn, turnid: string, callIds: Se
   const response = closing.flatMap(({ text }) => text || []).join('\n\n');
   return [
     { type: 'MessageReceived', turnid, data: { content: user, external: true } },
-    { type: 'ThreadStarted', turnid, data: { agent: AGENT, execution_id } },
+    { type: 'ThreadStarted', turnid, data: { agent: IMPORTED_AGENT, execution_id } },
     ...steps.flatMap((step, index) =>
-      stepDrafts(step, turnid, { execution_id, agent: AGENT, iteration: index + 1 }, callIds),
+      stepDrafts(step, turnid, { execution_id, agent: IMPORTED_AGENT, iteration: index + 1 }, callIds),
     ),
     closing.at(-1)?.text
       ? {

@@ -52,11 +52,13 @@ export function writeDraft(
   return { draft, fresh };
 }
 
+/** A stream that reconnects gets the step's text from its start, so a delta may repeat what was appended. */
 function append(before: Appended, { attempt, offset, text }: TextDelta) {
-  const isNext =
-    attempt === before.attempt && offset === before.from + before.text.length + before.held.length;
-  if (!isNext) return { appended: before, fresh: '' };
-  const pending = before.held + text;
+  const due = before.from + before.text.length + before.held.length;
+  const touches = attempt === before.attempt && before.from <= offset && offset <= due;
+  const had = touches && offset < due ? (before.text + before.held).slice(offset - before.from) : '';
+  if (!touches || !text.startsWith(had)) return { appended: before, fresh: '' };
+  const pending = before.held + text.slice(had.length);
   const held = /[\ud800-\udbff]$/.test(pending) ? pending.slice(-1) : '';
   const fresh = pending.slice(0, pending.length - held.length);
   return { appended: { ...before, text: before.text + fresh, held }, fresh };

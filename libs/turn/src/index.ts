@@ -6,6 +6,7 @@ export * from './cut';
 export * from './drafts';
 export * from './follower';
 export * from './json';
+export * from './outcome';
 export * from './pause';
 export * from './public-errors';
 export * from './superseded';

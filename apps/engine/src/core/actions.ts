@@ -11,7 +11,7 @@ import { isOwnedBy } from './plan';
 import type { Situation } from './plan';
 import { maxParallelOf } from './rules';
 import type { Rules } from './rules';
-import { approvalKey, isApproval, isAtGate, runOf } from './state';
+import { approvalKey, isAlwaysApproved, isApproval, isAtGate, runOf } from './state';
 import type { Action, Conversation, Thread } from './state';
 
 export type ToolSource = Pick<EventData<'ActionStarted'>, 'tool_type' | 'server_name'>;
@@ -88,8 +88,8 @@ export function admit(
   const turnid = thread.turnId;
   const call = { ...callFields(action), arguments: screening.arguments };
   // An "always" from before the tool had approvers must not get past them.
-  const isAlwaysApproved = !screening.approvers && conversation.alwaysApproved.has(approvalKey(action));
-  const isCleared = rules.autoApprove || action.gate || action.attempts > 0 || isAlwaysApproved;
+  const hasAlways = !screening.approvers && isAlwaysApproved(conversation, approvalKey(action));
+  const isCleared = rules.autoApprove || action.gate || action.attempts > 0 || hasAlways;
   if (screening.needsApproval && !isCleared) {
     const gate = {
       gate_id: deriveId(conversation.id, 'gate', call.call_id),

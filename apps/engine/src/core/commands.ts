@@ -6,9 +6,9 @@ import { ownerIn } from './identity';
 import { decideResult } from './outside-calls';
 import type { ResultCommand } from './outside-calls';
 import type { Rules } from './rules';
-import { decideSend, messageNamed, unknownAgent } from './sending';
-import { actionsAtGates, isApproval } from './state';
-import type { Conversation } from './state';
+import { decideSend, messageNamed, refusalByAgent } from './sending';
+import { actionsAtGates, isAlwaysApproved, isApproval } from './state';
+import type { ClosedGate, Conversation } from './state';
 
 /** Undefined when the log already holds what the command asks for. */
 export type Decision = Draft | Refusal | undefined;
@@ -18,8 +18,7 @@ export type Decidable = SendMessage | ResolveGate | StopThread | CheckAgent | Re
 const NOT_FOUND: Refusal = { refused: 'conversation_not_found', message: 'Thread not found.' };
 
 export function decide(conversation: Conversation, command: Decidable, rules: Rules, now: number): Decision {
-  if (command.type === 'CheckAgent')
-    return unknownAgent(command.agent ?? rules.defaultAgent, command.caller, rules);
+  if (command.type === 'CheckAgent') return refusalByAgent(command, rules);
   const { owner, erased } = conversation;
   if (command.type === 'CallBack') return decideResult(conversation, command, now);
   if (!owner || erased) return NOT_FOUND;
@@ -63,17 +62,11 @@ function decideGate(conversation: Conversation, command: ResolveGate, now: numbe
   const refusal = refusalByApprovers(conversation, command);
   if (refusal) return refusal;
   const { gateId, resolution, reason, caller } = command;
-  const approves = isApproval(resolution);
-  const edited = approves ? command.arguments : undefined;
+  const edited = isApproval(resolution) ? command.arguments : undefined;
   const closed = conversation.closedGates.get(gateId);
   if (closed) {
-    const isRepeat = approves
-      ? isApproval(closed.resolution) && isDeepStrictEqual(closed.arguments, edited)
-      : closed.resolution === 'denied' || closed.resolution === resolution;
-    if (isRepeat) return undefined;
-    const how =
-      approves && isApproval(closed.resolution) ? 'approved with other arguments' : closed.resolution;
-    return { refused: 'gate_closed', message: `The gate is closed: ${how}.` };
+    const how = howItClosedOtherwise(conversation, closed, resolution, edited);
+    return how === undefined ? undefined : { refused: 'gate_closed', message: `The gate is closed: ${how}.` };
   }
 
   const { thread } = conversation;
@@ -85,6 +78,23 @@ function decideGate(conversation: Conversation, command: ResolveGate, now: numbe
   if (now >= action.gate.expiresAt)
     return { refused: 'gate_closed', message: 'The gate is closed: expired.' };
   return gateResolved(thread, action, { resolution, resolved_by: caller.userId, arguments: edited, reason });
+}
+
+/** Undefined if all that this answer asks for holds already. */
+function howItClosedOtherwise(
+  conversation: Conversation,
+  closed: ClosedGate,
+  resolution: ResolveGate['resolution'],
+  edited: unknown,
+): string | undefined {
+  if (!isApproval(resolution))
+    return closed.resolution === 'denied' || closed.resolution === resolution ? undefined : closed.resolution;
+  if (!isApproval(closed.resolution)) return closed.resolution;
+  if (!isDeepStrictEqual(closed.arguments, edited)) return 'approved with other arguments';
+  const addsAlways = resolution === 'approved_always' && closed.resolution !== 'approved_always';
+  return addsAlways && !isAlwaysApproved(conversation, closed.approvalKey)
+    ? 'approved for this call only, so "always" was not recorded'
+    : undefined;
 }
 
 function decideStop(conversation: Conversation, { caller, atVersion, turnId: named }: StopThread): Decision {

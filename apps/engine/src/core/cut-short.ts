@@ -1,6 +1,7 @@
 // Ends a run before it has answered. Each function gives one event: the gates and calls close first, and then the run.
 import type { Draft, FailureReason } from '@threadlog/events';
-import { actionFailed, elapsed, gateResolved, runFailed } from './drafts';
+import { actionFailed, cutStep, elapsed, gateResolved, runFailed } from './drafts';
+import type { Unfinished } from './drafts';
 import type { Situation } from './plan';
 import { finalStep, hasOpenCalls, isAtGate, lineOf, openRuns } from './state';
 import type { Run, Thread } from './state';
@@ -22,7 +23,7 @@ export function stopping(thread: Thread, requestedBy: string, situation: Situati
     closingCall(thread, own, { ...STOPPED, requestedBy }, situation) ?? {
       type: 'ThreadStopped',
       turnid: thread.turnId,
-      data: { reason: 'stopped', partial_text: writtenSoFar(own, situation), ...thread.totals },
+      data: { reason: 'stopped', ...unfinished(own, situation), ...thread.totals },
     }
   );
 }
@@ -44,7 +45,7 @@ export function timingOut(thread: Thread, situation: Situation): Draft | undefin
   const failure = {
     reason: 'timeout',
     error: `${what} without an answer.`,
-    partial_text: writtenSoFar(run, situation),
+    ...unfinished(run, situation),
   };
   return (
     closingCall(thread, run, { what, reason: 'timeout' }, situation) ??
@@ -52,8 +53,12 @@ export function timingOut(thread: Thread, situation: Situation): Draft | undefin
   );
 }
 
-function writtenSoFar(run: Run | undefined, { partialTextOf }: Situation): string | undefined {
-  return (run && (finalStep(run)?.text ?? partialTextOf?.(run))) || undefined;
+function unfinished(run: Run | undefined, { writtenBy }: Situation): Unfinished {
+  if (!run) return {};
+  const answer = finalStep(run);
+  if (answer) return { partial_text: answer.text || undefined };
+  const written = writtenBy?.(run);
+  return written ? cutStep(written) : {};
 }
 
 /** Closes one gate or call of `ending`, or of a member below it. A member's close before the call that opened its run. */
@@ -78,6 +83,6 @@ function closingCall(thread: Thread, ending: Run, cause: Cause, situation: Situa
     reason: reasonIfStarted,
     error: `${what} while this call ran. It may or may not have taken effect.`,
     duration_ms,
-    partial_text: writtenSoFar(member, situation),
+    ...unfinished(member, situation),
   });
 }

@@ -1,5 +1,7 @@
+import { omit } from 'es-toolkit/object';
 import { firstBytes, LIMITS } from '@threadlog/events';
 import type { Draft, EventData, FailureReason } from '@threadlog/events';
+import type { TextKind } from '@threadlog/turn';
 import type { Action, Gate, Run, Thread } from './state';
 
 export function callFields({ call, executionId, agent, iteration }: Action) {
@@ -45,11 +47,20 @@ export function stopRequested({ turnId }: Thread, requested_by: string): Draft {
   return { type: 'ThreadStopRequested', turnid: turnId, data: { requested_by } };
 }
 
-export interface RunFailure {
+/** What a model has streamed in a step that has not ended. */
+export type Written = Record<TextKind, string>;
+
+export type Unfinished = Pick<EventData<'ThreadStopped'>, 'partial_text' | 'partial_reasoning' | 'cut_step'>;
+
+/** What the event that ends a run says of a model call that was under way. */
+export function cutStep({ text, reasoning }: Written): Unfinished {
+  return { cut_step: true, partial_text: text || undefined, partial_reasoning: reasoning || undefined };
+}
+
+export interface RunFailure extends Unfinished {
   reason: string;
   error: string;
   public_error?: string;
-  partial_text?: string;
   finish_reason?: string;
 }
 
@@ -65,9 +76,7 @@ export function runFailed(
   if (parent)
     return actionFailed(thread, parent, {
       reason: callReason,
-      error: failure.error,
-      public_error: failure.public_error,
-      partial_text: failure.partial_text,
+      ...omit(failure, ['reason', 'finish_reason']),
       duration_ms: elapsed(parent, now),
     });
   return { type: 'ThreadFailed', turnid: thread.turnId, data: { ...failure, ...thread.totals } };

@@ -26,6 +26,8 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
     }
     case 'ThreadStarted':
       return startThread(conversation, event);
+    case 'AlwaysWithdrawn':
+      return { ...conversation, alwaysApproved: conversation.alwaysApproved.deleteAll(event.data.gate_ids) };
     case 'V1RowImported':
       return withV1Row(conversation, event);
   }
@@ -56,12 +58,17 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
       const { gate_id, call_id, resolution } = event.data;
       const { closedGates, alwaysApproved } = conversation;
       const action = thread.actions.get(call_id);
-      const cleared = resolution === 'approved_always' && action;
+      const key = action && approvalKey(action);
+      const isForAlways = resolution === 'approved_always' && key !== undefined;
       return {
         ...conversation,
         thread: evolveThread(thread, event),
-        closedGates: closedGates.set(gate_id, { ...event.data, approvers: action?.gate?.approvers }),
-        alwaysApproved: cleared ? alwaysApproved.add(approvalKey(cleared)) : alwaysApproved,
+        closedGates: closedGates.set(gate_id, {
+          ...event.data,
+          approvers: action?.gate?.approvers,
+          approvalKey: key,
+        }),
+        alwaysApproved: isForAlways ? alwaysApproved.set(gate_id, key) : alwaysApproved,
       };
     }
     default:

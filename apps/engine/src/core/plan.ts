@@ -4,7 +4,7 @@ import { CUT_NOTES, cutOf } from '@threadlog/turn';
 import { exhaustedBudget } from './budget';
 import { givingUp, stopping, timingOut } from './cut-short';
 import { callFields, elapsed, gateResolved, runFailed, stopRequested } from './drafts';
-import type { RunFailure } from './drafts';
+import type { RunFailure, Written } from './drafts';
 import { ownerIn } from './identity';
 import { overdueWait } from './outside-calls';
 import { isLeftBehind, isThreadPaused, pausedUntil } from './pause';
@@ -22,8 +22,8 @@ export interface Situation {
   mayClaim: boolean;
   /** An engine that has stopped answering. */
   silentEngine?: string;
-  /** What a run has streamed in an unfinished step. */
-  partialTextOf?: (run: Run) => string | undefined;
+  /** What a run has streamed in an unfinished step. Undefined if this engine has not called the model for it. */
+  writtenBy?: (run: Run) => Written | undefined;
   /** Whether it has the work with this key under way. */
   isUnderWay?: (key: string) => boolean;
 }

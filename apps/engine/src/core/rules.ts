@@ -1,4 +1,4 @@
-import type { StoredFile } from '@threadlog/events';
+import type { FileKind } from '@threadlog/events';
 import type { UserBudget } from './user-budget';
 
 /** The part of the config that decisions depend on. */
@@ -22,7 +22,7 @@ export interface AgentRules {
 }
 
 /** Every model takes a text file, as text. A listed type may end in `/*`. */
-export function takesFile(mediaTypes: readonly string[], { charset, media_type }: StoredFile): boolean {
+export function takesFile(mediaTypes: readonly string[], { charset, media_type }: FileKind): boolean {
   const family = media_type.replace(/\/.*/, '/*');
   return charset !== undefined || mediaTypes.includes(media_type) || mediaTypes.includes(family);
 }

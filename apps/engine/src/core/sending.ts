@@ -1,14 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { fitsInQueue, isDerivedId, QUEUE_IS_FULL, userMessageId } from '@threadlog/events';
+import { fitsInQueue, isDerivedId, isSamePerson, QUEUE_IS_FULL, userMessageId } from '@threadlog/events';
 import type {
   Caller,
+  CheckAgent,
   Draft,
   EventData,
+  FileKind,
   PageMessage,
   Refusal,
   SendMessage,
   StoredFile,
 } from '@threadlog/events';
+import { ownerIn } from './identity';
 import { describeFile } from './messages';
 import { takesFile } from './rules';
 import type { Rules } from './rules';
@@ -40,6 +43,7 @@ export function decideSend(
   const ofPage = page && { page_message_id: page.id, page_context: page.context, client_tools: page.tools };
   const data = {
     content,
+    sent_by: isSamePerson(caller, ownerIn(conversation)) ? undefined : caller.userId,
     agent,
     tools,
     mission_chain: missionChain,
@@ -49,10 +53,7 @@ export function decideSend(
     ...command.trace,
     ...caller.endUser,
   };
-  const refusal =
-    unknownAgent(agent, caller, rules) ??
-    unsupportedFile(agent, files, rules) ??
-    fullQueue(conversation, data);
+  const refusal = refusalByAgent(command, rules) ?? fullQueue(conversation, data);
   return refusal ?? { type: 'MessageReceived', turnid: messageId, data };
 }
 
@@ -112,13 +113,18 @@ export function messageNamed(
   return messages.find(({ turnId }) => userMessageId(conversationId, turnId) === id);
 }
 
-export function unknownAgent(agent: string, { endUser }: Caller, { agents }: Rules): Refusal | undefined {
+export function refusalByAgent(command: SendMessage | CheckAgent, rules: Rules): Refusal | undefined {
+  const { caller, files, agent = rules.defaultAgent } = command;
+  return unknownAgent(agent, caller, rules) ?? unsupportedFile(agent, files, rules);
+}
+
+function unknownAgent(agent: string, { endUser }: Caller, { agents }: Rules): Refusal | undefined {
   if (agents.has(agent)) return undefined;
   const choices = endUser ? 'those that GET /api/agents lists' : [...agents.keys()].join(', ');
   return { refused: 'unknown_agent', message: `agent must be one of: ${choices}.` };
 }
 
-function unsupportedFile(agent: string, files: StoredFile[] = [], { agents }: Rules): Refusal | undefined {
+function unsupportedFile(agent: string, files: FileKind[] = [], { agents }: Rules): Refusal | undefined {
   const mediaTypes = agents.get(agent)?.model?.mediaTypes ?? [];
   const file = files.find((given) => !takesFile(mediaTypes, given));
   if (!file) return undefined;

@@ -40,10 +40,12 @@ export interface Conversation {
   /** Their ids, by the hash of each token that was given out. */
   callbacks: Map<string, string>;
   callIds: Set<string>;
-  closedGates: Map<string, EventData<'GateResolved'> & Pick<Gate, 'approvers'>>;
-  /** Tools that a person approved for the whole conversation, by `approvalKey`. */
-  alwaysApproved: Set<string>;
+  closedGates: Map<string, ClosedGate>;
+  /** The `approvalKey` of each tool that a person approved for the whole conversation, by the gate's id. */
+  alwaysApproved: Map<string, string>;
 }
+
+export type ClosedGate = EventData<'GateResolved'> & Pick<Gate, 'approvers'> & { approvalKey?: string };
 
 export type QueuedMessage = EventData<'MessageReceived'> & {
   turnId: string;
@@ -201,7 +203,7 @@ export function newConversation(id: string): Conversation {
     callbacks: Map(),
     callIds: Set(),
     closedGates: Map(),
-    alwaysApproved: Set(),
+    alwaysApproved: Map(),
   };
 }
 
@@ -217,6 +219,10 @@ export function actionsOf(thread: Thread, { calls }: Pick<Step, 'calls'>): Actio
 /** Two agents may each have their own tool of one name, so approving one must not clear the other. */
 export function approvalKey({ agent, call }: Action): string {
   return `${agent} ${call.action_name}`;
+}
+
+export function isAlwaysApproved({ alwaysApproved }: Conversation, key: string | undefined): boolean {
+  return key !== undefined && alwaysApproved.includes(key);
 }
 
 /** An agent's instructions and tools take up part of its model's window. */

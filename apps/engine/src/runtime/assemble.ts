@@ -5,6 +5,7 @@ import type { Agents } from '../config/agents';
 import { goalSender } from '../missions/send-goal';
 import { ActionPerformer } from './action-performer';
 import { AgentAccess } from './agent-access';
+import { Broadcasts } from './broadcast';
 import { CommandHandler } from './command-handler';
 import type { RunnerParts } from './conversation-runner';
 import { Journals } from './journals';
@@ -33,6 +34,7 @@ export interface Runtime {
   access: AgentAccess;
   commands: CommandHandler;
   missions: Missions;
+  broadcasts: Broadcasts;
 }
 
 /** The parts that run threads. The service, `testAgent` and a replay all use these, each over its own log. */
@@ -50,16 +52,17 @@ export function assembleRuntime(
   );
   const actions = new ActionPerformer(agents, log, journals, missions, limits, logger);
   const budgets = standIns.budgets ?? new UserBudgets(agents, log, limits);
+  const broadcasts = new Broadcasts(log);
   const supervisor = new Supervisor(journals, {
     rules: agents.rules,
     redactError: agents.redactError,
     slots: new Slots(agents),
-    steps: new StepPerformer(agents, log, budgets, logger),
+    steps: new StepPerformer(agents, log, budgets, broadcasts, logger),
     actions: standIns.actions?.(actions) ?? actions,
     peers,
     logger,
   });
   const access = new AgentAccess(agents, logger);
   const commands: CommandHandler = new CommandHandler(agents, access, log, journals, supervisor, logger);
-  return { journals, supervisor, access, commands, missions };
+  return { journals, supervisor, access, commands, missions, broadcasts };
 }

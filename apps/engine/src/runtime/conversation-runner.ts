@@ -5,6 +5,7 @@ import { logText, messageOf } from '@threadlog/service';
 import type { Warner } from '@threadlog/service';
 import { isStillOpen } from '../core/actions';
 import { settleBrokenWork } from '../core/broken-work';
+import type { Written } from '../core/drafts';
 import { ownerIn } from '../core/identity';
 import { dueWork, isOwnedBy, needOf, nextEvent, release, stepKey } from '../core/plan';
 import type { Situation, Work } from '../core/plan';
@@ -42,7 +43,7 @@ export class ConversationRunner {
   private slotTurnId?: string;
   private mode: 'running' | 'draining' | 'ended' = 'running';
   /** By step key, the text of steps that were aborted. */
-  private readonly partialTexts = new Map<string, string>();
+  private readonly abortedSteps = new Map<string, Written>();
   private failure?: { error: unknown };
   private isDirty = false;
   private wake = () => {};
@@ -174,15 +175,14 @@ export class ConversationRunner {
       now: Date.now(),
       mayClaim,
       silentEngine: this.silentEngine,
-      partialTextOf: (run) =>
-        this.tasks.get(stepKey(run))?.partialText ?? this.partialTexts.get(stepKey(run)),
+      writtenBy: (run) => this.tasks.get(stepKey(run))?.written ?? this.abortedSteps.get(stepKey(run)),
       isUnderWay: this.isUnderWay,
     };
   }
 
   private note({ type, turnid, data }: Draft): void {
     const ids = { conversation_id: this.journal.conversationId, turn_id: turnid };
-    if (type === 'ThreadStarted' || type === 'ThreadResumed') this.partialTexts.clear();
+    if (type === 'ThreadStarted' || type === 'ThreadResumed') this.abortedSteps.clear();
     if (type === 'ThreadResumed' && data.taken_over_from) {
       takeovers.inc();
       this.parts.logger.warn(
@@ -204,7 +204,7 @@ export class ConversationRunner {
       .catch((error: unknown) => this.giveUp(thread, work, error))
       .catch((error: unknown) => (this.failure = { error }))
       .then(() => {
-        if (task.partialText) this.partialTexts.set(work.key, task.partialText);
+        if (task.written) this.abortedSteps.set(work.key, task.written);
         this.tasks.delete(work.key);
         this.poke();
       });

@@ -11,6 +11,7 @@ import type { Agent, PricedModel } from '../config/agents';
 import { InstructionsError } from '../config/instructions';
 import { contextOf } from '../core/context/context';
 import { UNSUPPORTED_FILE } from '../core/context/withheld';
+import { cutStep } from '../core/drafts';
 import type { RunFailure } from '../core/drafts';
 import { isGranted, mayDelegate } from '../core/grants';
 import { ownerIn, threadContext } from '../core/identity';
@@ -24,7 +25,7 @@ import { FileRefusedError, ModelError } from '../models/model-error';
 import { checkOutput } from '../models/structured-output';
 import { toolsOfRun } from '../tools/client-tools';
 import { publicErrorOf } from '../tools/public-error';
-import { broadcaster } from './broadcast';
+import type { Broadcasts } from './broadcast';
 import { withDeadline, withOwnDeadline } from './deadline';
 import type { Ending } from './deadline';
 import { engineId } from './identity';
@@ -43,6 +44,7 @@ export class StepPerformer {
     private readonly agents: Agents,
     private readonly log: ConversationLog,
     private readonly budgets: Budgets,
+    private readonly broadcasts: Broadcasts,
     private readonly logger: Warner,
   ) {}
 
@@ -50,12 +52,16 @@ export class StepPerformer {
     const { state } = journal;
     const failure = await this.budgets.whyExhausted(ownerIn(state));
     if (task.controller.signal.aborted) return;
-    const outcome = failure ? { failure } : await this.askModels(state, thread, run, task);
-    if (!outcome) return;
-    const recorded = await journal.commit((current) =>
-      settleStep(current, run, outcome, { engineId, now: Date.now(), rules: this.agents.rules }),
-    );
-    if (recorded) task.partialText = undefined;
+    try {
+      const outcome = failure ? { failure } : await this.askModels(state, thread, run, task);
+      if (!outcome) return;
+      const recorded = await journal.commit((current) =>
+        settleStep(current, run, outcome, { engineId, now: Date.now(), rules: this.agents.rules }),
+      );
+      if (recorded) task.written = undefined;
+    } finally {
+      this.broadcasts.end(task);
+    }
   }
 
   /** Undefined if the step was aborted. */
@@ -63,7 +69,8 @@ export class StepPerformer {
     const agent = this.agents.get(run.agent);
     const warn = (message: string) =>
       this.logger.warn({ conversation_id: state.id, turn_id: thread.turnId }, message);
-    const startTry = agent.skipHistory ? () => () => {} : broadcaster(this.log, { state, thread, run }, task);
+    task.written = { text: '', reasoning: '' };
+    const startTry = agent.skipHistory ? () => () => {} : this.broadcasts.begin({ state, thread, run }, task);
     const call = new StepCall({
       agent,
       context: contextOf(state, thread, run, agent.compact),
@@ -134,10 +141,13 @@ export class StepPerformer {
     agent: Agent,
     task: Task,
   ): RunFailure {
+    const { written } = task;
+    // A request that was refused outright has cost nothing.
+    const wasAnswering = written && ('cutShort' in ending || written.text !== '' || written.reasoning !== '');
     const failure = (reason: string, error: string) => ({
       reason,
       error: this.errorText(error),
-      partial_text: task.partialText || undefined,
+      ...(wasAnswering && cutStep(written)),
     });
     if ('cutShort' in ending)
       return failure(

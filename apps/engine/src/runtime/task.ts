@@ -1,3 +1,4 @@
+import type { Written } from '../core/drafts';
 import type { Action } from '../core/state';
 
 /** One step or call that this engine has under way. */
@@ -6,8 +7,8 @@ export interface Task {
   /** The run that it belongs to. */
   executionId: string;
   controller: AbortController;
-  /** The text that a step has streamed so far. */
-  partialText?: string;
+  /** Set from when a step calls its model until it is stored. */
+  written?: Written;
   /** Set while an idempotent tool runs. It may finish even if the thread is taken over, since its result counts. */
   idempotentCall?: Action;
 }

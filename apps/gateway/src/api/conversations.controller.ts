@@ -5,7 +5,9 @@ import { conversationSummary, findConversations, turnNamed } from '@threadlog/hi
 import type { FoundConversation } from '@threadlog/history';
 import { RateLimit } from '../auth/rate-limit';
 import { Conversations, threadNotFound } from '../conversations/conversations';
+import { Messages } from '../conversations/messages';
 import { Tables } from '../conversations/tables';
+import { uploadsIn } from '../conversations/uploads';
 import { DEFAULT_LIMIT, readCursor, writeCursor } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
@@ -16,6 +18,7 @@ import { toThread } from './present';
 export class ConversationsController {
   constructor(
     private readonly conversations: Conversations,
+    private readonly messages: Messages,
     private readonly tables: Tables,
     private readonly rateLimit: RateLimit,
   ) {}
@@ -34,6 +37,19 @@ export class ConversationsController {
       items: found.slice(0, limit).map(listed),
       next_cursor: last ? writeCursor({ time: last.last_activity, id: last.id }) : null,
     };
+  }
+
+  @Route('POST /api/conversations', 'Start a conversation with its first message', {
+    takes: 'FirstMessageDto',
+    gives: 'Fired',
+    status: 202,
+    header: 'idempotency-key',
+  })
+  async start({ caller, fields, idempotencyKey, trace }: Input<'FirstMessageDto'>) {
+    this.rateLimit.take(caller, 'message');
+    const message = { ...fields, uploads: uploadsIn(fields), idempotencyKey, trace };
+    const { conversationId, messageId } = await this.messages.sendFirst(caller, message);
+    return { thread_id: conversationId, message_id: messageId, status: 'accepted' as const };
   }
 
   @Route('PATCH /api/conversations/:id', "Set a conversation's title", {

@@ -1,17 +1,22 @@
 import { Controller, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
+import { mapValues } from 'es-toolkit/object';
 import type { Shape } from '@threadlog/api';
 import { EventLog, positionOf } from '@threadlog/event-log';
 import { ownerOf } from '@threadlog/events';
 import type { Caller, Draft } from '@threadlog/events';
 import {
+  allOf,
   findRows,
+  hasOutcome,
+  inTenant,
   ownedBy,
   placeOfMessage,
   publicExecution,
   rowsWhere,
   storableText,
+  withHeads,
 } from '@threadlog/history';
-import type { ExecutionRow, RowSearch, Table } from '@threadlog/history';
+import type { ExecutionRow, RowSearch, Table, WithHead } from '@threadlog/history';
 import { NotForEndUsers } from '../auth/auth.guard';
 import { Conversations } from '../conversations/conversations';
 import { Tables } from '../conversations/tables';
@@ -25,7 +30,7 @@ const EMPTY = { items: [], next_cursor: null };
 const REMOVAL_TRIES = 20;
 const PAGED = { takes: 'PageQuery', gives: 'ToolExecutions' } as const;
 
-const shownTo = ({ endUser }: Caller, row: ExecutionRow) =>
+const shownTo = ({ endUser }: Caller, row: WithHead<ExecutionRow>) =>
   toolExecution(endUser ? publicExecution(row) : row);
 
 /** Tool executions and member runs. They are read from the tables, and removed by an event. */
@@ -42,11 +47,18 @@ export class ExecutionsController {
     takes: 'ExecutionsQuery',
   })
   search({ caller, fields }: Input<'ExecutionsQuery'>) {
-    const { tool, agent, type, success, since, until } = fields;
-    const named = { tool_name: tool && storableText(tool), agent_id: agent && storableText(agent) };
+    const { tool, agent, user, tenant, type, success, outcome, since, until } = fields;
+    const named = mapValues(
+      { tool_name: tool, agent_id: agent, user_id: user },
+      (name) => name && storableText(name),
+    );
     return this.list(caller, fields, {
       where: { ...named, tool_type: type, success },
-      only: caller.admin ? undefined : ownedBy(caller),
+      only: allOf(
+        !caller.admin && ownedBy(caller),
+        tenant !== undefined && inTenant(storableText(tenant)),
+        outcome && [hasOutcome(outcome), {}],
+      ),
       since,
       until,
       newestFirst: true,
@@ -129,13 +141,19 @@ export class ExecutionsController {
   ) {
     return listing(
       query,
-      (page) => this.tables.read((db) => findRows(db, 'tool_executions', { ...criteria, ...page })),
+      (page) =>
+        this.tables.read(async (db) =>
+          withHeads(db, await findRows(db, 'tool_executions', { ...criteria, ...page })),
+        ),
       (row) => shownTo(caller, row),
     );
   }
 
   private execution(caller: Caller, id: string) {
-    return this.owned(caller, 'Tool execution', (db) => rowsWhere(db, 'tool_executions', { id }).getOne());
+    return this.owned(caller, 'Tool execution', async (db) => {
+      const [row = null] = await withHeads(db, await rowsWhere(db, 'tool_executions', { id }).getMany());
+      return row;
+    });
   }
 
   /** The criteria for the rows of its turn. Null for a message that was imported from v1. */

@@ -1,23 +1,38 @@
 import { randomUUID } from 'node:crypto';
-import { Controller } from '@nestjs/common';
-import { isColleague, maySee, ownerOf } from '@threadlog/events';
-import type { Caller } from '@threadlog/events';
-import { openGates, ownedOrDecidedBy, withBackgrounds } from '@threadlog/history';
+import { Controller, NotFoundException } from '@nestjs/common';
+import type { EntityManager } from 'typeorm';
+import { isColleague, mayDecide, maySee, ownerOf } from '@threadlog/events';
+import type { Caller, Owner } from '@threadlog/events';
+import {
+  alwaysGates,
+  openGates,
+  ownedOrDecidedBy,
+  rowsWhere,
+  withBackgrounds,
+  withHeads,
+} from '@threadlog/history';
+import type { GateRow } from '@threadlog/history';
 import { Conversations, threadNotFound } from '../conversations/conversations';
+import { GateClosings } from '../conversations/gate-closings';
 import { Gates } from '../conversations/gates';
 import { Tables } from '../conversations/tables';
 import { listing } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
-import { listedGate } from './present';
+import { readId } from '../http/validation';
+import { closingOf, decisionOf, listedGate } from './present-gates';
 
 const RESOLUTIONS = { approve: 'approved', always: 'approved_always', deny: 'denied' } as const;
+
+const described = async (db: EntityManager, gates: GateRow[]) =>
+  withBackgrounds(db, await withHeads(db, gates));
 
 @Controller()
 export class GatesController {
   constructor(
     private readonly conversations: Conversations,
     private readonly gates: Gates,
+    private readonly closings: GateClosings,
     private readonly tables: Tables,
   ) {}
 
@@ -31,12 +46,49 @@ export class GatesController {
     const only = caller.admin ? undefined : ownedOrDecidedBy(caller, caller.endUser?.roles ?? []);
     const find = (page: { limit: number }) =>
       this.tables.snapshot(async (db) =>
-        withBackgrounds(db, await openGates(db, { conversationId, only, ...page })),
+        described(db, await openGates(db, { conversationId, only, ...page })),
       );
-    const gates = await listing(fields, find, (gate) => listedGate(gate, gate.background, caller));
+    const page = await listing(fields, find, (gate) => gate);
+    const items = (await this.closings.stillOpen(page.items)).map((gate) => listedGate(gate, caller));
     // To an approver, a conversation exists only while it has a gate for them.
-    if (!maySeeIt && gates.items.length === 0 && fields.cursor === undefined) throw threadNotFound();
-    return gates;
+    if (!maySeeIt && items.length === 0 && fields.cursor === undefined) throw threadNotFound();
+    return { ...page, items };
+  }
+
+  @Route('GET /api/gates/:id', 'One gate, and how it closed if it has', { gives: 'Gate' })
+  async one({ caller, id }: Input) {
+    const gate = await this.tables.find(async (db) => {
+      const [found] = await described(db, await rowsWhere(db, 'gates', { id }).getMany());
+      return found;
+    });
+    const mayRead = (owner: Owner) =>
+      maySee(caller, owner) || mayDecide(caller, owner, gate?.approvers ?? undefined);
+    const head = gate && (await this.conversations.headIf(gate.conversation_id, mayRead));
+    if (!head) throw new NotFoundException('Gate not found.');
+    const closing = (await this.closings.of(gate, head)) ?? closingOf(gate);
+    if (!closing) return listedGate(gate, caller);
+    // An approver reads the conversation only while it waits for them.
+    const decision = decisionOf(gate, closing, { caller, owner: ownerOf(head.event) });
+    return { ...listedGate(gate, caller), messages: undefined, decision };
+  }
+
+  /** Needs no engine. Each one reads the event before it can start another call, since the append guard sees to that. */
+  @Route('DELETE /api/conversations/:id/always/:gateId', 'Withdraw the "always" that was given at a gate', {
+    gives: 'Count',
+  })
+  async withdrawAlways({ caller, id, params }: Input) {
+    const gateId = readId(params.gateId ?? '', 'gateId');
+    await this.tables.head(caller, id);
+    const holding = await this.tables.read((db) => alwaysGates(db, id));
+    const named = holding.find((gate) => gate.id === gateId);
+    if (!named) return { count: 0 };
+    // Calls that waited side by side may each have been answered with "always".
+    const gate_ids = holding
+      .filter(({ agent, tool_name }) => agent === named.agent && tool_name === named.tool_name)
+      .map((gate) => gate.id);
+    const data = { gate_ids, withdrawn_by: caller.userId };
+    await this.conversations.appendAtEnd(caller, id, { type: 'AlwaysWithdrawn', data });
+    return { count: gate_ids.length };
   }
 
   @Route('POST /api/chat/approval', 'Approve or deny a call', {

@@ -1,12 +1,15 @@
-import { Controller, ForbiddenException } from '@nestjs/common';
+import { Controller, ForbiddenException, SetMetadata } from '@nestjs/common';
+import { ApiSecurity } from '@nestjs/swagger';
 import { rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
 import { EventLog } from '@threadlog/event-log';
 import { apiTime, storableText, systemStatus, usageStats } from '@threadlog/history';
+import { IS_PUBLIC } from '@threadlog/host';
 import { Engines } from '../conversations/engines';
 import { Tables } from '../conversations/tables';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
+import { Health } from './health';
 
 const DEFAULT_PERIOD_MS = 30 * 24 * 3600 * 1000;
 
@@ -16,7 +19,18 @@ export class OverviewController {
     private readonly tables: Tables,
     private readonly log: EventLog,
     private readonly engines: Engines,
+    private readonly health: Health,
   ) {}
+
+  /** It takes no token, since tokens cannot be checked while NATS is down. */
+  @Route('GET /api/health', 'Whether the log, the engines, the database and history work', {
+    gives: 'Health',
+  })
+  @SetMetadata(IS_PUBLIC, true)
+  @ApiSecurity({})
+  report() {
+    return this.health.report();
+  }
 
   @Route('GET /api/me', 'Whose token this is', { gives: 'Me' })
   me({ caller: { userId, admin, tenant, endUser } }: Input) {
@@ -43,11 +57,12 @@ export class OverviewController {
     },
   )
   async stats({ caller, fields }: Input<'StatsQuery'>) {
-    const { tenant, until } = fields;
+    const { user, tenant, until } = fields;
     const end = until ? Date.parse(until) : Date.now();
     const since = fields.since ?? rowTime(new Date(Math.max(0, end - DEFAULT_PERIOD_MS)).toISOString());
     const scope = {
       person: caller.admin ? undefined : caller,
+      userId: user && storableText(user),
       tenant: tenant && storableText(tenant),
       since,
       until,
@@ -56,10 +71,13 @@ export class OverviewController {
     return { since: apiTime(since), until: until ? apiTime(until) : null, ...stats };
   }
 
-  @Route('GET /api/status', 'Log size, projector lag and quarantine, for admins', { gives: 'SystemStatus' })
+  @Route('GET /api/status', 'Log size, engines, projector lag and quarantine, for admins', {
+    gives: 'SystemStatus',
+  })
   async status({ caller }: Input) {
     if (!caller.admin) throw new ForbiddenException("This route needs an admin's token.");
+    const engines = await this.engines.count();
     const [info, full] = await Promise.all([this.log.info(), this.log.whyFull()]);
-    return this.tables.snapshot((db) => systemStatus(db, info, full));
+    return { ...(await this.tables.snapshot((db) => systemStatus(db, info, full))), engines };
   }
 }

@@ -1,16 +1,8 @@
 import { asShape, rowTime } from '@threadlog/api';
-import type { Shape } from '@threadlog/api';
 import type { PendingGate, Thread } from '@threadlog/client';
-import { mayDecide } from '@threadlog/events';
-import type { Caller, EventData } from '@threadlog/events';
-import { apiTime, describeFiles } from '@threadlog/history';
-import type {
-  ConversationSummary,
-  ExecutionRow,
-  GateBackground,
-  GateRow,
-  MemberRunRow,
-} from '@threadlog/history';
+import type { EventData } from '@threadlog/events';
+import { apiTime, describeFiles, isImportedCall } from '@threadlog/history';
+import type { ConversationSummary, ExecutionRow, GateRow, MemberRunRow, WithHead } from '@threadlog/history';
 import { parseOutput } from '@threadlog/turn';
 
 /** A row with what is worked out from it, for a list or for its turn. */
@@ -22,10 +14,15 @@ export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !
     files: describeFiles(row.conversation_id, row.files),
     started_at: row.started_at && apiTime(row.started_at),
     created_at: apiTime(row.created_at),
+    untimed: isImportedCall(row) || undefined,
   };
 }
 
-export const toolExecution = (row: ExecutionRow) => asShape('ToolExecution', withCallFields(row));
+export function toolExecution(row: WithHead<ExecutionRow>) {
+  const { tenant, title } = row.head;
+  const named = { tenant: tenant ?? undefined, conversation_title: title ?? undefined };
+  return asShape('ToolExecution', { ...withCallFields(row), ...named });
+}
 
 export const agentStep = (row: MemberRunRow) =>
   asShape('AgentStep', { ...row, created_at: apiTime(row.created_at) });
@@ -43,23 +40,6 @@ export function pendingGate(
     approvers: gate.approvers ?? undefined,
     expires_at: apiTime(gate.expires_at),
   });
-}
-
-export function listedGate(
-  gate: GateRow,
-  background: GateBackground | undefined,
-  caller: Caller,
-): Shape<'ListedGate'> {
-  const pending = pendingGate(gate);
-  if (!background) return pending;
-  const { user_id } = gate;
-  const tenant = background.tenant ?? undefined;
-  const messages = background.turns.flatMap(({ asked, answered }) => [
-    { role: 'user' as const, content: asked },
-    ...(answered ? [{ role: 'assistant' as const, content: answered }] : []),
-  ]);
-  const may_decide = mayDecide(caller, { userId: user_id, tenant }, pending.approvers);
-  return { ...pending, may_decide, user_id, tenant, messages };
 }
 
 export function waitingCall({ action_name, call_id, wait, expires_at, ...call }: EventData<'ActionWaiting'>) {

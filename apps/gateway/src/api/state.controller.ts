@@ -1,7 +1,9 @@
 import { Controller, NotFoundException } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
 import { rowTime } from '@threadlog/api';
+import { ownerOf } from '@threadlog/events';
 import {
+  alwaysGates,
   conversationHead,
   conversationSummary,
   conversationTotals,
@@ -19,7 +21,9 @@ import { Tables } from '../conversations/tables';
 import { listing, readCursor, writeCursor } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
-import { pendingGate, toThread } from './present';
+import { toThread } from './present';
+import { alwaysAllowed, offeredGate } from './present-gates';
+import type { Viewing } from './present-gates';
 import { turnState } from './turn-state';
 
 const DEFAULT_TURNS = 20;
@@ -41,9 +45,10 @@ export class StateController {
   })
   async state({ caller, id, fields: { cursor, limit = DEFAULT_TURNS } }: Input<'PageQuery'>) {
     const before = cursor === undefined ? undefined : readCursor(cursor).time;
-    await this.tables.head(caller, id);
-    const { head, summary, shown, hasMore, details, gates, totals } = await this.tables.snapshot((db) =>
-      readTables(db, { conversationId: id, limit, before, isForEndUser: caller.endUser !== undefined }),
+    const viewing = { caller, owner: ownerOf((await this.tables.head(caller, id)).event) };
+    const request = { conversationId: id, limit, before, isForEndUser: caller.endUser !== undefined };
+    const { head, summary, shown, hasMore, details, ...ofConversation } = await this.tables.snapshot((db) =>
+      readTables(db, request, viewing),
     );
     if (!head || !summary) throw new NotFoundException('Thread not found.');
 
@@ -54,9 +59,8 @@ export class StateController {
     const oldest = hasMore ? shown[0] : undefined;
     return {
       conversation: { ...toThread(summary), user_id: summary.user_id, tenant: head.tenant ?? undefined },
-      turns: shown.map((turn) => turnState(id, turn, details, open)),
-      gates,
-      ...totals,
+      turns: shown.map((turn) => turnState(id, turn, details, open, viewing)),
+      ...ofConversation,
       stream_cursor: head.version,
       next_cursor: oldest ? writeCursor({ time: rowTime(oldest.started_at), id }) : null,
     };
@@ -64,7 +68,7 @@ export class StateController {
 }
 
 /** `limit` counts turns. */
-async function readTables(db: EntityManager, request: PageRequest) {
+async function readTables(db: EntityManager, request: PageRequest, viewing: Viewing) {
   const { conversationId, limit, isForEndUser } = request;
   const page = await historyPage(db, { ...request, limit: limit * ROWS_PER_TURN });
   const wanted = newest(page.turns, limit);
@@ -84,8 +88,9 @@ async function readTables(db: EntityManager, request: PageRequest) {
     shown,
     hasMore: page.hasMore || shown.length < page.turns.length,
     details: isForEndUser ? publicDetails(details) : details,
-    gates: (await listing({ limit: MAX_GATES }, findGates, pendingGate)).items,
-    totals: await conversationTotals(db, conversationId),
+    gates: (await listing({ limit: MAX_GATES }, findGates, (gate) => offeredGate(gate, viewing))).items,
+    always_allowed: (await alwaysGates(db, conversationId)).map(alwaysAllowed),
+    ...(await conversationTotals(db, conversationId)),
   };
 }
 

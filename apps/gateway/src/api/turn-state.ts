@@ -1,12 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
+import { omit } from 'es-toolkit/object';
 import { asShape, rowTime } from '@threadlog/api';
 import type { CallState, ModelStep, TurnState } from '@threadlog/client';
-import { addTotals, deriveId, NO_TOTALS, usageIn } from '@threadlog/events';
+import { addTotals, deriveId, IMPORTED_AGENT, NO_TOTALS, NO_USAGE, usageIn } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
 import { apiTime, isOpenTurn, storableText, toolExecutionId } from '@threadlog/history';
-import type { MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
+import type { GateRow, MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
 import { argumentsOf, isOpen } from '@threadlog/turn';
 import type { Call, Turn } from '@threadlog/turn';
 import { agentStep, withCallFields } from './present';
+import { closingOf, decisionOf } from './present-gates';
+import type { Viewing } from './present-gates';
 
 /** What a call that has not ended, or that v1 stored, does not have. */
 const NO_DETAILS = {
@@ -27,6 +31,7 @@ export function turnState(
   shown: V1Turn,
   details: TurnDetails,
   open: Turn,
+  viewing: Viewing,
 ): TurnState {
   const row = details.turns.find((turn) => turn.user_message_id === shown.user_message_id);
   if (!row) return importedTurn(conversationId, shown);
@@ -37,8 +42,17 @@ export function turnState(
   const totals = row.usage
     ? { usage: row.usage, cost_usd: row.cost_usd }
     : model_steps.reduce<Totals>(addTotals, NO_TOTALS);
+  const calls = isOpenTurn(row) ? withOpenCalls(row, ended, open) : ended;
+  const gates = new Map(ofTurn(details.gates).map((gate) => [gate.call_id, gate]));
+  const decided = (call: CallState) =>
+    withDecision(call, gates.get(storableText(call.call_id)), details, viewing);
+  const cutSteps = ofTurn(details.cutSteps).map(({ agent, reasoning }) => ({ agent, reasoning }));
+  const isFromTranscript = row.agent === IMPORTED_AGENT && isDeepStrictEqual(row.usage, NO_USAGE);
   return asShape('TurnState', {
     ...row,
+    sent_by: row.sent_by ?? undefined,
+    untimed: isFromTranscript || undefined,
+    cut_steps: cutSteps.length > 0 ? cutSteps : undefined,
     ...marksOf(shown),
     imported: false,
     response: shown.response ?? row.partial_text,
@@ -48,7 +62,7 @@ export function turnState(
     received_at: apiTime(row.received_at),
     started_at: row.started_at && apiTime(row.started_at),
     ended_at: row.ended_at && apiTime(row.ended_at),
-    executions: isOpenTurn(row) ? withOpenCalls(row, ended, open) : ended,
+    executions: calls.map(decided),
     steps: ofTurn(details.memberRuns).map((run) => ({
       ...agentStep(run),
       call_id: run.call_id,
@@ -60,6 +74,16 @@ export function turnState(
 }
 
 const marksOf = ({ superseded, files, feedback }: V1Turn) => ({ superseded, files, feedback });
+
+/** A call has the arguments that were approved, so an edit shows as a difference from its gate's. */
+function withDecision(call: CallState, gate: GateRow | undefined, details: TurnDetails, viewing: Viewing) {
+  const closing = gate && closingOf(gate);
+  if (!closing) return call;
+  // Texts that were cut cannot be compared.
+  const approved = details.isAbridged ? undefined : call.input_params;
+  const decision = decisionOf(gate, { ...closing, arguments: approved }, viewing);
+  return { ...call, decision: omit(decision, ['edited_parameters']) };
+}
 
 /** Calls that have ended come from their table, which lacks those that were removed. */
 function withOpenCalls(row: TurnRow, ended: CallState[], { calls }: Turn): CallState[] {

@@ -1,10 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { HttpException, Injectable, ServiceUnavailableException } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { ClientProxyFactory, Transport } from '@nestjs/microservices';
 import type { ClientProxy } from '@nestjs/microservices';
 import { firstValueFrom, timeout, TimeoutError } from 'rxjs';
 import { connectionOptions, EventLog } from '@threadlog/event-log';
-import { commandSubject, isColleague, maySee } from '@threadlog/events';
+import { ADMIN_USER, commandSubject, isColleague, maySee } from '@threadlog/events';
 import type {
   Caller,
   Command,
@@ -15,13 +16,15 @@ import type {
   OfferedAgents,
   Owner,
 } from '@threadlog/events';
-import { STATUS_OF_REFUSAL } from '../http/errors';
+import { LOG_IS_DOWN, STATUS_OF_REFUSAL } from '../http/errors';
 import { GatewaySettings } from '../settings';
 import { Conversations, REQUEST_PATIENCE, threadNotFound } from './conversations';
 
 const REPLY_TIMEOUT_MS = 1500;
 /** Enough to outlast a leader election, and to get past a frozen engine to a live one. */
 const TRIES = 7;
+
+const OPERATOR: Caller = { userId: ADMIN_USER, admin: true };
 
 /** No engine got the command. */
 class NoEngineError extends ServiceUnavailableException {}
@@ -68,6 +71,18 @@ export class Engines implements OnModuleDestroy {
     return this.ask({ type: 'ListAgents', caller });
   }
 
+  /** How many answer now. Those of a release that knows no roll call count as one, if they take a command. */
+  async count(): Promise<number> {
+    const check = { type: 'CheckAgent', conversationId: randomUUID(), caller: OPERATOR } as const;
+    const answering = await this.log.signals.rollCall(REPLY_TIMEOUT_MS);
+    return answering > 0
+      ? answering
+      : this.askOnce(check).then(
+          () => 1,
+          () => 0,
+        );
+  }
+
   async onModuleDestroy(): Promise<void> {
     await this.client.close();
   }
@@ -95,17 +110,22 @@ export class Engines implements OnModuleDestroy {
   private async ask<Reply>(message: CommandMessage | ListAgents): Promise<Reply> {
     for (let tries = 1; ; tries++) {
       try {
-        return await firstValueFrom(
-          this.client.send<Reply>(this.subject, message).pipe(timeout(REPLY_TIMEOUT_MS)),
-        );
+        return await this.askOnce(message);
       } catch (error) {
         if (error instanceof TimeoutError && tries < TRIES) continue;
+        // Commands travel over NATS, so without it nothing is known of the engines.
+        const { isConnected } = this.log;
         if (!(error instanceof TimeoutError) && tries === 1)
-          throw new NoEngineError('No engine is available.');
+          throw new NoEngineError(isConnected ? 'No engine is available.' : LOG_IS_DOWN);
+        const cause = isConnected ? 'No engine answered in time.' : LOG_IS_DOWN;
         throw new ServiceUnavailableException(
-          'No engine answered in time. The request may still take effect; repeat a send with the same Idempotency-Key.',
+          `${cause} The request may still take effect; repeat a send with the same Idempotency-Key.`,
         );
       }
     }
+  }
+
+  private askOnce<Reply>(message: CommandMessage | ListAgents): Promise<Reply> {
+    return firstValueFrom(this.client.send<Reply>(this.subject, message).pipe(timeout(REPLY_TIMEOUT_MS)));
   }
 }

@@ -60,12 +60,16 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
   async find<Row>(query: Query<Row>): Promise<Row> {
     const found = await this.read(query);
     if (found) return found;
-    const { lastSequence } = await this.log.info();
-    await poll(async () => {
-      const checkpoint = await this.read((db) => readCheckpoint(asSql(db), HISTORY));
-      return checkpoint !== undefined && checkpoint.sequence >= lastSequence;
-    });
+    await this.reachSequence((await this.log.info()).lastSequence);
     return this.read(query);
+  }
+
+  /** Waits until the tables hold the whole log up to a place in it. */
+  reachSequence(sequence: number): Promise<void> {
+    return poll(async () => {
+      const checkpoint = await this.read((db) => readCheckpoint(asSql(db), HISTORY));
+      return checkpoint !== undefined && checkpoint.sequence >= sequence;
+    });
   }
 
   /** For what only shortens a way through the log. Undefined while the database is down. */

@@ -4,7 +4,7 @@ import { fileTypeFromBuffer } from 'file-type';
 import { MIMEType } from 'node:util';
 import type { Shape } from '@threadlog/api';
 import { LIMITS } from '@threadlog/events';
-import type { StoredFile } from '@threadlog/events';
+import type { FileKind } from '@threadlog/events';
 
 /** A file as a request has it. `field` says where, for an error's message. */
 export interface Upload {
@@ -15,7 +15,7 @@ export interface Upload {
   data: string | Buffer;
 }
 
-export type CheckedUpload = Omit<StoredFile, 'id' | 'ref'> & { bytes: Buffer };
+export type CheckedUpload = FileKind & { bytes: Buffer };
 
 const LONGEST_NAME = 255;
 const TEXT_TYPE =
@@ -80,7 +80,7 @@ function bytesOf({ field, data }: Upload): Buffer {
 async function typeOf(
   { field, mediaType }: Upload,
   bytes: Buffer,
-): Promise<Pick<StoredFile, 'media_type' | 'charset'>> {
+): Promise<Pick<FileKind, 'media_type' | 'charset'>> {
   const { essence, params } = parseType(field, mediaType);
   const isVague = VAGUE_TYPES.includes(essence);
   const marked = getBOMEncoding(bytes);

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { positionOf } from '@threadlog/event-log';
 import type { Position, StoredEvent } from '@threadlog/event-log';
-import { maySee, ownerOf } from '@threadlog/events';
+import { endsThread, maySee, ownerOf } from '@threadlog/events';
 import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
 import { Conversations } from '../conversations/conversations';
@@ -103,17 +103,21 @@ export class ConversationFeeds {
   }
 
   private async *items(start: Position, head: StoredEvent, inbox: Inbox): AsyncGenerator<FeedItem> {
-    const order = new DeltaOrder();
+    const askForText = this.tail.askerForText(ownerOf(head.event), inbox);
+    const order = new DeltaOrder(() => askForText(head.conversationId));
     for await (const event of this.past.read(start, head)) {
       yield { event };
       if (event.type === 'ConversationErased') return;
       order.afterEvent(event);
     }
     order.afterEvent(head.event as ThreadlogEvent);
+    const isAtRest = head.event.type === 'ConversationStarted' || endsThread(head.event);
+    if (!isAtRest) order.askUnlessJustAsked();
 
     for await (const arrival of inbox) {
       if (!('event' in arrival)) {
-        if ('kind' in arrival && order.admits(arrival)) yield { delta: arrival };
+        const delta = 'kind' in arrival && order.admit(arrival);
+        if (delta) yield { delta };
         continue;
       }
       const event = arrival.sequence > head.sequence && (await this.past.whole(arrival));

@@ -67,6 +67,11 @@ export class LogTail implements OnModuleDestroy {
     return { inbox, from: Math.max(position, (await started).lastSequence) };
   }
 
+  /** Gives the function that has the text so far of the owner's steps put into an inbox. */
+  askerForText(owner: Person, inbox: Inbox): (conversationId?: string) => void {
+    return this.log.signals.askerForText(personKey(owner), (delta) => inbox.push(delta), inbox.stream.signal);
+  }
+
   async onModuleDestroy(): Promise<void> {
     const { reader } = this;
     this.stopReader();

@@ -9,15 +9,25 @@ export function publicEvent(event: ThreadlogEvent): ThreadlogEvent {
     case 'ActionFailed':
       return {
         ...event,
-        data: { ...event.data, error: publicCallError(event.data.reason, event.data.public_error) },
+        data: {
+          ...unreasoned(event.data),
+          error: publicCallError(event.data.reason, event.data.public_error),
+        },
       };
     case 'ThreadFailed':
-      return { ...event, data: { ...event.data, error: publicThreadError(event.data.public_error) } };
+      return {
+        ...event,
+        data: { ...unreasoned(event.data), error: publicThreadError(event.data.public_error) },
+      };
+    case 'ThreadStopped':
+      return { ...event, data: unreasoned(event.data) };
     case 'StepCompleted':
       return { ...event, data: { ...event.data, reasoning: [] } };
     default:
       return event;
   }
 }
+
+const unreasoned = <Data>(data: Data) => ({ ...data, partial_reasoning: undefined });
 
 export const isPublicDelta = ({ kind }: Delta) => kind === 'text';

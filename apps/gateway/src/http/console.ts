@@ -6,14 +6,23 @@ import type { FastifyInstance } from 'fastify';
 const FILES = join(__dirname, '../../../console');
 
 /** The console's own addresses. Anything else stays a 404. */
-const PAGES = ['/', '/conversations/:id', '/conversations/:id/log', '/approvals', '/overview'];
+const PAGES = [
+  '/',
+  '/conversations',
+  '/conversations/:id',
+  '/conversations/:id/log',
+  '/approvals',
+  '/missions',
+  '/overview',
+];
 
 const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
   "font-src 'self'",
-  "img-src 'self'",
+  // A file needs the user's token, so a picture is fetched first and then shown.
+  "img-src 'self' blob:",
   "connect-src 'self'",
   "base-uri 'none'",
   "form-action 'none'",

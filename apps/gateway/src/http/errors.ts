@@ -35,7 +35,10 @@ export const STATUS_OF_REFUSAL = {
 };
 
 /** An outage's own message names servers, settings and remedies, which are for an operator. */
-const UNAVAILABLE = 'The service is unavailable. Try again; repeat a send with the same Idempotency-Key.';
+const unavailable = (method: string) =>
+  `The service is unavailable. Try again${method === 'POST' ? '; repeat a send with the same Idempotency-Key' : ''}.`;
+
+export const LOG_IS_DOWN = 'The event log is unavailable.';
 
 /** Error bodies are plain text, as in v1. */
 @Catch()
@@ -59,7 +62,7 @@ export class PlainTextErrors implements ExceptionFilter {
       .status(status)
       .type('text/plain; charset=utf-8')
       .header('x-content-type-options', 'nosniff')
-      .send(status === 503 && reply.request.caller?.endUser ? UNAVAILABLE : message);
+      .send(status === 503 && reply.request.caller?.endUser ? unavailable(reply.request.method) : message);
   }
 }
 
@@ -69,7 +72,7 @@ function describe(error: unknown): { status: number; message: string } {
   if (error instanceof KeysUnavailableError)
     return { status: 503, message: 'The keys that check sign-ins are unavailable.' };
   if (error instanceof LogLimitError) return { status: 503, message: error.message };
-  if (isLogOutage(error)) return { status: 503, message: 'The event log is unavailable.' };
+  if (isLogOutage(error)) return { status: 503, message: LOG_IS_DOWN };
   if (error instanceof DatabaseUnavailableError)
     return { status: 503, message: 'The history database is unavailable.' };
   if (error instanceof DamagedLogError) return { status: 503, message: error.message };

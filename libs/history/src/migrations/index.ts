@@ -1,6 +1,7 @@
+import { AddAccountability } from './add-accountability';
 import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
 import { CreateHistory } from './create-history';
 
 /** A released migration never changes. */
-export const MIGRATIONS = [CreateHistory, AddCustomers, AddChats];
+export const MIGRATIONS = [CreateHistory, AddCustomers, AddChats, AddAccountability];

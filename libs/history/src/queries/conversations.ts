@@ -1,4 +1,4 @@
-import { IsNull, MoreThan, Not } from 'typeorm';
+import { Any, IsNull, MoreThan, Not } from 'typeorm';
 import type { EntityManager } from 'typeorm';
 import type { Person } from '@threadlog/events';
 import { ConversationRow, HeadRow } from '../entities';
@@ -32,6 +32,21 @@ export function conversationSummary(db: EntityManager, id: string): Promise<Conv
 
 export function conversationHead(db: EntityManager, conversationId: string): Promise<HeadRow | null> {
   return db.findOneBy(HeadRow, { conversation_id: conversationId });
+}
+
+export type WithHead<Row> = Row & { head: HeadRow };
+
+/** Each row beside its conversation's head, which has the tenant and the title. */
+export async function withHeads<Row extends { conversation_id: string }>(
+  db: EntityManager,
+  rows: Row[],
+): Promise<WithHead<Row>[]> {
+  const heads = await db.findBy(HeadRow, { conversation_id: Any(rows.map((row) => row.conversation_id)) });
+  const byId = new Map(heads.map((head) => [head.conversation_id, head]));
+  return rows.flatMap((row) => {
+    const head = byId.get(row.conversation_id);
+    return head ? { ...row, head } : [];
+  });
 }
 
 /** A user's conversations that have events after a place in the log. */

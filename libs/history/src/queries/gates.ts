@@ -14,10 +14,22 @@ export function openGates(db: EntityManager, { conversationId, ...page }: GateSe
 export const countOpenGates = (db: EntityManager) =>
   rowsWhere(db, 'gates', { resolution: IsNull() }).getCount();
 
+/** The gates whose "always" holds, oldest first. */
+export function alwaysGates(db: EntityManager, conversationId: string): Promise<AlwaysGate[]> {
+  return db.query(
+    `SELECT id, agent_chain ->> -1 AS agent, tool_name, resolved_by FROM gates g
+     WHERE conversation_id = $1 AND resolution = 'approved_always'
+       AND NOT EXISTS (SELECT FROM always_withdrawals w WHERE w.conversation_id = $1 AND w.id = g.id)
+     ORDER BY created_at`,
+    [conversationId],
+  );
+}
+
+export type AlwaysGate = Pick<GateRow, 'id' | 'tool_name' | 'resolved_by'> & { agent: string };
+
 /** What an approver is told of the conversation behind a gate. */
 export interface GateBackground {
   id: string;
-  tenant: string | null;
   /** Oldest first, and last the one that waits. */
   turns: { asked: string; answered: string | null }[];
 }
@@ -31,7 +43,7 @@ const abridged = (text: string) => `CASE WHEN length(${text}) > ${BACKGROUND_CHA
   ELSE ${text} END`;
 
 /** Only a gate with approvers has one. */
-export async function withBackgrounds(db: EntityManager, gates: GateRow[]) {
+export async function withBackgrounds<Row extends GateRow>(db: EntityManager, gates: Row[]) {
   const backgrounds = await gateBackgrounds(
     db,
     gates.filter(({ approvers }) => approvers).map(({ id }) => id),
@@ -42,7 +54,7 @@ export async function withBackgrounds(db: EntityManager, gates: GateRow[]) {
 async function gateBackgrounds(db: EntityManager, gateIds: string[]): Promise<GateBackground[]> {
   if (gateIds.length === 0) return [];
   return db.query(
-    `SELECT g.id, h.tenant, (
+    `SELECT g.id, (
        SELECT json_agg(
          json_build_object('asked', ${abridged('t.user_input')}, 'answered', ${abridged('reply.content')})
          ORDER BY t.received_version)
@@ -53,7 +65,6 @@ async function gateBackgrounds(db: EntityManager, gateIds: string[]): Promise<Ga
              ORDER BY received_version DESC LIMIT ${BACKGROUND_TURNS}) t
        LEFT JOIN conversation_messages reply ON reply.id = t.message_id) AS turns
      FROM gates g
-     JOIN conversation_heads h ON h.conversation_id = g.conversation_id
      JOIN turns waiting ON waiting.conversation_id = g.conversation_id AND waiting.id = g.turn_id
      WHERE g.id = ANY($1)`,
     [gateIds],

@@ -1,3 +1,4 @@
+import { compact } from 'es-toolkit/array';
 import type { Person } from '@threadlog/events';
 
 // Only `conversation_heads` says in which tenant a conversation is, and whether it is hidden.
@@ -20,4 +21,15 @@ export function ownedOrDecidedBy(person: Person, roles: string[]): Condition {
   const isInTenant = headHas('conversation_id', 'own.tenant IS NOT DISTINCT FROM :ownTenant');
   const isDecidable = `r.approvers && CAST(:roles AS text[]) AND r.user_id <> :ownUser AND ${isInTenant}`;
   return [`(${isOwn} OR (${isDecidable}))`, { ...parameters, roles }];
+}
+
+export function inTenant(tenant: string): Condition {
+  return [headHas('conversation_id', 'own.tenant = :tenant'), { tenant }];
+}
+
+export function allOf(...conditions: (Condition | false | undefined)[]): Condition | undefined {
+  const given = compact(conditions);
+  if (given.length === 0) return undefined;
+  const parameters = given.reduce((all, [, more]) => ({ ...all, ...more }), {});
+  return [given.map(([sql]) => `(${sql})`).join(' AND '), parameters];
 }

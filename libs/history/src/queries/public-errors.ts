@@ -24,6 +24,7 @@ export function publicDetails(details: TurnDetails): TurnDetails {
     turns: details.turns.map(publicTurn),
     executions: details.executions.map(publicExecution),
     modelSteps: details.modelSteps.map((step) => ({ ...step, reasoning: null })),
+    cutSteps: details.cutSteps.map((step) => ({ ...step, reasoning: null })),
   };
 }
 

@@ -2,7 +2,7 @@ import { In } from 'typeorm';
 import type { EntityManager } from 'typeorm';
 import { LIMITS } from '@threadlog/events';
 import { TurnRow } from '../entities';
-import type { ExecutionRow, MemberRunRow, ModelStepRow } from '../entities';
+import type { CutStepRow, ExecutionRow, GateRow, MemberRunRow, ModelStepRow } from '../entities';
 import { TABLES } from '../writing/tables';
 
 export interface TurnDetails {
@@ -15,6 +15,9 @@ export interface TurnDetails {
   executions: (ExecutionRow & { is_output_cut?: boolean | null })[];
   memberRuns: MemberRunRow[];
   modelSteps: ModelStepRow[];
+  cutSteps: CutStepRow[];
+  /** Open and closed ones. */
+  gates: GateRow[];
 }
 
 /** By table, the columns that can be long. */
@@ -22,6 +25,8 @@ const LONG = {
   tool_executions: { text: ['output_result', 'error_message'], json: ['input_params'] },
   message_steps: { text: ['prediction'], json: ['tool_call'] },
   model_steps: { text: ['remark', 'reasoning'], json: [] },
+  cut_steps: { text: ['reasoning'], json: [] },
+  gates: { text: ['parameters', 'description', 'reason'], json: [] },
 };
 type DetailTable = keyof typeof LONG;
 
@@ -67,6 +72,8 @@ export async function turnDetails(
     executions: await read('tool_executions', 'call_order'),
     memberRuns: await read('message_steps', 'created_at'),
     modelSteps: await read('model_steps', 'created_at'),
+    cutSteps: await read('cut_steps', 'created_at'),
+    gates: await read('gates', 'created_at'),
   };
 }
 

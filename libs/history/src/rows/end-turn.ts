@@ -3,7 +3,7 @@ import { cutOf } from '@threadlog/turn';
 import type { MessageRow, TurnRow } from '../entities';
 import { toolCallsContent } from '../v1';
 import { assistantRowId, toolCallsRowId } from './ids';
-import { rowsOfCall } from './open-turn';
+import { cutStepRows, rowsOfCall } from './open-turn';
 import { storedCall } from './stored-call';
 import { toRowTime } from './time';
 import type { Change, OpenTurn } from './view';
@@ -28,7 +28,7 @@ export function endTurn(turn: OpenTurn, event: ThreadlogEvent<ThreadEnd>, clock:
     error: event.type === 'ThreadFailed' ? event.data.error : null,
     public_error: event.type === 'ThreadFailed' ? (event.data.public_error ?? null) : null,
   };
-  return [...gates, { table: 'turns', row }];
+  return [...gates, ...cutStepRows(turn, event, row.agent ?? '', toRowTime(clock)), { table: 'turns', row }];
 }
 
 /** The only place where a turn becomes v1 rows. */

@@ -182,7 +182,26 @@ function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgres
     ...memberOutput(event),
     success: execution.success,
   };
-  return withCall(turn, data.call_id, { ...call, hasEnded: true, execution, memberRun });
+  const ended = withCall(turn, data.call_id, { ...call, hasEnded: true, execution, memberRun });
+  if (event.type === 'ActionFailed') ended.changes.push(...cutStepRows(turn, event, data.action_name, at));
+  return ended;
+}
+
+/** For an event that ends a run of `agent`: a row if it did so during a model call. */
+export function cutStepRows(
+  turn: OpenTurn,
+  { data, subject, version }: ThreadlogEvent<'ActionFailed' | 'ThreadFailed' | 'ThreadStopped'>,
+  agent: string,
+  at: string,
+): Change[] {
+  if (!data.cut_step) return [];
+  const id = deriveId(subject, 'step', version);
+  return [
+    {
+      table: 'cut_steps',
+      row: { id, ...placeOf(turn, at), agent, reasoning: data.partial_reasoning ?? null },
+    },
+  ];
 }
 
 function memberOutput({ type, data }: CallResult): Pick<MemberRunRow, 'tool_call' | 'prediction'> {

@@ -66,6 +66,14 @@ function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
       const row = { conversation_id: event.subject, id, score, comment, given_by, created_at: event.time };
       return { view, changes: [{ table: 'turn_feedback', row }] };
     }
+    case 'AlwaysWithdrawn': {
+      const { gate_ids, withdrawn_by } = event.data;
+      const withdrawal = { conversation_id: event.subject, withdrawn_by, created_at: event.time };
+      return {
+        view,
+        changes: gate_ids.map((id) => ({ table: 'always_withdrawals', row: { id, ...withdrawal } })),
+      };
+    }
     case 'ThreadStarted':
       return threadStarted(view, event);
     case 'ToolExecutionsRemoved':
@@ -114,7 +122,7 @@ function newConversation(event: ThreadlogEvent, at: string): ConversationRow {
 }
 
 function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, sequence: number): Projected {
-  const { content, agent, files = null, replaces = null } = event.data;
+  const { content, agent, sent_by = null, files = null, replaces = null } = event.data;
   const id = event.turnid ?? event.id;
   const clock = tick(view, event);
   const row: TurnRow = {
@@ -126,6 +134,7 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, s
     agent: agent ?? null,
     user_message_id: userMessageId(event.subject, id),
     user_input: content,
+    sent_by,
     files,
     replaces,
     message_id: null,

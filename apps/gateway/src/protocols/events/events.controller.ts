@@ -1,4 +1,5 @@
 import { BadRequestException, Controller } from '@nestjs/common';
+import type { StoredEvent } from '@threadlog/event-log';
 import type { Delta, ThreadlogEvent } from '@threadlog/events';
 import { toolExecutionId } from '@threadlog/history';
 import { AcceptsQueryToken, NotForEndUsers } from '../../auth/auth.guard';
@@ -8,6 +9,7 @@ import type { FeedItem } from '../../feeds/conversation-feeds';
 import type { Frame } from '../../feeds/event-stream';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
+import { updateFrames } from './update-frames';
 
 @Controller()
 export class EventsController {
@@ -24,15 +26,10 @@ export class EventsController {
   @AcceptsQueryToken()
   @NotForEndUsers()
   async events({ caller, id, fields, lastEventId, stream }: Input<'EventsQuery'>) {
-    if (lastEventId && !/^\d+$/.test(lastEventId))
-      throw new BadRequestException("Last-Event-ID must be an event's version.");
-    const after = Number(lastEventId || fields.after || 0);
+    const after = versionAfter(lastEventId, fields.after) ?? 0;
     const { turn_id: turnId, live = false } = fields;
     const { head, after: itemsAfter } = await this.feeds.open(caller, id, stream);
-    if (after > head.event.version)
-      throw new BadRequestException(
-        `Cannot go on after version ${after}: the conversation ends at ${head.event.version}.`,
-      );
+    checkReached(head, after);
     if (!turnId)
       return { frames: rawFrames(itemsAfter(await this.past.startNear(head, after)), after, live) };
 
@@ -40,6 +37,35 @@ export class EventsController {
     if (after > 0 && (await this.past.turnAt(after, turnId, head)).ending) return undefined;
     return { frames: rawFrames(ofTurn(itemsAfter(start), turnId), after, live) };
   }
+
+  @Route(
+    'GET /api/conversations/:id/updates',
+    "When to read a conversation's state again, and the text being written",
+    {
+      takes: 'UpdatesQuery',
+      streams: 'UpdateFrame',
+      header: 'last-event-id',
+    },
+  )
+  async updates({ caller, id, fields, lastEventId, stream }: Input<'UpdatesQuery'>) {
+    const { head, after: itemsAfter } = await this.feeds.open(caller, id, stream);
+    const after = versionAfter(lastEventId, fields.after) ?? head.event.version;
+    checkReached(head, after);
+    return { frames: updateFrames(itemsAfter(await this.past.startNear(head, after)), after) };
+  }
+}
+
+function versionAfter(lastEventId: string | undefined, after: number | undefined): number | undefined {
+  if (!lastEventId) return after;
+  if (!/^\d+$/.test(lastEventId)) throw new BadRequestException("Last-Event-ID must be an event's version.");
+  return Number(lastEventId);
+}
+
+function checkReached({ event }: StoredEvent, after: number): void {
+  if (after <= event.version) return;
+  throw new BadRequestException(
+    `Cannot go on after version ${after}: the conversation ends at ${event.version}.`,
+  );
 }
 
 async function* rawFrames(

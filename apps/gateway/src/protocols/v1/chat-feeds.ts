@@ -23,7 +23,12 @@ interface Place {
   frames: number;
 }
 
-type Start = Place & { isResumed: boolean; isForEndUser: boolean };
+type Start = Place & {
+  isResumed: boolean;
+  isForEndUser: boolean;
+  /** Absent for a stream that resumes: its client has had some of the text, and no frame says how much. */
+  askForText?: (conversationId?: string) => void;
+};
 
 /** What one stream knows of one conversation. */
 interface Followed {
@@ -74,8 +79,11 @@ export class ChatFeeds {
     // As in v1, an id that means nothing here is ignored.
     const isResumed = asked !== undefined && asked.sequence <= lastSequence;
     const place = isResumed ? asked : { sequence: lastSequence, frames: ALL_FRAMES };
-    const start = { ...place, isResumed, isForEndUser: caller.endUser !== undefined };
     const { inbox, from } = await this.tail.listen({ owner: caller }, stream);
+    const catchesUp = !isResumed && !this.settings.servesV1Page;
+    const askForText = catchesUp ? this.tail.askerForText(caller, inbox) : undefined;
+    askForText?.();
+    const start = { ...place, isResumed, isForEndUser: caller.endUser !== undefined, askForText };
     const replayAfter = start.frames === ALL_FRAMES ? start.sequence : Math.max(0, start.sequence - 1);
     const missed = this.replay.between(caller, replayAfter, from);
     return {
@@ -99,19 +107,25 @@ export class ChatFeeds {
           continue;
         }
         const conversationId = 'event' in arrival ? arrival.conversationId : arrival.conversation_id;
-        const followed = conversations.get(conversationId) ?? (await this.follow(arrival, position));
+        // Once the cache is full, this may be a conversation that was pushed out, whose text would then come twice.
+        const ask = conversations.size < CONVERSATIONS_PER_STREAM ? start.askForText : undefined;
+        const followed =
+          conversations.get(conversationId) ??
+          (await this.follow(arrival, position, new DeltaOrder(ask && (() => ask(conversationId)))));
         conversations.set(conversationId, followed);
         if ('event' in arrival) {
           position = Math.max(position, arrival.sequence);
           yield* this.ofEvent(arrival, followed, start);
-        } else if (followed.order.admits(arrival)) yield* this.ofDelta(arrival, followed, start);
+          continue;
+        }
+        const delta = followed.order.admit(arrival);
+        if (delta) yield* this.ofDelta(delta, followed, start);
       }
     }
   }
 
   /** A delta may be the first that a stream hears of a conversation. Its last event is then past, or on its way. */
-  private async follow(first: StoredEvent | Delta, position: number): Promise<Followed> {
-    const order = new DeltaOrder();
+  private async follow(first: StoredEvent | Delta, position: number, order: DeltaOrder): Promise<Followed> {
     if ('event' in first) return { order, isHidden: await this.isHidden(first, position) };
     const head = await this.log.head(first.conversation_id, REQUEST_PATIENCE);
     const isHidden = head?.event.hidden;
