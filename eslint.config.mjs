@@ -23,7 +23,7 @@ const nest = {
   message: 'Nest belongs in the apps and libs/host.',
 };
 const beyondBrowsers = {
-  regex: '^(node:|@threadlog/(?!turn$|client$))',
+  regex: '^(node:|@threadlog/(?!turn$|client$|exact-numbers$))',
   allowTypeImports: true,
   message: 'This runs in a browser, so it takes only types from here.',
 };

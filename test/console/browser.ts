@@ -25,8 +25,8 @@ export function describeInBrowser(name, suite) {
 }
 
 /**
- * Gives `open(path, options)`, which makes a signed-in page. A test fails if one of its pages
- * throws, breaks the content security policy or asks another host for anything.
+ * Gives `open(path, options)`, which makes a signed-in page, as another tab if it is `beside` one. A test fails
+ * if one of its pages throws, breaks the content security policy or asks another host for anything.
  */
 export function useBrowser(stack) {
   let browser;
@@ -42,9 +42,9 @@ export function useBrowser(stack) {
     expect(seen).toEqual([]);
   });
 
-  return async (path, { token = TOKEN, ...options } = {}) => {
-    const { url } = stack.gateway;
-    const page = await browser.newPage({ reducedMotion: 'reduce', ...options });
+  return async (path, { token = TOKEN, url = stack.gateway.url, beside, ...options } = {}) => {
+    const context = beside?.context() ?? (await browser.newContext({ reducedMotion: 'reduce', ...options }));
+    const page = await context.newPage();
     page.setDefaultTimeout(PATIENCE_MS);
     page.requested = [];
     page.on('pageerror', (error) => faults.push(error.message));
@@ -53,15 +53,41 @@ export function useBrowser(stack) {
       page.requested.push(request);
       if (new URL(request.url()).origin !== url) faults.push(`A request for ${request.url()}`);
     });
-    await page.goto(`${url}${path}${token ? `?token=${token}` : ''}`);
+    const address = new URL(path, url);
+    if (token) address.searchParams.set('token', token);
+    await page.goto(address.href);
     return page;
   };
 }
 
 export const button = (within, name) => within.getByRole('button', { name, exact: typeof name === 'string' });
 
+export const PHONE = { viewport: { width: 360, height: 700 } };
+
+export const messageField = (page) => page.getByRole('textbox', { name: 'Message' });
+export const cards = (page) => page.getByRole('group', { name: /^Approval for/ });
+export const banner = (page) => page.getByRole('status', { name: 'Service health' });
+
+export const completed = (page, count = 1) =>
+  page
+    .getByText('Completed', { exact: true })
+    .nth(count - 1)
+    .waitFor({ state: 'attached' });
+
+export async function centreOf(locator) {
+  await locator.hover();
+  const { x, y, width, height } = await locator.boundingBox();
+  return [x + width / 2, y + height / 2];
+}
+
+/** Waits until the page has read a route so many more times, by when it has acted on the first answer. */
+export async function afterReads(page, path, count = 2) {
+  for (let read = 0; read < count; read++)
+    await page.waitForResponse((response) => new URL(response.url()).pathname === path);
+}
+
 export async function say(page, text) {
-  await page.getByRole('textbox', { name: 'Message' }).fill(text);
+  await messageField(page).fill(text);
   await page.keyboard.press('Enter');
 }
 
@@ -75,7 +101,7 @@ export function expectTexts(locator, expected) {
 
 const AXE = readFileSync(require.resolve('axe-core/axe.min.js'), 'utf8');
 
-/** In both themes: axe finds nothing serious, and nothing is wider than the window. */
+/** In both themes: axe finds nothing serious, and nothing is wider than the window. On a phone, targets are large. */
 export async function expectAccessible(page) {
   await page.evaluate(AXE);
   for (const colorScheme of ['light', 'dark']) {
@@ -92,4 +118,14 @@ export async function expectAccessible(page) {
       .map((element) => element.className),
   );
   expect(overflowing).toEqual([]);
+  if (page.viewportSize().width < 800) expect(await page.evaluate(smallTargets)).toEqual([]);
+}
+
+function smallTargets() {
+  return [
+    ...document.querySelectorAll('.shell :is(button, input, select, textarea, a:not(p a, .markdown a))'),
+  ]
+    .filter((target) => target.checkVisibility())
+    .filter((target) => Math.min(target.offsetWidth, target.offsetHeight) < 44)
+    .map((target) => target.outerHTML.slice(0, 120));
 }

@@ -2,9 +2,16 @@ import { readFileSync } from 'node:fs';
 import { useStack } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
-import { button, describeInBrowser, expectAccessible, expectTexts, say, useBrowser } from './browser';
-
-const PHONE = { viewport: { width: 360, height: 700 } };
+import {
+  button,
+  completed,
+  describeInBrowser,
+  expectAccessible,
+  expectTexts,
+  PHONE,
+  say,
+  useBrowser,
+} from './browser';
 
 describeInBrowser('a conversation in the console', () => {
   const stack = useStack({
@@ -15,11 +22,6 @@ describeInBrowser('a conversation in the console', () => {
   });
   const open = useBrowser(stack);
   const statuses = (page) => page.locator('.call > .summary .status');
-  const completed = (page, count = 1) =>
-    page
-      .getByText('Completed', { exact: true })
-      .nth(count - 1)
-      .waitFor({ state: 'attached' });
   const holdSlow = () => {
     const release = latch();
     stack.world.handlers.slow = () => release.then(() => ({ rows: 3 }));
@@ -42,7 +44,7 @@ describeInBrowser('a conversation in the console', () => {
     finishSecond.open();
     await completed(page, 2);
     await expectTexts(page.locator('.reply'), ['Here is bold text', 'Still being written']);
-    await expectTexts(page.locator('.sidebar [aria-current]'), ['Say it boldly']);
+    await expectTexts(page.locator('.sidebar [aria-current] .title'), ['Say it boldly']);
     await expectTexts(
       page.locator('article').getByText(/tokens in/),
       Array(2).fill('10 tokens in · 5 out · cost unknown'),
@@ -196,7 +198,7 @@ describeInBrowser('a conversation in the console', () => {
     await button(page, /^lookup/).click();
 
     await expectTexts(
-      page.locator('h1, .said, .sidebar [aria-current], .call figure:last-child pre'),
+      page.locator('h1, .said, .sidebar [aria-current] .title, .call figure:last-child pre'),
       Array(4).fill(html),
     );
     await expectTexts(page.locator('.reply'), [`${html} run [image: pixel] home`]);
@@ -231,7 +233,7 @@ describeInBrowser('a conversation in the console', () => {
     const prompt = stack.world.script(['Back again']);
     await say(page, prompt);
     await page.getByText(/^Not sent/).waitFor();
-    await expectTexts(statuses(page), ['Running']);
+    await expectTexts(statuses(page), ['Was running']);
 
     release.open();
     await stack.eventOf(thread, 'ThreadCompleted');

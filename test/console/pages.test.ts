@@ -30,7 +30,14 @@ describe('the console’s files', () => {
   const get = (path) => stack.http('GET', path, undefined, { token: '' });
 
   test('need no token, at each of its addresses, under a strict policy', async () => {
-    for (const path of ['/', '/approvals', '/overview', `/conversations/${randomUUID()}/log`]) {
+    for (const path of [
+      '/',
+      '/approvals',
+      '/conversations',
+      '/missions',
+      '/overview',
+      `/conversations/${randomUUID()}/log`,
+    ]) {
       const { status, headers, body } = await get(path);
       expect([status, headers.get('cache-control')]).toEqual([200, 'no-store']);
       expect(headers.get('content-security-policy')).toMatch(/^default-src 'none'; script-src 'self'; /);
@@ -82,11 +89,11 @@ describeInBrowser('the console’s pages', () => {
       expect.stringMatching(/^lookup \d/),
       expect.stringMatching(/^broken \d/),
     ]);
-    await expectTexts(page.locator('.tiles dd'), ['3', '33.3%', '30', '$0.040']);
+    await expectTexts(page.locator('.tiles .value'), ['3', '33.3%', '0', '30', '$0.040']);
     await panel('Cost per day').locator('.column').first().waitFor();
     await panel('System').getByText('1 active, 0 standing by').waitFor();
 
-    await page.getByLabel('Outcome').selectOption('Did not succeed');
+    await page.getByLabel('Outcome').selectOption('Failed');
     await button(page, 'Search').click();
     await expectTexts(panel('Executions').locator('.summary .mono'), ['broken']);
     await button(page, /^broken/).click();
@@ -109,6 +116,8 @@ describeInBrowser('the console’s pages', () => {
     await expectAccessible(page);
 
     await button(gates.last(), 'Approve').click();
+    await gates.last().getByText('Approved by admin').waitFor();
+    await button(page, 'Clear closed cards').click();
     await expectTexts(gates.getByRole('link'), ['Refund the first']);
     await stack.settled(second.thread);
     expect([first, second].map(({ thread }) => stack.world.runsIn(thread).length)).toEqual([0, 1]);

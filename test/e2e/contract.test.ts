@@ -50,8 +50,13 @@ describe('what the services emit', () => {
     // A thread is resumed only if it had come to rest, so the calls beside the gate must end first.
     await stack.eventOf(gated.thread, 'ActionExecuted');
     await stack.eventOf(gated.thread, 'ActionFailed');
-    await stack.resolve((await stack.openGates(gated.thread))[0], 'approved', { arguments: { order: 7 } });
+    await stack.resolve((await stack.openGates(gated.thread))[0], 'approved', {
+      arguments: { order: 7 },
+      always: true,
+    });
     await stack.eventOf(gated.thread, 'ThreadCompleted');
+    const { gate_id } = (await stack.eventOf(gated.thread, 'GateResolved')).data;
+    await stack.ok('DELETE', `/api/conversations/${gated.thread}/always/${gate_id}`);
     const endless = await stack.play(() => [call('big')]);
     await stack.play(['Done.'], { thread: endless.thread, agent: 'terse' });
 

@@ -118,7 +118,7 @@ const RIGHTS = {
   'POST /api/chat/gate/resolve': [[403, 404, 200, 404, 200], withBody(gate, ({ request_id }) => ({ request_id, resolution: 'approved' }))],
 
   'GET /api/conversations/{id}/state': [OWNER_AND_ADMIN, conversation],
-  'GET /api/conversations/{id}/updates': [OWNER_AND_ADMIN, conversation],
+  'GET /api/conversations/{id}/state/stream': [OWNER_AND_ADMIN, conversation],
   'GET /api/conversations/{id}/tool-executions': [OWNER_AND_ADMIN, conversation],
   'GET /api/messages/{id}/tool-executions': [OWNER_AND_ADMIN, message],
   'GET /api/messages/{id}/steps': [OWNER_AND_ADMIN, message],

@@ -32,6 +32,9 @@ describe('every route in the OpenAPI document', () => {
     'GET /api/me': () => ({ other: 200 }),
     'GET /api/profile': () => ({ other: 200 }),
     'GET /api/agents': () => ({ other: 200 }),
+    'GET /api/health': () => ({ other: 200, isPublic: true }),
+    'GET /api/gates/{id}': ({ gate }) => ({ id: gate, hasOwnersData: true }),
+    'GET /api/conversations/{id}/state/stream': ({ thread }) => ({ id: thread, query: 'after=0' }),
     'GET /api/stats': () => ({ other: 200, hasOwnersData: true }),
     'GET /api/status': () => ({ other: 403, asAdmin: true }),
     'GET /api/gates': () => ({ other: 200, hasOwnersData: true }),
@@ -82,6 +85,8 @@ describe('every route in the OpenAPI document', () => {
     'POST /api/missions/{id}/resume': ({ mission }) => ({ id: mission }),
     'POST /api/missions/{id}/fire': ({ mission }) => ({ id: mission }),
     'POST /api/missions/{id}/complete': ({ mission }) => ({ id: mission }),
+    'POST /api/conversations': () => ({ body: { content: hello() }, other: 202 }),
+    'DELETE /api/conversations/{id}/always/{gateId}': ({ thread, gate }) => ({ id: thread, gateId: gate }),
     'POST /api/chat/thread/new': () => ({ other: 200 }),
     'POST /api/ai-sdk/chat': ({ gate }) => {
       const answer = {
@@ -119,11 +124,11 @@ describe('every route in the OpenAPI document', () => {
     };
     const url = `${stack.gateway.url}${template.replace(/{(\w+)}/g, (_, name) => params[name])}?${[query, extraQuery].filter(Boolean).join('&')}`;
     const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
-    const isEndless = method === 'GET' && template.endsWith('/events');
+    const isEndless = method === 'GET' && /\/(events|state\/stream)$/.test(template);
     let text = '';
     for await (const part of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
       text += part;
-      if (isEndless && /"Done"|"ThreadCompleted"/.test(text)) break;
+      if (isEndless && /"Done"|"ThreadCompleted"|"has_calls":false/.test(text)) break;
     }
     return { status: response.status, text };
   }

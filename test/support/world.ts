@@ -13,7 +13,7 @@ export const call = (name, args = {}, id = `call_${randomUUID().slice(0, 8)}`) =
  * what most real ones refuse, and the other end of the tools, where their effects are counted.
  */
 export class World extends LoopbackServer {
-  /** By prompt, the steps of a turn: a text, a list of calls, `{text, calls, hold}`, or a function giving one. */
+  /** By prompt, the steps of a turn: a text, a list of calls, `{reasoning, text, hold, more, calls}`, or a function giving one. */
   scripts = new Map();
   /** By tool name. A tool without a handler answers "<name> done". */
   handlers = {};
@@ -87,13 +87,19 @@ async function streamStep(step, response) {
   const {
     text = '',
     calls = [],
+    reasoning,
     hold,
+    more = '',
   } = typeof step === 'string' ? { text: step } : Array.isArray(step) ? { calls: step } : step;
   const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
   const sendDelta = (delta, finish_reason = null) => send({ choices: [{ index: 0, delta, finish_reason }] });
   response.writeHead(200, { 'content-type': 'text/event-stream' });
-  for (const content of text.match(/\s*\S+\s*/g) ?? []) sendDelta({ content });
+  const write = (words) => words.match(/\s*\S+\s*/g)?.forEach((content) => sendDelta({ content }));
+  if (reasoning) sendDelta({ reasoning_content: reasoning });
+  write(text);
+  // `more` is a text that follows the hold, or an async iterable of texts.
   await hold;
+  for await (const words of typeof more === 'string' ? [more] : more) write(words);
   calls.forEach(({ id, name, args }, index) => {
     const argumentsText = typeof args === 'string' ? args : JSON.stringify(args);
     sendDelta({

@@ -144,7 +144,10 @@ export const ConversationsQuery = PageQuery.extend({
   user: name.optional().describe("For an admin: only this user's."),
   tenant: name.optional().describe("For an admin: only this tenant's."),
 });
-export const GatesQuery = PageQuery.extend({ thread_id: uuid.optional() });
+export const GatesQuery = PageQuery.extend({
+  thread_id: uuid.optional(),
+  named: queryFlag.optional().describe('Adds `user_id`, `tenant` and `title` to every gate.'),
+});
 export const EventPageQuery = PageQuery.extend({
   turn_id: uuid.optional(),
   cursor: queryNumber(0).optional(),

@@ -147,7 +147,9 @@ export class GatewayClient {
     return this.json('GET', '/api/chat/history', { query: { thread_id: threadId, ...page } });
   }
 
-  gates({ threadId, ...page }: { threadId?: string } & Paging = {}): Promise<Listing<Shape<'ListedGate'>>> {
+  gates({ threadId, ...page }: { threadId?: string; named?: boolean } & Paging = {}): Promise<
+    Listing<Shape<'ListedGate'>>
+  > {
     return this.json('GET', '/api/gates', { query: { thread_id: threadId, ...page } });
   }
 
@@ -250,7 +252,7 @@ export class GatewayClient {
     { after, ...options }: Omit<EventOptions, 'turnId'> & { after: number },
   ): AsyncGenerator<Shape<'UpdateFrame'>> {
     const open = (details: GatewayRequest) =>
-      this.request('GET', `${conversation(threadId)}/updates`, { ...details, query: { after } });
+      this.request('GET', `${conversation(threadId)}/state/stream`, { ...details, query: { after } });
     for await (const { data } of resumable(open, options)) {
       const update = JSON.parse(data) as Shape<'UpdateFrame'>;
       yield update;

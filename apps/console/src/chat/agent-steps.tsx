@@ -1,5 +1,5 @@
 import { ArrowRight } from 'lucide-react';
-import type { TurnState } from '@threadlog/client';
+import type { CallState, TurnState } from '@threadlog/client';
 import type { Draft } from '../live/drafts';
 import { StatusLabel } from '../tools/status';
 import { Disclosure } from '../ui/disclosure';
@@ -7,14 +7,21 @@ import { jsonText, preview } from '../ui/format';
 import { JsonView } from '../ui/json-view';
 import { Markdown } from '../ui/markdown';
 
+interface Props {
+  runs: TurnState['steps'];
+  calls: CallState[];
+  drafts: Draft[];
+}
+
 /** The runs of member agents, each as "agent → output". */
-export function AgentSteps({ turn, drafts }: { turn: TurnState; drafts: Draft[] }) {
-  if (turn.steps.length === 0) return null;
+export function AgentSteps({ runs, calls, drafts }: Props) {
+  if (runs.length === 0) return null;
   return (
     <ol className="card rows steps" aria-label="Agent steps">
-      {turn.steps.map(({ id, call_id, execution_id, agent_name, status, tool_call, prediction }) => {
+      {runs.map(({ id, call_id, execution_id, agent_name, status, tool_call, prediction }) => {
         const structured = tool_call === null || tool_call === undefined ? undefined : jsonText(tool_call);
-        const error = turn.executions.find((call) => call.call_id === call_id)?.error_message;
+        const { error_message: error, failure_reason = null } =
+          calls.find((call) => call.call_id === call_id) ?? {};
         const writing = drafts.find((draft) => draft.execution_id === execution_id)?.text;
         const text = prediction ?? error ?? writing ?? '';
         const summary = (
@@ -22,7 +29,7 @@ export function AgentSteps({ turn, drafts }: { turn: TurnState; drafts: Draft[] 
             <span className="agent-name clip">{agent_name}</span>
             <ArrowRight className="muted" />
             <span className="grow clip muted">{preview(structured ?? text)}</span>
-            {status !== 'succeeded' && <StatusLabel call={{ status, failure_reason: null }} />}
+            {status !== 'succeeded' && <StatusLabel call={{ status, failure_reason }} />}
           </>
         );
         return (

@@ -1,13 +1,13 @@
 import { Brain } from 'lucide-react';
-import type { ModelStep } from '@threadlog/client';
+import type { TurnState } from '@threadlog/client';
 import type { Draft } from '../live/drafts';
 import { Disclosure } from '../ui/disclosure';
 import { Markdown } from '../ui/markdown';
 import { preview } from '../ui/format';
 
-export function Reasoning({ steps, drafts }: { steps: ModelStep[]; drafts: Draft[] }) {
-  const thoughts = [...steps, ...drafts].flatMap(({ agent, reasoning }) =>
-    reasoning ? { agent, reasoning } : [],
+export function Reasoning({ turn, drafts }: { turn: TurnState; drafts: Draft[] }) {
+  const thoughts = [...turn.model_steps, ...(turn.cut_steps ?? []), ...drafts].flatMap(
+    ({ agent, reasoning }) => (reasoning ? { agent, reasoning } : []),
   );
   const last = thoughts.at(-1);
   if (!last) return null;

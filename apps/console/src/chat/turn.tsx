@@ -1,59 +1,98 @@
-import { CircleAlert, CircleStop, Clock, Hand, Paperclip } from 'lucide-react';
-import { memo } from 'react';
-import { Link } from 'wouter';
-import type { PendingGate, TurnState } from '@threadlog/client';
+import { CircleAlert } from 'lucide-react';
+import { Fragment, memo } from 'react';
+import type { Shape } from '@threadlog/api';
+import type { TurnState } from '@threadlog/client';
 import { CUT_NOTES } from '@threadlog/turn';
-import { GateCard } from '../gates/gate-card';
+import { GateCard } from '../asks/gate-card';
+import { DecisionLine } from '../asks/gate-outcome';
+import { QuestionIfAsked } from '../asks/question-card';
+import { useSeenGates } from '../asks/use-seen';
+import { hasGaps } from '../live/drafts';
 import type { Draft } from '../live/drafts';
 import { hasEnded } from '../live/turns';
 import { ToolPanel } from '../tools/tool-panel';
-import { formatDuration, formatTime } from '../ui/format';
+import { Fold } from '../ui/fold';
 import { Markdown } from '../ui/markdown';
-import { Spinner } from '../ui/states';
 import { AgentSteps } from './agent-steps';
+import { Files } from './files';
 import { Reasoning } from './reasoning';
-import { Spend } from './spend';
+import { Said } from './said';
+import { passagesOf } from './timeline';
+import type { Passage } from './timeline';
+import { TurnFoot } from './turn-foot';
 
 interface Props {
   conversationId: string;
   turn: TurnState;
-  gates?: PendingGate[];
+  isLast: boolean;
+  /** Those that are open. */
+  gates?: Shape<'ListedGate'>[];
   drafts?: Draft[];
 }
 
-const names = new Intl.ListFormat('en');
-
-export const Turn = memo(function Turn({ conversationId, turn, gates = [], drafts = [] }: Props) {
+export const Turn = memo(function Turn({ conversationId, turn, isLast, gates = [], drafts = [] }: Props) {
+  const cards = useSeenGates(gates).gates;
+  const passages = passagesOf(turn);
   const memberRuns = new Set(turn.steps.map((step) => step.execution_id));
   const isOwn = (run: { agent: string; execution_id: string }) =>
     run.agent === turn.agent && !memberRuns.has(run.execution_id);
-  const remarks = turn.model_steps.filter(isOwn).flatMap((step) => step.remark || []);
-  const writing = drafts.find(isOwn)?.text;
-  const reply = turn.response ?? (writing === remarks.at(-1) ? undefined : writing);
+  const writing = drafts.find(isOwn);
+  // The state can have a step a moment before the stream says that it has ended.
+  const isRemark = passages.findLast(({ said }) => said && isOwn(said))?.said?.remark === writing?.text;
+  const reply = turn.response ?? (isRemark ? undefined : writing?.text);
+  const passageOf = (callId: string) =>
+    passages.find(({ calls }) => calls.some((call) => call.call_id === callId)) ?? passages.at(-1);
+  const hasCard = (callId: string) => cards.some(({ gate }) => gate.call_id === callId);
+
+  const drawPassage = (passage: Passage, index: number) => {
+    const { said, calls, runs } = passage;
+    return (
+      <Fragment key={index}>
+        {said && (
+          <div className="reply muted" dir="auto">
+            {!isOwn(said) && <p className="speaker">{said.agent}</p>}
+            <Fold text={said.remark}>
+              <Markdown text={said.remark} />
+            </Fold>
+          </div>
+        )}
+        <AgentSteps runs={runs} calls={calls} drafts={drafts} />
+        <ToolPanel conversationId={conversationId} turn={turn} calls={calls} />
+        {calls.map(
+          ({ id, call_id, tool_name, decision }) =>
+            decision && !hasCard(call_id) && <DecisionLine key={id} tool={tool_name} decision={decision} />,
+        )}
+        {cards.map(
+          (seen) =>
+            passageOf(seen.gate.call_id) === passage && <GateCard key={seen.gate.request_id} seen={seen} />,
+        )}
+        {calls.map((call) => (
+          <QuestionIfAsked key={call.id} conversationId={conversationId} call={call} />
+        ))}
+      </Fragment>
+    );
+  };
+
   return (
-    <article className="turn">
-      <p className="said verbatim" dir="auto" hidden={turn.user_input === ''}>
-        {turn.user_input}
-      </p>
-      {turn.files && (
-        <p className="muted verbatim">
-          <Paperclip /> {names.format(turn.files.map((file) => file.filename ?? file.media_type))}
+    <article className={turn.superseded ? 'turn superseded' : 'turn'}>
+      {turn.sent_by !== undefined && (
+        <p className="speaker sender">
+          Sent by the admin <bdi>{turn.sent_by}</bdi>
         </p>
       )}
-      <Reasoning steps={turn.model_steps} drafts={drafts} />
-      {remarks.map((remark, index) => (
-        <div key={index} className="reply muted">
-          <Markdown text={remark} />
-        </div>
-      ))}
-      <AgentSteps turn={turn} drafts={drafts} />
-      <ToolPanel turn={turn} />
-      {gates.map((gate) => (
-        <GateCard key={gate.request_id} gate={gate} />
-      ))}
+      <Said text={turn.user_input} />
+      {turn.files && <Files conversationId={conversationId} files={turn.files} />}
+      <Reasoning turn={turn} drafts={drafts} />
+      {passages.map(drawPassage)}
       {reply && (
         <div className="reply" dir="auto">
-          <Markdown text={reply} />
+          <Fold text={reply} startsOpen={!hasEnded(turn)}>
+            {!turn.response && writing && hasGaps(writing) ? (
+              <p className="verbatim">{reply}</p>
+            ) : (
+              <Markdown text={reply} />
+            )}
+          </Fold>
         </div>
       )}
       {turn.finish_reason && (
@@ -61,56 +100,12 @@ export const Turn = memo(function Turn({ conversationId, turn, gates = [], draft
           <CircleAlert /> {CUT_NOTES[turn.finish_reason]}
         </p>
       )}
-      <footer className="row wrap turn-foot">
-        <span role="status">
-          <Progress turn={turn} />
-        </span>
-        {turn.superseded && <span className="badge tone-quiet">Superseded by an edit</span>}
-        {hasEnded(turn) && <Timing turn={turn} />}
-        <Spend of={turn} />
-        {!turn.imported && (
-          <Link className="figure" href={`/conversations/${conversationId}/log?turn=${turn.id}`}>
-            Events
-          </Link>
-        )}
-      </footer>
       {turn.state === 'failed' && (
         <p className="notice tone-bad verbatim">
           <CircleAlert /> {turn.error ?? 'This turn ended without a reply.'}
         </p>
       )}
+      <TurnFoot conversationId={conversationId} turn={turn} isLast={isLast} />
     </article>
   );
 });
-
-function Timing({ turn: { agent, received_at, started_at, ended_at } }: { turn: TurnState }) {
-  const took = started_at && ended_at && formatDuration(Date.parse(ended_at) - Date.parse(started_at));
-  return <span className="figure">{[agent, formatTime(received_at), took].filter(Boolean).join(' · ')}</span>;
-}
-
-const RESTS = {
-  queued: { className: 'status tone-quiet', icon: <Clock />, text: 'Queued' },
-  paused: { className: 'status tone-warn', icon: <Hand />, text: 'Waiting for approval' },
-  awaiting: { className: 'status tone-quiet', icon: <Clock />, text: 'Waiting for a result' },
-  stopped: { className: 'status tone-quiet', icon: <CircleStop />, text: 'Stopped' },
-  failed: { className: 'status tone-bad', icon: null, text: 'Failed' },
-  completed: { className: 'unseen', icon: null, text: 'Completed' },
-};
-
-function Progress({ turn }: { turn: TurnState }) {
-  const working = { className: 'status working tone-busy', icon: <Spinner />, text: whoIsWorking(turn) };
-  const hasGate = turn.executions.some(({ status, wait }) => status === 'paused' && !wait);
-  const state = turn.state === 'paused' && !hasGate ? 'awaiting' : turn.state;
-  const { className, icon, text } = state === 'running' ? working : RESTS[state];
-  return (
-    <span className={className}>
-      {icon} {text}
-    </span>
-  );
-}
-
-function whoIsWorking({ steps, agent }: TurnState): string {
-  const members = new Set(steps.filter((step) => step.status === 'running').map((step) => step.agent_name));
-  const working = members.size > 0 ? [...members] : [agent ?? 'The agent'];
-  return `${names.format(working)} ${working.length > 1 ? 'are' : 'is'} working…`;
-}

@@ -1,10 +1,11 @@
-import { advanceDrafts, draftsBeyond } from './drafts';
+import { advanceDrafts, draftsBeyond, hasGaps } from './drafts';
 
-const delta = (offset, text, fields) => ({
-  delta: { execution_id: 'run', step_id: 'step', attempt: 1, kind: 'text', offset, text, ...fields },
-});
+const ofStep = { type: 'delta', execution_id: 'run', step_id: 'step', attempt: 1, kind: 'text' };
+const delta = (offset, text, fields) => ({ ...ofStep, offset, text, ...fields });
 const stepEnd = (text, calls) => ({
-  event: { type: 'StepCompleted', version: 5, data: { step_id: 'step', text, calls } },
+  type: 'changed',
+  version: 5,
+  step: { step_id: 'step', text, has_calls: calls.length > 0 },
 });
 const given = (...items) => items.reduce(advanceDrafts, []);
 const texts = (drafts) => drafts.map(({ text }) => text);
@@ -12,6 +13,7 @@ const texts = (drafts) => drafts.map(({ text }) => text);
 test('marks pieces that were missed, until the step gives the whole', () => {
   const pieces = [delta(4, 'two'), delta(14, 'four')];
   expect(texts(given(...pieces))).toEqual([' … two … four']);
+  expect([given(...pieces), given(delta(0, 'one '), pieces[0])].flat().map(hasGaps)).toEqual([true, false]);
   expect(texts(given(...pieces, stepEnd('one two three four', [])))).toEqual(['one two three four']);
 });
 

@@ -1,4 +1,4 @@
-import type { LiveItem } from '@threadlog/client';
+import type { Shape } from '@threadlog/api';
 import { writeDraft } from '@threadlog/turn';
 import type { Draft as StepDraft } from '@threadlog/turn';
 
@@ -11,20 +11,20 @@ export interface Draft extends StepDraft {
 }
 
 /** Keeps one draft for each run of an agent. */
-export function advanceDrafts(drafts: Draft[], item: LiveItem): Draft[] {
-  if ('delta' in item) {
-    const before = drafts.find((draft) => draft.execution_id === item.delta.execution_id);
-    return [...drafts.filter((other) => other !== before), writeDraft(before, item.delta).draft];
+export function advanceDrafts(drafts: Draft[], update: Shape<'UpdateFrame'>): Draft[] {
+  if (update.type === 'delta') {
+    const before = drafts.find((draft) => draft.execution_id === update.execution_id);
+    return [...drafts.filter((other) => other !== before), writeDraft(before, update).draft];
   }
-  const { event } = item;
-  if (event.type !== 'StepCompleted') return drafts;
-  const { step_id, text, calls } = event.data;
+  if (update.type === 'erased' || !update.step) return drafts;
+  const { step_id, text, has_calls } = update.step;
   return drafts.map((draft) =>
-    draft.step_id === step_id
-      ? { ...draft, text, endedAt: event.version, isOutput: calls.length === 0 }
-      : draft,
+    draft.step_id === step_id ? { ...draft, text, endedAt: update.version, isOutput: !has_calls } : draft,
   );
 }
+
+/** Such a text cannot be read as Markdown, since the missing piece may have opened a code block. */
+export const hasGaps = ({ text, due, endedAt }: Draft) => endedAt === undefined && text.length !== due.text;
 
 /** Drops what a state at `version` shows itself. An output stays, since the state has it only when its run ends. */
 export function draftsBeyond(drafts: Draft[], version: number): Draft[] {

@@ -1,5 +1,7 @@
-import type { ConversationState, GatewayClient, LiveItem } from '@threadlog/client';
-import { statusOf } from '../shell/session';
+import type { Shape } from '@threadlog/api';
+import type { ConversationState, GatewayClient } from '@threadlog/client';
+import { statusOf } from '../health/words';
+import { Observable } from '../ui/observable';
 import { advanceDrafts, draftsBeyond } from './drafts';
 import type { Draft } from './drafts';
 import { hasEnded, joinNewest } from './turns';
@@ -7,68 +9,69 @@ import { hasEnded, joinNewest } from './turns';
 export interface Snapshot {
   /** With every turn loaded so far. Its `next_cursor` leads to older ones. */
   state?: ConversationState;
+  /** When the read of it began. */
+  readAt?: number;
   drafts: Draft[];
-  offline: boolean;
   /** It was erased, is another user's, or never was. */
   gone: boolean;
   /** Why the last read failed. */
   trouble?: Error;
 }
 
+const NOTHING_YET: Snapshot = { drafts: [], gone: false };
+
 const PAGE = 20;
+const LONGEST_PAGE = 1000;
 /** The open turn, and the one before to join on. */
 const FEWEST = 2;
 const BETWEEN_READS_MS = 80;
 const BETWEEN_TRIES_MS = 1500;
 const BETWEEN_DRAWS_MS = 40;
+/** A connection can die without a word, so a quiet stream is checked against the state this often. */
+const QUIET_MS = 10_000;
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /**
- * One conversation, kept current. Turns come only from the state route, and an event merely causes
+ * One conversation, kept current. Turns come only from the state route, and an update merely causes
  * a new read of the newest, so a live turn cannot differ from the same turn after a reload.
  */
 export class LiveConversation {
-  private current: Snapshot = { drafts: [], offline: false, gone: false };
-  private drawn = this.current;
-  private readonly listeners = new Set<() => void>();
+  readonly drawn = new Observable(NOTHING_YET);
+  private current = NOTHING_YET;
   private drawTimer?: ReturnType<typeof setTimeout>;
   /** The newest version that the stream has told of. */
   private head = 0;
-  /** The version of the last event that changed turns which had ended. */
-  private pastChangedAt = 0;
-  /** The last such event that the turns held reflect. */
-  private pastReadAt = 0;
+  /** Counts the changes to turns that had ended. */
+  private pastChanges = 0;
+  /** How many of them the turns held reflect. */
+  private pastChangesRead = 0;
   private wake = () => {};
 
   constructor(
-    private readonly client: Pick<GatewayClient, 'state' | 'live'>,
+    private readonly client: Pick<GatewayClient, 'state' | 'updates'>,
     private readonly id: string,
   ) {}
-
-  readonly snapshot = () => this.drawn;
-
-  readonly subscribe = (listener: () => void) => {
-    this.listeners.add(listener);
-    return () => void this.listeners.delete(listener);
-  };
 
   /** Reads, then follows until aborted. */
   async run(signal: AbortSignal): Promise<void> {
     signal.addEventListener('abort', () => this.wake());
-    let isFollowing = false;
+    let stream: AbortController | undefined;
+    let wasQuiet = false;
     while (!signal.aborted && !this.current.gone) {
       try {
         const state = await this.readNewest(signal);
         if (!state) return;
-        if (!isFollowing) void this.follow(state.stream_cursor, signal);
-        isFollowing = true;
-        await pause(BETWEEN_READS_MS);
-        while (this.isCurrent(state) && !signal.aborted) {
-          await new Promise<void>((resolve) => (this.wake = resolve));
+        const hasMissedUpdates = wasQuiet && this.head < state.stream_cursor;
+        if (!stream || hasMissedUpdates) {
+          stream?.abort();
+          stream = new AbortController();
+          void this.follow(state.stream_cursor, AbortSignal.any([signal, stream.signal]));
         }
+        await pause(BETWEEN_READS_MS);
+        wasQuiet = await this.staysQuiet(state, signal);
       } catch (error) {
-        this.fail(error);
+        if (!signal.aborted) this.fail(error);
         await pause(BETWEEN_TRIES_MS);
       }
     }
@@ -85,18 +88,22 @@ export class LiveConversation {
   };
 
   private async readNewest(signal: AbortSignal): Promise<ConversationState | undefined> {
-    const { pastChangedAt } = this;
-    const joins = this.current.state !== undefined && this.pastReadAt === pastChangedAt;
+    const { pastChanges } = this;
+    const readAt = Date.now();
+    const held = this.current.state?.turns.length ?? 0;
+    const joins = held > 0 && this.pastChangesRead === pastChanges;
     let state = joins ? this.joined(await this.client.state(this.id, { limit: FEWEST })) : undefined;
     if (!state) {
-      const page = await this.client.state(this.id, { limit: PAGE });
+      // As many as are held, so that a change to an old turn does not take it from its reader.
+      const limit = joins ? PAGE : Math.min(Math.max(held + 1, PAGE), LONGEST_PAGE);
+      const page = await this.client.state(this.id, { limit });
       state = (joins && this.joined(page)) || page;
     }
     if (signal.aborted || this.current.gone) return undefined;
-    this.pastReadAt = pastChangedAt;
+    this.pastChangesRead = pastChanges;
     const ended = new Set(state.turns.filter(hasEnded).map((turn) => turn.id));
     const drafts = this.current.drafts.filter((draft) => !ended.has(draft.turn_id));
-    this.update({ state, drafts: draftsBeyond(drafts, state.stream_cursor), trouble: undefined });
+    this.update({ state, readAt, drafts: draftsBeyond(drafts, state.stream_cursor), trouble: undefined });
     return state;
   }
 
@@ -106,29 +113,38 @@ export class LiveConversation {
     return turns && { ...page, turns, next_cursor: held.next_cursor };
   }
 
-  private isCurrent(state: ConversationState): boolean {
-    return this.head <= state.stream_cursor && this.pastReadAt === this.pastChangedAt;
+  /** Waits until there is something to read, and gives false; or until a long time has passed without. */
+  private async staysQuiet(state: ConversationState, signal: AbortSignal): Promise<boolean> {
+    const isCurrent = () => this.head <= state.stream_cursor && this.pastChangesRead === this.pastChanges;
+    const deadline = performance.now() + QUIET_MS;
+    while (isCurrent() && !signal.aborted) {
+      const left = deadline - performance.now();
+      if (left <= 0) return true;
+      await Promise.race([pause(left), new Promise<void>((resolve) => (this.wake = resolve))]);
+    }
+    return false;
   }
 
-  private async follow(after: number, signal: AbortSignal): Promise<void> {
-    const onConnection = (online: boolean) => this.update({ offline: !online });
+  /**
+   * A later stream goes on from where the last one was, so that it tells of any change to turns that had ended.
+   * It brings the text so far of each step again.
+   */
+  private async follow(version: number, signal: AbortSignal): Promise<void> {
+    const after = (this.head ||= version);
     try {
-      for await (const item of this.client.live(this.id, { after, signal, onConnection })) this.take(item);
+      for await (const update of this.client.updates(this.id, { after, signal })) this.take(update);
     } catch (error) {
       this.fail(error);
     }
   }
 
-  private take(item: LiveItem): void {
+  private take(update: Shape<'UpdateFrame'>): void {
+    if (update.type === 'erased') return this.forget();
     const version = this.current.state?.stream_cursor ?? 0;
-    this.update({ drafts: draftsBeyond(advanceDrafts(this.current.drafts, item), version) });
-    if ('delta' in item) return;
-    const { event } = item;
-    if (event.type === 'ConversationErased') return this.forget();
-    const isEdit = event.type === 'MessageReceived' && event.data.replaces !== undefined;
-    if (isEdit || event.type === 'ToolExecutionsRemoved' || event.type === 'StepsRemoved')
-      this.pastChangedAt = event.version;
-    this.head = event.version;
+    this.update({ drafts: draftsBeyond(advanceDrafts(this.current.drafts, update), version) });
+    if (update.type === 'delta') return;
+    if (update.reaches_back) this.pastChanges++;
+    this.head = update.version;
     this.wake();
   }
 
@@ -139,7 +155,7 @@ export class LiveConversation {
   }
 
   private forget(): void {
-    this.update({ gone: true, state: undefined, drafts: [], offline: false, trouble: undefined });
+    this.update({ gone: true, state: undefined, drafts: [], trouble: undefined });
   }
 
   /** Text arrives in many small pieces, and each drawing parses its Markdown anew. */
@@ -151,7 +167,6 @@ export class LiveConversation {
   private draw(): void {
     clearTimeout(this.drawTimer);
     this.drawTimer = undefined;
-    this.drawn = this.current;
-    for (const listener of this.listeners) listener();
+    this.drawn.set(this.current);
   }
 }

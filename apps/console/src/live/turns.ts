@@ -3,6 +3,8 @@ import type { TurnState } from '@threadlog/client';
 export const hasEnded = ({ state }: TurnState) =>
   state === 'completed' || state === 'failed' || state === 'stopped';
 
+export const isOpenTurn = ({ state }: TurnState) => state === 'running' || state === 'paused';
+
 /**
  * Puts the newest turns in place of those held. Undefined if they do not reach back far enough:
  * a turn between the two could be missing, or an open one could be left as it was.

@@ -11,6 +11,7 @@ const TONES: Partial<Record<Event['type'], string>> = {
   ThreadFailed: 'bad',
   GatePaused: 'warn',
   GateResolved: 'warn',
+  AlwaysWithdrawn: 'warn',
 };
 
 export const toneOf = (event: Event) => TONES[event.type] ?? 'quiet';

@@ -1,13 +1,12 @@
 import { useEffect } from 'react';
 import { Link, useSearchParams } from 'wouter';
 import type { LoggedEvent } from '@threadlog/client';
+import { Loaded, ShowMore } from '../health/loaded';
 import { useListing } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { Disclosure } from '../ui/disclosure';
 import { jsonText, preview } from '../ui/format';
 import { JsonView } from '../ui/json-view';
-import { ShowMore } from '../ui/show-more';
-import { Loaded } from '../ui/states';
 import { gistOf, groupByTurn, toneOf } from './log-entries';
 
 const clock = new Intl.DateTimeFormat(undefined, {
@@ -18,7 +17,7 @@ const clock = new Intl.DateTimeFormat(undefined, {
   hourCycle: 'h23',
 });
 
-export function LogView({ id, version }: { id: string; version: number }) {
+export function LogView({ id, version }: { id: string; version?: number }) {
   const { client } = useSession();
   const turnId = useSearchParams()[0].get('turn') ?? undefined;
   const log = useListing(['log', id, turnId], (cursor) => client.log(id, { turnId, cursor }));

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { IfCurrent } from '../health/loaded';
 
 export interface Bar {
   label: string;
@@ -8,7 +9,7 @@ export interface Bar {
 }
 
 const share = (value: number, most: number) => `${most > 0 ? (100 * value) / most : 0}%`;
-const largest = (bars: Bar[]) => Math.max(0, ...bars.map((bar) => bar.value));
+const largest = (bars: Pick<Bar, 'value'>[]) => Math.max(0, ...bars.map((bar) => bar.value));
 
 export function Panel({ title, note, children }: { title: string; note?: string; children: ReactNode }) {
   return (
@@ -23,14 +24,12 @@ export function Panel({ title, note, children }: { title: string; note?: string;
 
 export function BarChart({ bars, tone }: { bars: Bar[]; tone: string }) {
   const most = largest(bars);
-  if (bars.length === 0) return <p className="state muted">Nothing in this period.</p>;
+  if (bars.length === 0) return <NothingInPeriod />;
   return (
     <ul className={`bars tone-${tone}`}>
       {bars.map(({ label, value, text }) => (
         <li key={label}>
-          <span className="mono clip" title={label}>
-            {label}
-          </span>
+          <span className="mono">{label}</span>
           <span className="track">{value > 0 && <span style={{ width: share(value, most) }} />}</span>
           <span className="figure">{text}</span>
         </li>
@@ -39,24 +38,29 @@ export function BarChart({ bars, tone }: { bars: Bar[]; tone: string }) {
   );
 }
 
-export function ColumnChart({ bars }: { bars: Bar[] }) {
-  const most = largest(bars);
-  const peak = bars.find((bar) => bar.value === most);
+/** Only the shape. A table beside it has the values. */
+export function ColumnChart({ columns }: { columns: Omit<Bar, 'text'>[] }) {
+  const most = largest(columns);
+  if (most === 0) return null;
   return (
-    <div>
-      <p className="figure">{peak?.text}</p>
+    <div aria-hidden>
       <ul className="columns">
-        {bars.map(({ label, value, text }) => (
-          <li key={label} title={`${label}: ${text}`}>
-            <span className="unseen">{`${label}: ${text}`}</span>
+        {columns.map(({ label, value }) => (
+          <li key={label}>
             {value > 0 && <span className="column" style={{ height: share(value, most) }} />}
           </li>
         ))}
       </ul>
-      <p className="axis figure" aria-hidden>
-        <span>{bars[0]?.label}</span>
-        <span>{bars.at(-1)?.label}</span>
+      <p className="axis figure">
+        <span>{columns[0]?.label}</span>
+        <span>{columns.at(-1)?.label}</span>
       </p>
     </div>
   );
 }
+
+export const NothingInPeriod = () => (
+  <IfCurrent>
+    <p className="state muted">Nothing in this period.</p>
+  </IfCurrent>
+);

@@ -1,48 +1,45 @@
-import { Search } from 'lucide-react';
-import { useState } from 'react';
-import type { SyntheticEvent } from 'react';
+import { upperFirst } from 'es-toolkit/string';
 import { Link } from 'wouter';
-import type { GatewayClient, ToolExecution } from '@threadlog/client';
+import type { Shape } from '@threadlog/api';
+import type { ToolExecution } from '@threadlog/client';
+import { OUTCOMES } from '@threadlog/turn';
+import { IfCurrent, Loaded, ShowMore } from '../health/loaded';
 import { useListing } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { CallDetails } from '../tools/call-details';
 import { SourceBadge, StatusLabel } from '../tools/status';
 import { Disclosure } from '../ui/disclosure';
+import { FilterForm } from '../ui/filter-form';
 import { formatDuration, formatTime } from '../ui/format';
-import { ShowMore } from '../ui/show-more';
-import { Loaded } from '../ui/states';
+import { useFilters } from '../ui/use-filters';
+import { ConversationName, Owner } from '../ui/whose';
 import { Panel } from './charts';
 
-type Filters = Parameters<GatewayClient['searchExecutions']>[0];
-
 const PAGE = 20;
+const TYPES = ['local', 'mcp'] as const;
 
-function filtersOf(form: HTMLFormElement): Filters {
-  const fields = new FormData(form);
-  const field = (name: string) => (fields.get(name) as string).trim() || undefined;
-  return {
-    tool: field('tool'),
-    agent: field('agent'),
-    type: field('type') as ToolExecution['tool_type'] | undefined,
-    success: field('success') === undefined ? undefined : field('success') === 'true',
-  };
-}
-
-export function ExecutionSearch({ since, tools }: { since: string; tools: string[] }) {
+export function ExecutionSearch({ scope, tools }: { scope: Shape<'StatsQuery'>; tools: string[] }) {
   const { client } = useSession();
-  const [filters, setFilters] = useState<Filters>({});
-  const found = useListing(['executions', since, filters], (cursor) =>
-    client.searchExecutions({ ...filters, since, cursor, limit: PAGE }),
-  );
-  const search = (event: SyntheticEvent<HTMLFormElement>) => {
-    event.preventDefault();
-    setFilters(filtersOf(event.currentTarget));
-    void found.refetch();
+  const [filters] = useFilters<'tool' | 'agent' | 'type' | 'outcome'>();
+  const search = {
+    ...scope,
+    tool: filters.tool,
+    agent: filters.agent,
+    type: TYPES.find((type) => type === filters.type),
+    outcome: OUTCOMES.find((outcome) => outcome === filters.outcome),
   };
+  const found = useListing(['executions', search], (cursor) =>
+    client.searchExecutions({ ...search, cursor, limit: PAGE }),
+  );
+  const none = (
+    <IfCurrent>
+      <p className="state muted">No execution in this period matches.</p>
+    </IfCurrent>
+  );
   return (
     <>
       <Panel title="Executions">
-        <form className="row wrap filters" role="search" aria-label="Executions" onSubmit={search}>
+        <FilterForm label="Executions" submit="Search" onSubmit={() => void found.refetch()}>
           <input name="tool" aria-label="Tool" placeholder="Tool name" list="tools" autoComplete="off" />
           <datalist id="tools">
             {tools.map((tool) => (
@@ -55,19 +52,19 @@ export function ExecutionSearch({ since, tools }: { since: string; tools: string
             <option value="local">Local</option>
             <option value="mcp">MCP</option>
           </select>
-          <select name="success" aria-label="Outcome">
+          <select name="outcome" aria-label="Outcome">
             <option value="">Any outcome</option>
-            <option value="true">Succeeded</option>
-            <option value="false">Did not succeed</option>
+            {OUTCOMES.map((outcome) => (
+              <option key={outcome} value={outcome}>
+                {upperFirst(outcome)}
+              </option>
+            ))}
           </select>
-          <button className="button">
-            <Search /> Search
-          </button>
-        </form>
+        </FilterForm>
         <Loaded query={found}>
           {(executions) =>
             executions.length === 0 ? (
-              <p className="state muted">No execution in this period matches.</p>
+              none
             ) : (
               <ol className="rows">
                 {executions.map((execution) => (
@@ -84,26 +81,34 @@ export function ExecutionSearch({ since, tools }: { since: string; tools: string
 }
 
 function Execution({ execution }: { execution: ToolExecution }) {
-  const { tool_name, agent_id, success, failure_reason, duration_ms, created_at, conversation_id } =
+  const { tool_name, agent_id, success, failure_reason, duration_ms, created_at, conversation_id, untimed } =
     execution;
   const summary = (
     <>
-      <span className="row grow">
-        <span className="mono clip">{tool_name}</span>
-        <SourceBadge call={execution} />
-      </span>
-      <span className="figure wide-only">
-        {agent_id} · {formatTime(created_at)}
+      <span className="grow">
+        <span className="row">
+          <span className="mono clip">{tool_name}</span>
+          {!untimed && <SourceBadge call={execution} />}
+        </span>
+        <span className="row wrap fine">
+          <Owner of={execution} />
+          <ConversationName id={conversation_id} title={execution.conversation_title} isLink={false} />
+          <span>
+            {untimed ? `Imported ${formatTime(created_at)}` : `${agent_id} · ${formatTime(created_at)}`}
+          </span>
+        </span>
       </span>
       <StatusLabel call={{ status: success ? 'succeeded' : 'failed', failure_reason }} />
-      <span className="figure duration wide-only">{execution.started_at && formatDuration(duration_ms)}</span>
+      <span className="figure duration wide-only">
+        {execution.started_at && !untimed && formatDuration(duration_ms)}
+      </span>
     </>
   );
   return (
     <li>
       <Disclosure className="execution" summary={summary}>
         <div className="stack">
-          <CallDetails call={execution} />
+          <CallDetails call={execution} conversationId={conversation_id} />
           <Link href={`/conversations/${conversation_id}`}>Open the conversation</Link>
         </div>
       </Disclosure>

@@ -1,31 +1,44 @@
-import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { useState } from 'react';
+import { useQuery } from '@tanstack/react-query';
+import { Loaded } from '../health/loaded';
+import { POLL_MS } from '../shell/lists';
 import { Page } from '../shell/page';
 import { useSession } from '../shell/session';
-import { Loaded } from '../ui/states';
+import { FilterForm, OwnerFields } from '../ui/filter-form';
+import { useFilters } from '../ui/use-filters';
 import { ExecutionSearch } from './execution-search';
 import { lastDays } from './period';
+import { CostPerDay, Spenders } from './spending';
 import { SystemPanel } from './system-panel';
-import { CostPanel, Totals, ToolCharts } from './usage';
+import { ToolCharts } from './tool-charts';
+import { Totals } from './totals';
 
 const PERIODS = [7, 30, 90];
+const USUAL_PERIOD = 30;
 const REFRESH_MS = 30_000;
 
 export function Overview() {
   const { client, admin } = useSession();
-  const [length, setLength] = useState(30);
+  const [filters, change] = useFilters<'days' | 'user' | 'tenant'>();
+  const length = PERIODS.find((period) => String(period) === filters.days) ?? USUAL_PERIOD;
   const days = lastDays(length, Date.now());
-  const since = `${days[0]}T00:00:00Z`;
+  const scope = {
+    since: `${days[0]}T00:00:00Z`,
+    ...(admin && { user: filters.user, tenant: filters.tenant }),
+  };
   const stats = useQuery({
-    queryKey: ['stats', since],
-    queryFn: () => client.stats({ since }),
-    placeholderData: keepPreviousData,
-    refetchInterval: REFRESH_MS,
+    queryKey: ['stats', scope],
+    queryFn: () => client.stats(scope),
+    refetchInterval: ({ state }) => (state.error ? POLL_MS : REFRESH_MS),
   });
   const periods = (
     <div className="tabs" role="group" aria-label="Period">
       {PERIODS.map((period) => (
-        <button key={period} type="button" aria-pressed={period === length} onClick={() => setLength(period)}>
+        <button
+          key={period}
+          type="button"
+          aria-pressed={period === length}
+          onClick={() => change({ days: String(period) })}
+        >
           {period} days
         </button>
       ))}
@@ -35,19 +48,25 @@ export function Overview() {
     <Page title="Overview" actions={periods}>
       <div className="page">
         <div className="measure wide overview">
+          {admin && (
+            <FilterForm label="Whose figures" submit="Apply">
+              <OwnerFields />
+            </FilterForm>
+          )}
           <Loaded query={stats}>
             {(data) => (
               <>
                 <Totals stats={data} />
                 <ToolCharts tools={data.tools} />
+                <Spenders stats={data} showsPeople={admin} />
               </>
             )}
           </Loaded>
-          <div className="panels">
-            {stats.data && <CostPanel days={days} stats={stats.data} />}
+          <div className="panels wider">
+            {stats.data && <CostPerDay days={days} stats={stats.data} />}
             {admin && <SystemPanel />}
           </div>
-          <ExecutionSearch since={since} tools={stats.data?.tools.map((tool) => tool.tool_name) ?? []} />
+          <ExecutionSearch scope={scope} tools={stats.data?.tools.map((tool) => tool.tool_name) ?? []} />
         </div>
       </div>
     </Page>

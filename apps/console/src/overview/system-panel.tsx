@@ -1,31 +1,35 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
 import type { SystemStatus } from '@threadlog/client';
+import { Loaded } from '../health/loaded';
 import { POLL_MS } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { countOf, formatNumber } from '../ui/format';
-import { Loaded, Problem } from '../ui/states';
+import { Problem } from '../ui/states';
 import { Panel } from './charts';
 
 export function SystemPanel() {
   const { client } = useSession();
   const status = useQuery({ queryKey: ['status'], queryFn: () => client.status(), refetchInterval: POLL_MS });
+  // An old reading would say that all is well.
+  const isStale = status.isPaused || status.isError;
   return (
     <Panel title="System">
-      <Loaded query={status}>{(data) => <Facts {...data} />}</Loaded>
+      <Loaded query={{ ...status, data: isStale ? undefined : status.data }}>
+        {(data) => <Facts {...data} />}
+      </Loaded>
     </Panel>
   );
 }
 
-function Facts({ log, projector, open_gates, quarantined }: SystemStatus) {
+function Facts({ log, engines = 0, projector, open_gates, quarantined }: SystemStatus) {
   return (
     <>
       {log.full && <Problem>{log.full}</Problem>}
       {projector.halted && <Problem>{projector.halted}</Problem>}
-      {projector.active === 0 && !projector.halted && (
-        <Problem>No projector is running, so history stands still.</Problem>
-      )}
       <dl className="facts">
+        <dt>Engines</dt>
+        <dd>{engines > 0 ? `${formatNumber(engines)} running` : 'None running'}</dd>
         <dt>Projector lag</dt>
         <dd>{countOf(projector.lag, 'event')}</dd>
         <dt>Projectors</dt>

@@ -20,26 +20,23 @@ export function useListing<Item>(
     initialPageParam: undefined as string | undefined,
     getNextPageParam: (page) => page.next_cursor,
     select: ({ pages }) => pages.flatMap((page) => page.items),
-    refetchInterval,
-  });
-}
-
-export function useConversations() {
-  const { client } = useSession();
-  return useQuery({
-    queryKey: ['lists', 'conversations'],
-    queryFn: () => client.threads(),
-    select: ({ assistant_thread, threads }) =>
-      [...(assistant_thread?.turn_count ? [assistant_thread] : []), ...threads].sort(
-        (a, b) => Date.parse(b.updated_at) - Date.parse(a.updated_at),
-      ),
-    refetchInterval: POLL_MS,
+    // An `undefined` would replace the default, which tries again after a failure.
+    ...(refetchInterval && { refetchInterval }),
   });
 }
 
 export function useOpenGates() {
   const { client } = useSession();
-  return useListing(['lists', 'gates'], (cursor) => client.gates({ cursor }), POLL_MS);
+  return useListing(['lists', 'gates'], (cursor) => client.gates({ cursor, named: true }), POLL_MS);
+}
+
+export function useAgents() {
+  const { client } = useSession();
+  return useQuery({
+    queryKey: ['agents'],
+    queryFn: () => client.agents(),
+    refetchInterval: ({ state }) => !state.data?.names.length && POLL_MS,
+  }).data;
 }
 
 export const refreshLists = (queries: QueryClient) => queries.invalidateQueries({ queryKey: ['lists'] });

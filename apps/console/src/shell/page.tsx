@@ -1,27 +1,20 @@
-import { Menu, WifiOff } from 'lucide-react';
+import { Menu } from 'lucide-react';
 import { useRef, useState } from 'react';
 import type { MouseEvent, ReactNode } from 'react';
-import { useOpenGates } from './lists';
-import { statusOf } from './session';
+import { Banner } from '../health/banner';
+import { useSession } from './session';
 import { Sidebar } from './sidebar';
-
-const OFFLINE = 'Offline. This is what was last loaded. Reconnecting…';
 
 interface Props {
   title: string;
   actions?: ReactNode;
-  /** The page's own stream is lost. */
-  offline?: boolean;
-  /** Why the page's own reads fail. */
-  trouble?: Error;
+  /** Stays at the very bottom. */
+  dock?: ReactNode;
   children: ReactNode;
 }
 
-export function Page({ title, actions, offline, trouble, children }: Props) {
-  // The gates are polled on every page, so they tell whether the gateway answers.
-  const polled = useOpenGates().error;
-  const error = trouble ?? polled;
-  const isCut = offline || statusOf(error) === undefined;
+export function Page({ title, actions, dock, children }: Props) {
+  const { admin } = useSession();
   return (
     <>
       <title>{`${title} · Threadlog`}</title>
@@ -30,15 +23,9 @@ export function Page({ title, actions, offline, trouble, children }: Props) {
         <h1 className="clip">{title}</h1>
         {actions}
       </header>
-      <div role="status">
-        {(offline || error) && (
-          <p className="notice offline tone-warn">
-            <WifiOff />
-            {isCut ? OFFLINE : `${error?.message} Trying again…`}
-          </p>
-        )}
-      </div>
       {children}
+      <Banner isForAdmin={admin} />
+      {dock}
     </>
   );
 }

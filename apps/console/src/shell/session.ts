@@ -1,11 +1,16 @@
 import { createContext, useContext } from 'react';
-import { GatewayError } from '@threadlog/client';
 import type { GatewayClient } from '@threadlog/client';
+import type { Outbox } from '../compose/outbox';
+import type { Unsent } from '../compose/unsent';
 
 interface Session {
   client: GatewayClient;
   userId: string;
+  tenant?: string;
   admin: boolean;
+  isEndUser: boolean;
+  unsent: Unsent;
+  outbox: Outbox;
   signOut: () => void;
 }
 
@@ -17,6 +22,9 @@ export function useSession(): Session {
   return session;
 }
 
+export const isOwn = ({ userId, tenant }: Session, owned: { user_id?: string; tenant?: string }) =>
+  owned.user_id === userId && owned.tenant === tenant;
+
 /** Leaves no token in the address bar or the Back button's list. */
 export function takeTokenFromAddress(): string | undefined {
   const address = new URL(location.href);
@@ -26,6 +34,3 @@ export function takeTokenFromAddress(): string | undefined {
   history.replaceState(null, '', address);
   return token || undefined;
 }
-
-/** Undefined when the gateway gave no answer. */
-export const statusOf = (error: unknown) => (error instanceof GatewayError ? error.status : undefined);

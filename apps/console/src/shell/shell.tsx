@@ -1,15 +1,15 @@
 import { Compass } from 'lucide-react';
-import { Route, Switch, useLocation } from 'wouter';
-import { ConversationPage } from '../chat/conversation-page';
-import { NewConversation } from '../chat/new-conversation';
-import { Inbox } from '../gates/inbox';
+import { Route, Switch, useLocation, useRoute } from 'wouter';
+import { Inbox } from '../asks/inbox';
+import { ChatPage } from '../chat/chat-page';
+import { ConversationsPage } from '../conversations/conversations-page';
+import { MissionsPage } from '../missions/missions-page';
 import { Overview } from '../overview/overview';
 import { Boundary } from '../ui/boundary';
 import { Empty, Problem } from '../ui/states';
 import { Page } from './page';
 import { Sidebar } from './sidebar';
 
-/** An address added here must also be served: see PAGES in the gateway's http/console.ts. */
 export function Shell() {
   const [path] = useLocation();
   const broken = (
@@ -24,20 +24,30 @@ export function Shell() {
       </a>
       <Sidebar />
       <main id="main" tabIndex={-1}>
-        <Boundary key={path.replace(/\/log$/, '')} fallback={broken}>
-          <Switch>
-            <Route path="/" component={NewConversation} />
-            <Route path="/conversations/:id/:view?">
-              {({ id, view }) => <ConversationPage id={id} showsLog={view === 'log'} />}
-            </Route>
-            <Route path="/approvals" component={Inbox} />
-            <Route path="/overview" component={Overview} />
-            <Page title="Not found">
-              <Empty icon={Compass} title="There is no such page" />
-            </Page>
-          </Switch>
+        <Boundary subject={path} fallback={broken}>
+          <Pages />
         </Boundary>
       </main>
     </div>
+  );
+}
+
+/** An address added here must also be served: see PAGES in the gateway's http/console.ts. */
+function Pages() {
+  const [isNew] = useRoute('/');
+  const [, conversation] = useRoute('/conversations/:id/:view?');
+  // One element for both, so that the message field stays, with its focus, as a first message makes a conversation.
+  if (isNew || conversation)
+    return <ChatPage id={conversation?.id.toLowerCase()} showsLog={conversation?.view === 'log'} />;
+  return (
+    <Switch>
+      <Route path="/conversations" component={ConversationsPage} />
+      <Route path="/approvals" component={Inbox} />
+      <Route path="/missions" component={MissionsPage} />
+      <Route path="/overview" component={Overview} />
+      <Page title="Not found">
+        <Empty icon={Compass} title="There is no such page" />
+      </Page>
+    </Switch>
   );
 }

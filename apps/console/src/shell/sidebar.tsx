@@ -1,21 +1,22 @@
-import { ChartColumn, Hand, LogOut, SquarePen } from 'lucide-react';
+import { CalendarClock, ChartColumn, Hand, LogOut, MessagesSquare, SquarePen } from 'lucide-react';
 import { useState } from 'react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { Thread } from '@threadlog/client';
-import { Loaded, Spinner } from '../ui/states';
+import { Activity, SEARCH_LENGTH, titleOf, useConversations } from '../conversations/list';
+import { useHealth } from '../health/health';
+import { IfCurrent, Loaded, ShowMore } from '../health/loaded';
+import { IconButton } from '../ui/button';
+import { formatDay } from '../ui/format';
+import { useSettled } from '../ui/use-settled';
+import { Owner } from '../ui/whose';
 import { Brand } from './brand';
-import { useConversations, useOpenGates } from './lists';
-import { useSession } from './session';
+import { useOpenGates } from './lists';
+import { isOwn, useSession } from './session';
 import { ThemeButton } from './theme';
 
-export const titleOf = (conversation: Thread) => conversation.title || 'Untitled';
-
 export function Sidebar() {
-  const { userId, signOut } = useSession();
-  const gates = useOpenGates();
-  const conversations = useConversations();
-  const [filter, setFilter] = useState('');
+  const { userId, tenant, admin, signOut } = useSession();
+  const [search, setSearch] = useState('');
   return (
     <nav className="sidebar" aria-label="Threadlog">
       <div className="row">
@@ -26,67 +27,85 @@ export function Sidebar() {
           <SquarePen /> New conversation
         </Place>
         <Place href="/approvals">
-          <Hand /> <span className="grow">Approvals</span>
-          {!!gates.data?.length && (
-            <span className="badge tone-warn">
-              {gates.data.length}
-              {gates.hasNextPage && '+'}
-            </span>
-          )}
+          <Hand /> <span className="grow">Approvals</span> <OpenGates />
+        </Place>
+        <Place href="/conversations">
+          <MessagesSquare /> {admin ? 'Everyone’s conversations' : 'All conversations'}
+        </Place>
+        <Place href="/missions">
+          <CalendarClock /> Missions
         </Place>
         <Place href="/overview">
           <ChartColumn /> Overview
         </Place>
       </ul>
-      <h2>Conversations</h2>
+      <h2>Your conversations</h2>
       <input
         type="search"
-        aria-label="Filter conversations by title"
-        placeholder="Filter by title"
-        value={filter}
-        onChange={(event) => setFilter(event.target.value)}
+        aria-label="Search your conversations"
+        placeholder="Search"
+        maxLength={SEARCH_LENGTH}
+        value={search}
+        onChange={(event) => setSearch(event.target.value)}
       />
-      <div className="conversations">
-        <Loaded query={conversations}>{(all) => <Conversations all={all} filter={filter} />}</Loaded>
-      </div>
+      <OwnConversations search={useSettled(search.trim())} />
       <div className="row">
-        <span className="grow clip muted">{userId}</span>
+        <span className="grow clip muted">
+          <Owner of={{ user_id: userId, tenant }} />
+        </span>
         <ThemeButton />
-        <button
-          type="button"
-          className="icon-button"
-          aria-label="Sign out"
-          title="Sign out"
-          onClick={signOut}
-        >
-          <LogOut />
-        </button>
+        <IconButton icon={LogOut} label="Sign out" onClick={signOut} />
       </div>
     </nav>
   );
 }
 
-function Conversations({ all, filter }: { all: Thread[]; filter: string }) {
-  const shown = all.filter((thread) => titleOf(thread).toLowerCase().includes(filter.toLowerCase()));
-  if (shown.length === 0) return <p className="state muted">{filter ? 'No title matches.' : 'None yet.'}</p>;
+function OpenGates() {
+  const { data, error, hasNextPage } = useOpenGates();
+  const { isChecked, isCurrent } = useHealth();
+  if (error || (isChecked && !isCurrent)) {
+    return (
+      <span className="badge tone-quiet" role="img" aria-label="Number not known">
+        ?
+      </span>
+    );
+  }
+  const count = data?.filter((gate) => gate.may_decide !== false).length;
+  return count ? <span className="badge tone-warn">{`${count}${hasNextPage ? '+' : ''}`}</span> : null;
+}
+
+function OwnConversations({ search }: { search: string }) {
+  const session = useSession();
+  const found = useConversations({ q: search || undefined, user: session.userId });
+  const list = (all: NonNullable<typeof found.data>) => {
+    // An admin's search by user id also finds their namesakes in tenants.
+    const own = all.filter((conversation) => isOwn(session, conversation));
+    if (own.length === 0) {
+      return (
+        <IfCurrent>
+          <p className="state muted">{search ? 'Nothing matches.' : 'None yet.'}</p>
+        </IfCurrent>
+      );
+    }
+    return (
+      <ul>
+        {own.map((conversation) => (
+          <Place key={conversation.id} href={`/conversations/${conversation.id}`}>
+            <span className="grow clip title">{titleOf(conversation)}</span>
+            <Activity of={conversation} />
+            <time className="figure" dateTime={conversation.updated_at}>
+              {formatDay(conversation.updated_at)}
+            </time>
+          </Place>
+        ))}
+      </ul>
+    );
+  };
   return (
-    <ul>
-      {shown.map((thread) => (
-        <Place key={thread.id} href={`/conversations/${thread.id}`}>
-          <span className="grow clip">{titleOf(thread)}</span>
-          {thread.state === 'Processing' && (
-            <span className="status tone-busy" role="img" aria-label="Running">
-              <Spinner />
-            </span>
-          )}
-          {thread.state === 'AwaitingApproval' && (
-            <span className="status tone-warn" role="img" aria-label="Needs approval">
-              <Hand />
-            </span>
-          )}
-        </Place>
-      ))}
-    </ul>
+    <div className="conversations stack">
+      <Loaded query={found}>{list}</Loaded>
+      <ShowMore query={found} />
+    </div>
   );
 }
 

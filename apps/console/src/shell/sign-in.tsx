@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import { Banner } from '../health/banner';
 import { Problem } from '../ui/states';
 import { Brand } from './brand';
 
@@ -17,10 +18,12 @@ export function SignIn({ refused, onToken }: { refused: boolean; onToken: (token
         <Brand />
         <h1>Sign in</h1>
         <p className="muted">
-          Paste the token that <code>threadlog up</code> printed, or one from{' '}
-          <code>threadlog token create</code>.
+          Paste the token that <code>threadlog up</code> printed, one from <code>threadlog token create</code>
+          , or an access token from your own sign-in.
         </p>
-        {refused && <Problem>The gateway does not accept that token. It may have been revoked.</Problem>}
+        {refused && (
+          <Problem>The gateway does not accept that token. It may have expired or been revoked.</Problem>
+        )}
         <input
           type="password"
           aria-label="Token"
@@ -33,6 +36,7 @@ export function SignIn({ refused, onToken }: { refused: boolean; onToken: (token
         />
         <button className="button primary">Sign in</button>
       </form>
+      <Banner />
     </main>
   );
 }

@@ -1,5 +1,6 @@
 import { Moon, Sun } from 'lucide-react';
 import { useState } from 'react';
+import { IconButton } from '../ui/button';
 import { recall, remember } from './preferences';
 
 /** With no choice stored, the style sheet follows the system. */
@@ -21,9 +22,5 @@ export function ThemeButton() {
     setDark(theme === 'dark');
   };
   const label = `Use the ${dark ? 'light' : 'dark'} theme`;
-  return (
-    <button type="button" className="icon-button" aria-label={label} title={label} onClick={toggle}>
-      {dark ? <Sun /> : <Moon />}
-    </button>
-  );
+  return <IconButton icon={dark ? Sun : Moon} label={label} onClick={toggle} />;
 }

@@ -1,25 +1,39 @@
-import { useMutation } from '@tanstack/react-query';
 import { Download } from 'lucide-react';
 import type { CallState } from '@threadlog/client';
+import { Files } from '../chat/files';
+import { useAction } from '../health/use-action';
 import { useSession } from '../shell/session';
+import { Button } from '../ui/button';
+import { download } from '../ui/download';
 import { jsonText } from '../ui/format';
 import { JsonView } from '../ui/json-view';
 import { Problem } from '../ui/states';
-import { Button } from '../ui/button';
 
-type Call = Pick<CallState, 'id' | 'input_params' | 'output_result' | 'output_truncated' | 'error_message'>;
+interface Props {
+  call: Pick<
+    CallState,
+    'id' | 'input_params' | 'output_result' | 'output_truncated' | 'error_message' | 'files' | 'decision'
+  >;
+  conversationId: string;
+  hasArguments?: boolean;
+}
 
-export function CallDetails({ call, hasArguments = true }: { call: Call; hasArguments?: boolean }) {
-  const { input_params, output_result, output_truncated, error_message } = call;
+export function CallDetails({ call, conversationId, hasArguments = true }: Props) {
+  const { input_params, output_result, output_truncated, error_message, files, decision } = call;
+  const asked = decision?.asked_parameters;
   return (
     <div className="stack">
       <div className="pair">
-        {hasArguments && <JsonView label="Arguments" text={jsonText(input_params)} />}
+        {asked !== undefined && <JsonView label="Asked for" text={asked} />}
+        {hasArguments && (
+          <JsonView label={asked === undefined ? 'Arguments' : 'Changed to'} text={jsonText(input_params)} />
+        )}
         {output_result !== null && (
           <JsonView label={output_truncated ? 'Start of the output' : 'Output'} text={output_result} />
         )}
         {error_message !== null && <JsonView label="Error" text={error_message} />}
       </div>
+      {files && <Files conversationId={conversationId} files={files} />}
       {output_truncated && <WholeOutput id={call.id} />}
     </div>
   );
@@ -28,18 +42,18 @@ export function CallDetails({ call, hasArguments = true }: { call: Call; hasArgu
 /** As a file, since it may be megabytes. */
 function WholeOutput({ id }: { id: string }) {
   const { client } = useSession();
-  const download = useMutation({
-    async mutationFn() {
-      const { output_result } = await client.execution(id);
-      const href = URL.createObjectURL(new Blob([output_result ?? ''], { type: 'text/plain' }));
-      Object.assign(document.createElement('a'), { href, download: `output-${id}.txt` }).click();
-      URL.revokeObjectURL(href);
+  const save = useAction(
+    async () => download((await client.execution(id)).output_result ?? '', `output-${id}.txt`),
+    {
+      undone: 'Not downloaded.',
     },
-  });
-  if (download.error) return <Problem retry={() => download.mutate()}>{download.error.message}</Problem>;
+  );
   return (
-    <Button disabled={download.isPending} onClick={() => download.mutate()}>
-      <Download /> Download the whole output
-    </Button>
+    <>
+      <Button disabled={save.isPending} onClick={() => save.run()}>
+        <Download /> Download the whole output
+      </Button>
+      {save.problem && <Problem>{save.problem}</Problem>}
+    </>
   );
 }

@@ -1,5 +1,8 @@
 import { Ban, CircleCheck, CircleHelp, CircleStop, CircleX, Clock, Hand, LoaderCircle } from 'lucide-react';
+import { useContext } from 'react';
 import type { CallState } from '@threadlog/client';
+import { DoubtContext } from '../live/doubt';
+import type { Doubt } from '../live/doubt';
 
 type Call = Pick<CallState, 'status' | 'failure_reason' | 'wait'>;
 
@@ -9,6 +12,7 @@ const LOOKS = {
   client: { label: 'Waiting for the user', tone: 'warn', Icon: Clock },
   callback: { label: 'Waiting for its job', tone: 'busy', Icon: Clock },
   running: { label: 'Running', tone: 'busy', Icon: LoaderCircle },
+  was_running: { label: 'Was running', tone: 'quiet', Icon: CircleHelp },
   succeeded: { label: 'Succeeded', tone: 'good', Icon: CircleCheck },
   failed: { label: 'Failed', tone: 'bad', Icon: CircleX },
   denied: { label: 'Denied', tone: 'quiet', Icon: Ban },
@@ -19,14 +23,16 @@ const LOOKS = {
 
 const hasLook = (reason: string | null): reason is keyof typeof LOOKS => reason !== null && reason in LOOKS;
 
-export const lookOf = ({ status, failure_reason, wait }: Call) =>
-  LOOKS[hasLook(failure_reason) ? failure_reason : (wait ?? status)];
+export function lookOf({ status, failure_reason, wait }: Call, doubt?: Doubt) {
+  if (status === 'running' && doubt) return LOOKS.was_running;
+  return LOOKS[hasLook(failure_reason) ? failure_reason : (wait ?? status)];
+}
 
 export function StatusLabel({ call }: { call: Call }) {
-  const { label, tone, Icon } = lookOf(call);
+  const { label, tone, Icon } = lookOf(call, useContext(DoubtContext));
   return (
     <span className={`status tone-${tone}`}>
-      <Icon className={call.status === 'running' ? 'spin' : undefined} /> {label}
+      <Icon className={Icon === LoaderCircle ? 'spin' : undefined} /> {label}
     </span>
   );
 }

@@ -1,6 +1,9 @@
 import { countBy } from 'es-toolkit/array';
 import { Wrench } from 'lucide-react';
+import { useContext } from 'react';
 import type { CallState, TurnState } from '@threadlog/client';
+import { DoubtContext } from '../live/doubt';
+import type { Doubt } from '../live/doubt';
 import { Disclosure } from '../ui/disclosure';
 import { countOf, formatDuration } from '../ui/format';
 import { useNow } from '../ui/use-now';
@@ -12,51 +15,62 @@ import type { Span, WaterfallBar } from './waterfall';
 const MOST_PIPS = 12;
 const TICK_MS = 200;
 
-export function ToolPanel({ turn }: { turn: TurnState }) {
-  const calls = turn.executions;
+interface Props {
+  conversationId: string;
+  turn: TurnState;
+  /** Those of the turn's calls that no remark stands between. */
+  calls: CallState[];
+}
+
+export function ToolPanel(props: Props) {
+  const { calls } = props;
+  const doubt = useContext(DoubtContext);
   if (calls.length === 0) return null;
   const summary = (
     <>
       <Wrench className="muted" /> <strong>{countOf(calls.length, 'tool call')}</strong>
-      <span className="grow clip muted">{exceptions(calls)}</span>
+      <span className="grow clip muted">{exceptions(calls, doubt)}</span>
       <span className="pips">
         {calls.slice(-MOST_PIPS).map((call) => (
-          <span key={call.id} className={`tone-${lookOf(call).tone}`} />
+          <span key={call.id} className={`tone-${lookOf(call, doubt).tone}`} />
         ))}
       </span>
     </>
   );
   return (
     <Disclosure className="card" summary={summary}>
-      <Calls turn={turn} />
+      <Calls {...props} />
     </Disclosure>
   );
 }
 
 /** Such as "2 running · 1 failed". */
-function exceptions(calls: CallState[]): string {
+function exceptions(calls: CallState[], doubt: Doubt): string {
   const others = calls.filter((call) => call.status !== 'succeeded');
-  const counts = Object.entries(countBy(others, (call) => lookOf(call).label.toLowerCase()));
+  const counts = Object.entries(countBy(others, (call) => lookOf(call, doubt).label.toLowerCase()));
   return counts.map(([label, count]) => `${count} ${label}`).join(' · ');
 }
 
-function spanOf({ started_at, ended_at }: CallState, now: number): Span | undefined {
-  if (!started_at) return undefined;
+/** Without `now`, a call that has not ended has none. */
+function spanOf({ started_at, ended_at, untimed }: CallState, now: number | undefined): Span | undefined {
+  const end = ended_at ? Date.parse(ended_at) : now;
+  if (!started_at || untimed || end === undefined) return undefined;
   const start = Date.parse(started_at);
-  return { start, end: Math.max(start, ended_at ? Date.parse(ended_at) : now) };
+  return { start, end: Math.max(start, end) };
 }
 
-function Calls({ turn }: { turn: TurnState }) {
-  const calls = turn.executions;
+function Calls({ conversationId, turn, calls }: Props) {
+  const doubt = useContext(DoubtContext);
   const now = useNow(calls.some((call) => call.status === 'running') ? TICK_MS : undefined);
-  const spans = calls.map((call) => spanOf(call, now));
+  const spans = calls.map((call) => spanOf(call, doubt ? undefined : now));
   const bars = waterfall(spans);
   return (
     <ol className="rows" aria-label="Tool calls">
       {calls.map((call, index) => {
         const span = spans[index];
         const isMember = turn.steps.some((step) => step.call_id === call.call_id);
-        const knowsSource = !turn.imported && call.status !== 'waiting' && call.status !== 'paused';
+        const knowsSource =
+          !turn.imported && !call.untimed && call.status !== 'waiting' && call.status !== 'paused';
         const summary = (
           <>
             <span className="row">
@@ -82,7 +96,7 @@ function Calls({ turn }: { turn: TurnState }) {
         return (
           <li key={call.id}>
             <Disclosure className="call" summary={summary}>
-              <CallDetails call={call} hasArguments={!turn.imported} />
+              <CallDetails call={call} conversationId={conversationId} hasArguments={!turn.imported} />
             </Disclosure>
           </li>
         );
@@ -92,7 +106,7 @@ function Calls({ turn }: { turn: TurnState }) {
 }
 
 function Bar({ bar, tone }: { bar?: WaterfallBar; tone: string }) {
-  if (!bar) return <span className="track" />;
+  if (!bar) return <span />;
   const label = bar.overlaps > 0 ? `Overlapped ${countOf(bar.overlaps, 'other call')}` : 'Ran alone';
   const style = { left: `min(${100 * bar.left}%, 100% - 4px)`, width: `${100 * bar.width}%` };
   return (

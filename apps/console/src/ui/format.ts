@@ -10,6 +10,13 @@ const fractions = new Intl.NumberFormat('en', {
 const percent = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
 const dayAndClock = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+const day = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
+const dayOfYear = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
+
+export interface Priced {
+  cost_usd: string | null;
+  known_cost_usd?: string;
+}
 
 export const formatNumber = (value: number) => whole.format(value);
 export const formatCompact = (value: number) => compact.format(value);
@@ -31,9 +38,30 @@ export function formatCost(usd: string | number): string {
   return (value > 0 && value < 1 ? fractions : cents).format(value);
 }
 
+/** A sum that lacks a part must not pass for the whole, nor hide the parts that are known. */
+export function formatSpend({ cost_usd, known_cost_usd }: Priced, lacksCalls = false): string {
+  if (cost_usd !== null && !lacksCalls) return formatCost(cost_usd);
+  const known = Number(cost_usd ?? known_cost_usd ?? 0);
+  return known > 0 ? `at least ${formatCost(known)}` : 'unknown';
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1000) return countOf(bytes, 'byte');
+  return bytes < 999_500 ? `${Math.round(bytes / 1000)} kB` : `${(bytes / 1_000_000).toFixed(1)} MB`;
+}
+
+/** For a narrow list: the time today, and otherwise the day. */
+export function formatDay(time: string): string {
+  const date = new Date(time);
+  if (isToday(date)) return clock.format(date);
+  return (date.getFullYear() === new Date().getFullYear() ? dayOfYear : day).format(date);
+}
+
+const isToday = (date: Date) => date.toDateString() === new Date().toDateString();
+
 export function formatTime(time: string): string {
   const date = new Date(time);
-  return (date.toDateString() === new Date().toDateString() ? clock : dayAndClock).format(date);
+  return (isToday(date) ? clock : dayAndClock).format(date);
 }
 
 /** More than a line holds. The style sheet cuts it to fit. */

@@ -1,4 +1,3 @@
-import type { UseQueryResult } from '@tanstack/react-query';
 import { CircleAlert, LoaderCircle } from 'lucide-react';
 import type { LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
@@ -34,16 +33,4 @@ export function Problem({ children, retry }: { children: ReactNode; retry?: () =
       {retry && <Button onClick={retry}>Try again</Button>}
     </div>
   );
-}
-
-interface LoadedProps<Data> {
-  query: Pick<UseQueryResult<Data>, 'data' | 'error'> & { refetch: () => unknown };
-  children: (data: Data) => ReactNode;
-}
-
-/** What was once loaded stays on the page when a refresh fails. */
-export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
-  if (query.data !== undefined) return children(query.data);
-  if (query.error) return <Problem retry={() => query.refetch()}>{query.error.message}</Problem>;
-  return <Loading />;
 }

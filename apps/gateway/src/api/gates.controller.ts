@@ -41,7 +41,7 @@ export class GatesController {
     gives: 'PendingGates',
   })
   async list({ caller, fields }: Input<'GatesQuery'>) {
-    const { thread_id: conversationId } = fields;
+    const { thread_id: conversationId, named = false } = fields;
     const maySeeIt = conversationId === undefined || (await this.reach(caller, conversationId));
     const only = caller.admin ? undefined : ownedOrDecidedBy(caller, caller.endUser?.roles ?? []);
     const find = (page: { limit: number }) =>
@@ -49,7 +49,7 @@ export class GatesController {
         described(db, await openGates(db, { conversationId, only, ...page })),
       );
     const page = await listing(fields, find, (gate) => gate);
-    const items = (await this.closings.stillOpen(page.items)).map((gate) => listedGate(gate, caller));
+    const items = (await this.closings.stillOpen(page.items)).map((gate) => listedGate(gate, caller, named));
     // To an approver, a conversation exists only while it has a gate for them.
     if (!maySeeIt && items.length === 0 && fields.cursor === undefined) throw threadNotFound();
     return { ...page, items };

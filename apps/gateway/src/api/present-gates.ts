@@ -26,13 +26,15 @@ export function offeredGate(gate: GateRow, { caller, owner }: Viewing) {
 export function listedGate(
   gate: WithHead<GateRow> & { background?: GateBackground },
   caller: Caller,
+  isNamed = true,
 ): Shape<'ListedGate'> {
+  if (!isNamed && !gate.background) return pendingGate(gate);
   const owner = ownerOfHead(gate.head);
   const messages = gate.background?.turns.flatMap(({ asked, answered }) => [
     { role: 'user' as const, content: asked },
     ...(answered ? [{ role: 'assistant' as const, content: answered }] : []),
   ]);
-  const title = (maySee(caller, owner) && gate.head.title) || undefined;
+  const title = (isNamed && maySee(caller, owner) && gate.head.title) || undefined;
   return {
     ...offeredGate(gate, { caller, owner }),
     user_id: owner.userId,

@@ -39,7 +39,7 @@ export class EventsController {
   }
 
   @Route(
-    'GET /api/conversations/:id/updates',
+    'GET /api/conversations/:id/state/stream',
     "When to read a conversation's state again, and the text being written",
     {
       takes: 'UpdatesQuery',

@@ -1,0 +1,68 @@
+import { CircleHelp, CircleStop, Clock, Hand, Undo2 } from 'lucide-react';
+import { useContext } from 'react';
+import type { ReactNode } from 'react';
+import type { TurnState } from '@threadlog/client';
+import { DoubtContext } from '../live/doubt';
+import type { Doubt } from '../live/doubt';
+import { hasEnded } from '../live/turns';
+import { Spinner } from '../ui/states';
+
+interface Look {
+  /** Without one it is only read aloud. */
+  tone?: string;
+  icon?: ReactNode;
+  text: string;
+}
+
+const names = new Intl.ListFormat('en');
+
+export function Progress({ turn }: { turn: TurnState }) {
+  const { tone, icon, text } = lookOf(turn, useContext(DoubtContext));
+  return (
+    <span role="status">
+      <span className={tone ? `status working tone-${tone}` : 'unseen'}>
+        {icon} {text}
+      </span>
+    </span>
+  );
+}
+
+function lookOf(turn: TurnState, doubt: Doubt): Look {
+  if (hasEnded(turn)) return endingOf(turn);
+  const look = openLookOf(turn);
+  const inDoubt = { tone: 'quiet', icon: <CircleHelp /> };
+  if (doubt === 'stale') {
+    const last = turn.state === 'running' ? 'Running' : look.text;
+    return { ...inDoubt, text: `${last} when last seen. It may have moved on.` };
+  }
+  return doubt && turn.state === 'running'
+    ? { ...inDoubt, text: 'Standing still. It goes on by itself.' }
+    : look;
+}
+
+function openLookOf(turn: TurnState): Look {
+  if (turn.state === 'running') return { tone: 'busy', icon: <Spinner />, text: whoIsWorking(turn) };
+  if (turn.state === 'queued') return { tone: 'quiet', icon: <Clock />, text: 'Queued' };
+  if (turn.executions.some(({ status, wait }) => status === 'paused' && !wait))
+    return { tone: 'warn', icon: <Hand />, text: 'Waiting for approval' };
+  const waitsForUser = turn.executions.some(({ wait }) => wait === 'client');
+  return {
+    tone: 'quiet',
+    icon: <Clock />,
+    text: waitsForUser ? 'Waiting for an answer' : 'Waiting for a result',
+  };
+}
+
+function endingOf({ state, reason }: TurnState): Look {
+  if (state === 'completed') return { text: 'Completed' };
+  if (state === 'failed') return { tone: 'bad', text: 'Failed' };
+  if (reason === 'withdrawn') return { tone: 'quiet', icon: <Undo2 />, text: 'Withdrawn' };
+  if (reason === 'no_final_reply') return { tone: 'quiet', text: 'The transcript has no reply here' };
+  return { tone: 'quiet', icon: <CircleStop />, text: 'Stopped' };
+}
+
+function whoIsWorking({ steps, agent }: TurnState): string {
+  const members = new Set(steps.filter((step) => step.status === 'running').map((step) => step.agent_name));
+  const working = members.size > 0 ? [...members] : [agent ?? 'The agent'];
+  return `${names.format(working)} ${working.length > 1 ? 'are' : 'is'} working…`;
+}

@@ -1,0 +1,72 @@
+import { Pencil, RefreshCw } from 'lucide-react';
+import { useState } from 'react';
+import type { TurnState } from '@threadlog/client';
+import { fromStored } from '../compose/attachments';
+import { REDO_WARNING } from '../compose/composer';
+import type { Message } from '../compose/unsent';
+import { useAgents } from '../shell/lists';
+import { useSession } from '../shell/session';
+import { IconButton } from '../ui/button';
+import { FormDialog } from '../ui/dialog';
+import { useDeliberate } from '../ui/use-deliberate';
+
+interface Props {
+  conversationId: string;
+  turn: TurnState;
+  isLast: boolean;
+}
+
+const editOf = ({ id, user_input, files = [], agent }: TurnState): Message => ({
+  text: user_input,
+  files: files.map(fromStored),
+  agent: agent ?? undefined,
+  replaces: id,
+});
+
+/** Edit, and for the last turn Regenerate. */
+export function Redo({ conversationId, turn, isLast }: Props) {
+  const { unsent } = useSession();
+  return (
+    <>
+      <IconButton
+        icon={Pencil}
+        label="Edit the message"
+        onClick={() => unsent.beginEdit(conversationId, editOf(turn))}
+      />
+      {isLast && <Regenerate conversationId={conversationId} turn={turn} />}
+    </>
+  );
+}
+
+function Regenerate({ conversationId, turn }: Omit<Props, 'isLast'>) {
+  const { outbox } = useSession();
+  const deliberate = useDeliberate(turn.id);
+  const [isAsking, setIsAsking] = useState(false);
+  // The turn's agent may be one that no config has, such as an import's.
+  const agent = useAgents()?.names.find((name) => name === turn.agent);
+  const regenerate = () => {
+    setIsAsking(false);
+    const isUnderWay = outbox.outgoing.get().some(({ replaces }) => replaces === turn.id);
+    if (!isUnderWay) outbox.send(conversationId, { ...editOf(turn), agent }, turn.id);
+  };
+  const hasEffects = turn.executions.some((call) => call.started_at !== null || call.status === 'succeeded');
+  return (
+    <>
+      <IconButton
+        icon={RefreshCw}
+        label="Regenerate"
+        onClick={deliberate(hasEffects ? () => setIsAsking(true) : regenerate)}
+      />
+      {isAsking && (
+        <FormDialog
+          title="Run this turn again?"
+          confirm="Run again"
+          onConfirm={regenerate}
+          onClose={() => setIsAsking(false)}
+        >
+          <p>{REDO_WARNING}</p>
+        </FormDialog>
+      )}
+    </>
+  );
+}

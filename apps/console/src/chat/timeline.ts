@@ -1,0 +1,33 @@
+import type { CallState, ModelStep, TurnState } from '@threadlog/client';
+
+/** A remark, and what was done after it until the next. The first passage of a turn has no remark. */
+export interface Passage {
+  said?: ModelStep & { remark: string };
+  calls: CallState[];
+  runs: TurnState['steps'];
+}
+
+const stepKey = ({ execution_id, iteration }: Pick<ModelStep, 'execution_id' | 'iteration'>) =>
+  `${execution_id} ${iteration}`;
+
+/** A turn's remarks and calls, members' too, in the order in which they happened. */
+export function passagesOf({ model_steps, executions, steps }: TurnState): Passage[] {
+  const first: Passage = { calls: [], runs: [] };
+  const passages = [first];
+  const byStep = new Map<string, Passage | undefined>();
+  for (const step of model_steps) {
+    const { remark } = step;
+    if (remark?.trim()) passages.push({ said: { ...step, remark }, calls: [], runs: [] });
+    byStep.set(stepKey(step), passages.at(-1));
+  }
+  const byCall = new Map<string | null, Passage>();
+  let current = first;
+  for (const call of executions) {
+    // An outside loop may record a call that no step asked for.
+    current = byStep.get(stepKey(call)) ?? current;
+    current.calls.push(call);
+    byCall.set(call.call_id, current);
+  }
+  for (const run of steps) (byCall.get(run.call_id) ?? first).runs.push(run);
+  return passages;
+}

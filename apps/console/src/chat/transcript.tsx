@@ -1,0 +1,102 @@
+import { useMutation } from '@tanstack/react-query';
+import { ArrowDown, MessagesSquare } from 'lucide-react';
+import { useEffect, useRef } from 'react';
+import type { ConversationState, TurnState } from '@threadlog/client';
+import { OutgoingTurn, useOutgoing } from '../compose/outgoing-turns';
+import { NEW } from '../compose/unsent';
+import { Loaded } from '../health/loaded';
+import { isOpenTurn } from '../live/turns';
+import type { useConversation } from '../live/use-conversation';
+import { Button } from '../ui/button';
+import { Empty } from '../ui/states';
+import { Turn } from './turn';
+import { useTranscriptScroll } from './use-transcript-scroll';
+
+type Live = ReturnType<typeof useConversation>;
+
+const RETRY_MS = 3000;
+
+export function Transcript({ place, live, turns }: { place: string; live: Live; turns: TurnState[] }) {
+  const { state, trouble, isPaused, readAt } = live;
+  const outgoing = useOutgoing(place, turns, readAt);
+  const { viewport, isAtEnd, goToEnd } = useTranscriptScroll(turns[0]?.id, outgoing.at(-1)?.key);
+  const isEmpty = (place === NEW || state !== undefined) && turns.length + outgoing.length === 0;
+  // A first message shows at once, with no "Loading…" above it.
+  const isOnlyLoading = !state && !trouble && !isPaused && outgoing.length > 0;
+  return (
+    <>
+      <div ref={viewport} className="page steady" role="region" aria-label="Turns" tabIndex={0}>
+        <div className="measure transcript">
+          {place !== NEW && !isOnlyLoading && (
+            <Loaded query={{ data: state, error: trouble ?? null, isPaused }}>
+              {(loaded) => <Turns state={loaded} live={live} />}
+            </Loaded>
+          )}
+          {outgoing.map((entry) => (
+            <OutgoingTurn key={entry.key} entry={entry} />
+          ))}
+          {isEmpty && (
+            <Empty icon={MessagesSquare} title="Give an agent something to do">
+              Watch its tools run, approve the calls that need you, and read it all back later. Closing this
+              page stops nothing.
+            </Empty>
+          )}
+        </div>
+      </div>
+      <div className="to-latest">
+        {!isAtEnd && (
+          <Button onClick={goToEnd}>
+            <ArrowDown /> {state?.gates.length ? 'Approval needed' : 'Latest'}
+          </Button>
+        )}
+      </div>
+    </>
+  );
+}
+
+function Turns({ state, live: { drafts, loadOlder } }: { state: ConversationState; live: Live }) {
+  const { conversation, turns, gates, next_cursor } = state;
+  const { user_id, tenant, title } = conversation;
+  const open = turns.find(isOpenTurn);
+  return (
+    <>
+      {next_cursor && <OlderTurns key={next_cursor} load={loadOlder} />}
+      {turns.map((turn) => (
+        <Turn
+          key={turn.id}
+          conversationId={conversation.id}
+          turn={turn}
+          isLast={turn === turns.at(-1)}
+          gates={turn === open ? gates.map((gate) => ({ ...gate, user_id, tenant, title })) : undefined}
+          drafts={turn === open ? drafts.filter((draft) => draft.turn_id === turn.id) : undefined}
+        />
+      ))}
+    </>
+  );
+}
+
+/** Loads when it is scrolled into view, or pressed. */
+function OlderTurns({ load }: { load: () => Promise<void> }) {
+  const button = useRef<HTMLButtonElement>(null);
+  const { mutate, reset, isIdle, isPending, isError } = useMutation({ mutationFn: load });
+  useEffect(() => {
+    if (!isIdle || !button.current) return undefined;
+    const observer = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && mutate());
+    observer.observe(button.current);
+    return () => observer.disconnect();
+  }, [isIdle, mutate]);
+  useEffect(() => {
+    if (!isError) return undefined;
+    const timer = setTimeout(reset, RETRY_MS);
+    return () => clearTimeout(timer);
+  }, [isError, reset]);
+  return (
+    <Button ref={button} look="bare" disabled={isPending} onClick={() => mutate()}>
+      {isError
+        ? 'Older turns could not be loaded. Trying again…'
+        : isPending
+          ? 'Loading older turns…'
+          : 'Older turns'}
+    </Button>
+  );
+}

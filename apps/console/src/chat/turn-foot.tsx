@@ -1,0 +1,73 @@
+import { sumBy } from 'es-toolkit/math';
+import { Link } from 'wouter';
+import type { TurnState } from '@threadlog/client';
+import { useAction } from '../health/use-action';
+import { hasEnded } from '../live/turns';
+import { useSession } from '../shell/session';
+import { Button } from '../ui/button';
+import { formatDuration, formatTime } from '../ui/format';
+import { Problem } from '../ui/states';
+import { useDeliberate } from '../ui/use-deliberate';
+import { Feedback } from './feedback';
+import { Progress } from './progress';
+import { Redo } from './redo';
+import { Spend } from './spend';
+
+interface Props {
+  conversationId: string;
+  turn: TurnState;
+  isLast: boolean;
+}
+
+export function TurnFoot({ conversationId, turn, isLast }: Props) {
+  const { isEndUser } = useSession();
+  const known_cost_usd = String(sumBy(turn.model_steps, (step) => Number(step.cost_usd)));
+  return (
+    <footer className="row wrap turn-foot">
+      <Progress turn={turn} />
+      {turn.state === 'queued' && <Withdraw conversationId={conversationId} turnId={turn.id} />}
+      {turn.superseded && <span className="badge tone-quiet">Superseded by an edit</span>}
+      {hasEnded(turn) && <span className="fine">{timingOf(turn)}</span>}
+      <Spend of={{ ...turn, known_cost_usd }} lacksCalls={turn.cut_steps !== undefined} />
+      {!turn.imported && !isEndUser && (
+        <Link className="figure" href={`/conversations/${conversationId}/log?turn=${turn.id}`}>
+          Events
+        </Link>
+      )}
+      {hasEnded(turn) && !turn.superseded && (
+        <span className="row wrap tight turn-tools">
+          <Redo conversationId={conversationId} turn={turn} isLast={isLast} />
+          {turn.reason !== 'withdrawn' && <Feedback conversationId={conversationId} turn={turn} />}
+        </span>
+      )}
+    </footer>
+  );
+}
+
+function timingOf({ agent, received_at, started_at, ended_at, untimed, reason }: TurnState): string {
+  if (untimed) return `Imported ${formatTime(received_at)}`;
+  const hasRun = started_at && ended_at && reason !== 'withdrawn';
+  const took = hasRun && formatDuration(Date.parse(ended_at) - Date.parse(started_at));
+  return [agent, formatTime(received_at), took].filter(Boolean).join(' · ');
+}
+
+function Withdraw({ conversationId, turnId }: { conversationId: string; turnId: string }) {
+  const { client } = useSession();
+  const deliberate = useDeliberate(turnId);
+  const withdraw = useAction(() => client.stop(conversationId, { turnId }), {
+    undone: 'Not withdrawn.',
+    needsEngine: true,
+  });
+  return (
+    <>
+      <Button
+        look="bare"
+        disabled={withdraw.isPending || withdraw.isDone}
+        onClick={deliberate(() => withdraw.run())}
+      >
+        Withdraw the message
+      </Button>
+      {withdraw.problem && <Problem>{withdraw.problem}</Problem>}
+    </>
+  );
+}

@@ -1,0 +1,121 @@
+import { ArrowUp, Pencil } from 'lucide-react';
+import { useEffect, useRef } from 'react';
+import type { ClipboardEvent, DragEvent, KeyboardEvent, SyntheticEvent } from 'react';
+import type { TurnState } from '@threadlog/client';
+import { whyNotDone } from '../health/words';
+import { isOpenTurn } from '../live/turns';
+import { useAgents } from '../shell/lists';
+import { useSession } from '../shell/session';
+import { Button } from '../ui/button';
+import { useObserved } from '../ui/observable';
+import { Problem } from '../ui/states';
+import { AttachButton, Attached } from './attached';
+import { attach, problemWith } from './attachments';
+import { BLANK, isBlank } from './unsent';
+import type { Message } from './unsent';
+import { useStop } from './use-stop';
+
+export const REDO_WARNING = 'Tools that have run are not undone, and may run again.';
+
+export function Composer({ place, turns }: { place: string; turns: TurnState[] }) {
+  const { unsent, outbox } = useSession();
+  const field = useRef<HTMLTextAreaElement>(null);
+  const focus = () => field.current?.focus();
+  const message = useObserved(unsent.all)[place] ?? BLANK;
+  const refusal = useObserved(outbox.refusals)[place];
+  const openTurnId = turns.find(isOpenTurn)?.id;
+  const stop = useStop(place, openTurnId, focus);
+  const agents = useAgents();
+  const wanted = message.agent ?? turns.at(-1)?.agent;
+  const agent = agents ? (agents.names.find((name) => name === wanted) ?? agents.default) : message.agent;
+  const isEdit = message.replaces !== undefined;
+  useEffect(() => {
+    // On a phone, focus would bring up the keyboard.
+    if (message.replaces !== undefined || matchMedia('(pointer: fine)').matches) focus();
+  }, [place, message.replaces]);
+
+  const change = (fields: Partial<Message>) => {
+    unsent.change(place, fields);
+    outbox.refuse(place, undefined);
+  };
+  const addFiles = (files: File[]) => change({ files: [...message.files, ...files.map(attach)] });
+  const takeFiles = (event: ClipboardEvent | DragEvent, { files }: DataTransfer) => {
+    if (files.length === 0) return;
+    event.preventDefault();
+    addFiles([...files]);
+  };
+  const fileProblem = problemWith(message.files);
+  const canSend = !isBlank(message) && !fileProblem;
+  const submit = (event: SyntheticEvent) => {
+    event.preventDefault();
+    focus();
+    if (canSend && outbox.send(place, { ...message, agent: agent ?? undefined }, turns.at(-1)?.id))
+      unsent.clear(place);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing) submit(event);
+  };
+
+  return (
+    <>
+      {refusal && (
+        <Problem>
+          {whyNotDone(
+            refusal.error,
+            refusal.mayHaveArrived ? 'Not sent again, though an earlier try may have arrived.' : 'Not sent.',
+          )}
+        </Problem>
+      )}
+      {fileProblem && !refusal && <Problem>{fileProblem}</Problem>}
+      {stop.problem && <Problem>{stop.problem}</Problem>}
+      <form
+        className="card composer"
+        onSubmit={submit}
+        onDragOver={(event) => event.dataTransfer.types.includes('Files') && event.preventDefault()}
+        onDrop={(event) => takeFiles(event, event.dataTransfer)}
+      >
+        {isEdit && (
+          <div className="notice tone-busy">
+            <Pencil />
+            <span className="grow">This edit replaces that turn and all later ones. {REDO_WARNING}</span>
+            <Button onClick={() => unsent.clear(place)}>Cancel the edit</Button>
+          </div>
+        )}
+        <Attached files={message.files} onChange={(files) => change({ files })} />
+        <textarea
+          ref={field}
+          aria-label="Message"
+          placeholder={openTurnId ? 'Queue another message' : 'Write a message'}
+          rows={2}
+          dir="auto"
+          value={message.text}
+          onChange={(event) => change({ text: event.target.value })}
+          onKeyDown={onKeyDown}
+          // A spreadsheet copies its cells as text and as a picture, and the text is what is meant.
+          onPaste={(event) =>
+            event.clipboardData.types.includes('text/plain') || takeFiles(event, event.clipboardData)
+          }
+        />
+        <div className="row">
+          <AttachButton onPick={addFiles} />
+          {agent && (
+            <select
+              aria-label="Agent"
+              value={agent}
+              onChange={(event) => change({ agent: event.target.value })}
+            >
+              {(agents?.names ?? [agent]).map((name) => (
+                <option key={name}>{name}</option>
+              ))}
+            </select>
+          )}
+          <span className="grow" />
+          {stop.button}
+          <button className="button primary" disabled={!canSend}>
+            <ArrowUp /> Send
+          </button>
+        </div>
+      </form>
+    </>
+  );
+}

@@ -1,0 +1,77 @@
+import { omit } from 'es-toolkit/object';
+import { keptInTab } from '../shell/preferences';
+import type { Observable } from '../ui/observable';
+import type { Attachment } from './attachments';
+
+/** A message's place is its conversation's id, or this for one that starts a conversation. */
+export const NEW = 'new';
+
+export interface Message {
+  text: string;
+  files: Attachment[];
+  agent?: string;
+  /** The turn that it is an edit of. */
+  replaces?: string;
+}
+
+export interface UnsentMessage extends Message {
+  /** What was being written when an edit began. It comes back afterwards. */
+  setAside?: Message;
+}
+
+export const BLANK: UnsentMessage = { text: '', files: [] };
+
+export const isBlank = ({ text, files }: Message) => text.trim() === '' && files.length === 0;
+
+/** What a person has written and not sent, for each conversation. */
+export class Unsent {
+  readonly all: Observable<Record<string, UnsentMessage | undefined>>;
+
+  constructor(person: string) {
+    this.all = keptInTab(`unsent.${person}`, {});
+  }
+
+  at(place: string): UnsentMessage {
+    return this.all.get()[place] ?? BLANK;
+  }
+
+  change(place: string, change: Partial<Message>): void {
+    this.put(place, { ...this.at(place), ...change });
+  }
+
+  beginEdit(place: string, edit: Message): void {
+    const now = this.at(place);
+    this.put(place, { ...edit, setAside: now.setAside ?? now });
+  }
+
+  /** After a send, or an edit that is given up. The chosen agent stays. */
+  clear(place: string): void {
+    const { setAside, agent } = this.at(place);
+    this.put(place, setAside ?? { ...BLANK, agent });
+  }
+
+  /** Returns a message that was not sent, in front of whatever has been written since. */
+  putBack(place: string, message: Message): void {
+    const now = this.at(place);
+    if (message.replaces !== undefined && now.replaces === undefined) return this.beginEdit(place, message);
+    const before = (later: Message): Message => ({
+      ...later,
+      text: [message.text, later.text].filter(Boolean).join('\n\n'),
+      files: [...message.files, ...later.files],
+    });
+    this.put(place, now.setAside ? { ...now, setAside: before(now.setAside) } : before(now));
+  }
+
+  move(from: string, to: string): void {
+    this.put(to, this.at(from));
+    this.clear(from);
+  }
+
+  discard(place: string): void {
+    this.all.set(omit(this.all.get(), [place]));
+  }
+
+  private put(place: string, message: UnsentMessage): void {
+    this.all.set({ ...this.all.get(), [place]: message });
+  }
+}

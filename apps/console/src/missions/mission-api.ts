@@ -1,0 +1,24 @@
+import type { Shape } from '@threadlog/api';
+import type { GatewayClient } from '@threadlog/client';
+
+export type Mission = Shape<'Mission'>;
+export type MissionFields = Shape<'EditMissionDto'>;
+export type Command = 'fire' | 'pause' | 'resume' | 'complete';
+
+const keyed = (key: string) => ({ 'idempotency-key': key });
+
+export async function listMissions(client: GatewayClient, cursor?: string) {
+  const response = await client.request('GET', '/api/missions', { query: { cursor } });
+  return (await response.json()) as Shape<'Missions'>;
+}
+
+export async function createMission(client: GatewayClient, body: MissionFields, key: string) {
+  const response = await client.request('POST', '/api/missions', { body, headers: keyed(key) });
+  return (await response.json()) as Mission;
+}
+
+export const editMission = (client: GatewayClient, { id }: Mission, body: MissionFields) =>
+  client.request('PATCH', `/api/missions/${id}`, { body });
+
+export const commandMission = (client: GatewayClient, { id }: Mission, command: Command, key: string) =>
+  client.request('POST', `/api/missions/${id}/${command}`, { headers: keyed(key) });
