@@ -55,6 +55,7 @@ describeInBrowser('reading in the console', () => {
     await expectTexts(member, ['clerk So far Running']);
     await button(page, 'Stop').click();
     await expectTexts(member, ['clerk So far Stopped']);
+    await page.locator('.turn-foot').getByText('Stopped').waitFor();
     await stack.send([{ reasoning: 'Thinking it over.', hold: never() }], { thread });
     await button(page, 'Reasoning Thinking it over.').waitFor();
     await button(page, 'Stop').click();

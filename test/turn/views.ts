@@ -36,8 +36,19 @@ export function fromTables(events) {
     { items: [messages.length > 0 ? { rows: messages } : { turn: rows('turns')[0] }] },
     executions,
   );
-  const details = { turns: rows('turns'), executions, memberRuns: rows('message_steps'), modelSteps: [] };
-  const state = turnState(CONVERSATION, turn, details, events.reduce(evolve, NEW_TURN));
+  const details = {
+    turns: rows('turns'),
+    executions,
+    memberRuns: rows('message_steps'),
+    modelSteps: [],
+    cutSteps: rows('cut_steps'),
+    gates: rows('gates'),
+  };
+  const owner = { userId: view.head.user_id };
+  const state = turnState(CONVERSATION, turn, details, events.reduce(evolve, NEW_TURN), {
+    caller: owner,
+    owner,
+  });
   return {
     history: {
       calls: turn.tool_calls.map((call) => ({

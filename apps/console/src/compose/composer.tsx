@@ -23,8 +23,7 @@ export function Composer({ place, turns }: { place: string; turns: TurnState[] }
   const focus = () => field.current?.focus();
   const message = useObserved(unsent.all)[place] ?? BLANK;
   const refusal = useObserved(outbox.refusals)[place];
-  const openTurnId = turns.find(isOpenTurn)?.id;
-  const stop = useStop(place, openTurnId, focus);
+  const stop = useStop(place, turns, focus);
   const agents = useAgents();
   const wanted = message.agent ?? turns.at(-1)?.agent;
   const agent = agents ? (agents.names.find((name) => name === wanted) ?? agents.default) : message.agent;
@@ -85,7 +84,7 @@ export function Composer({ place, turns }: { place: string; turns: TurnState[] }
         <textarea
           ref={field}
           aria-label="Message"
-          placeholder={openTurnId ? 'Queue another message' : 'Write a message'}
+          placeholder={turns.some(isOpenTurn) ? 'Queue another message' : 'Write a message'}
           rows={2}
           dir="auto"
           value={message.text}

@@ -18,7 +18,12 @@ addEventListener('pointerdown', notePointer, { capture: true, passive: true });
  */
 export function useDeliberate(target: string | undefined) {
   const arrivedAt = useRef(0);
-  useLayoutEffect(() => void (arrivedAt.current = performance.now()), [target]);
+  const wasIdle = useRef(false);
+  useLayoutEffect(() => {
+    // After a time with nothing to act on, no click can be meant for an earlier target.
+    if (!wasIdle.current) arrivedAt.current = performance.now();
+    wasIdle.current = target === undefined;
+  }, [target]);
   return (act: () => void) =>
     ({ detail: clicks }: MouseEvent) => {
       const isByKeyboard = clicks === 0;
