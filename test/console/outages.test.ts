@@ -186,7 +186,7 @@ describeInBrowser('the console during outages', () => {
     try {
       await say(page, stack.world.script(['Got it'], `Still there, ${thread}?`));
       await says(page, 'Offline');
-      await page.getByText(/^Not confirmed/).waitFor();
+      await page.getByText('Not confirmed').waitFor();
       await messageField(page).fill('More');
       expect([await button(page, 'Send').isEnabled(), await count(page, 'Idempotency')]).toEqual([true, 0]);
     } finally {
@@ -231,6 +231,7 @@ describeInBrowser('the console during outages', () => {
   test('a stream that dies alone, without a word, is noticed and replaced', async () => {
     const { thread } = await stack.play(['Hello']);
     const page = await open('/missions');
+    await page.getByText('You have no missions').waitFor();
     // The first stream never answers.
     await page.route('**/state/stream*', () => {}, { times: 1 });
     await page.goto(`${stack.gateway.url}/conversations/${thread}`);

@@ -58,6 +58,8 @@ describeInBrowser('reading in the console', () => {
     await page.locator('.turn-foot').getByText('Stopped').waitFor();
     await stack.send([{ reasoning: 'Thinking it over.', hold: never() }], { thread });
     await button(page, 'Reasoning Thinking it over.').waitFor();
+    // A pointer that has rested on Stop since the last turn would be ignored.
+    await page.mouse.move(0, 0);
     await button(page, 'Stop').click();
     await stack.settled(thread);
 

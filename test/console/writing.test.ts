@@ -149,7 +149,7 @@ describeInBrowser('writing in the console', () => {
     await until(() => page.getByAltText('vase.png').evaluate((image) => image.naturalWidth === 1));
     const [download] = await Promise.all([
       page.waitForEvent('download'),
-      button(page, 'Download notes.html').click(),
+      button(page, /^Download notes\.html /).click(),
     ]);
     expect(readFileSync(await download.path(), 'utf8')).toBe('<b>é</b>');
 

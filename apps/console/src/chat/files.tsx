@@ -29,16 +29,22 @@ export function Files({ conversationId, files }: { conversationId: string; files
 function File({ conversationId, file }: FileProps) {
   const { client } = useSession();
   const name = file.filename ?? file.media_type.replace('/', '.');
+  const size = formatBytes(file.bytes);
   const save = useAction(async () => download(await client.file(conversationId, file.id), name), {
     undone: 'Not downloaded.',
   });
   return (
     <li className="stack">
-      <button type="button" className="card file" aria-label={`Download ${name}`} onClick={() => save.run()}>
+      <button
+        type="button"
+        className="card file"
+        aria-label={`Download ${name} ${size}`}
+        onClick={() => save.run()}
+      >
         {PICTURES.includes(file.media_type) && <Picture conversationId={conversationId} file={file} />}
         <span className="row">
-          <Download className="muted" /> <span className="clip">{name}</span>
-          <span className="figure">{formatBytes(file.bytes)}</span>
+          <Download className="muted" /> <span className="clip">{name}</span>{' '}
+          <span className="figure">{size}</span>
         </span>
       </button>
       {save.problem && <Problem>{save.problem}</Problem>}

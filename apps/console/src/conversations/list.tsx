@@ -36,7 +36,7 @@ export function Activity({ of: { state } }: { of: Thread }) {
   }
   if (state !== 'Processing' || obstacle) return null;
   return (
-    <span className="status tone-busy" role="img" aria-label="Running">
+    <span className="status tone-busy" role="img" aria-label="In progress">
       <Spinner />
     </span>
   );

@@ -20,7 +20,7 @@ export function useDeliberate(target: string | undefined) {
   const arrivedAt = useRef(0);
   const wasIdle = useRef(false);
   useLayoutEffect(() => {
-    // After a time with nothing to act on, no click can be meant for an earlier target.
+    // A click can be meant for an earlier target only for a moment after that has gone.
     if (!wasIdle.current) arrivedAt.current = performance.now();
     wasIdle.current = target === undefined;
   }, [target]);
