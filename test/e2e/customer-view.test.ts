@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { useSignIn } from '../support/identity-provider';
 import { json } from '../support/operations';
 import { isDone, openStream } from '../support/sse';
-import { latch, until } from '../support/until';
+import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
 
 const stack = useSignIn({
@@ -110,6 +110,23 @@ describe('errors', () => {
       );
     },
   );
+
+  test('and reasoning that a stop cut short reach the operator, and neither the owner nor their stream', async () => {
+    const customer = stack.signIn();
+    const thread = await customer.newThread();
+    const watch = (options) =>
+      openStream(stack.gateway, `/api/conversations/${thread}/state/stream`, options);
+    await customer.send([{ reasoning: 'It said INTERNAL.', text: 'Well', hold: never() }], { thread });
+    const streams = [await watch(), await watch({ token: customer.token })];
+    const frames = await Promise.all(streams.map((stream) => stream.upTo(({ text }) => text === 'Well')));
+    expect(frames.map((seen) => JSON.stringify(seen).includes('INTERNAL'))).toEqual([true, false]);
+    for (const stream of streams) stream.close();
+
+    await customer.ok('POST', '/api/chat/stop', { thread_id: thread });
+    await customer.settled(thread);
+    expect(leaking(await everythingRead(stack, thread))).toContain('/api/conversations/{id}/state');
+    expect(leaking(await everythingRead(customer, thread))).toEqual([]);
+  });
 
   test.each(['completed', 'failed'])(
     'of a %s turn are on no stream of its owner, live or replayed',

@@ -154,6 +154,8 @@ test("search and stats cover the caller's own calls", async () => {
   expect(await found({ tool: 'price' })).toBe('ca');
   expect(await found({ agent: 'researcher' })).toBe('c');
   expect(await found({ success: false })).toBe('b');
+  expect([await found({ outcome: 'failed' }), await found({ outcome: 'denied' })]).toEqual(['b', '']);
+  expect([await found({ user: 'searcher' }), await found({ user: 'admin' })]).toEqual(['dcba', '']);
   expect(await found({ type: 'mcp' })).toBe('');
   expect(await found({ tool: "\0' OR true --" })).toBe('');
   expect(await found({ since: items[1].created_at, until: items[3].created_at })).toBe('cb');
@@ -173,6 +175,8 @@ test("search and stats cover the caller's own calls", async () => {
   expect(stats.days.at(0).day <= items[0].created_at.slice(0, 10)).toBe(true);
   expect(stats.days.reduce((sum, { calls, steps }) => sum + calls + steps, 0)).toBe(10);
   expect((await client.stats()).users.map(({ user_id }) => user_id)).toContain('searcher');
+  expect((await client.stats({ user: 'searcher' })).tools).toEqual(stats.tools);
+  expect((await own.stats({ user: 'admin' })).users).toEqual([]);
   expect(await own.stats({ until: '2020-01-01T00:00:00Z' })).toMatchObject({ tools: [], days: [] });
 });
 

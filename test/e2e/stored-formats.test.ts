@@ -6,6 +6,7 @@ import { json, startOwnNats } from '../support/operations';
 import { withStack } from '../support/stack';
 import { openPool } from '../support/storage';
 import { until } from '../support/until';
+import { call } from '../support/world';
 
 const FIXTURES = join(ROOT, 'test/fixtures');
 const versions = readdirSync(FIXTURES).filter((name) => /^\d+\.\d+\.\d+$/.test(name));
@@ -46,6 +47,13 @@ async function expectChat(stack, { thread, prompt, photo, callId, callbackToken,
   expect([request.includes(photo.data), request.includes('Order 500')]).toEqual([true, false]);
 }
 
+async function expectDecisions(stack, { thread, state }) {
+  expect((await stack.ok('GET', `/api/conversations/${thread}/state`)).turns).toMatchObject(state.turns);
+  // The "always" that was given for this tool has been withdrawn.
+  await stack.send([[call('pay')]], { thread });
+  expect(await stack.openGates(thread)).toMatchObject([{ tool_name: 'pay' }]);
+}
+
 test.each(versions)(
   'a log and a database written by %s open, verify, and go on from an open gate',
   (version) => {
@@ -60,6 +68,7 @@ test.each(versions)(
       missions = [],
       customers,
       chat,
+      decisions,
     } = JSON.parse(read('expected.json'));
     const config = { tools: { pay: { approval: true }, refund: { approvers: ['supervisor'] } } };
 
@@ -94,6 +103,7 @@ test.each(versions)(
         expect(stack.world.runsIn(thread)).toMatchObject([{ name: 'pay', args: { order: 7 } }]);
         if (customers) await expectCustomers(stack, customers);
         if (chat) await expectChat(stack, chat);
+        if (decisions) await expectDecisions(stack, decisions);
       },
     );
   },

@@ -16,6 +16,12 @@ function appended(deltas, whole, joinsMidway) {
 test.each([
   ['a lost delta', [delta('One '), delta('three', { offset: 8 })], 'One two three', 'One two three'],
   ['a late start', [delta('two', { offset: 4 })], 'One two', 'One two'],
+  [
+    'a repeat from the start',
+    [delta('One '), delta('One two '), delta('three', { offset: 8 })],
+    'One two three',
+    'One two three',
+  ],
   ['a second attempt', [delta('One '), delta('One ', { attempt: 2 })], 'One two', 'One two'],
   [
     'one that differs',
