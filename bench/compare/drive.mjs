@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cpuPerTurn } from './cpu.mjs';
 import { TURNS_PER_CONVERSATION } from './turn.mjs';
 
 export function percentile(values, fraction) {
@@ -33,7 +35,26 @@ export async function sustain(side, clients, seconds) {
   const forAWhile = (end = performance.now() + seconds * 1000) =>
     drive(side, clients, () => performance.now() < end);
   await forAWhile(performance.now() + seconds * 2000);
-  let times;
-  const elapsed = await timed(async () => (times = await forAWhile()));
-  return { turnsPerSecond: (times.length * 1000) / elapsed, p50: percentile(times, 0.5) };
+  let times, elapsed;
+  const cpu = await cpuPerTurn(async () => {
+    elapsed = await timed(async () => (times = await forAWhile()));
+    return times.length;
+  });
+  return { turnsPerSecond: (times.length * 1000) / elapsed, p50: percentile(times, 0.5), cpu };
+}
+
+/** Turns begin on a schedule, whatever became of those before, so that a stall cannot hide by slowing the load. */
+export async function atRate({ newConversation, turn }, rate, seconds) {
+  const free = [];
+  const play = async () => {
+    const conversation = free.shift() ?? { id: await newConversation(), turns: 0 };
+    const result = await turn(conversation.id);
+    if (++conversation.turns < TURNS_PER_CONVERSATION) free.push(conversation);
+    return result;
+  };
+  const played = [];
+  for (const began = performance.now(); played.length < rate * seconds; await sleep(1)) {
+    while (played.length < ((performance.now() - began) * rate) / 1000) played.push(play());
+  }
+  return Promise.all(played);
 }

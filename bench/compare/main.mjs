@@ -4,7 +4,9 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { backlog } from './measures/backlog.mjs';
-import { historyPage, longConversation, memory, storage } from './measures/growth.mjs';
+import { coldConversation, historyPage, longConversation, memory, storage } from './measures/growth.mjs';
+import { bystander, engines } from './measures/instances.mjs';
+import { streamed } from './measures/streamed.mjs';
 import { alone, inProcess, overHttp, visibility } from './measures/turns.mjs';
 import { withRig } from './rig.mjs';
 
@@ -18,6 +20,10 @@ const MEASURES = {
   history: historyPage,
   visibility,
   memory,
+  engines,
+  streamed,
+  cold: coldConversation,
+  bystander,
 };
 
 function fraction(text) {
@@ -49,18 +55,22 @@ function judged({ figures, value, ...row }) {
     ...row,
     figures: Object.fromEntries(Object.entries(figures).map(([name, figure]) => [name, round(figure)])),
     value: isKnown ? round(value) : null,
-    met: isKnown ? value >= (row.atLeast ?? 0) && value <= (row.atMost ?? Infinity) : null,
+    met:
+      isKnown && (row.atLeast ?? row.atMost)
+        ? value >= (row.atLeast ?? 0) && value <= (row.atMost ?? Infinity)
+        : null,
   };
 }
 
 function render({ title, figures, value, unit, atLeast, atMost, met }) {
   const target = atLeast === undefined ? `at most ${atMost}` : `at least ${atLeast}`;
+  const verdict = met === null ? '' : `; the aim is ${target}: ${met ? 'met' : 'NOT MET'}`;
   return [
     title,
     ...Object.entries(figures).map(
       ([name, figure]) => `  ${name.padEnd(42)}${String(figure ?? '-').padStart(8)}`,
     ),
-    ...(met === null ? [] : [`  ${value} ${unit}; the aim is ${target}: ${met ? 'met' : 'NOT MET'}`]),
+    ...(value === null ? [] : [`  ${value} ${unit}${verdict}`]),
   ].join('\n');
 }
 

@@ -1,6 +1,7 @@
 // An instant Chat Completions model with prepared answers, in a process of its own.
 import { createServer } from 'node:http';
-import { ARGUMENTS, REPLY, REPLY_PIECES, TOOL_NAMES } from './turn.mjs';
+import { setImmediate } from 'node:timers/promises';
+import { ARGUMENTS, REPLY, REPLY_PIECES, STORY_MESSAGE, STORY_PIECES, TOOL_NAMES } from './turn.mjs';
 
 const base = { id: 'answer-@', created: 1, model: 'instant' };
 const usage = { prompt_tokens: 100, completion_tokens: 50, total_tokens: 150 };
@@ -40,6 +41,20 @@ const ANSWERS = {
   },
 };
 
+const STORY_FRAMES = streamed(
+  STORY_PIECES.map((content) => ({ content })),
+  'stop',
+).split(/(?<=\n\n)/);
+
+/** Each chunk is a write of its own, as a real model's is. */
+async function tellStory(response, id) {
+  for (const chunk of STORY_FRAMES) {
+    response.write(chunk.replace('@', id));
+    await setImmediate();
+  }
+  response.end();
+}
+
 let answers = 0;
 const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
   const chunks = [];
@@ -49,6 +64,7 @@ const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     const isStreamed = body.includes('"stream":true');
     const hasResults = body.lastIndexOf('"role":"tool"') > body.lastIndexOf('"role":"user"');
     response.setHeader('content-type', isStreamed ? 'text/event-stream' : 'application/json');
+    if (body.includes(STORY_MESSAGE)) return void tellStory(response, ++answers);
     response.end(
       ANSWERS[isStreamed ? 'streamed' : 'whole'][hasResults ? 'reply' : 'calls'].replaceAll('@', ++answers),
     );

@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { Pool } from 'undici';
+import { EventLog } from '../../dist/libs/event-log/src/index.js';
 import { query } from './rig.mjs';
 import { MESSAGE } from './turn.mjs';
 
@@ -40,8 +41,15 @@ export async function startService(name, env) {
   });
   const metric = async (metricName) =>
     Number(new RegExp(`^${metricName} (.*)`, 'm').exec(await (await fetch(`${url}/metrics`)).text())[1]);
-  return { url, metric, stop: () => child.kill() && exited };
+  return { url, pid: child.pid, metric, stop: () => child.kill() && exited };
 }
+
+export async function withLog({ NATS_URL: natsUrl, THREADLOG_NAMESPACE: namespace }, work) {
+  const log = await EventLog.open({ natsUrl, namespace, replicas: 1 });
+  return work(log).finally(() => log.close());
+}
+
+export const logInfo = (env) => withLog(env, (log) => log.info());
 
 /** The three services with default settings, each in its own process, on an empty namespace and database. */
 export async function withThreadlog(rig, work) {
@@ -56,6 +64,8 @@ export async function withThreadlog(rig, work) {
     THREADLOG_TOKEN: randomUUID(),
   };
   const services = {};
+  const others = [];
+  const startAnother = async (name) => others[others.push(await startService(name, env)) - 1];
   const listener = new pg.Client({ connectionString: env.DATABASE_URL });
   let http;
   try {
@@ -68,6 +78,7 @@ export async function withThreadlog(rig, work) {
     return await work({
       env,
       services,
+      startAnother,
       ...client(http, listener, env),
       sql: (text, values) => query(env.DATABASE_URL, text, values),
     });
@@ -75,7 +86,7 @@ export async function withThreadlog(rig, work) {
     await Promise.all([
       http?.close(),
       listener.end(),
-      ...Object.values(services).map((service) => service.stop()),
+      ...[...Object.values(services), ...others].map((service) => service.stop()),
     ]);
   }
 }
@@ -108,6 +119,7 @@ function client(http, listener, env) {
   const newConversation = async () => (await request('POST', '/api/chat/thread/new')).id;
   return {
     request,
+    headers,
     side: (agent) => ({ newConversation, turn: (conversation) => turn(conversation, agent) }),
   };
 }

@@ -7,5 +7,9 @@ export const ARGUMENTS = '{"order":"118"}';
 export const PARAMETERS = { type: 'object', properties: { order: { type: 'string' } }, required: ['order'] };
 export const REPLY_PIECES = REPLY.match(/.{50}/g);
 
+/** The streamed turn is this message and a reply in 500 chunks, with no call. */
+export const STORY_MESSAGE = 'Tell me a story.';
+export const STORY_PIECES = Array.from({ length: 500 }, (_, index) => `w${index} `);
+
 /** Short, which suits a runtime that stores the whole state at each step. */
 export const TURNS_PER_CONVERSATION = 5;

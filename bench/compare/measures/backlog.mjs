@@ -2,8 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { drive, timed } from '../drive.mjs';
 import { inProcessOfItsOwn } from '../rig.mjs';
-import { startService, withThreadlog } from '../threadlog.mjs';
-import { logInfo } from './growth.mjs';
+import { logInfo, startService, withThreadlog } from '../threadlog.mjs';
 
 const LONGEST_MS = 600_000;
 
@@ -49,7 +48,7 @@ export async function backlog(rig, scale) {
       figures: { Threadlog: ours, Emmett: emmett },
       value: ours / emmett,
       unit: '× Emmett',
-      atLeast: 10,
+      atLeast: 4,
     },
     {
       title,

@@ -1,7 +1,6 @@
-import { EventLog } from '../../../dist/libs/event-log/src/index.js';
 import { drive, percentile, timed } from '../drive.mjs';
 import { tableBytes } from '../rig.mjs';
-import { withThreadlog } from '../threadlog.mjs';
+import { logInfo, withThreadlog } from '../threadlog.mjs';
 import { runLangGraph } from './langgraph.mjs';
 
 const MB = 1e6;
@@ -10,11 +9,6 @@ async function conversationOf({ newConversation, turn }, turns) {
   const conversation = await newConversation();
   for (let done = 0; done < turns; done++) await turn(conversation);
   return conversation;
-}
-
-export async function logInfo({ NATS_URL: natsUrl, THREADLOG_NAMESPACE: namespace }) {
-  const log = await EventLog.open({ natsUrl, namespace, replicas: 1 });
-  return log.info().finally(() => log.close());
 }
 
 export async function storage(rig, scale) {
@@ -66,6 +60,24 @@ export const longConversation = (rig, scale) =>
         atMost: 2,
       },
     ];
+  });
+
+/** The engine is new, and has warmed up on other conversations. The next turn of each finds it in the cache. */
+export const coldConversation = (rig, scale) =>
+  withThreadlog(rig, async ({ side, services, startAnother }) => {
+    const capped = side('capped');
+    const length = Math.ceil(1000 * scale);
+    const long = await Promise.all(Array.from({ length: 5 }, () => conversationOf(capped, length)));
+    await services.engine.stop();
+    await startAnother('engine');
+    await drive(capped, 32, (done) => done < 1000 * scale);
+    const [cold, warm] = [[], []];
+    for (const conversation of long) {
+      cold.push(await timed(() => capped.turn(conversation)));
+      warm.push(await timed(() => capped.turn(conversation)));
+    }
+    const figures = { 'the first': percentile(cold, 0.5), 'the next': percentile(warm, 0.5) };
+    return [{ title: `Median ms of a turn on a cold conversation of ${length} turns`, figures }];
   });
 
 /** Real conversations are read. A tenth of the added rows go into one of them, and the rest into others. */

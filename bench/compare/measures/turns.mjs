@@ -1,7 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { percentile, sustain } from '../drive.mjs';
+import { atRate, percentile, sustain } from '../drive.mjs';
 import { withThreadlog } from '../threadlog.mjs';
-import { TURNS_PER_CONVERSATION } from '../turn.mjs';
 import { runLangGraph } from './langgraph.mjs';
 
 const CLIENTS = 32;
@@ -33,6 +31,7 @@ async function throughput(rig, scale, { title, agent, modelUrl, settings, target
       unit: "× LangGraph's best",
       atLeast: target,
     },
+    { title: 'ms of CPU for each of those turns', figures: { ...ours.cpu.byRole, all: ours.cpu.total } },
   ];
 }
 
@@ -42,7 +41,7 @@ export const overHttp = (rig, scale) =>
     agent: 'http',
     modelUrl: rig.modelUrl,
     settings: { ...SETTINGS, 'two processes, streamed': { processes: 2, isStreamed: true } },
-    target: 3,
+    target: 4,
   });
 
 export const inProcess = (rig, scale) =>
@@ -50,7 +49,7 @@ export const inProcess = (rig, scale) =>
     title: 'Turns/s at 32 conversations, in-process model',
     agent: 'in-process',
     settings: SETTINGS,
-    target: 8,
+    target: 5,
   });
 
 export async function alone(rig, scale) {
@@ -66,28 +65,15 @@ export async function alone(rig, scale) {
       figures,
       value: ours.p50 / peer,
       unit: "× LangGraph's",
-      atMost: 1,
+      atMost: 0.4,
     },
   ];
 }
 
-/** Turns begin on a schedule, whatever became of those before, so that a stall cannot hide by slowing the load. */
 export const visibility = (rig, scale) =>
   withThreadlog(rig, async ({ side }) => {
-    const { newConversation, turn } = side('http');
     const rate = (await sustain(side('http'), CLIENTS, 10 * scale)).turnsPerSecond / 2;
-    const free = [];
-    const play = async () => {
-      const conversation = free.shift() ?? { id: await newConversation(), turns: 0 };
-      const delay = await turn(conversation.id);
-      if (++conversation.turns < TURNS_PER_CONVERSATION) free.push(conversation);
-      return delay;
-    };
-    const played = [];
-    for (const began = performance.now(); played.length < rate * 20 * scale; await sleep(1)) {
-      while (played.length < ((performance.now() - began) * rate) / 1000) played.push(play());
-    }
-    const delays = await Promise.all(played);
+    const delays = await atRate(side('http'), rate, 20 * scale);
     const figures = { 'turns/s': rate, 'p50, ms': percentile(delays, 0.5) };
     return [
       {

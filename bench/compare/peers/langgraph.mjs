@@ -7,9 +7,20 @@ import { PostgresSaver } from '@langchain/langgraph-checkpoint-postgres';
 import { ToolNode } from '@langchain/langgraph/prebuilt';
 import { ChatOpenAI } from '@langchain/openai';
 import { sustain } from '../drive.mjs';
-import { ARGUMENTS, MESSAGE, OUTPUT, PARAMETERS, REPLY, TOOL_NAMES } from '../turn.mjs';
+import {
+  ARGUMENTS,
+  MESSAGE,
+  OUTPUT,
+  PARAMETERS,
+  REPLY,
+  STORY_MESSAGE,
+  STORY_PIECES,
+  TOOL_NAMES,
+} from '../turn.mjs';
 
-const { databaseUrl, modelUrl, isStreamed, isDelta, clients, seconds, turns } = JSON.parse(process.argv[2]);
+const { databaseUrl, modelUrl, isStreamed, isDelta, isStory, clients, seconds, turns } = JSON.parse(
+  process.argv[2],
+);
 
 const tools = TOOL_NAMES.map((name) => tool(() => OUTPUT, { name, description: name, schema: PARAMETERS }));
 const inProcess = {
@@ -36,8 +47,10 @@ const graph = new StateGraph(new StateSchema({ messages: isDelta ? MessagesDelta
   .addEdge('tools', 'model')
   .compile({ checkpointer });
 
+const [content, expected] = isStory ? [STORY_MESSAGE, STORY_PIECES.join('')] : [MESSAGE, REPLY];
+
 async function turn(thread_id) {
-  const input = { messages: [{ role: 'user', content: MESSAGE }] };
+  const input = { messages: [{ role: 'user', content }] };
   const options = { configurable: { thread_id }, durability: 'sync' };
   let reply = '';
   if (!isStreamed) reply = (await graph.invoke(input, options)).messages.at(-1).content;
@@ -46,7 +59,7 @@ async function turn(thread_id) {
       if (chunk.type === 'ai') reply += chunk.content;
     }
   }
-  if (reply !== REPLY) throw new Error('LangGraph gave another reply.');
+  if (reply !== expected) throw new Error('LangGraph gave another reply.');
 }
 
 if (turns === undefined) process.send(await sustain({ newConversation: randomUUID, turn }, clients, seconds));

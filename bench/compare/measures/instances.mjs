@@ -1,0 +1,53 @@
+import { Tokens } from '../../../dist/libs/service/src/index.js';
+import { cpuPerTurn } from '../cpu.mjs';
+import { atRate, drive } from '../drive.mjs';
+import { withLog, withThreadlog } from '../threadlog.mjs';
+
+const CLIENTS = 32;
+/** One rate for every case, since work that arrives together costs less. */
+const RATE = 60;
+/** What one process must do before V8 has compiled its hot paths. */
+const WARM_UP_TURNS = 2500;
+
+const cpuAtRate = (side, scale) => cpuPerTurn(async () => (await atRate(side, RATE, 12 * scale)).length);
+
+export async function engines(rig, scale) {
+  const figures = {};
+  for (const count of [1, 2, 4]) {
+    figures[`with ${count}`] = await withThreadlog(rig, async ({ side, startAnother }) => {
+      for (let started = 1; started < count; started++) await startAnother('engine');
+      await drive(side('http'), CLIENTS, (done) => done < WARM_UP_TURNS * count * scale);
+      return (await cpuAtRate(side('http'), scale)).total;
+    });
+  }
+  return [
+    {
+      title: `ms of CPU for a turn at ${RATE} turns/s, all processes, by the number of engines`,
+      figures,
+      value: Math.max(...Object.values(figures)) / figures['with 1'],
+      unit: '× one engine',
+      atMost: 1.2,
+    },
+  ];
+}
+
+/** A second gateway takes no request but one stream, of a user who has no part in the load. */
+export const bystander = (rig, scale) =>
+  withThreadlog(rig, async ({ side, env, startAnother }) => {
+    const gateway = await startAnother('gateway');
+    const { token } = await withLog(env, (log) => new Tokens(log).create('bystander', false));
+    const stream = await fetch(`${gateway.url}/api/chat/events?token=${token}`);
+    if (!stream.ok) throw new Error(`The stream was refused with ${stream.status}.`);
+    await drive(side('http'), CLIENTS, (done) => done < WARM_UP_TURNS * scale);
+    const open = (await cpuAtRate(side('http'), scale)).of(gateway.pid);
+    await stream.body.cancel();
+    const closed = (await cpuAtRate(side('http'), scale)).of(gateway.pid);
+    return [
+      {
+        title: `An idle gateway's ms of CPU for each turn of other users, at ${RATE} turns/s`,
+        figures: { 'with one stream open': open, 'with none': closed },
+        value: (open * RATE) / 10,
+        unit: '% of a core',
+      },
+    ];
+  });
