@@ -5,6 +5,7 @@ interface Packages {
   '@ai-sdk/google': typeof import('@ai-sdk/google');
   '@ai-sdk/openai': typeof import('@ai-sdk/openai');
   '@ai-sdk/openai-compatible': typeof import('@ai-sdk/openai-compatible');
+  '@ai-sdk/openai-compatible/internal': typeof import('@ai-sdk/openai-compatible/internal');
   '@modelcontextprotocol/client': typeof import('@modelcontextprotocol/client');
   '@modelcontextprotocol/client/stdio': typeof import('@modelcontextprotocol/client/stdio');
   '@pydantic/genai-prices': typeof import('@pydantic/genai-prices');

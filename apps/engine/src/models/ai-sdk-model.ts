@@ -1,9 +1,10 @@
-import type { LanguageModelV3, LanguageModelV3CallOptions } from '@ai-sdk/provider';
+import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { isEqual } from 'es-toolkit/predicate';
 import type { ModelServerRules } from '@threadlog/sdk';
 import { describeFile, filesOf, isMedia } from '../core/messages';
 import { AnswerReader } from './answer/answer-reader';
 import { partsOf } from './answer/whole-answer';
+import type { StreamParts } from './chat/stream';
 import type { Model, ModelAnswer, ModelRequest } from './model';
 import { FileRefusedError, ModelError, toModelError } from './model-error';
 import { toCallOptions } from './request/call-options';
@@ -20,6 +21,8 @@ const MOST_CORRECTIONS = 6;
 
 interface Options extends CallSettings {
   stream?: boolean;
+  /** Used in place of the model's `doStream`. */
+  streamParts?: StreamParts;
   mediaTypes?: string[];
   /** The config's own, which no refusal changes. */
   fixedRules?: Partial<ModelServerRules>;
@@ -34,12 +37,19 @@ export class AiSdkModel implements Model {
   private dialect: Dialect;
   private readonly wireTools: WireTools;
   private readonly settings: CallSettings;
+  private readonly streamParts?: StreamParts;
   private readonly fixedRules?: Partial<ModelServerRules>;
 
   constructor(
     private readonly model: LanguageModelV3,
     server: Pick<Dialect, 'provider' | 'rules' | 'isModelObject'>,
-    { stream = true, mediaTypes = mediaTypesOf(server.provider), fixedRules, ...settings }: Options = {},
+    {
+      stream = true,
+      streamParts,
+      mediaTypes = mediaTypesOf(server.provider),
+      fixedRules,
+      ...settings
+    }: Options = {},
   ) {
     this.provider = server.provider;
     this.name = model.modelId;
@@ -54,6 +64,7 @@ export class AiSdkModel implements Model {
     this.isUnstreamed = !stream;
     this.wireTools = new WireTools(this.dialect);
     this.settings = settings;
+    this.streamParts = streamParts;
     this.fixedRules = fixedRules;
   }
 
@@ -90,11 +101,12 @@ export class AiSdkModel implements Model {
       this.settings,
     );
     const reader = new AnswerReader(request);
-    await reader.read(await this.send(options));
+    await reader.read((take) => this.send(options, take));
     for (let pauses = 0; reader.paused; pauses++) {
       if (pauses === MOST_PAUSES)
         throw new ModelError(`it paused its turn over ${MOST_PAUSES} times (pause_turn).`);
-      await reader.read(await this.send({ ...options, prompt: [...options.prompt, reader.paused] }));
+      const prompt = [...options.prompt, reader.paused];
+      await reader.read((take) => this.send({ ...options, prompt }, take));
     }
     const answer = reader.answer();
     const calls = answer.calls.map((call) => ({
@@ -109,11 +121,18 @@ export class AiSdkModel implements Model {
     return isStreamedAnthropic || this.provider === 'openai' || this.provider === 'openai-compatible';
   }
 
-  private async send(options: LanguageModelV3CallOptions) {
-    if (this.isUnstreamed) return partsOf(await this.model.doGenerate(options));
-    return (
-      await this.model.doStream({ ...options, includeRawChunks: this.model.provider.endsWith('.chat') })
-    ).stream;
+  private async send(...[options, take]: Parameters<StreamParts>): Promise<void> {
+    const { model, streamParts } = this;
+    if (this.isUnstreamed) {
+      for (const part of partsOf(await model.doGenerate(options))) take(part);
+      return;
+    }
+    if (streamParts) return streamParts(options, take);
+    const { stream } = await model.doStream({
+      ...options,
+      includeRawChunks: model.provider.endsWith('.chat'),
+    });
+    for await (const part of stream) take(part);
   }
 }
 

@@ -5,6 +5,7 @@ import type { Environment } from '@threadlog/service';
 import type { CheckedModel, HostedModel } from '../config/model-schema';
 import { lazy } from '../lazy';
 import { AiSdkModel } from './ai-sdk-model';
+import { chatStream } from './chat/stream';
 import type { Model } from './model';
 import { modelFetch } from './model-fetch';
 import { recordedModel } from './recorded';
@@ -34,7 +35,12 @@ export async function createModel(
     return new AiSdkModel(model, { provider, rules, isModelObject: true });
   }
   const { provider, name, maxOutputTokens, temperature, providerOptions, stream, mediaTypes } = config;
-  const model = connect(config, keyOf(config, env));
+  const apiKey = keyOf(config, env);
+  const model = connect(config, apiKey);
+  const streamParts =
+    config.provider === 'openai-compatible'
+      ? chatStream({ ...config, model: name, apiKey, includeUsage: config.includeUsage ?? true })
+      : undefined;
   const fixedRules =
     typeof config.rules === 'string' ? { ...USUAL_RULES, ...SERVERS[config.rules].rules } : config.rules;
   const address = provider === 'openai-compatible' ? new URL(config.baseURL).hostname : provider;
@@ -43,7 +49,7 @@ export async function createModel(
   return new AiSdkModel(
     model,
     { provider, rules, isModelObject: false },
-    { ...settings, stream, mediaTypes, fixedRules },
+    { ...settings, stream, streamParts, mediaTypes, fixedRules },
   );
 }
 
@@ -65,12 +71,7 @@ function connect(config: HostedModel, apiKey: string | undefined): LanguageModel
     case 'google':
       return lazy('@ai-sdk/google').createGoogleGenerativeAI(connection)(name);
     case 'openai-compatible': {
-      const options = {
-        ...connection,
-        name: config.provider,
-        baseURL: config.baseURL,
-        includeUsage: config.includeUsage ?? true,
-      };
+      const options = { ...connection, name: config.provider, baseURL: config.baseURL };
       return lazy('@ai-sdk/openai-compatible').createOpenAICompatible(options)(name);
     }
   }

@@ -38,16 +38,17 @@ export class AnswerReader {
 
   constructor(private readonly listener: Pick<ModelRequest, 'onDelta' | 'onProgress'>) {}
 
-  async read(parts: AsyncIterable<LanguageModelV3StreamPart> | Iterable<LanguageModelV3StreamPart>) {
+  /** `stream` hands over each part as it comes, and resolves after the last. */
+  async read(stream: (take: (part: LanguageModelV3StreamPart) => void) => Promise<void>): Promise<void> {
     this.finish = undefined;
-    for await (const part of parts) {
+    await stream((part) => {
       this.size += this.sizeOf(part);
       if (this.size > LIMITS.modelReplyBytes)
         throw new ModelError(`its reply is over the limit of ${LIMITS.modelReplyBytes} bytes.`);
       // AI SDK 7 passes keep-alives on, and a stalled stream may have those too.
       if ((part.type as string) !== 'ping') this.listener.onProgress?.();
       this.readPart(part);
-    }
+    });
     this.tags.flush();
   }
 
@@ -208,6 +209,12 @@ export class AnswerReader {
   }
 }
 
+const NO_FINISH_REASON = 'without a finish reason';
+
+/** As the provider packages report it. */
+export const missingFinishReason = () =>
+  new InvalidResponseDataError({ data: undefined, message: `The stream ended ${NO_FINISH_REASON}.` });
+
 function isMissingFinishReason(error: unknown): boolean {
-  return InvalidResponseDataError.isInstance(error) && error.message.includes('without a finish reason');
+  return InvalidResponseDataError.isInstance(error) && error.message.includes(NO_FINISH_REASON);
 }
