@@ -6,6 +6,7 @@ import type { Logger } from '@threadlog/service';
 import { LogMismatchError, moveCheckpoint, prepareTables, readCheckpoint, resumePoint } from './checkpoint';
 import type { WorkingClient } from './clients';
 import { connectDatabase } from './database';
+import { gathered } from './gather';
 import { joinInstances, sessionName, tryLock } from './instances';
 import type { Projection, Sql } from './projection';
 
@@ -128,7 +129,8 @@ export class Projector {
     }
 
     const write = this.projection.createWriter();
-    for await (const batch of this.log.follow({ after: place.sequence, signal: this.stopping.signal })) {
+    const batches = this.log.follow({ after: place.sequence, signal: this.stopping.signal });
+    for await (const batch of gathered(batches)) {
       if (batch.length === 0) {
         // This also keeps the session alive.
         const stored = await readCheckpoint(sql, name);
