@@ -22,7 +22,6 @@ export function engineModule(
     peers,
   });
   log.signals.onAskForText((owner, conversationId) => broadcasts.soFar(owner, conversationId));
-  log.signals.answerRollCalls();
   const byClass = [agents, peers, journals, supervisor, access, commands, missions].map((part) => ({
     provide: part.constructor,
     useValue: part,

@@ -8,6 +8,8 @@ import { logSettings, logText } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import type { Agents } from './config/agents';
 import { engineModule } from './engine.module';
+import { CommandHandler } from './runtime/command-handler';
+import { engineId } from './runtime/identity';
 import { LimitWaiter } from './runtime/limit-waiter';
 import { failCallsOnStrayErrors } from './tools/stray-errors';
 
@@ -34,9 +36,12 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   });
   await app.startAllMicroservices();
   const { url, stop } = await serve(app, context);
+  const handler = app.get(CommandHandler);
+  const leaveLine = log.engines.serve(engineId, (command) => handler.handle(command));
   return {
     url,
     stop: async () => {
+      leaveLine();
       await commands.close();
       await stop();
       await agents.mcpServers.close();

@@ -8,7 +8,7 @@ import { endOfTick } from './end-of-tick';
 import type { Position, StoredEvent } from './entries';
 import { isLogOutage, isLostRace, LogFullError, LogUnavailableError } from './errors';
 import { lastEntry, nextEntry } from './lookup';
-import { TYPE_HEADER, WAKE_HEADER } from './names';
+import { TYPE_HEADER, WAKE_HEADER, WRITER_HEADER } from './names';
 import { encodeEvent } from './oversize';
 import { rideOutOutage } from './retry';
 import type { Patience } from './retry';
@@ -21,6 +21,8 @@ export interface Append extends Patience, Owner {
   /** It may bring its own event id, by which its writer can find it again. */
   draft: Draft & { id?: string };
   source: 'engine' | 'gateway' | 'recorder' | 'import' | 'cli';
+  /** The engine that appends. It is offered the event's wake-up first. */
+  engineId?: string;
   /** Now, unless given. */
   time?: string;
 }
@@ -40,7 +42,10 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
 
   const header = headers();
   header.set(TYPE_HEADER, event.type);
-  if (wakesEngine(draft)) header.set(WAKE_HEADER, 'true');
+  if (wakesEngine(draft)) {
+    header.set(WAKE_HEADER, 'true');
+    if (request.engineId) header.set(WRITER_HEADER, request.engineId);
+  }
   const guard = {
     headers: header,
     expect: { lastSubjectSequence: after.sequence },

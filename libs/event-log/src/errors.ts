@@ -66,6 +66,13 @@ export function isLogOutage(error: unknown): boolean {
   return error instanceof LogUnavailableError || error instanceof NatsError;
 }
 
+/** Why a request over core NATS got no answer: nobody listens, or nobody answered in time. */
+export function silenceOf(error: unknown): 'absent' | 'late' | undefined {
+  if (!(error instanceof NatsError)) return undefined;
+  if (error.code === (ErrorCode.NoResponders as string)) return 'absent';
+  return error.code === (ErrorCode.Timeout as string) ? 'late' : undefined;
+}
+
 /** Turns one expected JetStream error into `undefined`. */
 export async function unless<T>(code: number, request: Promise<T>): Promise<T | undefined> {
   try {

@@ -5,6 +5,7 @@ import type { Append, Appended } from './append';
 import { Bodies } from './bodies';
 import { connectBroker } from './connection';
 import type { Broker, LogSettings } from './connection';
+import { EngineLine } from './engine-line';
 import { decodeEntry, readable, START } from './entries';
 import type { LogEntry, Position, StoredEvent } from './entries';
 import { entryAt, knownNextEntry, lastEntry } from './lookup';
@@ -34,6 +35,7 @@ export class EventLog {
   readonly bodies: Bodies;
   readonly state: State;
   readonly signals: Signals;
+  readonly engines: EngineLine;
   private connected = true;
 
   private constructor(
@@ -45,6 +47,7 @@ export class EventLog {
     this.bodies = new Bodies(broker);
     this.state = state;
     this.signals = new Signals(broker);
+    this.engines = new EngineLine(broker);
     void this.watchConnection();
   }
 
@@ -154,8 +157,8 @@ export class EventLog {
     return logInfo(this.broker);
   }
 
-  takeWakeUps(handle: (wakeUp: WakeUp) => void, signal: AbortSignal): Promise<void> {
-    return takeWakeUps(this.broker, handle, signal);
+  takeWakeUps(engineId: string, handle: (wakeUp: WakeUp) => void, signal: AbortSignal): Promise<void> {
+    return takeWakeUps(this.broker, engineId, handle, signal);
   }
 
   /** Fails every request that is still being retried. */

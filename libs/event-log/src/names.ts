@@ -4,6 +4,9 @@ import { isUuid } from '@threadlog/events';
 export const TYPE_HEADER = 'Threadlog-Type';
 export const WAKE_HEADER = 'Threadlog-Wake';
 
+/** On a waking event, the engine that appended it. */
+export const WRITER_HEADER = 'Threadlog-Engine';
+
 export const PARTS = ['events', 'bodies', 'state'] as const;
 export type Part = (typeof PARTS)[number];
 
@@ -40,6 +43,10 @@ export class Names {
 
   engine(engineId: string): string {
     return `${this.namespace}.engines.${engineId}`;
+  }
+
+  forEngine(engineId: string, what: 'commands' | 'wake-ups'): string {
+    return `${this.engine(engineId)}.${what}`;
   }
 
   allEngines(question: 'text' | 'roll-call'): string {

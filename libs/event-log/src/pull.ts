@@ -112,7 +112,11 @@ function statusFailure({ headers }: Msg): Error | undefined {
 }
 
 /** A delivery's reply subject is $JS.ACK.[domain.account.]stream.consumer.count.sequence.delivery.time.pending. */
-export function deliveryOf({ reply = '' }: Msg): { count: number; sequence: number; delivery: number } {
+export function deliveryOf({ reply = '' }: Pick<Msg, 'reply'>): {
+  count: number;
+  sequence: number;
+  delivery: number;
+} {
   const tokens = reply.split('.');
   const first = tokens.length === 9 ? 4 : 6;
   return {

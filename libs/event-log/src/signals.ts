@@ -1,8 +1,9 @@
 import { once } from 'es-toolkit/function';
-import { createInbox, ErrorCode, NatsError, RequestStrategy } from 'nats';
+import { createInbox, NatsError } from 'nats';
 import type { Delta } from '@threadlog/events';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
+import { silenceOf } from './errors';
 
 type Topic =
   | 'token-revoked'
@@ -17,10 +18,6 @@ interface TextWanted {
   personKey: string;
   conversationId?: string;
 }
-
-const SILENT: string[] = [ErrorCode.NoResponders, ErrorCode.Timeout];
-
-const isSilence = (error: unknown) => error instanceof NatsError && SILENT.includes(error.code);
 
 /** Messages over core NATS. None is stored, and nothing is lost for good when one does not arrive. */
 export class Signals {
@@ -72,26 +69,6 @@ export class Signals {
     });
   }
 
-  /** How many engines answer. It waits up to `waitMs` for the first, and a moment for any other. */
-  async rollCall(waitMs: number): Promise<number> {
-    const { nats, names } = this.broker;
-    const options = { strategy: RequestStrategy.JitterTimer, maxWait: waitMs };
-    const answers = [];
-    try {
-      for await (const answer of await nats.requestMany(names.allEngines('roll-call'), '', options))
-        answers.push(answer);
-    } catch (error) {
-      if (!isSilence(error)) throw error;
-    }
-    return answers.length;
-  }
-
-  answerRollCalls(): void {
-    this.broker.nats.subscribe(this.broker.names.allEngines('roll-call'), {
-      callback: (error, message) => error ?? message.respond(),
-    });
-  }
-
   /** Tells every gateway that listens. */
   announce(topic: Topic, text: string): void {
     this.publish(this.subjectOf(topic), text);
@@ -110,7 +87,7 @@ export class Signals {
       await nats.request(names.engine(engineId), conversationId, { timeout: timeoutMs });
       return true;
     } catch (error) {
-      if (isSilence(error)) return false;
+      if (silenceOf(error)) return false;
       throw error;
     }
   }

@@ -4,7 +4,7 @@ import { isUuid } from '@threadlog/events';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 import { API_ERROR, unless } from './errors';
-import { conversationOf, WAKE_HEADER } from './names';
+import { conversationOf, WAKE_HEADER, WRITER_HEADER } from './names';
 import { allowedBatch, deliveryOf, pull } from './pull';
 import { rideOutOutage } from './retry';
 
@@ -19,9 +19,54 @@ export interface WakeUp {
 
 const CONSUMER = 'engines';
 const ACK_WAIT_MS = 4000;
+const PASSING_MS = 250;
+
+/** What it takes to answer a delivery, from any connection. */
+type Delivery = Pick<Msg, 'subject' | 'reply'>;
 
 /** Hands this engine its share of the wake-ups, until aborted. It throws when the consumer is lost. */
-export async function takeWakeUps(broker: Broker, handle: (wakeUp: WakeUp) => void, signal: AbortSignal) {
+export async function takeWakeUps(
+  broker: Broker,
+  engineId: string,
+  handle: (wakeUp: WakeUp) => void,
+  signal: AbortSignal,
+) {
+  const { nats, names } = broker;
+  const batchSize = allowedBatch(await consumerConfig(broker), 256);
+  const take = (delivery: Delivery) => handle(wakeUpOf(broker, delivery));
+  const passedOn = nats.subscribe(names.forEngine(engineId, 'wake-ups'), {
+    callback: (error, message) => {
+      if (error) return;
+      message.respond();
+      take(message.json());
+    },
+  });
+  try {
+    for await (const batch of pull(broker, { stream: names.stream, consumer: CONSUMER, batchSize, signal })) {
+      await endOfTick();
+      for (const message of batch) {
+        const { subject, reply, headers } = message;
+        if (!headers?.has(WAKE_HEADER) || !isUuid(conversationOf(subject))) {
+          answer(broker, message, '+ACK');
+          continue;
+        }
+        // Its writer has the conversation in memory, where this engine would have to read it all.
+        const writer = headers.get(WRITER_HEADER);
+        if (writer === engineId || !isUuid(writer) || deliveryOf(message).count > 1) take(message);
+        else
+          nats
+            .request(names.forEngine(writer, 'wake-ups'), JSON.stringify({ subject, reply }), {
+              timeout: PASSING_MS,
+            })
+            .catch(() => take(message));
+      }
+    }
+  } finally {
+    passedOn.unsubscribe();
+  }
+}
+
+async function consumerConfig(broker: Broker) {
   const { stream } = broker.names;
   const { consumers } = broker.manager;
   const create = () =>
@@ -36,21 +81,21 @@ export async function takeWakeUps(broker: Broker, handle: (wakeUp: WakeUp) => vo
     });
   const find = async () =>
     (await unless(API_ERROR.consumerNotFound, consumers.info(stream, CONSUMER))) ?? create();
-  const { config } = await rideOutOutage('take work from the log', find, { patienceMs: 0 });
-  const batchSize = allowedBatch(config, 256);
-  const reply = (message: Msg, answer: string) => broker.nats.isClosed() || message.respond(answer);
-  for await (const batch of pull(broker, { stream, consumer: CONSUMER, batchSize, signal })) {
-    await endOfTick();
-    for (const message of batch) {
-      const conversationId = conversationOf(message.subject);
-      const done = () => reply(message, '+ACK');
-      if (!message.headers?.has(WAKE_HEADER) || !isUuid(conversationId)) done();
-      else {
-        const comeBackIn = (ms: number) =>
-          reply(message, `-NAK ${JSON.stringify({ delay: nanos(Math.max(1, Math.ceil(ms))) })}`);
-        const { sequence, count } = deliveryOf(message);
-        handle({ conversationId, sequence, isFirstDelivery: count === 1, done, comeBackIn });
-      }
-    }
-  }
+  return (await rideOutOutage('take work from the log', find, { patienceMs: 0 })).config;
+}
+
+function answer({ nats }: Broker, { reply }: Delivery, text: string): void {
+  if (reply && !nats.isClosed()) nats.publish(reply, text);
+}
+
+function wakeUpOf(broker: Broker, delivery: Delivery): WakeUp {
+  const { sequence, count } = deliveryOf(delivery);
+  return {
+    conversationId: conversationOf(delivery.subject),
+    sequence,
+    isFirstDelivery: count === 1,
+    done: () => answer(broker, delivery, '+ACK'),
+    comeBackIn: (ms) =>
+      answer(broker, delivery, `-NAK ${JSON.stringify({ delay: nanos(Math.max(1, Math.ceil(ms))) })}`),
+  };
 }

@@ -7,6 +7,7 @@ import type { Draft } from '@threadlog/events';
 import { evolve } from '../core/evolve';
 import { newConversation } from '../core/state';
 import type { Conversation } from '../core/state';
+import { engineId } from './identity';
 import type { LimitWaiter } from './limit-waiter';
 import { appends, conflicts } from './metrics';
 
@@ -73,6 +74,7 @@ export class Journal {
           after,
           draft,
           source: 'engine',
+          engineId,
           ...UNTIL_SHUTDOWN,
         });
         if (stored === 'conflict') {

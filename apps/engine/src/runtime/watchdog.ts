@@ -51,7 +51,7 @@ export class Watchdog implements OnApplicationBootstrap, OnModuleDestroy {
       if (isUuid(conversationId)) void this.inspect(conversationId, (journal) => this.answerNudge(journal));
     });
     const handle = (wakeUp: WakeUp) => void this.handle(wakeUp);
-    void keepRunning(this.logger, signal, () => this.log.takeWakeUps(handle, signal));
+    void keepRunning(this.logger, signal, () => this.log.takeWakeUps(engineId, handle, signal));
   }
 
   async onModuleDestroy(): Promise<void> {

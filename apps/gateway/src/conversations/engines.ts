@@ -19,6 +19,7 @@ import type {
 import { LOG_IS_DOWN, STATUS_OF_REFUSAL } from '../http/errors';
 import { GatewaySettings } from '../settings';
 import { Conversations, REQUEST_PATIENCE, threadNotFound } from './conversations';
+import { Roster } from './roster';
 
 const REPLY_TIMEOUT_MS = 1500;
 /** Enough to outlast a leader election, and to get past a frozen engine to a live one. */
@@ -34,11 +35,12 @@ export function unlessConflict(error: unknown): void {
   if (!(error instanceof HttpException && error.getStatus() === 409)) throw error;
 }
 
-/** Sends commands to whichever engine takes them. */
+/** Sends a message to its conversation's usual engine, and any other command to whichever takes it. */
 @Injectable()
 export class Engines implements OnModuleDestroy {
   private readonly client: ClientProxy;
   private readonly subject: string;
+  private readonly roster: Roster;
 
   constructor(
     settings: GatewaySettings,
@@ -49,6 +51,7 @@ export class Engines implements OnModuleDestroy {
       transport: Transport.NATS,
       options: connectionOptions(settings.log.natsUrl, settings.log.access),
     });
+    this.roster = new Roster(log);
     this.subject = commandSubject(settings.log.namespace);
   }
 
@@ -74,7 +77,7 @@ export class Engines implements OnModuleDestroy {
   /** How many answer now. Those of a release that knows no roll call count as one, if they take a command. */
   async count(): Promise<number> {
     const check = { type: 'CheckAgent', conversationId: randomUUID(), caller: OPERATOR } as const;
-    const answering = await this.log.signals.rollCall(REPLY_TIMEOUT_MS);
+    const answering = (await this.log.engines.rollCall(REPLY_TIMEOUT_MS)).length;
     return answering > 0
       ? answering
       : this.askOnce(check).then(
@@ -110,7 +113,8 @@ export class Engines implements OnModuleDestroy {
   private async ask<Reply>(message: CommandMessage | ListAgents): Promise<Reply> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.askOnce(message);
+        const reply = tries === 1 && message.type === 'SendMessage' && (await this.askAtHome(message));
+        return reply ? (reply as Reply) : await this.askOnce(message);
       } catch (error) {
         if (error instanceof TimeoutError && tries < TRIES) continue;
         // Commands travel over NATS, so without it nothing is known of the engines.
@@ -123,6 +127,17 @@ export class Engines implements OnModuleDestroy {
         );
       }
     }
+  }
+
+  /** That engine has the conversation in memory, where another would have to read it. Undefined if there is none. */
+  private async askAtHome(command: Command): Promise<CommandReply | undefined> {
+    const home = this.log.isConnected && this.roster.homeOf(command.conversationId);
+    if (!home) return undefined;
+    const reply = await this.log.engines.command(home, command, REPLY_TIMEOUT_MS);
+    if (typeof reply === 'object') return reply;
+    this.roster.drop(home);
+    if (reply === 'late') throw new TimeoutError();
+    return undefined;
   }
 
   private askOnce<Reply>(message: CommandMessage | ListAgents): Promise<Reply> {
