@@ -2,6 +2,7 @@ import { once } from 'es-toolkit/function';
 import { createInbox, NatsError } from 'nats';
 import type { Delta } from '@threadlog/events';
 import type { Broker } from './connection';
+import { addToBurst } from './delta-burst';
 import { endOfTick } from './end-of-tick';
 import { silenceOf } from './errors';
 
@@ -21,11 +22,16 @@ interface TextWanted {
 
 /** Messages over core NATS. None is stored, and nothing is lost for good when one does not arrive. */
 export class Signals {
+  /** By conversation, until the end of this tick. */
+  private readonly unsent = new Map<string, { personKey: string; deltas: Delta[] }>();
+
   constructor(private readonly broker: Broker) {}
 
   publishDelta(personKey: string, delta: Delta): void {
-    const subject = this.broker.names.deltas(personKey, delta.conversation_id);
-    void endOfTick().then(() => this.publish(subject, JSON.stringify(delta)));
+    if (this.unsent.size === 0) void endOfTick().then(() => this.sendDeltas());
+    const burst = this.unsent.get(delta.conversation_id);
+    if (burst) addToBurst(burst.deltas, delta);
+    else this.unsent.set(delta.conversation_id, { personKey, deltas: [delta] });
   }
 
   /** Returns the function that unsubscribes. */
@@ -62,9 +68,9 @@ export class Signals {
         const { reply } = message;
         if (error || !reply) return;
         const { personKey, conversationId } = message.json<TextWanted>();
-        const deltas = soFar(personKey, conversationId);
-        // As in `publishDelta`, so that the answer keeps its place among the live deltas.
-        void endOfTick().then(() => deltas.forEach((delta) => this.publish(reply, JSON.stringify(delta))));
+        // So that the answer keeps its place among the live deltas.
+        this.sendDeltas();
+        for (const delta of soFar(personKey, conversationId)) this.publish(reply, JSON.stringify(delta));
       },
     });
   }
@@ -100,6 +106,14 @@ export class Signals {
         handle(message.string());
       },
     });
+  }
+
+  private sendDeltas(): void {
+    for (const [conversationId, { personKey, deltas }] of this.unsent) {
+      const subject = this.broker.names.deltas(personKey, conversationId);
+      for (const delta of deltas) this.publish(subject, JSON.stringify(delta));
+    }
+    this.unsent.clear();
   }
 
   private subjectOf(topic: Topic): string {
