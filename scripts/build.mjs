@@ -23,6 +23,7 @@ const CONFIG_FILES = [
   'tsconfig.json',
   'nest-cli.json',
   'scripts/build.mjs',
+  'scripts/steady-shapes.cjs',
 ];
 
 /** Everything goes to stderr, because stdout belongs to the command that runs next. */
