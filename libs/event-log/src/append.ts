@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { headers } from 'nats';
+import { headers, NatsError } from 'nats';
+import type { ApiError, Msg, PubAck } from 'nats';
 import { eventProblem, SCHEMA_VERSION, wakesEngine } from '@threadlog/events';
 import type { Draft, Owner, ThreadlogEvent } from '@threadlog/events';
 import type { Bodies } from './bodies';
+import { REQUEST_TIMEOUT_MS } from './connection';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 import type { Position, StoredEvent } from './entries';
@@ -33,7 +35,7 @@ export type Appended = StoredEvent<ThreadlogEvent> | 'conflict';
 export async function append(broker: Broker, bodies: Bodies, request: Append): Promise<Appended> {
   const { conversationId, after, draft } = request;
   const subject = broker.names.conversation(conversationId);
-  // The client publishes unguarded when the expected sequence is not a number.
+  // A server may take an expected sequence that is not a number for none, and store the event unguarded.
   if (!Number.isSafeInteger(after.sequence) || after.sequence < 0) {
     throw new TypeError('An append needs the sequence of the last event, or 0 for a new conversation.');
   }
@@ -46,14 +48,12 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
     header.set(WAKE_HEADER, 'true');
     if (request.engineId) header.set(WRITER_HEADER, request.engineId);
   }
-  const guard = {
-    headers: header,
-    expect: { lastSubjectSequence: after.sequence },
-    // On replicas of older servers the expectation alone lets two writers win.
-    msgID: `${conversationId}:${event.version}`,
-  };
+  header.set('Nats-Expected-Last-Subject-Sequence', String(after.sequence));
+  // On replicas of older servers the expectation alone lets two writers win.
+  header.set('Nats-Msg-Id', `${conversationId}:${event.version}`);
 
-  const publish = () => broker.jetstream.publish(subject, payload, guard);
+  const publish = () =>
+    broker.requests.ask(subject, payload, REQUEST_TIMEOUT_MS, header).then(acknowledgement);
   const isTombstone = event.type === 'ConversationErased';
   let tries = 0;
   const attempt = async (): Promise<Appended> => {
@@ -83,6 +83,15 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
     throw failure instanceof Error ? failure : new LogUnavailableError('find an acknowledged event');
   };
   return rideOutOutage(`append ${event.type} to conversation ${conversationId}`, attempt, request);
+}
+
+/** It throws JetStream's refusal. An answer from anything else that listens on the subject proves nothing. */
+function acknowledgement(answer: Msg): PubAck {
+  const { error, ...ack } = answer.json<PubAck & { error?: ApiError }>();
+  if (!error && ack.stream) return ack;
+  throw Object.assign(new NatsError(error?.description ?? 'JetStream did not answer', 'REFUSED'), {
+    api_error: error,
+  });
 }
 
 export function checkedEvent(request: Append): ThreadlogEvent {

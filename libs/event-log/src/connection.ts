@@ -4,6 +4,7 @@ import type { Access } from './access';
 import { LogUnavailableError, UnfitServerError } from './errors';
 import { Intake } from './intake';
 import { Names } from './names';
+import { Requests } from './requests';
 import { Space } from './space';
 
 export interface LogSettings {
@@ -26,6 +27,7 @@ export interface Broker {
   maxBytes?: number;
   space: Space;
   intake: Intake;
+  requests: Requests;
 }
 
 export const REQUEST_TIMEOUT_MS = 2000;
@@ -75,7 +77,7 @@ export async function connectBroker(settings: LogSettings): Promise<Broker> {
     replicas,
     maxBytes,
   };
-  return { ...link, space: new Space(link), intake: new Intake() };
+  return { ...link, space: new Space(link), intake: new Intake(), requests: new Requests(nats) };
 }
 
 const REFUSED_LOGIN = new Set<string>([ErrorCode.AuthorizationViolation, ErrorCode.AuthenticationExpired]);

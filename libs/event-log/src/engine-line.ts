@@ -28,11 +28,11 @@ export class EngineLine {
     command: CommandMessage,
     timeout: number,
   ): Promise<CommandReply | 'absent' | 'late'> {
-    const { nats, names } = this.broker;
+    const { requests, names } = this.broker;
     await endOfTick();
     try {
       const subject = names.forEngine(engineId, 'commands');
-      return (await nats.request(subject, JSON.stringify(command), { timeout })).json();
+      return (await requests.ask(subject, Buffer.from(JSON.stringify(command)), timeout)).json();
     } catch (error) {
       const silence = silenceOf(error);
       if (silence) return silence;

@@ -122,7 +122,7 @@ export class Signals {
 
   private publish(subject: string, text: string, reply?: string): void {
     try {
-      this.broker.nats.publish(subject, text, { reply });
+      this.broker.nats.publish(subject, Buffer.from(text), { reply });
     } catch (error) {
       if (!(error instanceof NatsError)) throw error;
     }

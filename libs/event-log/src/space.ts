@@ -5,7 +5,7 @@ import { limitBehind, logIsFull } from './limits';
 import type { Part } from './names';
 import { isOlderThan } from './server';
 
-type Link = Omit<Broker, 'space' | 'intake'>;
+type Link = Omit<Broker, 'space' | 'intake' | 'requests'>;
 
 /** In the state bucket: the size of a write that was refused and would still not fit, or 0. */
 const REFUSED_KEY = 'refused-bytes';

@@ -19,6 +19,7 @@ export interface WakeUp {
 
 const CONSUMER = 'engines';
 const ACK_WAIT_MS = 4000;
+const ACK = Buffer.from('+ACK');
 const PASSING_MS = 250;
 
 /** What it takes to answer a delivery, from any connection. */
@@ -47,7 +48,7 @@ export async function takeWakeUps(
       for (const message of batch) {
         const { subject, reply, headers } = message;
         if (!headers?.has(WAKE_HEADER) || !isUuid(conversationOf(subject))) {
-          answer(broker, message, '+ACK');
+          answer(broker, message, ACK);
           continue;
         }
         // Its writer has the conversation in memory, where this engine would have to read it all.
@@ -84,7 +85,7 @@ async function consumerConfig(broker: Broker) {
   return (await rideOutOutage('take work from the log', find, { patienceMs: 0 })).config;
 }
 
-function answer({ nats }: Broker, { reply }: Delivery, text: string): void {
+function answer({ nats }: Broker, { reply }: Delivery, text: string | Buffer): void {
   if (reply && !nats.isClosed()) nats.publish(reply, text);
 }
 
@@ -94,7 +95,7 @@ function wakeUpOf(broker: Broker, delivery: Delivery): WakeUp {
     conversationId: conversationOf(delivery.subject),
     sequence,
     isFirstDelivery: count === 1,
-    done: () => answer(broker, delivery, '+ACK'),
+    done: () => answer(broker, delivery, ACK),
     comeBackIn: (ms) =>
       answer(broker, delivery, `-NAK ${JSON.stringify({ delay: nanos(Math.max(1, Math.ceil(ms))) })}`),
   };

@@ -1,3 +1,4 @@
+import { memoize } from 'es-toolkit/function';
 import { z } from 'zod';
 import { eventDefinitions } from './definitions';
 import type { bodyRef, failureReason, resolution, storedFile, usage } from './definitions';
@@ -62,16 +63,21 @@ export const endsThread = <Event extends { type: string }>(
 ): event is Event & { type: ThreadEnd } =>
   event.type === 'ThreadCompleted' || event.type === 'ThreadFailed' || event.type === 'ThreadStopped';
 
+/** Every event is checked as it is appended and as it is read, so each schema is compiled at its first use. */
+const compiled = memoize((schema: z.ZodType) => z.compile(schema)) as <Schema extends z.ZodType>(
+  schema: Schema,
+) => Schema;
+
 /** Says why a value cannot be read as an event, without quoting its content. */
 export function eventProblem(value: unknown): string | undefined {
-  const outer = envelope.safeParse(value);
+  const outer = compiled(envelope).safeParse(value);
   if (!outer.success) return describeIssues(outer.error.issues.slice(0, 1), 'the event');
   const event = outer.data;
   if (event.schemaversion > SCHEMA_VERSION) {
     return `its schema is v${event.schemaversion} and this build reads up to v${SCHEMA_VERSION}; upgrade Threadlog`;
   }
   if (!isKnownEvent(event)) return undefined;
-  const inner = eventDefinitions[event.type].safeParse(event.data);
+  const inner = compiled(eventDefinitions[event.type]).safeParse(event.data);
   return inner.success ? undefined : describeIssues(inner.error.issues.slice(0, 1), '', ['data']);
 }
 

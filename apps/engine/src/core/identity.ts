@@ -3,13 +3,11 @@ import type { Caller, Claims, Owner, Person } from '@threadlog/events';
 import type { Identity, ThreadContext, ToolContext } from '@threadlog/sdk';
 import type { Conversation, Thread } from './state';
 
-const NO_CLAIMS: Claims = { roles: [], context: {} };
-
 export const ownerIn = ({ owner }: Conversation): Owner => owner ?? { userId: '' };
 
 /** A copy each time, since the config's code may change what it is given. */
-export function identityOf({ userId, tenant }: Person, claims = NO_CLAIMS): Identity {
-  return { userId, tenant, ...structuredClone(claims) };
+export function identityOf({ userId, tenant }: Person, claims?: Claims): Identity {
+  return { userId, tenant, ...(claims ? structuredClone(claims) : { roles: [], context: {} }) };
 }
 
 export function threadContext(conversation: Conversation, { endUser }: Thread): ThreadContext {

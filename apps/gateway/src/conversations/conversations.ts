@@ -58,7 +58,8 @@ export class Conversations {
 
   /** Starts a conversation, and makes it the user's active one. */
   async start(person: Person): Promise<StoredEvent> {
-    const started = await this.ensure(person, randomUUID(), 'thread');
+    const id = randomUUID();
+    const started = (await this.create(person, id, 'thread')) ?? (await this.ensure(person, id, 'thread'));
     await this.log.state.put(activeKey(person), started.conversationId);
     return started;
   }
@@ -110,12 +111,18 @@ export class Conversations {
   /** The conversation's head, which is a new ConversationStarted if it had none. */
   async ensure(person: Person, conversationId: string, threadType: string): Promise<StoredEvent> {
     for (;;) {
-      const head = await this.log.head(conversationId, REQUEST_PATIENCE);
+      const head =
+        (await this.log.head(conversationId, REQUEST_PATIENCE)) ??
+        (await this.create(person, conversationId, threadType));
       if (head) return head;
-      const draft = { type: 'ConversationStarted', data: { thread_type: threadType } } as const;
-      const started = await this.append({ conversationId, ...personOf(person), after: START, draft });
-      if (started !== 'conflict') return started;
     }
+  }
+
+  /** Undefined if the conversation exists. */
+  private async create(person: Person, conversationId: string, threadType: string) {
+    const draft = { type: 'ConversationStarted', data: { thread_type: threadType } } as const;
+    const started = await this.append({ conversationId, ...personOf(person), after: START, draft });
+    return started === 'conflict' ? undefined : started;
   }
 }
 

@@ -21,17 +21,19 @@ const delta = z.object({
   tool_calls: z.array(callPiece).nullish(),
 });
 
-const chunk = z.object({
-  choices: z.array(z.object({ delta: delta.nullish(), finish_reason: text })),
-  usage: z
-    .looseObject({
-      prompt_tokens: count,
-      completion_tokens: count,
-      prompt_tokens_details: z.looseObject({ cached_tokens: count }).nullish(),
-      completion_tokens_details: z.looseObject({ reasoning_tokens: count }).nullish(),
-    })
-    .nullish(),
-});
+const chunk = z.compile(
+  z.object({
+    choices: z.array(z.object({ delta: delta.nullish(), finish_reason: text })),
+    usage: z
+      .looseObject({
+        prompt_tokens: count,
+        completion_tokens: count,
+        prompt_tokens_details: z.looseObject({ cached_tokens: count }).nullish(),
+        completion_tokens_details: z.looseObject({ reasoning_tokens: count }).nullish(),
+      })
+      .nullish(),
+  }),
+);
 
 export type CallPiece = z.infer<typeof callPiece>;
 export type Chunk = z.infer<typeof chunk>;
