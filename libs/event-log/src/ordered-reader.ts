@@ -13,7 +13,7 @@ export interface OrderedRead {
   signal?: AbortSignal;
 }
 
-const BATCH_SIZE = 1000;
+const BATCH_SIZE = 4000;
 
 /**
  * Yields a stream's messages in order, and an empty batch whenever it is idle at the end.

@@ -5,7 +5,7 @@ import { endsThread } from '@threadlog/events';
 const LONGEST_WAIT_MS = 15;
 /** Under load the projector rests this many times as long as it wrote, so that its batches grow. */
 const REST_FACTOR = 2;
-const FULL = { entries: 1000, bytes: 4 * 1024 * 1024 };
+const FULL = { entries: 4000, bytes: 4 * 1024 * 1024 };
 
 /** More of its turn is likely to follow, and to change the same rows. */
 const isMidTurn = (entry: LogEntry) =>

@@ -8,6 +8,7 @@ import type { Logger } from '@threadlog/service';
 import { migrateHistory } from '../data-source';
 import { project } from '../rows/project';
 import type { View } from '../rows/view';
+import { inGroups } from './groups';
 import { TABLES } from './tables';
 import { Views } from './views';
 import type { Remembered } from './views';
@@ -43,21 +44,33 @@ export class HistoryProjection implements Projection {
     const views = new Views(this.log);
     return async (entries, sql) => {
       const { from, to } = this.refused;
-      const isSuspect = entries.some(({ sequence }) => from <= sequence && sequence <= to);
-      for (const part of isSuspect ? entries.map((entry) => [entry]) : [entries]) {
-        const batch = await this.fold(part, views, sql);
-        if (isSuspect) for (const pending of batch) await this.writeAlone(pending, sql);
-        else await this.writeTogether(batch, sql, part);
-        for (const { changes, remembered } of batch) views.remember(changes.conversationId, remembered);
+      if (!entries.some(({ sequence }) => from <= sequence && sequence <= to))
+        return this.writeInGroups(entries, views, sql);
+      for (const entry of entries) {
+        const batch = await this.fold([entry], await views.load(conversationsIn([entry]), sql));
+        for (const pending of batch) await this.writeAlone(pending, sql);
+        remember(views, batch);
       }
     };
   }
 
-  private async fold(entries: readonly LogEntry[], views: Views, sql: Sql): Promise<Pending[]> {
-    const ids = new Set(entries.map((entry) => entry.conversationId));
+  /** One group of conversations is folded while PostgreSQL writes the one before. */
+  private async writeInGroups(entries: readonly LogEntry[], views: Views, sql: Sql): Promise<void> {
+    const loaded = await views.load(conversationsIn(entries), sql);
+    let writing: Promise<void> | undefined;
+    for (const group of inGroups(entries)) {
+      const [batch] = await Promise.all([this.fold(group, loaded), writing]);
+      remember(views, batch);
+      writing = this.writeTogether(batch, sql, entries);
+    }
+    await writing;
+  }
+
+  private async fold(entries: readonly LogEntry[], loaded: Map<string, Remembered>): Promise<Pending[]> {
     const pending = new Map<string, Pending>();
-    for (const [id, remembered] of await views.load(new Set([...ids].filter(isUuid)), sql)) {
-      pending.set(id, { before: remembered.view, remembered, changes: new RowChanges(id) });
+    for (const id of conversationsIn(entries)) {
+      const remembered = loaded.get(id);
+      if (remembered) pending.set(id, { before: remembered.view, remembered, changes: new RowChanges(id) });
     }
     for (const entry of entries) {
       const conversation = pending.get(entry.conversationId);
@@ -126,6 +139,13 @@ export class HistoryProjection implements Projection {
     projectionFailures.inc({ projection: HISTORY, kind: 'quarantine' });
     this.logger.error({ conversation_id: conversationId }, message);
   }
+}
+
+const conversationsIn = (entries: readonly LogEntry[]) =>
+  new Set([...new Set(entries.map((entry) => entry.conversationId))].filter(isUuid));
+
+function remember(views: Views, batch: Pending[]): void {
+  for (const { changes, remembered } of batch) views.remember(changes.conversationId, remembered);
 }
 
 /** Projects one entry into the pending changes, or says why it cannot be. */
