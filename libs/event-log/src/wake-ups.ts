@@ -1,8 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { AckPolicy, DeliverPolicy, nanos } from 'nats';
 import type { Msg } from 'nats';
 import { isUuid } from '@threadlog/events';
 import type { Broker } from './connection';
-import { endOfTick } from './end-of-tick';
 import { API_ERROR, unless } from './errors';
 import { conversationOf, WAKE_HEADER, WRITER_HEADER } from './names';
 import { allowedBatch, deliveryOf, pull } from './pull';
@@ -20,6 +20,8 @@ export interface WakeUp {
 const CONSUMER = 'engines';
 const ACK_WAIT_MS = 4000;
 const ACK = Buffer.from('+ACK');
+/** Few deliveries carry work that is not under way already, so they can wait, and be answered in one write. */
+const GATHER_MS = 20;
 const PASSING_MS = 250;
 
 /** What it takes to answer a delivery, from any connection. */
@@ -44,7 +46,7 @@ export async function takeWakeUps(
   });
   try {
     for await (const batch of pull(broker, { stream: names.stream, consumer: CONSUMER, batchSize, signal })) {
-      await endOfTick();
+      if (batch.length < batchSize / 2) await sleep(GATHER_MS);
       for (const message of batch) {
         const { subject, reply, headers } = message;
         if (!headers?.has(WAKE_HEADER) || !isUuid(conversationOf(subject))) {
