@@ -21,7 +21,7 @@ async function midStep(send, { token = TOKEN, reasoning } = {}) {
   const hold = latch();
   const prompt = stack.world.script([{ reasoning, text: BEGUN, hold, more: REST }]);
   const sent = send(thread, prompt);
-  await early.upTo(({ text }) => text === 'a ');
+  await early.upTo(({ text }) => text?.endsWith('a '));
   early.close();
   return { thread, prompt, sent, finish: hold.open };
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { headers, NatsError } from 'nats';
+import { ErrorCode, headers, NatsError } from 'nats';
 import type { ApiError, Msg, PubAck } from 'nats';
 import { eventProblem, SCHEMA_VERSION, wakesEngine } from '@threadlog/events';
 import type { Draft, Owner, ThreadlogEvent } from '@threadlog/events';
@@ -88,10 +88,9 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
 /** It throws JetStream's refusal. An answer from anything else that listens on the subject proves nothing. */
 function acknowledgement(answer: Msg): PubAck {
   const { error, ...ack } = answer.json<PubAck & { error?: ApiError }>();
-  if (!error && ack.stream) return ack;
-  throw Object.assign(new NatsError(error?.description ?? 'JetStream did not answer', 'REFUSED'), {
-    api_error: error,
-  });
+  if (error) throw Object.assign(new NatsError(error.description, String(error.code)), { api_error: error });
+  if (!ack.stream) throw NatsError.errorForCode(ErrorCode.JetStreamInvalidAck);
+  return ack;
 }
 
 export function checkedEvent(request: Append): ThreadlogEvent {

@@ -1,7 +1,7 @@
 import type { Delta } from '@threadlog/events';
 
 /** So many pieces that come at once still travel as they came. */
-const KEPT_APART = 4;
+const KEPT_APART = 16;
 /** With every character escaped, it still fits in a NATS message. */
 const LONGEST_JOINED = 8 * 1024;
 

@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit/math';
 import type { LogEntry } from '@threadlog/event-log';
 import { endsThread } from '@threadlog/events';
 
@@ -7,53 +8,79 @@ const LONGEST_WAIT_MS = 15;
 const REST_FACTOR = 2;
 const FULL = { entries: 4000, bytes: 4 * 1024 * 1024 };
 
+type Batches = AsyncGenerator<LogEntry[]>;
+
 /** More of its turn is likely to follow, and to change the same rows. */
 const isMidTurn = (entry: LogEntry) =>
   'event' in entry && entry.event.turnid !== undefined && !endsThread(entry.event);
 
-/** Undefined if `work` has not ended by then. What has arrived already counts, however late it is. */
-function by<T>(time: number, work: Promise<T>): Promise<T | undefined> {
-  const left = time - performance.now();
-  return new Promise((resolve, reject) => {
-    const timer = left >= 1 ? setTimeout(() => resolve(undefined), left) : undefined;
-    if (!timer) setImmediate(resolve, undefined);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}
+const sizeOf = (entry: LogEntry) => ('bytes' in entry ? entry.bytes : 0);
 
 /**
- * Joins batches that come close together, since a commit costs more than the few rows in it. The end of a turn
- * does not wait unless the projector is busy. The next batch is decoded while the last is being written.
+ * Joins batches that come close together, since a commit costs more than the few rows in it.
+ * The end of a turn does not wait, unless the last batch was of several conversations.
  */
-export async function* gathered(batches: AsyncGenerator<LogEntry[]>): AsyncGenerator<LogEntry[]> {
-  const readAhead = () => {
-    const reading = batches.next();
-    // It is awaited later, and throws there.
-    reading.catch(() => {});
-    return reading;
-  };
-  let next = readAhead();
+export async function* gathered(batches: Batches): Batches {
+  const reader = new ReadAhead(batches);
   let restedAt = 0;
   try {
-    for (let read = await next; !read.done; read = await next) {
-      const entries: LogEntry[] = [];
-      let bytes = 0;
-      let dueAt = performance.now() + LONGEST_WAIT_MS;
-      for (let more: typeof read | undefined = read; more;) {
-        next = readAhead();
-        entries.push(...more.value);
-        for (const entry of more.value) bytes += 'bytes' in entry ? entry.bytes : 0;
-        if (!more.value.every(isMidTurn)) dueAt = Math.min(dueAt, restedAt);
-        if (entries.length === 0 || entries.length >= FULL.entries || bytes >= FULL.bytes) break;
-        const following = await by(dueAt, next);
-        more = following?.done ? undefined : following;
-      }
+    for (let first = await reader.take(); first; first = await reader.take()) {
+      const entries = first.length > 0 ? await gather(first, reader, restedAt) : first;
       const began = performance.now();
       yield entries;
-      restedAt = performance.now() + Math.min(REST_FACTOR * (performance.now() - began), LONGEST_WAIT_MS);
+      const isBusy = entries.some(({ conversationId }) => conversationId !== entries[0]?.conversationId);
+      restedAt = isBusy ? performance.now() + REST_FACTOR * (performance.now() - began) : 0;
     }
   } finally {
     // This waits for the read that is under way, which the caller need not.
     batches.return(undefined).catch(() => {});
+  }
+}
+
+async function gather(first: LogEntry[], reader: ReadAhead, restedAt: number): Promise<LogEntry[]> {
+  const entries: LogEntry[] = [];
+  let bytes = 0;
+  let dueAt = performance.now() + LONGEST_WAIT_MS;
+  for (let batch: LogEntry[] | undefined = first; batch; batch = await reader.takeBy(dueAt)) {
+    entries.push(...batch);
+    bytes += sumBy(batch, sizeOf);
+    if (entries.length >= FULL.entries || bytes >= FULL.bytes) break;
+    if (!batch.every(isMidTurn)) dueAt = Math.min(dueAt, restedAt);
+  }
+  return entries;
+}
+
+/** Keeps one read under way, so that a batch is decoded while the last is being written. */
+class ReadAhead {
+  private next: Promise<IteratorResult<LogEntry[]>>;
+
+  constructor(private readonly batches: Batches) {
+    this.next = this.read();
+  }
+
+  /** Undefined after the last. */
+  async take(): Promise<LogEntry[] | undefined> {
+    const read = await this.next;
+    this.next = this.read();
+    return read.done ? undefined : read.value;
+  }
+
+  /** Undefined if none has come by then. One that has arrived already counts, however late it is. */
+  async takeBy(time: number): Promise<LogEntry[] | undefined> {
+    const left = time - performance.now();
+    let timer: NodeJS.Timeout | undefined;
+    const hasCome = await new Promise<boolean>((resolve, reject) => {
+      if (left >= 1) timer = setTimeout(resolve, left, false);
+      else setImmediate(resolve, false);
+      this.next.then(() => resolve(true), reject);
+    }).finally(() => clearTimeout(timer));
+    return hasCome ? this.take() : undefined;
+  }
+
+  private read() {
+    const reading = this.batches.next();
+    // Its failure is thrown when it is taken.
+    reading.catch(() => {});
+    return reading;
   }
 }

@@ -1,0 +1,56 @@
+import { gathered } from './gather';
+
+const entry = (sequence, type = 'ActionStarted', bytes = 500) => ({
+  conversationId: 'c',
+  sequence,
+  bytes,
+  event: { type, turnid: 't' },
+});
+const sequences = (batch) => batch.map(({ sequence }) => sequence);
+const never = new Promise(() => {});
+
+async function* source(batches, ending) {
+  yield* batches;
+  await ending;
+}
+
+test('batches that have arrived are joined in order, up to a size, and an idle one is passed on', async () => {
+  const large = 3 * 1024 * 1024;
+  const batches = [
+    [],
+    [entry(1)],
+    [entry(2, 'ActionExecuted', large)],
+    [entry(3, 'ActionExecuted', large)],
+    [entry(4)],
+  ];
+  const seen = [];
+  for await (const batch of gathered(source(batches))) seen.push(sequences(batch));
+  expect(seen).toEqual([[], [1, 2, 3], [4]]);
+});
+
+test('an event in mid-turn waits for a time, and the end of a turn for none', async () => {
+  jest.useFakeTimers({ doNotFake: ['setImmediate', 'nextTick'] });
+  try {
+    const ended = await gathered(source([[entry(1)], [entry(2, 'ThreadCompleted')]], never)).next();
+    expect(sequences(ended.value)).toEqual([1, 2]);
+
+    const waiting = gathered(source([[entry(1)]], never)).next();
+    const early = new Promise((resolve) => setImmediate(() => setImmediate(resolve, 'waits')));
+    expect(await Promise.race([waiting, early])).toBe('waits');
+    jest.runAllTimers();
+    expect(sequences((await waiting).value)).toEqual([1]);
+  } finally {
+    jest.useRealTimers();
+  }
+});
+
+test('an outage while a batch is being written is thrown after it', async () => {
+  let fail;
+  const batches = gathered(
+    source([[entry(1, 'ThreadCompleted')]], new Promise((_, reject) => (fail = reject))),
+  );
+  await batches.next();
+  fail(new Error('down'));
+  await new Promise(setImmediate);
+  await expect(batches.next()).rejects.toThrow('down');
+});
