@@ -13,9 +13,15 @@ async function conversationOf({ newConversation, turn }, turns) {
 
 export async function storage(rig, scale) {
   const turns = Math.ceil(200 * scale);
-  const ours = await withThreadlog(rig, async ({ side, env }) => {
+  const ours = await withThreadlog(rig, async ({ side, env, sql }) => {
     await conversationOf(side('in-process'), turns);
-    return { log: (await logInfo(env)).bytes / MB, tables: (await tableBytes(env.DATABASE_URL)) / MB };
+    const tables = (await tableBytes(env.DATABASE_URL)) / MB;
+    await sql('VACUUM FULL');
+    return {
+      log: (await logInfo(env)).bytes / MB,
+      tables,
+      compacted: (await tableBytes(env.DATABASE_URL)) / MB,
+    };
   });
   const peer = async (isDelta) =>
     rig.withPeers ? (await tableBytes((await runLangGraph(rig, { turns, isDelta })).databaseUrl)) / MB : NaN;
@@ -23,6 +29,7 @@ export async function storage(rig, scale) {
   const figures = {
     'Threadlog, log': ours.log,
     'Threadlog, tables': ours.tables,
+    'the same tables, compacted': ours.compacted,
     LangGraph: plain,
     'LangGraph, delta mode': delta,
   };

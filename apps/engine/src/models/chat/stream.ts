@@ -56,7 +56,7 @@ export function chatStream({
       },
     });
     if (typeof answer === 'string') parser.feed(answer);
-    else await readText(answer, parser.feed);
+    else await readText(answer, (text) => parser.feed(text));
     parser.feed(END_OF_EVENT);
     parts.end();
   };
@@ -89,7 +89,8 @@ function readText(body: Readable, take: (text: string) => void): Promise<void> {
       try {
         take(decoder.decode(bytes, { stream: true }));
       } catch (error) {
-        reject(error as Error);
+        // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- it may be a server's own report
+        reject(error);
         body.destroy();
       }
     });
