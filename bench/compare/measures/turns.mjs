@@ -72,16 +72,17 @@ export async function alone(rig, scale) {
 
 export const visibility = (rig, scale) =>
   withThreadlog(rig, async ({ side }) => {
-    const rate = (await sustain(side('http'), CLIENTS, 10 * scale)).turnsPerSecond / 2;
-    const delays = await atRate(side('http'), rate, 20 * scale);
-    const figures = { 'turns/s': rate, 'p50, ms': percentile(delays, 0.5) };
-    return [
-      {
-        title: 'ThreadCompleted to visible row at half the peak, p99',
-        figures,
+    const peak = (await sustain(side('http'), CLIENTS, 10 * scale)).turnsPerSecond;
+    const rows = [];
+    for (const [name, rate] of Object.entries({ '80 turns/s': 80, 'half the peak': peak / 2 })) {
+      const delays = await atRate(side('http'), rate, 20 * scale);
+      rows.push({
+        title: `ThreadCompleted to visible row at ${name}, p99`,
+        figures: { 'turns/s': rate, 'p50, ms': percentile(delays, 0.5) },
         value: percentile(delays, 0.99),
         unit: 'ms',
         atMost: 50,
-      },
-    ];
+      });
+    }
+    return rows;
   });

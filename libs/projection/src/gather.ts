@@ -4,8 +4,8 @@ import { endsThread } from '@threadlog/events';
 
 /** The longest that an event waits for others to be committed with. */
 const LONGEST_WAIT_MS = 15;
-/** Under load the projector rests this many times as long as it wrote, so that its batches grow. */
-const REST_FACTOR = 2;
+/** Under load the projector rests this long after a commit, so that its batches grow. */
+const REST_MS = 4;
 const FULL = { entries: 4000, bytes: 4 * 1024 * 1024 };
 
 type Batches = AsyncGenerator<LogEntry[]>;
@@ -26,10 +26,9 @@ export async function* gathered(batches: Batches): Batches {
   try {
     for (let first = await reader.take(); first; first = await reader.take()) {
       const entries = first.length > 0 ? await gather(first, reader, restedAt) : first;
-      const began = performance.now();
       yield entries;
       const isBusy = entries.some(({ conversationId }) => conversationId !== entries[0]?.conversationId);
-      restedAt = isBusy ? performance.now() + REST_FACTOR * (performance.now() - began) : 0;
+      restedAt = isBusy ? performance.now() + REST_MS : 0;
     }
   } finally {
     // This waits for the read that is under way, which the caller need not.
