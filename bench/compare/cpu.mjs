@@ -3,9 +3,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 
 const MS_PER_TICK = 10;
 const ROLES = {
-  engine: /main\.js\0engine/,
-  projector: /main\.js\0projector/,
-  gateway: /main\.js\0gateway/,
+  engine: /main\.m?js\0engine/,
+  projector: /main\.m?js\0projector/,
+  gateway: /main\.m?js\0gateway/,
   NATS: /nats-server/,
   PostgreSQL: /postgres/,
   'the model and the load': /./,

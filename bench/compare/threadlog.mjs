@@ -11,6 +11,7 @@ import { query } from './rig.mjs';
 import { MESSAGE } from './turn.mjs';
 
 const BIN = join(import.meta.dirname, '../../dist/apps/cli/src/main.js');
+const BARE = join(import.meta.dirname, 'bare/main.mjs');
 const TURN_TIMEOUT_MS = 60_000;
 
 // PostgreSQL delivers a notification at commit. The trigger's cost counts against Threadlog.
@@ -23,11 +24,11 @@ const NOTIFY_OF_REPLIES = `
     FOR EACH ROW WHEN (NEW.role = 'assistant') EXECUTE FUNCTION notify_reply();
   LISTEN replies`;
 
-export async function startService(name, env) {
+export async function startService(name, env, program = BIN) {
   const profile = process.env.PROFILE_DIR
     ? ['--cpu-prof', `--cpu-prof-name=${name}.cpuprofile`, `--cpu-prof-dir=${process.env.PROFILE_DIR}`]
     : [];
-  const child = spawn(process.execPath, [...profile, BIN, name], {
+  const child = spawn(process.execPath, [...profile, program, name], {
     env,
     stdio: ['ignore', 'ignore', 'pipe'],
   });
@@ -52,7 +53,20 @@ export async function withLog({ NATS_URL: natsUrl, THREADLOG_NAMESPACE: namespac
 export const logInfo = (env) => withLog(env, (log) => log.info());
 
 /** The three services with default settings, each in its own process, on an empty namespace and database. */
-export async function withThreadlog(rig, work) {
+export const withThreadlog = (rig, work) => withServices(rig, BIN, {}, work);
+
+/** The same for the bare pipeline, whose events are copies of those of a real turn. */
+export async function withBarePipeline(rig, work) {
+  const events = await withThreadlog(rig, async ({ side, env }) => {
+    const { newConversation, turn } = side('http');
+    const conversation = await newConversation();
+    await turn(conversation);
+    return (await withLog(env, (log) => log.read(conversation))).map(({ event }) => event);
+  });
+  return withServices(rig, BARE, { RECORDED_EVENTS: JSON.stringify(events) }, work);
+}
+
+async function withServices(rig, program, ownEnv, work) {
   const env = {
     NATS_URL: rig.natsUrl,
     DATABASE_URL: await rig.newDatabase(),
@@ -62,6 +76,7 @@ export async function withThreadlog(rig, work) {
     THREADLOG_NAMESPACE: `bench_${randomUUID().slice(0, 8)}`,
     THREADLOG_RATE_LIMIT: '0',
     THREADLOG_TOKEN: randomUUID(),
+    ...ownEnv,
   };
   const services = {};
   const others = [];
@@ -69,7 +84,8 @@ export async function withThreadlog(rig, work) {
   const listener = new pg.Client({ connectionString: env.DATABASE_URL });
   let http;
   try {
-    for (const name of ['projector', 'engine', 'gateway']) services[name] = await startService(name, env);
+    for (const name of ['projector', 'engine', 'gateway'])
+      services[name] = await startService(name, env, program);
     for (let tries = 0; tries < 200 && !(await fetch(`${services.gateway.url}/readyz`)).ok; tries++)
       await sleep(50);
     await listener.connect();

@@ -35,12 +35,12 @@ export async function backlog(rig, scale) {
   });
   const { events } = await logInfo(env);
   const source = { natsUrl: rig.natsUrl, stream: env.THREADLOG_NAMESPACE.toUpperCase() };
-  const peer = async (module, count) =>
-    inProcessOfItsOwn(module, { ...source, events: count, databaseUrl: await rig.newDatabase() });
+  const withEmptyTables = async () => ({ ...env, DATABASE_URL: await rig.newDatabase() });
 
-  const ours = await projectorRate({ ...env, DATABASE_URL: await rig.newDatabase() }, events);
-  const bare = await peer('peers/bare-loop.mjs', events);
-  const emmett = rig.withPeers ? await peer('peers/emmett.mjs', Math.min(events, 40_000)) : NaN;
+  const bare = await inProcessOfItsOwn('bare/backlog.mjs', { env: await withEmptyTables(), events });
+  const ours = await projectorRate(await withEmptyTables(), events);
+  const ofEmmett = { ...source, events: Math.min(events, 40_000), databaseUrl: await rig.newDatabase() };
+  const emmett = rig.withPeers ? await inProcessOfItsOwn('peers/emmett.mjs', ofEmmett) : NaN;
   const title = `Projector on a backlog of ${events} events, events/s`;
   return [
     {

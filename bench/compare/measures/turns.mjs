@@ -1,5 +1,5 @@
 import { atRate, percentile, sustain } from '../drive.mjs';
-import { withThreadlog } from '../threadlog.mjs';
+import { withBarePipeline, withThreadlog } from '../threadlog.mjs';
 import { runLangGraph } from './langgraph.mjs';
 
 const CLIENTS = 32;
@@ -11,7 +11,9 @@ const SETTINGS = {
 
 async function throughput(rig, scale, { title, agent, modelUrl, settings, target }) {
   const seconds = 10 * scale;
-  const ours = await withThreadlog(rig, ({ side }) => sustain(side(agent), CLIENTS, seconds));
+  const load = ({ side }) => sustain(side(agent), CLIENTS, seconds);
+  const bare = await withBarePipeline(rig, load);
+  const ours = await withThreadlog(rig, load);
   const peers = {};
   for (const [name, setting] of rig.withPeers ? Object.entries(settings) : []) {
     const { results } = await runLangGraph(rig, {
@@ -22,16 +24,22 @@ async function throughput(rig, scale, { title, agent, modelUrl, settings, target
     });
     peers[`LangGraph, ${name}`] = results.reduce((sum, result) => sum + result.turnsPerSecond, 0);
   }
-  const value = ours.turnsPerSecond / Math.max(...Object.values(peers));
+  const best = rig.withPeers ? Math.max(...Object.values(peers)) : NaN;
   return [
     {
       title,
       figures: { Threadlog: ours.turnsPerSecond, ...peers },
-      value,
+      value: ours.turnsPerSecond / best,
       unit: "× LangGraph's best",
       atLeast: target,
     },
     { title: 'ms of CPU for each of those turns', figures: { ...ours.cpu.byRole, all: ours.cpu.total } },
+    {
+      title: "The floor: the bare pipeline's turns/s, and its ms of CPU for each",
+      figures: { 'turns/s': bare.turnsPerSecond, ...bare.cpu.byRole, all: bare.cpu.total },
+      value: bare.turnsPerSecond / best,
+      unit: "× LangGraph's best",
+    },
   ];
 }
 
@@ -54,11 +62,13 @@ export const inProcess = (rig, scale) =>
 
 export async function alone(rig, scale) {
   const seconds = 8 * scale;
-  const ours = await withThreadlog(rig, ({ side }) => sustain(side('http'), 1, seconds));
+  const load = ({ side }) => sustain(side('http'), 1, seconds);
+  const bare = await withBarePipeline(rig, load);
+  const ours = await withThreadlog(rig, load);
   const peer = rig.withPeers
     ? (await runLangGraph(rig, { modelUrl: rig.modelUrl, seconds, clients: 1 })).results[0].p50
     : NaN;
-  const figures = { Threadlog: ours.p50, LangGraph: peer };
+  const figures = { Threadlog: ours.p50, LangGraph: peer, 'the floor: the bare pipeline': bare.p50 };
   return [
     {
       title: 'p50 of one turn alone, HTTP model, ms',

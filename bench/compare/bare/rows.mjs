@@ -1,18 +1,8 @@
 // The least that writes Threadlog's rows for this one kind of turn: no validation, order check, checkpoint,
 // derived id or running turn, and every row but a conversation's is inserted once, when its turn completes.
 import { randomUUID } from 'node:crypto';
-import { connect } from 'nats';
 import pg from 'pg';
 import { openDataSource } from '../../../dist/libs/history/src/data-source.js';
-import { timed } from '../drive.mjs';
-
-const { natsUrl, stream, databaseUrl, events } = JSON.parse(process.argv[2]);
-const BATCH = 1000;
-
-await (await openDataSource(databaseUrl, 'migrate')).runMigrations();
-const db = new pg.Client({ connectionString: databaseUrl });
-await db.connect();
-const consumer = await (await connect({ servers: natsUrl })).jetstream().consumers.get(stream);
 
 const COLUMNS = {
   conversations: 'id uuid, channel text, user_id text, started_at timestamptz, last_activity timestamptz',
@@ -25,6 +15,7 @@ const COLUMNS = {
     'id uuid, conversation_id uuid, turn_id uuid, message_id uuid, user_id text, call_id text, call_order int, execution_id uuid, agent_id text, tool_type text, tool_name text, input_params jsonb, output_result text, success bool, duration_ms int8, iteration int, started_at timestamptz, created_at timestamptz',
   model_steps:
     'id uuid, conversation_id uuid, turn_id uuid, user_id text, execution_id uuid, agent text, iteration int, provider text, model text, input_tokens int8, output_tokens int8, cache_read_tokens int8, cache_write_tokens int8, cost_usd numeric, created_at timestamptz',
+  search_texts: 'conversation_id uuid, id uuid, owner_key text, words text',
 };
 const ON_CONFLICT = {
   conversations: 'ON CONFLICT (id) DO UPDATE SET last_activity = excluded.last_activity',
@@ -32,12 +23,34 @@ const ON_CONFLICT = {
     'ON CONFLICT (conversation_id) DO UPDATE SET version = excluded.version, sequence = excluded.sequence',
 };
 
+const INSERTS = Object.entries(COLUMNS).map(([table, declared]) => {
+  const columns = declared.split(', ').map((column) => column.split(' '));
+  return { table, names: columns.map(([name]) => name), types: columns.map(([, type]) => type) };
+});
+let parameters = 0;
+const STATEMENT = `WITH ${INSERTS.map(({ table, names, types }) => {
+  const arrays = types.map((type) => `$${++parameters}::${type}[]`);
+  return `${table}_written AS (INSERT INTO ${table} (${names}) SELECT * FROM unnest(${arrays}) ${ON_CONFLICT[table] ?? ''})`;
+})} SELECT`;
+
 const noRows = () => Object.fromEntries(Object.keys(COLUMNS).map((table) => [table, new Map()]));
 let rows = noRows();
 const add = (table, row, key = rows[table].size) => rows[table].set(key, row);
 const open = new Map();
+const wordsOf = (text) =>
+  text
+    .toLowerCase()
+    .match(/\w+|\S/g)
+    .join(' ');
 
-function take(event, sequence) {
+export async function openTables(databaseUrl) {
+  await (await openDataSource(databaseUrl, 'migrate')).runMigrations();
+  const db = new pg.Client({ connectionString: databaseUrl });
+  await db.connect();
+  return db;
+}
+
+export function take(event, sequence) {
   const { type, subject: id, turnid: turn, userid: user, time, version, data } = event;
   if (type === 'MessageReceived') open.set(turn, { message: event, events: [] });
   else if (turn) open.get(turn).events.push(event);
@@ -91,6 +104,8 @@ function take(event, sequence) {
   add('conversation_messages', [message.id, id, 'user', message.data.content, message.time]);
   add('conversation_messages', [randomUUID(), id, 'tool_calls', JSON.stringify({ calls }), time]);
   add('conversation_messages', [event.id, id, 'assistant', data.response, time]);
+  add('search_texts', [id, message.id, user, wordsOf(message.data.content)]);
+  add('search_texts', [id, event.id, user, wordsOf(data.response)]);
   add('turns', [
     id,
     turn,
@@ -109,27 +124,13 @@ function take(event, sequence) {
   ]);
 }
 
-async function flush() {
-  await db.query('BEGIN');
-  for (const [table, declared] of Object.entries(COLUMNS)) {
-    const columns = declared.split(', ').map((column) => column.split(' '));
-    const arrays = columns.map(([, type], index) => `$${index + 1}::${type}[]`);
+/** Commits the turns that have completed since the last call, in one round trip. */
+export async function write(db) {
+  if (rows.turns.size === 0) return;
+  const values = INSERTS.flatMap(({ table, names }) => {
     const batch = [...rows[table].values()];
-    await db.query({
-      name: table,
-      text: `INSERT INTO ${table} (${columns.map(([name]) => name)}) SELECT * FROM unnest(${arrays}) ${ON_CONFLICT[table] ?? ''}`,
-      values: columns.map((_, index) => batch.map((row) => row[index])),
-    });
-  }
-  await db.query('COMMIT');
+    return names.map((_, index) => batch.map((row) => row[index]));
+  });
   rows = noRows();
+  await db.query({ name: 'rows', text: STATEMENT, values });
 }
-
-const elapsed = await timed(async () => {
-  for await (const message of await consumer.consume({ max_messages: BATCH })) {
-    take(message.json(), message.seq);
-    if (message.seq % BATCH === 0 || message.seq === events) await flush();
-    if (message.seq === events) break;
-  }
-});
-process.send((events * 1000) / elapsed);
