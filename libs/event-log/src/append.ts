@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { ErrorCode, headers, NatsError } from 'nats';
+import { ErrorCode, NatsError } from 'nats';
 import type { ApiError, Msg, PubAck } from 'nats';
-import { eventProblem, SCHEMA_VERSION, wakesEngine } from '@threadlog/events';
+import { eventProblem, SCHEMA_VERSION } from '@threadlog/events';
 import type { Draft, Owner, ThreadlogEvent } from '@threadlog/events';
 import type { Bodies } from './bodies';
 import { REQUEST_TIMEOUT_MS } from './connection';
@@ -9,9 +9,9 @@ import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 import type { Position, StoredEvent } from './entries';
 import { isLogOutage, isLostRace, LogFullError, LogUnavailableError } from './errors';
+import { AppendHeaders } from './headers';
 import { lastEntry, nextEntry } from './lookup';
-import { TYPE_HEADER, WAKE_HEADER, WRITER_HEADER } from './names';
-import { encodeEvent } from './oversize';
+import { cutEvent } from './oversize';
 import { rideOutOutage } from './retry';
 import type { Patience } from './retry';
 import { maxMessageBytes } from './server';
@@ -33,27 +33,22 @@ export type Appended = StoredEvent<ThreadlogEvent> | 'conflict';
 
 /** The only way into the log. It stores the event directly after `after`, or not at all. */
 export async function append(broker: Broker, bodies: Bodies, request: Append): Promise<Appended> {
-  const { conversationId, after, draft } = request;
+  const { conversationId, after } = request;
   const subject = broker.names.conversation(conversationId);
   // A server may take an expected sequence that is not a number for none, and store the event unguarded.
   if (!Number.isSafeInteger(after.sequence) || after.sequence < 0) {
     throw new TypeError('An append needs the sequence of the last event, or 0 for a new conversation.');
   }
   const event = checkedEvent(request);
-  const { payload, bytes, dataRef } = await encodeEvent(event, maxMessageBytes(broker.nats), bodies, request);
-
-  const header = headers();
-  header.set(TYPE_HEADER, event.type);
-  if (wakesEngine(draft)) {
-    header.set(WAKE_HEADER, 'true');
-    if (request.engineId) header.set(WRITER_HEADER, request.engineId);
-  }
-  header.set('Nats-Expected-Last-Subject-Sequence', String(after.sequence));
-  // On replicas of older servers the expectation alone lets two writers win.
-  header.set('Nats-Msg-Id', `${conversationId}:${event.version}`);
+  const whole = Buffer.from(JSON.stringify(event));
+  const bytes = whole.length;
+  const { payload, dataRef } =
+    bytes <= maxMessageBytes(broker.nats) ? { payload: whole } : await cutEvent(event, bodies, request);
 
   const publish = () =>
-    broker.requests.ask(subject, payload, REQUEST_TIMEOUT_MS, header).then(acknowledgement);
+    broker.requests
+      .ask(subject, payload, REQUEST_TIMEOUT_MS, new AppendHeaders(event, after.sequence, request.engineId))
+      .then(acknowledgement);
   const isTombstone = event.type === 'ConversationErased';
   let tries = 0;
   const attempt = async (): Promise<Appended> => {
@@ -87,7 +82,8 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
 
 /** It throws JetStream's refusal. An answer from anything else that listens on the subject proves nothing. */
 function acknowledgement(answer: Msg): PubAck {
-  const { error, ...ack } = answer.json<PubAck & { error?: ApiError }>();
+  const ack = answer.json<PubAck & { error?: ApiError }>();
+  const { error } = ack;
   if (error) throw Object.assign(new NatsError(error.description, String(error.code)), { api_error: error });
   if (!ack.stream) throw NatsError.errorForCode(ErrorCode.JetStreamInvalidAck);
   return ack;

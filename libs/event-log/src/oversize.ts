@@ -1,5 +1,5 @@
 import { firstBytes, isKnownEvent } from '@threadlog/events';
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { BodyRef, ThreadlogEvent } from '@threadlog/events';
 import type { Bodies } from './bodies';
 import type { LogEntry } from './entries';
 import { DamagedLogError } from './errors';
@@ -8,18 +8,15 @@ import type { Patience } from './retry';
 const FIELD_PREVIEW_BYTES = 4096;
 
 /** An event too large for a message keeps previews of its fields, and the whole of its data goes to a body. */
-export async function encodeEvent(
+export async function cutEvent(
   event: ThreadlogEvent,
-  maxBytes: number,
   bodies: Bodies,
   patience: Patience,
-) {
-  const whole = Buffer.from(JSON.stringify(event));
-  if (whole.length <= maxBytes) return { payload: whole, bytes: whole.length };
+): Promise<{ payload: Buffer; dataRef?: BodyRef }> {
   const dataRef = await bodies.put(event.subject, JSON.stringify(event.data), patience);
   const previews = Object.entries(event.data).map(([field, value]) => [field, preview(value)] as const);
   const data = { ...Object.fromEntries(previews), data_ref: dataRef };
-  return { payload: Buffer.from(JSON.stringify({ ...event, data })), bytes: whole.length, dataRef };
+  return { payload: Buffer.from(JSON.stringify({ ...event, data })), dataRef };
 }
 
 function preview(value: unknown): unknown {
@@ -32,7 +29,7 @@ export function dataRefOf(entry: LogEntry) {
   return 'event' in entry && isKnownEvent(entry.event) ? entry.event.data.data_ref : undefined;
 }
 
-/** The entry as it was before `encodeEvent` cut it. */
+/** The entry as it was before `cutEvent` cut it. */
 export async function withWholeData(entry: LogEntry, bodies: Bodies): Promise<LogEntry> {
   const ref = dataRefOf(entry);
   if (!ref || !('event' in entry)) return entry;

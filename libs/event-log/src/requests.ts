@@ -3,7 +3,9 @@ import type { Msg, MsgHdrs, NatsConnection } from 'nats';
 
 interface Open {
   subject: string;
-  settle: (outcome: Msg | NatsError) => void;
+  timer: NodeJS.Timeout;
+  resolve: (answer: Msg) => void;
+  reject: (error: NatsError) => void;
 }
 
 const NO_RESPONDERS = 503;
@@ -28,15 +30,20 @@ export class Requests {
       if (!this.isListening) this.listen();
       const reply = `${this.inbox}.${++this.count}`;
       this.nats.publish(subject, payload, { reply, headers });
-      const timer = setTimeout(() => settle(NatsError.errorForCode(ErrorCode.Timeout)), timeoutMs);
-      const settle = (outcome: Msg | NatsError) => {
-        clearTimeout(timer);
-        this.open.delete(reply);
-        if (outcome instanceof NatsError) reject(outcome);
-        else resolve(outcome);
-      };
-      this.open.set(reply, { subject, settle });
+      const timer = setTimeout(this.timeOut, timeoutMs, reply);
+      this.open.set(reply, { subject, timer, resolve, reject });
     });
+  }
+
+  private readonly timeOut = (reply: string) => this.settle(reply, NatsError.errorForCode(ErrorCode.Timeout));
+
+  private settle(reply: string, outcome: Msg | NatsError): void {
+    const request = this.open.get(reply);
+    if (!request) return;
+    this.open.delete(reply);
+    clearTimeout(request.timer);
+    if (outcome instanceof NatsError) request.reject(outcome);
+    else request.resolve(outcome);
   }
 
   private listen(): void {
@@ -47,9 +54,7 @@ export class Requests {
           return this.fail(error);
         }
         const isUnheard = message.data.length === 0 && message.headers?.code === NO_RESPONDERS;
-        this.open
-          .get(message.subject)
-          ?.settle(isUnheard ? NatsError.errorForCode(ErrorCode.NoResponders) : message);
+        this.settle(message.subject, isUnheard ? NatsError.errorForCode(ErrorCode.NoResponders) : message);
       },
     });
     this.isListening = true;
@@ -65,7 +70,7 @@ export class Requests {
 
   /** Ends the open requests: all, or those to one subject. */
   private fail(error: NatsError, only?: string): void {
-    for (const { subject, settle } of this.open.values())
-      if (only === undefined || subject === only) settle(error);
+    for (const [reply, { subject }] of this.open)
+      if (only === undefined || subject === only) this.settle(reply, error);
   }
 }

@@ -4,7 +4,8 @@ import type { Msg } from 'nats';
 import { isUuid } from '@threadlog/events';
 import type { Broker } from './connection';
 import { API_ERROR, unless } from './errors';
-import { conversationOf, WAKE_HEADER, WRITER_HEADER } from './names';
+import { hasWakeUp } from './headers';
+import { conversationOf, WRITER_HEADER } from './names';
 import { allowedBatch, deliveryOf, pull } from './pull';
 import { rideOutOutage } from './retry';
 
@@ -48,13 +49,13 @@ export async function takeWakeUps(
     for await (const batch of pull(broker, { stream: names.stream, consumer: CONSUMER, batchSize, signal })) {
       if (batch.length < batchSize / 2) await sleep(GATHER_MS);
       for (const message of batch) {
-        const { subject, reply, headers } = message;
-        if (!headers?.has(WAKE_HEADER) || !isUuid(conversationOf(subject))) {
+        if (!hasWakeUp(message) || !isUuid(conversationOf(message.subject))) {
           answer(broker, message, ACK);
           continue;
         }
+        const { subject, reply, headers } = message;
         // Its writer has the conversation in memory, where this engine would have to read it all.
-        const writer = headers.get(WRITER_HEADER);
+        const writer = headers?.get(WRITER_HEADER);
         if (writer === engineId || !isUuid(writer) || deliveryOf(message).count > 1) take(message);
         else
           nats
