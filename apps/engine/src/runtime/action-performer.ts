@@ -17,6 +17,7 @@ import { publicErrorOf } from '../tools/public-error';
 import { screen } from '../tools/screen';
 import { runWatched, StrayError } from '../tools/stray-errors';
 import type { Invocation, ToolOutput } from '../tools/tool';
+import type { Cancellation } from './cancellation';
 import { withDeadline } from './deadline';
 import { engineId } from './identity';
 import { UNTIL_SHUTDOWN } from './journal';
@@ -38,7 +39,7 @@ export class ActionPerformer {
   ) {}
 
   async perform(journal: Journal, thread: Thread, action: Action, task: Task): Promise<void> {
-    const { controller } = task;
+    const { cancellation } = task;
     const { rules } = this.agents;
     const { screening, tool, input } = await screen(
       this.agents,
@@ -57,18 +58,15 @@ export class ActionPerformer {
     );
     if (admitted?.type !== 'ActionStarted' || !tool?.execute) return;
     const started = { ...action, attempts: admitted.data.attempt };
-    if (controller.signal.aborted || !awaitsAttempt(journal.state, started, engineId)) return;
+    if (cancellation.isAborted || !awaitsAttempt(journal.state, started, engineId)) return;
 
     const began = performance.now();
     const duration = () => Math.round(performance.now() - began);
     if (tool.idempotent) task.idempotentCall = started;
     const { execute } = tool;
-    const invocation = this.invocation(journal, thread, action, {
-      signal: controller.signal,
-      ...(callbackToken && { callbackToken }),
-    });
+    const invocation = this.invocation(journal, thread, action, cancellation, callbackToken);
     const running = runWatched(() => execute(input, invocation));
-    const ending = await withDeadline(running.outcome, controller, tool.timeoutMs);
+    const ending = await withDeadline(running.outcome, cancellation, tool.timeoutMs);
     const duration_ms = duration();
     const label = 'cutShort' in ending ? ending.cutShort : 'value' in ending ? 'ok' : 'error';
     toolDuration.observe({ tool: tool.name, outcome: label }, duration_ms / 1000);
@@ -93,7 +91,7 @@ export class ActionPerformer {
       };
       await record({ reason: 'error', ...told, duration_ms });
       if (!(ending.error instanceof StrayError)) return;
-      controller.abort();
+      cancellation.abort();
     } else if (ending.cutShort === 'timeout') {
       const error = `The tool timed out after ${tool.timeoutMs} ms. It may or may not have taken effect.`;
       await record({ reason: 'timeout', error, duration_ms });
@@ -121,14 +119,22 @@ export class ActionPerformer {
     { state }: Journal,
     thread: Thread,
     action: Action,
-    ofAttempt: Pick<Invocation['context'], 'signal' | 'callbackToken'>,
+    cancellation: Cancellation,
+    callbackToken?: string,
   ): Invocation {
     const { call } = action;
+    let replacedSignal: AbortSignal | undefined;
     const context = {
       callId: call.call_id,
       executionId: action.executionId,
       idempotencyKey: deriveId(state.id, 'effect', call.call_id),
-      ...ofAttempt,
+      get signal() {
+        return replacedSignal ?? cancellation.signal;
+      },
+      set signal(signal) {
+        replacedSignal = signal;
+      },
+      ...(callbackToken && { callbackToken }),
       ...threadContext(state, thread),
       ...traceOfCall(state, thread, call.call_id),
     };

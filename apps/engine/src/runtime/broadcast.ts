@@ -52,7 +52,7 @@ export class Broadcasts {
       const written = { text: '', reasoning: '' };
       const thisTry = { owner, place, written };
       return (kind, text) => {
-        if (task.controller.signal.aborted || text === '') return;
+        if (task.cancellation.isAborted || text === '') return;
         // An earlier try's text stands until this one says something.
         task.written = written;
         this.open.set(task, thisTry);

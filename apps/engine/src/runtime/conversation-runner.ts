@@ -14,6 +14,7 @@ import { nextMessage } from '../core/state';
 import type { Thread } from '../core/state';
 import { msUntilOverdue } from '../core/time-limit';
 import type { ActionPerformer } from './action-performer';
+import { Cancellation } from './cancellation';
 import { engineId } from './identity';
 import type { Journal } from './journal';
 import { takeovers } from './metrics';
@@ -91,7 +92,7 @@ export class ConversationRunner {
   }
 
   abort(which: (task: Task) => boolean = () => true): void {
-    for (const task of this.tasks.values()) if (which(task)) task.controller.abort();
+    for (const task of this.tasks.values()) if (which(task)) task.cancellation.abort();
   }
 
   /** Resolves when something has happened, or a run is out of time. */
@@ -108,13 +109,15 @@ export class ConversationRunner {
   /** Returns whether there is anything left to wait for. */
   private async advance(): Promise<boolean> {
     const { rules } = this.parts;
-    do {
+    for (;;) {
       this.isDirty = false;
       if (this.failure) throw this.failure.error;
       if (this.journal.state.thread?.owner !== this.silentEngine) this.silentEngine = undefined;
       this.abortLostWork();
       this.yieldSlotBetweenThreads();
-    } while (await this.appendNext());
+      if (!nextEvent(this.journal.state, this.situation())) break;
+      await this.appendNext();
+    }
 
     const { state } = this.journal;
     if (this.mode !== 'running') return this.tasks.size > 0;
@@ -139,7 +142,7 @@ export class ConversationRunner {
   /** A run that is out of time has its calls closed, or is ended, while they or its step are still under way. */
   private abortTimedOutWork({ type, data }: Draft): void {
     if (type !== 'ActionFailed' || data.reason !== 'timeout') return;
-    this.tasks.get(data.call_id)?.controller.abort();
+    this.tasks.get(data.call_id)?.cancellation.abort();
     const member = this.journal.state.thread?.actions.get(data.call_id)?.memberExecutionId;
     this.abort((task) => task.executionId === member);
   }
@@ -157,13 +160,11 @@ export class ConversationRunner {
     releaseSlot();
   }
 
-  private async appendNext(): Promise<boolean> {
-    if (!nextEvent(this.journal.state, this.situation())) return false;
+  private async appendNext(): Promise<void> {
     const appended = await this.journal.commit((state) => nextEvent(state, this.situation()));
-    if (!appended) return true;
+    if (!appended) return;
     this.abortTimedOutWork(appended);
     this.note(appended);
-    return true;
   }
 
   private situation(): Situation {
@@ -194,7 +195,7 @@ export class ConversationRunner {
 
   private start(thread: Thread, work: Work): void {
     const { executionId } = work.kind === 'step' ? work.run : work.action;
-    const task: Task = { kind: work.kind, executionId, controller: new AbortController() };
+    const task: Task = { kind: work.kind, executionId, cancellation: new Cancellation() };
     this.tasks.set(work.key, task);
     const performed =
       work.kind === 'step'

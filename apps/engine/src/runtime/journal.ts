@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Mutex } from 'async-mutex';
 import { positionOf, START } from '@threadlog/event-log';
 import type { ConversationLog, Position, StoredEvent } from '@threadlog/event-log';
 import { isKnownEvent, wakesEngine } from '@threadlog/events';
@@ -10,6 +9,7 @@ import type { Conversation } from '../core/state';
 import { engineId } from './identity';
 import type { LimitWaiter } from './limit-waiter';
 import { appends, conflicts } from './metrics';
+import { OneAtATime } from './one-at-a-time';
 
 /** A result that is given up on is lost, so an engine tries until it is shut down. */
 export const UNTIL_SHUTDOWN = { patienceMs: Infinity };
@@ -30,7 +30,7 @@ export class Journal {
   /** The sequence of the last event behind `state` that has a wake-up. */
   lastWakeUp = 0;
   onChange?: () => void;
-  private readonly turn = new Mutex();
+  private readonly turn = new OneAtATime();
 
   constructor(
     private readonly log: ConversationLog,
@@ -49,7 +49,7 @@ export class Journal {
   /** Reads what others have appended, unless the state already includes the event at `sequence`. */
   async refresh(sequence = Infinity): Promise<void> {
     if (this.position.sequence >= sequence) return;
-    await this.turn.runExclusive(async () => {
+    await this.turn.run(async () => {
       if (this.position.sequence < sequence) await this.catchUp();
     });
   }
@@ -61,7 +61,7 @@ export class Journal {
 
   /** As `commit`, but it throws when the log is full. For a caller who is waiting, and can ask again. */
   commitOrRefuse(decide: Decide): Promise<Draft | undefined> {
-    return this.turn.runExclusive(async () => {
+    return this.turn.run(async () => {
       for (;;) {
         const draft = decide(this.state);
         const { owner } = this.state;

@@ -51,7 +51,7 @@ export class StepPerformer {
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
     const { state } = journal;
     const failure = await this.budgets.whyExhausted(ownerIn(state));
-    if (task.controller.signal.aborted) return;
+    if (task.cancellation.isAborted) return;
     try {
       const outcome = failure ? { failure } : await this.askModels(state, thread, run, task);
       if (!outcome) return;
@@ -91,13 +91,13 @@ export class StepPerformer {
       );
     };
 
-    const { controller } = task;
+    const { cancellation } = task;
     let ending: Ending<Outcome> | undefined;
     for (const [index, priced] of agent.models.entries()) {
       const next = agent.models[index + 1];
       ending = await (next
-        ? withOwnDeadline((signal) => ask(priced, signal), controller.signal, agent.modelTimeoutMs)
-        : withDeadline(ask(priced, controller.signal), controller, agent.modelTimeoutMs));
+        ? withOwnDeadline((signal) => ask(priced, signal), cancellation, agent.modelTimeoutMs)
+        : withDeadline(ask(priced, cancellation.signal), cancellation, agent.modelTimeoutMs));
       if (!next || !callsForFallback(ending)) break;
       warn(`The model "${priced.model.name}" gave no answer, so "${next.model.name}" is asked.`);
     }
