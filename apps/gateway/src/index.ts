@@ -27,7 +27,7 @@ export async function startGateway(context: ServiceContext): Promise<RunningServ
   });
   acceptJsonOnly(adapter.getInstance());
   const app = await createApplication(gatewayModule(settings), context, log, adapter);
-  await protectBrowsers(app, settings.corsOrigins);
+  protectBrowsers(app, settings.corsOrigins);
   await app.register(serveConsole);
   serveApiReference(app);
   return serve(app, context);

@@ -1,9 +1,10 @@
-import helmet from '@fastify/helmet';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import helmet from 'helmet';
 
 /** Security headers on every answer, and CORS for the listed origins. A page replaces the policy with its own. */
-export async function protectBrowsers(app: NestFastifyApplication, corsOrigins: string[]): Promise<void> {
-  await app.register(helmet, {
+export function protectBrowsers(app: NestFastifyApplication, corsOrigins: string[]): void {
+  // Fastify's own plugin would work these out again for every request.
+  const setHeaders = helmet({
     contentSecurityPolicy: {
       useDefaults: false,
       directives: { defaultSrc: ["'none'"], frameAncestors: ["'none'"] },
@@ -12,6 +13,10 @@ export async function protectBrowsers(app: NestFastifyApplication, corsOrigins: 
     // The gateway speaks plain HTTP. This is for whoever terminates TLS to decide.
     strictTransportSecurity: false,
   });
+  app
+    .getHttpAdapter()
+    .getInstance()
+    .addHook('onRequest', (request, reply, done) => setHeaders(request.raw, reply.raw, () => done()));
   if (corsOrigins.length === 0) return;
   app.enableCors({
     origin: corsOrigins,
