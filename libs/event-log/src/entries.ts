@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { eventProblem } from '@threadlog/events';
 import type { Envelope } from '@threadlog/events';
 import { DamagedLogError } from './errors';
@@ -48,6 +49,17 @@ export function decodeEntry({ subject, sequence, data }: RawMessage): LogEntry {
   return problem
     ? { conversationId, sequence, problem }
     : { conversationId, sequence, bytes: data.length, event };
+}
+
+const DECODED_AT_ONCE = 100;
+
+/** It pauses within a large batch, so that a projector can keep PostgreSQL at work meanwhile. */
+export async function decodeEntries(messages: readonly RawMessage[]): Promise<LogEntry[]> {
+  const entries: LogEntry[] = [];
+  for (const message of messages) {
+    if (entries.push(decodeEntry(message)) % DECODED_AT_ONCE === 0) await setImmediate();
+  }
+  return entries;
 }
 
 export function readable(entry: LogEntry): StoredEvent {

@@ -6,7 +6,7 @@ import { Bodies } from './bodies';
 import { connectBroker } from './connection';
 import type { Broker, LogSettings } from './connection';
 import { EngineLine } from './engine-line';
-import { decodeEntry, readable, START } from './entries';
+import { decodeEntries, readable, START } from './entries';
 import type { LogEntry, Position, StoredEvent } from './entries';
 import { entryAt, knownNextEntry, lastEntry } from './lookup';
 import { readInOrder } from './ordered-reader';
@@ -115,7 +115,7 @@ export class EventLog {
     const { names } = this.broker;
     const filter = conversationId === undefined ? undefined : names.conversation(conversationId);
     for await (const batch of readInOrder(this.broker, { stream: names.stream, filter, after, signal })) {
-      yield batch.map(decodeEntry);
+      yield await decodeEntries(batch);
     }
   }
 

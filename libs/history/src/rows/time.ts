@@ -4,7 +4,11 @@ export function toMicros(time: string): number {
   return Date.parse(time) * 1000 + Number(beyondMillis.padEnd(3, '0'));
 }
 
+/** Making a date's text is slow, and neighbouring events mostly share their second. */
+let last = { second: NaN, text: '' };
+
 export function toRowTime(micros: number): string {
-  const millis = Math.floor(micros / 1000);
-  return `${new Date(millis).toISOString().slice(0, -1)}${String(micros - millis * 1000).padStart(3, '0')}Z`;
+  const second = Math.floor(micros / 1e6);
+  if (second !== last.second) last = { second, text: new Date(second * 1000).toISOString().slice(0, -4) };
+  return `${last.text}${String(micros - second * 1e6).padStart(6, '0')}Z`;
 }

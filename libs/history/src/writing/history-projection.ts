@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { isTombstone, orderProblem } from '@threadlog/event-log';
 import type { EventLog, LogEntry } from '@threadlog/event-log';
 import { isUuid } from '@threadlog/events';
@@ -12,7 +13,8 @@ import { inGroups } from './groups';
 import { TABLES } from './tables';
 import { Views } from './views';
 import type { Remembered } from './views';
-import { RowChanges, writeRows } from './write-rows';
+import { prepareWrite, RowChanges } from './write-rows';
+import type { Write } from './write-rows';
 
 export const HISTORY = 'history';
 
@@ -54,16 +56,24 @@ export class HistoryProjection implements Projection {
     };
   }
 
-  /** One group of conversations is folded while PostgreSQL writes the one before. */
+  /** Groups of conversations are folded while PostgreSQL writes those before. */
   private async writeInGroups(entries: readonly LogEntry[], views: Views, sql: Sql): Promise<void> {
     const loaded = await views.load(conversationsIn(entries), sql);
-    let writing: Promise<void> | undefined;
-    for (const group of inGroups(entries)) {
-      const [batch] = await Promise.all([this.fold(group, loaded), writing]);
-      remember(views, batch);
-      writing = this.writeTogether(batch, sql, entries);
+    let writing = Promise.resolve();
+    try {
+      for (const [index, group] of inGroups(entries).entries()) {
+        // Lets the next write begin, if the last has ended.
+        if (index > 0) await setImmediate();
+        const batch = await this.fold(group, loaded);
+        remember(views, batch);
+        const write = prepareWrite(batch.map(({ changes }) => changes));
+        writing = writing.then(() => this.writeTogether(write, sql, entries));
+        // Its failure is thrown below.
+        writing.catch(() => {});
+      }
+    } finally {
+      await writing;
     }
-    await writing;
   }
 
   private async fold(entries: readonly LogEntry[], loaded: Map<string, Remembered>): Promise<Pending[]> {
@@ -86,12 +96,9 @@ export class HistoryProjection implements Projection {
     return [...pending.values()];
   }
 
-  private async writeTogether(batch: Pending[], sql: Sql, entries: readonly LogEntry[]): Promise<void> {
+  private async writeTogether(write: Write, sql: Sql, entries: readonly LogEntry[]): Promise<void> {
     try {
-      await writeRows(
-        sql,
-        batch.map(({ changes }) => changes),
-      );
+      await write(sql);
     } catch (error) {
       if (!isBadData(error)) throw error;
       this.refused = { from: entries[0]?.sequence ?? 0, to: entries.at(-1)?.sequence ?? 0 };
@@ -105,7 +112,7 @@ export class HistoryProjection implements Projection {
   private async writeAlone(pending: Pending, sql: Sql): Promise<void> {
     await sql.query('SAVEPOINT conversation');
     try {
-      await writeRows(sql, [pending.changes]);
+      await prepareWrite([pending.changes])(sql);
     } catch (error) {
       if (!isBadData(error)) throw error;
       await sql.query('ROLLBACK TO conversation');
@@ -118,7 +125,7 @@ export class HistoryProjection implements Projection {
       );
       const onlyHead = new RowChanges(pending.changes.conversationId);
       onlyHead.add({ table: 'conversation_heads', row: pending.remembered.view.head });
-      await writeRows(sql, [onlyHead]);
+      await prepareWrite([onlyHead])(sql);
     }
     await sql.query('RELEASE conversation');
   }

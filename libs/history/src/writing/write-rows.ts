@@ -29,35 +29,47 @@ export class RowChanges {
   }
 }
 
-export async function writeRows(sql: Sql, batch: readonly RowChanges[]): Promise<void> {
+export type Write = (sql: Sql) => Promise<void>;
+
+/** The rows become text at once, so that this can be done while PostgreSQL is busy with others. */
+export function prepareWrite(batch: readonly RowChanges[]): Write {
   const erased = batch.filter((changes) => changes.erased).map((changes) => changes.conversationId);
-  for (const { name, conversationColumn } of erased.length > 0 ? TABLES : []) {
-    await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
-  }
-  await upsertRows(sql, batch);
-  for (const { conversationId, removals } of batch) {
-    for (const removal of removals) await removeRows(sql, conversationId, removal);
-  }
+  const upserts = upsertsOf(batch);
+  return async (sql) => {
+    for (const { name, conversationColumn } of erased.length > 0 ? TABLES : []) {
+      await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
+    }
+    if (upserts) await sql.query(upserts.statement, upserts.values);
+    for (const { conversationId, removals } of batch) {
+      for (const removal of removals) await removeRows(sql, conversationId, removal);
+    }
+  };
 }
 
+/** By the tables that they write. */
+const statements = new Map<string, string>();
+
 /** One statement for all tables, since round trips are most of a small batch's cost. */
-async function upsertRows(sql: Sql, batch: readonly RowChanges[]): Promise<void> {
-  const written = TABLES.map((table, index) => ({
-    table,
-    index,
-    rows: batch.flatMap((changes) => [...(changes.rows.get(table.name)?.values() ?? [])]),
-  })).filter(({ rows }) => rows.length > 0);
-  if (written.length === 0) return;
-  const parts = written.map(
-    ({ table }, position) => `${table.name}_written AS (${upsert(table, position + 1)})`,
-  );
-  await sql.query(
-    {
-      name: `write ${written.map(({ index }) => index).join(' ')}`,
-      text: `WITH ${parts.join(', ')} SELECT 1`,
-    },
-    written.map(({ rows }) => storableJson(rows)),
-  );
+function upsertsOf(batch: readonly RowChanges[]) {
+  const rowsByTable = new Map<Table, object[]>(TABLES.map(({ name }) => [name, []]));
+  for (const changes of batch) {
+    for (const [table, rows] of changes.rows)
+      for (const row of rows.values()) rowsByTable.get(table)?.push(row);
+  }
+  const written = TABLES.filter(({ name }) => rowsByTable.get(name)?.length);
+  if (written.length === 0) return undefined;
+  const name = `write ${written.map((table) => TABLES.indexOf(table)).join(' ')}`;
+  const text = statements.get(name) ?? upsertAll(written);
+  statements.set(name, text);
+  return {
+    statement: { name, text },
+    values: written.map((table) => storableJson(rowsByTable.get(table.name))),
+  };
+}
+
+function upsertAll(tables: TableShape[]): string {
+  const parts = tables.map((table, position) => `${table.name}_written AS (${upsert(table, position + 1)})`);
+  return `WITH ${parts.join(', ')} SELECT 1`;
 }
 
 function upsert({ name, columns, key }: TableShape, parameter: number): string {
