@@ -1,11 +1,14 @@
-// It plays one fixed turn: nothing is decided, checked, redacted, priced or timed, and no tool runs.
+// It plays one fixed turn. It keeps no state to decide from, and nothing is priced, timed or tried again.
 import { randomUUID } from 'node:crypto';
 import { Pool } from 'undici';
-import { ARGUMENTS, OUTPUT, PARAMETERS, REPLY_PIECES, TOOL_NAMES } from '../turn.mjs';
+import { redactSecrets } from '../../../dist/libs/redaction/src/index.js';
+import config from '../threadlog.config.mjs';
+import { ARGUMENTS, OUTPUT, PARAMETERS, TOOL_NAMES } from '../turn.mjs';
 import { append, TURN } from './append.mjs';
 
 const modelUrl = new URL(`${process.env.MODEL_URL}/chat/completions`);
 const model = new Pool(modelUrl.origin);
+const redact = redactSecrets([]);
 const tools = TOOL_NAMES.map((name) => ({
   type: 'function',
   function: { name, description: name, parameters: PARAMETERS },
@@ -23,13 +26,18 @@ async function askOverHttp(messages) {
   return frames.flatMap((frame) => JSON.parse(frame.slice('data: '.length)).choices[0].delta.content ?? []);
 }
 
-const askInProcess = (messages) => (messages.at(-1).role === 'tool' ? REPLY_PIECES : []);
+async function askInProcess(prompt) {
+  const pieces = [];
+  const { stream } = await config.agents['in-process'].model.doStream({ prompt });
+  for await (const part of stream) if (part.type === 'text-delta') pieces.push(part.delta);
+  return pieces;
+}
 
 async function step(log, { id, messages }, agent) {
   const pieces = await (agent === 'http' ? askOverHttp : askInProcess)(messages);
   for (const text of pieces) log.broker.nats.publish(`bare.deltas.${id}`, JSON.stringify({ text }));
   if (pieces.length > 0) return messages.push({ role: 'assistant', content: pieces.join('') });
-  const results = CALLS.map((call) => ({ role: 'tool', tool_call_id: call.id, content: OUTPUT }));
+  const results = CALLS.map((call) => ({ role: 'tool', tool_call_id: call.id, content: redact(OUTPUT) }));
   return messages.push({ role: 'assistant', tool_calls: CALLS }, ...results);
 }
 
@@ -53,6 +61,5 @@ export function start(log) {
     conversation.finished = finishTurn(log, conversation, turnId, agent);
     return { message_id: turnId };
   });
-  // No bare event has a wake-up, so each delivery is only acknowledged.
-  void log.takeWakeUps('bare', () => {}, new AbortController().signal);
+  void log.takeWakeUps('bare', (wakeUp) => wakeUp.done(), new AbortController().signal);
 }

@@ -1,12 +1,9 @@
-import { readInOrder } from '../../../dist/libs/event-log/src/ordered-reader.js';
 import { openTables, take, write } from './rows.mjs';
 
-const decoder = new TextDecoder();
-
-export async function project({ broker }, db, lastSequence = Infinity) {
+export async function project(log, db, lastSequence = Infinity) {
   let writing;
-  for await (const batch of readInOrder(broker, { stream: broker.names.stream, after: 0 })) {
-    for (const { data, sequence } of batch) take(JSON.parse(decoder.decode(data)), sequence);
+  for await (const batch of log.follow({ after: 0 })) {
+    for (const { event, sequence } of batch) take(event, sequence);
     await writing;
     writing = write(db);
     if (batch.at(-1)?.sequence === lastSequence) return writing;

@@ -1,7 +1,7 @@
-// The least that writes Threadlog's rows for this one kind of turn: no validation, order check, checkpoint,
-// derived id or running turn, and every row but a conversation's is inserted once, when its turn completes.
-import { randomUUID } from 'node:crypto';
+// The least that writes Threadlog's rows for this one kind of turn: no order check, checkpoint or
+// running turn, and every row but a conversation's is inserted once, when its turn completes.
 import pg from 'pg';
+import { deriveId } from '../../../dist/libs/events/src/index.js';
 import { openDataSource } from '../../../dist/libs/history/src/data-source.js';
 
 const COLUMNS = {
@@ -57,13 +57,16 @@ export function take(event, sequence) {
   if (type !== 'ThreadCompleted') return;
   const { message, events: own } = open.get(turn);
   open.delete(turn);
+  const [userRow, callsRow, replyRow] = ['user', 'tool_calls', 'assistant'].map((role) =>
+    deriveId(id, turn, role),
+  );
   const calls = [];
   const inputs = new Map();
-  for (const { type: kind, id: eventId, time: at, data: of } of own) {
+  for (const { type: kind, version: place, time: at, data: of } of own) {
     if (kind === 'ActionStarted') inputs.set(of.call_id, JSON.stringify(of.arguments));
     if (kind === 'StepCompleted')
       add('model_steps', [
-        eventId,
+        deriveId(id, 'step', place),
         id,
         turn,
         user,
@@ -78,10 +81,10 @@ export function take(event, sequence) {
       ]);
     if (kind !== 'ActionExecuted') continue;
     add('tool_executions', [
-      eventId,
+      deriveId(id, turn, 'call', of.call_id),
       id,
       turn,
-      event.id,
+      replyRow,
       user,
       of.call_id,
       calls.length,
@@ -101,11 +104,11 @@ export function take(event, sequence) {
   }
   add('conversations', [id, 'gateway', user, time, time], id);
   add('conversation_heads', [id, user, version, sequence, 0, 'Idle', 0, version, sequence, 0, false], id);
-  add('conversation_messages', [message.id, id, 'user', message.data.content, message.time]);
-  add('conversation_messages', [randomUUID(), id, 'tool_calls', JSON.stringify({ calls }), time]);
-  add('conversation_messages', [event.id, id, 'assistant', data.response, time]);
-  add('search_texts', [id, message.id, user, wordsOf(message.data.content)]);
-  add('search_texts', [id, event.id, user, wordsOf(data.response)]);
+  add('conversation_messages', [userRow, id, 'user', message.data.content, message.time]);
+  add('conversation_messages', [callsRow, id, 'tool_calls', JSON.stringify({ calls }), time]);
+  add('conversation_messages', [replyRow, id, 'assistant', data.response, time]);
+  add('search_texts', [id, userRow, user, wordsOf(message.data.content)]);
+  add('search_texts', [id, replyRow, user, wordsOf(data.response)]);
   add('turns', [
     id,
     turn,
@@ -113,9 +116,9 @@ export function take(event, sequence) {
     sequence,
     'completed',
     message.data.agent,
-    message.id,
+    userRow,
     message.data.content,
-    event.id,
+    replyRow,
     JSON.stringify(data.usage),
     data.cost_usd,
     message.time,
