@@ -1,6 +1,9 @@
 import { setFlagsFromString } from 'node:v8';
 
+/** A service gets more room than a command: with less, it spends a twentieth of its time marking what it keeps. */
+const GROWTH_PERCENT = { command: 50, service: 100 };
+
 /** For work that keeps little and discards much, where V8 would let the heap reach four times what is kept. */
-export function keepHeapSmall(): void {
-  setFlagsFromString('--heap-growing-percent=50');
+export function keepHeapSmall(work: keyof typeof GROWTH_PERCENT = 'command'): void {
+  setFlagsFromString(`--heap-growing-percent=${GROWTH_PERCENT[work]}`);
 }

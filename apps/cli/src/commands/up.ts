@@ -54,7 +54,7 @@ async function up(given: Environment, watchedPaths?: string[]): Promise<void> {
   logStrayErrors(createLogger(given, 'up'), { runsTools: true });
   const engine = await loadEngine(given, watchedPaths);
   collectDefaultMetrics();
-  keepHeapSmall();
+  keepHeapSmall('service');
 
   let skipDrain = () => {};
   const impatience = new Promise<void>((resolve) => (skipDrain = resolve));
