@@ -4,8 +4,8 @@ import { endsThread } from '@threadlog/events';
 
 /** The longest that an event waits for others to be committed with. */
 const LONGEST_WAIT_MS = 15;
-/** Under load the projector rests after a commit, the longer the more it had in it, so that its batches grow. */
-const REST_MS_PER_ENTRY = 0.12;
+/** Under load the projector rests this long after a commit, so that its batches grow. More saves CPU, but delays rows. */
+const REST_MS = 3;
 const FULL = { entries: 4000, bytes: 4 * 1024 * 1024 };
 
 type Batches = AsyncGenerator<LogEntry[]>;
@@ -28,7 +28,7 @@ export async function* gathered(batches: Batches): Batches {
       const entries = first.length > 0 ? await gather(first, reader, restedAt) : first;
       yield entries;
       const isBusy = entries.some(({ conversationId }) => conversationId !== entries[0]?.conversationId);
-      restedAt = isBusy ? performance.now() + entries.length * REST_MS_PER_ENTRY : 0;
+      restedAt = isBusy ? performance.now() + REST_MS : 0;
     }
   } finally {
     // This waits for the read that is under way, which the caller need not.

@@ -13,8 +13,7 @@ import { inGroups } from './groups';
 import { TABLES } from './tables';
 import { Views } from './views';
 import type { Remembered } from './views';
-import { prepareWrite, RowChanges } from './write-rows';
-import type { Write } from './write-rows';
+import { RowChanges, writeRows } from './write-rows';
 
 export const HISTORY = 'history';
 
@@ -56,9 +55,10 @@ export class HistoryProjection implements Projection {
     };
   }
 
-  /** Groups of conversations are folded while PostgreSQL writes those before. */
+  /** Groups of conversations are folded while PostgreSQL writes. Each write takes all that are ready. */
   private async writeInGroups(entries: readonly LogEntry[], views: Views, sql: Sql): Promise<void> {
     const loaded = await views.load(conversationsIn(entries), sql);
+    const unwritten: RowChanges[] = [];
     let writing = Promise.resolve();
     try {
       for (const [index, group] of inGroups(entries).entries()) {
@@ -66,8 +66,8 @@ export class HistoryProjection implements Projection {
         if (index > 0) await setImmediate();
         const batch = await this.fold(group, loaded);
         remember(views, batch);
-        const write = prepareWrite(batch.map(({ changes }) => changes));
-        writing = writing.then(() => this.writeTogether(write, sql, entries));
+        for (const { changes } of batch) unwritten.push(changes);
+        writing = writing.then(() => this.writeTogether(unwritten.splice(0), sql, entries));
         // Its failure is thrown below.
         writing.catch(() => {});
       }
@@ -96,9 +96,9 @@ export class HistoryProjection implements Projection {
     return [...pending.values()];
   }
 
-  private async writeTogether(write: Write, sql: Sql, entries: readonly LogEntry[]): Promise<void> {
+  private async writeTogether(batch: RowChanges[], sql: Sql, entries: readonly LogEntry[]): Promise<void> {
     try {
-      await write(sql);
+      await writeRows(sql, batch);
     } catch (error) {
       if (!isBadData(error)) throw error;
       this.refused = { from: entries[0]?.sequence ?? 0, to: entries.at(-1)?.sequence ?? 0 };
@@ -112,7 +112,7 @@ export class HistoryProjection implements Projection {
   private async writeAlone(pending: Pending, sql: Sql): Promise<void> {
     await sql.query('SAVEPOINT conversation');
     try {
-      await prepareWrite([pending.changes])(sql);
+      await writeRows(sql, [pending.changes]);
     } catch (error) {
       if (!isBadData(error)) throw error;
       await sql.query('ROLLBACK TO conversation');
@@ -125,7 +125,7 @@ export class HistoryProjection implements Projection {
       );
       const onlyHead = new RowChanges(pending.changes.conversationId);
       onlyHead.add({ table: 'conversation_heads', row: pending.remembered.view.head });
-      await prepareWrite([onlyHead])(sql);
+      await writeRows(sql, [onlyHead]);
     }
     await sql.query('RELEASE conversation');
   }

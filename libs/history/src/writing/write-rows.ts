@@ -29,21 +29,16 @@ export class RowChanges {
   }
 }
 
-export type Write = (sql: Sql) => Promise<void>;
-
-/** The rows become text at once, so that this can be done while PostgreSQL is busy with others. */
-export function prepareWrite(batch: readonly RowChanges[]): Write {
+export async function writeRows(sql: Sql, batch: readonly RowChanges[]): Promise<void> {
   const erased = batch.filter((changes) => changes.erased).map((changes) => changes.conversationId);
+  for (const { name, conversationColumn } of erased.length > 0 ? TABLES : []) {
+    await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
+  }
   const upserts = upsertsOf(batch);
-  return async (sql) => {
-    for (const { name, conversationColumn } of erased.length > 0 ? TABLES : []) {
-      await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
-    }
-    if (upserts) await sql.query(upserts.statement, upserts.values);
-    for (const { conversationId, removals } of batch) {
-      for (const removal of removals) await removeRows(sql, conversationId, removal);
-    }
-  };
+  if (upserts) await sql.query(upserts.statement, upserts.values);
+  for (const { conversationId, removals } of batch) {
+    for (const removal of removals) await removeRows(sql, conversationId, removal);
+  }
 }
 
 /** By the tables that they write. */
