@@ -19,6 +19,8 @@ module.exports = {
   },
   globalSetup: '<rootDir>/test/support/global-setup.js',
   globalTeardown: '<rootDir>/test/support/global-teardown.js',
+  // Jest's sandbox makes globals slow. Signing in to NATS would take ten times as long, and could time out.
+  sandboxInjectedGlobals: ['Math'],
   testTimeout: 90_000,
   maxWorkers: 3,
 };
