@@ -24,6 +24,8 @@ const stack = useSignIn({
         unchecked: { approval: failing(new Error('INTERNAL check')), execute() {} },
       });
       config.agents.gold.access = async ({ tenant, context }) => tenant === 'acme' && context.plan === 'gold';
+      const slowly = () => new Promise((admit) => setTimeout(admit, 2000, true));
+      config.agents.patient = { model, access: ({ tenant }) => tenant === 'distant' && slowly() };
       config.agents.broken.access = failing(new Error('INTERNAL access'));
       config.agents.unwritten = { model, access: ['clerk'], instructions: failing(new Error('INTERNAL instructions')) };`,
   },
@@ -217,6 +219,17 @@ describe('agents', () => {
     }
     const unknown = await user.http('POST', '/api/chat/send', { content, agent: 'nobody' });
     expect([unknown.status, unknown.body.includes('clerk')]).toEqual([400, false]);
+  });
+
+  test('an engine that is slower than the gateway waits for each try still gets its answers through', async () => {
+    const user = stack.signIn({ tenant: 'distant' });
+    const [offered, { thread, turn }] = await Promise.all([
+      user.ok('GET', '/api/agents'),
+      user.play(['Hello.'], { agent: 'patient' }),
+    ]);
+    expect(offered.names).toEqual(['default', 'patient']);
+    expect(turn.response).toBe('Hello.');
+    expect(await stack.events(thread, 'MessageReceived')).toHaveLength(1);
   });
 
   test('a plain token reaches them all', async () => {

@@ -3,7 +3,20 @@ import { HttpException, Injectable, ServiceUnavailableException } from '@nestjs/
 import type { OnModuleDestroy } from '@nestjs/common';
 import { ClientProxyFactory, Transport } from '@nestjs/microservices';
 import type { ClientProxy } from '@nestjs/microservices';
-import { firstValueFrom, timeout, TimeoutError } from 'rxjs';
+import {
+  EMPTY,
+  filter,
+  firstValueFrom,
+  from,
+  interval,
+  mergeMap,
+  of,
+  startWith,
+  take,
+  timeout,
+  TimeoutError,
+} from 'rxjs';
+import type { Observable } from 'rxjs';
 import { connectionOptions, EventLog } from '@threadlog/event-log';
 import { ADMIN_USER, commandSubject, isColleague, maySee } from '@threadlog/events';
 import type {
@@ -24,11 +37,14 @@ import { Roster } from './roster';
 const REPLY_TIMEOUT_MS = 1500;
 /** Enough to outlast a leader election, and to get past a frozen engine to a live one. */
 const TRIES = 7;
+const PATIENCE_MS = TRIES * REPLY_TIMEOUT_MS;
 
 const OPERATOR: Caller = { userId: ADMIN_USER, admin: true };
 
 /** No engine got the command. */
 class NoEngineError extends ServiceUnavailableException {}
+
+const reportsOutage = (reply: object) => 'refused' in reply && reply.refused === 'unavailable';
 
 /** Passes over the refusal of an answer to something that has closed in another way. */
 export function unlessConflict(error: unknown): void {
@@ -80,7 +96,7 @@ export class Engines implements OnModuleDestroy {
     const answering = (await this.log.engines.rollCall(REPLY_TIMEOUT_MS)).length;
     return answering > 0
       ? answering
-      : this.askOnce(check).then(
+      : firstValueFrom(this.askAny(check).pipe(timeout(REPLY_TIMEOUT_MS))).then(
           () => 1,
           () => 0,
         );
@@ -110,37 +126,46 @@ export class Engines implements OnModuleDestroy {
     }
   }
 
-  private async ask<Reply>(message: CommandMessage | ListAgents): Promise<Reply> {
-    for (let tries = 1; ; tries++) {
-      try {
-        const reply = tries === 1 && message.type === 'SendMessage' && (await this.askAtHome(message));
-        return reply ? (reply as Reply) : await this.askOnce(message);
-      } catch (error) {
-        if (error instanceof TimeoutError && tries < TRIES) continue;
-        // Commands travel over NATS, so without it nothing is known of the engines.
-        const { isConnected } = this.log;
-        if (!(error instanceof TimeoutError) && tries === 1)
-          throw new NoEngineError(isConnected ? 'No engine is available.' : LOG_IS_DOWN);
-        const cause = isConnected ? 'No engine answered in time.' : LOG_IS_DOWN;
-        throw new ServiceUnavailableException(
-          `${cause} The request may still take effect; repeat a send with the same Idempotency-Key.`,
-        );
-      }
+  private async ask<Reply extends object>(message: CommandMessage | ListAgents): Promise<Reply> {
+    const goesHome = message.type === 'SendMessage' && this.log.isConnected;
+    const home = goesHome && this.roster.homeOf(message.conversationId);
+    let tries = 0;
+    const nextTry = () => {
+      const thisTry = ++tries;
+      if (home && thisTry === 2) this.roster.drop(home);
+      const replies =
+        home && thisTry === 1 ? this.askAtHome<Reply>(home, message) : this.askAny<Reply>(message);
+      // A late answer counts, or a command that is slow every time would never get through.
+      // A late report of an outage does not, since a newer try may outlast it.
+      return replies.pipe(filter((reply) => thisTry === tries || !reportsOutage(reply)));
+    };
+    const replies = interval(REPLY_TIMEOUT_MS).pipe(startWith(0), take(TRIES), mergeMap(nextTry));
+    try {
+      return await firstValueFrom(replies.pipe(timeout(PATIENCE_MS)));
+    } catch (error) {
+      // Commands travel over NATS, so without it nothing is known of the engines.
+      const { isConnected } = this.log;
+      if (!(error instanceof TimeoutError) && tries === 1)
+        throw new NoEngineError(isConnected ? 'No engine is available.' : LOG_IS_DOWN);
+      const cause = isConnected ? 'No engine answered in time.' : LOG_IS_DOWN;
+      throw new ServiceUnavailableException(
+        `${cause} The request may still take effect; repeat a send with the same Idempotency-Key.`,
+      );
     }
   }
 
-  /** That engine has the conversation in memory, where another would have to read it. Undefined if there is none. */
-  private async askAtHome(command: Command): Promise<CommandReply | undefined> {
-    const home = this.log.isConnected && this.roster.homeOf(command.conversationId);
-    if (!home) return undefined;
-    const reply = await this.log.engines.command(home, command, REPLY_TIMEOUT_MS);
-    if (typeof reply === 'object') return reply;
-    this.roster.drop(home);
-    if (reply === 'late') throw new TimeoutError();
-    return undefined;
+  /** That engine has the conversation in memory, where another would have to read it. */
+  private askAtHome<Reply>(home: string, command: Command): Observable<Reply> {
+    return from(this.log.engines.command(home, command, PATIENCE_MS)).pipe(
+      mergeMap((reply) => {
+        if (typeof reply === 'object') return of(reply as Reply);
+        this.roster.drop(home);
+        return reply === 'absent' ? this.askAny<Reply>(command) : EMPTY;
+      }),
+    );
   }
 
-  private askOnce<Reply>(message: CommandMessage | ListAgents): Promise<Reply> {
-    return firstValueFrom(this.client.send<Reply>(this.subject, message).pipe(timeout(REPLY_TIMEOUT_MS)));
+  private askAny<Reply>(message: CommandMessage | ListAgents): Observable<Reply> {
+    return this.client.send<Reply>(this.subject, message);
   }
 }
