@@ -52,9 +52,9 @@ export async function backlog(rig, scale) {
     },
     {
       title,
-      figures: { Threadlog: ours, 'bare loop': bare },
+      figures: { Threadlog: ours, 'the bare pipeline': bare },
       value: ours / bare,
-      unit: '× the bare loop',
+      unit: '× the bare pipeline',
       atLeast: 0.5,
     },
   ];
