@@ -16,11 +16,17 @@ import { messageWithdrawn, withWithdrawnPlaced } from './withdrawal';
  * It throws for an event that makes no sense where it stands.
  */
 export function project(before: View, event: Envelope, sequence: number): Projected {
+  const projected = projectWithoutSearch(before, event, sequence);
+  const searched = isKnownEvent(event) ? searchedIn(event) : [];
+  projected.changes.push(...searched.map((row): Change => ({ table: 'search_texts', row })));
+  return projected;
+}
+
+/** For a caller that needs only the view. Finding a long text's words is most of what its event costs. */
+export function projectWithoutSearch(before: View, event: Envelope, sequence: number): Projected {
   const { view, changes }: Projected = isKnownEvent(event)
     ? withWithdrawnPlaced(apply(before, event, sequence))
     : { view: before, changes: [] };
-  const searched = isKnownEvent(event) ? searchedIn(event) : [];
-  changes.push(...searched.map((row): Change => ({ table: 'search_texts', row })));
   const { version, userid: user_id, tenant = null, hidden = false } = event;
   const head: HeadRow = { ...view.head, user_id, tenant, hidden, version, sequence, state: stateOf(view) };
   if (!view.open && view.queued.length === 0) {
