@@ -4,12 +4,15 @@ import { join } from 'node:path';
 import { Tokens } from '@threadlog/service';
 import { CliProcess } from './cli';
 import { Storage } from './storage';
-import { until } from './until';
+import { PATIENCE_MS, until } from './until';
 import { configSource, World } from './world';
 
 export const TOKEN = 'test-admin-token';
 
 export const scratchDir = () => mkdtempSync(join(tmpdir(), 'threadlog-test-'));
+
+/** The gateway says so only after it has waited 2 s itself. */
+const isBehind = ({ status, body }) => status === 503 && /history is behind the log/.test(body);
 
 /** The built services, each in its own process, on real servers, with a World as model and tools. */
 export class Stack {
@@ -90,9 +93,12 @@ export class Stack {
     };
   }
 
-  /** The body of an answer that must be a success. */
+  /** The body of an answer that must be a success. A read waits for a projector that is behind, however slow. */
   async ok(method, path, body, options) {
-    const answer = await this.http(method, path, body, options);
+    const deadline = Date.now() + PATIENCE_MS;
+    let answer;
+    do answer = await this.http(method, path, body, options);
+    while (method === 'GET' && isBehind(answer) && Date.now() < deadline);
     if (answer.status >= 300) throw new Error(`${method} ${path}: ${answer.status} ${answer.body}`);
     return answer.body;
   }

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+export const PATIENCE_MS = 45_000;
+
 /** Polls until `check` gives something truthy, and returns it. A throw counts as "not yet". */
-export async function until(check, timeoutMs = 45_000) {
+export async function until(check, timeoutMs = PATIENCE_MS) {
   const deadline = Date.now() + timeoutMs;
   const timedOut = new Error(`Timed out waiting for ${check}`);
   for (;;) {
