@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { useStack, withStack } from '../support/stack';
 import { Storage } from '../support/storage';
-import { until } from '../support/until';
+import { never, until } from '../support/until';
 
 const stack = useStack();
 const status = async (of = stack) => JSON.parse((await of.cli(['status', '--json'])).stdout);
@@ -80,6 +80,22 @@ test('a standby takes over from a frozen projector, which writes nothing twice w
     'assistant',
   ]);
 });
+
+test('a backlog of long messages is committed in parts, so that no transaction is long silent', () =>
+  withStack({ services: ['engine', 'gateway'] }, async (own) => {
+    const MIB = 1024 * 1024;
+    const { thread } = await own.send([never]);
+    for (let index = 0; index < 24; index++)
+      await own.send([], { thread, prompt: `${index} `.padEnd(MIB / 2 - 1024, 'x') });
+    await own.run('projector');
+    await own.history(thread);
+
+    const commits = await own.sql(
+      'SELECT count(*)::int AS turns, sum(length(user_input))::int AS characters FROM turns GROUP BY xmin::text',
+    );
+    expect(commits.reduce((sum, { turns }) => sum + turns, 0)).toBe(25);
+    expect(Math.max(...commits.map(({ characters }) => characters))).toBeLessThanOrEqual(4.5 * MIB);
+  }));
 
 test('the projector stops, and says why, at a log that was rewound or replaced', () =>
   withStack({}, async (own) => {

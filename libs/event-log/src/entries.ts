@@ -71,6 +71,8 @@ export function damaged({ sequence, conversationId }: LogEntry, problem: string)
   return new DamagedLogError(`Cannot read event ${sequence} of conversation ${conversationId}: ${problem}.`);
 }
 
+export const bytesOf = (entry: LogEntry) => ('bytes' in entry ? entry.bytes : 0);
+
 export function positionOf({ event, sequence }: StoredEvent): Position {
   return { version: event.version, sequence };
 }

@@ -6,7 +6,7 @@ import { Bodies } from './bodies';
 import { connectBroker } from './connection';
 import type { Broker, LogSettings } from './connection';
 import { EngineLine } from './engine-line';
-import { decodeEntries, readable, START } from './entries';
+import { bytesOf, decodeEntries, readable, START } from './entries';
 import type { LogEntry, Position, StoredEvent } from './entries';
 import { entryAt, knownNextEntry, lastEntry } from './lookup';
 import { readInOrder } from './ordered-reader';
@@ -29,7 +29,8 @@ export interface Follow {
   signal?: AbortSignal;
 }
 
-const WHOLE_DATA_BYTES = 8 * 1024 * 1024;
+/** A projector takes a part in one transaction, which PostgreSQL ends if the work on it is silent for too long. */
+const PART_BYTES = 4 * 1024 * 1024;
 
 export class EventLog {
   readonly bodies: Bodies;
@@ -129,15 +130,15 @@ export class EventLog {
     }
   }
 
-  /** Gives events that were too large for a message their whole data back, in parts that fit in memory. */
+  /** Gives events that were too large for a message their whole data back, in parts of bounded size. */
   async *withWholeData(entries: readonly LogEntry[]): AsyncGenerator<LogEntry[]> {
     let part: LogEntry[] = [];
     let bytes = 0;
     for (const entry of entries) {
-      const ref = dataRefOf(entry);
-      part.push(ref ? await withWholeData(entry, this.bodies) : entry);
-      bytes += ref?.bytes ?? 0;
-      if (bytes < WHOLE_DATA_BYTES) continue;
+      const whole = dataRefOf(entry) ? await withWholeData(entry, this.bodies) : entry;
+      part.push(whole);
+      bytes += bytesOf(whole);
+      if (bytes < PART_BYTES) continue;
       yield part;
       [part, bytes] = [[], 0];
     }

@@ -2,7 +2,7 @@ export type { Append, Appended } from './append';
 export { connectionOptions } from './connection';
 export type { LogSettings } from './connection';
 export type { ConversationLog } from './conversation-log';
-export { orderProblem, positionOf, START } from './entries';
+export { bytesOf, orderProblem, positionOf, START } from './entries';
 export type { LogEntry, Position, StoredEvent, UnreadableEntry } from './entries';
 export {
   DamagedLogError,

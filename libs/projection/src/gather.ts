@@ -1,4 +1,5 @@
 import { sumBy } from 'es-toolkit/math';
+import { bytesOf } from '@threadlog/event-log';
 import type { LogEntry } from '@threadlog/event-log';
 import { endsThread } from '@threadlog/events';
 
@@ -13,8 +14,6 @@ type Batches = AsyncGenerator<LogEntry[]>;
 /** More of its turn is likely to follow, and to change the same rows. */
 const isMidTurn = (entry: LogEntry) =>
   'event' in entry && entry.event.turnid !== undefined && !endsThread(entry.event);
-
-const sizeOf = (entry: LogEntry) => ('bytes' in entry ? entry.bytes : 0);
 
 /**
  * Joins batches that come close together, since a commit costs more than the few rows in it.
@@ -42,7 +41,7 @@ async function gather(first: LogEntry[], reader: ReadAhead, restedAt: number): P
   let dueAt = performance.now() + LONGEST_WAIT_MS;
   for (let batch: LogEntry[] | undefined = first; batch; batch = await reader.takeBy(dueAt)) {
     entries.push(...batch);
-    bytes += sumBy(batch, sizeOf);
+    bytes += sumBy(batch, bytesOf);
     if (entries.length >= FULL.entries || bytes >= FULL.bytes) break;
     if (!batch.every(isMidTurn)) dueAt = Math.min(dueAt, restedAt);
   }
