@@ -3,19 +3,7 @@ import { HttpException, Injectable, ServiceUnavailableException } from '@nestjs/
 import type { OnModuleDestroy } from '@nestjs/common';
 import { ClientProxyFactory, Transport } from '@nestjs/microservices';
 import type { ClientProxy } from '@nestjs/microservices';
-import {
-  EMPTY,
-  filter,
-  firstValueFrom,
-  from,
-  interval,
-  mergeMap,
-  of,
-  startWith,
-  take,
-  timeout,
-  TimeoutError,
-} from 'rxjs';
+import { EMPTY, firstValueFrom, from, mergeMap, of, timeout } from 'rxjs';
 import type { Observable } from 'rxjs';
 import { connectionOptions, EventLog } from '@threadlog/event-log';
 import { ADMIN_USER, commandSubject, isColleague, maySee } from '@threadlog/events';
@@ -32,19 +20,13 @@ import type {
 import { LOG_IS_DOWN, STATUS_OF_REFUSAL } from '../http/errors';
 import { GatewaySettings } from '../settings';
 import { Conversations, REQUEST_PATIENCE, threadNotFound } from './conversations';
+import { firstReply, PATIENCE_MS, REPLY_TIMEOUT_MS } from './first-reply';
 import { Roster } from './roster';
-
-const REPLY_TIMEOUT_MS = 1500;
-/** Enough to outlast a leader election, and to get past a frozen engine to a live one. */
-const TRIES = 7;
-const PATIENCE_MS = TRIES * REPLY_TIMEOUT_MS;
 
 const OPERATOR: Caller = { userId: ADMIN_USER, admin: true };
 
 /** No engine got the command. */
 class NoEngineError extends ServiceUnavailableException {}
-
-const reportsOutage = (reply: object) => 'refused' in reply && reply.refused === 'unavailable';
 
 /** Passes over the refusal of an answer to something that has closed in another way. */
 export function unlessConflict(error: unknown): void {
@@ -129,29 +111,20 @@ export class Engines implements OnModuleDestroy {
   private async ask<Reply extends object>(message: CommandMessage | ListAgents): Promise<Reply> {
     const goesHome = message.type === 'SendMessage' && this.log.isConnected;
     const home = goesHome && this.roster.homeOf(message.conversationId);
-    let tries = 0;
-    const nextTry = () => {
-      const thisTry = ++tries;
+    const outcome = await firstReply((thisTry) => {
+      if (home && thisTry === 1) return this.askAtHome<Reply>(home, message);
       if (home && thisTry === 2) this.roster.drop(home);
-      const replies =
-        home && thisTry === 1 ? this.askAtHome<Reply>(home, message) : this.askAny<Reply>(message);
-      // A late answer counts, or a command that is slow every time would never get through.
-      // A late report of an outage does not, since a newer try may outlast it.
-      return replies.pipe(filter((reply) => thisTry === tries || !reportsOutage(reply)));
-    };
-    const replies = interval(REPLY_TIMEOUT_MS).pipe(startWith(0), take(TRIES), mergeMap(nextTry));
-    try {
-      return await firstValueFrom(replies.pipe(timeout(PATIENCE_MS)));
-    } catch (error) {
-      // Commands travel over NATS, so without it nothing is known of the engines.
-      const { isConnected } = this.log;
-      if (!(error instanceof TimeoutError) && tries === 1)
-        throw new NoEngineError(isConnected ? 'No engine is available.' : LOG_IS_DOWN);
-      const cause = isConnected ? 'No engine answered in time.' : LOG_IS_DOWN;
-      throw new ServiceUnavailableException(
-        `${cause} The request may still take effect; repeat a send with the same Idempotency-Key.`,
-      );
-    }
+      return this.askAny<Reply>(message);
+    });
+    if ('reply' in outcome) return outcome.reply;
+    // Commands travel over NATS, so without it nothing is known of the engines.
+    const { isConnected } = this.log;
+    if (outcome.failure === 'unheard')
+      throw new NoEngineError(isConnected ? 'No engine is available.' : LOG_IS_DOWN);
+    const cause = isConnected ? 'No engine answered in time.' : LOG_IS_DOWN;
+    throw new ServiceUnavailableException(
+      `${cause} The request may still take effect; repeat a send with the same Idempotency-Key.`,
+    );
   }
 
   /** That engine has the conversation in memory, where another would have to read it. */
