@@ -53,7 +53,10 @@ export default typescript.config(
     ignores: TESTS,
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
-    rules: forbid(otherApps, reachingIn),
+    rules: {
+      ...forbid(otherApps, reachingIn),
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+    },
   },
   { files: ['apps/cli/src/**'], ignores: TESTS, rules: forbid(reachingIn) },
   // Of two entries for a file the later one holds, so each names all that applies.

@@ -170,7 +170,8 @@ function runEnding(thread: Thread, { rules, now, isUnderWay }: Situation): Draft
 }
 
 /** Why a run's last step cannot stand as its answer. */
-function whyUnusable({ no_answer, output_error, text, skip_history, ...step }: Step): RunFailure | undefined {
+function whyUnusable(step: Step): RunFailure | undefined {
+  const { no_answer, output_error, text, skip_history } = step;
   const finish_reason = cutOf(step.finish_reason);
   if (no_answer !== undefined) {
     const partial_text = (!skip_history && text) || undefined;

@@ -2,7 +2,6 @@ import type { Readable } from 'node:stream';
 import { pickBy } from 'es-toolkit/object';
 import { isObject, parseOutput } from '@threadlog/turn';
 import { httpDispatcher } from '../http-client';
-import { lazy } from '../lazy';
 import { ModelError } from './model-error';
 
 /** An event parser drops a last event that no blank line follows, and it may be the end of the answer. */
@@ -44,9 +43,9 @@ function whole(text: string): Omit<Incoming, 'headers'> {
 
 /** Only 307 and 308 keep a POST. undici's own redirects would hand `x-api-key` and its like to any other host. */
 async function send(url: URL, request: Outgoing, redirects = 0) {
-  const options = { ...request, dispatcher: httpDispatcher(), headersTimeout: 0, bodyTimeout: 0 };
-  const answer = await lazy('undici')
-    .request(url, options)
+  const target = { origin: url.origin, path: url.pathname + url.search, method: request.method ?? 'POST' };
+  const answer = await httpDispatcher()
+    .request({ ...request, ...target, headersTimeout: 0, bodyTimeout: 0 })
     .catch((cause: unknown) => {
       // The packages know a failed connection by this form.
       throw request.signal?.aborted ? cause : new TypeError('fetch failed', { cause });

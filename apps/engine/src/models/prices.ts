@@ -56,6 +56,7 @@ function costOf(prices: ModelPrice, { usage, isUnreported, hourCacheWriteTokens 
     [usage.output_tokens, rate('output_mtok') ?? 0],
   ];
   return items
+    .filter(([tokens]) => tokens > 0)
     .reduce((sum, [tokens, perMillion]) => sum.plus(Big(perMillion).times(tokens)), Big(0))
     .times('1e-6')
     .toFixed();

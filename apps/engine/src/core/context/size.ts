@@ -20,8 +20,8 @@ export const WHOLE_CONTEXT: ContextLimit = { messages: Infinity, characters: Inf
 const sizes = new WeakMap<Turn, Size>();
 
 export function sizeOf(turn: Turn): Size {
-  const size = sizes.get(turn) ?? turn.map(sizeOfMessage).reduce(plus, NO_SIZE);
-  sizes.set(turn, size);
+  let size = sizes.get(turn);
+  if (!size) sizes.set(turn, (size = turn.map(sizeOfMessage).reduce(plus, NO_SIZE)));
   return size;
 }
 
