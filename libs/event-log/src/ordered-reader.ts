@@ -1,5 +1,6 @@
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { AckPolicy, DeliverPolicy, nanos } from 'nats';
+import type { Msg } from 'nats';
 import type { Broker } from './connection';
 import type { RawMessage } from './entries';
 import { LogUnavailableError } from './errors';
@@ -22,7 +23,8 @@ const BATCH_SIZE = 4000;
 export async function* readInOrder(broker: Broker, read: OrderedRead): AsyncGenerator<RawMessage[]> {
   const { stream, filter, after, signal } = read;
   const { consumers } = broker.manager;
-  const consumer = `reader-${randomUUID()}`;
+  // Short, because it is in every delivery's reply subject, which the client parses letter by letter.
+  const consumer = `reader-${randomBytes(9).toString('base64url')}`;
   const lost = () => new LogUnavailableError(`read ${stream}`, new Error('a delivery was lost'));
   try {
     const { config } = await consumers.add(stream, {
@@ -37,16 +39,13 @@ export async function* readInOrder(broker: Broker, read: OrderedRead): AsyncGene
     });
     const batchSize = allowedBatch(config, BATCH_SIZE);
     let received = 0;
-    for await (const batch of pull(broker, { stream, consumer, batchSize, signal })) {
+    for await (const batch of pull(broker, { stream, consumer, batchSize, keep: deliveredMessage, signal })) {
       if (batch.length === 0) {
         const { delivered } = await consumers.info(stream, consumer);
         if (delivered.consumer_seq !== received) throw lost();
       }
-      yield batch.map((message) => {
-        const { sequence, delivery } = deliveryOf(message);
-        if (delivery !== ++received) throw lost();
-        return { subject: message.subject, sequence, data: message.data };
-      });
+      if (batch.some(({ delivery }) => delivery !== ++received)) throw lost();
+      yield batch;
     }
   } catch (error) {
     throw limitBehind(error) ?? error;
@@ -54,4 +53,9 @@ export async function* readInOrder(broker: Broker, read: OrderedRead): AsyncGene
     // The server removes it after a minute if this does not arrive.
     consumers.delete(stream, consumer).catch(() => {});
   }
+}
+
+function deliveredMessage(message: Msg): RawMessage & { delivery: number } {
+  const { sequence, delivery } = deliveryOf(message);
+  return { subject: message.subject, sequence, data: message.data, delivery };
 }

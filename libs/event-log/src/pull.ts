@@ -4,10 +4,12 @@ import type { Broker } from './connection';
 import { LogUnavailableError } from './errors';
 import { maxPayload } from './server';
 
-export interface Pull {
+export interface Pull<Kept> {
   stream: string;
   consumer: string;
   batchSize: number;
+  /** Gives what the reader needs of a message, as it arrives. The rest is cheapest to collect while it is new. */
+  keep: (message: Msg) => Kept;
   signal?: AbortSignal;
 }
 
@@ -25,12 +27,12 @@ const STATUS = { timeout: 408, conflict: 409 };
  * It throws when the consumer is lost. The client's own `consume` buffers without bound behind a slow reader,
  * and its `fetch` does not say when the rest of a batch is not coming.
  */
-export async function* pull(
+export async function* pull<Kept>(
   { nats, intake }: Broker,
-  { stream, consumer, batchSize, signal }: Pull,
-): AsyncGenerator<Msg[]> {
+  { stream, consumer, batchSize, keep, signal }: Pull<Kept>,
+): AsyncGenerator<Kept[]> {
   const inbox = createInbox();
-  let arrived: Msg[] = [];
+  let arrived: Kept[] = [];
   let open: { reply: string; owed: number; expiresAt: number } | undefined;
   let requests = 0;
   /** How many requests had been made when the last message came. */
@@ -45,7 +47,7 @@ export async function* pull(
       unanswered = 0;
       if (error) failure = error;
       else if (!message.subject.startsWith(inbox)) {
-        arrived.push(message);
+        arrived.push(keep(message));
         requestsAtLastMessage = requests;
         if (open && --open.owed === 0) open = undefined;
       } else {
@@ -71,7 +73,11 @@ export async function* pull(
     const patience = expiresAt + GRACE_MS[owed < batchSize ? 'busy' : 'idle'] - performance.now();
     const isOverdue = await new Promise<boolean>((resolve) => {
       const timer = setTimeout(resolve, patience, true);
-      wake = () => (clearTimeout(timer), resolve(false));
+      wake = () => {
+        wake = () => {};
+        clearTimeout(timer);
+        resolve(false);
+      };
     });
     if (!isOverdue) return;
     open = undefined;

@@ -46,7 +46,8 @@ export async function takeWakeUps(
     },
   });
   try {
-    for await (const batch of pull(broker, { stream: names.stream, consumer: CONSUMER, batchSize, signal })) {
+    const source = { stream: names.stream, consumer: CONSUMER, batchSize, signal };
+    for await (const batch of pull(broker, { ...source, keep: (message) => message })) {
       if (batch.length < batchSize / 2) await sleep(GATHER_MS);
       for (const message of batch) {
         if (!hasWakeUp(message) || !isUuid(conversationOf(message.subject))) {

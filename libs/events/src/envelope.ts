@@ -64,21 +64,24 @@ export const endsThread = <Event extends { type: string }>(
   event.type === 'ThreadCompleted' || event.type === 'ThreadFailed' || event.type === 'ThreadStopped';
 
 /** Every event is checked as it is appended and as it is read, so each schema is compiled at its first use. */
-const compiled = memoize((schema: z.ZodType) => z.compile(schema)) as <Schema extends z.ZodType>(
-  schema: Schema,
-) => Schema;
+const compiled = memoize((schema: z.ZodType) => z.compile(schema));
 
 /** Says why a value cannot be read as an event, without quoting its content. */
 export function eventProblem(value: unknown): string | undefined {
-  const outer = compiled(envelope).safeParse(value);
-  if (!outer.success) return describeIssues(outer.error.issues.slice(0, 1), 'the event');
-  const event = outer.data;
+  const issues = firstIssue(envelope, value);
+  if (issues) return describeIssues(issues, 'the event');
+  const event = value as Envelope;
   if (event.schemaversion > SCHEMA_VERSION) {
     return `its schema is v${event.schemaversion} and this build reads up to v${SCHEMA_VERSION}; upgrade Threadlog`;
   }
   if (!isKnownEvent(event)) return undefined;
-  const inner = compiled(eventDefinitions[event.type]).safeParse(event.data);
-  return inner.success ? undefined : describeIssues(inner.error.issues.slice(0, 1), '', ['data']);
+  const inData = firstIssue(eventDefinitions[event.type], event.data);
+  return inData && describeIssues(inData, '', ['data']);
+}
+
+/** Parsing makes a copy of the value, so only one that is at fault is parsed. */
+function firstIssue(schema: z.ZodType, value: unknown): z.core.$ZodIssue[] | undefined {
+  return z.validate(compiled(schema), value) ? undefined : schema.safeParse(value).error?.issues.slice(0, 1);
 }
 
 /** Each mistake after its path, or after `whole` if it has none. */

@@ -1,5 +1,4 @@
 import Big from 'big.js';
-import { mapValues } from 'es-toolkit/object';
 import type { Usage } from './envelope';
 
 export interface Totals {
@@ -16,7 +15,14 @@ export const NO_USAGE: Usage = {
 export const NO_TOTALS: Totals = { usage: NO_USAGE, cost_usd: '0' };
 
 /** The four counts alone, of anything that has them. */
-export const usageIn = (counts: Usage): Usage => mapValues(NO_USAGE, (_zero, name) => counts[name]);
+export function usageIn({
+  input_tokens,
+  output_tokens,
+  cache_read_tokens,
+  cache_write_tokens,
+}: Usage): Usage {
+  return { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens };
+}
 
 /** The log refuses a larger number, so a thread whose provider reported one could never end. */
 const addCounts = (a: number, b: number) => Math.min(a + b, Number.MAX_SAFE_INTEGER);
@@ -24,7 +30,12 @@ const addCounts = (a: number, b: number) => Math.min(a + b, Number.MAX_SAFE_INTE
 /** One unknown cost makes the sum unknown: a part must not pass for the whole. */
 export function addTotals(a: Totals, b: Totals): Totals {
   return {
-    usage: mapValues(NO_USAGE, (_zero, name) => addCounts(a.usage[name], b.usage[name])),
+    usage: {
+      input_tokens: addCounts(a.usage.input_tokens, b.usage.input_tokens),
+      output_tokens: addCounts(a.usage.output_tokens, b.usage.output_tokens),
+      cache_read_tokens: addCounts(a.usage.cache_read_tokens, b.usage.cache_read_tokens),
+      cache_write_tokens: addCounts(a.usage.cache_write_tokens, b.usage.cache_write_tokens),
+    },
     cost_usd: a.cost_usd === null || b.cost_usd === null ? null : Big(a.cost_usd).plus(b.cost_usd).toFixed(),
   };
 }
