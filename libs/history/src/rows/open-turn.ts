@@ -97,9 +97,23 @@ function modelStepRow(
   at: string,
   said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning'>,
 ): Change {
-  const ofModel = pick(data, ['execution_id', 'agent', 'provider', 'model', 'cost_usd']);
-  const named = { id: deriveId(subject, 'step', version), user_id: userid, ...placeOf(turn, at) };
-  return { table: 'model_steps', row: { ...named, ...ofModel, ...usageIn(data.usage), ...said } };
+  const row: ModelStepRow = {
+    id: deriveId(subject, 'step', version),
+    conversation_id: subject,
+    turn_id: turn.row.id,
+    created_at: at,
+    user_id: userid,
+    execution_id: data.execution_id,
+    agent: data.agent,
+    provider: data.provider,
+    model: data.model,
+    cost_usd: data.cost_usd,
+    iteration: said.iteration,
+    remark: said.remark,
+    reasoning: said.reasoning,
+    ...usageIn(data.usage),
+  };
+  return { table: 'model_steps', row };
 }
 
 const placeOf = ({ row }: OpenTurn, at: string) => ({
@@ -146,7 +160,7 @@ function actionStarted(
         };
   const call = callOf(turn, data);
   const memberRuns = turn.memberRuns + (memberRun ? 1 : 0) - (call.memberRun ? 1 : 0);
-  const started = { ...call, start: { ...data, at }, laterArguments: data.arguments, memberRun };
+  const started = { ...call, start: data, startedAt: at, laterArguments: data.arguments, memberRun };
   return withCall({ ...turn, memberRuns }, data.call_id, started);
 }
 
@@ -158,10 +172,15 @@ function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgres
   const failure = event.type === 'ActionFailed' ? event.data : undefined;
   const execution: ExecutionRow = {
     id: toolExecutionId(subject, turn.row.id, data.call_id),
-    ...placeOf(turn, at),
+    conversation_id: subject,
+    turn_id: turn.row.id,
+    created_at: at,
     message_id: null,
     user_id: event.userid,
-    ...pick(data, ['call_id', 'execution_id', 'iteration', 'duration_ms']),
+    call_id: data.call_id,
+    execution_id: data.execution_id,
+    iteration: data.iteration,
+    duration_ms: data.duration_ms,
     call_order: call.order,
     agent_id: data.agent,
     tool_type: call.start?.tool_type ?? data.tool_type ?? 'local',
@@ -175,7 +194,7 @@ function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgres
     error_message: failure?.error ?? null,
     public_error: failure?.public_error ?? null,
     failure_reason: failure?.reason ?? null,
-    started_at: call.start?.at ?? null,
+    started_at: call.startedAt ?? null,
   };
   const memberRun = call.memberRun && {
     ...call.memberRun,

@@ -7,7 +7,7 @@ import { erasedSpend, executionsRemoved, stepsRemoved } from './removal';
 import { searchedIn } from './searched';
 import { toMicros, toRowTime } from './time';
 import { v1ConversationStarted, v1RowImported } from './v1-import';
-import { newView, openTurn, withUserMessage } from './view';
+import { changedHead, newView, openTurn, withUserMessage } from './view';
 import type { Change, Projected, View } from './view';
 import { messageWithdrawn, withWithdrawnPlaced } from './withdrawal';
 
@@ -17,8 +17,8 @@ import { messageWithdrawn, withWithdrawnPlaced } from './withdrawal';
  */
 export function project(before: View, event: Envelope, sequence: number): Projected {
   const projected = projectWithoutSearch(before, event, sequence);
-  const searched = isKnownEvent(event) ? searchedIn(event) : [];
-  projected.changes.push(...searched.map((row): Change => ({ table: 'search_texts', row })));
+  for (const row of isKnownEvent(event) ? searchedIn(event) : [])
+    projected.changes.push({ table: 'search_texts', row });
   return projected;
 }
 
@@ -28,7 +28,7 @@ export function projectWithoutSearch(before: View, event: Envelope, sequence: nu
     ? withWithdrawnPlaced(apply(before, event, sequence))
     : { view: before, changes: [] };
   const { version, userid: user_id, tenant = null, hidden = false } = event;
-  const head: HeadRow = { ...view.head, user_id, tenant, hidden, version, sequence, state: stateOf(view) };
+  const head = changedHead(view.head, { user_id, tenant, hidden, version, sequence, state: stateOf(view) });
   if (!view.open && view.queued.length === 0) {
     head.rest_version = version;
     head.rest_sequence = sequence;
@@ -92,12 +92,12 @@ function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
   if (!open || open.row.id !== event.turnid) return { view, changes: [] };
   if (endsThread(event)) {
     const clock = tick(view, event, 2);
-    const head: HeadRow = { ...view.head, state: event.type === 'ThreadStopped' ? 'Interrupted' : 'Idle' };
+    const head = changedHead(view.head, { state: event.type === 'ThreadStopped' ? 'Interrupted' : 'Idle' });
     return active({ ...view, head, open: undefined }, event, clock, endTurn(open, event, clock));
   }
   const clock = tick(view, event);
   const { turn, changes } = advanceTurn(open, event, toRowTime(clock));
-  return { view: { ...view, head: { ...view.head, clock }, open: turn }, changes };
+  return { view: { ...view, head: changedHead(view.head, { clock }), open: turn }, changes };
 }
 
 /** Moves the clock, and with it the conversation's last activity. */
@@ -108,7 +108,7 @@ function active(view: View, event: ThreadlogEvent, clock: number, changes: Chang
     last_activity,
   };
   return {
-    view: { ...view, head: { ...view.head, clock }, conversation },
+    view: { ...view, head: changedHead(view.head, { clock }), conversation },
     changes: [{ table: 'conversations', row: conversation }, ...changes],
   };
 }
@@ -171,7 +171,7 @@ function threadStarted(view: View, event: ThreadlogEvent<'ThreadStarted'>): Proj
   };
   const queued = view.queued.filter((other) => other !== message);
   return {
-    view: { ...view, head: { ...view.head, clock }, queued, open: openTurn(row) },
+    view: { ...view, head: changedHead(view.head, { clock }), queued, open: openTurn(row) },
     changes: [{ table: 'turns', row }],
   };
 }

@@ -1,5 +1,6 @@
 // Words are found here and not by PostgreSQL, whose parser and letter case depend on the server's locale.
 import { hash } from 'node:crypto';
+import { range } from 'es-toolkit/math';
 import { deriveId, LIMITS } from '@threadlog/events';
 import type { HeadRow, SearchTextRow } from '../entities';
 import { storableText } from './storable';
@@ -11,6 +12,7 @@ const LONGEST_WORD = 48;
 /** A run of letters and digits, or any other single character, so that `%` or `ZX-4471` can be found as well. */
 const WORD = new RegExp(`[[\\p{L}\\p{N}\\p{M}]--[${UNSPACED}]]{1,${LONGEST_WORD}}|\\S`, 'gv');
 const ACCENTS_AND_INVISIBLES = /[\u0300-\u036f]|\p{Default_Ignorable_Code_Point}/gu;
+const PLAIN_ASCII = /^[\t\n\r -~]*$/;
 
 const SEARCHED_CHARACTERS = 1024 * 1024;
 /** A row's words must fit in one tsvector, which holds 1 MB. */
@@ -20,11 +22,13 @@ const OVERLAP = LIMITS.searchCharacters;
 
 /** The same for every letter case, with or without accents. */
 export function wordsOf(text: string): string[] {
+  return (PLAIN_ASCII.test(text) ? text.toLowerCase() : folded(text)).match(WORD) ?? [];
+}
+
+function folded(text: string): string {
   const plain = storableText(text).normalize('NFKD').replace(ACCENTS_AND_INVISIBLES, '');
   // By way of upper case, ß is ss. The two forms of sigma depend on where a word ends.
-  return (
-    plain.toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ').normalize('NFC').match(WORD) ?? []
-  );
+  return plain.toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ').normalize('NFC');
 }
 
 export const ownerKeyOf = (userId: string) => hash('sha256', storableText(userId), 'base64url').slice(0, 6);
@@ -39,11 +43,11 @@ export function searchTexts(
 ): SearchTextRow[] {
   const words = wordsOf(text.slice(0, SEARCHED_CHARACTERS));
   const owner_key = ownerKeyOf(user_id);
-  return Array.from({ length: Math.ceil(words.length / WORDS_PER_ROW) }, (_, index) => ({
+  return range(0, words.length, WORDS_PER_ROW).map((first, index) => ({
     conversation_id,
     id: index === 0 ? textId : deriveId(textId, index),
     owner_key,
-    words: words.slice(index * WORDS_PER_ROW, (index + 1) * WORDS_PER_ROW + OVERLAP).join(' '),
+    words: words.slice(first, first + WORDS_PER_ROW + OVERLAP).join(' '),
   }));
 }
 

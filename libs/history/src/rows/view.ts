@@ -35,7 +35,8 @@ export interface Call extends CallArguments, Pick<OpenCall, 'runId' | 'maxParall
   order: number;
   isAwaited?: boolean;
   hasEnded?: boolean;
-  start?: EventData<'ActionStarted'> & { at: string };
+  start?: EventData<'ActionStarted'>;
+  startedAt?: string;
   memberRun?: MemberRunRow;
   execution?: ExecutionRow;
 }
@@ -75,6 +76,28 @@ export function newView(conversationId: string): View {
   return { head, queued: [] };
 }
 
+/** Every event changes the head. Copying its fields by name is several times as fast as a spread. */
+export function changedHead(head: HeadRow, changes: Partial<HeadRow>): HeadRow {
+  const copy: HeadRow = {
+    conversation_id: head.conversation_id,
+    user_id: head.user_id,
+    tenant: head.tenant,
+    hidden: head.hidden,
+    version: head.version,
+    sequence: head.sequence,
+    clock: head.clock,
+    state: head.state,
+    title: head.title,
+    turn_count: head.turn_count,
+    rest_version: head.rest_version,
+    rest_sequence: head.rest_sequence,
+    rest_clock: head.rest_clock,
+    erased: head.erased,
+    quarantine: head.quarantine,
+  };
+  return Object.assign(copy, changes);
+}
+
 export function openTurn(row: TurnRow): OpenTurn {
   return { row, calls: Map(), memberRuns: 0, gates: [] };
 }
@@ -84,5 +107,5 @@ const TITLE_CHARACTERS = 100;
 /** Counts a user's message as a turn. The first gives the title. */
 export function withUserMessage(head: HeadRow, content: string): HeadRow {
   const title = head.title ?? [...content.slice(0, TITLE_CHARACTERS * 2)].slice(0, TITLE_CHARACTERS).join('');
-  return { ...head, title, turn_count: head.turn_count + 1 };
+  return changedHead(head, { title, turn_count: head.turn_count + 1 });
 }
