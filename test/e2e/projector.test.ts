@@ -97,6 +97,22 @@ test('a backlog of long messages is committed in parts, so that no transaction i
     expect(Math.max(...commits.map(({ characters }) => characters))).toBeLessThanOrEqual(4.5 * MIB);
   }));
 
+test('a message finds its conversation by the index, also if the tables were analysed while small', () =>
+  withStack({}, async (own) => {
+    await own.play(['First.']);
+    await own.sql(`
+      ANALYZE;
+      CREATE TABLE scanned (tuples bigint);
+      CREATE FUNCTION note_scanned() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        INSERT INTO scanned VALUES (pg_stat_get_xact_tuples_returned('conversations'::regclass));
+        RETURN NULL;
+      END $$;
+      CREATE TRIGGER note_scanned AFTER INSERT ON conversation_messages EXECUTE FUNCTION note_scanned()`);
+    await own.play(['Second.']);
+
+    expect(await own.sql('SELECT DISTINCT tuples::int FROM scanned')).toEqual([{ tuples: 0 }]);
+  }));
+
 test('the projector stops, and says why, at a log that was rewound or replaced', () =>
   withStack({}, async (own) => {
     const { thread } = await own.play(['One.']);

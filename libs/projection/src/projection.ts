@@ -22,6 +22,8 @@ export interface Projection {
   tables: readonly ProjectedTable[];
   /** The command that rebuilds it, for messages. */
   rebuildCommand: string;
+  /** PostgreSQL's settings for the projector's own session. A replay does not get them. */
+  sessionSettings?: Record<string, string>;
   /** Creates or upgrades its tables. One instance at a time does this. Only a rebuild may drop any. */
   migrate(sql: Sql, purpose: 'project' | 'rebuild'): Promise<void>;
   /** Begins a pass over the log. What the writer remembers is dropped with it when a transaction fails. */

@@ -112,9 +112,8 @@ export class Projector {
     await endWhenIdle(sql, '0');
     await prepareTables(sql, this.projection, 'project');
     await endWhenIdle(sql, FROZEN_AFTER);
-    await sql.query("SELECT set_config('application_name', $1, false)", [
-      sessionName(this.projection.name, 'active'),
-    ]);
+    const { name, sessionSettings } = this.projection;
+    await configure(sql, { ...sessionSettings, application_name: sessionName(name, 'active') });
     while (!this.stopping.signal.aborted) await this.followFromCheckpoint(sql);
   }
 
@@ -153,10 +152,10 @@ export class Projector {
   }
 }
 
-async function endWhenIdle(sql: Sql, after: string): Promise<void> {
-  await sql.query(
-    `SELECT set_config('idle_session_timeout', $1, false),
-            set_config('idle_in_transaction_session_timeout', $1, false)`,
-    [after],
-  );
+function endWhenIdle(sql: Sql, after: string): Promise<void> {
+  return configure(sql, { idle_session_timeout: after, idle_in_transaction_session_timeout: after });
+}
+
+async function configure(sql: Sql, settings: Record<string, string>): Promise<void> {
+  await sql.query('SELECT set_config(key, value, false) FROM json_each_text($1)', [JSON.stringify(settings)]);
 }

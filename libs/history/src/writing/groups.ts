@@ -1,17 +1,32 @@
-import { groupBy } from 'es-toolkit/array';
 import type { LogEntry } from '@threadlog/event-log';
 
 /** Enough that a statement's own cost is small beside that of its rows. */
 const GROUP_ENTRIES = 250;
 
-/** Splits a batch so that each conversation's entries stay together, and in order. */
-export function inGroups(entries: readonly LogEntry[]): LogEntry[][] {
-  const groups: LogEntry[][] = [];
-  // A subject's last token could be any text, such as `constructor`.
-  for (const own of Object.values(groupBy(entries, ({ conversationId }) => `id ${conversationId}`))) {
-    const last = groups.at(-1);
-    if (last && last.length < GROUP_ENTRIES) last.push(...own);
-    else groups.push(own);
+/** Each conversation's entries, in order. */
+export type ByConversation = Map<string, LogEntry[]>;
+
+export function byConversation(entries: readonly LogEntry[]): ByConversation {
+  const conversations: ByConversation = new Map();
+  for (const entry of entries) {
+    const own = conversations.get(entry.conversationId);
+    if (own) own.push(entry);
+    else conversations.set(entry.conversationId, [entry]);
+  }
+  return conversations;
+}
+
+/** Splits a batch so that each conversation's entries stay together. */
+export function inGroups(conversations: ByConversation): ByConversation[] {
+  const groups: ByConversation[] = [];
+  let size = Infinity;
+  for (const [id, own] of conversations) {
+    if (size >= GROUP_ENTRIES) {
+      groups.push(new Map());
+      size = 0;
+    }
+    groups.at(-1)?.set(id, own);
+    size += own.length;
   }
   return groups;
 }

@@ -9,7 +9,8 @@ import type { Logger } from '@threadlog/service';
 import { migrateHistory } from '../data-source';
 import { project } from '../rows/project';
 import type { View } from '../rows/view';
-import { inGroups } from './groups';
+import { byConversation, inGroups } from './groups';
+import type { ByConversation } from './groups';
 import { TABLES } from './tables';
 import { Views } from './views';
 import type { Remembered } from './views';
@@ -28,6 +29,11 @@ export class HistoryProjection implements Projection {
   readonly name = HISTORY;
   readonly tables = TABLES;
   readonly rebuildCommand = 'threadlog rebuild';
+  /**
+   * PostgreSQL keeps its plan for checking a foreign key. One made while `conversations` was small would read
+   * that whole table for each message, however it grew. JIT goes too, since any scan then looks costly enough for it.
+   */
+  readonly sessionSettings = { enable_seqscan: 'off', jit: 'off' };
   /** A batch that PostgreSQL refused. Its events are written singly, so every replay stops at the same one. */
   private refused = { from: 0, to: 0 };
 
@@ -48,7 +54,8 @@ export class HistoryProjection implements Projection {
       if (!entries.some(({ sequence }) => from <= sequence && sequence <= to))
         return this.writeInGroups(entries, views, sql);
       for (const entry of entries) {
-        const batch = await this.fold([entry], await views.load(conversationsIn([entry]), sql));
+        const alone = byConversation([entry]);
+        const batch = await this.fold(alone, await views.load(idsIn(alone), sql));
         for (const pending of batch) await this.writeAlone(pending, sql);
         remember(views, batch);
       }
@@ -57,11 +64,12 @@ export class HistoryProjection implements Projection {
 
   /** Groups of conversations are folded while PostgreSQL writes. Each write takes all that are ready. */
   private async writeInGroups(entries: readonly LogEntry[], views: Views, sql: Sql): Promise<void> {
-    const loaded = await views.load(conversationsIn(entries), sql);
+    const conversations = byConversation(entries);
+    const loaded = await views.load(idsIn(conversations), sql);
     const unwritten: RowChanges[] = [];
     let writing = Promise.resolve();
     try {
-      for (const [index, group] of inGroups(entries).entries()) {
+      for (const [index, group] of inGroups(conversations).entries()) {
         // Lets the next write begin, if the last has ended.
         if (index > 0) await setImmediate();
         const batch = await this.fold(group, loaded);
@@ -76,24 +84,25 @@ export class HistoryProjection implements Projection {
     }
   }
 
-  private async fold(entries: readonly LogEntry[], loaded: Map<string, Remembered>): Promise<Pending[]> {
-    const pending = new Map<string, Pending>();
-    for (const id of conversationsIn(entries)) {
+  private async fold(conversations: ByConversation, loaded: Map<string, Remembered>): Promise<Pending[]> {
+    const batch: Pending[] = [];
+    for (const [id, entries] of conversations) {
       const remembered = loaded.get(id);
-      if (remembered) pending.set(id, { before: remembered.view, remembered, changes: new RowChanges(id) });
+      if (!remembered) {
+        for (const entry of entries)
+          this.report(undefined, failure(entry, 'its subject names no conversation'));
+        continue;
+      }
+      const pending = { before: remembered.view, remembered, changes: new RowChanges(id) };
+      for (const entry of entries) {
+        const problem = advance(pending, entry);
+        if (problem !== undefined && !(await this.isBeingErased(id)))
+          this.quarantine(pending, failure(entry, problem));
+      }
+      pending.changes.add({ table: 'conversation_heads', row: remembered.view.head });
+      batch.push(pending);
     }
-    for (const entry of entries) {
-      const conversation = pending.get(entry.conversationId);
-      const problem = conversation ? advance(conversation, entry) : 'its subject names no conversation';
-      if (problem === undefined) continue;
-      const reason = `Cannot project event ${entry.sequence}: ${problem}.`;
-      if (!conversation) this.report(undefined, reason);
-      else if (!(await this.isBeingErased(entry.conversationId))) this.quarantine(conversation, reason);
-    }
-    for (const { changes, remembered } of pending.values()) {
-      changes.add({ table: 'conversation_heads', row: remembered.view.head });
-    }
-    return [...pending.values()];
+    return batch;
   }
 
   private async writeTogether(batch: RowChanges[], sql: Sql, entries: readonly LogEntry[]): Promise<void> {
@@ -148,8 +157,9 @@ export class HistoryProjection implements Projection {
   }
 }
 
-const conversationsIn = (entries: readonly LogEntry[]) =>
-  new Set([...new Set(entries.map((entry) => entry.conversationId))].filter(isUuid));
+const idsIn = (conversations: ByConversation) => [...conversations.keys()].filter(isUuid);
+
+const failure = ({ sequence }: LogEntry, problem: string) => `Cannot project event ${sequence}: ${problem}.`;
 
 function remember(views: Views, batch: Pending[]): void {
   for (const { changes, remembered } of batch) views.remember(changes.conversationId, remembered);

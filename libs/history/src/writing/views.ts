@@ -34,7 +34,7 @@ export class Views {
     this.cache.set(conversationId, { ...remembered });
   }
 
-  async load(conversationIds: ReadonlySet<string>, sql: Sql): Promise<Map<string, Remembered>> {
+  async load(conversationIds: readonly string[], sql: Sql): Promise<Map<string, Remembered>> {
     const views = new Map<string, Remembered>();
     const missing: string[] = [];
     for (const id of conversationIds) {

@@ -24,8 +24,9 @@ export class RowChanges {
       this.removals.push(change);
       return;
     }
-    const rows = this.rows.get(change.table) ?? new Map<string, object>();
-    this.rows.set(change.table, rows.set('id' in change.row ? change.row.id : '', change.row));
+    let rows = this.rows.get(change.table);
+    if (!rows) this.rows.set(change.table, (rows = new Map()));
+    rows.set(change.table === 'conversation_heads' ? '' : change.row.id, change.row);
   }
 }
 
