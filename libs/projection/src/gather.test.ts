@@ -44,20 +44,6 @@ test('an event in mid-turn waits for a time, and the end of a turn for none', as
   }
 });
 
-test('full batches pass in order, whether or not the next was read while one was written', async () => {
-  const full = (from) => Array.from({ length: 4000 }, (_, index) => entry(from + index));
-  let reads = 0;
-  async function* counted() {
-    while (reads < 4) yield full(4000 * reads++);
-  }
-  const firsts = [];
-  for await (const [{ sequence }] of gathered(counted())) {
-    firsts.push(sequence);
-    if (sequence === 4000) while (reads < 3) await new Promise(setImmediate);
-  }
-  expect(firsts).toEqual([0, 4000, 8000, 12000]);
-});
-
 test('an outage while a batch is being written is thrown after it', async () => {
   let fail;
   const batches = gathered(

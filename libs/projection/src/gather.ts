@@ -8,8 +8,6 @@ const LONGEST_WAIT_MS = 15;
 /** Under load the projector rests this long after a commit, so that its batches grow. More saves CPU, but delays rows. */
 const REST_MS = 3;
 const FULL = { entries: 4000, bytes: 4 * 1024 * 1024 };
-/** On a backlog the next batch would flood in at once, and keep PostgreSQL waiting for this one's first rows. */
-const HEAD_START_MS = 50;
 
 type Batches = AsyncGenerator<LogEntry[]>;
 
@@ -27,13 +25,13 @@ export async function* gathered(batches: Batches): Batches {
   try {
     for (let first = await reader.take(); first; first = await reader.take()) {
       const entries = first.length > 0 ? await gather(first, reader, restedAt) : first;
-      reader.readAheadIn(entries.length >= FULL.entries ? HEAD_START_MS : 0);
       yield entries;
       const isBusy = entries.some(({ conversationId }) => conversationId !== entries[0]?.conversationId);
       restedAt = isBusy ? performance.now() + REST_MS : 0;
     }
   } finally {
-    reader.close();
+    // This waits for the read that is under way, which the caller need not.
+    batches.return(undefined).catch(() => {});
   }
 }
 
@@ -50,22 +48,18 @@ async function gather(first: LogEntry[], reader: ReadAhead, restedAt: number): P
   return entries;
 }
 
-/** Has at most one read under way, so that a batch can be decoded while the last is being written. */
+/** Keeps one read under way, so that a batch is decoded while the last is being written. */
 class ReadAhead {
-  private next?: Promise<IteratorResult<LogEntry[]>>;
-  private delay?: NodeJS.Timeout;
+  private next: Promise<IteratorResult<LogEntry[]>>;
 
-  constructor(private readonly batches: Batches) {}
-
-  readAheadIn(ms: number): void {
-    if (ms > 0) this.delay = setTimeout(() => void this.read(), ms);
-    else void this.read();
+  constructor(private readonly batches: Batches) {
+    this.next = this.read();
   }
 
   /** Undefined after the last. */
   async take(): Promise<LogEntry[] | undefined> {
-    const read = await this.read();
-    this.next = undefined;
+    const read = await this.next;
+    this.next = this.read();
     return read.done ? undefined : read.value;
   }
 
@@ -76,24 +70,15 @@ class ReadAhead {
     const hasCome = await new Promise<boolean>((resolve, reject) => {
       if (left >= 1) timer = setTimeout(resolve, left, false);
       else setImmediate(resolve, false);
-      this.read().then(() => resolve(true), reject);
+      this.next.then(() => resolve(true), reject);
     }).finally(() => clearTimeout(timer));
     return hasCome ? this.take() : undefined;
   }
 
-  close(): void {
-    clearTimeout(this.delay);
-    // This waits for the read that is under way, which the caller need not.
-    this.batches.return(undefined).catch(() => {});
-  }
-
   private read() {
-    clearTimeout(this.delay);
-    if (!this.next) {
-      this.next = this.batches.next();
-      // Its failure is thrown when it is taken.
-      this.next.catch(() => {});
-    }
-    return this.next;
+    const reading = this.batches.next();
+    // Its failure is thrown when it is taken.
+    reading.catch(() => {});
+    return reading;
   }
 }
