@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { START } from '@threadlog/event-log';
 import { useStack, withStack } from '../support/stack';
 import { Storage } from '../support/storage';
 import { never, until } from '../support/until';
@@ -61,6 +62,30 @@ test('an event that cannot be projected quarantines its conversation, visibly, a
   }
   expect(stack.projector.stderr).not.toContain('secret');
 });
+
+test('rows that PostgreSQL refuses early in a large batch hold up none of the writes that were sent after them', () =>
+  withStack({ services: [] }, async (own) => {
+    const ids = Array.from({ length: 1000 }, () => randomUUID());
+    const tooLongToIndex = Array.from({ length: 400 }, randomUUID).join();
+    for (const conversationId of ids) {
+      const userId = conversationId === ids[300] ? tooLongToIndex : 'ada';
+      const draft = { type: 'ConversationStarted', data: { thread_type: 'thread' } };
+      await own.log.append({ conversationId, userId, after: START, draft, source: 'gateway' });
+    }
+    await own.run('projector');
+    const heads = await until(async () => {
+      const rows = await own
+        .sql('SELECT conversation_id, quarantine FROM conversation_heads')
+        .catch(() => []);
+      return rows.length === ids.length && rows;
+    });
+
+    expect(heads.filter(({ quarantine }) => quarantine !== null)).toEqual([
+      { conversation_id: ids[300], quarantine: expect.stringContaining('SQLSTATE 54000') },
+    ]);
+    expect(await own.sql('SELECT count(*)::int FROM conversations')).toEqual([{ count: ids.length - 1 }]);
+    expect(own.projector.stderr).not.toContain('transaction is aborted');
+  }));
 
 test('a standby takes over from a frozen projector, which writes nothing twice when it wakes', async () => {
   const active = stack.projector;

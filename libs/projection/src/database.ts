@@ -46,9 +46,14 @@ export async function admittedRoute(url: string): Promise<Route> {
   return route;
 }
 
-export async function connectDatabase(url: string, applicationName: string): Promise<WorkingClient> {
+/** With `pipeline`, a query is sent without waiting for the answers to those before it. */
+export async function connectDatabase(
+  url: string,
+  applicationName: string,
+  options?: Pick<ClientConfig, 'pipeline'>,
+): Promise<WorkingClient> {
   try {
-    return (await openClient(url, { application_name: applicationName })).client;
+    return (await openClient(url, { ...options, application_name: applicationName })).client;
   } catch (error) {
     if (error instanceof SettingError) throw error;
     if (error instanceof DatabaseError && WRONG_ADDRESS.test(error.code ?? '')) {

@@ -1,6 +1,6 @@
 import type { LogEntry } from '@threadlog/event-log';
 
-/** A connection inside a transaction. */
+/** A connection inside a transaction. Its queries run in the order given, and one need not wait for the last. */
 export interface Sql {
   query<Row>(
     statement: string | { name: string; text: string },

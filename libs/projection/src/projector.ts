@@ -78,7 +78,9 @@ export class Projector {
     const { name } = this.projection;
     let client: WorkingClient | undefined;
     try {
-      client = this.client = await connectDatabase(this.databaseUrl, sessionName(name, 'standby'));
+      client = this.client = await connectDatabase(this.databaseUrl, sessionName(name, 'standby'), {
+        pipeline: true,
+      });
       client.on('error', (error) => (this.status = { failure: error.message }));
       await endWhenIdle(client, FROZEN_AFTER);
       await joinInstances(client, name);

@@ -149,7 +149,9 @@ async function erasedAfter(log: EventLog, sequence: number, conversationIds: str
 }
 
 async function inSession<T>(job: ReplayJob, role: string, work: (sql: Sql) => Promise<T>): Promise<T> {
-  const client = await connectDatabase(job.databaseUrl, sessionName(job.projection.name, role));
+  const client = await connectDatabase(job.databaseUrl, sessionName(job.projection.name, role), {
+    pipeline: true,
+  });
   try {
     return await work(client);
   } finally {

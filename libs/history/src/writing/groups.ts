@@ -1,7 +1,7 @@
 import type { LogEntry } from '@threadlog/event-log';
 
 /** Enough that a statement's own cost is small beside that of its rows. */
-const GROUP_ENTRIES = 250;
+const GROUP_ENTRIES = 400;
 
 /** Each conversation's entries, in order. */
 export type ByConversation = Map<string, LogEntry[]>;

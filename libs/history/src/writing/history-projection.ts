@@ -62,26 +62,27 @@ export class HistoryProjection implements Projection {
     };
   }
 
-  /** Groups of conversations are folded while PostgreSQL writes. Each write takes all that are ready. */
+  /** Each group of conversations is sent as soon as it is folded, so PostgreSQL writes while the next is. */
   private async writeInGroups(entries: readonly LogEntry[], views: Views, sql: Sql): Promise<void> {
     const conversations = byConversation(entries);
     const loaded = await views.load(idsIn(conversations), sql);
-    const unwritten: RowChanges[] = [];
-    let writing = Promise.resolve();
+    const writes: Promise<unknown>[] = [];
+    const failures: unknown[] = [];
     try {
-      for (const [index, group] of inGroups(conversations).entries()) {
-        // Lets the next write begin, if the last has ended.
-        if (index > 0) await setImmediate();
+      for (const group of inGroups(conversations)) {
+        // Lets what is left of the last write leave.
+        if (writes.length > 0) await setImmediate();
         const batch = await this.fold(group, loaded);
         remember(views, batch);
-        for (const { changes } of batch) unwritten.push(changes);
-        writing = writing.then(() => this.writeTogether(unwritten.splice(0), sql, entries));
-        // Its failure is thrown below.
-        writing.catch(() => {});
+        const rows = batch.map(({ changes }) => changes);
+        writes.push(this.writeTogether(rows, sql, entries).catch((error: unknown) => failures.push(error)));
       }
     } finally {
-      await writing;
+      // None may still be under way when the transaction ends.
+      await Promise.all(writes);
     }
+    // Any later one says only that the transaction has failed.
+    if (failures.length > 0) throw failures[0];
   }
 
   private async fold(conversations: ByConversation, loaded: Map<string, Remembered>): Promise<Pending[]> {
