@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cpuPerTurn } from './cpu.mjs';
 import { TURNS_PER_CONVERSATION } from './turn.mjs';
 
 export function percentile(values, fraction) {
@@ -7,40 +6,40 @@ export function percentile(values, fraction) {
 }
 
 /**
- * Keeps `clients` conversations busy until `goesOn` says no, and returns each turn's time in ms.
- * A side is `{newConversation(), turn(conversation)}`.
+ * Gives the function that keeps `count` conversations busy until `goesOn` says no, and returns each turn's time in ms.
+ * A later call goes on with the same conversations. A side is `{newConversation(), turn(conversation)}`.
  */
-export async function drive(side, clients, goesOn) {
-  const times = [];
-  const client = async () => {
-    while (goesOn(times.length)) {
-      const conversation = await side.newConversation();
-      for (let turn = 0; turn < TURNS_PER_CONVERSATION && goesOn(times.length); turn++) {
-        times.push(await timed(() => side.turn(conversation)));
+function clientsOf(side, count) {
+  const clients = Array.from({ length: count }, () => ({ turns: 0 }));
+  return async (goesOn) => {
+    const times = [];
+    const play = async (client) => {
+      while (goesOn(times.length)) {
+        if (client.turns++ % TURNS_PER_CONVERSATION === 0) client.conversation = await side.newConversation();
+        times.push(await timed(() => side.turn(client.conversation)));
       }
-    }
+    };
+    await Promise.all(clients.map(play));
+    return times;
   };
-  await Promise.all(Array.from({ length: clients }, client));
-  return times;
+}
+
+export const drive = (side, clients, goesOn) => clientsOf(side, clients)(goesOn);
+
+/** Gives the function that plays for some seconds, and returns the rate and each turn's time. */
+export function playerOf(side, clients) {
+  const play = clientsOf(side, clients);
+  return async (seconds) => {
+    const began = performance.now();
+    const times = await play(() => performance.now() < began + seconds * 1000);
+    return { times, rate: (times.length * 1000) / (performance.now() - began) };
+  };
 }
 
 export async function timed(work) {
   const began = performance.now();
   await work();
   return performance.now() - began;
-}
-
-/** The rate and the median turn over `seconds`, after a warm-up of twice that: on two busy cores V8 takes 20 s to settle. */
-export async function sustain(side, clients, seconds) {
-  const forAWhile = (end = performance.now() + seconds * 1000) =>
-    drive(side, clients, () => performance.now() < end);
-  await forAWhile(performance.now() + seconds * 2000);
-  let times, elapsed;
-  const cpu = await cpuPerTurn(async () => {
-    elapsed = await timed(async () => (times = await forAWhile()));
-    return times.length;
-  });
-  return { turnsPerSecond: (times.length * 1000) / elapsed, p50: percentile(times, 0.5), cpu };
 }
 
 /** Turns begin on a schedule, whatever became of those before, so that a stall cannot hide by slowing the load. */

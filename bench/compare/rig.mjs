@@ -22,21 +22,32 @@ export async function tableBytes(databaseUrl) {
   return (await query(databaseUrl, sum))[0].bytes;
 }
 
-/** Runs a module in a process of its own, and gives the one message that it sends. */
-export async function inProcessOfItsOwn(module, options) {
+/** Runs a module in a process of its own. `answer` gives its next message, after sending it one if given. */
+export function startProcess(module, options) {
   const env = { ...process.env, LANGSMITH_TRACING: 'false', LANGCHAIN_TRACING_V2: 'false' };
   const child = fork(join(import.meta.dirname, module), [JSON.stringify(options)], {
     env,
     stdio: ['ignore', 2, 2, 'ipc'],
   });
-  let result;
-  child.on('message', (message) => {
-    result = message;
-    child.kill('SIGKILL');
-  });
-  await once(child, 'exit');
-  if (result === undefined) throw new Error(`${module} gave no result.`);
-  return result;
+  const closed = once(child, 'close');
+  return {
+    async answer(question) {
+      if (question !== undefined) child.send(question);
+      const [message] = await Promise.race([once(child, 'message'), closed.then(() => [])]);
+      if (message === undefined) throw new Error(`${module} gave no result.`);
+      return message;
+    },
+    stop() {
+      child.kill('SIGKILL');
+      return closed;
+    },
+  };
+}
+
+/** Gives the one message that a module sends. */
+export function inProcessOfItsOwn(module, options) {
+  const { answer, stop } = startProcess(module, options);
+  return answer().finally(stop);
 }
 
 /** The servers and the model that every side shares. They are the run's own, and are thrown away. */

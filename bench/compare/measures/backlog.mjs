@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mapValues } from 'es-toolkit';
 import pg from 'pg';
-import { drive, timed } from '../drive.mjs';
+import { drive, percentile, timed } from '../drive.mjs';
 import { inProcessOfItsOwn } from '../rig.mjs';
 import { logInfo, startService, withThreadlog } from '../threadlog.mjs';
 
 const LONGEST_MS = 600_000;
+const ROUNDS = 3;
 
 /** From the moment that the service listens, so its migration counts too. */
 async function projectorRate(env, events) {
@@ -37,10 +39,20 @@ export async function backlog(rig, scale) {
   const source = { natsUrl: rig.natsUrl, stream: env.THREADLOG_NAMESPACE.toUpperCase() };
   const withEmptyTables = async () => ({ ...env, DATABASE_URL: await rig.newDatabase() });
 
-  const bare = await inProcessOfItsOwn('bare/backlog.mjs', { env: await withEmptyTables(), events });
-  const ours = await projectorRate(await withEmptyTables(), events);
-  const ofEmmett = { ...source, events: Math.min(events, 40_000), databaseUrl: await rig.newDatabase() };
-  const emmett = rig.withPeers ? await inProcessOfItsOwn('peers/emmett.mjs', ofEmmett) : NaN;
+  const emmettRate = async () =>
+    inProcessOfItsOwn('peers/emmett.mjs', {
+      ...source,
+      events: Math.min(events, 40_000),
+      databaseUrl: await rig.newDatabase(),
+    });
+
+  const rates = { bare: [], ours: [], emmett: [] };
+  for (let round = 0; round < ROUNDS; round++) {
+    rates.bare.push(await inProcessOfItsOwn('bare/backlog.mjs', { env: await withEmptyTables(), events }));
+    rates.ours.push(await projectorRate(await withEmptyTables(), events));
+    rates.emmett.push(rig.withPeers ? await emmettRate() : NaN);
+  }
+  const { bare, ours, emmett } = mapValues(rates, (own) => percentile(own, 0.5));
   const title = `Projector on a backlog of ${events} events, events/s`;
   return [
     {

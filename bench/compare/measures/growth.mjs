@@ -1,7 +1,7 @@
 import { drive, percentile, timed } from '../drive.mjs';
 import { tableBytes } from '../rig.mjs';
 import { logInfo, withThreadlog } from '../threadlog.mjs';
-import { runLangGraph } from './langgraph.mjs';
+import { langGraphDatabase } from './langgraph.mjs';
 
 const MB = 1e6;
 
@@ -24,7 +24,7 @@ export async function storage(rig, scale) {
     };
   });
   const peer = async (isDelta) =>
-    rig.withPeers ? (await tableBytes((await runLangGraph(rig, { turns, isDelta })).databaseUrl)) / MB : NaN;
+    rig.withPeers ? (await tableBytes(await langGraphDatabase(rig, { turns, isDelta }))) / MB : NaN;
   const [plain, delta] = [await peer(false), await peer(true)];
   const figures = {
     'Threadlog, log': ours.log,

@@ -1,9 +1,10 @@
 import { createParser } from 'eventsource-parser';
 import { request } from 'undici';
-import { percentile, sustain } from '../drive.mjs';
+import { percentile, playerOf } from '../drive.mjs';
+import { sideBySide } from '../side-by-side.mjs';
 import { withThreadlog } from '../threadlog.mjs';
 import { STORY_MESSAGE, STORY_PIECES } from '../turn.mjs';
-import { runLangGraph } from './langgraph.mjs';
+import { withLangGraph } from './langgraph.mjs';
 
 const CLIENTS = 32;
 
@@ -23,7 +24,8 @@ async function listen(url, headers, body, textOf) {
   return firstAt - began;
 }
 
-async function ourSide({ side, services, headers }, modelUrl, scale) {
+async function measure(rig, { side, services, headers }, scale) {
+  const { modelUrl } = rig;
   const { newConversation } = side('http');
   const turn = (id) =>
     listen(
@@ -34,25 +36,22 @@ async function ourSide({ side, services, headers }, modelUrl, scale) {
     );
   const askModel = () =>
     listen(modelUrl, {}, { stream: true, content: STORY_MESSAGE }, ({ choices }) => choices[0].delta.content);
-  const { turnsPerSecond } = await sustain({ newConversation, turn }, CLIENTS, 10 * scale);
+  const langGraph = { modelUrl, isStreamed: true, isStory: true, processes: 2, clients: CLIENTS };
+  const rates = await withLangGraph(rig, { langGraph }, (peers) =>
+    sideBySide({ ours: playerOf({ newConversation, turn }, CLIENTS), ...peers }, scale),
+  );
   const [through, direct] = [[], []];
   while (direct.length < 200 * scale) {
     through.push(await turn(await newConversation()));
     direct.push(await askModel());
   }
-  return { turnsPerSecond, through: percentile(through, 0.5), direct: percentile(direct, 0.5) };
+  return { rates, through: percentile(through, 0.5), direct: percentile(direct, 0.5) };
 }
 
 export async function streamed(rig, scale) {
-  const { modelUrl } = rig;
-  const { turnsPerSecond, through, direct } = await withThreadlog(rig, (ours) =>
-    ourSide(ours, modelUrl, scale),
-  );
-  const options = { modelUrl, seconds: 10 * scale, isStreamed: true, isStory: true };
-  const { results } = rig.withPeers
-    ? await runLangGraph(rig, { ...options, processes: 2, clients: CLIENTS / 2 })
-    : { results: [{ turnsPerSecond: NaN }] };
-  const peer = results.reduce((sum, result) => sum + result.turnsPerSecond, 0);
+  const { rates, through, direct } = await withThreadlog(rig, (ours) => measure(rig, ours, scale));
+  const { turnsPerSecond } = rates.ours;
+  const peer = rates.langGraph?.turnsPerSecond ?? NaN;
   return [
     {
       title: 'Replies of 500 chunks a second, with a listener on each of 32 conversations',

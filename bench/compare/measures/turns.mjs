@@ -1,29 +1,32 @@
-import { atRate, percentile, sustain } from '../drive.mjs';
+import { mapValues } from 'es-toolkit';
+import { atRate, percentile, playerOf } from '../drive.mjs';
+import { sideBySide } from '../side-by-side.mjs';
 import { withBarePipeline, withThreadlog } from '../threadlog.mjs';
-import { runLangGraph } from './langgraph.mjs';
+import { withLangGraph } from './langgraph.mjs';
 
 const CLIENTS = 32;
 const SETTINGS = {
-  'one process': {},
-  'two processes': { processes: 2 },
-  'two processes, delta mode': { processes: 2, isDelta: true },
+  'LangGraph, one process': {},
+  'LangGraph, two processes': { processes: 2 },
+  'LangGraph, two processes, delta mode': { processes: 2, isDelta: true },
 };
 
-async function throughput(rig, scale, { title, agent, modelUrl, settings, target }) {
-  const seconds = 10 * scale;
-  const load = ({ side }) => sustain(side(agent), CLIENTS, seconds);
-  const bare = await withBarePipeline(rig, load);
-  const ours = await withThreadlog(rig, load);
-  const peers = {};
-  for (const [name, setting] of rig.withPeers ? Object.entries(settings) : []) {
-    const { results } = await runLangGraph(rig, {
-      ...setting,
-      modelUrl,
-      seconds,
-      clients: CLIENTS / (setting.processes ?? 1),
-    });
-    peers[`LangGraph, ${name}`] = results.reduce((sum, result) => sum + result.turnsPerSecond, 0);
-  }
+/** Gives the figures of `ours`, of `bare`, and of each of LangGraph's settings under its name. */
+function compare(rig, scale, { agent, clients, modelUrl, settings }) {
+  const player = ({ side }) => playerOf(side(agent), clients);
+  const ofPeers = mapValues(settings, (setting) => ({ ...setting, modelUrl, clients }));
+  return withBarePipeline(rig, (bare) =>
+    withThreadlog(rig, (ours) =>
+      withLangGraph(rig, ofPeers, (peers) =>
+        sideBySide({ bare: player(bare), ours: player(ours), ...peers }, scale),
+      ),
+    ),
+  );
+}
+
+async function throughput(rig, scale, { title, target, ...load }) {
+  const { ours, bare, ...others } = await compare(rig, scale, { ...load, clients: CLIENTS });
+  const peers = mapValues(others, ({ turnsPerSecond }) => turnsPerSecond);
   const best = rig.withPeers ? Math.max(...Object.values(peers)) : NaN;
   return [
     {
@@ -33,10 +36,10 @@ async function throughput(rig, scale, { title, agent, modelUrl, settings, target
       unit: "× LangGraph's best",
       atLeast: target,
     },
-    { title: 'ms of CPU for each of those turns', figures: { ...ours.cpu.byRole, all: ours.cpu.total } },
+    { title: 'ms of CPU for each of those turns', figures: ours.cpu },
     {
       title: "The floor: the bare pipeline's turns/s, and its ms of CPU for each",
-      figures: { 'turns/s': bare.turnsPerSecond, ...bare.cpu.byRole, all: bare.cpu.total },
+      figures: { 'turns/s': bare.turnsPerSecond, ...bare.cpu },
       value: bare.turnsPerSecond / best,
       unit: "× LangGraph's best",
     },
@@ -48,7 +51,7 @@ export const overHttp = (rig, scale) =>
     title: 'Turns/s at 32 conversations, HTTP model',
     agent: 'http',
     modelUrl: rig.modelUrl,
-    settings: { ...SETTINGS, 'two processes, streamed': { processes: 2, isStreamed: true } },
+    settings: { ...SETTINGS, 'LangGraph, two processes, streamed': { processes: 2, isStreamed: true } },
     target: 4,
   });
 
@@ -61,13 +64,9 @@ export const inProcess = (rig, scale) =>
   });
 
 export async function alone(rig, scale) {
-  const seconds = 8 * scale;
-  const load = ({ side }) => sustain(side('http'), 1, seconds);
-  const bare = await withBarePipeline(rig, load);
-  const ours = await withThreadlog(rig, load);
-  const peer = rig.withPeers
-    ? (await runLangGraph(rig, { modelUrl: rig.modelUrl, seconds, clients: 1 })).results[0].p50
-    : NaN;
+  const load = { agent: 'http', clients: 1, modelUrl: rig.modelUrl, settings: { langGraph: {} } };
+  const { ours, bare, langGraph } = await compare(rig, scale, load);
+  const peer = langGraph?.p50 ?? NaN;
   const figures = { Threadlog: ours.p50, LangGraph: peer, 'the floor: the bare pipeline': bare.p50 };
   return [
     {
@@ -82,9 +81,12 @@ export async function alone(rig, scale) {
 
 export const visibility = (rig, scale) =>
   withThreadlog(rig, async ({ side }) => {
-    const peak = (await sustain(side('http'), CLIENTS, 10 * scale)).turnsPerSecond;
+    const { ours } = await sideBySide({ ours: playerOf(side('http'), CLIENTS) }, scale);
     const rows = [];
-    for (const [name, rate] of Object.entries({ '80 turns/s': 80, 'half the peak': peak / 2 })) {
+    for (const [name, rate] of Object.entries({
+      '80 turns/s': 80,
+      'half the peak': ours.turnsPerSecond / 2,
+    })) {
       const delays = await atRate(side('http'), rate, 20 * scale);
       rows.push({
         title: `ThreadCompleted to visible row at ${name}, p99`,

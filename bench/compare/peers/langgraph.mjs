@@ -6,7 +6,8 @@ import { END, MessagesDeltaValue, MessagesValue, START, StateGraph, StateSchema 
 import { PostgresSaver } from '@langchain/langgraph-checkpoint-postgres';
 import { ToolNode } from '@langchain/langgraph/prebuilt';
 import { ChatOpenAI } from '@langchain/openai';
-import { sustain } from '../drive.mjs';
+import pg from 'pg';
+import { playerOf } from '../drive.mjs';
 import {
   ARGUMENTS,
   MESSAGE,
@@ -18,9 +19,7 @@ import {
   TOOL_NAMES,
 } from '../turn.mjs';
 
-const { databaseUrl, modelUrl, isStreamed, isDelta, isStory, clients, seconds, turns } = JSON.parse(
-  process.argv[2],
-);
+const { databaseUrl, modelUrl, isStreamed, isDelta, isStory, clients, turns } = JSON.parse(process.argv[2]);
 
 const tools = TOOL_NAMES.map((name) => tool(() => OUTPUT, { name, description: name, schema: PARAMETERS }));
 const inProcess = {
@@ -38,7 +37,8 @@ const model = modelUrl
     )
   : inProcess;
 
-const checkpointer = PostgresSaver.fromConnString(databaseUrl);
+// Its connections stay open while the other sides play.
+const checkpointer = new PostgresSaver(new pg.Pool({ connectionString: databaseUrl, idleTimeoutMillis: 0 }));
 const graph = new StateGraph(new StateSchema({ messages: isDelta ? MessagesDeltaValue : MessagesValue }))
   .addNode('model', async ({ messages }) => ({ messages: [await model.invoke(messages)] }))
   .addNode('tools', new ToolNode(tools))
@@ -62,8 +62,12 @@ async function turn(thread_id) {
   if (reply !== expected) throw new Error('LangGraph gave another reply.');
 }
 
-if (turns === undefined) process.send(await sustain({ newConversation: randomUUID, turn }, clients, seconds));
-else {
+if (turns === undefined) {
+  const play = playerOf({ newConversation: randomUUID, turn }, clients);
+  process.on('message', async (seconds) => process.send(await play(seconds)));
+  process.on('disconnect', () => process.exit());
+  process.send('ready');
+} else {
   await checkpointer.setup();
   for (let done = 0; done < turns; done++) await turn('one');
   process.send('done');

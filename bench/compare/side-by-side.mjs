@@ -1,0 +1,39 @@
+import { mapValues, meanBy } from 'es-toolkit';
+import { cpuPerTurn } from './cpu.mjs';
+import { percentile } from './drive.mjs';
+
+/** On two busy cores V8 takes this long to settle. */
+const WARM_UP_SECONDS = 20;
+const ROUNDS = 5;
+const ROUND_SECONDS = 4;
+
+/**
+ * Gives each player's rate, median turn and CPU, under its name. They play one at a time, in short rounds,
+ * so that a machine whose speed drifts is as fast for one as for another.
+ */
+export async function sideBySide(players, scale) {
+  for (const play of Object.values(players)) await play(WARM_UP_SECONDS * scale);
+  const rounds = mapValues(players, () => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [name, play] of Object.entries(players)) rounds[name].push(await oneRound(play, scale));
+  }
+  return mapValues(rounds, summary);
+}
+
+async function oneRound(play, scale) {
+  let played;
+  const { byRole, total } = await cpuPerTurn(async () => {
+    played = await play(ROUND_SECONDS * scale);
+    return played.times.length;
+  });
+  return { ...played, cpu: { ...byRole, all: total } };
+}
+
+function summary(rounds) {
+  const times = rounds.flatMap((round) => round.times);
+  return {
+    turnsPerSecond: meanBy(rounds, ({ rate }) => rate),
+    p50: percentile(times, 0.5),
+    cpu: mapValues(rounds[0].cpu, (_, role) => meanBy(rounds, ({ cpu }) => cpu[role])),
+  };
+}
