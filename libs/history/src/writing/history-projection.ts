@@ -70,7 +70,7 @@ export class HistoryProjection implements Projection {
     const failures: unknown[] = [];
     try {
       for (const group of inGroups(conversations)) {
-        // Lets what is left of the last write leave.
+        // Node sends the rest of a large write only when its event loop turns.
         if (writes.length > 0) await setImmediate();
         const batch = await this.fold(group, loaded);
         remember(views, batch);

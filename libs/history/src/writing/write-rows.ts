@@ -25,7 +25,7 @@ export class RowChanges {
       return;
     }
     let rows = this.rows.get(change.table);
-    if (!rows) this.rows.set(change.table, (rows = new Map()));
+    if (!rows) this.rows.set(change.table, (rows = new Map<string, object>()));
     rows.set(change.table === 'conversation_heads' ? '' : change.row.id, change.row);
   }
 }
