@@ -53,10 +53,7 @@ export default typescript.config(
     ignores: TESTS,
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
-    rules: {
-      ...forbid(otherApps, reachingIn),
-      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
-    },
+    rules: forbid(otherApps, reachingIn),
   },
   { files: ['apps/cli/src/**'], ignores: TESTS, rules: forbid(reachingIn) },
   // Of two entries for a file the later one holds, so each names all that applies.
