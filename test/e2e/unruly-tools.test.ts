@@ -31,6 +31,12 @@ const extra = [
     `shared.once('tick', () => { throw new Error(secret); }); return new Promise(() => {})`,
   ),
   `config.agents.default.tools.listener.timeoutMs = 500;`,
+  `let go; const going = new Promise((resolve) => (go = resolve));`,
+  toolSource('quick', `setTimeout(go, 50); return 'fine'`),
+  toolSource(
+    'patient',
+    `return going.then(() => new Promise(() => setTimeout(() => { throw new Error(secret); })))`,
+  ),
   ...Object.entries(THROWING).map(([name, body]) =>
     toolSource(name, `${body}; return new Promise(() => {})`),
   ),
@@ -61,6 +67,15 @@ describe('a stray error', () => {
     await until(() => strays().length > before);
     expect(strays().at(-1).msg).toMatch(/^Uncaught exception/);
     expect(stack.engine.stdout + stack.engine.stderr).not.toContain('4111');
+  });
+
+  test('fails its call also after another call has come and gone', async () => {
+    const { turn } = await stack.play([[call('patient', { secret: SECRET }), call('quick')], 'Went on.']);
+
+    expect(turn.tool_calls).toMatchObject([
+      { error: expect.stringContaining('threw outside its call') },
+      { result_preview: 'fine' },
+    ]);
   });
 
   test.each(Object.keys(LITTERING))('from a %s is logged without its text', async (name) => {

@@ -67,6 +67,7 @@ export class ActionPerformer {
     const invocation = this.invocation(journal, thread, action, cancellation, callbackToken);
     const running = runWatched(() => execute(input, invocation));
     const ending = await withDeadline(running.outcome, cancellation, tool.timeoutMs);
+    running.stopWatching();
     const duration_ms = duration();
     const label = 'cutShort' in ending ? ending.cutShort : 'value' in ending ? 'ok' : 'error';
     toolDuration.observe({ tool: tool.name, outcome: label }, duration_ms / 1000);

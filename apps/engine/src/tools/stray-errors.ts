@@ -9,13 +9,27 @@ export class StrayError extends Error {
 }
 
 const failCall = new AsyncLocalStorage<(error: StrayError) => void>();
+let watchedCalls = 0;
 
-/** Runs a tool. `outcome` is its result, or a StrayError if code that it started throws before that. */
-export function runWatched<T>(execute: () => Promise<T>): { result: Promise<T>; outcome: Promise<T> } {
+interface Watched<T> {
+  result: Promise<T>;
+  /** The result, or a StrayError if code that the tool started throws before that. */
+  outcome: Promise<T>;
+  /** To be called once, when nothing waits for `outcome` any more. */
+  stopWatching: () => void;
+}
+
+export function runWatched<T>(execute: () => Promise<T>): Watched<T> {
   let fail: (error: StrayError) => void = () => {};
   const strayed = new Promise<never>((_resolve, reject) => (fail = reject));
   const result = failCall.run(fail, execute);
-  return { result, outcome: Promise.race([result, strayed]) };
+  watchedCalls++;
+  return { result, outcome: Promise.race([result, strayed]), stopWatching };
+}
+
+/** Before Node 24, following calls slows every promise in the process, so it stops while no call runs. */
+function stopWatching(): void {
+  if (--watchedCalls === 0) failCall.disable();
 }
 
 /** Without this, a call whose callback threw would wait for its timeout. */
