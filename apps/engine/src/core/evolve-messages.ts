@@ -1,4 +1,5 @@
 import type { ThreadlogEvent } from '@threadlog/events';
+import { changedConversation } from './changed';
 import { superseded } from './context/superseded';
 import { withStopRequested } from './evolve-thread';
 import { plainReply } from './messages';
@@ -13,14 +14,13 @@ export function receive(before: Conversation, event: ThreadlogEvent<'MessageRece
   const conversation = replaced ? supersedeFrom(before, replaced.version, event.userid) : before;
   const known = { turnId, version, content, files, replaces };
   const { queue, queuedBytes, messages, pageTurns } = conversation;
-  return {
-    ...conversation,
+  return changedConversation(conversation, {
     queue: queue.push({ ...data, turnId, version }),
     queuedBytes: queuedBytes + bytesOf(data),
     messages: messages.set(turnId, known),
     lastMessage: known,
     pageTurns: pageId === undefined ? pageTurns : pageTurns.set(pageId, turnId),
-  };
+  });
 }
 
 /** The edit itself stops the thread and empties the queue, so no tool of a superseded turn can start after it. */
@@ -30,8 +30,7 @@ function supersedeFrom(conversation: Conversation, from: number, userId: string)
   // Only its outside loop can end a recorded message.
   const leaves = ({ version, external }: QueuedMessage) => version >= from && !external;
   const left = queue.filter(leaves);
-  return {
-    ...conversation,
+  return changedConversation(conversation, {
     past: past.map((turn) => (turn.version >= from ? superseded(turn) : turn)),
     summaries: first < 0 ? summaries : summaries.filter(({ turns }) => turns <= first),
     thread: thread?.message && thread.message.version >= from ? supersededThread(thread, userId) : thread,
@@ -40,7 +39,7 @@ function supersedeFrom(conversation: Conversation, from: number, userId: string)
       .map((message) => (message.version >= from ? { ...message, isSuperseded: true } : message)),
     queuedBytes: left.reduce((bytes, message) => bytes - bytesOf(message), queuedBytes),
     leaving: leaving.concat(left.map(({ turnId }) => turnId)),
-  };
+  });
 }
 
 function supersededThread(thread: Thread, userId: string): Thread {
@@ -57,7 +56,10 @@ export function dequeue(
   if (place === undefined || !message) return { rest: conversation };
   // Removing from any other place copies the list.
   const others = place === 0 ? queue.shift() : queue.remove(place);
-  return { message, rest: { ...conversation, queue: others, queuedBytes: queuedBytes - bytesOf(message) } };
+  return {
+    message,
+    rest: changedConversation(conversation, { queue: others, queuedBytes: queuedBytes - bytesOf(message) }),
+  };
 }
 
 /** v1 kept no arguments, so the model is shown only what was said. */
@@ -69,10 +71,14 @@ export function withV1Row(
   if (role === 'user') {
     const known = { turnId: id, version, content };
     const turn = { version, messages: [{ role, text: content } as const], effects: [] };
-    return { ...conversation, past: past.push(turn), messages: messages.set(id, known), lastMessage: known };
+    return changedConversation(conversation, {
+      past: past.push(turn),
+      messages: messages.set(id, known),
+      lastMessage: known,
+    });
   }
   if (role !== 'assistant') return conversation;
   const last = past.last() ?? { version, messages: [], effects: [] };
   const answered = { ...last, messages: [...last.messages, plainReply(content)] };
-  return { ...conversation, past: past.pop().push(answered) };
+  return changedConversation(conversation, { past: past.pop().push(answered) });
 }

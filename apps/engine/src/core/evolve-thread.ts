@@ -2,6 +2,7 @@ import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { CallResult } from '@threadlog/turn';
+import { changedAction, changedRun, changedThread } from './changed';
 import { isAtGate, isAwaited, lineOf, needsStep, openRuns, runOf } from './state';
 import type { Action, ActionResult, OpenCalls, Run, Step, Thread } from './state';
 import { countWait, startClock } from './time-limit';
@@ -25,13 +26,13 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
     case 'StepCompleted':
       return addStep(thread, event.data);
     case 'ContextCompacted':
-      return { ...thread, totals: addTotals(thread.totals, event.data) };
+      return changedThread(thread, { totals: addTotals(thread.totals, event.data) });
     case 'ThreadResumed': {
       const takeovers = thread.takeovers + (event.data.taken_over_from ? 1 : 0);
-      return { ...thread, owner: event.data.engine_id, claims: thread.claims + 1, takeovers };
+      return changedThread(thread, { owner: event.data.engine_id, claims: thread.claims + 1, takeovers });
     }
     case 'ThreadReleased':
-      return { ...thread, owner: undefined };
+      return changedThread(thread, { owner: undefined });
     case 'ThreadStopRequested':
       return { ...withStopRequested(thread, event.data.requested_by), isStopUnannounced: false };
     case 'GatePaused': {
@@ -84,7 +85,7 @@ function addStep(before: Thread, step: Step): Thread {
       attempts: 0,
     });
   }
-  return { ...thread, totals: addTotals(thread.totals, step) };
+  return changedThread(thread, { totals: addTotals(thread.totals, step) });
 }
 
 function withWaitCounted(
@@ -103,7 +104,7 @@ function withWaitCounted(
 /** With no step or tool under way, any engine may go on without waiting to hear from the last one. */
 function unownedIfStill(thread: Thread): Thread {
   const isBusy = (run: Run) => needsStep(run) || run.open.started.some((action) => !action.memberExecutionId);
-  return openRuns(thread).some(isBusy) ? thread : { ...thread, owner: undefined };
+  return openRuns(thread).some(isBusy) ? thread : changedThread(thread, { owner: undefined });
 }
 
 function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStarted'>): Thread {
@@ -127,7 +128,7 @@ function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStart
     },
     time,
   );
-  return { ...started, runs: [...started.runs, member] };
+  return changedThread(started, { runs: [...started.runs, member] });
 }
 
 function endAction(before: Thread, event: CallResult, result: ActionResult): Thread {
@@ -138,19 +139,19 @@ function endAction(before: Thread, event: CallResult, result: ActionResult): Thr
   const member = thread.actions.get(call_id)?.memberExecutionId;
   if (member) thread = changeRun(thread, member, () => ({ hasEnded: true }));
   // The engine that fell silent has answered after all, so this thread did not kill it.
-  return late_attempt === undefined ? thread : { ...thread, takeovers: 0 };
+  return late_attempt === undefined ? thread : changedThread(thread, { takeovers: 0 });
 }
 
 function changeAction(thread: Thread, callId: string, change: (action: Action) => Partial<Action>): Thread {
   const action = thread.actions.get(callId);
-  return action ? setAction(thread, { ...action, ...change(action) }) : thread;
+  return action ? setAction(thread, changedAction(action, change(action))) : thread;
 }
 
 /** The one place where an action changes, so that its run's lists of open calls follow. */
 function setAction(before: Thread, action: Action): Thread {
   const callId = action.call.call_id;
   const previous = before.actions.get(callId);
-  let thread = { ...before, actions: before.actions.set(callId, action) };
+  let thread = changedThread(before, { actions: before.actions.set(callId, action) });
   if (previous) thread = changeList(thread, previous, (list) => list.toSpliced(list.indexOf(previous), 1));
   return changeList(thread, action, (list) =>
     list.toSpliced(list.findLastIndex(({ order }) => order < action.order) + 1, 0, action),
@@ -177,6 +178,6 @@ function changeRun(thread: Thread, executionId: string, change: (run: Run) => Pa
   const run = thread.runs[index];
   if (!run) return thread;
   const runs: [Run, ...Run[]] = [...thread.runs];
-  runs[index] = { ...run, ...change(run) };
-  return { ...thread, runs };
+  runs[index] = changedRun(run, change(run));
+  return changedThread(thread, { runs });
 }

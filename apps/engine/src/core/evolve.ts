@@ -2,6 +2,7 @@ import { Map } from 'immutable';
 import { isKnownEvent, NO_TOTALS, ownerOf } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
+import { changedConversation } from './changed';
 import { effectsOf, superseded } from './context/superseded';
 import { withoutRefusedParts } from './context/withheld';
 import { dequeue, receive, withV1Row } from './evolve-messages';
@@ -12,7 +13,7 @@ import { approvalKey, newConversation, windowKey } from './state';
 import type { Conversation, PastTurn, Thread } from './state';
 
 export function evolve(before: Conversation, event: Envelope): Conversation {
-  const advanced = { ...before, owner: ownerOf(event), version: event.version };
+  const advanced = changedConversation(before, { owner: ownerOf(event), version: event.version });
   if (!isKnownEvent(event)) return advanced;
   const conversation = evolveOutsideCalls(advanced, event);
   switch (event.type) {
@@ -27,7 +28,9 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
     case 'ThreadStarted':
       return startThread(conversation, event);
     case 'AlwaysWithdrawn':
-      return { ...conversation, alwaysApproved: conversation.alwaysApproved.deleteAll(event.data.gate_ids) };
+      return changedConversation(conversation, {
+        alwaysApproved: conversation.alwaysApproved.deleteAll(event.data.gate_ids),
+      });
     case 'V1RowImported':
       return withV1Row(conversation, event);
   }
@@ -37,31 +40,28 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
   const ending = endingOf(event);
   if (ending) {
     const past = conversation.past.push(pastTurnOf(thread, ending.text));
-    return { ...conversation, thread: undefined, past: withoutRefusedParts(past, event) };
+    return changedConversation(conversation, { thread: undefined, past: withoutRefusedParts(past, event) });
   }
   switch (event.type) {
     case 'StepCompleted':
-      return {
-        ...conversation,
+      return changedConversation(conversation, {
         thread: evolveThread(thread, event),
         windows: withWindow(conversation.windows, event.data),
         callIds: event.data.calls.reduce((ids, call) => ids.add(call.call_id), conversation.callIds),
-      };
+      });
     case 'ContextCompacted':
-      return {
-        ...conversation,
+      return changedConversation(conversation, {
         thread: evolveThread(thread, event),
         windows: withWindow(conversation.windows, event.data),
         summaries: conversation.summaries.push(event.data),
-      };
+      });
     case 'GateResolved': {
       const { gate_id, call_id, resolution } = event.data;
       const { closedGates, alwaysApproved } = conversation;
       const action = thread.actions.get(call_id);
       const key = action && approvalKey(action);
       const isForAlways = resolution === 'approved_always' && key !== undefined;
-      return {
-        ...conversation,
+      return changedConversation(conversation, {
         thread: evolveThread(thread, event),
         closedGates: closedGates.set(gate_id, {
           ...event.data,
@@ -69,10 +69,10 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
           approvalKey: key,
         }),
         alwaysApproved: isForAlways ? alwaysApproved.set(gate_id, key) : alwaysApproved,
-      };
+      });
     }
     default:
-      return { ...conversation, thread: evolveThread(thread, event) };
+      return changedConversation(conversation, { thread: evolveThread(thread, event) });
   }
 }
 
@@ -114,5 +114,5 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
     actions: Map(),
     totals: NO_TOTALS,
   };
-  return { ...rest, thread };
+  return changedConversation(rest, { thread });
 }
