@@ -6,6 +6,12 @@ import { join } from 'node:path';
 import pg from 'pg';
 import { provideServers } from '../../dist/libs/local-servers/src/index.js';
 
+/**
+ * For every side's processes. V8 empties the heap of one that is idle, and drops most of its optimised code.
+ * A side that has waited for its turn would be measured while it warms up again.
+ */
+export const STAY_WARM = ['--no-memory-reducer'];
+
 export async function query(connectionString, text, values) {
   const client = new pg.Client({ connectionString });
   await client.connect();
@@ -27,6 +33,7 @@ export function startProcess(module, options) {
   const env = { ...process.env, LANGSMITH_TRACING: 'false', LANGCHAIN_TRACING_V2: 'false' };
   const child = fork(join(import.meta.dirname, module), [JSON.stringify(options)], {
     env,
+    execArgv: STAY_WARM,
     stdio: ['ignore', 2, 2, 'ipc'],
   });
   const closed = once(child, 'close');
@@ -54,7 +61,7 @@ export function inProcessOfItsOwn(module, options) {
 export async function withRig(work) {
   const dataDir = mkdtempSync(join(tmpdir(), 'threadlog-bench-'));
   const servers = await provideServers({ dataDir, env: {}, report: () => {} });
-  const model = fork(join(import.meta.dirname, 'model-server.mjs'));
+  const model = fork(join(import.meta.dirname, 'model-server.mjs'), { execArgv: STAY_WARM });
   let databases = 0;
   const newDatabase = async () => {
     const name = `bench${++databases}`;

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { Pool } from 'undici';
 import { EventLog } from '../../dist/libs/event-log/src/index.js';
-import { query } from './rig.mjs';
+import { query, STAY_WARM } from './rig.mjs';
 import { MESSAGE } from './turn.mjs';
 
 const BIN = join(import.meta.dirname, '../../dist/apps/cli/src/main.js');
@@ -28,7 +28,7 @@ export async function startService(name, env, program = BIN) {
   const profile = process.env.PROFILE_DIR
     ? ['--cpu-prof', `--cpu-prof-name=${name}.cpuprofile`, `--cpu-prof-dir=${process.env.PROFILE_DIR}`]
     : [];
-  const child = spawn(process.execPath, [...profile, program, name], {
+  const child = spawn(process.execPath, [...STAY_WARM, ...profile, program, name], {
     env,
     stdio: ['ignore', 'ignore', 'pipe'],
   });
