@@ -1,5 +1,5 @@
 import type { ThreadlogEvent } from '@threadlog/events';
-import { changedConversation } from './changed';
+import { changedConversation, changedThread } from './changed';
 import { superseded } from './context/superseded';
 import { withStopRequested } from './evolve-thread';
 import { plainReply } from './messages';
@@ -43,8 +43,8 @@ function supersedeFrom(conversation: Conversation, from: number, userId: string)
 }
 
 function supersededThread(thread: Thread, userId: string): Thread {
-  if (thread.stopRequestedBy !== undefined) return { ...thread, isSuperseded: true };
-  return { ...withStopRequested(thread, userId), isSuperseded: true, isStopUnannounced: true };
+  if (thread.stopRequestedBy !== undefined) return changedThread(thread, { isSuperseded: true });
+  return changedThread(withStopRequested(thread, userId), { isSuperseded: true, isStopUnannounced: true });
 }
 
 export function dequeue(

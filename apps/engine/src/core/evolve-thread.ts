@@ -34,7 +34,7 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
     case 'ThreadReleased':
       return changedThread(thread, { owner: undefined });
     case 'ThreadStopRequested':
-      return { ...withStopRequested(thread, event.data.requested_by), isStopUnannounced: false };
+      return changedThread(withStopRequested(thread, event.data.requested_by), { isStopUnannounced: false });
     case 'GatePaused': {
       const { gate_id: id, approvers, expires_at } = event.data;
       const gate = { id, approvers, expiresAt: Date.parse(expires_at) };
@@ -65,7 +65,7 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
 }
 
 export function withStopRequested(thread: Thread, stopRequestedBy: string): Thread {
-  return { ...unownedIfStill(thread), stopRequestedBy };
+  return changedThread(unownedIfStill(thread), { stopRequestedBy });
 }
 
 function addStep(before: Thread, step: Step): Thread {

@@ -18,12 +18,16 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
   const conversation = evolveOutsideCalls(advanced, event);
   switch (event.type) {
     case 'ConversationErased':
-      return { ...newConversation(before.id), owner: advanced.owner, version: event.version, erased: true };
+      return changedConversation(newConversation(before.id), {
+        owner: advanced.owner,
+        version: event.version,
+        erased: true,
+      });
     case 'MessageReceived':
       return receive(conversation, event);
     case 'MessageWithdrawn': {
       const leaving = conversation.leaving.filter((turnId) => turnId !== event.turnid);
-      return { ...dequeue(conversation, event.turnid).rest, leaving };
+      return changedConversation(dequeue(conversation, event.turnid).rest, { leaving });
     }
     case 'ThreadStarted':
       return startThread(conversation, event);

@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import { pick } from 'es-toolkit/object';
 import { firstBytes, LIMITS, NO_CALLBACK } from '@threadlog/events';
 import type { BodyRef, CallBack, Draft, Refusal, SupplyResult, ThreadlogEvent } from '@threadlog/events';
+import { changedConversation } from './changed';
 import { actionFailed, elapsed } from './drafts';
 import { awaitedActions } from './state';
 import type { Conversation, OutsideCall, Thread } from './state';
@@ -30,7 +31,7 @@ export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogE
   const changed = (callId: string, change: Partial<OutsideCall>) => {
     const call = outsideCalls.get(callId);
     return call
-      ? { ...conversation, outsideCalls: outsideCalls.set(callId, { ...call, ...change }) }
+      ? changedConversation(conversation, { outsideCalls: outsideCalls.set(callId, { ...call, ...change }) })
       : conversation;
   };
   switch (event.type) {
@@ -39,11 +40,10 @@ export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogE
       if (!kind) return conversation;
       const fields = pick(event.data, ['call_id', 'action_name', 'execution_id', 'agent', 'iteration']);
       const call = { kind, fields, turnId: event.turnid ?? '', startedAt: Date.parse(event.time) };
-      return {
-        ...conversation,
+      return changedConversation(conversation, {
         outsideCalls: outsideCalls.set(call_id, call),
         callbacks: tokenHash ? callbacks.set(tokenHash, call_id) : callbacks,
-      };
+      });
     }
     case 'ActionExecuted':
     case 'ActionFailed':
