@@ -1,6 +1,7 @@
 import { partition } from 'es-toolkit/array';
 import type { RequestedCall, StoredFile } from '@threadlog/events';
 import { argumentsTextOf, CUT_NOTES, withClosingText } from '@threadlog/turn';
+import { joined } from './joined';
 import { actionsOf } from './state';
 import type { Action, Run, Step, Thread } from './state';
 
@@ -30,17 +31,17 @@ export interface ToolResult extends TextAndFiles {
 /** Every call is followed by exactly one result, in the order in which the model asked. */
 export function messagesOf(thread: Thread, run: Run, closingText?: string): Message[] {
   const steps = withClosingText<Reply>(run.steps, closingText, plainReply);
-  const replies = steps.flatMap((step): Message[] => {
+  const replies = steps.map((step): Message[] => {
     const actions = actionsOf(thread, step);
     const results: Message[] = actions.length > 0 ? [{ role: 'tool', results: actions.map(resultOf) }] : [];
     return [{ ...step, role: 'assistant', calls: actions.map(callOf) }, ...results];
   });
   const files = run.parentCallId ? undefined : thread.message?.files;
-  return [{ role: 'user', text: run.input, ...(files && { files }) }, ...replies];
+  return [{ role: 'user', text: run.input, ...(files && { files }) }, ...joined(replies)];
 }
 
 export function filesOf(message: Message): readonly StoredFile[] {
-  if (message.role === 'tool') return message.results.flatMap(({ files }) => files ?? []);
+  if (message.role === 'tool') return joined(message.results.map(({ files }) => files ?? []));
   return (message.role === 'user' && message.files) || [];
 }
 

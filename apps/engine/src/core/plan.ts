@@ -6,6 +6,7 @@ import { givingUp, stopping, timingOut } from './cut-short';
 import { callFields, elapsed, gateResolved, runFailed, stopRequested } from './drafts';
 import type { RunFailure, Written } from './drafts';
 import { ownerIn } from './identity';
+import { joined } from './joined';
 import { overdueWait } from './outside-calls';
 import { isLeftBehind, isThreadPaused, pausedUntil } from './pause';
 import { MAX_TAKEOVERS, maxParallelOf } from './rules';
@@ -78,7 +79,7 @@ export function dueWork(
   rules: Rules,
   isUnderWay: (key: string) => boolean = () => false,
 ): Work[] {
-  return openRuns(thread).flatMap((run): Work[] => {
+  const ofRuns = openRuns(thread).map((run): Work[] => {
     if (needsStep(run)) {
       const key = stepKey(run);
       return isUnderWay(key) || obstacle(thread, run, rules) ? [] : [{ kind: 'step', key, run }];
@@ -89,6 +90,7 @@ export function dueWork(
       .filter(({ call, memberExecutionId }) => !memberExecutionId && !isUnderWay(call.call_id))
       .map((action) => ({ kind: 'action', key: action.call.call_id, action }));
   });
+  return joined(ofRuns);
 }
 
 /** It has spaces, so it cannot be the id of a call, which is that call's key. */

@@ -12,6 +12,7 @@ import type {
   Wait,
 } from '@threadlog/events';
 import type { Cut } from '@threadlog/turn';
+import { joined } from './joined';
 import type { Turn } from './messages';
 
 export interface Conversation {
@@ -213,7 +214,7 @@ export function runOf(thread: Thread, { executionId }: Action): Run {
 
 /** In the order in which the step asked for them. */
 export function actionsOf(thread: Thread, { calls }: Pick<Step, 'calls'>): Action[] {
-  return calls.flatMap(({ call_id }) => thread.actions.get(call_id) ?? []);
+  return calls.map(({ call_id }) => thread.actions.get(call_id)).filter((action) => action !== undefined);
 }
 
 /** Two agents may each have their own tool of one name, so approving one must not clear the other. */
@@ -243,11 +244,11 @@ export function hasOpenCalls({ open }: Run): boolean {
 }
 
 export function actionsAtGates(thread: Thread): (Action & { gate: Gate })[] {
-  return ([] as Action[]).concat(...openRuns(thread).map((run) => run.open.atGate)).filter(isAtGate);
+  return joined(openRuns(thread).map((run) => run.open.atGate)).filter(isAtGate);
 }
 
 export function awaitedActions(thread: Thread): AwaitedAction[] {
-  return ([] as Action[]).concat(...openRuns(thread).map((run) => run.open.awaited)).filter(isAwaited);
+  return joined(openRuns(thread).map((run) => run.open.awaited)).filter(isAwaited);
 }
 
 export type AwaitedAction = Action & Required<Pick<Action, 'wait'>>;

@@ -56,12 +56,12 @@ export class StepCall {
       const due = maySummarise ? dueSummary(context, limit) : undefined;
       const purpose = due ? 'summary' : 'step';
       const messages = due?.messages ?? messagesWithin(context, limit);
-      const size = sizeOf(messages).characters;
+      const measure = () => sizeOf(messages).characters;
       // What was accepted is the least that the model takes, even if it could not be cut as far as was asked.
-      const learnt = window === known || window === undefined ? undefined : Math.max(window, size);
+      const learnt = window === known || window === undefined ? undefined : Math.max(window, measure());
       try {
-        const isNoSmaller = size >= refusedSizes[purpose] || shrinks > SHRINK.mostTimes;
-        if (overflow && isNoSmaller) throw new ModelError(overflow.message);
+        const isNoSmaller = () => measure() >= refusedSizes[purpose] || shrinks > SHRINK.mostTimes;
+        if (overflow && isNoSmaller()) throw new ModelError(overflow.message);
         if (due) return { ...(await this.summarise(priced, due, signal)), window: learnt };
         const request = {
           instructions,
@@ -74,6 +74,7 @@ export class StepCall {
       } catch (error) {
         if (!(error instanceof ModelError) || signal.aborted) throw error;
         if (error.kind === 'overflow') {
+          const size = measure();
           overflow = error;
           refusedSizes[purpose] = size;
           window = Math.ceil(

@@ -3,7 +3,7 @@ import type { Message, Turn } from '../messages';
 import { longestSummary, summaryMessages } from './context';
 import type { Context } from './context';
 import { clip, fitted } from './shorten';
-import { fits, minus, NO_SIZE, plus, roomOf, sizeOf, times } from './size';
+import { fits, minus, NO_SIZE, plus, roomOf, sizeOf, sizeOfEnded, times } from './size';
 import type { ContextLimit } from './size';
 
 /** So much of the room stays in use after a summary. The less it is, the longer until the next. */
@@ -24,7 +24,7 @@ export interface SummaryRequest {
 export function dueSummary(context: Context, limit: ContextLimit): SummaryRequest | undefined {
   const room = roomOf(limit);
   const earlier = summaryMessages(context, limit);
-  let remaining = context.past.map(sizeOf).reduce(plus, NO_SIZE);
+  let remaining = context.past.map(sizeOfEnded).reduce(plus, NO_SIZE);
   const whole = [sizeOf(earlier), sizeOf(context.current)].reduce(plus, remaining);
   if (context.past.length === 0 || fits(whole, room)) return undefined;
 
@@ -38,7 +38,7 @@ export function dueSummary(context: Context, limit: ContextLimit): SummaryReques
     if (leaving.length > 0 && (text.length > left || fits(remaining, times(room, SHARE_KEPT)))) break;
     leaving.push(text);
     left -= text.length;
-    remaining = minus(remaining, sizeOf(turn));
+    remaining = minus(remaining, sizeOfEnded(turn));
   }
   const words = Math.min(Math.floor(longestSummary(limit) / CHARACTERS_PER_WORD), MOST_WORDS);
   const transcript = [earlierText, ...leaving].filter(Boolean).join('\n\n');

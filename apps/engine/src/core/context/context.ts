@@ -1,9 +1,10 @@
+import { joined } from '../joined';
 import { messagesOf } from '../messages';
 import type { Message, Turn } from '../messages';
 import type { Conversation, Run, Summary, Thread } from '../state';
 import { keptTurns } from './kept-turns';
 import { clip, fitted } from './shorten';
-import { plus, roomOf, sizeOf, WHOLE_CONTEXT } from './size';
+import { roomOf, sizeOf, WHOLE_CONTEXT } from './size';
 import type { ContextLimit } from './size';
 
 /** What a step's request is made from. */
@@ -48,9 +49,9 @@ export function messagesWithin(context: Context, limit = WHOLE_CONTEXT): Message
     window === undefined
       ? context.current
       : fitted(context.current, Math.max(1, window - sizeOf(summary).characters));
-  const { turns, leftOut } = keptTurns(context.past, plus(sizeOf(summary), sizeOf(current)), roomOf(limit));
+  const { turns, leftOut } = keptTurns(context.past, sizeOf([...summary, ...current]), roomOf(limit));
   const note = leftOut > 0 && window !== undefined ? [LEFT_OUT] : [];
-  return [summary, note, ...turns, current].flat();
+  return joined([summary, note, ...turns, current]);
 }
 
 export const longestSummary = (limit: ContextLimit) =>

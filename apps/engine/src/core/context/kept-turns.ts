@@ -1,6 +1,6 @@
 import type { Turn } from '../messages';
 import { shortened } from './shorten';
-import { fits, minus, NO_SIZE, plus, sizeOf, times } from './size';
+import { fits, minus, NO_SIZE, plus, sizeOfEnded, times } from './size';
 import type { Size } from './size';
 
 /** A block takes none of the latest few turns that fit. They are worth more than a cached prefix so short. */
@@ -28,14 +28,14 @@ class KeptTurns {
 
   add(whole: Turn): void {
     const { characters } = this.room;
-    const size = sizeOf(whole);
+    const size = sizeOfEnded(whole);
     // One very large turn must not push out all that was said before it.
     const crowdsOthersOut =
       size.characters > characters / 2 && this.size.characters + size.characters > characters;
     const shown = crowdsOthersOut ? shortened(whole, characters) : whole;
-    this.makeRoomFor(sizeOf(shown));
+    this.makeRoomFor(sizeOfEnded(shown));
     this.turns.push({ whole, shown });
-    this.size = plus(this.size, sizeOf(shown));
+    this.size = plus(this.size, sizeOfEnded(shown));
   }
 
   makeRoomFor(next: Size): void {
@@ -52,14 +52,14 @@ class KeptTurns {
 
   private shortenAll(): void {
     this.turns = this.turns.map(({ whole }) => ({ whole, shown: shortened(whole, this.room.characters) }));
-    this.size = this.turns.reduce((sum, { shown }) => plus(sum, sizeOf(shown)), NO_SIZE);
+    this.size = this.turns.reduce((sum, { shown }) => plus(sum, sizeOfEnded(shown)), NO_SIZE);
   }
 
   private dropBlock(): void {
     const half = times(this.room, 0.5);
     do {
       const oldest = this.turns.shift()?.shown ?? [];
-      this.size = minus(this.size, sizeOf(oldest));
+      this.size = minus(this.size, sizeOfEnded(oldest));
       this.leftOut++;
     } while (this.turns.length > LATEST_TURNS && !fits(this.size, half));
   }

@@ -16,12 +16,16 @@ export interface ContextLimit extends Size {
 export const NO_SIZE: Size = { messages: 0, characters: 0 };
 export const WHOLE_CONTEXT: ContextLimit = { messages: Infinity, characters: Infinity };
 
-/** Every step measures every ended turn, and those never change. */
+export function sizeOf(messages: readonly Message[]): Size {
+  return messages.reduce((sum, message) => plus(sum, sizeOfMessage(message)), NO_SIZE);
+}
+
 const sizes = new WeakMap<Turn, Size>();
 
-export function sizeOf(turn: Turn): Size {
+/** Every step measures every ended turn, and those never change. */
+export function sizeOfEnded(turn: Turn): Size {
   let size = sizes.get(turn);
-  if (!size) sizes.set(turn, (size = turn.map(sizeOfMessage).reduce(plus, NO_SIZE)));
+  if (!size) sizes.set(turn, (size = sizeOf(turn)));
   return size;
 }
 

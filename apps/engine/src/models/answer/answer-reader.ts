@@ -62,7 +62,7 @@ export class AnswerReader {
   answer(): ModelAnswer {
     const finish = this.finishReason();
     const blocks = this.blocks.filter((block) => block.type !== 'tool-call' && block.type !== 'tool-result');
-    const calls = blocks.flatMap((block) => (block.type === 'call' ? block.call : []));
+    const calls = blocks.filter((block) => block.type === 'call').map(({ call }) => call);
     const written = (kind: Written['type']) =>
       blocks.filter((block): block is Written => block.type === kind);
     const reasoning = written('reasoning').map(({ text, provider_metadata }) => ({

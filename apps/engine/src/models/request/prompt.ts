@@ -1,4 +1,5 @@
 import type { LanguageModelV3Message, LanguageModelV3ToolResultPart } from '@ai-sdk/provider';
+import { filesOf } from '../../core/messages';
 import type { Message, TextAndFiles, ToolResult } from '../../core/messages';
 import { isCompatible } from './dialect';
 import type { Dialect } from './dialect';
@@ -49,7 +50,7 @@ function toMessages(
   const content = results.map((result) =>
     toResult(result, isOwn, dialect, hasImagesInResults ? contents : undefined),
   );
-  const files = hasImagesInResults ? [] : results.flatMap((result) => result.files ?? []);
+  const files = hasImagesInResults ? [] : filesOf(message);
   const text =
     '[These images are from the results of the tool calls above, in order. The user did not send them.]';
   return [
@@ -59,6 +60,7 @@ function toMessages(
 }
 
 function toUserMessage({ text, files = [] }: TextAndFiles, dialect: Dialect, contents: FileContents) {
+  if (files.length === 0) return text.trim() ? says('user', text.toWellFormed()) : undefined;
   const parts = files.flatMap((file) => {
     const bytes = contents.get(file);
     return bytes ? toFilePart(file, bytes, dialect) : [];

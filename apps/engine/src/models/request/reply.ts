@@ -28,23 +28,22 @@ export function toReply(reply: Reply, dialect: Dialect): AssistantMessage | unde
   const signed = (metadata: object | undefined) =>
     isSigned ? (metadata as SharedV3ProviderOptions | undefined) : undefined;
   const firstCall = reply.calls[0];
+  const isPart = ({ type }: Block) => type !== 'reasoning' || (isSigned && takesReasoningParts(dialect));
 
-  const content = blocks.flatMap((block): AssistantMessage['content'] => {
+  const content = blocks.filter(isPart).map((block): AssistantMessage['content'][number] => {
     if (block.type === 'call') {
       const { call } = block;
       const needsSignature = dialect.rules.signsCalls && isCompatible(dialect) && call === firstCall;
       const providerOptions = signed(callMetadata(call)) ?? (needsSignature ? NO_SIGNATURE : undefined);
       const toolCallId = wireCallId(call.call_id, isOwn, dialect);
       const toolName = wireToolName(call.action_name, dialect);
-      return [{ type: 'tool-call', toolCallId, toolName, input: inputOf(call, dialect), providerOptions }];
+      return { type: 'tool-call', toolCallId, toolName, input: inputOf(call, dialect), providerOptions };
     }
-    const isPart = block.type === 'text' || (isSigned && takesReasoningParts(dialect));
-    const part = {
+    return {
       type: block.type,
       text: block.text.toWellFormed(),
       providerOptions: signed(block.provider_metadata),
     };
-    return isPart ? [part] : [];
   });
   if (!isCompatible(dialect) && !dialect.isModelObject) return { role: 'assistant', content };
 
