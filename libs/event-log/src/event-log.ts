@@ -30,7 +30,7 @@ export interface Follow {
 }
 
 /** A projector takes a part in one transaction, which PostgreSQL ends if the work on it is silent for too long. */
-const PART_BYTES = 4 * 1024 * 1024;
+export const PART_BYTES = 4 * 1024 * 1024;
 
 export class EventLog {
   readonly bodies: Bodies;

@@ -13,7 +13,7 @@ export {
   UnfitServerError,
   unlessDamaged,
 } from './errors';
-export { EventLog } from './event-log';
+export { EventLog, PART_BYTES } from './event-log';
 export { MemoryLog } from './memory/memory-log';
 export { userToken } from './names';
 export { isTombstone } from './read-conversation';

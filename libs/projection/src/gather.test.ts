@@ -44,6 +44,26 @@ test('an event in mid-turn waits for a time, and the end of a turn for none', as
   }
 });
 
+test.each([
+  ['while they keep coming, but for 40 ms at most', 9, [1, 2, 3, 4, 5]],
+  ['only until there is a pause', 11, [1]],
+])('events in mid-turn are joined %s', async (_rule, gapMs, joined) => {
+  async function* spaced() {
+    for (let sequence = 1; ; sequence++) {
+      yield [entry(sequence)];
+      await new Promise((resolve) => setTimeout(resolve, gapMs));
+    }
+  }
+  jest.useFakeTimers();
+  try {
+    const first = gathered(spaced()).next();
+    await jest.advanceTimersByTimeAsync(100);
+    expect(sequences((await first).value)).toEqual(joined);
+  } finally {
+    jest.useRealTimers();
+  }
+});
+
 test('an outage while a batch is being written is thrown after it', async () => {
   let fail;
   const batches = gathered(

@@ -1,13 +1,13 @@
 import { sumBy } from 'es-toolkit/math';
-import { bytesOf } from '@threadlog/event-log';
+import { bytesOf, PART_BYTES } from '@threadlog/event-log';
 import type { LogEntry } from '@threadlog/event-log';
 import { endsThread } from '@threadlog/events';
 
-/** The longest that an event waits for others to be committed with. */
-const LONGEST_WAIT_MS = 15;
+/** An event in mid-turn waits for others to be committed with, for as long as they keep coming. */
+const WAIT_MS = { forTheNext: 10, inAll: 40 };
 /** Under load the projector rests this long after a commit, so that its batches grow. More saves CPU, but delays rows. */
 const REST_MS = 3;
-const FULL = { entries: 4000, bytes: 4 * 1024 * 1024 };
+const FULL = { entries: 4000, bytes: PART_BYTES };
 
 type Batches = AsyncGenerator<LogEntry[]>;
 
@@ -38,8 +38,9 @@ export async function* gathered(batches: Batches): Batches {
 async function gather(first: LogEntry[], reader: ReadAhead, restedAt: number): Promise<LogEntry[]> {
   const entries: LogEntry[] = [];
   let bytes = 0;
-  let dueAt = performance.now() + LONGEST_WAIT_MS;
-  for (let batch: LogEntry[] | undefined = first; batch; batch = await reader.takeBy(dueAt)) {
+  let dueAt = performance.now() + WAIT_MS.inAll;
+  const next = () => reader.takeWithin(Math.min(dueAt - performance.now(), WAIT_MS.forTheNext));
+  for (let batch: LogEntry[] | undefined = first; batch; batch = await next()) {
     entries.push(...batch);
     bytes += sumBy(batch, bytesOf);
     if (entries.length >= FULL.entries || bytes >= FULL.bytes) break;
@@ -64,11 +65,10 @@ class ReadAhead {
   }
 
   /** Undefined if none has come by then. One that has arrived already counts, however late it is. */
-  async takeBy(time: number): Promise<LogEntry[] | undefined> {
-    const left = time - performance.now();
+  async takeWithin(ms: number): Promise<LogEntry[] | undefined> {
     let timer: NodeJS.Timeout | undefined;
     const hasCome = await new Promise<boolean>((resolve, reject) => {
-      if (left >= 1) timer = setTimeout(resolve, left, false);
+      if (ms >= 1) timer = setTimeout(resolve, ms, false);
       else setImmediate(resolve, false);
       this.next.then(() => resolve(true), reject);
     }).finally(() => clearTimeout(timer));
