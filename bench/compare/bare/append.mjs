@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { endOfTick } from '../../../dist/libs/event-log/src/end-of-tick.js';
+import { momentToAppend } from '../../../dist/libs/event-log/src/end-of-tick.js';
 import { AppendHeaders } from '../../../dist/libs/event-log/src/headers.js';
 import { eventProblem } from '../../../dist/libs/events/src/index.js';
 
@@ -8,7 +8,7 @@ export const [STARTED, ...TURN] = JSON.parse(process.env.RECORDED_EVENTS);
 
 /** Checks a copy of `recorded`, stores it under the real guard, and moves `conversation` on. */
 export async function append({ broker }, conversation, recorded, turnid) {
-  await endOfTick();
+  await momentToAppend(conversation.id);
   const version = ++conversation.version;
   const own = { id: randomUUID(), subject: conversation.id, time: new Date().toISOString(), version, turnid };
   const event = Object.assign(recorded, own);

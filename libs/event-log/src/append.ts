@@ -6,7 +6,7 @@ import type { Draft, Owner, ThreadlogEvent } from '@threadlog/events';
 import type { Bodies } from './bodies';
 import { REQUEST_TIMEOUT_MS } from './connection';
 import type { Broker } from './connection';
-import { endOfTick } from './end-of-tick';
+import { momentToAppend } from './end-of-tick';
 import type { Position, StoredEvent } from './entries';
 import { isLogOutage, isLostRace, LogFullError, LogUnavailableError } from './errors';
 import { AppendHeaders } from './headers';
@@ -54,7 +54,7 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
   const attempt = async (): Promise<Appended> => {
     tries++;
     let failure: unknown;
-    await endOfTick();
+    await momentToAppend(conversationId);
     try {
       const ack = await broker.space.write('events', payload.length, publish, isTombstone);
       if (!ack.duplicate) return { conversationId, sequence: ack.seq, bytes, event };

@@ -112,6 +112,41 @@ test('a reader asks again when its request gets no answer', async () => {
   expect([read, pulls]).toEqual([stored, 2]);
 });
 
+test.each([
+  ['is the only one at work', false],
+  ['takes turns with another', true],
+])('streamed text leaves before the next event of a conversation that %s', async (_case, hasCompany) => {
+  const { nats, names } = log.broker;
+  const { id, stored } = await conversationOf(2);
+  if (hasCompany) await conversationOf(1);
+  const seen = [];
+  const subscription = nats.subscribe(`${storage.namespace}.*.*.${id}`, {
+    callback: (_error, { subject }) => seen.push(subject),
+  });
+
+  log.signals.publishDelta('ada', { conversation_id: id, kind: 'text', offset: 0, text: 'Hel' });
+  await append(id, positionOf(stored[1]));
+  await nats.flush();
+  subscription.unsubscribe();
+  expect(seen).toEqual([names.deltas('ada', id), names.conversation(id)]);
+});
+
+test('each request has its own timeout, also after a time with none open', async () => {
+  const { nats, requests } = log.broker;
+  const subject = `silent.${randomUUID()}`;
+  const received = [];
+  const subscription = nats.subscribe(subject, { callback: (_error, message) => received.push(message) });
+  const ask = (timeoutMs) => requests.ask(subject, Buffer.from('?'), timeoutMs);
+
+  await expect(ask(1)).rejects.toMatchObject({ code: 'TIMEOUT' });
+  const patient = ask(60_000);
+  await expect(ask(1)).rejects.toMatchObject({ code: 'TIMEOUT' });
+  await nats.flush();
+  received[1].respond('Here.');
+  expect((await patient).string()).toBe('Here.');
+  subscription.unsubscribe();
+});
+
 test('the log cannot be purged', async () => {
   await expect(log.broker.manager.streams.purge(log.broker.names.stream)).rejects.toThrow('not permitted');
 });

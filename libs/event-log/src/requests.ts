@@ -3,12 +3,14 @@ import type { Msg, MsgHdrs, NatsConnection } from 'nats';
 
 interface Open {
   subject: string;
-  timer: NodeJS.Timeout;
+  dueAt: number;
   resolve: (answer: Msg) => void;
   reject: (error: NatsError) => void;
 }
 
 const NO_RESPONDERS = 503;
+/** A request times out at most this late. One timer for all is cheaper than one set and cleared for each. */
+const CHECK_EVERY_MS = 50;
 
 /**
  * Requests for the hot paths, which fail as the client's own do.
@@ -19,6 +21,7 @@ export class Requests {
   private readonly open = new Map<string, Open>();
   private count = 0;
   private isListening = false;
+  private checks?: NodeJS.Timeout;
 
   constructor(private readonly nats: NatsConnection) {
     void this.failWhenForbidden();
@@ -30,18 +33,24 @@ export class Requests {
       if (!this.isListening) this.listen();
       const reply = `${this.inbox}.${++this.count}`;
       this.nats.publish(subject, payload, { reply, headers });
-      const timer = setTimeout(this.timeOut, timeoutMs, reply);
-      this.open.set(reply, { subject, timer, resolve, reject });
+      this.open.set(reply, { subject, dueAt: performance.now() + timeoutMs, resolve, reject });
+      this.checks ??= setInterval(() => this.timeOutOverdue(), CHECK_EVERY_MS);
     });
   }
 
-  private readonly timeOut = (reply: string) => this.settle(reply, NatsError.errorForCode(ErrorCode.Timeout));
+  private timeOutOverdue(): void {
+    const now = performance.now();
+    for (const [reply, { dueAt }] of this.open)
+      if (dueAt <= now) this.settle(reply, NatsError.errorForCode(ErrorCode.Timeout));
+    if (this.open.size > 0) return;
+    clearInterval(this.checks);
+    this.checks = undefined;
+  }
 
   private settle(reply: string, outcome: Msg | NatsError): void {
     const request = this.open.get(reply);
     if (!request) return;
     this.open.delete(reply);
-    clearTimeout(request.timer);
     if (outcome instanceof NatsError) request.reject(outcome);
     else request.resolve(outcome);
   }

@@ -3,6 +3,7 @@ import { AckPolicy, DeliverPolicy, nanos } from 'nats';
 import type { Msg } from 'nats';
 import { isUuid } from '@threadlog/events';
 import type { Broker } from './connection';
+import { endOfTick } from './end-of-tick';
 import { API_ERROR, unless } from './errors';
 import { hasWakeUp } from './headers';
 import { conversationOf, WRITER_HEADER } from './names';
@@ -99,7 +100,7 @@ function wakeUpOf(broker: Broker, delivery: Delivery): WakeUp {
     conversationId: conversationOf(delivery.subject),
     sequence,
     isFirstDelivery: count === 1,
-    done: () => answer(broker, delivery, ACK),
+    done: () => void endOfTick().then(() => answer(broker, delivery, ACK)),
     comeBackIn: (ms) =>
       answer(broker, delivery, `-NAK ${JSON.stringify({ delay: nanos(Math.max(1, Math.ceil(ms))) })}`),
   };
