@@ -6,25 +6,26 @@ import { inProcessOfItsOwn } from '../rig.mjs';
 import { logInfo, startService, withThreadlog } from '../threadlog.mjs';
 
 const LONGEST_MS = 600_000;
-const ROUNDS = 3;
+const ROUNDS = 5;
 
-/** From the moment that the service listens, so its migration counts too. */
+/** From the moment that its tables and checkpoint are there. The other sides' set-up does not count either. */
 async function projectorRate(env, events) {
   const watcher = new pg.Client({ connectionString: env.DATABASE_URL });
   await watcher.connect();
-  const isDone = () =>
-    watcher.query('SELECT FROM threadlog_checkpoints WHERE sequence >= $1', [events]).then(
+  const hasReached = (sequence) =>
+    watcher.query('SELECT FROM threadlog_checkpoints WHERE sequence >= $1', [sequence]).then(
       ({ rowCount }) => rowCount > 0,
       () => false,
     );
+  const untilAt = async (sequence) => {
+    for (const deadline = performance.now() + LONGEST_MS; !(await hasReached(sequence)); await sleep(25)) {
+      if (performance.now() > deadline) throw new Error('The projector did not catch up.');
+    }
+  };
   const projector = await startService('projector', env);
   try {
-    const elapsed = await timed(async () => {
-      for (const deadline = performance.now() + LONGEST_MS; !(await isDone()); await sleep(25)) {
-        if (performance.now() > deadline) throw new Error('The projector did not catch up.');
-      }
-    });
-    return (events * 1000) / elapsed;
+    await untilAt(0);
+    return (events * 1000) / (await timed(() => untilAt(events)));
   } finally {
     await Promise.all([projector.stop(), watcher.end()]);
   }
