@@ -18,7 +18,7 @@ const CHECK_EVERY_MS = 50;
  */
 export class Requests {
   private readonly inbox = createInbox();
-  private readonly open = new Map<string, Open>();
+  private open = new Map<string, Open>();
   private count = 0;
   private isListening = false;
   private checks?: NodeJS.Timeout;
@@ -42,6 +42,8 @@ export class Requests {
     const now = performance.now();
     for (const [reply, { dueAt }] of this.open)
       if (dueAt <= now) this.settle(reply, NatsError.errorForCode(ErrorCode.Timeout));
+    // A Map that lives long keeps its deleted entries from the quick collections, and with them each request's data.
+    this.open = new Map(this.open);
     if (this.open.size > 0) return;
     clearInterval(this.checks);
     this.checks = undefined;

@@ -17,6 +17,7 @@ import { publicErrorOf } from '../tools/public-error';
 import { screen } from '../tools/screen';
 import { runWatched, StrayError } from '../tools/stray-errors';
 import type { Invocation, ToolOutput } from '../tools/tool';
+import { withSignalOf } from './cancellation';
 import type { Cancellation } from './cancellation';
 import { withDeadline } from './deadline';
 import { engineId } from './identity';
@@ -124,21 +125,14 @@ export class ActionPerformer {
     callbackToken?: string,
   ): Invocation {
     const { call } = action;
-    let replacedSignal: AbortSignal | undefined;
-    const context = {
+    const context = withSignalOf(cancellation, {
       callId: call.call_id,
       executionId: action.executionId,
       idempotencyKey: deriveId(state.id, 'effect', call.call_id),
-      get signal() {
-        return replacedSignal ?? cancellation.signal;
-      },
-      set signal(signal) {
-        replacedSignal = signal;
-      },
       ...(callbackToken && { callbackToken }),
       ...threadContext(state, thread),
       ...traceOfCall(state, thread, call.call_id),
-    };
+    });
     return {
       context,
       caller: threadCaller(state, thread),

@@ -25,3 +25,24 @@ export class Cancellation {
     else this.listeners.push(listener);
   }
 }
+
+const SOURCE = Symbol('signal source');
+type WithSource = { [SOURCE]: { signal: AbortSignal } };
+
+/** One for all. V8 puts each new accessor in the old heap, where it keeps all that it closes over until a full collection. */
+const SIGNAL: PropertyDescriptor & ThisType<WithSource> = {
+  enumerable: true,
+  configurable: true,
+  get() {
+    return this[SOURCE].signal;
+  },
+  set(signal: AbortSignal) {
+    this[SOURCE] = { signal };
+  },
+};
+
+/** Gives `fields` a `signal` that is made when it is first read, and can be copied or replaced like any other field. */
+export function withSignalOf<Fields extends object>(cancellation: Cancellation, fields: Fields) {
+  Object.defineProperty(fields, SOURCE, { value: cancellation, writable: true });
+  return Object.defineProperty(fields, 'signal', SIGNAL) as Fields & { signal: AbortSignal };
+}
