@@ -3,8 +3,14 @@ import type { BodyRef, FailureReason, Resolution, StoredFile, Usage } from '@thr
 
 // The migrations define the tables; these classes map them, and are the rows that the projection gives.
 
-/** A timestamptz. It is mapped as text because TypeORM would make it a Date, and lose the microseconds. */
-const Time = () => Column('text');
+/** The names of the timestamptz columns. */
+export const TIME_COLUMNS = new Set<string | symbol>();
+
+/** It is mapped as text because TypeORM would make it a Date, and lose the microseconds. */
+const Time = (): PropertyDecorator => (row, name) => {
+  TIME_COLUMNS.add(name);
+  Column('text')(row, name);
+};
 
 @Entity('conversations')
 export class ConversationRow {

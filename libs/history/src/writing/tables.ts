@@ -1,10 +1,13 @@
 import { getMetadataArgsStorage } from 'typeorm';
-import { ENTITIES } from '../entities';
+import type { ColumnOptions } from 'typeorm';
+import { ENTITIES, TIME_COLUMNS } from '../entities';
 import type { Table } from '../entities';
 
 export interface TableShape {
   name: Table;
   columns: string[];
+  /** Each column's type in SQL, by its name. */
+  types: Map<string, string>;
   key: string[];
   conversationColumn: string;
 }
@@ -17,7 +20,12 @@ export const TABLES: TableShape[] = Object.entries(ENTITIES).map(([name, entity]
   return {
     name: name as Table,
     columns: columns.map((column) => column.propertyName),
+    types: new Map(columns.map(({ propertyName, options }) => [propertyName, typeOf(propertyName, options)])),
     key: columns.filter((column) => column.options.primary).map((column) => column.propertyName),
     conversationColumn: name === 'conversations' ? 'id' : 'conversation_id',
   };
 });
+
+function typeOf(column: string, { type, array }: ColumnOptions): string {
+  return TIME_COLUMNS.has(column) ? 'timestamptz' : `${type as string}${array ? '[]' : ''}`;
+}

@@ -1,7 +1,7 @@
 import type { Sql } from '@threadlog/projection';
 import type { Table } from '../entities';
-import { storableJson } from '../rows/storable';
 import type { Change, Removal } from '../rows/view';
+import { columnArray, unnested } from './column-arrays';
 import { removeRows } from './remove-rows';
 import { TABLES } from './tables';
 import type { TableShape } from './tables';
@@ -59,20 +59,33 @@ function upsertsOf(batch: readonly RowChanges[]) {
   statements.set(name, text);
   return {
     statement: { name, text },
-    values: written.map((table) => storableJson(rowsByTable.get(table.name))),
+    values: written.flatMap((table) => columnArrays(table, rowsByTable.get(table.name) ?? [])),
   };
 }
 
+function columnArrays({ types }: TableShape, rows: object[]): Buffer[] {
+  return [...types].map(([column, type]) =>
+    columnArray(
+      type,
+      rows.map((row) => (row as Record<string, unknown>)[column]),
+    ),
+  );
+}
+
 function upsertAll(tables: TableShape[]): string {
-  const parts = tables.map((table, position) => `${table.name}_written AS (${upsert(table, position + 1)})`);
+  let parameters = 0;
+  const parts = tables.map((table) => {
+    const values = [...table.types.values()].map((type) => unnested(type, ++parameters));
+    return `${table.name}_written AS (${upsert(table, values)})`;
+  });
   return `WITH ${parts.join(', ')} SELECT 1`;
 }
 
-function upsert({ name, columns, key }: TableShape, parameter: number): string {
+/** Arrays that are unnested side by side in a SELECT list are read in step, and none is copied first. */
+function upsert({ name, columns, key }: TableShape, values: string[]): string {
   const updates = columns
     .filter((column) => !key.includes(column))
     .map((column) => `${column} = excluded.${column}`);
-  return `INSERT INTO ${name} (${columns.join()})
-          SELECT ${columns.join()} FROM json_populate_recordset(NULL::${name}, $${parameter})
+  return `INSERT INTO ${name} (${columns.join()}) SELECT ${values.join()}
           ON CONFLICT (${key.join()}) DO UPDATE SET ${updates.join()}`;
 }
