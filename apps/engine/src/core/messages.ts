@@ -1,7 +1,6 @@
-import { partition } from 'es-toolkit/array';
+import { flatten, partition } from 'es-toolkit/array';
 import type { RequestedCall, StoredFile } from '@threadlog/events';
 import { argumentsTextOf, CUT_NOTES, withClosingText } from '@threadlog/turn';
-import { joined } from './joined';
 import { actionsOf } from './state';
 import type { Action, Run, Step, Thread } from './state';
 
@@ -37,11 +36,11 @@ export function messagesOf(thread: Thread, run: Run, closingText?: string): Mess
     return [{ ...step, role: 'assistant', calls: actions.map(callOf) }, ...results];
   });
   const files = run.parentCallId ? undefined : thread.message?.files;
-  return [{ role: 'user', text: run.input, ...(files && { files }) }, ...joined(replies)];
+  return [{ role: 'user', text: run.input, ...(files && { files }) }, ...flatten(replies)];
 }
 
 export function filesOf(message: Message): readonly StoredFile[] {
-  if (message.role === 'tool') return joined(message.results.map(({ files }) => files ?? []));
+  if (message.role === 'tool') return flatten(message.results.map(({ files }) => files ?? []));
   return (message.role === 'user' && message.files) || [];
 }
 

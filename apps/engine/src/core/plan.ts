@@ -1,3 +1,4 @@
+import { flatten } from 'es-toolkit/array';
 import { deriveId } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import { CUT_NOTES, cutOf } from '@threadlog/turn';
@@ -6,7 +7,6 @@ import { givingUp, stopping, timingOut } from './cut-short';
 import { callFields, elapsed, gateResolved, runFailed, stopRequested } from './drafts';
 import type { RunFailure, Written } from './drafts';
 import { ownerIn } from './identity';
-import { joined } from './joined';
 import { overdueWait } from './outside-calls';
 import { isLeftBehind, isThreadPaused, pausedUntil } from './pause';
 import { MAX_TAKEOVERS, maxParallelOf } from './rules';
@@ -90,7 +90,7 @@ export function dueWork(
       .filter(({ call, memberExecutionId }) => !memberExecutionId && !isUnderWay(call.call_id))
       .map((action) => ({ kind: 'action', key: action.call.call_id, action }));
   });
-  return joined(ofRuns);
+  return flatten(ofRuns);
 }
 
 /** It has spaces, so it cannot be the id of a call, which is that call's key. */

@@ -1,3 +1,4 @@
+import { flatten } from 'es-toolkit/array';
 import { List, Map, Set } from 'immutable';
 import type {
   BodyRef,
@@ -12,7 +13,6 @@ import type {
   Wait,
 } from '@threadlog/events';
 import type { Cut } from '@threadlog/turn';
-import { joined } from './joined';
 import type { Turn } from './messages';
 
 export interface Conversation {
@@ -244,11 +244,11 @@ export function hasOpenCalls({ open }: Run): boolean {
 }
 
 export function actionsAtGates(thread: Thread): (Action & { gate: Gate })[] {
-  return joined(openRuns(thread).map((run) => run.open.atGate)).filter(isAtGate);
+  return flatten(openRuns(thread).map((run) => run.open.atGate)).filter(isAtGate);
 }
 
 export function awaitedActions(thread: Thread): AwaitedAction[] {
-  return joined(openRuns(thread).map((run) => run.open.awaited)).filter(isAwaited);
+  return flatten(openRuns(thread).map((run) => run.open.awaited)).filter(isAwaited);
 }
 
 export type AwaitedAction = Action & Required<Pick<Action, 'wait'>>;

@@ -1,4 +1,4 @@
-import { joined } from '../joined';
+import { flatten } from 'es-toolkit/array';
 import { messagesOf } from '../messages';
 import type { Message, Turn } from '../messages';
 import type { Conversation, Run, Summary, Thread } from '../state';
@@ -51,7 +51,7 @@ export function messagesWithin(context: Context, limit = WHOLE_CONTEXT): Message
       : fitted(context.current, Math.max(1, window - sizeOf(summary).characters));
   const { turns, leftOut } = keptTurns(context.past, sizeOf([...summary, ...current]), roomOf(limit));
   const note = leftOut > 0 && window !== undefined ? [LEFT_OUT] : [];
-  return joined([summary, note, ...turns, current]);
+  return flatten([summary, note, ...turns, current]);
 }
 
 export const longestSummary = (limit: ContextLimit) =>
