@@ -117,17 +117,11 @@ function statusFailure({ headers }: Msg): Error | undefined {
   return new Error(`the consumer answered ${headers?.code} ${headers?.description}`);
 }
 
-/** A delivery's reply subject is $JS.ACK.[domain.account.]stream.consumer.count.sequence.delivery.time.pending. */
-export function deliveryOf({ reply = '' }: Pick<Msg, 'reply'>): {
-  count: number;
-  sequence: number;
-  delivery: number;
-} {
-  const tokens = reply.split('.');
-  const first = tokens.length === 9 ? 4 : 6;
-  return {
-    count: Number(tokens[first]),
-    sequence: Number(tokens[first + 1]),
-    delivery: Number(tokens[first + 2]),
-  };
+// A delivery's reply subject is $JS.ACK.[domain.account.]stream.consumer.count.sequence.delivery.time.pending.
+const SHORT_REPLY = /^(?:[^.]+\.){4}(\d+)\.(\d+)\.(\d+)\.[^.]+\.[^.]+$/;
+const LONG_REPLY = /^(?:[^.]+\.){6}(\d+)\.(\d+)\.(\d+)\./;
+
+export function deliveryOf({ reply = '' }: Pick<Msg, 'reply'>) {
+  const numbers = SHORT_REPLY.exec(reply) ?? LONG_REPLY.exec(reply);
+  return { count: Number(numbers?.[1]), sequence: Number(numbers?.[2]), delivery: Number(numbers?.[3]) };
 }

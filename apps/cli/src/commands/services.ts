@@ -26,7 +26,7 @@ export async function runService(name: string, port: number, start: Start, env: 
   const logger = createLogger(env, name);
   logStrayErrors(logger, { runsTools: name === 'engine' });
   collectDefaultMetrics();
-  keepHeapSmall('service');
+  keepHeapSmall(name === 'projector' ? name : 'service');
   const stopping = shutdownRequested();
   const starting = start({ env, logger, readiness: new Readiness(), address: address(env, port) });
   const service = await Promise.race([starting, stopping]);

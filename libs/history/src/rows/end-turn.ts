@@ -1,10 +1,9 @@
 import type { ThreadEnd, ThreadlogEvent } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { MessageRow, TurnRow } from '../entities';
-import { toolCallsContent } from '../v1';
 import { assistantRowId, toolCallsRowId } from './ids';
 import { cutStepRows, rowsOfCall } from './open-turn';
-import { storedCall } from './stored-call';
+import { contentOfCalls } from './stored-call';
 import { toRowTime } from './time';
 import type { Change, OpenTurn } from './view';
 
@@ -36,7 +35,7 @@ function completed(turn: OpenTurn, ended: TurnRow, response: string | null, cloc
   const { conversation_id, id: turnId } = ended;
   const message_id = assistantRowId(conversation_id, turnId);
   const calls = [...turn.calls.values()].sort((a, b) => a.order - b.order);
-  const entries = calls.flatMap(({ execution }) => (execution ? storedCall(execution) : []));
+  const executions = calls.flatMap(({ execution }) => execution ?? []);
 
   const message = (id: string, role: string, content: string, created_at: string): Change => {
     const row: MessageRow = { id, conversation_id, role, content, created_at };
@@ -46,12 +45,12 @@ function completed(turn: OpenTurn, ended: TurnRow, response: string | null, cloc
     message(
       toolCallsRowId(conversation_id, turnId),
       'tool_calls',
-      toolCallsContent(entries),
+      contentOfCalls(executions),
       toRowTime(clock - 1),
     );
   return [
     message(ended.user_message_id, 'user', ended.user_input, ended.started_at ?? ended.received_at),
-    ...(entries.length > 0 ? [toolCalls()] : []),
+    ...(executions.length > 0 ? [toolCalls()] : []),
     message(message_id, 'assistant', response ?? '', toRowTime(clock)),
     { table: 'turns', row: { ...ended, state: 'completed', message_id } },
     ...calls.flatMap(({ execution, memberRun }) =>

@@ -10,8 +10,13 @@ export type CallOutcome = Pick<ExecutionRow, 'tool_name' | 'call_id' | 'output_r
 
 export function storedCall({ tool_name, call_id, output_result, error_message }: CallOutcome): StoredCall {
   const preview = (text: string) => enginePreview(storableText(text.slice(0, PREVIEW_CHARACTERS)));
-  const named = { name: storableText(tool_name) || 'unknown', tool_call_id: storableText(call_id) };
+  const [name, tool_call_id] = [storableText(tool_name) || 'unknown', storableText(call_id)];
   return error_message === null
-    ? { ...named, result_preview: preview(output_result ?? '') }
-    : { ...named, error: preview(error_message) };
+    ? { name, result_preview: preview(output_result ?? ''), tool_call_id }
+    : { error: preview(error_message), name, tool_call_id };
+}
+
+/** A `tool_calls` row's content. `storedCall` gives its keys in v1's order, so they need no sorting. */
+export function contentOfCalls(outcomes: readonly CallOutcome[]): string {
+  return JSON.stringify({ calls: outcomes.map(storedCall) });
 }
