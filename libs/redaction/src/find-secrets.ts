@@ -87,6 +87,8 @@ function holdsKeyMaterial(block: string): boolean {
 export function findSecrets(text: string): Span[] {
   const found: Span[] = [];
   for (const { pattern, isSecret } of RULES) {
+    // `matchAll` copies its pattern, which costs as much as searching a short text.
+    if (text.search(pattern) < 0) continue;
     for (const { 0: match, 1: label = '', index } of text.matchAll(pattern)) {
       const [start, end] = [index + label.length, index + match.length];
       if (isSecret(text.slice(start, end), text.slice(end, end + 2))) found.push({ start, end });

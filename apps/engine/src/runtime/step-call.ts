@@ -1,3 +1,4 @@
+import { once } from 'es-toolkit/function';
 import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
 import type { Agent, PricedModel } from '../config/agents';
@@ -14,7 +15,10 @@ import { completeUnlessStalled } from '../models/stall';
 /** A conversation that grows overflows by little, so the first cut is small. A model may also be far smaller. */
 const SHRINK = { first: 0.85, later: 0.6, mostTimes: 16 };
 
-export type Obtained = ({ answer: ModelAnswer } | { summary: string; turns: number }) & {
+/** Its bills are in `spent`. */
+type Answer = Omit<ModelAnswer, 'bills'>;
+
+export type Obtained = ({ answer: Answer } | { summary: string; turns: number }) & {
   /** Set if the model refused a larger request on the way. */
   window?: number;
 };
@@ -56,7 +60,7 @@ export class StepCall {
       const due = maySummarise ? dueSummary(context, limit) : undefined;
       const purpose = due ? 'summary' : 'step';
       const messages = due?.messages ?? messagesWithin(context, limit);
-      const measure = () => sizeOf(messages).characters;
+      const measure = once(() => sizeOf(messages).characters);
       // What was accepted is the least that the model takes, even if it could not be cut as far as was asked.
       const learnt = window === known || window === undefined ? undefined : Math.max(window, measure());
       try {
@@ -107,12 +111,12 @@ export class StepCall {
       // A model that ran out of time may go on writing while its fallback does.
       const onDelta: typeof publish = (kind, text) =>
         request.signal.aborted ? undefined : publish(kind, text);
-      const answer = await completeUnlessStalled(
+      const { bills, ...answer } = await completeUnlessStalled(
         model,
         { ...request, onDelta, readFile: this.input.readFile },
         modelIdleMs,
       );
-      const priced = answer.bills.map((bill): Totals => ({
+      const priced = bills.map((bill): Totals => ({
         usage: bill.usage,
         cost_usd: pricing?.(bill) ?? null,
       }));
@@ -128,7 +132,7 @@ export class StepCall {
 }
 
 class Unanswered extends ModelError {
-  constructor(readonly answer: ModelAnswer) {
+  constructor(readonly answer: Answer) {
     super('it gave no answer.', 'passing');
   }
 }

@@ -1,5 +1,4 @@
 import { memoize, once } from 'es-toolkit/function';
-import { omit } from 'es-toolkit/object';
 import { unlessDamaged } from '@threadlog/event-log';
 import type { ConversationLog } from '@threadlog/event-log';
 import { firstBytes, LIMITS } from '@threadlog/events';
@@ -120,7 +119,7 @@ export class StepPerformer {
   private async outcomeOf(agent: Agent, model: Model, obtained: Obtained, spent: Totals): Promise<Outcome> {
     const named = { provider: model.provider, model: model.name, window: obtained.window, ...spent };
     if (!('answer' in obtained)) return { compaction: { ...obtained, ...named } };
-    const { noAnswer, ...answer } = omit(obtained.answer, ['bills']);
+    const { noAnswer, ...answer } = obtained.answer;
     const isFinal = answer.calls.length === 0 && !noAnswer;
     const reply = {
       ...named,

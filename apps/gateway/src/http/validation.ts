@@ -1,4 +1,5 @@
 import { BadRequestException, UnprocessableEntityException } from '@nestjs/common';
+import { memoize } from 'es-toolkit/function';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { SHAPES, uuid } from '@threadlog/api';
@@ -11,20 +12,25 @@ export function readId(text: string, name = 'id'): string {
   return data;
 }
 
+const fieldsOf = memoize((schema: z.ZodObject) =>
+  Object.entries(schema.shape).map(([field, type]) => ({ field, mayBeNull: type instanceof z.ZodNullable })),
+);
+
 /** As in v1: a missing or mistyped field of a body is 422, and any other wrong value is 400. A null counts as absent, unless the field may be null. */
 export function readFields(name: ShapeName, { method, body, query }: FastifyRequest): unknown {
   const schema = SHAPES[name] as z.ZodObject;
-  const names = Object.keys(schema.shape);
+  const known = fieldsOf(schema);
+  const first = known[0]?.field;
   const isBody = method === 'POST' || method === 'PUT' || method === 'PATCH';
   const given = isBody ? body : query;
   if (given === undefined)
-    throw new BadRequestException(`The body is empty. Send a JSON object with ${names[0]}.`);
+    throw new BadRequestException(`The body is empty. Send a JSON object with ${first}.`);
   if (!isObject(given))
-    throw new UnprocessableEntityException(`The body must be a JSON object with ${names[0]}.`);
+    throw new UnprocessableEntityException(`The body must be a JSON object with ${first}.`);
 
-  const valueOf = (field: string) =>
-    schema.shape[field] instanceof z.ZodNullable ? given[field] : (given[field] ?? undefined);
-  const fields = Object.fromEntries(names.map((field) => [field, valueOf(field)]));
+  const fields: Record<string, unknown> = {};
+  for (const { field, mayBeNull } of known)
+    fields[field] = mayBeNull ? given[field] : (given[field] ?? undefined);
   const { data, error } = schema.safeParse(fields, { reportInput: true, error: typeMessage });
   if (data) return data;
   const mistyped = isBody ? error.issues.filter(isMistyped) : [];
