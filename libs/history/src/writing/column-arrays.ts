@@ -1,4 +1,4 @@
-// A column's values travel as one array in PostgreSQL's binary form. Reading JSON took a quarter of the server's work.
+// A column's values travel as one array in PostgreSQL's binary form. JSON would add a third to the server's work.
 import { storableJson, storableText } from '../rows/storable';
 
 const TYPE_OID = { text: 25, uuid: 2950 };
