@@ -2,8 +2,11 @@ import { mapValues, meanBy } from 'es-toolkit';
 import { cpuPerTurn } from './cpu.mjs';
 import { percentile } from './drive.mjs';
 
-/** On two busy cores V8 takes this long to settle. */
-const WARM_UP_SECONDS = 20;
+/**
+ * On two busy cores V8 takes 20 s to settle. It also discards compiled code at a process's first pause, so the
+ * warm-up has pauses too. With one unbroken warm-up for each player, the last would look faster than it is.
+ */
+const WARM_UP_ROUNDS = 5;
 const ROUNDS = 5;
 const ROUND_SECONDS = 4;
 
@@ -12,12 +15,11 @@ const ROUND_SECONDS = 4;
  * so that a machine whose speed drifts is as fast for one as for another.
  */
 export async function sideBySide(players, scale) {
-  for (const play of Object.values(players)) await play(WARM_UP_SECONDS * scale);
   const rounds = mapValues(players, () => []);
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < WARM_UP_ROUNDS + ROUNDS; round++) {
     for (const [name, play] of Object.entries(players)) rounds[name].push(await oneRound(play, scale));
   }
-  return mapValues(rounds, summary);
+  return mapValues(rounds, (all) => summary(all.slice(WARM_UP_ROUNDS)));
 }
 
 async function oneRound(play, scale) {
