@@ -4,6 +4,7 @@ import type { RunningService, ServiceContext } from '@threadlog/host';
 import { address, createLogger, Readiness } from '@threadlog/service';
 import type { Environment } from '@threadlog/service';
 import { keepHeapSmall } from '../heap';
+import { useLightBind } from '../light-bind';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
 
 export const GATEWAY_PORT = 3000;
@@ -27,6 +28,7 @@ export async function runService(name: string, port: number, start: Start, env: 
   logStrayErrors(logger, { runsTools: name === 'engine' });
   collectDefaultMetrics();
   keepHeapSmall(name === 'projector' ? name : 'service');
+  if (name === 'gateway') useLightBind();
   const stopping = shutdownRequested();
   const starting = start({ env, logger, readiness: new Readiness(), address: address(env, port) });
   const service = await Promise.race([starting, stopping]);
