@@ -44,6 +44,24 @@ test('an event in mid-turn waits for a time, and the end of a turn for none', as
   }
 });
 
+test('the end of a turn does not wait after a batch of several conversations either', async () => {
+  jest.useFakeTimers({ doNotFake: ['setImmediate', 'nextTick'] });
+  try {
+    let goOn;
+    async function* busy() {
+      yield [entry(1, 'ThreadCompleted'), { ...entry(2), conversationId: 'other' }];
+      await new Promise((resolve) => (goOn = resolve));
+      yield* source([[entry(3, 'ThreadCompleted')]], never);
+    }
+    const batches = gathered(busy());
+    expect(sequences((await batches.next()).value)).toEqual([1, 2]);
+    goOn();
+    expect(sequences((await batches.next()).value)).toEqual([3]);
+  } finally {
+    jest.useRealTimers();
+  }
+});
+
 test.each([
   ['while they keep coming, but for 40 ms at most', 9, [1, 2, 3, 4, 5]],
   ['only until there is a pause', 11, [1]],

@@ -5,8 +5,6 @@ import { endsThread } from '@threadlog/events';
 
 /** An event in mid-turn waits for others to be committed with, for as long as they keep coming. */
 const WAIT_MS = { forTheNext: 10, inAll: 40 };
-/** Under load the projector rests this long after a commit, so that its batches grow. More saves CPU, but delays rows. */
-const REST_MS = 3;
 const FULL = { entries: 4000, bytes: PART_BYTES };
 
 type Batches = AsyncGenerator<LogEntry[]>;
@@ -17,17 +15,13 @@ const isMidTurn = (entry: LogEntry) =>
 
 /**
  * Joins batches that come close together, since a commit costs more than the few rows in it.
- * The end of a turn does not wait, unless the last batch was of several conversations.
+ * The end of a turn does not wait.
  */
 export async function* gathered(batches: Batches): Batches {
   const reader = new ReadAhead(batches);
-  let restedAt = 0;
   try {
     for (let first = await reader.take(); first; first = await reader.take()) {
-      const entries = first.length > 0 ? await gather(first, reader, restedAt) : first;
-      yield entries;
-      const isBusy = entries.some(({ conversationId }) => conversationId !== entries[0]?.conversationId);
-      restedAt = isBusy ? performance.now() + REST_MS : 0;
+      yield first.length > 0 ? await gather(first, reader) : first;
     }
   } finally {
     // This waits for the read that is under way, which the caller need not.
@@ -35,7 +29,7 @@ export async function* gathered(batches: Batches): Batches {
   }
 }
 
-async function gather(first: LogEntry[], reader: ReadAhead, restedAt: number): Promise<LogEntry[]> {
+async function gather(first: LogEntry[], reader: ReadAhead): Promise<LogEntry[]> {
   const entries: LogEntry[] = [];
   let bytes = 0;
   let dueAt = performance.now() + WAIT_MS.inAll;
@@ -44,7 +38,7 @@ async function gather(first: LogEntry[], reader: ReadAhead, restedAt: number): P
     entries.push(...batch);
     bytes += sumBy(batch, bytesOf);
     if (entries.length >= FULL.entries || bytes >= FULL.bytes) break;
-    if (!batch.every(isMidTurn)) dueAt = Math.min(dueAt, restedAt);
+    if (!batch.every(isMidTurn)) dueAt = 0;
   }
   return entries;
 }
