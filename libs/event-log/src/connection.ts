@@ -4,6 +4,7 @@ import type { Access } from './access';
 import { LogUnavailableError, UnfitServerError } from './errors';
 import { Intake } from './intake';
 import { Names } from './names';
+import { poolCommands } from './pooled-commands';
 import { Requests } from './requests';
 import { Space } from './space';
 
@@ -68,6 +69,7 @@ export async function connectBroker(settings: LogSettings): Promise<Broker> {
       outage.message += ' If it wants a client certificate, check NATS_CERT and NATS_KEY.';
     throw outage;
   });
+  poolCommands(nats);
   const options = { timeout: REQUEST_TIMEOUT_MS, checkAPI: false };
   const link = {
     nats,

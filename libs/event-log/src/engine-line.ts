@@ -49,7 +49,7 @@ export class EngineLine {
           if (error) return;
           void handle(message.json()).then(async (reply) => {
             await endOfTick();
-            if (!nats.isClosed()) message.respond(JSON.stringify(reply));
+            if (!nats.isClosed()) message.respond(Buffer.from(JSON.stringify(reply)));
           });
         },
       }),

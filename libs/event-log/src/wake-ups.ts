@@ -23,7 +23,7 @@ const CONSUMER = 'engines';
 const ACK_WAIT_MS = 4000;
 const ACK = Buffer.from('+ACK');
 /** Few deliveries carry work that is not under way already, so they can wait, and be answered in one write. */
-const GATHER_MS = 20;
+const GATHER_MS = 100;
 const PASSING_MS = 250;
 
 /** What it takes to answer a delivery, from any connection. */

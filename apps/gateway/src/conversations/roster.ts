@@ -14,6 +14,7 @@ export class Roster {
   /** Every gateway picks the same one, and an engine that comes or goes moves only its own share. */
   homeOf(conversationId: string): string | undefined {
     if (performance.now() - this.askedAt > FRESH_MS) void this.refresh();
+    if (this.ids.length === 1) return this.ids[0];
     return maxBy(this.ids, (id) => parseInt(hash('sha1', id + conversationId).slice(0, 8), 16));
   }
 
