@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
+  appendFileSync,
   chmodSync,
   existsSync,
   readdirSync,
@@ -70,6 +71,20 @@ function rewriteRemainingAliases() {
   }
 }
 
+/** The libs that users import keep the compiler's form, which bundlers know. */
+const PUBLIC_LIBS = ['sdk', 'client'];
+/** In brackets, since Node finds no re-exported names for `import` in a file that assigns to `module.exports`. */
+const EXPORT_VALUES = `module['exports'] = Object.defineProperty({ ...exports }, '__esModule', { value: true });\n`;
+
+/**
+ * The compiler re-exports each name through a getter, which V8 looks up and calls at every use. No export ever
+ * changes, so a lib's index gives the values themselves.
+ */
+function exportValues() {
+  for (const lib of readdirSync(join(DIST, 'libs')).filter((name) => !PUBLIC_LIBS.includes(name)))
+    appendFileSync(join(DIST, 'libs', lib, 'src/index.js'), EXPORT_VALUES);
+}
+
 export function isBuilt() {
   return existsSync(BIN) && existsSync(STAMP) && readFileSync(STAMP, 'utf8') === sourceFingerprint();
 }
@@ -88,6 +103,7 @@ export function build() {
     '--logLevel=warn',
   ]);
   rewriteRemainingAliases();
+  exportValues();
   chmodSync(BIN, 0o755);
   writeFileSync(STAMP, fingerprint);
 }
