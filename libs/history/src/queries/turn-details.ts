@@ -118,7 +118,7 @@ function columnsOf(table: DetailTable, cut: number | undefined): string {
     if (!json.includes(column)) return column;
     return `CASE WHEN length(${column}::text) > ${cut} THEN to_jsonb(${beginning}) ELSE ${column} END AS ${column}`;
   };
-  const columns = TABLES.find(({ name }) => name === table)?.columns.map(select) ?? [];
+  const columns = [...(TABLES.find(({ name }) => name === table)?.types.keys() ?? [])].map(select);
   if (table === 'tool_executions') columns.push(`length(output_result) > ${cut} AS is_output_cut`);
   return columns.join();
 }

@@ -5,7 +5,6 @@ import type { Table } from '../entities';
 
 export interface TableShape {
   name: Table;
-  columns: string[];
   /** Each column's type in SQL, by its name. */
   types: Map<string, string>;
   key: string[];
@@ -19,7 +18,6 @@ export const TABLES: TableShape[] = Object.entries(ENTITIES).map(([name, entity]
   ]);
   return {
     name: name as Table,
-    columns: columns.map((column) => column.propertyName),
     types: new Map(columns.map(({ propertyName, options }) => [propertyName, typeOf(propertyName, options)])),
     key: columns.filter((column) => column.options.primary).map((column) => column.propertyName),
     conversationColumn: name === 'conversations' ? 'id' : 'conversation_id',

@@ -82,7 +82,8 @@ function upsertAll(tables: TableShape[]): string {
 }
 
 /** Arrays that are unnested side by side in a SELECT list are read in step, and none is copied first. */
-function upsert({ name, columns, key }: TableShape, values: string[]): string {
+function upsert({ name, types, key }: TableShape, values: string[]): string {
+  const columns = [...types.keys()];
   const updates = columns
     .filter((column) => !key.includes(column))
     .map((column) => `${column} = excluded.${column}`);
