@@ -1,3 +1,4 @@
+import { mean, sumBy } from 'es-toolkit';
 import { Tokens } from '../../../dist/libs/service/src/index.js';
 import { cpuPerTurn } from '../cpu.mjs';
 import { atRate, drive } from '../drive.mjs';
@@ -8,18 +9,36 @@ const CLIENTS = 32;
 const RATE = 60;
 /** What one process must do before V8 has compiled its hot paths. */
 const WARM_UP_TURNS = 2500;
+const ROUNDS = 5;
 
-const cpuAtRate = (side, scale) => cpuPerTurn(async () => (await atRate(side, RATE, 12 * scale)).length);
+const cpuAtRate = (side, seconds) => cpuPerTurn(async () => (await atRate(side, RATE, seconds)).length);
+
+/** Runs `work` with a warm installation for each number of engines. */
+function withInstallations(rig, [count, ...counts], scale, work) {
+  if (count === undefined) return work([]);
+  return withThreadlog(rig, async ({ side, services, startAnother }) => {
+    const pids = Object.values(services).map(({ pid }) => pid);
+    for (let started = 1; started < count; started++) pids.push((await startAnother('engine')).pid);
+    await drive(side('http'), CLIENTS, (done) => done < WARM_UP_TURNS * count * scale);
+    const own = { count, side: side('http'), pids, costs: [] };
+    return withInstallations(rig, counts, scale, (others) => work([own, ...others]));
+  });
+}
+
+/** The installations take turns, so that drift affects them alike. The first round is for warming up. */
+async function costsByEngines(installations, scale) {
+  for (let round = 0; round <= ROUNDS; round++) {
+    for (const own of installations) {
+      const cpu = await cpuAtRate(own.side, 4 * scale);
+      const idle = installations.flatMap((other) => (other === own ? [] : other.pids));
+      if (round > 0) own.costs.push(cpu.total - sumBy(idle, cpu.of));
+    }
+  }
+  return Object.fromEntries(installations.map(({ count, costs }) => [`with ${count}`, mean(costs)]));
+}
 
 export async function engines(rig, scale) {
-  const figures = {};
-  for (const count of [1, 2, 4]) {
-    figures[`with ${count}`] = await withThreadlog(rig, async ({ side, startAnother }) => {
-      for (let started = 1; started < count; started++) await startAnother('engine');
-      await drive(side('http'), CLIENTS, (done) => done < WARM_UP_TURNS * count * scale);
-      return (await cpuAtRate(side('http'), scale)).total;
-    });
-  }
+  const figures = await withInstallations(rig, [1, 2, 4], scale, (all) => costsByEngines(all, scale));
   return [
     {
       title: `ms of CPU for a turn at ${RATE} turns/s, all processes, by the number of engines`,
@@ -39,9 +58,9 @@ export const bystander = (rig, scale) =>
     const stream = await fetch(`${gateway.url}/api/chat/events?token=${token}`);
     if (!stream.ok) throw new Error(`The stream was refused with ${stream.status}.`);
     await drive(side('http'), CLIENTS, (done) => done < WARM_UP_TURNS * scale);
-    const open = (await cpuAtRate(side('http'), scale)).of(gateway.pid);
+    const open = (await cpuAtRate(side('http'), 12 * scale)).of(gateway.pid);
     await stream.body.cancel();
-    const closed = (await cpuAtRate(side('http'), scale)).of(gateway.pid);
+    const closed = (await cpuAtRate(side('http'), 12 * scale)).of(gateway.pid);
     return [
       {
         title: `An idle gateway's ms of CPU for each turn of other users, at ${RATE} turns/s`,
