@@ -11,21 +11,28 @@ const ROUNDS = 5;
 const ROUND_SECONDS = 4;
 
 /**
- * Gives each player's rate, median turn and CPU, under its name. They play one at a time, in short rounds,
- * so that a machine whose speed drifts is as fast for one as for another.
+ * Gives what each of `measures` found in each round after the warm-up, under its name. They run one at a time, for
+ * the seconds that they are given, so that a machine whose speed drifts is as fast for one as for another.
  */
-export async function sideBySide(players, scale) {
-  const rounds = mapValues(players, () => []);
-  for (let round = 0; round < WARM_UP_ROUNDS + ROUNDS; round++) {
-    for (const [name, play] of Object.entries(players)) rounds[name].push(await oneRound(play, scale));
+export async function inRounds(measures, scale, warmUpRounds = WARM_UP_ROUNDS) {
+  const rounds = mapValues(measures, () => []);
+  for (let round = 0; round < warmUpRounds + ROUNDS; round++) {
+    for (const [name, measure] of Object.entries(measures))
+      rounds[name].push(await measure(ROUND_SECONDS * scale));
   }
-  return mapValues(rounds, (all) => summary(all.slice(WARM_UP_ROUNDS)));
+  return mapValues(rounds, (all) => all.slice(warmUpRounds));
 }
 
-async function oneRound(play, scale) {
+/** Gives each player's rate, median turn and CPU, under its name. */
+export async function sideBySide(players, scale) {
+  const measures = mapValues(players, (play) => (seconds) => oneRound(play, seconds));
+  return mapValues(await inRounds(measures, scale), summary);
+}
+
+async function oneRound(play, seconds) {
   let played;
   const { byRole, total } = await cpuPerTurn(async () => {
-    played = await play(ROUND_SECONDS * scale);
+    played = await play(seconds);
     return played.times.length;
   });
   return { ...played, cpu: { ...byRole, all: total } };

@@ -1,7 +1,8 @@
-import { mean, sumBy } from 'es-toolkit';
+import { mapValues, mean, sumBy } from 'es-toolkit';
 import { Tokens } from '../../../dist/libs/service/src/index.js';
 import { cpuPerTurn } from '../cpu.mjs';
 import { atRate, drive } from '../drive.mjs';
+import { inRounds } from '../side-by-side.mjs';
 import { withLog, withThreadlog } from '../threadlog.mjs';
 
 const CLIENTS = 32;
@@ -9,7 +10,7 @@ const CLIENTS = 32;
 const RATE = 60;
 /** What one process must do before V8 has compiled its hot paths. */
 const WARM_UP_TURNS = 2500;
-const ROUNDS = 5;
+const WARM_UP_ROUNDS = 1;
 
 const cpuAtRate = (side, seconds) => cpuPerTurn(async () => (await atRate(side, RATE, seconds)).length);
 
@@ -20,21 +21,20 @@ function withInstallations(rig, [count, ...counts], scale, work) {
     const pids = Object.values(services).map(({ pid }) => pid);
     for (let started = 1; started < count; started++) pids.push((await startAnother('engine')).pid);
     await drive(side('http'), CLIENTS, (done) => done < WARM_UP_TURNS * count * scale);
-    const own = { count, side: side('http'), pids, costs: [] };
+    const own = { count, side: side('http'), pids };
     return withInstallations(rig, counts, scale, (others) => work([own, ...others]));
   });
 }
 
-/** The installations take turns, so that drift affects them alike. The first round is for warming up. */
+/** The installations take turns, and the services of those that wait are not counted. */
 async function costsByEngines(installations, scale) {
-  for (let round = 0; round <= ROUNDS; round++) {
-    for (const own of installations) {
-      const cpu = await cpuAtRate(own.side, 4 * scale);
-      const idle = installations.flatMap((other) => (other === own ? [] : other.pids));
-      if (round > 0) own.costs.push(cpu.total - sumBy(idle, cpu.of));
-    }
-  }
-  return Object.fromEntries(installations.map(({ count, costs }) => [`with ${count}`, mean(costs)]));
+  const costOf = (own) => async (seconds) => {
+    const cpu = await cpuAtRate(own.side, seconds);
+    const idle = installations.flatMap((other) => (other === own ? [] : other.pids));
+    return cpu.total - sumBy(idle, cpu.of);
+  };
+  const measures = Object.fromEntries(installations.map((own) => [`with ${own.count}`, costOf(own)]));
+  return mapValues(await inRounds(measures, scale, WARM_UP_ROUNDS), mean);
 }
 
 export async function engines(rig, scale) {
