@@ -118,10 +118,16 @@ function statusFailure({ headers }: Msg): Error | undefined {
 }
 
 // A delivery's reply subject is $JS.ACK.[domain.account.]stream.consumer.count.sequence.delivery.time.pending.
-const SHORT_REPLY = /^(?:[^.]+\.){4}(\d+)\.(\d+)\.(\d+)\.[^.]+\.[^.]+$/;
-const LONG_REPLY = /^(?:[^.]+\.){6}(\d+)\.(\d+)\.(\d+)\./;
+const SHORT_REPLY = /^(?:[^.]+\.){4}(\d+)\.(\d+)\.(\d+)\.[^.]+\.(\d+)$/;
+const LONG_REPLY = /^(?:[^.]+\.){6}(\d+)\.(\d+)\.(\d+)\.[^.]+\.(\d+)/;
 
+/** `pending` is how many messages the consumer had yet to deliver for the first time. */
 export function deliveryOf({ reply = '' }: Pick<Msg, 'reply'>) {
   const numbers = SHORT_REPLY.exec(reply) ?? LONG_REPLY.exec(reply);
-  return { count: Number(numbers?.[1]), sequence: Number(numbers?.[2]), delivery: Number(numbers?.[3]) };
+  return {
+    count: Number(numbers?.[1]),
+    sequence: Number(numbers?.[2]),
+    delivery: Number(numbers?.[3]),
+    pending: Number(numbers?.[4]),
+  };
 }

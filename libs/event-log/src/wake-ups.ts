@@ -24,6 +24,8 @@ const ACK_WAIT_MS = 4000;
 const ACK = Buffer.from('+ACK');
 /** Few deliveries carry work that is not under way already, so they can wait, and be answered in one write. */
 const GATHER_MS = 100;
+/** Room for what a busy engine appends while deliveries gather. */
+const BATCH_SIZE = 2000;
 const PASSING_MS = 250;
 
 /** What it takes to answer a delivery, from any connection. */
@@ -37,7 +39,7 @@ export async function takeWakeUps(
   signal: AbortSignal,
 ) {
   const { nats, names } = broker;
-  const batchSize = allowedBatch(await consumerConfig(broker), 256);
+  const batchSize = allowedBatch(await consumerConfig(broker), BATCH_SIZE);
   const take = (delivery: Delivery) => handle(wakeUpOf(broker, delivery));
   const passedOn = nats.subscribe(names.forEngine(engineId, 'wake-ups'), {
     callback: (error, message) => {
@@ -49,7 +51,7 @@ export async function takeWakeUps(
   try {
     const source = { stream: names.stream, consumer: CONSUMER, batchSize, signal };
     for await (const batch of pull(broker, { ...source, keep: (message) => message })) {
-      if (batch.length < batchSize / 2) await sleep(GATHER_MS);
+      if (!isBehind(batch, batchSize)) await sleep(GATHER_MS);
       for (const message of batch) {
         if (!hasWakeUp(message) || !isUuid(conversationOf(message.subject))) {
           answer(broker, message, ACK);
@@ -70,6 +72,12 @@ export async function takeWakeUps(
   } finally {
     passedOn.unsubscribe();
   }
+}
+
+/** A batch may be small with many more behind it, as when it is the rest of a request, or a server limits it. */
+function isBehind(batch: Msg[], batchSize: number): boolean {
+  const last = batch.at(-1);
+  return batch.length >= batchSize / 2 || (last !== undefined && deliveryOf(last).pending > 0);
 }
 
 async function consumerConfig(broker: Broker) {
