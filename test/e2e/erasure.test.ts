@@ -113,8 +113,9 @@ test('a rebuild that has already read a conversation does not bring it back afte
   const job = replayJob();
   const write = job.projection.createWriter();
   let status;
-  job.projection.createWriter = () => async (entries, sql) => {
-    await write(entries, sql);
+  job.projection.createWriter = () => async (entries, commit) => {
+    await write(entries, commit);
+    const sql = await commit.transaction();
     const { rows } = await sql.query('SELECT FROM conversation_messages WHERE content = $1', [secret]);
     if (rows.length > 0) status ??= (await erase(thread)).status;
   };

@@ -4,12 +4,8 @@ import { positionOf, START } from '@threadlog/event-log';
 import { NO_TOTALS } from '@threadlog/events';
 import { HistoryProjection, TABLES } from '@threadlog/history';
 import { createLogger } from '@threadlog/service';
-import {
-  prepareTables,
-  moveCheckpoint,
-  readCheckpoint,
-  resumePoint,
-} from '../../libs/projection/src/checkpoint';
+import { prepareTables, readCheckpoint, resumePoint } from '../../libs/projection/src/checkpoint';
+import { CheckpointCommit, CheckpointMovedError } from '../../libs/projection/src/commit';
 import { Storage } from '../support/storage';
 
 let storage, sql, projection;
@@ -37,6 +33,7 @@ const logs = fc.record({
     fc.record({
       size: fc.integer({ min: 1, max: 9 }),
       fault: fc.constantFrom('none', 'restart', 'rollback', 'redelivery'),
+      isInTransaction: fc.boolean(),
     }),
     { minLength: 1, maxLength: 8 },
   ),
@@ -132,22 +129,24 @@ async function projectInBatches(entries, batches) {
   );
   await resumePoint(sql, projection, storage.log);
   let write = projection.createWriter();
-  const deliver = async (from, batch, ending) => {
-    await sql.query('BEGIN');
-    const isMoved = await moveCheckpoint(sql, 'history', from, batch.at(-1));
-    if (isMoved) await write(batch, sql);
-    await sql.query(ending);
-    return isMoved;
-  };
   for (let round = 0; ; round++) {
-    const { size, fault } = batches[round % batches.length];
-    const place = await readCheckpoint(sql, 'history');
-    const batch = entries.filter((entry) => entry.sequence > place.sequence).slice(0, size);
+    const { size, fault, isInTransaction } = batches[round % batches.length];
+    const from = await readCheckpoint(sql, 'history');
+    const batch = entries.filter((entry) => entry.sequence > from.sequence).slice(0, size);
     if (batch.length === 0) break;
-    if (fault === 'rollback') await deliver(place, batch, 'ROLLBACK');
+    const deliver = async (isRolledBack) => {
+      const commit = new CheckpointCommit(sql, { name: 'history', from, to: batch.at(-1) });
+      if (isInTransaction || isRolledBack) await commit.transaction();
+      await write(batch, commit);
+      await (isRolledBack ? sql.query('ROLLBACK') : commit.finish());
+    };
+    if (fault === 'rollback') await deliver(true);
     if (fault === 'rollback' || fault === 'restart') write = projection.createWriter();
-    await deliver(place, batch, 'COMMIT');
-    if (fault === 'redelivery') expect(await deliver(place, batch, 'COMMIT')).toBe(false);
+    await deliver();
+    if (fault === 'redelivery') {
+      await expect(deliver()).rejects.toThrow(CheckpointMovedError);
+      write = projection.createWriter();
+    }
   }
   const tables = {};
   for (const { name, key } of TABLES)

@@ -45,7 +45,8 @@ export class UserProjection implements Projection {
   }
 
   createWriter(): BatchWriter {
-    return async (entries, sql) => {
+    return async (entries, commit) => {
+      const sql = await commit.transaction();
       const forHandlers: ProjectionSql = { query: (text, values) => sql.query(text, values?.map(storable)) };
       for (const entry of entries) {
         if ('event' in entry) await this.handle(entry, forHandlers);

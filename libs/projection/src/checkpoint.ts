@@ -123,17 +123,23 @@ function idsOf(entry: LogEntry | undefined): (string | null)[] {
   return entry && 'event' in entry ? [entry.event.id, entry.conversationId] : [null, null];
 }
 
-/** Compare and set: false if a rebuild or another instance has changed the checkpoint. */
-export async function moveCheckpoint(sql: Sql, name: string, from: Place, to: LogEntry): Promise<boolean> {
-  const { rows } = await sql.query(
-    {
-      name: 'move checkpoint',
-      text: `UPDATE threadlog_checkpoints SET sequence = $4, event_id = $5, conversation_id = $6
-             WHERE name = $1 AND sequence = $2 AND generation = $3 RETURNING name`,
-    },
-    [name, from.sequence, from.generation, to.sequence, ...idsOf(to)],
-  );
-  return rows.length > 0;
+export interface Move {
+  name: string;
+  from: Place;
+  to: LogEntry;
+}
+
+/**
+ * A compare-and-set, which gives no row if a rebuild or another instance has changed the checkpoint.
+ * Its parameters come after `others` that the same statement has.
+ */
+export function checkpointMove({ name, from, to }: Move, others = 0): { text: string; values: unknown[] } {
+  const at = (place: number) => `$${others + place}`;
+  return {
+    text: `UPDATE threadlog_checkpoints SET sequence = ${at(4)}, event_id = ${at(5)}, conversation_id = ${at(6)}
+           WHERE name = ${at(1)} AND sequence = ${at(2)} AND generation = ${at(3)} RETURNING name`,
+    values: [name, from.sequence, from.generation, to.sequence, ...idsOf(to)],
+  };
 }
 
 /** Ends a rebuild. The new generation makes a running projector drop what it remembers. */

@@ -11,8 +11,8 @@ export {
   tableExists,
 } from './database';
 export type { Counts, Difference } from './differences';
-export { TryAgainError } from './projection';
-export type { BatchWriter, ProjectedTable, Projection, Sql } from './projection';
+export { ADMITTED, TryAgainError } from './projection';
+export type { BatchWriter, Commit, Inserts, ProjectedTable, Projection, Sql } from './projection';
 export { countInstances } from './instances';
 export { projectionFailures, Projector } from './projector';
 export { rebuild, verify } from './rebuild';

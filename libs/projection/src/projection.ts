@@ -1,11 +1,14 @@
 import type { LogEntry } from '@threadlog/event-log';
 
-/** A connection inside a transaction. Its queries run in the order given, and one need not wait for the last. */
+/** PostgreSQL prepares it once, under its name. */
+export interface Statement {
+  name: string;
+  text: string;
+}
+
+/** A connection. Its queries run in the order given, and one need not wait for the last. */
 export interface Sql {
-  query<Row>(
-    statement: string | { name: string; text: string },
-    values?: unknown[],
-  ): Promise<{ rows: Row[] }>;
+  query<Row>(statement: string | Statement, values?: unknown[]): Promise<{ rows: Row[] }>;
 }
 
 export interface ProjectedTable {
@@ -30,8 +33,29 @@ export interface Projection {
   createWriter(): BatchWriter;
 }
 
-/** Writes the rows for a batch, in the transaction that moves the checkpoint. Table names are unqualified. */
-export type BatchWriter = (entries: readonly LogEntry[], sql: Sql) => Promise<void>;
+/** Writes the rows for a batch. Table names are unqualified. */
+export type BatchWriter = (entries: readonly LogEntry[], commit: Commit) => Promise<void>;
+
+/** A writer's way to the database. What it writes is stored together with the batch's checkpoint, or not at all. */
+export interface Commit {
+  /** It opens no transaction. If a rebuild changes the rows that it gave, the batch is not stored. */
+  read<Row>(statement: Statement, values: unknown[]): Promise<{ rows: Row[] }>;
+  /** Opens the batch's transaction, unless it is open. */
+  transaction(): Promise<Sql>;
+  /** Unless the transaction is open, this commits the batch, so it must be the writer's only write. */
+  insert(inserts: Inserts): Promise<void>;
+}
+
+/** In `Inserts`, a table with one row if the batch may be written, and else none. */
+export const ADMITTED = 'admitted';
+
+export interface Inserts {
+  /** The same parts always have the same name. */
+  name: string;
+  /** The parts of a WITH clause. Each is an INSERT of rows that it selects from `ADMITTED`. */
+  parts: string;
+  values: unknown[];
+}
 
 /** A writer failed, but has learnt how to get past the same entries when a new writer is given them. */
 export class TryAgainError extends Error {

@@ -3,8 +3,9 @@ import { Counter, Gauge } from 'prom-client';
 import type { EventLog } from '@threadlog/event-log';
 import { keepRunning, messageOf } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
-import { LogMismatchError, moveCheckpoint, prepareTables, readCheckpoint, resumePoint } from './checkpoint';
+import { LogMismatchError, prepareTables, readCheckpoint, resumePoint } from './checkpoint';
 import type { WorkingClient } from './clients';
+import { CheckpointCommit, CheckpointMovedError } from './commit';
 import { connectDatabase } from './database';
 import { gathered } from './gather';
 import { joinInstances, sessionName, tryLock } from './instances';
@@ -124,10 +125,7 @@ export class Projector {
     const { name } = this.projection;
     const place = await resumePoint(sql, this.projection, this.log);
     this.sequence = place.sequence;
-    if (!this.isStuck) {
-      this.status = 'active';
-      this.logger.info({ projection: name, sequence: place.sequence }, 'Projecting');
-    }
+    if (!this.isStuck) this.becomeActive();
 
     const write = this.projection.createWriter();
     const batches = this.log.follow({ after: place.sequence, signal: this.stopping.signal });
@@ -140,17 +138,26 @@ export class Projector {
       for await (const entries of this.log.withWholeData(batch)) {
         const last = entries.at(-1);
         if (!last) continue;
-        await sql.query('BEGIN');
-        if (!(await moveCheckpoint(sql, name, place, last))) return void (await sql.query('ROLLBACK'));
-        this.isStuck = true;
-        await write(entries, sql);
-        await sql.query('COMMIT');
+        const commit = new CheckpointCommit(sql, { name, from: place, to: last });
+        try {
+          await write(entries, commit);
+          await commit.finish();
+        } catch (error) {
+          if (error instanceof CheckpointMovedError) return;
+          this.isStuck = true;
+          throw error;
+        }
         this.sequence = place.sequence = last.sequence;
         projected.inc({ projection: name }, entries.length);
       }
-      this.isStuck = false;
-      this.status = 'active';
+      if (this.isStuck) this.becomeActive();
     }
+  }
+
+  private becomeActive(): void {
+    this.isStuck = false;
+    this.status = 'active';
+    this.logger.info({ projection: this.projection.name, sequence: this.sequence }, 'Projecting');
   }
 }
 

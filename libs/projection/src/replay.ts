@@ -5,6 +5,7 @@ import { createCopies } from './catalog';
 import type { TablePair } from './catalog';
 import { mismatch } from './checkpoint';
 import type { Checkpoint } from './checkpoint';
+import { withinTransaction } from './commit';
 import { MAX_SCOPE } from './differences';
 import { TryAgainError } from './projection';
 import type { BatchWriter, Projection, Sql } from './projection';
@@ -110,7 +111,7 @@ export class Replay {
       : ['BEGIN', 'COMMIT', 'ROLLBACK'];
     await this.sql.query(begin);
     try {
-      await this.write(entries, this.sql);
+      await this.write(entries, withinTransaction(this.sql));
     } catch (error) {
       await this.sql.query(rollBack);
       this.write = this.projection.createWriter();

@@ -3,7 +3,7 @@ import { isTombstone, orderProblem } from '@threadlog/event-log';
 import type { EventLog, LogEntry } from '@threadlog/event-log';
 import { isUuid } from '@threadlog/events';
 import { isBadData, projectionFailures, TryAgainError } from '@threadlog/projection';
-import type { BatchWriter, Projection, Sql } from '@threadlog/projection';
+import type { BatchWriter, Commit, Projection, Sql } from '@threadlog/projection';
 import { logText } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { migrateHistory } from '../data-source';
@@ -49,33 +49,37 @@ export class HistoryProjection implements Projection {
 
   createWriter(): BatchWriter {
     const views = new Views(this.log);
-    return async (entries, sql) => {
+    return async (entries, commit) => {
       const { from, to } = this.refused;
       if (!entries.some(({ sequence }) => from <= sequence && sequence <= to))
-        return this.writeInGroups(entries, views, sql);
+        return this.writeInGroups(entries, views, commit);
       for (const entry of entries) {
         const alone = byConversation([entry]);
-        const batch = await this.fold(alone, await views.load(idsIn(alone), sql));
-        for (const pending of batch) await this.writeAlone(pending, sql);
+        const batch = await this.fold(alone, await views.load(idsIn(alone), commit), commit);
+        for (const pending of batch) await this.writeAlone(pending, commit);
         remember(views, batch);
       }
     };
   }
 
   /** Each group of conversations is sent as soon as it is folded, so PostgreSQL writes while the next is. */
-  private async writeInGroups(entries: readonly LogEntry[], views: Views, sql: Sql): Promise<void> {
+  private async writeInGroups(entries: readonly LogEntry[], views: Views, commit: Commit): Promise<void> {
     const conversations = byConversation(entries);
-    const loaded = await views.load(idsIn(conversations), sql);
+    const groups = inGroups(conversations);
+    if (groups.length > 1) await commit.transaction();
+    const loaded = await views.load(idsIn(conversations), commit);
     const writes: Promise<unknown>[] = [];
     const failures: unknown[] = [];
     try {
-      for (const group of inGroups(conversations)) {
+      for (const group of groups) {
         // Node sends the rest of a large write only when its event loop turns.
         if (writes.length > 0) await setImmediate();
-        const batch = await this.fold(group, loaded);
+        const batch = await this.fold(group, loaded, commit);
         remember(views, batch);
         const rows = batch.map(({ changes }) => changes);
-        writes.push(this.writeTogether(rows, sql, entries).catch((error: unknown) => failures.push(error)));
+        writes.push(
+          this.writeTogether(rows, commit, entries).catch((error: unknown) => failures.push(error)),
+        );
       }
     } finally {
       // None may still be under way when the transaction ends.
@@ -85,7 +89,11 @@ export class HistoryProjection implements Projection {
     if (failures.length > 0) throw failures[0];
   }
 
-  private async fold(conversations: ByConversation, loaded: Map<string, Remembered>): Promise<Pending[]> {
+  private async fold(
+    conversations: ByConversation,
+    loaded: Map<string, Remembered>,
+    commit: Commit,
+  ): Promise<Pending[]> {
     const batch: Pending[] = [];
     for (const [id, entries] of conversations) {
       const remembered = loaded.get(id);
@@ -97,8 +105,10 @@ export class HistoryProjection implements Projection {
       const pending = { before: remembered.view, remembered, changes: new RowChanges(id) };
       for (const entry of entries) {
         const problem = advance(pending, entry);
-        if (problem !== undefined && !(await this.isBeingErased(id)))
-          this.quarantine(pending, failure(entry, problem));
+        if (problem === undefined || (await this.isBeingErased(id))) continue;
+        // This throws if the problem is only that a rebuild has moved the tables on, which must not be reported.
+        await commit.transaction();
+        this.quarantine(pending, failure(entry, problem));
       }
       pending.changes.add({ table: 'conversation_heads', row: remembered.view.head });
       batch.push(pending);
@@ -106,9 +116,13 @@ export class HistoryProjection implements Projection {
     return batch;
   }
 
-  private async writeTogether(batch: RowChanges[], sql: Sql, entries: readonly LogEntry[]): Promise<void> {
+  private async writeTogether(
+    batch: RowChanges[],
+    commit: Commit,
+    entries: readonly LogEntry[],
+  ): Promise<void> {
     try {
-      await writeRows(sql, batch);
+      await writeRows(commit, batch);
     } catch (error) {
       if (!isBadData(error)) throw error;
       this.refused = { from: entries[0]?.sequence ?? 0, to: entries.at(-1)?.sequence ?? 0 };
@@ -119,10 +133,11 @@ export class HistoryProjection implements Projection {
     }
   }
 
-  private async writeAlone(pending: Pending, sql: Sql): Promise<void> {
+  private async writeAlone(pending: Pending, commit: Commit): Promise<void> {
+    const sql = await commit.transaction();
     await sql.query('SAVEPOINT conversation');
     try {
-      await writeRows(sql, [pending.changes]);
+      await writeRows(commit, [pending.changes]);
     } catch (error) {
       if (!isBadData(error)) throw error;
       await sql.query('ROLLBACK TO conversation');
@@ -135,7 +150,7 @@ export class HistoryProjection implements Projection {
       );
       const onlyHead = new RowChanges(pending.changes.conversationId);
       onlyHead.add({ table: 'conversation_heads', row: pending.remembered.view.head });
-      await writeRows(sql, [onlyHead]);
+      await writeRows(commit, [onlyHead]);
     }
     await sql.query('RELEASE conversation');
   }

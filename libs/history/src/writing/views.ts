@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { DamagedLogError, isTombstone } from '@threadlog/event-log';
 import type { EventLog } from '@threadlog/event-log';
-import type { Sql } from '@threadlog/projection';
+import type { Commit } from '@threadlog/projection';
 import type { ConversationRow, HeadRow } from '../entities';
 import { recall } from '../rows/recall';
 import { newView } from '../rows/view';
@@ -20,6 +20,13 @@ const CACHE_BYTES = 32 * 1024 * 1024;
 const MOST_COUNTED_BYTES = CACHE_BYTES / 4;
 const READS_AT_ONCE = 16;
 
+const STILL_HERE = { name: 'still here', text: 'SELECT 1' };
+const STORED_VIEWS = {
+  name: 'stored views',
+  text: `SELECT to_json(h) AS head, (SELECT to_json(c) FROM conversations c WHERE c.id = h.conversation_id) AS conversation
+         FROM conversation_heads h WHERE h.conversation_id = ANY($1)`,
+};
+
 /** The views of recent conversations. Any other comes from its head row, and from the log if it has an open turn. */
 export class Views {
   private readonly cache = new LRUCache<string, Remembered>({
@@ -34,7 +41,7 @@ export class Views {
     this.cache.set(conversationId, { ...remembered });
   }
 
-  async load(conversationIds: readonly string[], sql: Sql): Promise<Map<string, Remembered>> {
+  async load(conversationIds: readonly string[], commit: Commit): Promise<Map<string, Remembered>> {
     const views = new Map<string, Remembered>();
     const missing: string[] = [];
     for (const id of conversationIds) {
@@ -42,7 +49,7 @@ export class Views {
       views.set(id, cached ? { ...cached } : { view: newView(id), bytes: 0 });
       if (!cached) missing.push(id);
     }
-    const stored = missing.length > 0 ? await storedViews(sql, missing) : [];
+    const stored = missing.length > 0 ? await storedViews(commit, missing) : [];
     for (const view of stored) views.set(view.head.conversation_id, { view, bytes: 0 });
 
     const open = stored.filter(({ head }) => head.rest_version < head.version && head.quarantine === null);
@@ -51,8 +58,8 @@ export class Views {
         open.splice(0, READS_AT_ONCE).map((view) => this.withOpenTurns(view)),
       );
       for (const remembered of recalled) views.set(remembered.view.head.conversation_id, remembered);
-      // PostgreSQL takes a transaction that stays silent for a frozen projector's.
-      await sql.query('SELECT 1');
+      // PostgreSQL takes a session that stays silent for a frozen projector's.
+      await commit.read(STILL_HERE, []);
     }
     return views;
   }
@@ -73,12 +80,10 @@ export class Views {
   }
 }
 
-async function storedViews(sql: Sql, conversationIds: string[]): Promise<View[]> {
-  const { rows } = await sql.query<{ head: HeadRow; conversation: ConversationRow | null }>(
-    `SELECT to_json(h) AS head, (SELECT to_json(c) FROM conversations c WHERE c.id = h.conversation_id) AS conversation
-     FROM conversation_heads h WHERE h.conversation_id = ANY($1)`,
-    [conversationIds],
-  );
+async function storedViews(commit: Commit, conversationIds: string[]): Promise<View[]> {
+  const { rows } = await commit.read<{ head: HeadRow; conversation: ConversationRow | null }>(STORED_VIEWS, [
+    conversationIds,
+  ]);
   return rows.map(({ head, conversation }) => ({
     head,
     conversation: conversation ?? undefined,

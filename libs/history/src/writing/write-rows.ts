@@ -1,4 +1,5 @@
-import type { Sql } from '@threadlog/projection';
+import { ADMITTED } from '@threadlog/projection';
+import type { Commit, Inserts } from '@threadlog/projection';
 import type { Table } from '../entities';
 import type { Change, Removal } from '../rows/view';
 import { columnArray, unnested } from './column-arrays';
@@ -30,23 +31,27 @@ export class RowChanges {
   }
 }
 
-export async function writeRows(sql: Sql, batch: readonly RowChanges[]): Promise<void> {
+export async function writeRows(commit: Commit, batch: readonly RowChanges[]): Promise<void> {
+  const upserts = upsertsOf(batch);
+  if (batch.every(({ erased, removals }) => !erased && removals.length === 0))
+    return upserts && commit.insert(upserts);
+
+  const sql = await commit.transaction();
   const erased = batch.filter((changes) => changes.erased).map((changes) => changes.conversationId);
   for (const { name, conversationColumn } of erased.length > 0 ? TABLES : []) {
     await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
   }
-  const upserts = upsertsOf(batch);
-  if (upserts) await sql.query(upserts.statement, upserts.values);
+  if (upserts) await commit.insert(upserts);
   for (const { conversationId, removals } of batch) {
     for (const removal of removals) await removeRows(sql, conversationId, removal);
   }
 }
 
 /** By the tables that they write. */
-const statements = new Map<string, string>();
+const knownParts = new Map<string, string>();
 
 /** One statement for all tables, since round trips are most of a small batch's cost. */
-function upsertsOf(batch: readonly RowChanges[]) {
+function upsertsOf(batch: readonly RowChanges[]): Inserts | undefined {
   const rowsByTable = new Map<Table, object[]>(TABLES.map(({ name }) => [name, []]));
   for (const changes of batch) {
     for (const [table, rows] of changes.rows)
@@ -55,10 +60,11 @@ function upsertsOf(batch: readonly RowChanges[]) {
   const written = TABLES.filter(({ name }) => rowsByTable.get(name)?.length);
   if (written.length === 0) return undefined;
   const name = `write ${written.map((table) => TABLES.indexOf(table)).join(' ')}`;
-  const text = statements.get(name) ?? upsertAll(written);
-  statements.set(name, text);
+  const parts = knownParts.get(name) ?? upsertAll(written);
+  knownParts.set(name, parts);
   return {
-    statement: { name, text },
+    name,
+    parts,
     values: written.flatMap((table) => columnArrays(table, rowsByTable.get(table.name) ?? [])),
   };
 }
@@ -78,7 +84,7 @@ function upsertAll(tables: TableShape[]): string {
     const values = [...table.types.values()].map((type) => unnested(type, ++parameters));
     return `${table.name}_written AS (${upsert(table, values)})`;
   });
-  return `WITH ${parts.join(', ')} SELECT 1`;
+  return parts.join(', ');
 }
 
 /** Arrays that are unnested side by side in a SELECT list are read in step, and none is copied first. */
@@ -87,6 +93,6 @@ function upsert({ name, types, key }: TableShape, values: string[]): string {
   const updates = columns
     .filter((column) => !key.includes(column))
     .map((column) => `${column} = excluded.${column}`);
-  return `INSERT INTO ${name} (${columns.join()}) SELECT ${values.join()}
+  return `INSERT INTO ${name} (${columns.join()}) SELECT ${values.join()} FROM ${ADMITTED}
           ON CONFLICT (${key.join()}) DO UPDATE SET ${updates.join()}`;
 }
