@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ErrorCode, NatsError } from 'nats';
-import type { ApiError, Msg, PubAck } from 'nats';
+import type { Msg, PubAck } from 'nats';
 import { eventProblem, SCHEMA_VERSION } from '@threadlog/events';
 import type { Draft, Owner, ThreadlogEvent } from '@threadlog/events';
 import type { Bodies } from './bodies';
@@ -12,6 +12,7 @@ import { isLogOutage, isLostRace, LogFullError, LogUnavailableError } from './er
 import { AppendHeaders } from './headers';
 import { lastEntry, nextEntry } from './lookup';
 import { cutEvent } from './oversize';
+import { jetStreamAnswer } from './requests';
 import { rideOutOutage } from './retry';
 import type { Patience } from './retry';
 import { maxMessageBytes } from './server';
@@ -82,9 +83,7 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
 
 /** It throws JetStream's refusal. An answer from anything else that listens on the subject proves nothing. */
 function acknowledgement(answer: Msg): PubAck {
-  const ack = answer.json<PubAck & { error?: ApiError }>();
-  const { error } = ack;
-  if (error) throw Object.assign(new NatsError(error.description, String(error.code)), { api_error: error });
+  const ack = jetStreamAnswer<PubAck>(answer);
   if (!ack.stream) throw NatsError.errorForCode(ErrorCode.JetStreamInvalidAck);
   return ack;
 }

@@ -1,5 +1,5 @@
 import { createInbox, ErrorCode, NatsError } from 'nats';
-import type { Msg, MsgHdrs, NatsConnection } from 'nats';
+import type { ApiError, Msg, MsgHdrs, NatsConnection } from 'nats';
 
 interface Open {
   subject: string;
@@ -84,4 +84,12 @@ export class Requests {
     for (const [reply, { subject }] of this.open)
       if (only === undefined || subject === only) this.settle(reply, error);
   }
+}
+
+/** The JSON of an answer from JetStream. It throws a refusal, with the `api_error` that the client's own would have. */
+export function jetStreamAnswer<Answer>(message: Msg): Answer {
+  const answer = message.json<Answer & { error?: ApiError }>();
+  const { error } = answer;
+  if (error) throw Object.assign(new NatsError(error.description, String(error.code)), { api_error: error });
+  return answer;
 }
