@@ -3,6 +3,7 @@ import type { ConsumerConfig, Msg } from 'nats';
 import type { Broker } from './connection';
 import { LogUnavailableError } from './errors';
 import { maxPayload } from './server';
+import { Sleeper } from './sleeper';
 
 export interface Pull<Kept> {
   stream: string;
@@ -40,7 +41,7 @@ export async function* pull<Kept>(
   let unanswered = 0;
   let isIdle = false;
   let failure: Error | undefined;
-  let wake = () => {};
+  const sleeper = new Sleeper();
 
   const subscription = nats.subscribe(`${inbox}.*`, {
     callback: (error, message) => {
@@ -57,7 +58,7 @@ export async function* pull<Kept>(
         if (message.subject === open?.reply) open = undefined;
         failure ??= statusFailure(message);
       }
-      wake();
+      sleeper.wake();
     },
   });
   const ask = () => {
@@ -70,21 +71,13 @@ export async function* pull<Kept>(
   };
   const waitForNews = async () => {
     const { owed, expiresAt } = open ?? ask();
-    const patience = expiresAt + GRACE_MS[owed < batchSize ? 'busy' : 'idle'] - performance.now();
-    const isOverdue = await new Promise<boolean>((resolve) => {
-      const timer = setTimeout(resolve, patience, true);
-      wake = () => {
-        wake = () => {};
-        clearTimeout(timer);
-        resolve(false);
-      };
-    });
+    const isOverdue = await sleeper.sleepUntil(expiresAt + GRACE_MS[owed < batchSize ? 'busy' : 'idle']);
     if (!isOverdue) return;
     open = undefined;
     if (owed === batchSize && ++unanswered >= UNANSWERED_LIMIT)
       failure = new Error('the consumer fell silent');
   };
-  const onAbort = () => wake();
+  const onAbort = () => sleeper.wake();
   signal?.addEventListener('abort', onAbort);
 
   intake.pullers++;
@@ -103,6 +96,7 @@ export async function* pull<Kept>(
     intake.pullers--;
     signal?.removeEventListener('abort', onAbort);
     subscription.unsubscribe();
+    sleeper.stop();
   }
 }
 
