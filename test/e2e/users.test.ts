@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import Ajv from 'ajv';
 import { attachment } from '../support/files';
 import { clientOf, collect, isDone, newUser, openStream } from '../support/sse';
-import { useStack } from '../support/stack';
+import { TOKEN, useStack } from '../support/stack';
 import { until } from '../support/until';
 import { call } from '../support/world';
 
@@ -373,14 +373,29 @@ test('only listed origins get CORS headers, on streams and errors too', async ()
   expect(wrong.stderr).toContain('THREADLOG_CORS_ORIGINS');
 });
 
-test('answers have security headers, and /docs has all its files from the gateway', async () => {
-  const { headers } = await stack.http('GET', '/api/me');
+test.each([
+  ['GET', '/api/me', 200],
+  ['GET', '/api/chat/events', 200],
+  ['GET', '/api/chat/history?thread_id=none', 400],
+  ['GET', '/docs-of-nothing', 404],
+  ['POST', '/api/chat/send', 415],
+])('the answer to %s %s has security headers', async (method, path, expected) => {
+  const { status, headers, body } = await fetch(stack.gateway.url + path, {
+    method,
+    headers: { authorization: `Bearer ${TOKEN}` },
+    body: method === 'POST' ? 'plain text' : undefined,
+  });
+  await body?.cancel();
+
+  expect(status).toBe(expected);
   expect(Object.fromEntries(headers)).toMatchObject({
     'content-security-policy': "default-src 'none';frame-ancestors 'none'",
     'x-content-type-options': 'nosniff',
     'referrer-policy': 'no-referrer',
   });
+});
 
+test('/docs has all its files from the gateway', async () => {
   const docs = await stack.http('GET', '/docs', undefined, { token: null });
   expect(docs.headers.get('content-security-policy')).toContain("default-src 'self'");
   const files = [...docs.body.matchAll(/(?:src|href)=["']([^"'#]+)/g)].map(

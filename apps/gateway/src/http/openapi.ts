@@ -10,6 +10,7 @@ import {
   SwaggerModule,
 } from '@nestjs/swagger';
 import type { OpenAPIObject } from '@nestjs/swagger';
+import type { onRequestHookHandler } from 'fastify';
 import { z } from 'zod';
 import { SHAPES } from '@threadlog/api';
 import type { ShapeName } from '@threadlog/api';
@@ -53,14 +54,18 @@ export function describeRoute(
   ];
 }
 
+const setPagePolicy: onRequestHookHandler = (_request, reply, done) => {
+  reply.header('content-security-policy', PAGE_POLICY);
+  done();
+};
+
 /** Serves /docs and /openapi.json. The document is made when it is first asked for. */
 export function serveApiReference(app: NestFastifyApplication): void {
   app
     .getHttpAdapter()
     .getInstance()
-    .addHook('onRequest', (request, reply, done) => {
-      if (request.routeOptions.url?.startsWith('/docs')) reply.header('content-security-policy', PAGE_POLICY);
-      done();
+    .addHook('onRoute', (route) => {
+      if (route.url.startsWith('/docs')) route.onRequest = [route.onRequest ?? [], setPagePolicy].flat();
     });
   SwaggerModule.setup('docs', app, () => createDocument(app), {
     jsonDocumentUrl: 'openapi.json',
