@@ -56,10 +56,11 @@ function uuidArray(ids: readonly (string | null)[]): Buffer {
   return array.subarray(0, at);
 }
 
-/** In ASCII, the low four bits of 0 to 9 are their value, and those of a to f, in either case, are 9 less. */
+/** By character code. A table, since a processor cannot predict whether a random digit is a letter. */
+const HEX_VALUES = Uint8Array.from({ length: 128 }, (_, code) => parseInt(String.fromCharCode(code), 16));
+
 function hexDigit(text: string, index: number): number {
-  const code = text.charCodeAt(index);
-  return (code & 0x0f) + (code > 0x39 ? 9 : 0);
+  return HEX_VALUES[text.charCodeAt(index)] ?? 0;
 }
 
 function writeHeader(array: Buffer, typeOid: number, count: number): number {
