@@ -112,7 +112,7 @@ export class ActionPerformer {
   /** A tool may outlive its runner, and the journal that it began with. */
   private commit(journal: Journal, decide: Parameters<Journal['commit']>[0]) {
     return this.journals.use(journal.conversationId, async (current) => {
-      await this.limits.retry(() => current.refresh(journal.position.sequence));
+      if (current !== journal) await this.limits.retry(() => current.refresh(journal.position.sequence));
       return current.commit(decide);
     });
   }
