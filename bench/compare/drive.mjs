@@ -26,12 +26,16 @@ function clientsOf(side, count) {
 
 export const drive = (side, clients, goesOn) => clientsOf(side, clients)(goesOn);
 
-/** Gives the function that plays for some seconds, and returns the rate and each turn's time. */
+/**
+ * Gives the function that plays for some seconds, and returns the rate and each turn's time.
+ * The rate counts the wait for `side.caughtUp`, or work that a side puts off would fall in another side's round.
+ */
 export function playerOf(side, clients) {
   const play = clientsOf(side, clients);
   return async (seconds) => {
     const began = performance.now();
     const times = await play(() => performance.now() < began + seconds * 1000);
+    await side.caughtUp?.();
     return { times, rate: (times.length * 1000) / (performance.now() - began) };
   };
 }

@@ -45,6 +45,11 @@ export async function startService(name, env, program = BIN) {
   return { url, pid: child.pid, metric, stop: () => child.kill() && exited };
 }
 
+/** Resolves when the engines' consumer has delivered every event. */
+async function wakeUpsDelivered({ broker: { manager, names } }) {
+  while ((await manager.consumers.info(names.stream, 'engines')).num_pending > 0) await sleep(10);
+}
+
 export async function withLog({ NATS_URL: natsUrl, THREADLOG_NAMESPACE: namespace }, work) {
   const log = await EventLog.open({ natsUrl, namespace, replicas: 1 });
   return work(log).finally(() => log.close());
@@ -91,13 +96,15 @@ async function withServices(rig, program, ownEnv, work) {
     await listener.connect();
     await listener.query(NOTIFY_OF_REPLIES);
     http = new Pool(services.gateway.url);
-    return await work({
-      env,
-      services,
-      startAnother,
-      ...client(http, listener, env),
-      sql: (text, values) => query(env.DATABASE_URL, text, values),
-    });
+    return await withLog(env, (log) =>
+      work({
+        env,
+        services,
+        startAnother,
+        ...client(http, listener, env, log),
+        sql: (text, values) => query(env.DATABASE_URL, text, values),
+      }),
+    );
   } finally {
     await Promise.all([
       http?.close(),
@@ -107,7 +114,7 @@ async function withServices(rig, program, ownEnv, work) {
   }
 }
 
-function client(http, listener, env) {
+function client(http, listener, env, log) {
   const headers = { authorization: `Bearer ${env.THREADLOG_TOKEN}`, 'content-type': 'application/json' };
   const request = async (method, path, body) => {
     const response = await http.request({ method, path, headers, body: body && JSON.stringify(body) });
@@ -136,6 +143,10 @@ function client(http, listener, env) {
   return {
     request,
     headers,
-    side: (agent) => ({ newConversation, turn: (conversation) => turn(conversation, agent) }),
+    side: (agent) => ({
+      newConversation,
+      turn: (conversation) => turn(conversation, agent),
+      caughtUp: () => wakeUpsDelivered(log),
+    }),
   };
 }
