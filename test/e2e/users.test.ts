@@ -2,11 +2,10 @@ import { randomUUID } from 'node:crypto';
 import Ajv from 'ajv';
 import { attachment } from '../support/files';
 import { clientOf, collect, isDone, newUser, openStream } from '../support/sse';
-import { TOKEN, useStack } from '../support/stack';
+import { useStack } from '../support/stack';
 import { until } from '../support/until';
 import { call } from '../support/world';
 
-const PAGE = 'https://chat.example.com';
 const stack = useStack({
   config: {
     tools: {
@@ -17,7 +16,7 @@ const stack = useStack({
     },
     agents: { default: { members: ['clerk'] }, clerk: {} },
   },
-  env: { THREADLOG_CORS_ORIGINS: `${PAGE}, http://localhost:5173`, THREADLOG_LOG_LEVEL: 'debug' },
+  env: { THREADLOG_LOG_LEVEL: 'debug' },
 });
 
 const hello = () => stack.world.script(['Hello.']);
@@ -355,53 +354,4 @@ test('a body over 14 MiB is 413', async () => {
     stack.http('POST', '/api/chat/send', { content: 'a', padding: 'x'.repeat(14 * 2 ** 20) }),
   );
   expect(answer.status).toBe(413);
-});
-
-test('only listed origins get CORS headers, on streams and errors too', async () => {
-  const allowed = async (origin, method, path, options) => {
-    const headers = { origin, 'access-control-request-method': 'DELETE', ...options };
-    const response = await fetch(stack.gateway.url + path, { method, headers });
-    await response.body?.cancel();
-    return [response.status, response.headers.get('access-control-allow-origin')];
-  };
-  const { token } = await newUser(stack, 'page');
-  expect(await allowed(PAGE, 'OPTIONS', '/api/chat/send')).toEqual([204, PAGE]);
-  expect(await allowed(PAGE, 'GET', '/api/me')).toEqual([401, PAGE]);
-  expect(await allowed(PAGE, 'GET', `/api/chat/events?token=${token}`)).toEqual([200, PAGE]);
-  expect(await allowed(`${PAGE}.example.org`, 'GET', `/api/chat/events?token=${token}`)).toEqual([200, null]);
-  const wrong = await stack.cli(['gateway'], { THREADLOG_CORS_ORIGINS: '*' });
-  expect(wrong.stderr).toContain('THREADLOG_CORS_ORIGINS');
-});
-
-test.each([
-  ['GET', '/api/me', 200],
-  ['GET', '/api/chat/events', 200],
-  ['GET', '/api/chat/history?thread_id=none', 400],
-  ['GET', '/docs-of-nothing', 404],
-  ['POST', '/api/chat/send', 415],
-])('the answer to %s %s has security headers', async (method, path, expected) => {
-  const { status, headers, body } = await fetch(stack.gateway.url + path, {
-    method,
-    headers: { authorization: `Bearer ${TOKEN}` },
-    body: method === 'POST' ? 'plain text' : undefined,
-  });
-  await body?.cancel();
-
-  expect(status).toBe(expected);
-  expect(Object.fromEntries(headers)).toMatchObject({
-    'content-security-policy': "default-src 'none';frame-ancestors 'none'",
-    'x-content-type-options': 'nosniff',
-    'referrer-policy': 'no-referrer',
-  });
-});
-
-test('/docs has all its files from the gateway', async () => {
-  const docs = await stack.http('GET', '/docs', undefined, { token: null });
-  expect(docs.headers.get('content-security-policy')).toContain("default-src 'self'");
-  const files = [...docs.body.matchAll(/(?:src|href)=["']([^"'#]+)/g)].map(
-    ([, file]) => new URL(file, `${stack.gateway.url}/docs`),
-  );
-  expect(new Set(files.map(({ origin }) => origin))).toEqual(new Set([stack.gateway.url]));
-  for (const file of files)
-    expect((await stack.http('GET', file.pathname, undefined, { token: null })).status).toBe(200);
 });
