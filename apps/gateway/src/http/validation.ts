@@ -12,16 +12,18 @@ export function readId(text: string, name = 'id'): string {
   return data;
 }
 
-const fieldsOf = memoize((schema: z.ZodObject) =>
-  Object.entries(schema.shape).map(([field, type]) => ({ field, mayBeNull: type instanceof z.ZodNullable })),
-);
-
-const compiled = memoize((schema: z.ZodObject) => z.compile(schema));
+const prepared = memoize((name: ShapeName) => {
+  const schema = SHAPES[name] as z.ZodObject;
+  const known = Object.entries(schema.shape).map(([field, type]) => ({
+    field,
+    mayBeNull: type instanceof z.ZodNullable,
+  }));
+  return { schema: z.compile(schema), known };
+});
 
 /** As in v1: a missing or mistyped field of a body is 422, and any other wrong value is 400. A null counts as absent, unless the field may be null. */
 export function readFields(name: ShapeName, { method, body, query }: FastifyRequest): unknown {
-  const schema = SHAPES[name] as z.ZodObject;
-  const known = fieldsOf(schema);
+  const { schema, known } = prepared(name);
   const first = known[0]?.field;
   const isBody = method === 'POST' || method === 'PUT' || method === 'PATCH';
   const given = isBody ? body : query;
@@ -33,7 +35,7 @@ export function readFields(name: ShapeName, { method, body, query }: FastifyRequ
   const fields: Record<string, unknown> = {};
   for (const { field, mayBeNull } of known)
     fields[field] = mayBeNull ? given[field] : (given[field] ?? undefined);
-  const { data, error } = compiled(schema).safeParse(fields, { reportInput: true, error: typeMessage });
+  const { data, error } = schema.safeParse(fields, { reportInput: true, error: typeMessage });
   if (data) return data;
   const mistyped = isBody ? error.issues.filter(isMistyped) : [];
   throw mistyped.length > 0
