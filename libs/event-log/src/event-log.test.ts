@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { ErrorCode, NatsError } from 'nats';
 import { DamagedLogError, positionOf, START } from '@threadlog/event-log';
 import { Storage } from '../../../test/support/storage';
 import { connectionOptions } from './connection';
@@ -63,15 +64,18 @@ test('a stale or rewound position is a conflict, even with a version that is sti
 });
 
 test('an append whose acknowledgement is lost is found again, and stored once', async () => {
-  const { jetstream } = log.broker;
-  const publish = jetstream.publish.bind(jetstream);
-  jest
-    .spyOn(jetstream, 'publish')
-    .mockImplementationOnce((...args) =>
-      publish(...args).then(() => log.broker.nats.request(`${storage.namespace}.nobody`)),
-    );
+  const { requests, names } = log.broker;
+  const ask = requests.ask.bind(requests);
+  const asked = jest.spyOn(requests, 'ask').mockImplementationOnce(async (...args) => {
+    await ask(...args);
+    throw NatsError.errorForCode(ErrorCode.Timeout);
+  });
   const { id, stored } = await conversationOf(1);
 
+  expect(asked.mock.calls.map(([subject]) => subject)).toEqual([
+    names.conversation(id),
+    `$JS.API.STREAM.MSG.GET.${names.stream}`,
+  ]);
   expect(await log.read(id)).toEqual(stored);
 });
 
