@@ -28,13 +28,15 @@ export interface Append extends Patience, Owner {
   engineId?: string;
   /** Now, unless given. */
   time?: string;
+  /** For work that can be done while NATS answers. The event may yet be refused. It must not throw. */
+  onSent?: (event: ThreadlogEvent) => void;
 }
 
 export type Appended = StoredEvent<ThreadlogEvent> | 'conflict';
 
 /** The only way into the log. It stores the event directly after `after`, or not at all. */
 export async function append(broker: Broker, bodies: Bodies, request: Append): Promise<Appended> {
-  const { conversationId, after } = request;
+  const { conversationId, after, engineId, onSent } = request;
   const subject = broker.names.conversation(conversationId);
   // A server may take an expected sequence that is not a number for none, and store the event unguarded.
   if (!Number.isSafeInteger(after.sequence) || after.sequence < 0) {
@@ -46,16 +48,20 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
   const { payload, dataRef } =
     bytes <= maxMessageBytes(broker.nats) ? { payload: whole } : await cutEvent(event, bodies, request);
 
-  const publish = () =>
-    broker.requests
-      .ask(subject, payload, REQUEST_TIMEOUT_MS, new AppendHeaders(event, after.sequence, request.engineId))
-      .then(acknowledgement);
+  const publish = () => {
+    const headers = new AppendHeaders(event, after.sequence, engineId);
+    const answer = broker.requests.ask(subject, payload, REQUEST_TIMEOUT_MS, headers);
+    // The client has queued its write as a microtask, so this one comes after it.
+    if (onSent) void Promise.resolve(event).then(onSent);
+    return answer.then(acknowledgement);
+  };
   const isTombstone = event.type === 'ConversationErased';
   let tries = 0;
   const attempt = async (): Promise<Appended> => {
     tries++;
     let failure: unknown;
-    await momentToAppend(conversationId);
+    const moment = momentToAppend(conversationId);
+    if (moment) await moment;
     try {
       const ack = await broker.space.write('events', payload.length, publish, isTombstone);
       if (!ack.duplicate) return { conversationId, sequence: ack.seq, bytes, event };

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { attempt } from 'es-toolkit/util';
 import { positionOf, START } from '@threadlog/event-log';
 import type { ConversationLog, Position, StoredEvent } from '@threadlog/event-log';
 import { isKnownEvent, wakesEngine } from '@threadlog/events';
-import type { Draft } from '@threadlog/events';
+import type { Draft, Envelope } from '@threadlog/events';
 import { evolve } from '../core/evolve';
 import { newConversation } from '../core/state';
 import type { Conversation } from '../core/state';
@@ -63,10 +64,15 @@ export class Journal {
   commitOrRefuse(decide: Decide): Promise<Draft | undefined> {
     return this.turn.run(async () => {
       for (;;) {
-        const draft = decide(this.state);
-        const { owner } = this.state;
+        const { conversationId, state, position: after } = this;
+        const draft = decide(state);
+        const { owner } = state;
         if (!draft || !owner) return undefined;
-        const { conversationId, position: after } = this;
+        let evolved: Conversation | null = null;
+        // If this fails, it fails again after the append, where the caller hears of it.
+        const evolveMeanwhile = (event: Envelope) => {
+          [, evolved] = attempt(() => evolve(state, event));
+        };
         const began = performance.now();
         const stored = await this.log.append({
           conversationId,
@@ -75,6 +81,7 @@ export class Journal {
           draft,
           source: 'engine',
           engineId,
+          onSent: evolveMeanwhile,
           ...UNTIL_SHUTDOWN,
         });
         if (stored === 'conflict') {
@@ -83,7 +90,8 @@ export class Journal {
           continue;
         }
         appends.inc();
-        this.fold([stored]);
+        this.moveTo(stored, evolved ?? evolve(state, stored.event));
+        this.onChange?.();
         // The append has succeeded, so a limit that refuses this read must not make the caller try it again.
         if (performance.now() - began > SLOW_APPEND_MS) await this.limits.retry(() => this.catchUp());
         return draft;
@@ -99,7 +107,9 @@ export class Journal {
       this.bytes = 0;
       this.lastWakeUp = 0;
     }
-    this.fold(head ? await this.log.readUpTo(head, this.position, UNTIL_SHUTDOWN) : []);
+    const events = head ? await this.log.readUpTo(head, this.position, UNTIL_SHUTDOWN) : [];
+    for (const stored of events) this.moveTo(stored, evolve(this.state, stored.event));
+    this.onChange?.();
   }
 
   /** A new leader may answer with an older event for a moment. Believing it would abort the thread's tools. */
@@ -115,13 +125,10 @@ export class Journal {
     return (head?.sequence ?? 0) < this.position.sequence;
   }
 
-  private fold(events: readonly StoredEvent[]): void {
-    for (const stored of events) {
-      this.state = evolve(this.state, stored.event);
-      this.position = positionOf(stored);
-      this.bytes += stored.bytes;
-      if (isKnownEvent(stored.event) && wakesEngine(stored.event)) this.lastWakeUp = stored.sequence;
-    }
-    this.onChange?.();
+  private moveTo(stored: StoredEvent, state: Conversation): void {
+    this.state = state;
+    this.position = positionOf(stored);
+    this.bytes += stored.bytes;
+    if (isKnownEvent(stored.event) && wakesEngine(stored.event)) this.lastWakeUp = stored.sequence;
   }
 }
