@@ -14,13 +14,12 @@ function proxyOf(name: string): string {
 
 /** The connections to models and MCP servers. They honour HTTP_PROXY, HTTPS_PROXY and NO_PROXY. */
 export const httpDispatcher = once(() => {
-  const { EnvHttpProxyAgent } = lazy('undici');
+  const { Agent, EnvHttpProxyAgent } = lazy('undici');
+  const [httpProxy, httpsProxy] = [proxyOf('HTTP_PROXY'), proxyOf('HTTPS_PROXY')];
+  // The other would parse the URL and read NO_PROXY for each request, to no purpose.
+  if (!httpProxy && !httpsProxy) return new Agent();
   // Proxies commonly allow a tunnel only to port 443, so plain HTTP is sent as it is.
-  return new EnvHttpProxyAgent({
-    httpProxy: proxyOf('HTTP_PROXY'),
-    httpsProxy: proxyOf('HTTPS_PROXY'),
-    proxyTunnel: false,
-  });
+  return new EnvHttpProxyAgent({ httpProxy, httpsProxy, proxyTunnel: false });
 });
 
 /** Node's own `fetch` may be of another version than the dispatcher, and then refuses it. */

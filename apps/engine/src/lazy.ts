@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { memoize } from 'es-toolkit/function';
 
 interface Packages {
   '@ai-sdk/anthropic': typeof import('@ai-sdk/anthropic');
@@ -16,4 +17,6 @@ interface Packages {
  * Loads a large package only when a config uses it.
  * `import()` would load its ES build, and with it a second copy of zod and the other shared packages.
  */
-export const lazy = createRequire(__filename) as <Name extends keyof Packages>(name: Name) => Packages[Name];
+export const lazy = memoize(createRequire(__filename)) as <Name extends keyof Packages>(
+  name: Name,
+) => Packages[Name];
