@@ -1,10 +1,10 @@
 import { connect, ErrorCode, NatsError } from 'nats';
 import type { ConnectionOptions, JetStreamClient, JetStreamManager, NatsConnection } from 'nats';
 import type { Access } from './access';
+import { useSocketDirectly } from './direct-socket';
 import { LogUnavailableError, UnfitServerError } from './errors';
 import { Intake } from './intake';
 import { Names } from './names';
-import { poolCommands } from './pooled-commands';
 import { Requests } from './requests';
 import { Space } from './space';
 
@@ -58,7 +58,7 @@ export function connectionOptions(natsUrl: string, access?: Access): ConnectionO
   };
 }
 
-export async function connectBroker(settings: LogSettings): Promise<Broker> {
+export async function connectBroker(settings: LogSettings, warn: (message: string) => void): Promise<Broker> {
   const { natsUrl, access, namespace, replicas, maxBytes } = settings;
   const nats = await connect(connectionOptions(natsUrl, access)).catch((error: unknown) => {
     const refusal = refusalOf(error);
@@ -69,7 +69,7 @@ export async function connectBroker(settings: LogSettings): Promise<Broker> {
       outage.message += ' If it wants a client certificate, check NATS_CERT and NATS_KEY.';
     throw outage;
   });
-  poolCommands(nats);
+  useSocketDirectly(nats, warn);
   const options = { timeout: REQUEST_TIMEOUT_MS, checkAPI: false };
   const link = {
     nats,

@@ -54,7 +54,7 @@ export class EventLog {
 
   /** Connects, and creates the streams if they are missing. */
   static async open(settings: LogSettings, warn: (message: string) => void = () => {}): Promise<EventLog> {
-    const broker = await connectBroker(settings);
+    const broker = await connectBroker(settings, warn);
     try {
       await rideOutOutage('open the log', () => ensureStreams(broker));
       for (const warning of serverWarnings(broker)) warn(warning);
