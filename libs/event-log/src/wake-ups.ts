@@ -30,6 +30,8 @@ const PASSING_MS = 250;
 
 /** What it takes to answer a delivery, from any connection. */
 type Delivery = Pick<Msg, 'subject' | 'reply'>;
+/** A delivery with a wake-up, or one that needs only its acknowledgement. */
+type Arrival = (Delivery & { writer?: string }) | Pick<Delivery, 'reply'>;
 
 /** Hands this engine its share of the wake-ups, until aborted. It throws when the consumer is lost. */
 export async function takeWakeUps(
@@ -50,23 +52,20 @@ export async function takeWakeUps(
   });
   try {
     const source = { stream: names.stream, consumer: CONSUMER, batchSize, signal };
-    for await (const batch of pull(broker, { ...source, keep: (message) => message })) {
+    for await (const batch of pull(broker, { ...source, keep: toArrival })) {
       if (!isBehind(batch, batchSize)) await sleep(GATHER_MS);
-      for (const message of batch) {
-        if (!hasWakeUp(message) || !isUuid(conversationOf(message.subject))) {
-          answer(broker, message, ACK);
+      for (const arrival of batch) {
+        if (!('subject' in arrival)) {
+          answer(broker, arrival, ACK);
           continue;
         }
-        const { subject, reply, headers } = message;
+        const { writer, ...delivery } = arrival;
         // Its writer has the conversation in memory, where this engine would have to read it all.
-        const writer = headers?.get(WRITER_HEADER);
-        if (writer === engineId || !isUuid(writer) || deliveryOf(message).count > 1) take(message);
+        if (writer === engineId || !isUuid(writer) || deliveryOf(delivery).count > 1) take(delivery);
         else
           nats
-            .request(names.forEngine(writer, 'wake-ups'), JSON.stringify({ subject, reply }), {
-              timeout: PASSING_MS,
-            })
-            .catch(() => take(message));
+            .request(names.forEngine(writer, 'wake-ups'), JSON.stringify(delivery), { timeout: PASSING_MS })
+            .catch(() => take(delivery));
       }
     }
   } finally {
@@ -74,8 +73,15 @@ export async function takeWakeUps(
   }
 }
 
+/** A whole message is ten objects, and would reach the old heap while deliveries gather. */
+function toArrival(message: Msg): Arrival {
+  const { reply } = message;
+  if (!hasWakeUp(message) || !isUuid(conversationOf(message.subject))) return { reply };
+  return { subject: message.subject, reply, writer: message.headers?.get(WRITER_HEADER) };
+}
+
 /** A batch may be small with many more behind it, as when it is the rest of a request, or a server limits it. */
-function isBehind(batch: Msg[], batchSize: number): boolean {
+function isBehind(batch: Arrival[], batchSize: number): boolean {
   const last = batch.at(-1);
   return batch.length >= batchSize / 2 || (last !== undefined && deliveryOf(last).pending > 0);
 }
@@ -98,7 +104,7 @@ async function consumerConfig(broker: Broker) {
   return (await rideOutOutage('take work from the log', find, { patienceMs: 0 })).config;
 }
 
-function answer({ nats }: Broker, { reply }: Delivery, text: string | Buffer): void {
+function answer({ nats }: Broker, { reply }: Arrival, text: string | Buffer): void {
   if (reply && !nats.isClosed()) nats.publish(reply, text);
 }
 
