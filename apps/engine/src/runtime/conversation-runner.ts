@@ -46,7 +46,6 @@ export class ConversationRunner {
   /** By step key, the text of steps that were aborted. */
   private readonly abortedSteps = new Map<string, Written>();
   private failure?: { error: unknown };
-  private isDirty = false;
   private wake = () => {};
 
   constructor(
@@ -58,8 +57,11 @@ export class ConversationRunner {
   async run(): Promise<void> {
     this.journal.onChange = this.poke;
     try {
-      while (await this.advance()) {
-        if (!this.isDirty) await this.nextChange();
+      for (;;) {
+        while (this.hasEventToAppend()) await this.appendNext();
+        // Nothing is awaited between the last look and the wait, so no change can be missed.
+        if (!this.startDueWork()) break;
+        await this.nextChange();
       }
       const { rules } = this.parts;
       if (this.mode === 'draining') await this.journal.commit((state) => release(state, engineId, rules));
@@ -79,10 +81,7 @@ export class ConversationRunner {
 
   private readonly isUnderWay = (key: string): boolean => this.tasks.has(key);
 
-  private readonly poke = (): void => {
-    this.isDirty = true;
-    this.wake();
-  };
+  private readonly poke = (): void => this.wake();
 
   /** Starts nothing more. Model calls end at once, since another engine can safely repeat them. */
   drain(): void {
@@ -96,29 +95,32 @@ export class ConversationRunner {
   }
 
   /** Resolves when something has happened, or a run is out of time. */
-  private async nextChange(): Promise<void> {
+  private nextChange(): Promise<void> {
     const { state } = this.journal;
     const { rules } = this.parts;
     const ms =
       state.thread && isOwnedBy(state, engineId) ? msUntilOverdue(state.thread, rules, Date.now()) : Infinity;
     const timer = Number.isFinite(ms) ? setTimeout(this.poke, ms) : undefined;
-    await new Promise<void>((resolve) => (this.wake = resolve));
-    clearTimeout(timer);
+    return new Promise((resolve) => {
+      this.wake = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+
+  /** It first lets go of the work and the slot that the state no longer calls for. */
+  private hasEventToAppend(): boolean {
+    if (this.failure) throw this.failure.error;
+    if (this.journal.state.thread?.owner !== this.silentEngine) this.silentEngine = undefined;
+    this.abortLostWork();
+    this.yieldSlotBetweenThreads();
+    return nextEvent(this.journal.state, this.situation()) !== undefined;
   }
 
   /** Returns whether there is anything left to wait for. */
-  private async advance(): Promise<boolean> {
+  private startDueWork(): boolean {
     const { rules } = this.parts;
-    for (;;) {
-      this.isDirty = false;
-      if (this.failure) throw this.failure.error;
-      if (this.journal.state.thread?.owner !== this.silentEngine) this.silentEngine = undefined;
-      this.abortLostWork();
-      this.yieldSlotBetweenThreads();
-      if (!nextEvent(this.journal.state, this.situation())) break;
-      await this.appendNext();
-    }
-
     const { state } = this.journal;
     if (this.mode !== 'running') return this.tasks.size > 0;
     const { thread } = state;
