@@ -1,5 +1,5 @@
 // The client passes each read through an async generator, and gives each write a promise, a callback and memory
-// outside the heap. That is about a fifteenth of a turn's time, so our own connection goes round them.
+// outside the heap. That is about a twentieth of a lone turn's time, so our own connection goes round them.
 // These are the client's private fields, which is why package.json names its exact version.
 import type { Socket } from 'node:net';
 import { Events } from 'nats';

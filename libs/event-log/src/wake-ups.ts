@@ -73,7 +73,7 @@ export async function takeWakeUps(
   }
 }
 
-/** A whole message is ten objects, and would reach the old heap while deliveries gather. */
+/** A whole message is many objects, which would reach the old heap while deliveries gather. */
 function toArrival(message: Msg): Arrival {
   const { reply } = message;
   if (!hasWakeUp(message) || !isUuid(conversationOf(message.subject))) return { reply };

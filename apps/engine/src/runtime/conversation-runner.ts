@@ -58,10 +58,12 @@ export class ConversationRunner {
     this.journal.onChange = this.poke;
     try {
       for (;;) {
-        while (this.hasEventToAppend()) await this.appendNext();
-        // Nothing is awaited between the last look and the wait, so no change can be missed.
-        if (!this.startDueWork()) break;
-        await this.nextChange();
+        if (this.failure) throw this.failure.error;
+        this.dropWhatIsOutdated();
+        // Nothing is awaited between this look and the wait, so no change can be missed.
+        if (nextEvent(this.journal.state, this.situation())) await this.appendNext();
+        else if (this.startDueWork()) await this.nextChange();
+        else break;
       }
       const { rules } = this.parts;
       if (this.mode === 'draining') await this.journal.commit((state) => release(state, engineId, rules));
@@ -109,13 +111,10 @@ export class ConversationRunner {
     });
   }
 
-  /** It first lets go of the work and the slot that the state no longer calls for. */
-  private hasEventToAppend(): boolean {
-    if (this.failure) throw this.failure.error;
+  private dropWhatIsOutdated(): void {
     if (this.journal.state.thread?.owner !== this.silentEngine) this.silentEngine = undefined;
     this.abortLostWork();
     this.yieldSlotBetweenThreads();
-    return nextEvent(this.journal.state, this.situation()) !== undefined;
   }
 
   /** Returns whether there is anything left to wait for. */
