@@ -61,6 +61,7 @@ export async function append(broker: Broker, bodies: Bodies, request: Append): P
     tries++;
     let failure: unknown;
     const moment = momentToAppend(conversationId);
+    // Even to await nothing would let other work go before the write.
     if (moment) await moment;
     try {
       const ack = await broker.space.write('events', payload.length, publish, isTombstone);
