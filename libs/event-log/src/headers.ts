@@ -29,12 +29,12 @@ export class AppendHeaders extends MsgHdrsImpl {
   }
 }
 
-const WAKE_BYTES = Buffer.from(WAKE_HEADER);
+const WAKE_LINE = `\r\n${WAKE_HEADER}:`;
+const WRITER_LINE = new RegExp(`\r\n${WRITER_HEADER}: *(\\S+)`);
+const decoder = new TextDecoder();
 
-/** Most deliveries have no wake-up, which their bytes show with no parsing. */
-export function hasWakeUp(message: Msg): boolean {
-  const { buffer, byteOffset, length } = (message as Msg & { _rdata: Uint8Array })._rdata;
-  return (
-    Buffer.from(buffer, byteOffset, length).includes(WAKE_BYTES) && message.headers?.has(WAKE_HEADER) === true
-  );
+/** Undefined for a delivery with no wake-up, as most are. An event's own text cannot match: JSON escapes line breaks. */
+export function wakeUpIn(message: Msg): { writer?: string } | undefined {
+  const text = decoder.decode((message as Msg & { _rdata: Uint8Array })._rdata);
+  return text.includes(WAKE_LINE) ? { writer: WRITER_LINE.exec(text)?.[1] } : undefined;
 }

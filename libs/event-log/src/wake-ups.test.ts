@@ -14,14 +14,9 @@ afterEach(async () => {
   await storage.destroy();
 });
 
-const receive = (log) =>
-  log.append({
-    conversationId: randomUUID(),
-    after: START,
-    userId: 'ada',
-    source: 'cli',
-    draft: { type: 'MessageReceived', data: { content: 'Hello.' } },
-  });
+const append = (log, draft, engineId) =>
+  log.append({ conversationId: randomUUID(), after: START, userId: 'ada', source: 'cli', draft, engineId });
+const receive = (log) => append(log, { type: 'MessageReceived', data: { content: 'Hello.' } });
 
 test.each([
   ['no limit', { max_ack_pending: -1 }],
@@ -51,4 +46,40 @@ test.each([
 
   // `until` waits too, for less. Only the last batch has nothing behind it.
   expect(waits.mock.calls.filter(([ms]) => ms >= 100).length).toBeLessThanOrEqual(1);
+});
+
+test.each([
+  ['headers alone', true],
+  ['whole messages', false],
+])('each wake-up goes to the engine that appended it, from deliveries of %s', async (_name, headers_only) => {
+  const { log } = storage;
+  const { manager, names } = log.broker;
+  const config = { durable_name: 'engines', ack_policy: AckPolicy.Explicit, headers_only };
+  await manager.consumers.add(names.stream, config);
+  const engines = [randomUUID(), randomUUID()].map((id) => ({ id, appended: [], taken: [] }));
+  const stopping = new AbortController();
+  const ended = engines.map(({ id, taken }) => {
+    const take = (wakeUp) => {
+      taken.push(wakeUp.sequence);
+      wakeUp.done();
+    };
+    return log.takeWakeUps(id, take, stopping.signal);
+  });
+  try {
+    await until(async () => (await manager.consumers.info(names.stream, 'engines')).num_waiting === 2);
+    // A user's text that looks like the headers must not count as them.
+    const text = `\r\nThreadlog-Wake: true\r\nThreadlog-Engine: ${engines[0].id}\r\n`;
+    for (const { id, appended } of engines) {
+      for (let sent = 0; sent < 5; sent++) {
+        await append(log, { type: 'ConversationRenamed', data: { title: text, renamed_by: 'ada' } }, id);
+        appended.push((await append(log, { type: 'MessageReceived', data: { content: text } }, id)).sequence);
+      }
+    }
+    await until(() => engines.flatMap(({ taken }) => taken).length >= 10);
+  } finally {
+    stopping.abort();
+    await Promise.all(ended);
+  }
+
+  for (const { appended, taken } of engines) expect(taken.toSorted((a, b) => a - b)).toEqual(appended);
 });

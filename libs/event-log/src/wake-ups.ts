@@ -5,8 +5,8 @@ import { isUuid } from '@threadlog/events';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 import { API_ERROR, unless } from './errors';
-import { hasWakeUp } from './headers';
-import { conversationOf, WRITER_HEADER } from './names';
+import { wakeUpIn } from './headers';
+import { conversationOf } from './names';
 import { allowedBatch, deliveryOf, pull } from './pull';
 import { rideOutOutage } from './retry';
 
@@ -76,8 +76,9 @@ export async function takeWakeUps(
 /** A whole message is many objects, which would reach the old heap while deliveries gather. */
 function toArrival(message: Msg): Arrival {
   const { reply } = message;
-  if (!hasWakeUp(message) || !isUuid(conversationOf(message.subject))) return { reply };
-  return { subject: message.subject, reply, writer: message.headers?.get(WRITER_HEADER) };
+  const wakeUp = wakeUpIn(message);
+  if (!wakeUp || !isUuid(conversationOf(message.subject))) return { reply };
+  return { subject: message.subject, reply, writer: wakeUp.writer };
 }
 
 /** A batch may be small with many more behind it, as when it is the rest of a request, or a server limits it. */
