@@ -109,12 +109,21 @@ function toEvent(request: Append): ThreadlogEvent {
     id: draft.id ?? randomUUID(),
     source: `/threadlog/${source}`,
     subject: conversationId,
-    time: time ?? new Date().toISOString(),
+    time: time ?? timeNow(),
     version: after.version + 1,
     schemaversion: SCHEMA_VERSION,
     userid: userId,
-    ...(tenant !== undefined && { tenant }),
-    ...(hidden && { hidden }),
+    tenant,
+    hidden: hidden || undefined,
     ...draft,
   };
+}
+
+/** Making a date's text is slow, and under load most appends share their millisecond. */
+let lastTime = { ms: NaN, text: '' };
+
+function timeNow(): string {
+  const ms = Date.now();
+  if (ms !== lastTime.ms) lastTime = { ms, text: new Date(ms).toISOString() };
+  return lastTime.text;
 }
