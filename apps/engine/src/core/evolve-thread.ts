@@ -162,9 +162,17 @@ function setAction(before: Thread, action: Action): Thread {
 function changeList(thread: Thread, action: Action, change: (list: readonly Action[]) => Action[]): Thread {
   if (action.result) return thread;
   const stage = stageOf(action);
-  return changeRun(thread, runOf(thread, action).executionId, ({ open }) => ({
-    open: { ...open, [stage]: change(open[stage]) },
-  }));
+  return changeRun(thread, runOf(thread, action).executionId, ({ open }) => {
+    // A computed key in a literal is slow, and every call passes here several times.
+    const lists = {
+      waiting: open.waiting,
+      atGate: open.atGate,
+      started: open.started,
+      awaited: open.awaited,
+    };
+    lists[stage] = change(open[stage]);
+    return { open: lists };
+  });
 }
 
 function stageOf(action: Action): keyof OpenCalls {
