@@ -168,10 +168,9 @@ describe('over a faulty link', () => {
 
   test('when open connections go silent, both services say so and recover, with the whole pool in use', () =>
     withLink(async (stack, link, thread) => {
+      // Not the history, which tries again after a lost connection, and so may never answer 503.
       const readMany = () =>
-        Promise.all(
-          Array.from({ length: 30 }, () => stack.http('GET', `/api/chat/history?thread_id=${thread}`)),
-        );
+        Promise.all(Array.from({ length: 30 }, () => stack.http('GET', '/api/conversations')));
       await readMany();
       link.silence();
       const stuck = readMany();
