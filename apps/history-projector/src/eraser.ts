@@ -19,10 +19,10 @@ export function sweepErasures(log: EventLog, logger: Logger, signal: AbortSignal
 export class LiveHistory extends HistoryProjection {
   override createWriter(): BatchWriter {
     const write = super.createWriter();
-    return async (entries, commit) => {
+    return async (entries, commit, readAhead) => {
       const tombstones = entries.filter(isTombstone);
       await Promise.all(tombstones.map(({ conversationId }) => noteErasure(this.log, conversationId)));
-      await write(entries, commit);
+      await write(entries, commit, readAhead);
     };
   }
 }

@@ -45,8 +45,9 @@ export class UserProjection implements Projection {
   }
 
   createWriter(): BatchWriter {
-    return async (entries, commit) => {
+    return async (entries, commit, readAhead) => {
       const sql = await commit.transaction();
+      readAhead?.();
       const forHandlers: ProjectionSql = { query: (text, values) => sql.query(text, values?.map(storable)) };
       for (const entry of entries) {
         if ('event' in entry) await this.handle(entry, forHandlers);

@@ -6,7 +6,7 @@ const entry = (sequence, type = 'ActionStarted', bytes = 500) => ({
   bytes,
   event: { type, turnid: 't' },
 });
-const sequences = (batch) => batch.map(({ sequence }) => sequence);
+const sequences = ({ entries }) => entries.map(({ sequence }) => sequence);
 const never = new Promise(() => {});
 
 async function* source(batches, ending) {
@@ -87,8 +87,25 @@ test('an outage while a batch is being written is thrown after it', async () => 
   const batches = gathered(
     source([[entry(1, 'ThreadCompleted')]], new Promise((_, reject) => (fail = reject))),
   );
-  await batches.next();
+  (await batches.next()).value.readAhead();
   fail(new Error('down'));
   await new Promise(setImmediate);
   await expect(batches.next()).rejects.toThrow('down');
+});
+
+test('after a full batch, the next is read when the writer says so, and only that one', async () => {
+  let reads = 0;
+  async function* full() {
+    for (;;) yield [entry(++reads, 'ActionExecuted', 4 * 1024 * 1024)];
+  }
+  const batches = gathered(full());
+  const readsSoFar = () => new Promise(setImmediate).then(() => reads);
+
+  const { readAhead } = (await batches.next()).value;
+  expect(await readsSoFar()).toBe(1);
+  readAhead();
+  readAhead();
+  expect(await readsSoFar()).toBe(2);
+  expect(sequences((await batches.next()).value)).toEqual([2]);
+  expect(sequences((await batches.next()).value)).toEqual([3]);
 });

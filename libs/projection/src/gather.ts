@@ -9,6 +9,12 @@ const FULL = { entries: 4000, bytes: PART_BYTES };
 
 type Batches = AsyncGenerator<LogEntry[]>;
 
+export interface Gathered {
+  entries: LogEntry[];
+  /** Begins to read and decode the next batch, which otherwise waits until it is asked for. */
+  readAhead: () => void;
+}
+
 /** More of its turn is likely to follow, and to change the same rows. */
 const isMidTurn = (entry: LogEntry) =>
   'event' in entry && entry.event.turnid !== undefined && !endsThread(entry.event);
@@ -17,14 +23,15 @@ const isMidTurn = (entry: LogEntry) =>
  * Joins batches that come close together, since a commit costs more than the few rows in it.
  * The end of a turn does not wait.
  */
-export async function* gathered(batches: Batches): Batches {
+export async function* gathered(batches: Batches): AsyncGenerator<Gathered> {
   const reader = new ReadAhead(batches);
+  const readAhead = () => void reader.begin();
   try {
     for (let first = await reader.take(); first; first = await reader.take()) {
-      yield first.length > 0 ? await gather(first, reader) : first;
+      yield { entries: first.length > 0 ? await gather(first, reader) : first, readAhead };
     }
   } finally {
-    // This waits for the read that is under way, which the caller need not.
+    // This waits for any read that is under way, which the caller need not.
     batches.return(undefined).catch(() => {});
   }
 }
@@ -43,18 +50,20 @@ async function gather(first: LogEntry[], reader: ReadAhead): Promise<LogEntry[]>
   return entries;
 }
 
-/** Keeps one read under way, so that a batch is decoded while the last is being written. */
+/** Holds at most one read that has begun and whose batch has not been taken. */
 class ReadAhead {
-  private next: Promise<IteratorResult<LogEntry[]>>;
+  private next?: Promise<IteratorResult<LogEntry[]>>;
 
-  constructor(private readonly batches: Batches) {
-    this.next = this.read();
+  constructor(private readonly batches: Batches) {}
+
+  begin(): Promise<IteratorResult<LogEntry[]>> {
+    return (this.next ??= this.read());
   }
 
   /** Undefined after the last. */
   async take(): Promise<LogEntry[] | undefined> {
-    const read = await this.next;
-    this.next = this.read();
+    const read = await this.begin();
+    this.next = undefined;
     return read.done ? undefined : read.value;
   }
 
@@ -64,7 +73,7 @@ class ReadAhead {
     const hasCome = await new Promise<boolean>((resolve, reject) => {
       if (ms >= 1) timer = setTimeout(resolve, ms, false);
       else setImmediate(resolve, false);
-      this.next.then(() => resolve(true), reject);
+      this.begin().then(() => resolve(true), reject);
     }).finally(() => clearTimeout(timer));
     return hasCome ? this.take() : undefined;
   }

@@ -33,8 +33,15 @@ export interface Projection {
   createWriter(): BatchWriter;
 }
 
-/** Writes the rows for a batch. Table names are unqualified. */
-export type BatchWriter = (entries: readonly LogEntry[], commit: Commit) => Promise<void>;
+/**
+ * Writes the rows for a batch. Table names are unqualified. It calls `readAhead` once it will mostly wait for
+ * PostgreSQL: to decode the next batch any earlier would hold up the rows of this one, and leave PostgreSQL idle.
+ */
+export type BatchWriter = (
+  entries: readonly LogEntry[],
+  commit: Commit,
+  readAhead?: () => void,
+) => Promise<void>;
 
 /** A writer's way to the database. What it writes is stored together with the batch's checkpoint, or not at all. */
 export interface Commit {

@@ -129,7 +129,7 @@ export class Projector {
 
     const write = this.projection.createWriter();
     const batches = this.log.follow({ after: place.sequence, signal: this.stopping.signal });
-    for await (const batch of gathered(batches)) {
+    for await (const { entries: batch, readAhead } of gathered(batches)) {
       if (batch.length === 0) {
         // This also keeps the session alive.
         const stored = await readCheckpoint(sql, name);
@@ -140,7 +140,7 @@ export class Projector {
         if (!last) continue;
         const commit = new CheckpointCommit(sql, { name, from: place, to: last });
         try {
-          await write(entries, commit);
+          await write(entries, commit, readAhead);
           await commit.finish();
         } catch (error) {
           if (error instanceof CheckpointMovedError) return;

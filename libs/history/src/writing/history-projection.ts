@@ -49,10 +49,10 @@ export class HistoryProjection implements Projection {
 
   createWriter(): BatchWriter {
     const views = new Views(this.log);
-    return async (entries, commit) => {
+    return async (entries, commit, readAhead) => {
       const { from, to } = this.refused;
       if (!entries.some(({ sequence }) => from <= sequence && sequence <= to))
-        return this.writeInGroups(entries, views, commit);
+        return this.writeInGroups(entries, views, commit, readAhead);
       for (const entry of entries) {
         const alone = byConversation([entry]);
         const batch = await this.fold(alone, await views.load(idsIn(alone), commit), commit);
@@ -63,7 +63,12 @@ export class HistoryProjection implements Projection {
   }
 
   /** Each group of conversations is sent as soon as it is folded, so PostgreSQL writes while the next is. */
-  private async writeInGroups(entries: readonly LogEntry[], views: Views, commit: Commit): Promise<void> {
+  private async writeInGroups(
+    entries: readonly LogEntry[],
+    views: Views,
+    commit: Commit,
+    readAhead?: () => void,
+  ): Promise<void> {
     const conversations = byConversation(entries);
     const groups = inGroups(conversations);
     if (groups.length > 1) await commit.transaction();
@@ -81,6 +86,7 @@ export class HistoryProjection implements Projection {
           this.writeTogether(rows, commit, entries).catch((error: unknown) => failures.push(error)),
         );
       }
+      readAhead?.();
     } finally {
       // None may still be under way when the transaction ends.
       await Promise.all(writes);
