@@ -7,7 +7,8 @@ import { backlog } from './measures/backlog.mjs';
 import { coldConversation, historyPage, longConversation, memory, storage } from './measures/growth.mjs';
 import { bystander, engines } from './measures/instances.mjs';
 import { streamed } from './measures/streamed.mjs';
-import { alone, inProcess, overHttp, visibility } from './measures/turns.mjs';
+import { alone, inProcess, overHttp } from './measures/turns.mjs';
+import { visibility } from './measures/visibility.mjs';
 import { withRig } from './rig.mjs';
 
 const MEASURES = {

@@ -1,5 +1,5 @@
 import { mapValues } from 'es-toolkit';
-import { atRate, percentile, playerOf } from '../drive.mjs';
+import { playerOf } from '../drive.mjs';
 import { sideBySide } from '../side-by-side.mjs';
 import { withBarePipeline, withThreadlog } from '../threadlog.mjs';
 import { withLangGraph } from './langgraph.mjs';
@@ -78,23 +78,3 @@ export async function alone(rig, scale) {
     },
   ];
 }
-
-export const visibility = (rig, scale) =>
-  withThreadlog(rig, async ({ side }) => {
-    const { ours } = await sideBySide({ ours: playerOf(side('http'), CLIENTS) }, scale);
-    const rows = [];
-    for (const [name, rate] of Object.entries({
-      '80 turns/s': 80,
-      'half the peak': ours.turnsPerSecond / 2,
-    })) {
-      const delays = await atRate(side('http'), rate, 20 * scale);
-      rows.push({
-        title: `ThreadCompleted to visible row at ${name}, p99`,
-        figures: { 'turns/s': rate, 'p50, ms': percentile(delays, 0.5) },
-        value: percentile(delays, 0.99),
-        unit: 'ms',
-        atMost: 50,
-      });
-    }
-    return rows;
-  });
