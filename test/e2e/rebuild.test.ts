@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TABLES } from '@threadlog/history';
+import { HistoryProjection, TABLES } from '@threadlog/history';
+import { rebuild } from '@threadlog/projection';
 import { allRows, json } from '../support/operations';
 import { useStack } from '../support/stack';
 import { Storage } from '../support/storage';
@@ -72,6 +73,37 @@ test('under write load, a rebuild gives the rows that the projector gave, and no
   await stack.resolve(gate, 'approved');
   expect((await stack.settled(paused))[0].response).toBe('Paid.');
 }, 180_000);
+
+test('a rebuild into empty tables finds conversations by the index, and compares with its own settings', async () => {
+  await playTurn();
+  const other = await Storage.create();
+  const { log } = stack;
+  const { databaseUrl } = other;
+  const projection = new HistoryProjection(log, databaseUrl, console);
+  const write = projection.createWriter();
+  const scanned = new Set();
+  projection.createWriter = () => async (entries, commit) => {
+    await write(entries, commit);
+    const sql = await commit.transaction();
+    const { rows } = await sql.query(
+      "SELECT pg_stat_get_xact_tuples_returned('conversations'::regclass)::int AS tuples",
+    );
+    scanned.add(rows[0].tuples);
+    // Only the comparison writes to the live table, so this notes what is in force for it.
+    await sql.query(
+      `ALTER TABLE public.conversations ADD IF NOT EXISTS settings text,
+       ALTER settings SET DEFAULT current_setting('enable_seqscan') || ' ' || current_setting('jit')`,
+    );
+  };
+  try {
+    await rebuild({ projection, log, databaseUrl, onProgress() {} });
+
+    expect([...scanned]).toEqual([0]);
+    expect(await other.sql('SELECT DISTINCT settings FROM conversations')).toEqual([{ settings: 'on off' }]);
+  } finally {
+    await other.destroy();
+  }
+});
 
 test('verify names the rows that differ, and a rebuild mends them under views, grants and a kill', async () => {
   const { thread } = await playTurn();

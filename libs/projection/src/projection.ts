@@ -25,7 +25,7 @@ export interface Projection {
   tables: readonly ProjectedTable[];
   /** The command that rebuilds it, for messages. */
   rebuildCommand: string;
-  /** PostgreSQL's settings for the projector's own session. A replay does not get them. */
+  /** PostgreSQL's settings for the session in which its writer runs, the projector's or a replay's. */
   sessionSettings?: Record<string, string>;
   /** Creates or upgrades its tables. One instance at a time does this. Only a rebuild may drop any. */
   migrate(sql: Sql, purpose: 'project' | 'rebuild'): Promise<void>;

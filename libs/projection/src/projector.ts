@@ -10,6 +10,7 @@ import { connectDatabase } from './database';
 import { gathered } from './gather';
 import { joinInstances, sessionName, tryLock } from './instances';
 import type { Projection, Sql } from './projection';
+import { configure } from './session-settings';
 
 const labelNames = ['projection'] as const;
 export const projectionFailures = new Counter({
@@ -163,8 +164,4 @@ export class Projector {
 
 function endWhenIdle(sql: Sql, after: string): Promise<void> {
   return configure(sql, { idle_session_timeout: after, idle_in_transaction_session_timeout: after });
-}
-
-async function configure(sql: Sql, settings: Record<string, string>): Promise<void> {
-  await sql.query('SELECT set_config(key, value, false) FROM json_each_text($1)', [JSON.stringify(settings)]);
 }

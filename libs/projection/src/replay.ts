@@ -9,6 +9,7 @@ import { withinTransaction } from './commit';
 import { MAX_SCOPE } from './differences';
 import { TryAgainError } from './projection';
 import type { BatchWriter, Projection, Sql } from './projection';
+import { withSettings } from './session-settings';
 
 export type ReplayProgress = (sequence: number, logEnd: number) => void;
 
@@ -72,6 +73,14 @@ export class Replay {
 
   /** Projects the events up to a sequence, and none after it. */
   async advanceTo(target: number): Promise<void> {
+    if (this.sequence >= target) return;
+    // The writer's settings would not suit a comparison of whole tables, so they last only this long.
+    await withSettings(this.sql, this.projection.sessionSettings ?? {}, () =>
+      this.readThroughOutages(target),
+    );
+  }
+
+  private async readThroughOutages(target: number): Promise<void> {
     while (this.sequence < target) {
       await rideOutOutage('replay the log', async () => {
         const from = this.sequence;
