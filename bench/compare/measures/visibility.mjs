@@ -5,7 +5,10 @@ import { atRate, percentile, playerOf, timed } from '../drive.mjs';
 import { sideBySide } from '../side-by-side.mjs';
 import { withThreadlog } from '../threadlog.mjs';
 
-/** Linux writes the log's pages out when they are 30 s old, and PostgreSQL's syncs wait behind them. A run has that too. */
+/**
+ * Linux writes the log's pages out when they are 30 s old, and PostgreSQL's syncs wait behind them.
+ * A much shorter run would end before that, and hide those stalls.
+ */
 const SECONDS = 75;
 const PLAIN_COMMITS_PER_SECOND = 40;
 
