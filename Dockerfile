@@ -1,4 +1,4 @@
-FROM node:22-bookworm-slim AS build
+FROM node:24-bookworm-slim AS build
 WORKDIR /opt/threadlog
 COPY package.json package-lock.json .npmrc ./
 COPY scripts scripts
@@ -8,7 +8,7 @@ COPY libs libs
 COPY apps apps
 RUN npm run build && npm prune --omit=dev
 
-FROM node:22-bookworm-slim
+FROM node:24-bookworm-slim
 ENV NODE_ENV=production HOST=0.0.0.0
 WORKDIR /opt/threadlog
 COPY package.json LICENSE ./

@@ -2,86 +2,103 @@ import js from '@eslint/js';
 import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
+import { layoutRules, NO_INTERNALS } from './scripts/layout-rules.mjs';
 
 const TESTS = ['**/*.test.ts', 'test/**'];
+const SOURCE = ['{apps,libs}/*/src/**/*.{ts,tsx}'];
 
-const otherApps = {
-  group: ['@threadlog-apps/*'],
-  message: 'Only the CLI composes apps. Share code through a lib.',
+const OF_PROTOTYPE = 'MemberExpression[property.name="prototype"]';
+const TRICKS = [
+  {
+    selector: [
+      `AssignmentExpression > ${OF_PROTOTYPE}.left`,
+      `AssignmentExpression > MemberExpression.left > ${OF_PROTOTYPE}.object`,
+      `CallExpression[callee.property.name=/^(assign|set|definePropert(y|ies))$/] > ${OF_PROTOTYPE}:first-child`,
+      'CallExpression[callee.property.name="setPrototypeOf"]',
+    ].join(),
+    message: 'Do not change a prototype. Use the public interface, or a subclass.',
+  },
+  {
+    selector: `:matches(ImportExpression, TSImportType, CallExpression[callee.name=/^(require|lazy|load)$/]) Literal[value=/\\u002Finternals?(\\u002F|$)/]`,
+    message: NO_INTERNALS.message,
+  },
+  { selector: 'Identifier[name="setFlagsFromString"]', message: "V8's flags are the operator's to set." },
+];
+
+const RIDDLES = [
+  {
+    selector: [
+      ':not(ExpressionStatement, ForStatement, ArrowFunctionExpression) > UpdateExpression',
+      ':not(ExpressionStatement, ForStatement, ArrowFunctionExpression) > AssignmentExpression',
+    ].join(),
+    message: 'Change a variable in a statement of its own.',
+  },
+  {
+    selector: 'LogicalExpression[operator="||"][right.type="ArrayExpression"][right.elements.length=0]',
+    message: 'This is a condition, a value and a default in one. Filter, and then map.',
+  },
+];
+
+const REACT = {
+  plugins: { 'react-hooks': reactHooks },
+  rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
 };
-const reachingIn = {
-  regex: '^(\\.\\./)+([^./][^/]*/)+src(/|$)',
-  message: 'Import a lib by its @threadlog/ name.',
-};
-const effects = {
-  regex:
-    '^(@nestjs/|@ai-sdk/|nats$|pg$|typeorm$|node:(fs|net|http)|@threadlog/(event-log|service|host|projection)$)',
-  message: 'Rules are pure functions. Effects belong at the edge.',
-};
-const nest = {
-  group: ['@nestjs/*', 'fastify', '@threadlog/host'],
-  message: 'Nest belongs in the apps and libs/host.',
-};
-const beyondBrowsers = {
-  regex: '^(node:|@threadlog/(?!turn$|client$|exact-numbers$))',
-  allowTypeImports: true,
-  message: 'This runs in a browser, so it takes only types from here.',
-};
-const protocols = {
-  regex: '/protocols/',
-  message: 'Only the module imports a protocol. Share code below them.',
-};
-const otherProtocols = { regex: '^\\.\\./[^.]', message: 'A protocol does not build on another.' };
-const routes = {
-  regex: '/api/',
-  message: 'Routes build on conversations and feeds, and not the other way round.',
-};
-const forbid = (...patterns) => ({ '@typescript-eslint/no-restricted-imports': ['error', { patterns }] });
-const restrict = (files, ...patterns) => ({
-  files,
-  ignores: TESTS,
-  rules: forbid(otherApps, reachingIn, ...patterns),
-});
+
+const THROUGH_PORTS = 'An engine knows only its ports. Use `clock`, `ids` or what the caller gives.';
 
 export default typescript.config(
   { ignores: ['**/dist', 'coverage', '.threadlog'] },
   js.configs.recommended,
-  { languageOptions: { globals: globals.node } },
+  {
+    languageOptions: { globals: globals.node },
+    plugins: { '@typescript-eslint': typescript.plugin },
+    rules: {
+      'no-restricted-syntax': ['error', ...TRICKS],
+      '@typescript-eslint/no-restricted-imports': ['error', { patterns: [NO_INTERNALS] }],
+    },
+  },
   { files: ['**/*.{ts,tsx}'], extends: [typescript.configs.recommended] },
   {
-    files: ['{apps,libs}/*/src/**/*.{ts,tsx}'],
+    files: SOURCE,
     ignores: TESTS,
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
-    rules: forbid(otherApps, reachingIn),
+    rules: { 'no-restricted-syntax': ['error', ...TRICKS, ...RIDDLES] },
   },
-  { files: ['apps/cli/src/**'], ignores: TESTS, rules: forbid(reachingIn) },
-  // Of two entries for a file the later one holds, so each names all that applies.
-  { ...restrict(['libs/*/src/**'], nest), ignores: [...TESTS, 'libs/host/**', 'libs/sdk/src/nest.ts'] },
-  restrict(
-    ['libs/{events,api,recording}/src/**', 'apps/engine/src/core/**', 'libs/history/src/{v1,rows}/**'],
-    effects,
-  ),
-  restrict(['libs/{turn,client}/src/**', 'apps/console/src/**/*.{ts,tsx}'], effects, beyondBrowsers),
+  ...layoutRules().map((entry) => ({ ...entry, ignores: TESTS })),
   {
-    files: ['libs/{turn,client}/src/**'],
+    files: ['libs/turn/src/**', 'libs/api/src/client/**'],
     ignores: TESTS,
     rules: { 'no-restricted-globals': ['error', 'Buffer', 'process'] },
   },
-  restrict(['apps/gateway/src/protocols/**'], otherProtocols),
-  restrict(['apps/gateway/src/api/**'], protocols),
-  restrict(['apps/gateway/src/{auth,conversations,feeds,http}/**'], protocols, routes),
   {
-    files: ['apps/console/src/**/*.{ts,tsx}'],
+    files: ['libs/runtime/src/**'],
     ignores: TESTS,
-    plugins: { 'react-hooks': reactHooks },
-    rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
+    rules: { 'no-restricted-globals': ['error', { name: 'process', message: THROUGH_PORTS }] },
   },
+  {
+    files: ['libs/runtime/src/{core,missions,loop}/**', 'libs/log/src/{memory,commands}/**'],
+    ignores: TESTS,
+    rules: {
+      'no-restricted-globals': [
+        'error',
+        ...['process', 'performance', 'setTimeout', 'setInterval', 'setImmediate', 'crypto'].map((name) => ({
+          name,
+          message: THROUGH_PORTS,
+        })),
+      ],
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now', message: THROUGH_PORTS },
+        { object: 'Math', property: 'random', message: THROUGH_PORTS },
+      ],
+    },
+  },
+  { files: ['apps/console/src/**/*.{ts,tsx}'], ignores: TESTS, ...REACT },
   {
     files: ['examples/*/page/**/*.{js,jsx}'],
     languageOptions: { globals: globals.browser, parserOptions: { ecmaFeatures: { jsx: true } } },
-    plugins: { 'react-hooks': reactHooks },
-    rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
+    ...REACT,
   },
   { files: TESTS, languageOptions: { globals: globals.jest } },
 );

@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import pg from 'pg';
-import { EventLog } from '../dist/libs/event-log/src/index.js';
-import { provideServers } from '../dist/libs/local-servers/src/index.js';
+import { NatsLog } from '../dist/libs/log-nats/src/index.js';
+import { provideServers } from '../dist/apps/cli/src/local-servers/index.js';
 import { fillLog } from './support/fill-log.mjs';
 import { measureCommand } from './support/measure-command.mjs';
 
@@ -19,7 +19,7 @@ const sizes = values.events
 const dataDir = mkdtempSync(join(tmpdir(), 'threadlog-bench-'));
 const servers = await provideServers({ dataDir, env: {} });
 const admin = new pg.Pool({ connectionString: servers.databaseUrl });
-const log = await EventLog.open({ natsUrl: servers.natsUrl, namespace: 'threadlog', replicas: 1 });
+const log = await NatsLog.open({ natsUrl: servers.natsUrl, namespace: 'threadlog', replicas: 1 });
 try {
   let turns = 0;
   const firstTimes = new Map();

@@ -7,8 +7,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { EventLog } from '../dist/libs/event-log/src/index.js';
-import { provideServers } from '../dist/libs/local-servers/src/index.js';
+import { NatsLog } from '../dist/libs/log-nats/src/index.js';
+import { provideServers } from '../dist/apps/cli/src/local-servers/index.js';
 import { fillLog } from './support/fill-log.mjs';
 import { measureCommand } from './support/measure-command.mjs';
 
@@ -46,7 +46,7 @@ console.log(
 const cwd = mkdtempSync(join(tmpdir(), 'threadlog-bench-'));
 writeFileSync(join(cwd, 'threadlog.config.mjs'), CONFIG);
 const { natsUrl, stop } = await provideServers({ dataDir: cwd, env: {} });
-const log = await EventLog.open({ natsUrl, namespace: 'threadlog', replicas: 1 });
+const log = await NatsLog.open({ natsUrl, namespace: 'threadlog', replicas: 1 });
 try {
   let turns = 0;
   for (const size of values.turns.split(',').map(Number)) {

@@ -10,7 +10,7 @@ import { parseArgs } from 'node:util';
 import pg from 'pg';
 import { deriveId } from '../dist/libs/events/src/index.js';
 import { searchTexts } from '../dist/libs/history/src/rows/search-texts.js';
-import { provideServers } from '../dist/libs/local-servers/src/index.js';
+import { provideServers } from '../dist/apps/cli/src/local-servers/index.js';
 import { withServices } from '../scripts/with-services.mjs';
 
 const { values } = parseArgs({

@@ -9,8 +9,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { EventLog } from '../dist/libs/event-log/src/index.js';
-import { provideServers } from '../dist/libs/local-servers/src/index.js';
+import { NatsLog } from '../dist/libs/log-nats/src/index.js';
+import { provideServers } from '../dist/apps/cli/src/local-servers/index.js';
 import { Tokens } from '../dist/libs/service/src/index.js';
 import { fillLog } from './support/fill-log.mjs';
 
@@ -41,7 +41,7 @@ async function openStream(url, token) {
 
 const dataDir = mkdtempSync(join(tmpdir(), 'threadlog-bench-'));
 const servers = await provideServers({ dataDir, env: {} });
-const log = await EventLog.open({ natsUrl: servers.natsUrl, namespace: 'threadlog', replicas: 1 });
+const log = await NatsLog.open({ natsUrl: servers.natsUrl, namespace: 'threadlog', replicas: 1 });
 const env = {
   NATS_URL: servers.natsUrl,
   DATABASE_URL: servers.databaseUrl,

@@ -1,7 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
-  appendFileSync,
   chmodSync,
   existsSync,
   readdirSync,
@@ -10,7 +9,7 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const THIS_FILE = fileURLToPath(import.meta.url);
@@ -24,7 +23,6 @@ const CONFIG_FILES = [
   'tsconfig.json',
   'nest-cli.json',
   'scripts/build.mjs',
-  'scripts/steady-shapes.cjs',
 ];
 
 /** Everything goes to stderr, because stdout belongs to the command that runs next. */
@@ -56,35 +54,6 @@ function sourceFingerprint() {
   return hash.digest('hex');
 }
 
-/** Nest rewrites aliases in import statements, but not in the import() types that the compiler infers. */
-function rewriteRemainingAliases() {
-  for (const file of filesUnder(DIST).filter((path) => path.endsWith('.d.ts'))) {
-    const code = readFileSync(file, 'utf8');
-    const rewritten = code.replace(
-      /\bimport\((['"])@threadlog(-apps)?\/([\w-]+)\1/g,
-      (_, quote, isApp, name) => {
-        const target = join(DIST, isApp ? 'apps' : 'libs', name, 'src/index.js');
-        return `import(${quote}./${relative(dirname(file), target).replaceAll(sep, '/')}${quote}`;
-      },
-    );
-    if (rewritten !== code) writeFileSync(file, rewritten);
-  }
-}
-
-/** The libs that users import keep the compiler's form, which bundlers know. */
-const PUBLIC_LIBS = ['sdk', 'client'];
-/** In brackets, since Node finds no re-exported names for `import` in a file that assigns to `module.exports`. */
-const EXPORT_VALUES = `module['exports'] = Object.defineProperty({ ...exports }, '__esModule', { value: true });\n`;
-
-/**
- * The compiler re-exports each name through a getter, which V8 looks up and calls at every use. No export ever
- * changes, so a lib's index gives the values themselves.
- */
-function exportValues() {
-  for (const lib of readdirSync(join(DIST, 'libs')).filter((name) => !PUBLIC_LIBS.includes(name)))
-    appendFileSync(join(DIST, 'libs', lib, 'src/index.js'), EXPORT_VALUES);
-}
-
 export function isBuilt() {
   return existsSync(BIN) && existsSync(STAMP) && readFileSync(STAMP, 'utf8') === sourceFingerprint();
 }
@@ -102,8 +71,6 @@ export function build() {
     'apps/console',
     '--logLevel=warn',
   ]);
-  rewriteRemainingAliases();
-  exportValues();
   chmodSync(BIN, 0o755);
   writeFileSync(STAMP, fingerprint);
 }

@@ -13,8 +13,8 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const require = createRequire(import.meta.url);
-const { EventLog, positionOf, START } = require('../dist/libs/event-log/src');
-const { startNats } = require('../dist/libs/local-servers/src');
+const { NatsLog, positionOf, START } = require('../dist/libs/log-nats/src');
+const { startNats } = require('../dist/apps/cli/src/local-servers');
 
 const PROVIDERS = {
   anthropic: 'anthropic',
@@ -154,7 +154,7 @@ const dir = mkdtempSync(join(tmpdir(), 'threadlog-streams-'));
 writeFileSync(join(dir, 'threadlog.config.mjs'), `export default { agents: { ${agents.join(',\n')} } };`);
 
 const nats = await startNats({ dataDir: join(dir, 'nats') });
-const log = await EventLog.open({ natsUrl: nats.url, namespace: 'threadlog', replicas: 1 });
+const log = await NatsLog.open({ natsUrl: nats.url, namespace: 'threadlog', replicas: 1 });
 const engine = spawn(process.execPath, [require.resolve('../dist/apps/cli/src/main.js'), 'engine'], {
   cwd: dir,
   env: { NATS_URL: nats.url, PORT: '0', THREADLOG_LOG_LEVEL: 'warn' },

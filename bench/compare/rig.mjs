@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pg from 'pg';
-import { provideServers } from '../../dist/libs/local-servers/src/index.js';
+import { provideServers } from '../../dist/apps/cli/src/local-servers/index.js';
 
 /**
  * For every side's processes. V8 empties the heap of one that is idle, and drops most of its optimised code.

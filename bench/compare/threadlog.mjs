@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { Pool } from 'undici';
-import { EventLog } from '../../dist/libs/event-log/src/index.js';
+import { NatsLog } from '../../dist/libs/log-nats/src/index.js';
 import { query, STAY_WARM } from './rig.mjs';
 import { MESSAGE } from './turn.mjs';
 
@@ -51,7 +51,7 @@ async function wakeUpsDelivered({ broker: { manager, names } }) {
 }
 
 export async function withLog({ NATS_URL: natsUrl, THREADLOG_NAMESPACE: namespace }, work) {
-  const log = await EventLog.open({ natsUrl, namespace, replicas: 1 });
+  const log = await NatsLog.open({ natsUrl, namespace, replicas: 1 });
   return work(log).finally(() => log.close());
 }
 

@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { positionOf, START } from '@threadlog/event-log';
+import { positionOf, START } from '@threadlog/log';
 import { appendTo, message } from '../../test/support/subscribers';
 import { keepDoing, latch, never, until } from '../../test/support/until';
 import { call } from '../../test/support/world';

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { provideServers } from '@threadlog/local-servers';
+import { provideServers } from '../../apps/cli/src/local-servers';
 import { scratchDir, withStack } from '../../test/support/stack';
 
 /** Runs one load on servers of its own, and returns its figures. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { positionOf, START } from '../../dist/libs/event-log/src/index.js';
+import { positionOf, START } from '../../dist/libs/log/src/index.js';
 
 const usage = (input_tokens, output_tokens) => ({
   input_tokens,
@@ -55,7 +55,7 @@ function turnDrafts(number) {
 }
 
 /**
- * Appends whole turns to an open EventLog until it has added about `events` events, with `inFlight`
+ * Appends whole turns to an open NatsLog until it has added about `events` events, with `inFlight`
  * conversations interleaved. No engine takes these threads up. Returns what it added.
  */
 export async function fillLog(log, { events, inFlight = 200, turnsEach = 5, users = 100 }) {

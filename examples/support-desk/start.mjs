@@ -9,7 +9,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from 'vite';
-import { provideServers } from '../../dist/libs/local-servers/src/index.js';
+import { provideServers } from '../../dist/apps/cli/src/local-servers/index.js';
 import { createShop } from './shop.mjs';
 
 const here = import.meta.dirname;

@@ -8,7 +8,7 @@ import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { GatewayClient } from '../../dist/libs/client/src/index.js';
+import { GatewayClient } from '../../dist/libs/api/src/client/index.js';
 import { readTranscripts } from '../../dist/libs/transcripts/src/index.js';
 
 const here = import.meta.dirname;

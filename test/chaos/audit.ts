@@ -1,4 +1,4 @@
-import { rideOutOutage } from '@threadlog/event-log';
+import { rideOutOutage } from '@threadlog/log-nats';
 
 const ENDINGS = ['ThreadCompleted', 'ThreadFailed', 'ThreadStopped', 'MessageWithdrawn'];
 
@@ -133,8 +133,8 @@ async function readLog(log) {
 }
 
 async function describe(log, thread, prompts) {
-  const line = ({ sequence, event: { version, time, type, data } }) =>
-    `  ${sequence} v${version} ${time} ${type} ${data.content ?? data.error ?? data.engine_id ?? ''}`;
+  const line = ({ cursor, event: { version, time, type, data } }) =>
+    `  ${cursor} v${version} ${time} ${type} ${data.content ?? data.error ?? data.engine_id ?? ''}`;
   const events = await log.read(thread).then(
     (stored) => stored.map(line),
     (error) => [`  ${error.message}`],

@@ -191,7 +191,7 @@ describeInBrowser('approvals in the console', () => {
       await field(page, 'Arguments').fill('{"amount": 7}');
       await field(page, 'Reason').fill('Only the lid');
       // An engine that lives a month later finds the gate overdue, once something makes it look.
-      await own.engine.kill();
+      await own.engine.stop();
       await own.run('engine', clockAhead(30));
       const [gate] = (await own.ok('GET', '/api/gates')).items;
       await own.resolve(gate, 'approved');

@@ -4,7 +4,8 @@ import { chromium } from 'playwright-core';
 import { TOKEN } from '../support/stack';
 import { until } from '../support/until';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+/** The first is the same browser without its windows, which costs far less. */
+const NAMES = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome'];
 const MISSING =
   'The browser tests need Chromium. Install it with "sudo apt-get install chromium", ' +
   'or set CHROMIUM_PATH to a Chromium or Chrome program.';

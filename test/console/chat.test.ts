@@ -15,6 +15,7 @@ import {
 
 describeInBrowser('a conversation in the console', () => {
   const stack = useStack({
+    apart: ['gateway'],
     config: {
       tools: { lookup: {}, slow: {}, broken: {}, refund: { approval: true } },
       agents: { default: {}, lead: { members: ['researcher'] }, researcher: {} },

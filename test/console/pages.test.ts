@@ -15,7 +15,7 @@ const stack = useStack({
 async function append(thread, drafts) {
   let head = await stack.log.head(thread);
   for (const draft of drafts) {
-    const after = { version: head.event.version, sequence: head.sequence };
+    const after = { version: head.event.version, cursor: head.cursor };
     head = await stack.log.append({
       conversationId: thread,
       userId: 'admin',

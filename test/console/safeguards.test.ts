@@ -39,7 +39,7 @@ describeInBrowser('gates that need care, in the console', () => {
 
   test('one whose tool has changed says why the approval did not count', async () => {
     const { thread } = await ask();
-    await stack.engine.kill('SIGTERM');
+    await stack.engine.stop();
     await stack.run('engine', { REFUND_VERSION: 'dollars' });
 
     const page = await open('/approvals');

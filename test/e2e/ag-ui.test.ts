@@ -98,7 +98,7 @@ test("the client's own tool ends the run, and its result goes on with the turn, 
   ]);
   expect(lastSeen()[0]).toContain('Open page: /checkout');
 
-  await stack.engine.kill();
+  await stack.engine.stop();
   await stack.run('engine');
   agent.addMessage({ id: 'r1', role: 'tool', toolCallId: pick.id, content: '', error: 'Closed' });
   await run(agent, { tools });

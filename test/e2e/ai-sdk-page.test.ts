@@ -1,7 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { validateUIMessages } from 'ai';
-import { positionOf } from '@threadlog/event-log';
-import { deriveId } from '@threadlog/events';
+import { positionOf } from '@threadlog/log';
 import { dataUrl, png } from '../support/files';
 import { useStack } from '../support/stack';
 import { latch, until } from '../support/until';
@@ -233,18 +232,12 @@ describe('editing', () => {
     await expectStoredAsLive(chat);
   });
 
-  test("reaches turns that were stored without the page's ids", async () => {
+  test("reaches a turn that was stored without the page's id, by the turn before it", async () => {
     const thread = await stack.newThread();
     const messages = [];
     for (const id of ['m1', 'm2']) {
       const content = stack.world.script(['Said.']);
-      const headers = { 'idempotency-key': deriveId(id, content) };
-      const { message_id } = await stack.ok(
-        'POST',
-        '/api/chat/send',
-        { thread_id: thread, content },
-        { headers },
-      );
+      const { message_id } = await stack.ok('POST', '/api/chat/send', { thread_id: thread, content });
       const parts = (text) => [{ type: 'text', text }];
       messages.push(
         { id, role: 'user', parts: parts(content) },
@@ -255,8 +248,6 @@ describe('editing', () => {
     const chat = chatOn(stack.gateway, thread, { messages });
     await say(chat, ['Edited.'], { messageId: 'm2' });
     expect(lastSeen()).toEqual(textsOf(chat.messages).slice(0, 3));
-    await chat.regenerate({ messageId: 'm1' });
-    expect(lastSeen()).toEqual(textsOf(messages).slice(0, 1));
   });
 
   test('reaches turns that were imported from v1', async () => {

@@ -162,7 +162,7 @@ describe('after a deploy', () => {
     open.retried = await stack.send([[call('retried', { amount: 500 })], 'Done.']);
     open.retriedWithId = await stack.send([[call('retriedWithId')], 'Done.']);
     await until(() => [open.retried, open.retriedWithId].every(({ thread }) => ranWith(thread).length === 1));
-    await stack.engine.kill();
+    await stack.engine.stop();
     handlers.retried = handlers.retriedWithId = undefined;
     await stack.run('engine', { DEPLOYED: '1' });
   });
@@ -222,14 +222,14 @@ describe('after a deploy', () => {
 
 test('a call is not run by an engine with another version than the engine that took its approval', async () => {
   const { thread, prompt, gate } = await ask('versioned', { amount: 500 });
-  await stack.engine.kill();
+  await stack.engine.stop();
   const head = await stack.log.head(thread);
   const { call_id, tool_name: action_name, request_id: gate_id } = gate;
   const data = { gate_id, call_id, action_name, resolution: 'approved', resolved_by: 'admin' };
   await stack.log.append({
     conversationId: thread,
     userId: 'admin',
-    after: { version: head.event.version, sequence: head.sequence },
+    after: { version: head.event.version, cursor: head.cursor },
     draft: { type: 'GateResolved', turnid: head.event.turnid, data },
     source: 'engine',
   });

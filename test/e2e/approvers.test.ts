@@ -9,6 +9,7 @@ import { call } from '../support/world';
 
 const parameters = { type: 'object', properties: { amount: { type: 'number' } } };
 const stack = useSignIn({
+  apart: ['engine'],
   config: {
     tools: { refund: { parameters, approvers: ['supervisor', 'finance'] }, note: { approval: true } },
     agents: { default: { members: ['clerk'] }, clerk: {} },
@@ -128,7 +129,7 @@ test('the owner cannot decide in any way, and neither can a colleague without th
     );
     expect([content, answer.status]).toEqual([content, 403]);
   }
-  await page.kill();
+  await page.stop();
 
   for (const colleague of colleagues) expect(await gatesOf(colleague)).toEqual([]);
   expect(await stack.events(thread, 'GateResolved')).toEqual([]);
@@ -257,7 +258,7 @@ test('what the owner allowed before a tool had approvers does not get past them'
       const open = await ada.send([[call('credit')], 'Done.']);
       const [earlierGate] = await ada.openGates(open.thread);
 
-      await own.engine.kill('SIGTERM');
+      await own.engine.stop();
       own.writeConfig({
         tools: { refund: { approvers: ['supervisor'] }, credit: { approvers: ['supervisor'] } },
       });

@@ -2,15 +2,8 @@ import { cpSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { AckPolicy } from 'nats';
-import {
-  backUp,
-  eraseConversation,
-  EventLog,
-  positionOf,
-  readBackup,
-  restore,
-  START,
-} from '@threadlog/event-log';
+import { positionOf, START } from '@threadlog/log';
+import { backUp, eraseConversation, NatsLog, readBackup, restore } from '@threadlog/log-nats';
 import { allRows, json, startOwnNats } from '../support/operations';
 import { useStack } from '../support/stack';
 import { Storage } from '../support/storage';
@@ -27,7 +20,7 @@ afterAll(() => nats.stop());
 /** Runs `work` on a log of its own, backed up by `backUpFrom` and restored on the other server. */
 async function withRestored(backUpFrom, work) {
   const source = await Storage.create();
-  const log = await EventLog.open({ ...source.settings, natsUrl: nats.servers.natsUrl });
+  const log = await NatsLog.open({ ...source.settings, natsUrl: nats.servers.natsUrl });
   try {
     const dir = join(stack.dir, randomUUID());
     await backUpFrom(source.log, dir);
@@ -68,7 +61,7 @@ test('a backup taken while writing has the body of each event, and no conversati
           for (const entry of part)
             (types[entry.conversationId] ??= []).push(entry.problem ?? entry.event.type);
         }
-        if (batch.at(-1).sequence === (await log.info()).lastSequence) break;
+        if (batch.at(-1).cursor === (await log.info()).end) break;
       }
       const { [erased]: ofErased, ...others } = types;
       expect(ofErased).toEqual(['ConversationErased']);
@@ -99,7 +92,7 @@ test("subscribers keep their positions, and one that was past the backup's end m
     },
     async (log) => {
       expect((await next(log, 'behind')).seq).toBe(2);
-      expect(positionOf(await add(log)).sequence).toBe(4);
+      expect(positionOf(await add(log)).cursor).toBe(4);
       expect((await next(log, 'ahead')).seq).toBe(4);
     },
   );
@@ -133,7 +126,7 @@ test('with the database dropped and a backup restored into an empty NATS, the hi
   });
   expect(await read()).toEqual(before);
 
-  await Promise.all(stack.processes.map((process) => process.kill()));
+  await Promise.all(stack.processes.map((process) => process.stop()));
   await stack.sql('DROP SCHEMA public CASCADE; CREATE SCHEMA public');
   stack.env.NATS_URL = nats.servers.natsUrl;
   // These create empty streams before the restore, and go on running through it.
@@ -143,7 +136,7 @@ test('with the database dropped and a backup restored into an empty NATS, the hi
 
   expect(await until(read)).toEqual(before);
   const [{ output_ref }] = await stack.sql('SELECT output_ref FROM tool_executions');
-  const restored = await EventLog.open({ ...stack.storage.settings, natsUrl: nats.servers.natsUrl });
+  const restored = await NatsLog.open({ ...stack.storage.settings, natsUrl: nats.servers.natsUrl });
   expect(await restored.bodies.get(output_ref).finally(() => restored.close())).toBe(LARGE);
   await json(stack, ['held', 'release', '--all']);
   await stack.resolve(gate, 'approved');

@@ -46,14 +46,14 @@ describe('erase --user', () => {
     const conversations = [small.thread, large.thread, waiting.thread, id].sort();
     const sorted = (result) => ({ ...result, conversations: result.conversations.sort() });
 
-    const { lastSequence } = await stack.log.info();
+    const { end: lastSequence } = await stack.log.info();
     expect(sorted(await erase('--user', name, '--dry-run'))).toMatchObject({
       dry_run: true,
       conversations,
       missions: 1,
       tokens: 1,
     });
-    expect((await stack.log.info()).lastSequence).toBe(lastSequence);
+    expect((await stack.log.info()).end).toBe(lastSequence);
     expect((await stack.ok('GET', '/api/missions', undefined, { token })).items).toHaveLength(1);
     expect(nats.filesWith(marker).length).toBeGreaterThanOrEqual(3);
 
@@ -105,7 +105,7 @@ describe('erase --user', () => {
   test('finds what the tables do not have yet, and all of it without the database', async () => {
     const [first, second] = [newName(), newName()];
     const projected = [await customer(first, 'acme').play(['Done.']), await customer(second).play(['Done.'])];
-    await stack.projector.kill();
+    await stack.projector.stop();
     const unprojected = { thread: await customer(first, 'acme').newThread() };
 
     expect(await erase('--user', first)).toMatchObject({ tables_cleared: false });
@@ -202,7 +202,7 @@ describe('by age', () => {
       expect(await eraseIn(91, '--user', 'ada')).toMatchObject({ conversations: [idle[0].thread] });
       expect(await eraseIn(91, '--tenant', 'acme')).toMatchObject({ conversations: [idle[1].thread] });
 
-      await own.projector.kill();
+      await own.projector.stop();
       await own.send(['Back again.'], { thread: revived.thread });
       const expected = { conversations: [id, idle[2].thread], missions: 1, kept: 5 };
       expect(await eraseIn(91, '--dry-run')).toMatchObject(expected);
@@ -220,7 +220,7 @@ describe('by age', () => {
     withStack({ config }, async (own) => {
       const { gate, all } = await busy(own);
       const idle = await own.play(['Done.']);
-      await own.projector.kill();
+      await own.projector.stop();
       await own.run('projector', { THREADLOG_RETENTION: '2s' });
       await until(() => own.projector.stderr.includes('erased by THREADLOG_RETENTION'));
       expect(await areErased([idle, ...all], own)).toEqual([true, false, false, false, false]);

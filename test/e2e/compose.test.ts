@@ -1,6 +1,8 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { KEY_VARIABLES } from '../../apps/engine/src/models/create-model';
+import { ServiceSettings } from '@threadlog/service';
+import { GatewaySettings } from '../../apps/gateway/src/settings';
+import { KEY_VARIABLES } from '../../libs/runtime/src/models/create-model';
 import { ROOT } from '../support/cli';
 
 const compose = readFileSync(join(ROOT, 'docker-compose.yml'), 'utf8');
@@ -16,12 +18,10 @@ test('Compose passes the model keys to the engine, and to no other service', () 
 });
 
 test('Compose passes the gateway each setting that it reads', () => {
-  const source = join(ROOT, 'apps/gateway/src');
-  const names = readdirSync(source, { recursive: true })
-    .filter((file) => file.endsWith('.ts') && !file.endsWith('.test.ts'))
-    .flatMap((file) => readFileSync(join(source, file), 'utf8').match(/(?<=')THREADLOG_\w+(?=')/g) ?? []);
+  const shared = Object.keys(new ServiceSettings());
+  const names = Object.keys(new GatewaySettings()).filter((name) => !shared.includes(name));
   expect(names).toContain('THREADLOG_JWT_ISSUER');
-  expect(notPassedTo('gateway', [...names, 'THREADLOG_REDACT'])).toEqual([]);
+  expect(notPassedTo('gateway', names)).toEqual([]);
 });
 
 test("Compose's NATS has a password", () => {

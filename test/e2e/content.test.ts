@@ -64,7 +64,7 @@ test('a message, arguments and a reply of the largest size pass whole, also afte
   const reply = 'r'.repeat(2 * 2 ** 20);
   const { thread } = await stack.send([[call('gated', args)], reply], { prompt });
   const [gate] = await stack.openGates(thread);
-  await Promise.all(['engine', 'projector'].map((name) => stack[name].kill().then(() => stack.run(name))));
+  await Promise.all(['engine', 'projector'].map((name) => stack[name].stop().then(() => stack.run(name))));
   await stack.resolve(gate, 'approved');
   const [turn] = await stack.settled(thread);
 

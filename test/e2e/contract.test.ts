@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { CloudEvent } from 'cloudevents';
-import { releaseHold } from '@threadlog/event-log';
+import { releaseHold } from '@threadlog/log-nats';
 import { contractFiles, EVENT_TYPES } from '@threadlog/events';
 import { recordTurn } from '@threadlog/sdk';
 import { ROOT } from '../support/cli';
@@ -89,7 +89,7 @@ describe('what the services emit', () => {
 
     const unfinished = await stack.send([{ text: 'So', hold: never() }]);
     await until(() => stack.world.requestsFor(unfinished.prompt).length === 1);
-    await stack.engine.kill('SIGTERM');
+    await stack.engine.stop();
     await stack.log.losses.report(Date.now());
     await releaseHold(stack.log, unfinished.thread);
   }
@@ -99,7 +99,7 @@ describe('what the services emit', () => {
     const channel = published('asyncapi.json').channels.conversation;
     const { manager, names } = stack.log.broker;
     const events = [];
-    for (let seq = (await stack.log.info()).lastSequence; seq > 0; seq--) {
+    for (let seq = (await stack.log.info()).end; seq > 0; seq--) {
       if (!(await stack.log.entryAt(seq))) continue;
       const message = await manager.streams.getMessage(names.stream, { seq });
       const event = message.json();

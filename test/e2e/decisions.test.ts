@@ -44,7 +44,7 @@ describe('"always"', () => {
     const path = `/api/conversations/${thread}/always/${gateId}`;
     expect((await stack.signIn().http('DELETE', path)).status).toBe(404);
 
-    await stack.engine.kill();
+    await stack.engine.stop();
     const counts = [await client.withdrawAlways(thread, gateId), await client.withdrawAlways(thread, gateId)];
     await stack.run('engine');
     expect(counts).toEqual([{ count: 2 }, { count: 0 }]);
@@ -73,7 +73,7 @@ describe('"always"', () => {
   });
 
   test('is withdrawn once, and only where it was given, though no projector has seen it', async () => {
-    await stack.projector.kill();
+    await stack.projector.stop();
     try {
       const task = stack.world.script([[call('refund')], 'Sent.']);
       const calls = [call('refund'), call('refund'), call('refund'), call('mail'), call('clerk', { task })];
@@ -126,7 +126,7 @@ describe('one gate', () => {
     const [gate] = await stack.openGates(thread);
     expect((await client.gate(gate.request_id)).decision).toBeUndefined();
 
-    await stack.projector.kill();
+    await stack.projector.stop();
     try {
       await stack.resolve(gate, 'approved', { arguments: { amount: 5 }, reason: 'Only postage' });
       expect((await stack.resolve(gate, 'denied')).status).toBe(409);

@@ -201,7 +201,7 @@ describe('stop with turn_id', () => {
       'Interrupted',
       'Processing',
     ]);
-    await stack.projector.kill();
+    await stack.projector.stop();
     await stack.run('projector');
     hold.open();
     const turns = await queuer.settled(thread);

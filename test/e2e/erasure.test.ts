@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { eraseConversation, positionOf, unfinishedErasures } from '@threadlog/event-log';
+import { positionOf } from '@threadlog/log';
+import { eraseConversation, unfinishedErasures } from '@threadlog/log-nats';
 import { HistoryProjection } from '@threadlog/history';
 import { rebuild, verify } from '@threadlog/projection';
 import { allRows, json, startOwnNats } from '../support/operations';
@@ -12,7 +13,7 @@ let nats;
 beforeAll(async () => {
   nats = await startOwnNats();
   const tools = { fetch: { ignoresSignal: true }, pay: { approval: true } };
-  await stack.start({ config: { tools }, servers: nats.servers });
+  await stack.start({ apart: ['engine', 'projector'], config: { tools }, servers: nats.servers });
 });
 afterAll(() => stack.stop().finally(() => nats.stop()));
 

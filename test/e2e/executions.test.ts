@@ -210,7 +210,7 @@ test('removals hide calls and steps from every table, whatever the batches were'
   const [gate] = await stack.openGates(thread);
   expect(await client.clearExecutions(thread)).toEqual({ count: 3 });
   expect((await client.state(thread)).turns.map(({ executions }) => executions.length)).toEqual([0, 1]);
-  await stack.projector.kill();
+  await stack.projector.stop();
   await stack.run('projector');
   await stack.resolve(gate, 'approved', { thread_id: thread });
   expect((await stack.settled(thread)).map(({ tool_calls }) => tool_calls.length)).toEqual([0, 1]);
@@ -223,7 +223,7 @@ test('removals hide calls and steps from every table, whatever the batches were'
       ),
     );
   const oneByOne = await tables();
-  await stack.projector.kill();
+  await stack.projector.stop();
   await stack.sql('DROP SCHEMA public CASCADE; CREATE SCHEMA public');
   await stack.run('projector');
   await stack.settled(thread);

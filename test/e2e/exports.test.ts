@@ -15,8 +15,8 @@ const EXPORTS = {
     ProjectionSql PublicError RecordOptions RecordedTool RecordedUsage SubscribeOptions Subscription
     ThreadContext ThreadlogEvent ToolConfig ToolContext TurnRecorder TypedSchema defineConfig defineProjection
     defineTool observe recordTurn subscribe`,
-  'libs/client/src/index.ts': CLIENT,
-  'apps/engine/src/testing/index.ts': `ScriptedStep TestCall TestChat TestGate TestOptions TestTurn testAgent`,
+  'libs/api/src/client/index.ts': CLIENT,
+  'libs/testing/src/index.ts': `ScriptedStep TestCall TestChat TestGate TestOptions TestTurn testAgent`,
   'libs/sdk/src/nest.ts': `ThreadlogContext ThreadlogTransport ThreadlogTransportOptions`,
 };
 

@@ -154,7 +154,7 @@ test('a send to an agent that is forbidden, or with no engine, leaves no file be
       images: [image(png())],
     });
   const forbidden = await send('small');
-  await stack.engine.kill('SIGTERM');
+  await stack.engine.stop();
   const unheard = await send('default');
   await stack.run('engine');
   expect([forbidden.status, unheard.status, await bodiesOf(thread)]).toEqual([403, 503, 0]);

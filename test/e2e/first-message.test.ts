@@ -1,4 +1,4 @@
-import { GatewayClient } from '@threadlog/client';
+import { GatewayClient } from '@threadlog/api/client';
 import { Link } from '../support/link';
 import { clientOf, newUser } from '../support/sse';
 import { TOKEN, useStack } from '../support/stack';

@@ -6,7 +6,7 @@ import { call } from '../support/world';
 const parameters = { type: 'object', properties: { amount: { type: 'number' } } };
 const tools = { send_mail: {}, refund: { approval: true, parameters }, transfer: {} };
 const extra = 'config.agents.default.tools.transfer.approval = ({ amount }) => amount > 100;';
-const stack = useStack({ config: { tools, extra } });
+const stack = useStack({ apart: ['engine', 'projector'], config: { tools, extra } });
 
 const namesRunIn = (thread) => stack.world.runsIn(thread).map(({ name }) => name);
 const outcomes = (turn) => turn.tool_calls.map((entry) => entry.result_preview ?? entry.error);
@@ -180,7 +180,7 @@ test('of racing decisions on two engines exactly one wins; a repeat succeeds and
 });
 
 test('a gate expires as a denial, also across a restart, and a paused thread holds no slot', () =>
-  withStack({ config: { tools, concurrency: 1, gateExpiryMs: 4000 } }, async (own) => {
+  withStack({ apart: ['engine'], config: { tools, concurrency: 1, gateExpiryMs: 4000 } }, async (own) => {
     const { thread } = await own.send([[call('refund')], 'Too late.']);
     const { data: gate } = await own.eventOf(thread, 'GatePaused');
     await until(async () => (await own.engine.metric('threadlog_active_threads')) === 0);

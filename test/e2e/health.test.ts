@@ -16,7 +16,7 @@ test.each([
   ['projector', { history: 'behind' }],
 ])('anyone is told that the %s is gone, and that it is back', async (service, report) => {
   await becomes(WELL);
-  await stack[service].kill();
+  await stack[service].stop();
   await becomes({ ...WELL, ...report });
   await stack.run(service);
   await becomes(WELL);
@@ -26,7 +26,7 @@ test('the status counts the engines that answer', async () => {
   const counts = (engines) => until(async () => (await clientOf(stack).status()).engines === engines);
   const second = await stack.run('engine');
   await counts(2);
-  await second.kill();
+  await second.stop();
   await counts(1);
   expect(await clientOf(stack).health()).toEqual(WELL);
 });

@@ -3,7 +3,10 @@ import { TOKEN, useStack } from '../support/stack';
 import { until } from '../support/until';
 import { call } from '../support/world';
 
-const stack = useStack({ config: { tools: { price: {} }, agents: { default: {}, once: { maxSteps: 1 } } } });
+const stack = useStack({
+  apart: ['engine'],
+  config: { tools: { price: {} }, agents: { default: {}, once: { maxSteps: 1 } } },
+});
 
 test('with no active thread history is 404, and a send goes to the assistant conversation', async () => {
   expect((await stack.http('GET', '/api/chat/history')).status).toBe(404);

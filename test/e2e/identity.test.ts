@@ -6,6 +6,7 @@ import { call } from '../support/world';
 
 const price = { input: 1000, output: 0 };
 const stack = useSignIn({
+  apart: ['engine'],
   config: {
     tools: { whoami: { idempotent: true } },
     agents: { default: { members: ['clerk'], missions: true, price }, clerk: { price } },

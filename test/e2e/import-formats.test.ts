@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fromTranscript, importConversations } from '@threadlog/transfer';
+import { fromTranscript, importConversations } from '@threadlog/history/transfer';
 import { useStack } from '../support/stack';
 import { read } from '../support/transcripts';
 

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { positionOf, START } from '@threadlog/event-log';
+import { positionOf, START } from '@threadlog/log';
 import { readTranscripts } from '@threadlog/transcripts';
-import { fromTranscript, importConversations } from '@threadlog/transfer';
+import { fromTranscript, importConversations } from '@threadlog/history/transfer';
 import { useStack } from '../support/stack';
 import { V1Storage } from '../support/v1-database';
 import { call } from '../support/world';
@@ -90,14 +90,14 @@ describe('transcripts', () => {
     const after = positionOf(await stack.log.head(other));
     const draft = { type: 'ConversationErased', data: {} };
     await stack.log.append({ conversationId: other, userId: 'admin', after, draft, source: 'cli' });
-    const { lastSequence } = await stack.log.info();
+    const { end: lastSequence } = await stack.log.info();
     const reordered = first.map((message) => Object.fromEntries(Object.entries(message).reverse()));
     expect(await runImport(save(reordered, second))).toMatchObject({
       code: 0,
       conversations: [],
       skipped: 2,
     });
-    expect((await stack.log.info()).lastSequence).toBe(lastSequence);
+    expect((await stack.log.info()).end).toBe(lastSequence);
   });
 
   test('the owner and the system prompt are part of the id', async () => {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { HttpAgent } from '@ag-ui/client';
-import { GatewayClient } from '@threadlog/client';
+import { GatewayClient } from '@threadlog/api/client';
 import { Link } from '../support/link';
 import { clientOf, isDone, newUser, openStream } from '../support/sse';
 import { TOKEN, useStack } from '../support/stack';

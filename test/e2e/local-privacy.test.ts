@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'nats';
-import { EventLog } from '@threadlog/event-log';
-import { startNats } from '@threadlog/local-servers';
+import { NatsLog } from '@threadlog/log-nats';
+import { startNats } from '../../apps/cli/src/local-servers';
 import { Tokens } from '@threadlog/service';
 import { CliProcess, runCli } from '../support/cli';
 import { scratchDir } from '../support/stack';
@@ -52,7 +52,7 @@ test('the NATS of up admits only those who have its password, which no other use
 test('a data folder that was open to all becomes private, and keeps its data', async () => {
   const dir = join(cwd, '.threadlog');
   const passwordless = await startNats({ dataDir: join(dir, 'nats'), extras: { config: '# No sign-in.' } });
-  const log = await EventLog.open({ natsUrl: passwordless.url, namespace: 'threadlog', replicas: 1 });
+  const log = await NatsLog.open({ natsUrl: passwordless.url, namespace: 'threadlog', replicas: 1 });
   const { token } = await new Tokens(log).create('ada', false);
   await log.close();
   await passwordless.stop();

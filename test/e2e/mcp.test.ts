@@ -66,6 +66,7 @@ afterAll(async () => {
 });
 
 const stack = useStack({
+  apart: ['engine'],
   config: (world) => {
     const env = { PID_FILE: pidFile, SERVICE_TOKEN: 'a-token-for-the-server' };
     const stdio = { command: process.execPath, args: ['-r', preload, EVERYTHING, 'stdio'], env };

@@ -1,8 +1,10 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { GatewayClient, recordTurn } from '@threadlog/sdk';
 import { Receiver, treeOf } from '../support/otlp';
 import { TOKEN, useStack } from '../support/stack';
@@ -318,7 +320,13 @@ test('protobuf is the default, with the headers that the environment gives', asy
   expect((await exporter.kill('SIGTERM')).code).toBe(0);
 });
 
-test('grpc reaches a gRPC server', async () => {
+test('grpc reaches a gRPC server, once its exporter is installed', async () => {
+  // It is installed under another name, so that the other tests see Threadlog without it.
+  const installed = require.resolve('otlp-grpc-exporter/package.json');
+  const NODE_PATH = join(stack.dir, 'peers');
+  mkdirSync(join(NODE_PATH, '@opentelemetry'), { recursive: true });
+  symlinkSync(dirname(installed), join(NODE_PATH, '@opentelemetry/exporter-trace-otlp-grpc'));
+  const { Server, ServerCredentials } = createRequire(installed)('@grpc/grpc-js');
   const server = new Server();
   const bodies = [];
   const asIs = (bytes) => bytes;
@@ -331,6 +339,7 @@ test('grpc reaches a gRPC server', async () => {
   );
   try {
     await start([], {
+      NODE_PATH,
       OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: 'grpc',
       OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${port}`,
     });
@@ -344,6 +353,7 @@ test('grpc reaches a gRPC server', async () => {
 test.each([
   [{ OTEL_EXPORTER_OTLP_PROTOCOL: 'json' }, 'Use one of http/protobuf, http/json, grpc'],
   [{ OTEL_EXPORTER_OTLP_ENDPOINT: '127.0.0.1:4318' }, 'OTEL_EXPORTER_OTLP_ENDPOINT is not a URL'],
+  [{ OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, 'npm install @opentelemetry/exporter-trace-otlp-grpc'],
   [{ OTEL_SDK_DISABLED: 'true' }, 'OTEL_SDK_DISABLED is set'],
   [{ OTEL_TRACES_EXPORTER: 'none' }, 'Only otlp is supported'],
 ])('%j is refused', async (env, message) => {

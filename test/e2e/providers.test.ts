@@ -17,6 +17,7 @@ beforeAll(() => provider.start());
 afterAll(() => provider.stop());
 
 const stack = useStack({
+  apart: ['engine'],
   env: { ANTHROPIC_API_KEY: KEY },
   config: () => `
     import { createAnthropic } from ${JSON.stringify(require.resolve('@ai-sdk/anthropic'))};
@@ -216,7 +217,7 @@ describe('trouble', () => {
     'a stream of %s that ends early is tried again from offset 0',
     async (agent) => {
       const deltas = [];
-      const unsubscribe = stack.log.signals.onDeltas('admin', (delta) => deltas.push(delta));
+      const unsubscribe = stack.log.bus.onDeltas('admin', (delta) => deltas.push(delta));
       const { turn } = await play(agent, says[agent]('Hel').slice(0, -1), says[agent]('Hello.')).finally(
         unsubscribe,
       );
@@ -230,7 +231,7 @@ describe('trouble', () => {
 
   test('a broken connection and an overloaded event are retried, and the partial text is that of one try', async () => {
     let streamed = 0;
-    const unsubscribe = stack.log.signals.onDeltas('admin', () => streamed++);
+    const unsubscribe = stack.log.bus.onDeltas('admin', () => streamed++);
     const start = says.anthropic('Hel').slice(0, 3);
     const broken = (response) => {
       open(response).write(sse(start));

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { stepCountIs, streamText, tool } from 'ai';
 import { z } from 'zod';
-import { evolve, NOTHING_RECORDED, parseRequest, plan, readFacts } from '@threadlog/recording';
+import { evolve, NOTHING_RECORDED, parseRequest, plan, readFacts } from '../../apps/gateway/src/recording';
 import { recordTurn } from '@threadlog/sdk';
 import { TOKEN, useStack } from '../support/stack';
 import { call } from '../support/world';

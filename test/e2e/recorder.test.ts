@@ -2,16 +2,16 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text as readText } from 'node:stream/consumers';
-import { START } from '@threadlog/event-log';
+import { START } from '@threadlog/log';
 import { deriveId } from '@threadlog/events';
 import { recordTurn } from '@threadlog/sdk';
 import { JSON_LIMITS } from '@threadlog/turn';
 import { Conversations } from '../../apps/gateway/src/conversations/conversations';
-import { plan } from '../../libs/recording/src/plan';
-import { readFacts } from '../../libs/recording/src/read-facts';
+import { plan } from '../../apps/gateway/src/recording/plan';
+import { readFacts } from '../../apps/gateway/src/recording/read-facts';
 import { Recorder } from '../../apps/gateway/src/conversations/recorder';
-import { evolve, NOTHING_RECORDED } from '../../libs/recording/src/recording';
-import { parseRequest } from '../../libs/recording/src/request';
+import { evolve, NOTHING_RECORDED } from '../../apps/gateway/src/recording/recording';
+import { parseRequest } from '../../apps/gateway/src/recording/request';
 import { TOKEN, useStack } from '../support/stack';
 import { appendTo } from '../support/subscribers';
 import { latch, until } from '../support/until';
@@ -323,7 +323,7 @@ test('faults 12 and 13: a large output is kept whole, and odd characters exactly
 
 test("the SDK's callbacks show chunks live, and store each step's text once", async () => {
   const deltas = [];
-  const stopListening = stack.log.signals.onDeltas('admin', (delta) => deltas.push(delta));
+  const stopListening = stack.log.bus.onDeltas('admin', (delta) => deltas.push(delta));
   await stack.log.broker.nats.flush();
   const { onChunk, onReasoning, onToolStart, onToolEnd, onUsage, onDone, flush } = sdk({
     provider: 'acme',

@@ -94,7 +94,7 @@ test('--fail-on does not pass when there was nothing to check', async () => {
 test('the terminal gets the changed turns first, as text that cannot act on it', async () => {
   replay.world.script(['\u001b[2JNo.'], 'one');
   replay.world.script([[call('pay', { order: 7 })]], 'four');
-  const { stdout, stderr } = await replay.spawn().exited;
+  const { stdout, stderr } = await replay.run();
   const { one, four } = played;
   expect(stdout).toBe(
     `calls changed: turn ${four.turnId} of ${four.thread}\n  > four\n  - (no further call)\n  + pay {"order":7}\n\n` +
@@ -130,7 +130,7 @@ describe('--max-cost', () => {
       spent_usd: '0.04',
     });
     expect(replay.world.modelRequests).toHaveLength(2);
-    const { code, stdout } = await replay.spawn([...args, '--fail-on', 'calls']).exited;
+    const { code, stdout } = await replay.run([...args, '--fail-on', 'calls']);
     expect([code, stdout]).toEqual([
       1,
       expect.stringContaining('It reached --max-cost, at $0.04: 3 turns not replayed.'),
@@ -176,7 +176,7 @@ test.each([
   [['--max-cost', '1,50'], 2, 'such as 2.50'],
   [['--concurrency', '1000'], 2, 'at most 64'],
 ])('%j is refused before any model is called', async (args, code, message) => {
-  const ended = await replay.spawn(args, { agents: { default: {} } }).exited;
+  const ended = await replay.run(args, { agents: { default: {} } });
   expect(ended).toEqual({ code, stdout: '', stderr: expect.stringContaining(message) });
   expect([replay.world.modelRequests, existsSync(join(stack.dir, 'no'))]).toEqual([[], false]);
 });

@@ -33,12 +33,12 @@ const messagesFor = (world, prompt) => world.requestsFor(prompt).map(({ messages
 /** Replays with the very steps that were played. The model must be sent what it was sent then. */
 async function expectSameRequests(thread, prompts) {
   for (const prompt of prompts) replay.world.script(stack.world.scripts.get(prompt), prompt);
-  const { lastSequence } = await stack.log.info();
+  const { end: lastSequence } = await stack.log.info();
   const report = await replay.json(['--conversation', thread, '--fail-on', 'text']);
   expect(report).toMatchObject({ code: 0, counts: { text_changed: 0, calls_changed: 0, failed: 0 } });
   for (const prompt of prompts)
     expect(messagesFor(replay.world, prompt)).toEqual(messagesFor(stack.world, prompt));
-  expect((await stack.log.info()).lastSequence).toBe(lastSequence);
+  expect((await stack.log.info()).end).toBe(lastSequence);
   return report;
 }
 

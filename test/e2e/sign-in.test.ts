@@ -1,4 +1,4 @@
-import { GatewayClient } from '@threadlog/client';
+import { GatewayClient } from '@threadlog/api/client';
 import { IdentityProvider, inSeconds, jwt, newKey, secretKey, useSignIn } from '../support/identity-provider';
 import { movableClock } from '../support/movable-clock';
 import { openStream } from '../support/sse';
@@ -304,9 +304,7 @@ describe('a JWT', () => {
     ],
     [NO_KEYS, 'nothing says how tokens are signed'],
   ])('cannot be checked with %j, so the gateway does not start', async (env, why) => {
-    const gateway = stack.spawn(['gateway'], env);
-    await expect(gateway.listening()).rejects.toThrow('exited');
-    expect(await gateway.exited).toMatchObject({ code: 1, stderr: expect.stringContaining(why) });
+    await expect(stack.launch('gateway', env)).rejects.toThrow(why);
   });
 });
 

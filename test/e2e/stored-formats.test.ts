@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { EventLog } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
 import { deriveId } from '@threadlog/events';
 import { ROOT } from '../support/cli';
 import { json, startOwnNats } from '../support/operations';
@@ -93,7 +93,7 @@ test.each(versions)(
         const [{ output_ref }] = await stack.sql(
           "SELECT output_ref FROM tool_executions WHERE tool_name = 'report'",
         );
-        const log = await EventLog.open({ ...stack.storage.settings, namespace });
+        const log = await NatsLog.open({ ...stack.storage.settings, namespace });
         expect(await log.bodies.get(output_ref).finally(() => log.close())).toBe(
           'A line of a large report.\n'.repeat(8000),
         );

@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { get } from 'node:http';
-import { positionOf, START } from '@threadlog/event-log';
-import { GatewayClient } from '@threadlog/client';
+import { positionOf, START } from '@threadlog/log';
+import { GatewayClient } from '@threadlog/api/client';
 import { clientOf, collect, isDone, newUser, openStream } from '../support/sse';
 import { TOKEN, useStack } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
 
 const stack = useStack({
+  apart: ['engine', 'gateway'],
   config: {
     tools: { price: {}, refund: { approval: true } },
     agents: {
@@ -370,7 +371,7 @@ test('streams share one consumer, outlive its loss, and leave none behind', asyn
   const { manager, names } = stack.log.broker;
   const readers = async () =>
     (await collect(manager.consumers.list(names.stream))).filter(({ name }) => name.startsWith('reader-'));
-  await Promise.all([stack.engine.kill('SIGTERM'), stack.projector.kill('SIGTERM')]);
+  await Promise.all([stack.engine.kill('SIGTERM'), stack.projector.stop()]);
   await until(async () => (await readers()).length === 0);
 
   const streams = await Promise.all(Array.from({ length: 30 }, () => openStream(gateways[0], CHAT)));

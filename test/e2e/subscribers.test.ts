@@ -7,13 +7,13 @@ import { NestFactory } from '@nestjs/core';
 import { Ctx, EventPattern, Payload } from '@nestjs/microservices';
 import { defer, firstValueFrom, take, toArray } from 'rxjs';
 import {
-  EventLog,
+  NatsLog,
   listDeadLetters,
   listSubscribers,
   removeSubscriber,
   rideOutOutage,
-} from '@threadlog/event-log';
-import { startNats } from '@threadlog/local-servers';
+} from '@threadlog/log-nats';
+import { startNats } from '../../apps/cli/src/local-servers';
 import { observe, subscribe } from '@threadlog/sdk';
 import { ThreadlogTransport } from '../../libs/sdk/src/nest';
 import { CliProcess, ROOT } from '../support/cli';
@@ -134,7 +134,7 @@ test('an event that is erased while a dead instance holds it does not block its 
   await child.kill();
   await append(id, { type: 'ConversationErased', data: {} });
   const { manager, names } = stack.log.broker;
-  await manager.streams.deleteMessage(names.stream, held.sequence, true);
+  await manager.streams.deleteMessage(names.stream, held.cursor, true);
   await append(conversationIn('a'), 'next');
   const seen = [];
   await open(({ type }) => seen.push(type), { ackWaitMs: 1000 });
@@ -168,7 +168,7 @@ test('a failing handler is retried, then its event is a dead letter that an oper
       throw new Error(content);
   };
   const broken = await open(handler(true), { maxAttempts: 3 });
-  const [, { sequence }] = await append(id, 'flaky', 'secret', 'fine');
+  const [, { cursor: sequence }] = await append(id, 'flaky', 'secret', 'fine');
   await caughtUp();
   expect(tries.splice(0)).toEqual(['flaky 1', 'flaky 2', 'secret 1', 'secret 2', 'secret 3', 'fine 1']);
   expect(errors.map(({ cause }) => cause?.message)).toEqual([
@@ -300,7 +300,7 @@ test('the Nest transport acknowledges only when every handler has finished, and 
 test('a subscriber goes on after NATS was killed in mid-handler', async () => {
   const dataDir = scratchDir();
   const nats = await startNats({ dataDir });
-  const log = await EventLog.open({ natsUrl: nats.url, namespace: options.namespace, replicas: 1 });
+  const log = await NatsLog.open({ natsUrl: nats.url, namespace: options.namespace, replicas: 1 });
   try {
     const [id, seen, finish] = [randomUUID(), [], latch()];
     await open(({ data }) => (seen.push(data.content), finish), { natsUrl: nats.url, ackWaitMs: 1000 });

@@ -49,7 +49,7 @@ describe('a chat that its customer deletes', () => {
   test('while no engine runs cannot be approved when one is back', async () => {
     const { thread } = await ada().send([[call('refund')], 'Refunded.']);
     const [gate] = await ada().openGates(thread);
-    await stack.engine.kill();
+    await stack.engine.stop();
     await remove(thread);
     await stack.run('engine');
     expect(await states(thread)).toEqual(['Interrupted']);

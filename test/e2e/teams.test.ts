@@ -4,6 +4,7 @@ import { call } from '../support/world';
 
 const route = { type: 'object', properties: { to: { enum: ['sales', 'support'] } }, required: ['to'] };
 const stack = useStack({
+  apart: ['engine'],
   config: {
     tools: { search: {}, send_mail: {}, pay: {}, refund: { approval: true } },
     maxDepth: 2,
@@ -36,7 +37,7 @@ test('members run at once, see only their task, and leave rows, calls and usage 
   const research = ask('researcher', [() => bothAsked.then(() => [call('search')]), 'Found it.']);
   const routing = ask('router', [() => (bothAsked.open(), '```json\n{"to": "sales"}\n```')]);
   const streamedBy = new Set();
-  const unsubscribe = stack.log.signals.onDeltas('admin', ({ agent }) => streamedBy.add(agent));
+  const unsubscribe = stack.log.bus.onDeltas('admin', ({ agent }) => streamedBy.add(agent));
   const { thread } = await stack.play(['Earlier.']);
   const { prompt, turn } = await stack.play([[research, routing], 'Done.'], { thread }).finally(unsubscribe);
 

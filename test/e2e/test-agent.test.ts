@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { omit } from 'es-toolkit/object';
 import { z } from 'zod';
-import { testAgent } from '../../apps/engine/src/testing';
+import { testAgent } from '../../libs/testing/src';
 import { ROOT, runCli } from '../support/cli';
 import { scratchDir, withStack } from '../support/stack';
 import { latch } from '../support/until';

@@ -177,12 +177,12 @@ test('a result delivered twice is one entry, and the last counts', async () => {
   const answer = latch();
   const { thread, prompt, turnId } = await stack.send([[call('price', {}, 'a')], () => answer]);
   await until(() => stack.world.requestsFor(prompt).length === 2);
-  const { event, sequence } = await stack.log.head(thread);
+  const { event, cursor } = await stack.log.head(thread);
   const draft = { type: 'ActionExecuted', turnid: turnId, data: { ...event.data, output: '20.00' } };
   await stack.log.append({
     conversationId: thread,
     userId: 'admin',
-    after: { version: event.version, sequence },
+    after: { version: event.version, cursor },
     draft,
     source: 'recorder',
   });

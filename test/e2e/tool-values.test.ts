@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { jsonSchema, zodSchema } from 'ai';
 import { defer, of } from 'rxjs';
 import { z } from 'zod';
-import { testAgent } from '../../apps/engine/src/testing';
+import { testAgent } from '../../libs/testing/src';
 import { until } from '../support/until';
 
 const model = { provider: 'anthropic', name: 'claude-sonnet-4-5' };

@@ -59,11 +59,7 @@ test('neither deleting, erasing nor a new engine gives the money back', async ()
   const { thread } = await user.play(() => [call('lookup')]);
   await user.ok('DELETE', `/api/conversations/${thread}`);
   await json(stack, ['erase', '--user', 'bob']);
-  await Promise.all(
-    stack.processes
-      .filter(({ child }) => child.spawnargs.includes('engine'))
-      .map((engine) => engine.kill('SIGTERM')),
-  );
+  await Promise.all(stack.processes.filter(({ name }) => name === 'engine').map((engine) => engine.stop()));
   await stack.run('engine');
   expect(await stateOf(user)).toBe('Failed');
 });

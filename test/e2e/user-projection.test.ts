@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { eraseConversation, positionOf, START } from '@threadlog/event-log';
+import { positionOf, START } from '@threadlog/log';
+import { eraseConversation } from '@threadlog/log-nats';
 import { loadProjection } from '../../apps/history-projector/src/load-projection';
 import { ROOT } from '../support/cli';
 import { json } from '../support/operations';

@@ -265,7 +265,7 @@ describe.each([
 });
 
 test('waits survive the death of every service, and a start that was cut short is not repeated unless it is safe', () =>
-  withStack({ config: { tools } }, async (own) => {
+  withStack({ apart: ['engine', 'projector', 'gateway'], config: { tools } }, async (own) => {
     const [question, job] = [await waitingOn('ask', {}, own), await waitingOn('job', {}, own)];
     const started = latch();
     own.world.handlers = { job: never, safeJob: () => started };

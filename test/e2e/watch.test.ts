@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync 
 import { dirname, join } from 'node:path';
 import { connect } from 'nats';
 import { Client } from 'pg';
-import { connectionOptions } from '@threadlog/event-log';
+import { connectionOptions } from '@threadlog/log-nats';
 import { CliProcess } from '../support/cli';
 import { scratchDir, Stack } from '../support/stack';
 import { latch, until } from '../support/until';

@@ -57,7 +57,7 @@ test.each(['anthropic', 'responses', 'google', 'generic'])(
     expect(provider.refusals).toHaveLength(1);
     expect(textOf(provider.requests.at(-1))).toMatch(/Earlier turns .* were left out.*Message 28 /);
 
-    await stack.engine.kill();
+    await stack.engine.stop();
     await stack.run('engine');
     expect(await converse(thread, agent, ['More.'])).toEqual(['Fine.']);
     expect(provider.refusals).toHaveLength(1);
@@ -154,7 +154,7 @@ describe('compact', () => {
     Object.assign(provider, { window: 15_000, respond: summarising });
     const thread = await stack.newThread();
     const replies = await converse(thread, 'compact', ['The code is 4711.', ...prompts(59, 1500)]);
-    await stack.engine.kill();
+    await stack.engine.stop();
     await stack.run('engine');
     replies.push(...(await converse(thread, 'compact', prompts(60, 1501))));
 

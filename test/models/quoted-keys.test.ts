@@ -13,6 +13,7 @@ afterAll(() => provider.stop());
 
 const from = (name) => JSON.stringify(require.resolve(name));
 const stack = useStack({
+  apart: ['engine'],
   env: { HOUSE_LLM: 'plain words from afar', GATEWAY_API_KEY: 'only-in-the-environment' },
   config: () => `
     import { request } from 'node:http';
@@ -56,7 +57,7 @@ async function failureOf(agent, key, fail) {
   provider.fail = fail;
   const { thread, turn } = await stack.play([], { agent });
   const events = await stack.events(thread);
-  const output = stack.processes.map(({ stdout, stderr }) => stdout + stderr);
+  const output = stack.processes.map(({ stdout = '', stderr }) => stdout + stderr);
   expect(JSON.stringify([events, turn, output])).not.toContain(key);
   return events.find(({ type }) => type === 'ThreadFailed').data.error;
 }

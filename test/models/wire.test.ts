@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { everyServer, useModels } from '../support/models';
 import { answerIn, open, Provider, refusal, sse } from '../support/provider-streams';
 import { openaiError } from '../support/providers/errors';
@@ -152,6 +155,61 @@ test('a model object of AI SDK 7 reasons, calls a tool and answers', async () =>
   expect(turn).toMatchObject({ response: 'Fine.', tool_calls: [{ result_preview: 'Seen.' }] });
   expect(requests[1].body.messages[1].content[0].signature).toBe('c2V2ZW4');
   expect(dataOf('ThreadCompleted')[0].cost_usd).toBe('0.00021');
+});
+
+describe('whatever HTTP allows', () => {
+  const chunk = { choices: [{ delta: { content: 'Fine.' }, finish_reason: 'stop' }] };
+  const stream = `data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`;
+  const EVENTS = 'text/event-stream';
+
+  test.each([
+    ['gzip', { 'content-type': EVENTS, 'content-encoding': 'gzip' }, gzipSync(stream)],
+    ['deflate', { 'content-type': EVENTS, 'content-encoding': 'deflate' }, deflateSync(stream)],
+    ['brotli', { 'content-type': EVENTS, 'content-encoding': 'br' }, brotliCompressSync(stream)],
+    [
+      'two encodings',
+      { 'content-type': EVENTS, 'content-encoding': 'gzip, BR' },
+      brotliCompressSync(gzipSync(stream)),
+    ],
+    ['a repeated Content-Type', { 'content-type': [EVENTS, EVENTS] }, stream],
+    ['a repeated label of JSON', { 'content-type': ['Application/JSON', 'application/json'] }, stream],
+    ['no Content-Type', {}, stream],
+  ])('an answer with %s is read', async (_name, headers, body) => {
+    const { turn } = await play('generic', {
+      answers: [(response) => response.writeHead(200, headers).end(body)],
+    });
+    expect(turn.response).toBe('Fine.');
+  });
+
+  test('an answer may follow early hints', async () => {
+    const answer = (response) => {
+      response.writeEarlyHints({ link: '</style.css>; rel=preload; as=style' });
+      response.writeHead(200, { 'content-type': EVENTS }).end(stream);
+    };
+    expect((await play('generic', { answers: [answer] })).turn.response).toBe('Fine.');
+  });
+
+  test('a compressed refusal gives its cause', async () => {
+    const headers = { 'content-type': 'application/json', 'content-encoding': 'gzip' };
+    const refuse = (response) =>
+      response.writeHead(400, headers).end(gzipSync('{"error":{"message":"No such model."}}'));
+    expect((await play('generic', { answers: [refuse] })).failure.error).toContain('No such model.');
+  });
+
+  test('a model may listen on a port that browsers refuse', async () => {
+    const hosts = [];
+    const server = createServer(({ headers }, response) => {
+      hosts.push(headers.host);
+      response.writeHead(200, { 'content-type': EVENTS }).end(stream);
+    });
+    await once(server.listen(10080, '127.0.0.1'), 'listening');
+    const redirect = (response) =>
+      response.writeHead(307, { location: 'http://127.0.0.1:10080/chat/completions' }).end();
+    const { turn } = await play('generic', { answers: [redirect] }).finally(() =>
+      server.close().closeAllConnections(),
+    );
+    expect([turn.response, hosts]).toEqual(['Fine.', ['127.0.0.1:10080']]);
+  });
 });
 
 describe('redirects', () => {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
-import { positionOf, START } from '@threadlog/event-log';
+import { positionOf, START } from '@threadlog/log';
 import { NO_TOTALS } from '@threadlog/events';
 import { HistoryProjection, TABLES } from '@threadlog/history';
 import { createLogger } from '@threadlog/service';
@@ -11,7 +11,7 @@ import { Storage } from '../support/storage';
 let storage, sql, projection;
 beforeAll(async () => {
   storage = await Storage.create();
-  projection = new HistoryProjection(storage.log, storage.databaseUrl, createLogger({}, 'test'));
+  projection = new HistoryProjection(storage.log, storage.databaseUrl, createLogger('test'));
   sql = await storage.pool.connect();
   await prepareTables(sql, projection, 'project');
 });
@@ -132,7 +132,7 @@ async function projectInBatches(entries, batches) {
   for (let round = 0; ; round++) {
     const { size, fault, isInTransaction } = batches[round % batches.length];
     const from = await readCheckpoint(sql, 'history');
-    const batch = entries.filter((entry) => entry.sequence > from.sequence).slice(0, size);
+    const batch = entries.filter((entry) => entry.cursor > from.cursor).slice(0, size);
     if (batch.length === 0) break;
     const deliver = async (isRolledBack) => {
       const commit = new CheckpointCommit(sql, { name: 'history', from, to: batch.at(-1) });

@@ -9,7 +9,7 @@ let storage, sql;
 beforeAll(async () => {
   storage = await Storage.create();
   sql = await storage.pool.connect();
-  const projection = new HistoryProjection(storage.log, storage.databaseUrl, createLogger({}, 'test'));
+  const projection = new HistoryProjection(storage.log, storage.databaseUrl, createLogger('test'));
   await prepareTables(sql, projection, 'project');
 });
 afterAll(() => {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { START } from '@threadlog/event-log';
+import { START } from '@threadlog/log';
 import { HistoryProjection } from '@threadlog/history';
 import { lockCheckpoint, prepareTables, resumePoint } from '../../libs/projection/src/checkpoint';
 import { CheckpointCommit, CheckpointMovedError } from '../../libs/projection/src/commit';
@@ -54,7 +54,7 @@ test('a small batch takes one read and one write, which has its checkpoint', asy
 });
 
 test('a batch with no rows still moves the checkpoint', async () => {
-  await project([{ conversationId: 'none', sequence: 1, problem: 'it is not JSON' }]);
+  await project([{ conversationId: 'none', cursor: 1, problem: 'it is not JSON' }]);
 
   expect(await stored()).toEqual({ ...NOTHING, checkpoint: 1 });
 });

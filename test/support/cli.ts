@@ -6,6 +6,13 @@ import { until } from './until';
 export const ROOT = join(__dirname, '../..');
 const BIN = join(ROOT, 'dist/apps/cli/src/main.js');
 
+/** The JSON lines of a service's log. */
+export const linesOf = (stderr) =>
+  stderr
+    .split('\n')
+    .filter((line) => line.startsWith('{') && line.endsWith('}'))
+    .map((line) => JSON.parse(line));
+
 /** The built `threadlog` command in a process of its own. It inherits no Threadlog setting. */
 export class CliProcess {
   stdout = '';
@@ -29,10 +36,7 @@ export class CliProcess {
   }
 
   get logs() {
-    return this.stderr
-      .split('\n')
-      .filter((line) => line.startsWith('{') && line.endsWith('}'))
-      .map((line) => JSON.parse(line));
+    return linesOf(this.stderr);
   }
 
   async listening() {
@@ -57,6 +61,11 @@ export class CliProcess {
 
   signal(name) {
     this.child.kill(name);
+  }
+
+  /** For a test that only needs a service to be gone. */
+  stop() {
+    return this.kill();
   }
 
   kill(name = 'SIGKILL') {

@@ -1,22 +1,18 @@
-const { mkdtempSync, rmSync } = require('node:fs');
-const { tmpdir } = require('node:os');
-const { join } = require('node:path');
-const { provideServers } = require('../../dist/libs/local-servers/src');
-const { startContainers } = require('./containers');
+const { fork } = require('node:child_process');
+const { once } = require('node:events');
+const startServers = require('./start-servers');
 
-/** One NATS and one PostgreSQL for the run. Each suite takes its own namespace and database on them. */
-module.exports = async () => {
-  const dataDir = mkdtempSync(join(tmpdir(), 'threadlog-test-'));
-  const containers = await startContainers(process.env);
-  const servers = await provideServers({
-    dataDir,
-    env: { ...process.env, ...containers.env },
-    report: console.error,
-  });
-  process.env.TEST_NATS_URL = servers.natsUrl;
-  process.env.TEST_DATABASE_URL = servers.databaseUrl;
-  globalThis.stopTestServers = async () => {
-    await Promise.all([servers.stop(), containers.stop()]);
-    rmSync(dataDir, { recursive: true, force: true });
+/** The servers, and a service host for each of Jest's workers. */
+module.exports = async ({ maxWorkers }) => {
+  const hosts = Array.from({ length: maxWorkers }, () =>
+    fork(require.resolve('./host.js'), { execArgv: [] }),
+  );
+  const listening = Promise.all(hosts.map((host) => once(host, 'message')));
+  await startServers();
+  process.env.TEST_SERVICE_HOSTS = (await listening).map(([url]) => url).join();
+  const { stopTestServers } = globalThis;
+  globalThis.stopTestServers = () => {
+    for (const host of hosts) host.kill('SIGKILL');
+    return stopTestServers();
   };
 };

@@ -76,8 +76,8 @@ export function useSignIn(options) {
   };
   /** Gives `work` the stack as it is through one more gateway, which has these settings. */
   stack.withGateway = async (env, work) => {
-    const gateway = await stack.spawn(['gateway'], env).listening();
-    await work(Object.assign(Object.create(stack), { gateway })).finally(() => gateway.kill());
+    const gateway = await stack.launch('gateway', env);
+    await work(Object.assign(Object.create(stack), { gateway })).finally(() => gateway.stop());
   };
   beforeAll(async () => {
     const { env } = await stack.provider.start();

@@ -1,10 +1,10 @@
 import { join, resolve } from 'node:path';
 import { connect, StorageType } from 'nats';
-import { startNats } from '@threadlog/local-servers';
-import { messageOf } from '@threadlog/service';
-import { stopAll, type ManagedServer } from '../../libs/local-servers/src/managed-server';
-import { freePort, LOOPBACK } from '../../libs/local-servers/src/ports';
-import { waitUntil } from '../../libs/local-servers/src/support';
+import { startNats } from '../../apps/cli/src/local-servers';
+import { messageOf } from '@threadlog/log';
+import { stopAll, type ManagedServer } from '../../apps/cli/src/local-servers/managed-server';
+import { freePort, LOOPBACK } from '../../apps/cli/src/local-servers/ports';
+import { waitUntil } from '../../apps/cli/src/local-servers/support';
 
 const ELECTION_TIMEOUT_MS = 60_000;
 const MAX_REPLICAS = 5;

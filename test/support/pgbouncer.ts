@@ -1,11 +1,11 @@
 import { chownSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { unpackedProgram } from '../../libs/local-servers/src/distribution-packages';
-import { installedBinaries } from '../../libs/local-servers/src/installed-binaries';
-import { usesApt } from '../../libs/local-servers/src/platform';
-import { freePort, LOOPBACK } from '../../libs/local-servers/src/ports';
-import { postgresAccount } from '../../libs/local-servers/src/postgres-account';
-import { launchProcess } from '../../libs/local-servers/src/server-process';
+import { unpackedProgram } from '../../apps/cli/src/local-servers/distribution-packages';
+import { installedBinaries } from '../../apps/cli/src/local-servers/installed-binaries';
+import { usesApt } from '../../apps/cli/src/local-servers/platform';
+import { freePort, LOOPBACK } from '../../apps/cli/src/local-servers/ports';
+import { postgresAccount } from '../../apps/cli/src/local-servers/postgres-account';
+import { launchProcess } from '../../apps/cli/src/local-servers/server-process';
 import { scratchDir } from './stack';
 
 async function findPgBouncer() {

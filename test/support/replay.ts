@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { configSource, World } from './world';
@@ -6,12 +7,14 @@ import { configSource, World } from './world';
 export function useReplay(stack, config) {
   const replay = {
     /** `changes` replace options of the config. */
-    spawn(args = [], changes = {}) {
-      writeFileSync(join(stack.dir, 'next.mjs'), configSource(replay.world.url, { ...config, ...changes }));
-      return stack.spawn(['replay', '--config', 'next.mjs', ...args]);
+    commandLine(args = [], changes = {}, file = `once-${randomUUID()}.mjs`) {
+      writeFileSync(join(stack.dir, file), configSource(replay.world.url, { ...config, ...changes }));
+      return ['replay', '--config', file, ...args];
     },
+    spawn: (args, changes) => stack.spawn(replay.commandLine(args, changes, 'next.mjs')),
+    run: (args, changes) => stack.cli(replay.commandLine(args, changes)),
     async json(args = [], changes = {}) {
-      const { code, stdout, stderr } = await replay.spawn(['--json', ...args], changes).exited;
+      const { code, stdout, stderr } = await replay.run(['--json', ...args], changes);
       if (!stdout) throw new Error(stderr);
       return { code, stderr, ...JSON.parse(stdout) };
     },

@@ -1,4 +1,4 @@
-import { GatewayClient } from '@threadlog/client';
+import { GatewayClient } from '@threadlog/api/client';
 import { Tokens } from '@threadlog/service';
 import { TOKEN } from './stack';
 import { until } from './until';

@@ -1,8 +1,10 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Tokens } from '@threadlog/service';
+import { omitBy } from 'es-toolkit/object';
+import { Tokens } from '../../libs/service/src/tokens';
 import { CliProcess } from './cli';
+import { canHostCommand, hostCommand, HostedService, needsOwnProcess } from './hosted';
 import { Storage } from './storage';
 import { PATIENCE_MS, until } from './until';
 import { configSource, World } from './world';
@@ -14,19 +16,24 @@ export const scratchDir = () => mkdtempSync(join(tmpdir(), 'threadlog-test-'));
 /** The gateway says so only after it has waited 2 s itself. */
 const isBehind = ({ status, body }) => status === 503 && /history is behind the log/.test(body);
 
-/** The built services, each in its own process, on real servers, with a World as model and tools. */
+/** The built services on real servers, with a World as model and tools. */
 export class Stack {
   processes = [];
 
-  /** `config` is for `configSource`, or a function from the World's URL to a module's source. */
+  /**
+   * `config` is for `configSource`, or a function from the World's URL to a module's source.
+   * `apart` names the services that need a process of their own.
+   */
   async start({
     config = {},
     services = ['engine', 'projector', 'gateway'],
+    apart = [],
     servers,
     replicas,
     env,
     logSettings,
   } = {}) {
+    this.apart = apart;
     this.dir = scratchDir();
     this.world = await new World().start();
     this.storage = await Storage.create(servers, replicas, logSettings);
@@ -43,7 +50,7 @@ export class Stack {
   }
 
   async stop() {
-    await Promise.all(this.processes.map((process) => process.kill()));
+    await Promise.all(this.processes.map((process) => process.stop()));
     this.world?.stop();
     await this.storage?.destroy();
     if (this.dir) rmSync(this.dir, { recursive: true, force: true });
@@ -60,11 +67,22 @@ export class Stack {
 
   /** Starts a service, which also becomes `stack.engine`, `stack.projector` or `stack.gateway`. */
   async run(name, env) {
-    return (this[name] = await this.spawn([name], env).listening());
+    this[name] = await this.launch(name, env);
+    return this[name];
+  }
+
+  launch(name, env) {
+    const all = { ...this.env, ...env };
+    if (this.apart.includes(name) || needsOwnProcess(all)) return this.spawn([name], env).listening();
+    const service = new HostedService(this.dir);
+    this.processes.push(service);
+    return service.start(name, all);
   }
 
   cli(args, env) {
-    return this.spawn(args, env).exited;
+    const all = { ...this.env, THREADLOG_URL: this.gateway?.url, ...env };
+    const given = omitBy(all, (value) => value === undefined);
+    return canHostCommand(args, given) ? hostCommand(args, given, this.dir) : this.spawn(args, env).exited;
   }
 
   get log() {

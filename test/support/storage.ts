@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { Pool } from 'pg';
-import { EventLog } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
 
 export const sharedServers = () => ({
   natsUrl: process.env.TEST_NATS_URL,
@@ -26,7 +26,7 @@ export class Storage {
     storage.databaseUrl = Object.assign(new URL(servers.databaseUrl), { pathname: storage.namespace }).href;
     storage.pool = openPool(storage.databaseUrl);
     storage.settings = { natsUrl: servers.natsUrl, namespace: storage.namespace, replicas, ...logSettings };
-    storage.log = await EventLog.open(storage.settings);
+    storage.log = await NatsLog.open(storage.settings);
     return storage;
   }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { positionOf, START } from '@threadlog/event-log';
+import { positionOf, START } from '@threadlog/log';
 
 /** Conversations with the same last digit share a partition. */
 export const conversationIn = (digit) => randomUUID().slice(0, -1) + digit;

@@ -6,7 +6,7 @@ export const PATIENCE_MS = 45_000;
 export async function until(check, timeoutMs = PATIENCE_MS) {
   const deadline = Date.now() + timeoutMs;
   const timedOut = new Error(`Timed out waiting for ${check}`);
-  for (;;) {
+  for (let pauseMs = 10; ; pauseMs = Math.min(pauseMs * 1.3, 150)) {
     try {
       const value = await check();
       if (value) return value;
@@ -14,7 +14,7 @@ export async function until(check, timeoutMs = PATIENCE_MS) {
       timedOut.message = `Timed out waiting for ${check}\nLast error: ${error.message}`;
     }
     if (Date.now() > deadline) throw timedOut;
-    await sleep(25);
+    await sleep(pauseMs);
   }
 }
 

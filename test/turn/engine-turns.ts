@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { NO_TOTALS } from '@threadlog/events';
-import { admit, argumentsToRun, settleAction } from '../../apps/engine/src/core/actions';
-import { decide } from '../../apps/engine/src/core/commands';
-import { dueWork, isOwnedBy, nextEvent, stepKey } from '../../apps/engine/src/core/plan';
-import { actionsAtGates } from '../../apps/engine/src/core/state';
-import { settleStep, stepIdOf } from '../../apps/engine/src/core/steps';
+import { admit, argumentsToRun, settleAction } from '../../libs/runtime/src/core/actions';
+import { decide } from '../../libs/runtime/src/core/commands';
+import { dueWork, isOwnedBy, nextEvent, stepKey } from '../../libs/runtime/src/core/plan';
+import { actionsAtGates } from '../../libs/runtime/src/core/state';
+import { settleStep, stepIdOf } from '../../libs/runtime/src/core/steps';
 import { CONVERSATION, Played, TURN } from './played';
 
 const runScript = (depth) =>

@@ -1,6 +1,6 @@
 import { deriveId } from '@threadlog/events';
-import { evolve } from '../../apps/engine/src/core/evolve';
-import { newConversation } from '../../apps/engine/src/core/state';
+import { evolve } from '../../libs/runtime/src/core/evolve';
+import { newConversation } from '../../libs/runtime/src/core/state';
 
 export const CONVERSATION = '00000000-0000-4000-8000-000000000001';
 export const TURN = '00000000-0000-4000-8000-000000000002';

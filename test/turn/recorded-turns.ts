@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { NOTHING_RECORDED, parseRequest, plan, readFacts } from '@threadlog/recording';
+import { NOTHING_RECORDED, parseRequest, plan, readFacts } from '../../apps/gateway/src/recording';
 import { CONVERSATION, Played, TURN } from './played';
 
 const REPLY = 'The whole reply.';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { eventProblem } from '@threadlog/events';
 import { evolve, isTurnPaused, NEW_TURN } from '@threadlog/turn';
-import { evolve as evolveEngine } from '../../apps/engine/src/core/evolve';
-import { needOf } from '../../apps/engine/src/core/plan';
-import { newConversation } from '../../apps/engine/src/core/state';
+import { evolve as evolveEngine } from '../../libs/runtime/src/core/evolve';
+import { needOf } from '../../libs/runtime/src/core/plan';
+import { newConversation } from '../../libs/runtime/src/core/state';
 import { engineScenarios, playOnEngine } from './engine-turns';
 import { CONVERSATION } from './played';
 import { playOnRecorder, recordedScenarios } from './recorded-turns';

@@ -1,13 +1,13 @@
 // Each view as its reader sees it, in one form: `calls` as `{id, name, args, result}`, and its texts.
 import { readUIMessageStream } from 'ai';
-import { eventsToTranscript } from '@threadlog/transfer';
+import { eventsToTranscript } from '@threadlog/history/transfer';
 import { evolve, NEW_TURN, TurnFollower } from '@threadlog/turn';
 import { TurnView } from '../../apps/cli/src/sending/turn-view';
 import { turnState } from '../../apps/gateway/src/api/turn-state';
 import { StepFrames } from '../../apps/gateway/src/protocols/agent-steps/step-frames';
 import { UiChunks } from '../../apps/gateway/src/protocols/ai-sdk/ui-chunks';
 import { framesWithId, framesWithoutId } from '../../apps/gateway/src/protocols/v1/frames';
-import { flatEvents } from '../../libs/client/src/flat-events';
+import { flatEvents } from '../../libs/api/src/client/flat-events';
 import { pageTurns } from '../../libs/history/src/rows/page';
 import { project } from '../../libs/history/src/rows/project';
 import { newView } from '../../libs/history/src/rows/view';

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
 import { isUsableName, isUuid, NAME_RULE } from '@threadlog/events';
-import { DURATION_RULE, parseDuration } from '@threadlog/settings';
+import { DURATION_RULE, parseDuration } from '@threadlog/service/environment';
 
 export function uuid(text: string): string {
   const id = text.toLowerCase();

@@ -1,5 +1,5 @@
-import { setting } from '@threadlog/settings';
-import type { Environment } from '@threadlog/settings';
+import { setting } from '@threadlog/service/environment';
+import type { Environment } from '@threadlog/service/environment';
 
 export interface Running {
   url?: string;

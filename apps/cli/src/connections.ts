@@ -1,6 +1,7 @@
-import { EventLog } from '@threadlog/event-log';
-import { logSettings } from '@threadlog/service';
-import type { Environment } from '@threadlog/service';
+import { NatsLog } from '@threadlog/log-nats';
+import { createLogger, LoggingSettings, logSettings, readSettings } from '@threadlog/service';
+import type { Logger } from '@threadlog/service';
+import type { Environment } from '@threadlog/service/environment';
 import { withLocalRun } from './local-run';
 import { say } from './output';
 
@@ -9,8 +10,12 @@ export function operatorEnvironment(): Environment {
   return withLocalRun(process.env, ['NATS_URL', 'DATABASE_URL', 'THREADLOG_NAMESPACE']);
 }
 
-export async function withLog<T>(work: (log: EventLog) => Promise<T>): Promise<T> {
-  const log = await EventLog.open(logSettings(operatorEnvironment()), say);
+export function commandLogger(name: string): Logger {
+  return createLogger(name, readSettings(LoggingSettings, operatorEnvironment()).THREADLOG_LOG_LEVEL);
+}
+
+export async function withLog<T>(work: (log: NatsLog) => Promise<T>): Promise<T> {
+  const log = await NatsLog.open(logSettings(operatorEnvironment()), say);
   try {
     return await work(log);
   } finally {

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { keepFromOthers, writePrivateFile } from '@threadlog/local-servers';
-import type { Environment } from '@threadlog/settings';
+import { keepFromOthers, writePrivateFile } from './local-servers';
+import type { Environment } from '@threadlog/service/environment';
 import { dataDir, RUN_FILE } from './local-run';
 
 // What `up` writes in the data directory, beside its servers' folders.

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { executionsToDrop } from '@threadlog/history';
 import type { KnownExecution } from '@threadlog/history';
 import type { ReplayJob } from '@threadlog/projection';
-import { messageOf } from '@threadlog/service';
+import { messageOf } from '@threadlog/log';
 import { brief, counted } from './render';
 
 /** A row that the log does not have may be the only record that a tool ran, so a rebuild keeps it in a file. */

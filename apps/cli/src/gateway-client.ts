@@ -1,5 +1,5 @@
-import { GatewayClient } from '@threadlog/client';
-import { gatewayAccess } from '@threadlog/settings';
+import { GatewayClient } from '@threadlog/api/client';
+import { gatewayAccess } from '@threadlog/service/environment';
 import { withLocalRun } from './local-run';
 
 export function gatewayClient(): GatewayClient {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { setting } from '@threadlog/settings';
-import type { Environment } from '@threadlog/settings';
+import { setting } from '@threadlog/service/environment';
+import type { Environment } from '@threadlog/service/environment';
 
 // `up` leaves its addresses in the data directory, so that other commands in the same folder need no settings.
 
@@ -16,6 +16,8 @@ export function withLocalRun(env: Environment, names: [string, ...string[]]): En
   const file = join(dataDir(env), RUN_FILE);
   if (!existsSync(file)) return env;
   const run = JSON.parse(readFileSync(file, 'utf8')) as Environment;
-  if ((setting(env, names[0]) ?? run[names[0]]) !== run[names[0]]) return env;
+  const givenAddress = setting(env, names[0]);
+  const pointsElsewhere = givenAddress !== undefined && givenAddress !== run[names[0]];
+  if (pointsElsewhere) return env;
   return { ...env, ...Object.fromEntries(names.map((name) => [name, setting(env, name) ?? run[name]])) };
 }

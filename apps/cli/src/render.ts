@@ -1,5 +1,5 @@
 import type { Shape } from '@threadlog/api';
-import type { ToolCall, Turn } from '@threadlog/client';
+import type { ToolCall, Turn } from '@threadlog/api/client';
 import { alreadyRanWarning, CUT_NOTES } from '@threadlog/turn';
 import type { Cut } from '@threadlog/turn';
 

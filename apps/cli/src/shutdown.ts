@@ -1,4 +1,4 @@
-import { traceOf } from '@threadlog/service';
+import { traceOf } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import { ECHO_MS } from './signal-echo';
 

@@ -1,60 +1,51 @@
-import { Transport } from '@nestjs/microservices';
-import type { NatsOptions } from '@nestjs/microservices';
-import { connectionOptions, LogFullError, rideOutOutage } from '@threadlog/event-log';
-import type { EventLog } from '@threadlog/event-log';
-import { createApplication, openLog, serve } from '@threadlog/host';
-import type { RunningService, ServiceContext } from '@threadlog/host';
-import { logSettings, logText } from '@threadlog/service';
-import type { Logger } from '@threadlog/service';
-import type { Agents } from './config/agents';
-import { engineModule } from './engine.module';
-import { CommandHandler } from './runtime/command-handler';
-import { engineId } from './runtime/identity';
-import { LimitWaiter } from './runtime/limit-waiter';
-import { failCallsOnStrayErrors } from './tools/stray-errors';
+import type { OnApplicationBootstrap, OnModuleDestroy } from '@nestjs/common';
+import { createEngine } from '@threadlog/runtime';
+import type { Agents, Engine } from '@threadlog/runtime';
+import { createApplication, openLog, serve } from '@threadlog/service/host';
+import type { RunningService, Service, ServiceContext } from '@threadlog/service/host';
+import { loadAgents } from './load-agents';
+import { prometheusMetrics } from './metrics';
+import { EngineSettings } from './settings';
 
-export { configFileIn, DEFAULT_FILES, loadAgents, loadAgentsFrom } from './config/load';
-export * from './replay';
+export { EngineSettings };
+
+export const engineService: Service<EngineSettings> = {
+  name: 'engine',
+  Settings: EngineSettings,
+  start: async (context) => startEngine(context, await loadAgents(process.env)),
+};
 
 export async function startEngine(context: ServiceContext, agents: Agents): Promise<RunningService> {
-  const settings = logSettings(context.env);
-  if (agents.isDemo) context.logger.info('No config module was found, so the offline demo agent runs.');
-  if (agents.rules.autoApprove) context.logger.warn('autoApprove is set, so no call waits for approval.');
-  const log = await openLog(settings, context);
-  await announceAgents(log, agents, context.logger);
-  failCallsOnStrayErrors();
-  agents.startMcpServers((message) => context.logger.warn(message));
-  const app = await createApplication(
-    engineModule(agents, log, context.logger, settings.namespace),
-    context,
-    log,
-  );
-  const commands = app.connectMicroservice<NatsOptions>({
-    transport: Transport.NATS,
-    // Without a queue group, every engine would get every command.
-    options: { ...connectionOptions(settings.natsUrl, settings.access), queue: 'engines' },
+  const { logger, readiness } = context;
+  if (agents.isDemo) logger.info('No config module was found, so the offline demo agent runs.');
+  if (agents.rules.autoApprove) logger.warn('autoApprove is set, so no call waits for approval.');
+  const log = await openLog(context);
+  const engine = createEngine({ agents, log, bus: log.bus, metrics: prometheusMetrics, logger });
+  readiness.require('engine', () => {
+    if (engine.isStopping) throw new Error('shutting down');
   });
-  await app.startAllMicroservices();
-  const { url, stop } = await serve(app, context);
-  const handler = app.get(CommandHandler);
-  const leaveLine = log.engines.serve(engineId, (command) => handler.handle(command));
-  return {
-    url,
-    stop: async () => {
-      leaveLine();
-      await commands.close();
-      await stop();
-      await agents.mcpServers.close();
-    },
-  };
+  agents.startMcpServers((message) => logger.warn(message));
+  const providers = [{ provide: EngineLifecycle, useValue: new EngineLifecycle(engine, agents) }];
+  return serve(await createApplication({ providers }, context, log), context);
 }
 
-/** Only engines have the config, and the gateway lists its agents. A full log delays this, and not the start. */
-async function announceAgents(log: EventLog, { rules }: Agents, logger: Logger): Promise<void> {
-  const offered = { names: [...rules.agents.keys()], default: rules.defaultAgent };
-  const announce = () => rideOutOutage('list the agents', () => log.state.put('agents', offered));
-  await announce().catch((error: unknown) => {
-    if (!(error instanceof LogFullError)) throw error;
-    new LimitWaiter(logger).retry(announce).catch((later: unknown) => logger.warn(logText(later)));
-  });
+/** Runs the engine for as long as the Nest application does. */
+class EngineLifecycle implements OnApplicationBootstrap, OnModuleDestroy {
+  constructor(
+    private readonly engine: Engine,
+    private readonly agents: Agents,
+  ) {}
+
+  private readonly reportStrayError = (thrown: unknown) => this.engine.reportStrayError(thrown);
+
+  onApplicationBootstrap(): Promise<void> {
+    process.on('uncaughtException', this.reportStrayError);
+    return this.engine.start();
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await this.engine.stop();
+    process.off('uncaughtException', this.reportStrayError);
+    await this.agents.close();
+  }
 }

@@ -1,8 +1,8 @@
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { checkDatabaseIfUp } from '@threadlog/history';
-import { createApplication, openLog, serve } from '@threadlog/host';
-import type { RunningService, ServiceContext } from '@threadlog/host';
-import { warningAbout } from './auth/jwt-settings';
+import { createApplication, openLog, serve } from '@threadlog/service/host';
+import type { RunningService, Service, ServiceContext } from '@threadlog/service/host';
+import { jwtSettings, warningAbout } from './auth/jwt-settings';
 import { gatewayModule } from './gateway.module';
 import { acceptJsonOnly, BODY_LIMIT_BYTES } from './http/body';
 import { BodyAdmission } from './http/body-admission';
@@ -11,19 +11,20 @@ import { serveConsole } from './http/console';
 import { serveApiReference } from './http/openapi';
 import { GatewaySettings } from './settings';
 
-export { adminToken } from './settings';
+export const gatewayService: Service<GatewaySettings> = { name: 'gateway', Settings: GatewaySettings, start };
 
 /** A call's id may have 256 characters, each of them percent-encoded. */
 const LONGEST_PATH_PARAMETER = 1024;
 /** For a request to arrive whole. Without it, a body that stalls would keep its room for good. */
 const ARRIVAL_MS = 300_000;
 
-export async function startGateway(context: ServiceContext): Promise<RunningService> {
-  const settings = new GatewaySettings(context.env);
-  const warning = settings.jwt && warningAbout(settings.jwt);
+async function start(context: ServiceContext<GatewaySettings>): Promise<RunningService> {
+  const { settings } = context;
+  const jwt = jwtSettings(settings);
+  const warning = jwt && warningAbout(jwt);
   if (warning) context.logger.warn(warning);
-  await checkDatabaseIfUp(settings.databaseUrl);
-  const log = await openLog(settings.log, context);
+  await checkDatabaseIfUp(settings.DATABASE_URL);
+  const log = await openLog(context);
   const adapter = new FastifyAdapter({
     bodyLimit: BODY_LIMIT_BYTES,
     requestTimeout: ARRIVAL_MS,

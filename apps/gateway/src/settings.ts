@@ -1,61 +1,75 @@
-import type { LogSettings } from '@threadlog/event-log';
-import { redactionFrom } from '@threadlog/redaction';
-import type { Redact } from '@threadlog/redaction';
+import { IsIn, IsOptional, Matches } from 'class-validator';
 import {
-  databaseUrl,
-  flagSetting,
-  integerSetting,
-  logSettings,
-  setting,
-  SettingError,
+  advice,
+  HasNoProblem,
+  IsDatabaseUrl,
+  IsFlag,
+  IsWholeNumber,
+  ServiceSettings,
 } from '@threadlog/service';
-import type { Environment } from '@threadlog/service';
-import { jwtSettings } from './auth/jwt-settings';
-import type { JwtSettings } from './auth/jwt-settings';
-import { tenancyFrom } from './auth/tenancy';
+import { AUDIENCE_CLAIMS, audienceProblem, keysProblem, signerProblem } from './auth/jwt-settings';
+import type { JwtVariables } from './auth/jwt-settings';
+import { tenancyOf } from './auth/tenancy';
 import type { Tenancy } from './auth/tenancy';
 
-export class GatewaySettings {
-  readonly log: LogSettings;
-  readonly databaseUrl: string;
-  readonly adminToken: string;
-  readonly jwt?: JwtSettings;
-  readonly tenancy: Tenancy;
-  /** Messages per user per minute, or 0 for no limit. */
-  readonly rateLimit: number;
-  readonly corsOrigins: string[];
-  /** Whether v1's routes suit IronClaw's own page, where that needs what other clients would not want. */
-  readonly servesV1Page: boolean;
-  /** For the outputs and errors of recorded turns. */
-  readonly redact: Redact;
+export class GatewaySettings extends ServiceSettings implements JwtVariables {
+  override PORT = 3000;
 
-  constructor(env: Environment) {
-    this.log = logSettings(env);
-    this.databaseUrl = databaseUrl(env);
-    this.adminToken = adminToken(env);
-    this.jwt = jwtSettings(env);
-    this.tenancy = tenancyFrom(env);
-    this.rateLimit = integerSetting(env, 'THREADLOG_RATE_LIMIT', 600, 0, 1_000_000_000);
-    this.corsOrigins = corsOrigins(env);
-    this.servesV1Page = flagSetting(env, 'THREADLOG_V1_PAGE');
-    this.redact = redactionFrom(env);
+  @IsDatabaseUrl()
+  DATABASE_URL = '';
+
+  /** The admin's. */
+  @Matches(/^[\x21-\x7e]+$/, {
+    message: ({ value }) =>
+      `THREADLOG_TOKEN ${value ? 'has spaces or characters outside ASCII' : 'is not set'}. ` +
+      "Set it to a secret for the admin's requests, such as the output of `openssl rand -hex 24`.",
+  })
+  THREADLOG_TOKEN = '';
+
+  @HasNoProblem(keysProblem)
+  THREADLOG_JWKS_URL?: string;
+  THREADLOG_JWT_SECRET?: string;
+
+  @HasNoProblem(signerProblem)
+  THREADLOG_JWT_ISSUER?: string;
+
+  @HasNoProblem(audienceProblem)
+  THREADLOG_JWT_AUDIENCE?: string;
+
+  @IsOptional()
+  @IsIn([...AUDIENCE_CLAIMS, 'none'], advice(`Set it to ${AUDIENCE_CLAIMS.join(', ')} or none.`))
+  THREADLOG_JWT_AUDIENCE_CLAIM: JwtVariables['THREADLOG_JWT_AUDIENCE_CLAIM'];
+
+  THREADLOG_JWT_ROLES_CLAIM = 'roles';
+  THREADLOG_JWT_CONTEXT_CLAIMS?: string;
+  THREADLOG_JWT_TENANT_CLAIM?: string;
+
+  /** Messages per user per minute, or 0 for no limit. */
+  @IsWholeNumber(0, 1_000_000_000)
+  THREADLOG_RATE_LIMIT = 600;
+
+  @HasNoProblem(originsProblem)
+  THREADLOG_CORS_ORIGINS?: string;
+
+  /** Whether v1's routes suit IronClaw's own page, where that needs what other clients would not want. */
+  @IsFlag()
+  THREADLOG_V1_PAGE = false;
+
+  /** For the outputs and errors of recorded turns. */
+  @IsFlag()
+  THREADLOG_REDACT = true;
+
+  get tenancy(): Tenancy {
+    return tenancyOf(this.THREADLOG_JWT_TENANT_CLAIM);
+  }
+
+  get corsOrigins(): string[] {
+    return this.THREADLOG_CORS_ORIGINS?.split(/\s*,\s*/) ?? [];
   }
 }
 
-function corsOrigins(env: Environment): string[] {
-  const origins = setting(env, 'THREADLOG_CORS_ORIGINS')?.split(/\s*,\s*/) ?? [];
-  const wrong = origins.find((origin) => !URL.canParse(origin) || new URL(origin).origin !== origin);
-  if (wrong === undefined) return origins;
-  throw new SettingError(
-    `THREADLOG_CORS_ORIGINS has ${JSON.stringify(wrong)}. List whole origins with no path, such as https://chat.example.com,http://localhost:5173.`,
-  );
-}
-
-export function adminToken(env: Environment): string {
-  const token = setting(env, 'THREADLOG_TOKEN');
-  if (token && /^[\x21-\x7e]+$/.test(token)) return token;
-  throw new SettingError(
-    `THREADLOG_TOKEN ${token ? 'has spaces or characters outside ASCII' : 'is not set'}. ` +
-      "Set it to a secret for the admin's requests, such as the output of `openssl rand -hex 24`.",
-  );
+function originsProblem({ corsOrigins }: GatewaySettings): string | undefined {
+  const wrong = corsOrigins.find((origin) => !URL.canParse(origin) || new URL(origin).origin !== origin);
+  if (wrong === undefined) return undefined;
+  return `THREADLOG_CORS_ORIGINS has ${JSON.stringify(wrong)}. List whole origins with no path, such as https://chat.example.com,http://localhost:5173.`;
 }

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { finishErasures, isTombstone, noteErasure } from '@threadlog/event-log';
-import type { EventLog } from '@threadlog/event-log';
+import { isTombstone, keepRunning } from '@threadlog/log';
+import { finishErasures, noteErasure } from '@threadlog/log-nats';
+import type { NatsLog } from '@threadlog/log-nats';
 import { HistoryProjection } from '@threadlog/history';
 import type { BatchWriter } from '@threadlog/projection';
-import { keepRunning } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 
 const SWEEP_EVERY_MS = 3000;
 
 /** Until aborted, finishes the erasures that whoever began them did not. */
-export function sweepErasures(log: EventLog, logger: Logger, signal: AbortSignal): Promise<void> {
+export function sweepErasures(log: NatsLog, logger: Logger, signal: AbortSignal): Promise<void> {
   return keepRunning(logger, signal, () =>
     finishErasures(log).finally(() => sleep(SWEEP_EVERY_MS, null, { signal })),
   );

@@ -1,20 +1,32 @@
-import type { EventLog } from '@threadlog/event-log';
+import type { NatsLog } from '@threadlog/log-nats';
 import { checkConnectionIfUp, checkDatabaseIfUp } from '@threadlog/history';
-import { createApplication, openLog, serve } from '@threadlog/host';
-import type { RunningService, ServiceContext } from '@threadlog/host';
+import { createApplication, openLog, serve } from '@threadlog/service/host';
+import type { RunningService, Service, ServiceContext } from '@threadlog/service/host';
 import { Projector } from '@threadlog/projection';
 import type { Projection } from '@threadlog/projection';
-import { databaseUrl, logSettings } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { LiveHistory, sweepErasures } from './eraser';
 import { loadProjection } from './load-projection';
-import { applyRetention, retentionMs } from './retention';
+import { applyRetention } from './retention';
+import { ProjectionSettings, ProjectorSettings } from './settings';
 import { UserProjection } from './user-projection';
 
-export async function startProjector(context: ServiceContext): Promise<RunningService> {
-  const url = databaseUrl(context.env);
-  const { logger } = context;
-  const retention = retentionMs(context.env);
+export const projectorService: Service<ProjectorSettings> = {
+  name: 'projector',
+  Settings: ProjectorSettings,
+  start: startProjector,
+};
+
+/** `file` is a module whose default export is a projection. */
+export const userProjectorService = (file: string): Service<ProjectionSettings> => ({
+  name: 'project',
+  Settings: ProjectionSettings,
+  start: (context) => startUserProjector(context, file),
+});
+
+async function startProjector(context: ServiceContext<ProjectorSettings>): Promise<RunningService> {
+  const { logger, settings } = context;
+  const { DATABASE_URL: url, retentionMs: retention } = settings;
   await checkDatabaseIfUp(url);
   return start(context, (log, stopping) => {
     void sweepErasures(log, logger, stopping);
@@ -23,9 +35,12 @@ export async function startProjector(context: ServiceContext): Promise<RunningSe
   });
 }
 
-export async function startUserProjector(context: ServiceContext, file: string): Promise<RunningService> {
+async function startUserProjector(
+  context: ServiceContext<ProjectionSettings>,
+  file: string,
+): Promise<RunningService> {
   const projection = await loadUserProjection(file, context.logger);
-  await checkConnectionIfUp(databaseUrl(context.env));
+  await checkConnectionIfUp(context.settings.DATABASE_URL);
   return start(context, () => projection);
 }
 
@@ -34,11 +49,11 @@ export async function loadUserProjection(file: string, logger: Logger): Promise<
 }
 
 async function start(
-  context: ServiceContext,
-  projectionOf: (log: EventLog, stopping: AbortSignal) => Projection,
+  context: ServiceContext<ProjectionSettings>,
+  projectionOf: (log: NatsLog, stopping: AbortSignal) => Projection,
 ): Promise<RunningService> {
-  const url = databaseUrl(context.env);
-  const log = await openLog(logSettings(context.env), context);
+  const url = context.settings.DATABASE_URL;
+  const log = await openLog(context);
   const stopping = new AbortController();
   const projector = new Projector(projectionOf(log, stopping.signal), log, url, context.logger);
   context.readiness.require('projector', () => projector.assertWorking());

@@ -4,7 +4,9 @@ import { z } from 'zod';
 import { EVENT_TYPES } from '@threadlog/events';
 import { HISTORY, TABLES } from '@threadlog/history';
 import type { ProjectionDefinition } from '@threadlog/sdk';
-import { loadModule, messageOf, SettingError } from '@threadlog/service';
+import { messageOf } from '@threadlog/log';
+import { loadModule } from '@threadlog/service';
+import { SettingError } from '@threadlog/service/environment';
 
 const isReserved = (table: string) =>
   table.startsWith('threadlog_') || TABLES.some(({ name }) => name === table);

@@ -1,13 +1,13 @@
 import { DatabaseError } from 'pg';
-import { isTombstone } from '@threadlog/event-log';
-import type { StoredEvent } from '@threadlog/event-log';
+import { isTombstone, sequenceOf, traceOf } from '@threadlog/log';
+import type { StoredEvent } from '@threadlog/log';
 import { isKnownEvent } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { storableText } from '@threadlog/history';
 import { forgetCheckpoint, ownTable } from '@threadlog/projection';
 import type { BatchWriter, ProjectedTable, Projection, Sql } from '@threadlog/projection';
 import type { ProjectionDefinition, ProjectionSql } from '@threadlog/sdk';
-import { SettingError, traceOf } from '@threadlog/service';
+import { SettingError } from '@threadlog/service/environment';
 import type { Logger } from '@threadlog/service';
 
 type Handler = (event: ThreadlogEvent, sql: ProjectionSql) => unknown;
@@ -53,7 +53,7 @@ export class UserProjection implements Projection {
         if ('event' in entry) await this.handle(entry, forHandlers);
         else {
           const ids = { projection: this.name, conversation_id: entry.conversationId };
-          this.logger.warn(ids, `Skipped event ${entry.sequence}: ${entry.problem}.`);
+          this.logger.warn(ids, `Skipped event ${sequenceOf(entry.cursor)}: ${entry.problem}.`);
         }
       }
       // After an error that a handler caught, COMMIT would roll the batch back without saying so.
@@ -85,14 +85,14 @@ export class UserProjection implements Projection {
   }
 
   private async handle(entry: StoredEvent, sql: ProjectionSql): Promise<void> {
-    const { event, sequence, conversationId } = entry;
+    const { event, cursor, conversationId } = entry;
     if (!isKnownEvent(event)) return;
     try {
       await (this.definition.on[event.type] as Handler | undefined)?.(event, sql);
       if (isTombstone(entry)) await this.erase(conversationId, sql);
     } catch (error) {
       throw new Error(
-        `The projection "${this.name}" failed at event ${sequence}, a ${event.type}: ${causeOf(error)}`,
+        `The projection "${this.name}" failed at event ${sequenceOf(cursor)}, a ${event.type}: ${causeOf(error)}`,
         {
           cause: error,
         },

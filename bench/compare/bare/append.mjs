@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { momentToAppend } from '../../../dist/libs/event-log/src/end-of-tick.js';
-import { AppendHeaders } from '../../../dist/libs/event-log/src/headers.js';
+import { endOfTick } from '../../../dist/libs/log-nats/src/end-of-tick.js';
+import { publish } from '../../../dist/libs/log-nats/src/append.js';
 import { eventProblem } from '../../../dist/libs/events/src/index.js';
 
 /** The events of a real conversation of one turn, so that the bare ones have their size. */
@@ -8,15 +8,12 @@ export const [STARTED, ...TURN] = JSON.parse(process.env.RECORDED_EVENTS);
 
 /** Checks a copy of `recorded`, stores it under the real guard, and moves `conversation` on. */
 export async function append({ broker }, conversation, recorded, turnid) {
-  await momentToAppend(conversation.id);
+  await endOfTick();
   const version = ++conversation.version;
   const own = { id: randomUUID(), subject: conversation.id, time: new Date().toISOString(), version, turnid };
   const event = Object.assign(recorded, own);
   if (eventProblem(event)) throw new Error(eventProblem(event));
   const payload = Buffer.from(JSON.stringify(event));
-  const subject = broker.names.conversation(conversation.id);
-  const headers = new AppendHeaders(event, conversation.sequence);
-  const ack = (await broker.requests.ask(subject, payload, 10_000, headers)).json();
-  if (ack.error) throw new Error(ack.error.description);
-  conversation.sequence = ack.seq;
+  conversation.cursor = await publish(broker, event, payload, { after: conversation });
+  if (conversation.cursor === 'refused') throw new Error('The guard refused an append.');
 }

@@ -50,9 +50,9 @@ async function finishTurn(log, conversation, turnId, agent) {
 
 export function start(log) {
   const conversations = new Map();
-  log.engines.serve('bare', async ({ thread_id: id, content, agent }) => {
+  log.bus.takeCommands('bare', async ({ thread_id: id, content, agent }) => {
     if (!conversations.has(id))
-      conversations.set(id, { id, version: 1, sequence: (await log.head(id)).sequence, messages: [] });
+      conversations.set(id, { id, version: 1, cursor: (await log.head(id)).cursor, messages: [] });
     const conversation = conversations.get(id);
     const turnId = randomUUID();
     await conversation.finished;

@@ -11,11 +11,11 @@ export async function start(log) {
     ready() {}
 
     send(body) {
-      return log.engines.command('bare', body, 10_000);
+      return log.bus.command(body, 10_000, 'bare');
     }
 
     async create() {
-      const conversation = { id: randomUUID(), version: 0, sequence: 0 };
+      const conversation = { id: randomUUID(), version: 0, cursor: 0 };
       await append(log, conversation, STARTED);
       await log.state.put('active', conversation.id);
       return conversation;

@@ -3,10 +3,10 @@ import { openTables, take, write } from './rows.mjs';
 export async function project(log, db, lastSequence = Infinity) {
   let writing;
   for await (const batch of log.follow({ after: 0 })) {
-    for (const { event, sequence } of batch) take(event, sequence);
+    for (const { event, cursor } of batch) take(event, cursor);
     await writing;
     writing = write(db);
-    if (batch.at(-1)?.sequence === lastSequence) return writing;
+    if (batch.at(-1)?.cursor === lastSequence) return writing;
   }
 }
 

@@ -2,7 +2,7 @@
 // the v1 rows: it skips the event types that those do not need, and writes no other table.
 import { getPostgreSQLEventStore } from '@event-driven-io/emmett-postgresql';
 import { connect } from 'nats';
-import { connectionOptions } from '../../../dist/libs/event-log/src/index.js';
+import { connectionOptions } from '../../../dist/libs/log-nats/src/index.js';
 import { timed } from '../drive.mjs';
 import { query } from '../rig.mjs';
 

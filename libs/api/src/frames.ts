@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { textDelta } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
 import { count, finishReason, flag, id, resolution, spend, text, time, waitKind } from './fields';
 import { Event } from './replies';
 import { PendingGate } from './v1-replies';
@@ -60,7 +61,7 @@ export const UiMessageChunk = z
 
 export const AgUiEvent = z.looseObject({ type: text }).describe('As AG-UI 1.0 defines it.');
 
-export const EventFrame = z.union([Event, textDelta]);
+export const EventFrame: z.ZodType<ThreadlogEvent | z.output<typeof textDelta>> = z.union([Event, textDelta]);
 
 export const UpdateFrame = z.union([
   z.object({ type: z.literal('delta'), ...textDelta.shape }),

@@ -1,6 +1,5 @@
 import { pick } from 'es-toolkit/object';
-import type { ZodObject } from 'zod';
-import type { z } from 'zod';
+import type { z, ZodObject } from 'zod';
 import * as frames from './frames';
 import * as replies from './replies';
 import * as requests from './requests';

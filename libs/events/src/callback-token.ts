@@ -1,11 +1,12 @@
-import { hash, randomBytes } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 // A token names its conversation, so that a callback needs no table to find it. The log has only its hash.
 
 const TOKEN = /^tlcb_([0-9a-f]{8})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{12})[0-9a-f]{48}$/;
 
-export const newCallbackToken = (conversationId: string) =>
-  `tlcb_${conversationId.replaceAll('-', '')}${randomBytes(24).toString('hex')}`;
+/** `secret` gives so many random bytes, in hex. */
+export const newCallbackToken = (conversationId: string, secret: (bytes: number) => string) =>
+  `tlcb_${conversationId.replaceAll('-', '')}${secret(24)}`;
 
 export const conversationOfToken = (token: string) => TOKEN.exec(token)?.slice(1).join('-');
 

@@ -30,8 +30,6 @@ export interface PageMessage {
    * is the last. `rerun`: the same turn, if it is the last and has not ended. `regenerate`: a new turn.
    */
   intent: 'send' | 'edit' | 'rerun' | 'regenerate';
-  /** The id that a release which kept no page's ids would have given its turn. */
-  formerTurnId?: string;
   /** The turn that the page shows before it. It places an edit of a message that the log cannot name. */
   previousTurnId?: string;
   context?: string;
@@ -144,5 +142,3 @@ export type CommandReply = Done | Refusal;
 
 /** In a grant, `-` and `_` are the same. */
 export const canonicalToolName = (name: string) => name.replaceAll('-', '_');
-
-export const commandSubject = (namespace: string) => `${namespace}.commands`;

@@ -14,7 +14,8 @@ import {
   WorkingClient,
 } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
-import { messageOf, SettingError } from '@threadlog/service';
+import { messageOf } from '@threadlog/log';
+import { SettingError } from '@threadlog/service/environment';
 import { ENTITIES } from './entities';
 import { MIGRATIONS } from './migrations';
 

@@ -1,5 +1,6 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 import type { BodyRef, FailureReason, Resolution, StoredFile, Usage } from '@threadlog/events';
+import type { Cursor } from '@threadlog/log';
 
 // The migrations define the tables; these classes map them, and are the rows that the projection gives.
 
@@ -42,7 +43,7 @@ export class HeadRow {
   /** Its owner has deleted it from their view. */
   @Column('boolean') hidden!: boolean;
   @Column('integer') version!: number;
-  @Column('bigint') sequence!: number;
+  @Column('bigint') sequence!: Cursor;
   /** The last time given out, in microseconds. */
   @Column('bigint') clock!: number;
   @Column('text') state!: 'Idle' | 'Processing' | 'AwaitingApproval' | 'Interrupted';
@@ -50,7 +51,7 @@ export class HeadRow {
   @Column('integer') turn_count!: number;
   /** The last point with no open turn, from which a projector that has just started reads again. */
   @Column('integer') rest_version!: number;
-  @Column('bigint') rest_sequence!: number;
+  @Column('bigint') rest_sequence!: Cursor;
   @Column('bigint') rest_clock!: number;
   @Column('boolean') erased!: boolean;
   @Column('text') quarantine!: string | null;
@@ -63,7 +64,7 @@ export class TurnRow {
   /** The version of its message, which orders the queue. */
   @Column('integer') received_version!: number;
   /** That event's place in the log, from which the turn's events can be read without those before. */
-  @Column('bigint') received_sequence!: number;
+  @Column('bigint') received_sequence!: Cursor;
   @Column('text') state!: 'queued' | 'running' | 'paused' | 'completed' | 'failed' | 'stopped';
   @Column('text') agent!: string | null;
   @Column('uuid') user_message_id!: string;
@@ -119,7 +120,7 @@ export class GateRow extends RowOfTurn {
 @Entity('always_withdrawals')
 export class AlwaysWithdrawalRow {
   @PrimaryColumn('uuid') conversation_id!: string;
-  /** That of the gate at which it was given. */
+  /** The id of the gate at which the "always" was given. */
   @PrimaryColumn('uuid') id!: string;
   @Column('text') withdrawn_by!: string;
   @Time() created_at!: string;

@@ -1,12 +1,14 @@
 import { escapeIdentifier } from 'pg';
-import { fateOf, isReallyLost, noteEndChecked } from '@threadlog/event-log';
-import type { EventLog, LogEntry, LogInfo } from '@threadlog/event-log';
+import { fateOf, isReallyLost, noteEndChecked } from '@threadlog/log-nats';
+import type { Cursor, LogEntry, LogInfo } from '@threadlog/log';
+import type { NatsLog } from '@threadlog/log-nats';
+import { LOG_START, sequenceOf } from '@threadlog/log';
 import { tableExists } from './database';
 import type { Projection, Sql } from './projection';
 
 export interface Place {
-  sequence: number;
-  /** Rises with each rebuild, which may change rows and leave the sequence as it was. */
+  cursor: Cursor;
+  /** Rises with each rebuild, which may change rows and leave the cursor as it was. */
   generation: number;
 }
 
@@ -28,7 +30,7 @@ export class LogMismatchError extends Error {
 }
 
 // Through JSON, since a table that no projector of this release has prepared lacks that column.
-const SELECT = `SELECT name, sequence::float8, generation, log_identity AS "logIdentity", event_id AS "eventId",
+const SELECT = `SELECT name, sequence::float8 AS cursor, generation, log_identity AS "logIdentity", event_id AS "eventId",
                        conversation_id AS "conversationId", halted, to_jsonb(c) -> 'seen_at' AS "seenAt"
                 FROM threadlog_checkpoints c`;
 
@@ -81,12 +83,12 @@ export async function lockCheckpoint(sql: Sql, name: string, logIdentity: string
 }
 
 /** The place to go on after. It throws, and records why, if the log is not the one that the tables came from. */
-export async function resumePoint(sql: Sql, projection: Projection, log: EventLog): Promise<Place> {
+export async function resumePoint(sql: Sql, projection: Projection, log: NatsLog): Promise<Place> {
   const { name, rebuildCommand } = projection;
   await sql.query('BEGIN');
   const checkpoint = await lockCheckpoint(sql, name, '');
   const info = await log.info();
-  const isAtStart = checkpoint.sequence === 0;
+  const isAtStart = checkpoint.cursor === LOG_START;
   const problem = isAtStart ? await strayRows(sql, projection) : await mismatch(checkpoint, info, log);
   const halted = problem
     ? `The projection "${name}" has stopped: ${problem}. Point NATS_URL and THREADLOG_NAMESPACE at the log ` +
@@ -106,7 +108,7 @@ export async function resumePoint(sql: Sql, projection: Projection, log: EventLo
 }
 
 /** If the tables come from this log and have events that it lacks, this has its open turns held. */
-export async function reportIfLogLost(sql: Sql, projection: Projection, log: EventLog): Promise<void> {
+export async function reportIfLogLost(sql: Sql, projection: Projection, log: NatsLog): Promise<void> {
   const checkpoint = await readCheckpoint(sql, projection.name);
   if (!checkpoint) return;
   const seemsLost = async () => {
@@ -127,13 +129,13 @@ async function strayRows(sql: Sql, { tables }: Projection): Promise<string | und
 }
 
 /** Says how the log differs from the one that the checkpoint was taken in. Read `info` after the checkpoint. */
-export async function mismatch(checkpoint: Checkpoint, info: LogInfo, log: EventLog) {
-  const { sequence } = checkpoint;
-  if (sequence === 0) return undefined;
+export async function mismatch(checkpoint: Checkpoint, info: LogInfo, log: NatsLog) {
+  if (checkpoint.cursor === LOG_START) return undefined;
   if (info.identity !== checkpoint.logIdentity) return 'the log was replaced by another';
   const fate = await fateOf(log, checkpoint, info);
+  const sequence = sequenceOf(checkpoint.cursor);
   const problems = {
-    'past the end': `the log was rewound and is behind the database, ending at ${info.lastSequence}, before ${sequence}`,
+    'past the end': `the log was rewound and is behind the database, ending at ${sequenceOf(info.end)}, before ${sequence}`,
     replaced: `the log was rewound, and has another event at ${sequence}`,
     gone: `event ${sequence} is gone from the log`,
   };
@@ -160,7 +162,7 @@ export function checkpointMove({ name, from, to }: Move, others = 0): { text: st
     text: `UPDATE threadlog_checkpoints SET sequence = ${at(4)}, event_id = ${at(5)}, conversation_id = ${at(6)},
              seen_at = ${at(7)}
            WHERE name = ${at(1)} AND sequence = ${at(2)} AND generation = ${at(3)} RETURNING name`,
-    values: [name, from.sequence, from.generation, to.sequence, ...idsOf(to), Date.now()],
+    values: [name, sequenceOf(from.cursor), from.generation, sequenceOf(to.cursor), ...idsOf(to), Date.now()],
   };
 }
 
@@ -168,11 +170,11 @@ export function checkpointMove({ name, from, to }: Move, others = 0): { text: st
 export async function replaceCheckpoint(
   sql: Sql,
   name: string,
-  to: { sequence: number; logIdentity: string; entry: LogEntry | undefined },
+  to: { cursor: Cursor; logIdentity: string; entry: LogEntry | undefined },
 ): Promise<void> {
   await sql.query(
     `UPDATE threadlog_checkpoints SET sequence = $2, log_identity = $3, event_id = $4, conversation_id = $5,
        seen_at = $6, generation = generation + 1, halted = NULL WHERE name = $1`,
-    [name, to.sequence, to.logIdentity, ...idsOf(to.entry), Date.now()],
+    [name, sequenceOf(to.cursor), to.logIdentity, ...idsOf(to.entry), Date.now()],
   );
 }

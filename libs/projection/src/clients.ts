@@ -7,8 +7,9 @@ const GOODBYE_MS = 2000;
 
 /** A client that notices when a query gets no answer. A firewall or a failover can leave a connection open and dead. */
 abstract class WatchedClient extends Client {
-  declare private readonly readyForQuery: boolean;
-  declare private readonly _ending: boolean;
+  /** From a query until the client says that it has none left. */
+  private hasQueries = false;
+  private isEnding = false;
   /** For how long a query has been out with not a byte in return. It counts ticks, so a frozen process adds nothing. */
   protected silentMs = 0;
 
@@ -17,8 +18,19 @@ abstract class WatchedClient extends Client {
     // A lost connection also fails the next query, which is where it is handled. Its error event would end the
     // process if nothing listened, and nothing does while a pool hands the connection from one user to the next.
     this.on('error', () => {});
-    this.connection.once('readyForQuery', () => this.watch());
+    this.on('drain', () => (this.hasQueries = false));
+    this.once('connect', () => this.watch());
   }
+
+  override query = ((...args: Parameters<Client['query']>) => {
+    this.hasQueries = true;
+    return super.query(...args);
+  }) as Client['query'];
+
+  override end = ((...args: Parameters<Client['end']>) => {
+    this.isEnding = true;
+    return super.end(...args);
+  }) as Client['end'];
 
   /** Called at each tick of a silence. */
   protected abstract onSilence(): void;
@@ -34,11 +46,11 @@ abstract class WatchedClient extends Client {
     const received = () => (stream instanceof Socket ? stream.bytesRead : 0);
     let lastReceived = received();
     const timer = setInterval(() => {
-      const isWaiting = !this.readyForQuery || this._ending;
+      const isWaiting = this.hasQueries || this.isEnding;
       this.silentMs = isWaiting && received() === lastReceived ? this.silentMs + TICK_MS : 0;
       lastReceived = received();
       // `end` waits for the server to close its side.
-      if (this._ending && this.silentMs >= GOODBYE_MS) this.abandon();
+      if (this.isEnding && this.silentMs >= GOODBYE_MS) this.abandon();
       else if (this.silentMs > 0) this.onSilence();
     }, TICK_MS).unref();
     stream.once('close', () => clearInterval(timer));

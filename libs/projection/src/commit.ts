@@ -43,7 +43,8 @@ export class CheckpointCommit implements Commit {
   }
 
   transaction(): Promise<Sql> {
-    return (this.opening ??= this.open());
+    this.opening ??= this.open();
+    return this.opening;
   }
 
   async insert(inserts: Inserts): Promise<void> {

@@ -1,6 +1,7 @@
 import { DatabaseError } from 'pg';
 import type { ClientConfig } from 'pg';
-import { messageOf, SettingError } from '@threadlog/service';
+import { messageOf } from '@threadlog/log';
+import { SettingError } from '@threadlog/service/environment';
 import { WorkingClient } from './clients';
 import { refuseOtherEncodings, refuseSharedSessions } from './fitness';
 import type { Sql } from './projection';

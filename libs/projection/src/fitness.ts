@@ -1,4 +1,4 @@
-import { SettingError } from '@threadlog/service';
+import { SettingError } from '@threadlog/service/environment';
 import type { WorkingClient } from './clients';
 import type { Sql } from './projection';
 

@@ -1,12 +1,12 @@
 import { gathered } from './gather';
 
-const entry = (sequence, type = 'ActionStarted', bytes = 500) => ({
+const entry = (cursor, type = 'ActionStarted', bytes = 500) => ({
   conversationId: 'c',
-  sequence,
+  cursor,
   bytes,
   event: { type, turnid: 't' },
 });
-const sequences = ({ entries }) => entries.map(({ sequence }) => sequence);
+const cursors = ({ entries }) => entries.map(({ cursor }) => cursor);
 const never = new Promise(() => {});
 
 async function* source(batches, ending) {
@@ -24,7 +24,7 @@ test('batches that have arrived are joined in order, up to a size, and an idle o
     [entry(4)],
   ];
   const seen = [];
-  for await (const batch of gathered(source(batches))) seen.push(sequences(batch));
+  for await (const batch of gathered(source(batches))) seen.push(cursors(batch));
   expect(seen).toEqual([[], [1, 2, 3], [4]]);
 });
 
@@ -32,13 +32,13 @@ test('an event in mid-turn waits for a time, and the end of a turn for none', as
   jest.useFakeTimers({ doNotFake: ['setImmediate', 'nextTick'] });
   try {
     const ended = await gathered(source([[entry(1)], [entry(2, 'ThreadCompleted')]], never)).next();
-    expect(sequences(ended.value)).toEqual([1, 2]);
+    expect(cursors(ended.value)).toEqual([1, 2]);
 
     const waiting = gathered(source([[entry(1)]], never)).next();
     const early = new Promise((resolve) => setImmediate(() => setImmediate(resolve, 'waits')));
     expect(await Promise.race([waiting, early])).toBe('waits');
     jest.runAllTimers();
-    expect(sequences((await waiting).value)).toEqual([1]);
+    expect(cursors((await waiting).value)).toEqual([1]);
   } finally {
     jest.useRealTimers();
   }
@@ -54,9 +54,9 @@ test('the end of a turn does not wait after a batch of several conversations eit
       yield* source([[entry(3, 'ThreadCompleted')]], never);
     }
     const batches = gathered(busy());
-    expect(sequences((await batches.next()).value)).toEqual([1, 2]);
+    expect(cursors((await batches.next()).value)).toEqual([1, 2]);
     goOn();
-    expect(sequences((await batches.next()).value)).toEqual([3]);
+    expect(cursors((await batches.next()).value)).toEqual([3]);
   } finally {
     jest.useRealTimers();
   }
@@ -67,8 +67,8 @@ test.each([
   ['only until there is a pause', 11, [1]],
 ])('events in mid-turn are joined %s', async (_rule, gapMs, joined) => {
   async function* spaced() {
-    for (let sequence = 1; ; sequence++) {
-      yield [entry(sequence)];
+    for (let cursor = 1; ; cursor++) {
+      yield [entry(cursor)];
       await new Promise((resolve) => setTimeout(resolve, gapMs));
     }
   }
@@ -76,7 +76,7 @@ test.each([
   try {
     const first = gathered(spaced()).next();
     await jest.advanceTimersByTimeAsync(100);
-    expect(sequences((await first).value)).toEqual(joined);
+    expect(cursors((await first).value)).toEqual(joined);
   } finally {
     jest.useRealTimers();
   }
@@ -106,6 +106,6 @@ test('after a full batch, the next is read when the writer says so, and only tha
   readAhead();
   readAhead();
   expect(await readsSoFar()).toBe(2);
-  expect(sequences((await batches.next()).value)).toEqual([2]);
-  expect(sequences((await batches.next()).value)).toEqual([3]);
+  expect(cursors((await batches.next()).value)).toEqual([2]);
+  expect(cursors((await batches.next()).value)).toEqual([3]);
 });

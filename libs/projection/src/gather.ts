@@ -1,6 +1,7 @@
 import { sumBy } from 'es-toolkit/math';
-import { bytesOf, PART_BYTES } from '@threadlog/event-log';
-import type { LogEntry } from '@threadlog/event-log';
+import { bytesOf } from '@threadlog/log';
+import { PART_BYTES } from '@threadlog/log-nats';
+import type { LogEntry } from '@threadlog/log';
 import { endsThread } from '@threadlog/events';
 
 /** An event in mid-turn waits for others to be committed with, for as long as they keep coming. */
@@ -57,7 +58,8 @@ class ReadAhead {
   constructor(private readonly batches: Batches) {}
 
   begin(): Promise<IteratorResult<LogEntry[]>> {
-    return (this.next ??= this.read());
+    this.next ??= this.read();
+    return this.next;
   }
 
   /** Undefined after the last. */

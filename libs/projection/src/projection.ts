@@ -1,4 +1,4 @@
-import type { LogEntry } from '@threadlog/event-log';
+import type { Cursor, LogEntry } from '@threadlog/log';
 
 /** PostgreSQL prepares it once, under its name. */
 export interface Statement {
@@ -30,7 +30,7 @@ export interface Projection {
   /** After NATS has restarted, engines wait until its checkpoint has been compared with the log. */
   witnessesLog?: boolean;
   /** Called, perhaps often, while its tables have events that the log has lost. */
-  afterLogLoss?(sql: Sql, tablesEnd: { sequence: number }): Promise<void>;
+  afterLogLoss?(sql: Sql, tablesEnd: { cursor: Cursor }): Promise<void>;
   /** Creates or upgrades its tables. One instance at a time does this. Only a rebuild may drop any. */
   migrate(sql: Sql, purpose: 'project' | 'rebuild'): Promise<void>;
   /** Begins a pass over the log. What the writer remembers is dropped with it when a transaction fails. */

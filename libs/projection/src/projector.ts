@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter, Gauge } from 'prom-client';
-import type { EventLog } from '@threadlog/event-log';
-import { keepRunning, messageOf } from '@threadlog/service';
+import type { NatsLog } from '@threadlog/log-nats';
+import { eventsBetween, keepRunning, LOG_START, messageOf, sequenceOf } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
+import type { Cursor } from '@threadlog/log';
 import { LogMismatchError, prepareTables, readCheckpoint, resumePoint } from './checkpoint';
 import type { WorkingClient } from './clients';
 import { CheckpointCommit, CheckpointMovedError } from './commit';
@@ -39,7 +40,7 @@ const STANDBY_POLL_MS = 500;
 /** Keeps one projection up to date. Of several instances one is active, and the others stand by. */
 export class Projector {
   private status: 'active' | 'standby' | { failure: string } = { failure: 'starting' };
-  private sequence?: number;
+  private cursor?: Cursor;
   private client?: WorkingClient;
   /** The last write failed, so getting as far as trying it again does not make the projector ready. */
   private isStuck = false;
@@ -48,7 +49,7 @@ export class Projector {
 
   constructor(
     private readonly projection: Projection,
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly databaseUrl: string,
     private readonly logger: Logger,
   ) {}
@@ -71,18 +72,19 @@ export class Projector {
   }
 
   async measureLag(): Promise<void> {
-    if (this.sequence === undefined || !this.log.isConnected) return;
-    const { lastSequence } = await this.log.info();
-    lag.set({ projection: this.projection.name }, Math.max(0, lastSequence - this.sequence));
+    if (this.cursor === undefined || !this.log.isConnected) return;
+    const { end } = await this.log.info();
+    lag.set({ projection: this.projection.name }, eventsBetween(this.cursor, end));
   }
 
   private async pass(): Promise<void> {
     const { name } = this.projection;
     let client: WorkingClient | undefined;
     try {
-      client = this.client = await connectDatabase(this.databaseUrl, sessionName(name, 'standby'), {
+      client = await connectDatabase(this.databaseUrl, sessionName(name, 'standby'), {
         pipeline: true,
       });
+      this.client = client;
       client.on('error', (error) => (this.status = { failure: error.message }));
       await endWhenIdle(client, FROZEN_AFTER);
       await joinInstances(client, name);
@@ -105,7 +107,7 @@ export class Projector {
     while (!this.stopping.signal.aborted) {
       if (await tryLock(sql, name)) return;
       const checkpoint = await readCheckpoint(sql, name);
-      this.sequence = checkpoint?.sequence;
+      this.cursor = checkpoint?.cursor;
       this.status = checkpoint?.halted ? { failure: checkpoint.halted } : 'standby';
       await sleep(STANDBY_POLL_MS);
     }
@@ -125,16 +127,16 @@ export class Projector {
   private async followFromCheckpoint(sql: Sql): Promise<void> {
     const { name } = this.projection;
     const place = await resumePoint(sql, this.projection, this.log);
-    this.sequence = place.sequence;
+    this.cursor = place.cursor;
     if (!this.isStuck) this.becomeActive();
 
     const write = this.projection.createWriter();
-    const batches = this.log.follow({ after: place.sequence, signal: this.stopping.signal });
+    const batches = this.log.follow({ after: place.cursor, signal: this.stopping.signal });
     for await (const { entries: batch, readAhead } of gathered(batches)) {
       if (batch.length === 0) {
         // This also keeps the session alive.
         const stored = await readCheckpoint(sql, name);
-        if (stored?.sequence !== place.sequence || stored.generation !== place.generation) return;
+        if (stored?.cursor !== place.cursor || stored.generation !== place.generation) return;
       }
       for await (const entries of this.log.withWholeData(batch)) {
         const last = entries.at(-1);
@@ -148,7 +150,8 @@ export class Projector {
           this.isStuck = true;
           throw error;
         }
-        this.sequence = place.sequence = last.sequence;
+        place.cursor = last.cursor;
+        this.cursor = last.cursor;
         projected.inc({ projection: name }, entries.length);
       }
       if (this.isStuck) this.becomeActive();
@@ -158,7 +161,10 @@ export class Projector {
   private becomeActive(): void {
     this.isStuck = false;
     this.status = 'active';
-    this.logger.info({ projection: this.projection.name, sequence: this.sequence }, 'Projecting');
+    this.logger.info(
+      { projection: this.projection.name, sequence: sequenceOf(this.cursor ?? LOG_START) },
+      'Projecting',
+    );
   }
 }
 

@@ -1,6 +1,7 @@
-import { isTombstone } from '@threadlog/event-log';
-import type { EventLog } from '@threadlog/event-log';
+import { eventsBetween, isAfter, isBefore, isTombstone, LOG_START, sequenceOf } from '@threadlog/log';
+import type { NatsLog } from '@threadlog/log-nats';
 import { isUuid } from '@threadlog/events';
+import type { Cursor } from '@threadlog/log';
 import type { TablePair } from './catalog';
 import {
   lockCheckpoint,
@@ -15,12 +16,12 @@ import { applyDifferences, differingConversations, listDifferences } from './dif
 import type { Counts, Difference, Scope } from './differences';
 import { countInstances, sessionName, tryLock } from './instances';
 import type { Projection, Sql } from './projection';
-import { Replay } from './replay';
+import { TableReplay } from './replay';
 import type { ReplayProgress } from './replay';
 
 export interface ReplayJob {
   projection: Projection;
-  log: EventLog;
+  log: NatsLog;
   databaseUrl: string;
   onProgress: ReplayProgress;
   /** Called in a rebuild's transaction, while the live tables are as they were. If it throws, they stay so. */
@@ -56,14 +57,14 @@ export function rebuild(job: ReplayJob): Promise<Rebuilt> {
     // The tables may be all that shows a loss, and will not show it afterwards.
     await reportIfLogLost(sql, projection, log);
     await prepareTables(sql, projection, 'rebuild');
-    const replay = await Replay.begin(sql, projection, log, onProgress);
+    const replay = await TableReplay.begin(sql, projection, log, onProgress);
     await approach(replay, await readCheckpoint(sql, name));
 
     const differing = await replay.transaction('REPEATABLE READ', async () => {
       const checkpoint = await readCheckpoint(sql, name);
-      if (!checkpoint || checkpoint.sequence < replay.sequence) return undefined;
+      if (!checkpoint || isBefore(checkpoint.cursor, replay.cursor)) return undefined;
       if (await replay.problemWith(checkpoint)) return undefined;
-      await replay.advanceTo(checkpoint.sequence);
+      await replay.advanceTo(checkpoint.cursor);
       return differingConversations(sql, replay.tables);
     });
     replay.touched = differing && new Set(differing);
@@ -74,14 +75,14 @@ export function rebuild(job: ReplayJob): Promise<Rebuilt> {
       await sql.query("SET LOCAL idle_in_transaction_session_timeout = '10s'");
       const { logIdentity } = replay;
       await lockCheckpoint(sql, name, logIdentity);
-      await replay.advanceTo((await replay.logInfo()).lastSequence);
+      await replay.advanceTo((await replay.logInfo()).end);
       const scope = replay.touched && [...replay.touched];
       await job.beforeChanges?.(sql, replay.tables, scope);
       const tables = await applyDifferences(sql, replay.tables, scope);
-      const { sequence } = replay;
-      const entry = sequence > 0 ? await log.entryAt(sequence) : undefined;
-      await replaceCheckpoint(sql, name, { sequence, logIdentity, entry });
-      return { sequence, tables };
+      const { cursor } = replay;
+      const entry = cursor === LOG_START ? undefined : await log.entryAt(cursor);
+      await replaceCheckpoint(sql, name, { cursor, logIdentity, entry });
+      return { sequence: sequenceOf(cursor), tables };
     });
   });
 }
@@ -91,7 +92,7 @@ async function claimRebuild(sql: Sql, { projection: { name }, log }: ReplayJob):
     throw new Error(`Another rebuild of "${name}" is running. Wait for it to end.`);
   const checkpoint = await readCheckpoint(sql, name);
   // Most likely a wrong setting or a lost disk, and the tables may be the only copy left.
-  if (checkpoint && checkpoint.sequence > 0 && (await log.info()).events === 0) {
+  if (checkpoint && checkpoint.cursor !== LOG_START && (await log.info()).events === 0) {
     throw new Error(
       'The log is empty and the tables are not, so a rebuild would only delete them. Check NATS_URL and ' +
         'THREADLOG_NAMESPACE, restore a backup, or point DATABASE_URL at an empty database.',
@@ -100,16 +101,16 @@ async function claimRebuild(sql: Sql, { projection: { name }, log }: ReplayJob):
 }
 
 /** Does the bulk of the replay outside any transaction, without passing the live tables. */
-async function approach(replay: Replay, checkpoint: Checkpoint | undefined): Promise<void> {
-  if (checkpoint && !(await replay.problemWith(checkpoint))) await replay.advanceTo(checkpoint.sequence);
+async function approach(replay: TableReplay, checkpoint: Checkpoint | undefined): Promise<void> {
+  if (checkpoint && !(await replay.problemWith(checkpoint))) await replay.advanceTo(checkpoint.cursor);
   await replay.analyse();
 }
 
-async function catchUp(replay: Replay): Promise<void> {
+async function catchUp(replay: TableReplay): Promise<void> {
   for (let round = 0; round < CATCH_UP_ROUNDS; round++) {
-    const { lastSequence } = await replay.logInfo();
-    const wasNear = lastSequence - replay.sequence < NEAR_THE_END;
-    await replay.advanceTo(lastSequence);
+    const { end } = await replay.logInfo();
+    const wasNear = eventsBetween(replay.cursor, end) < NEAR_THE_END;
+    await replay.advanceTo(end);
     if (wasNear) return;
     await replay.analyse();
   }
@@ -120,22 +121,22 @@ export function verify(job: ReplayJob): Promise<Verified> {
   const { projection, log, onProgress } = job;
   const { name } = projection;
   return inSession(job, 'verify', async (sql) => {
-    const replay = await Replay.begin(sql, projection, log, onProgress);
+    const replay = await TableReplay.begin(sql, projection, log, onProgress);
     await approach(replay, await readCheckpoint(sql, name));
 
     return replay.transaction('REPEATABLE READ', async () => {
       const checkpoint = await readCheckpoint(sql, name);
-      const reached = checkpoint?.sequence ?? 0;
-      const { lastSequence } = await replay.logInfo();
+      const reached = checkpoint?.cursor ?? LOG_START;
+      const { end } = await replay.logInfo();
       let problem = await replay.problemWith(checkpoint);
       // Tables that a projector is working on are right if they match the log as far as it has got.
-      if (!problem && reached < lastSequence && (await countInstances(sql, name)).active === 0) {
-        problem = `the tables are ${lastSequence - reached} events behind the log, and no projector is running`;
+      if (!problem && isBefore(reached, end) && (await countInstances(sql, name)).active === 0) {
+        problem = `the tables are ${eventsBetween(reached, end)} events behind the log, and no projector is running`;
       }
-      await replay.advanceTo(problem ? lastSequence : reached);
+      await replay.advanceTo(problem ? end : reached);
 
       const differing = await differingConversations(sql, replay.tables);
-      const erased = await erasedAfter(log, replay.sequence, differing ?? []);
+      const erased = await erasedAfter(log, replay.cursor, differing ?? []);
       const scope = differing?.filter((id) => !erased.has(id));
       const tables: Verified['tables'] = {};
       const differences: Difference[] = [];
@@ -145,17 +146,17 @@ export function verify(job: ReplayJob): Promise<Verified> {
         differences.push(...found.differences);
       }
       const ok = !problem && differences.length === 0;
-      return { ok, problem: problem ?? null, sequence: replay.sequence, tables, differences };
+      return { ok, problem: problem ?? null, sequence: sequenceOf(replay.cursor), tables, differences };
     });
   });
 }
 
 /** Their events may have gone before the replay read them, and their rows are about to go. */
-async function erasedAfter(log: EventLog, sequence: number, conversationIds: string[]): Promise<Set<string>> {
+async function erasedAfter(log: NatsLog, cursor: Cursor, conversationIds: string[]): Promise<Set<string>> {
   const erased = new Set<string>();
   for (const id of conversationIds.filter(isUuid)) {
     const last = await log.lastEntry(id);
-    if (last && isTombstone(last) && last.sequence > sequence) erased.add(id);
+    if (last && isTombstone(last) && isAfter(last.cursor, cursor)) erased.add(id);
   }
   return erased;
 }

@@ -1,6 +1,8 @@
-import { rideOutOutage } from '@threadlog/event-log';
-import type { EventLog, LogEntry, LogInfo } from '@threadlog/event-log';
+import { rideOutOutage } from '@threadlog/log-nats';
+import type { Cursor, LogEntry, LogInfo } from '@threadlog/log';
+import type { NatsLog } from '@threadlog/log-nats';
 import { isUuid } from '@threadlog/events';
+import { eventsBetween, hasReached, isAfter, LOG_START } from '@threadlog/log';
 import { createCopies } from './catalog';
 import type { TablePair } from './catalog';
 import { mismatch } from './checkpoint';
@@ -11,21 +13,21 @@ import { TryAgainError } from './projection';
 import type { BatchWriter, Projection, Sql } from './projection';
 import { withSettings } from './session-settings';
 
-export type ReplayProgress = (sequence: number, logEnd: number) => void;
+export type ReplayProgress = (done: number, total: number) => void;
 
 /** A projection's writer at work on private copies of its tables. */
-export class Replay {
-  sequence = 0;
+export class TableReplay {
+  cursor = LOG_START;
   /** While set, it collects the conversations that the replay passes. It is unset when they are too many. */
   touched?: Set<string>;
   private write: BatchWriter;
   private isInTransaction = false;
-  private logEnd = 0;
+  private logEnd = LOG_START;
 
   private constructor(
     private readonly sql: Sql,
     private readonly projection: Projection,
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     readonly logIdentity: string,
     readonly tables: TablePair[],
     private readonly onProgress: ReplayProgress,
@@ -33,18 +35,18 @@ export class Replay {
     this.write = projection.createWriter();
   }
 
-  static async begin(sql: Sql, projection: Projection, log: EventLog, onProgress: ReplayProgress) {
+  static async begin(sql: Sql, projection: Projection, log: NatsLog, onProgress: ReplayProgress) {
     // If the path names pg_temp late, unqualified names would reach the live tables.
     await sql.query(`SET temp_buffers = '64MB'; SET jit = off;
       SELECT set_config('search_path', 'pg_temp, ' || current_setting('search_path'), false)`);
     const { identity } = await log.info();
-    return new Replay(sql, projection, log, identity, await createCopies(sql, projection), onProgress);
+    return new TableReplay(sql, projection, log, identity, await createCopies(sql, projection), onProgress);
   }
 
   async logInfo(): Promise<LogInfo> {
     const info = await rideOutOutage('read the log', () => this.log.info());
-    this.logEnd = info.lastSequence;
-    if (info.identity === this.logIdentity && info.lastSequence >= this.sequence) return info;
+    this.logEnd = info.end;
+    if (info.identity === this.logIdentity && hasReached(info.end, this.cursor)) return info;
     throw new Error('The log was replaced during the replay. Nothing was changed; run this again.');
   }
 
@@ -71,41 +73,41 @@ export class Replay {
     );
   }
 
-  /** Projects the events up to a sequence, and none after it. */
-  async advanceTo(target: number): Promise<void> {
-    if (this.sequence >= target) return;
+  /** Projects the events up to a cursor, and none after it. */
+  async advanceTo(target: Cursor): Promise<void> {
+    if (hasReached(this.cursor, target)) return;
     // The writer's settings would not suit a comparison of whole tables, so they last only this long.
     await withSettings(this.sql, this.projection.sessionSettings ?? {}, () =>
       this.readThroughOutages(target),
     );
   }
 
-  private async readThroughOutages(target: number): Promise<void> {
-    while (this.sequence < target) {
+  private async readThroughOutages(target: Cursor): Promise<void> {
+    while (!hasReached(this.cursor, target)) {
       await rideOutOutage('replay the log', async () => {
-        const from = this.sequence;
+        const from = this.cursor;
         // If some events were read, start the retry deadline again.
         await this.read(target).catch((error: unknown) => {
-          if (this.sequence === from) throw error;
+          if (this.cursor === from) throw error;
         });
       });
     }
   }
 
-  private async read(target: number): Promise<void> {
-    for await (const batch of this.log.follow({ after: this.sequence })) {
+  private async read(target: Cursor): Promise<void> {
+    for await (const batch of this.log.follow({ after: this.cursor })) {
       for await (const entries of this.log.withWholeData(
-        batch.filter(({ sequence }) => sequence <= target),
+        batch.filter(({ cursor }) => !isAfter(cursor, target)),
       )) {
         await this.project(entries);
         this.noteTouched(entries);
-        this.sequence = entries.at(-1)?.sequence ?? this.sequence;
-        this.onProgress(this.sequence, this.logEnd);
+        this.cursor = entries.at(-1)?.cursor ?? this.cursor;
+        this.onProgress(eventsBetween(LOG_START, this.cursor), eventsBetween(LOG_START, this.logEnd));
       }
       // The event at the target may have been erased.
-      if ((batch.at(-1)?.sequence ?? target) >= target) break;
+      if (hasReached(batch.at(-1)?.cursor ?? target, target)) break;
     }
-    this.sequence = target;
+    this.cursor = target;
   }
 
   private noteTouched(entries: readonly LogEntry[]): void {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { unescape } from 'node:querystring';
 import type { ConnectionOptions } from 'node:tls';
 import type { ClientConfig } from 'pg';
-import { SettingError } from '@threadlog/service';
+import { SettingError } from '@threadlog/service/environment';
 
 export type Route = Pick<ClientConfig, 'connectionString' | 'ssl'>;
 

@@ -1,3 +1,2 @@
-export { redactionFrom, SIGN_IN_SECRETS } from './configured';
-export { KEEP_ALL, redactCredentials, redactSecrets, SHORTEST_SECRET } from './redact';
+export { KEEP_ALL, redactCredentials, redactSecrets, SHORTEST_SECRET, SIGN_IN_SECRETS } from './redact';
 export type { Redact } from './redact';

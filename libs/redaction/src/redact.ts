@@ -7,6 +7,9 @@ const MARK = '[REDACTED]';
 /** A shorter value is a placeholder such as "ollama", and would be found in ordinary text. */
 export const SHORTEST_SECRET = 8;
 
+/** Whoever has the value of one of these variables can sign in as someone else. */
+export const SIGN_IN_SECRETS = ['THREADLOG_TOKEN', 'THREADLOG_JWT_SECRET'] as const;
+
 export const KEEP_ALL: Redact = (text) => text;
 
 function redactWellKnown(text: string): string {

@@ -1,4 +1,4 @@
-export * from '@threadlog/client';
+export * from '@threadlog/api/client';
 export * from './config';
 export * from './projecting';
 export * from './recording';

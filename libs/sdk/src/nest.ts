@@ -36,7 +36,8 @@ export class ThreadlogTransport extends Server implements CustomTransportStrateg
 
   async listen(callback: (error?: unknown) => void): Promise<void> {
     try {
-      await (this.subscription = this.open());
+      this.subscription = this.open();
+      await this.subscription;
     } catch (error) {
       return callback(error);
     }

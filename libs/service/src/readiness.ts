@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { mapValuesAsync } from 'es-toolkit/object';
-import { messageOf } from './error-text';
+import { messageOf } from '@threadlog/log';
 
 const CHECK_TIMEOUT_MS = 1500;
 

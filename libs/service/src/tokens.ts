@@ -1,5 +1,5 @@
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
-import type { EventLog } from '@threadlog/event-log';
+import type { NatsLog } from '@threadlog/log-nats';
 
 export interface TokenInfo {
   id: string;
@@ -29,7 +29,7 @@ export function tokenIdOf(token: string): string | undefined {
 
 /** Users' tokens. Only their hashes are kept. */
 export class Tokens {
-  constructor(private readonly log: EventLog) {}
+  constructor(private readonly log: NatsLog) {}
 
   async create(userId: string, admin: boolean): Promise<{ id: string; token: string }> {
     const id = randomBytes(8).toString('hex');
@@ -60,7 +60,7 @@ export class Tokens {
   async revoke(id: string): Promise<boolean> {
     if (!(await this.find(id))) return false;
     await this.log.state.delete(keyOf(id));
-    this.log.signals.announce('token-revoked', id);
+    this.log.bus.announce('token-revoked', id);
     return true;
   }
 }

@@ -10,7 +10,7 @@ const SEARCH_DEPTH = 5;
 const MOST_PATHS_TRIED = 20;
 const MOST_PLACES_NAMED = 5;
 
-export interface Conversation {
+export interface FoundConversation {
   messages: unknown[];
   /** Anthropic's form has the system prompt beside the list. */
   system?: unknown;
@@ -26,7 +26,7 @@ export function isListOfConversations(value: unknown, messagesPath = 'messages')
   return !value.some(isMessage) && value.some((item) => isList(item) || isObject(item));
 }
 
-export function findMessages(record: unknown, givenPath?: string): Conversation {
+export function findMessages(record: unknown, givenPath?: string): FoundConversation {
   const path = givenPath === undefined || isList(record) ? [] : givenPath.split('.');
   const found = conversationAt(record, path);
   if (!found) {

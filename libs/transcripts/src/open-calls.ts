@@ -5,7 +5,7 @@ import type { TranscriptCall } from './types';
  * The calls that still await a result. Ids repeat in real recordings, so a result goes to the latest step that
  * awaits its id, and within that step to the first such call, preferring one of the tool that it names.
  */
-export class OpenCalls {
+export class UnansweredCalls {
   private readonly stepsById = new Map<string, TranscriptCall[][]>();
   private latestStep: TranscriptCall[] = [];
   private readonly latestStepById = new Map<string, TranscriptCall[]>();

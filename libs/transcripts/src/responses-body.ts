@@ -1,5 +1,5 @@
 import { isAbsent, isFilled, isList, isObject, without, type JsonObject } from './fields';
-import type { Conversation } from './find-messages';
+import type { FoundConversation } from './find-messages';
 import { isMessageList } from './is-message';
 import { warnOfUnreadFields } from './unread-fields';
 
@@ -9,7 +9,7 @@ const KNOWN_FIELDS = ['instructions', 'input', 'output', 'text', 'reasoning'];
 const RESPONSE_FIELDS = ['response', 'outputs'];
 
 /** A request to OpenAI's Responses API, its response, or both in one object. Undefined for anything else. */
-export function conversationInResponsesBody(body: unknown): Conversation | undefined {
+export function conversationInResponsesBody(body: unknown): FoundConversation | undefined {
   if (!isObject(body) || !isResponsesBody(body)) return undefined;
   const { instructions, input, output } = body;
   const asked = typeof input === 'string' ? [{ role: 'user', content: input }] : input;

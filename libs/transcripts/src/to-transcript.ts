@@ -2,28 +2,28 @@ import { assistantStep } from './assistant-step';
 import { BadRecord } from './bad-record';
 import { contentParts, resultText, textOf, type Warn } from './content';
 import { isAbsent, isList, isObject, optionalString, recordedId, type JsonObject } from './fields';
-import type { Conversation } from './find-messages';
+import type { FoundConversation } from './find-messages';
 import { formatsAmong, type FormatOf } from './formats';
-import { OpenCalls } from './open-calls';
+import { UnansweredCalls } from './open-calls';
 import type { Transcript, TranscriptStep, TranscriptTurn } from './types';
 import { warnOfUnreadFields } from './unread-fields';
 
 interface Draft {
   systemPrompts: string[];
   turns: TranscriptTurn[];
-  openCalls: OpenCalls;
+  openCalls: UnansweredCalls;
   /** The step of the latest message, if that was the assistant's. */
   openStep?: { step: TranscriptStep; isInPieces: boolean };
 }
 
 export function toTranscript(
-  conversation: Conversation,
+  conversation: FoundConversation,
   formatOf: FormatOf = formatsAmong(conversation.messages),
 ): {
   transcript: Transcript;
   warnings?: string[];
 } {
-  const draft: Draft = { systemPrompts: [], turns: [], openCalls: new OpenCalls() };
+  const draft: Draft = { systemPrompts: [], turns: [], openCalls: new UnansweredCalls() };
   const warnings = new Set(conversation.warnings);
   const within = (place: string, read: (warn: Warn) => void) => {
     try {

@@ -1,4 +1,5 @@
 import { parse, stringify } from 'lossless-json';
+import { asParagraphs } from '@threadlog/turn';
 import { isObject } from './fields';
 import { anthropicContent, openAiContent } from './file-parts';
 import { outlineJson } from './json-outline';
@@ -34,7 +35,7 @@ function openAiMessages({ text, reasoning, calls, cutBy }: TranscriptStep): obje
   const reply = {
     role: 'assistant',
     content: text === '' && calls.length > 0 ? null : text,
-    reasoning_content: reasoning.flatMap((part) => part.text || []).join('\n\n') || undefined,
+    reasoning_content: asParagraphs(reasoning) || undefined,
     finish_reason: cutBy?.replace('-', '_'),
     ...(needsBlocks && { thinking_blocks: reasoning.map(thinkingBlock) }),
     ...(calls.length > 0 && {

@@ -3,14 +3,14 @@ import { haveSameArguments } from './arguments';
 import type { Remainder } from './closing-text';
 import type { TextKind } from './drafts';
 import { isOpen, isTurnPaused, runOf } from './turn';
-import type { Call, Ending, Run, Turn } from './turn';
+import type { FollowedCall, Ending, FollowedRun, FollowedTurn } from './turn';
 
 export type CallResult = ThreadlogEvent<'ActionExecuted' | 'ActionFailed'>;
 
 export interface TextChange extends Remainder {
   type: 'text';
   kind: TextKind;
-  run: Run;
+  run: FollowedRun;
   stepId: string;
   /** It belongs to a text that came in deltas. If not, the log alone gave it. */
   isStreamed: boolean;
@@ -18,8 +18,8 @@ export interface TextChange extends Remainder {
 
 export interface GateChange {
   type: 'gate_opened' | 'gate_closed';
-  run: Run;
-  call: Call;
+  run: FollowedRun;
+  call: FollowedCall;
   gateId: string;
   /** With these, the gate is not for the conversation's owner to answer. */
   approvers?: string[];
@@ -28,23 +28,23 @@ export interface GateChange {
 /** What has just happened in a turn. A protocol gives these its own names. */
 export type Change =
   | TextChange
-  | { type: 'step_completed'; run: Run; step: EventData<'StepCompleted'> }
-  | { type: 'call_asked' | 'call_edited' | 'call_started'; run: Run; call: Call }
-  | { type: 'call_waiting'; run: Run; call: Call; wait: EventData<'ActionWaiting'> }
+  | { type: 'step_completed'; run: FollowedRun; step: EventData<'StepCompleted'> }
+  | { type: 'call_asked' | 'call_edited' | 'call_started'; run: FollowedRun; call: FollowedCall }
+  | { type: 'call_waiting'; run: FollowedRun; call: FollowedCall; wait: EventData<'ActionWaiting'> }
   | GateChange
   /** An outside loop may record a second result, which replaces the first. */
-  | { type: 'call_ended'; run: Run; call: Call; result: CallResult; isFirstResult: boolean }
+  | { type: 'call_ended'; run: FollowedRun; call: FollowedCall; result: CallResult; isFirstResult: boolean }
   | { type: 'paused' }
   | { type: 'ended'; ending: Ending };
 
 /** All changes but those of text, which depend on the deltas that a reader happened to get. */
-export function changesOf(before: Turn, event: ThreadlogEvent, after: Turn): Change[] {
+export function changesOf(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn): Change[] {
   if (after.ending && !before.ending) return [{ type: 'ended', ending: after.ending }];
   const changes = event.type === 'StepCompleted' ? ofStep(event.data, after) : ofCall(before, event, after);
   return isTurnPaused(after) && !isTurnPaused(before) ? [...changes, { type: 'paused' }] : changes;
 }
 
-function ofStep(step: EventData<'StepCompleted'>, turn: Turn): Change[] {
+function ofStep(step: EventData<'StepCompleted'>, turn: FollowedTurn): Change[] {
   const run = runOf(turn, step);
   const calls = step.calls.flatMap(({ call_id }) => turn.calls.get(call_id) ?? []);
   return [
@@ -53,7 +53,7 @@ function ofStep(step: EventData<'StepCompleted'>, turn: Turn): Change[] {
   ];
 }
 
-function ofCall(before: Turn, event: ThreadlogEvent, after: Turn): Change[] {
+function ofCall(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn): Change[] {
   const call = 'call_id' in event.data ? after.calls.get(event.data.call_id) : undefined;
   if (!call) return [];
   const earlier = before.calls.get(call.id);

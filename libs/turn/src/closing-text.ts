@@ -46,3 +46,11 @@ export function withClosingText<Step extends Said>(
   const continuesLast = last?.calls.length === 0 && !startsOver;
   return continuesLast ? steps.with(-1, { ...last, text: last.text + text }) : [...steps, plainStep(text)];
 }
+
+/** The texts of the parts that have one, with a blank line between them. */
+export function asParagraphs(parts: readonly { text?: string | null }[]): string {
+  return parts
+    .map(({ text }) => text)
+    .filter(Boolean)
+    .join('\n\n');
+}

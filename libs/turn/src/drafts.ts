@@ -6,7 +6,10 @@ import type { Remainder } from './closing-text';
 export type TextKind = TextDelta['kind'];
 
 /** What a model is writing in one step. */
-export interface Draft extends Pick<TextDelta, 'turn_id' | 'execution_id' | 'step_id' | 'agent' | 'attempt'> {
+export interface StreamedText extends Pick<
+  TextDelta,
+  'turn_id' | 'execution_id' | 'step_id' | 'agent' | 'attempt'
+> {
   /** For a view that can redraw: the newest attempt, with a mark wherever pieces were missed. */
   text: string;
   reasoning: string;
@@ -33,10 +36,10 @@ const GAP = ' … ';
  * `completeDraft`. Text whose beginning was missed waits for that too, unless the view `joinsMidway`.
  */
 export function writeDraft(
-  before: Draft | undefined,
+  before: StreamedText | undefined,
   delta: TextDelta,
   joinsMidway = false,
-): { draft: Draft; fresh: string } {
+): { draft: StreamedText; fresh: string } {
   const { turn_id, execution_id, step_id, agent, attempt, kind, offset, text } = delta;
   const ofStep = before?.step_id === step_id ? before : undefined;
   const goesOn = ofStep?.attempt === attempt && offset >= ofStep.due[kind];
@@ -65,7 +68,7 @@ function append(before: Appended, { attempt, offset, text }: TextDelta) {
 }
 
 /** What a view that can only append still lacks of a step's whole text. */
-export function completeDraft(draft: Draft | undefined, kind: TextKind, whole: string): Remainder {
+export function completeDraft(draft: StreamedText | undefined, kind: TextKind, whole: string): Remainder {
   const { text = '', from = 0 } = draft?.appended[kind] ?? {};
   return remainder(text, whole, from);
 }

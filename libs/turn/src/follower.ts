@@ -3,15 +3,15 @@ import { changesOf } from './changes';
 import type { Change, TextChange } from './changes';
 import { unsaidText } from './closing-text';
 import { completeDraft, writeDraft } from './drafts';
-import type { Draft } from './drafts';
+import type { StreamedText } from './drafts';
 import { endingOf, evolve, NEW_TURN, runOf, spoken } from './turn';
-import type { Run } from './turn';
+import type { FollowedRun } from './turn';
 
 export type TurnItem = { event: ThreadlogEvent } | { delta: TextDelta };
 
 /** Turns one turn's events and deltas into changes. Each piece of text comes once, whichever deltas were missed. */
 export class TurnFollower {
-  private readonly drafts = new Map<string, Draft>();
+  private readonly drafts = new Map<string, StreamedText>();
 
   /** A follower that `joinsMidway` shows a step's text from wherever it came in. */
   constructor(
@@ -31,7 +31,7 @@ export class TurnFollower {
     return this.turn.ownRunId !== undefined;
   }
 
-  isOwn({ id }: Run): boolean {
+  isOwn({ id }: FollowedRun): boolean {
     return id === this.turn.ownRunId;
   }
 
@@ -74,7 +74,7 @@ export class TurnFollower {
     return [{ type: 'text', kind: 'text', run, stepId, isStreamed: draft !== undefined, ...rest }];
   }
 
-  private takeDraft({ id }: Run): Draft | undefined {
+  private takeDraft({ id }: FollowedRun): StreamedText | undefined {
     const draft = this.drafts.get(id);
     this.drafts.delete(id);
     return draft;

@@ -8,11 +8,11 @@ import { cutOf } from './cut';
 import type { Cut } from './cut';
 
 /** One turn, as far as its events go. It keeps no tool's output: those pass by once, as changes. */
-export interface Turn {
+export interface FollowedTurn {
   ownRunId?: string;
-  runs: Map<string, Run>;
+  runs: Map<string, FollowedRun>;
   /** In the order in which they were asked for. */
-  calls: OrderedMap<string, Call>;
+  calls: OrderedMap<string, FollowedCall>;
   /** The open ones by id, oldest first. */
   gates: OrderedMap<string, ThreadlogEvent<'GatePaused'>>;
   /** Some call has waited for its result. Other turns need not look at every call to know that they are not paused. */
@@ -21,7 +21,7 @@ export interface Turn {
   ending?: Ending;
 }
 
-export interface Run {
+export interface FollowedRun {
   id: string;
   agent: string;
   provider?: string;
@@ -30,7 +30,7 @@ export interface Run {
   closingSteps: readonly Said[];
 }
 
-export interface Call extends CallArguments, Omit<OpenCall, 'status'> {
+export interface FollowedCall extends CallArguments, Omit<OpenCall, 'status'> {
   id: string;
   name: string;
   agent: string;
@@ -52,10 +52,10 @@ export type Ending =
     >)
   | { outcome: 'failed' | 'stopped' | 'erased'; text: string; error: string };
 
-export const NEW_TURN: Turn = { runs: Map(), calls: OrderedMap(), gates: OrderedMap() };
+export const NEW_TURN: FollowedTurn = { runs: Map(), calls: OrderedMap(), gates: OrderedMap() };
 
 /** Takes the events of one turn, from its start. */
-export function evolve(turn: Turn, event: ThreadlogEvent): Turn {
+export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn {
   switch (event.type) {
     case 'ThreadStarted':
       return { ...withRun(turn, event.data), ownRunId: event.data.execution_id };
@@ -126,21 +126,21 @@ export function endingOf({ type, data }: ThreadlogEvent): Ending | undefined {
 export const endsOpenTurn = (event: ThreadlogEvent) =>
   event.type !== 'MessageWithdrawn' && endingOf(event) !== undefined;
 
-export const isOpen = (call: Call): call is Call & OpenCall =>
+export const isOpen = (call: FollowedCall): call is FollowedCall & OpenCall =>
   call.status !== 'succeeded' && call.status !== 'failed';
 
-export function isTurnPaused({ gates, calls, ending, hasWaited }: Turn): boolean {
+export function isTurnPaused({ gates, calls, ending, hasWaited }: FollowedTurn): boolean {
   const mayBePaused = gates.size > 0 || hasWaited === true;
   return !ending && mayBePaused && isPaused([...calls.values()].filter(isOpen));
 }
 
 /** The calls whose results are awaited from the front end, or from jobs. */
-export function callsWaitingFor({ calls }: Turn, kind: Wait): Call[] {
+export function callsWaitingFor({ calls }: FollowedTurn, kind: Wait): FollowedCall[] {
   return [...calls.values()].filter((call) => isOpen(call) && call.wait?.kind === kind);
 }
 
 /** The open gates that the conversation's owner may answer. */
-export function ownersGates({ gates }: Turn): EventData<'GatePaused'>[] {
+export function ownersGates({ gates }: FollowedTurn): EventData<'GatePaused'>[] {
   return [...gates.values()].flatMap(({ data }) => (data.approvers ? [] : data));
 }
 
@@ -152,17 +152,20 @@ export function spoken({ skip_history, text, reasoning }: EventData<'StepComplet
 type NamesRun = { execution_id: string; agent: string; provider?: string; model?: string };
 
 /** The run that an event or a delta names, with what that tells of it. */
-export function runOf({ runs }: Turn, { execution_id: id, agent, provider, model }: NamesRun): Run {
+export function runOf(
+  { runs }: FollowedTurn,
+  { execution_id: id, agent, provider, model }: NamesRun,
+): FollowedRun {
   const known = runs.get(id);
   const closingSteps = known?.closingSteps ?? [];
   return { id, agent, provider: provider ?? known?.provider, model: model ?? known?.model, closingSteps };
 }
 
-function withRun(turn: Turn, named: NamesRun, change?: Partial<Run>): Turn {
+function withRun(turn: FollowedTurn, named: NamesRun, change?: Partial<FollowedRun>): FollowedTurn {
   return { ...turn, runs: turn.runs.set(named.execution_id, { ...runOf(turn, named), ...change }) };
 }
 
-function withStep(before: Turn, step: EventData<'StepCompleted'>): Turn {
+function withStep(before: FollowedTurn, step: EventData<'StepCompleted'>): FollowedTurn {
   const { calls, output_json, max_parallel: maxParallel } = step;
   const said = { text: spoken(step).text, calls, output_json };
   const closingSteps = calls.length > 0 ? [] : [...runOf(before, step).closingSteps, said];
@@ -175,9 +178,9 @@ function withStep(before: Turn, step: EventData<'StepCompleted'>): Turn {
 type NamesCall = Omit<EventData<'ActionStarted'>, 'arguments' | 'attempt' | 'wait'>;
 
 /** It adds a call that it does not know, since an outside loop may log one that no step asked for. */
-function withCall(turn: Turn, named: NamesCall, change: Partial<Call>): Turn {
+function withCall(turn: FollowedTurn, named: NamesCall, change: Partial<FollowedCall>): FollowedTurn {
   const { call_id: id, action_name: name, execution_id: runId, agent, iteration } = named;
-  const call: Call = turn.calls.get(id) ?? {
+  const call: FollowedCall = turn.calls.get(id) ?? {
     id,
     name,
     runId,

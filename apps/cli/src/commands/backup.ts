@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { backUp, readBackup, restore } from '@threadlog/event-log';
-import type { BackupProgress } from '@threadlog/event-log';
+import { backUp, readBackup, restore } from '@threadlog/log-nats';
+import type { BackupProgress } from '@threadlog/log-nats';
 import { logSettings } from '@threadlog/service';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult } from '../output';

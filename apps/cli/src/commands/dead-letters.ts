@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { listDeadLetters, listSubscribers, removeSubscriber, requestRetry } from '@threadlog/event-log';
-import type { DeadLetter } from '@threadlog/event-log';
+import { listDeadLetters, listSubscribers, removeSubscriber, requestRetry } from '@threadlog/log-nats';
+import type { DeadLetter } from '@threadlog/log-nats';
 import { positiveInteger } from '../arguments';
 import { withLog } from '../connections';
 import { printResult } from '../output';

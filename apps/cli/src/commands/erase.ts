@@ -1,11 +1,13 @@
 import type { Command } from 'commander';
-import { eraseOld, eraseUser, tenantsOf, tracesOf } from '@threadlog/erasure';
-import type { Erased, Run } from '@threadlog/erasure';
-import { eraseConversation, isTombstone } from '@threadlog/event-log';
+import { eraseOld, eraseUser, tenantsOf, tracesOf } from '@threadlog/history/erasure';
+import type { Erased, BulkErasure } from '@threadlog/history/erasure';
+import { isTombstone, messageOf } from '@threadlog/log';
+import { eraseConversation } from '@threadlog/log-nats';
 import { HistoryDatabase } from '@threadlog/history';
 import { connectDatabase } from '@threadlog/projection';
-import { databaseUrl, messageOf } from '@threadlog/service';
-import { awaitProjector } from '@threadlog/transfer';
+import { databaseUrl } from '@threadlog/service';
+import { awaitProjector } from '@threadlog/history/transfer';
+import type { Cursor } from '@threadlog/log';
 import { duration, tenantName, userId, uuid } from '../arguments';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
@@ -59,7 +61,7 @@ const noSuchConversation = (id: string) =>
 async function eraseOne(id: string): Promise<void> {
   const tombstone = await withLog((log) => eraseConversation(log, id, 'cli'));
   if (!tombstone) throw noSuchConversation(id);
-  const tables_cleared = await isProjected(tombstone.sequence);
+  const tables_cleared = await isProjected(tombstone.cursor);
   await printResult({ conversation_id: id, tables_cleared }, () =>
     tables_cleared ? `Erased ${id}.` : `Erased ${id} from the log. Its rows go ${ROWS_FOLLOW}.`,
   );
@@ -85,19 +87,19 @@ async function eraseMany(search: Search, isDryRun = false): Promise<void> {
   const conversations: string[] = [];
   const summary = await withLog(async (log): Promise<Summary> => {
     const erased = await withProgress('conversations', (report) => {
-      const onProgress: Run['onProgress'] = (done, total, erasedId) => {
+      const onProgress: BulkErasure['onProgress'] = (done, total, erasedId) => {
         if (erasedId) conversations.push(erasedId);
         report(done, total);
       };
       return eraseFound({ log, isDryRun, onProgress }, tables, search);
     });
-    const tables_cleared = isDryRun ? undefined : await isProjected((await log.info()).lastSequence);
+    const tables_cleared = isDryRun ? undefined : await isProjected((await log.info()).end);
     return { dry_run: isDryRun, conversations, ...erased, tables_cleared };
   }).finally(() => tables.close());
   await printResult(summary, render);
 }
 
-async function eraseFound(run: Run, tables: HistoryDatabase, search: Search): Promise<Erased> {
+async function eraseFound(run: BulkErasure, tables: HistoryDatabase, search: Search): Promise<Erased> {
   if (search.userId === undefined)
     return eraseOld(run, tables, {
       ageMs: search.ageMs,
@@ -137,10 +139,10 @@ function render({ dry_run, conversations, missions, tokens, kept, tables_cleared
 }
 
 /** The erasure is safe in the log by now, so tables that cannot follow are worth a note and no more. */
-async function isProjected(sequence: number): Promise<boolean> {
+async function isProjected(cursor: Cursor): Promise<boolean> {
   try {
     const sql = await connectDatabase(databaseUrl(operatorEnvironment()), 'threadlog');
-    return (await awaitProjector(sql, sequence, WAIT_MS).finally(() => sql.end())) === undefined;
+    return (await awaitProjector(sql, cursor, WAIT_MS).finally(() => sql.end())) === undefined;
   } catch (error) {
     say(messageOf(error));
     return false;

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Option } from 'commander';
 import type { Command } from 'commander';
-import { isLogOutage } from '@threadlog/event-log';
-import type { EventLog, LogEntry } from '@threadlog/event-log';
+import { isLogOutage } from '@threadlog/log-nats';
+import type { LogEntry } from '@threadlog/log';
+import type { NatsLog } from '@threadlog/log-nats';
 import { EVENT_TYPES } from '@threadlog/events';
 import type { Envelope } from '@threadlog/events';
+import { LOG_START, sequenceOf } from '@threadlog/log';
 import { uuid } from '../arguments';
 import { withLog } from '../connections';
 import { format, print, say } from '../output';
@@ -35,28 +37,26 @@ export function addCommands(program: Command): void {
     );
 }
 
-async function* events(log: EventLog, flags: EventFlags): AsyncGenerator<Envelope> {
+async function* events(log: NatsLog, flags: EventFlags): AsyncGenerator<Envelope> {
   const read = flags.follow ? forever : untilNow;
   for await (const entry of read(log, flags.conversation)) {
-    if (!('event' in entry)) say(`Skipped event ${entry.sequence}: ${entry.problem}.`);
+    if (!('event' in entry)) say(`Skipped event ${sequenceOf(entry.cursor)}: ${entry.problem}.`);
     else if (flags.type === undefined || entry.event.type === flags.type) yield entry.event;
   }
 }
 
-async function* untilNow(log: EventLog, conversationId?: string): AsyncGenerator<LogEntry> {
-  const end = conversationId
-    ? (await log.lastEntry(conversationId))?.sequence
-    : (await log.info()).lastSequence;
+async function* untilNow(log: NatsLog, conversationId?: string): AsyncGenerator<LogEntry> {
+  const end = conversationId ? (await log.lastEntry(conversationId))?.cursor : (await log.info()).end;
   if (end === undefined) throw new Error(`The log has no conversation ${conversationId}.`);
-  yield* log.between(0, end, conversationId);
+  yield* log.between(LOG_START, end, conversationId);
 }
 
-async function* forever(log: EventLog, conversationId?: string): AsyncGenerator<LogEntry> {
-  for (let after = 0; ; await sleep(500)) {
+async function* forever(log: NatsLog, conversationId?: string): AsyncGenerator<LogEntry> {
+  for (let after = LOG_START; ; await sleep(500)) {
     try {
       for await (const batch of log.follow({ after, conversationId })) {
         yield* batch;
-        after = batch.at(-1)?.sequence ?? after;
+        after = batch.at(-1)?.cursor ?? after;
       }
     } catch (error) {
       if (!isLogOutage(error)) throw error;

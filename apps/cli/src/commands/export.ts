@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { Command } from 'commander';
 import { TRANSCRIPT_FORMATS, writeTranscript } from '@threadlog/transcripts';
 import type { TranscriptFormat } from '@threadlog/transcripts';
-import { eventsToTranscript, readWhole } from '@threadlog/transfer';
+import { eventsToTranscript, readWhole } from '@threadlog/history/transfer';
 import { uuid } from '../arguments';
 import { withLog } from '../connections';
 import { format as output, print } from '../output';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { PendingGate } from '@threadlog/client';
+import type { PendingGate } from '@threadlog/api/client';
 import { uuid } from '../arguments';
 import { gatewayClient } from '../gateway-client';
 import { printResult } from '../output';

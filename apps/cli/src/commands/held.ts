@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
-import { heldConversations, releaseHold } from '@threadlog/event-log';
-import type { EventLog, HeldConversation } from '@threadlog/event-log';
+import { heldConversations, releaseHold } from '@threadlog/log-nats';
+import type { NatsLog, HeldConversation } from '@threadlog/log-nats';
 import { isKnownEvent } from '@threadlog/events';
 import { executionsThatRan, HistoryProjection, storableText } from '@threadlog/history';
 import { connectDatabase, reportIfLogLost, tableExists } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
-import { createLogger, databaseUrl, messageOf } from '@threadlog/service';
+import { messageOf } from '@threadlog/log';
+import { databaseUrl } from '@threadlog/service';
 import { uuid } from '../arguments';
-import { operatorEnvironment, withLog } from '../connections';
+import { commandLogger, operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
 import { brief, counted } from '../render';
 
@@ -30,7 +31,7 @@ export function addCommands(program: Command): void {
     });
 }
 
-async function release(log: EventLog, id: string | undefined): Promise<string[]> {
+async function release(log: NatsLog, id: string | undefined): Promise<string[]> {
   if (id && (await releaseHold(log, id))) return [id];
   const released: string[] = [];
   for await (const held of heldConversations(log)) {
@@ -40,7 +41,7 @@ async function release(log: EventLog, id: string | undefined): Promise<string[]>
   return released;
 }
 
-async function listHeld(log: EventLog) {
+async function listHeld(log: NatsLog) {
   const env = operatorEnvironment();
   const url = databaseUrl(env);
   const client = await connectDatabase(url, 'threadlog').catch((error: unknown) =>
@@ -48,7 +49,7 @@ async function listHeld(log: EventLog) {
   );
   try {
     const sql = client && (await tableExists(client, 'tool_executions')) ? client : undefined;
-    if (sql) await reportIfLogLost(sql, new HistoryProjection(log, url, createLogger(env, 'held')), log);
+    if (sql) await reportIfLogLost(sql, new HistoryProjection(log, url, commandLogger('held')), log);
     const items = [];
     for await (const held of heldConversations(log)) items.push(await describe(held, sql));
     return items;

@@ -1,14 +1,14 @@
 import { statSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { Option } from 'commander';
 import type { Command } from 'commander';
 import { sumBy } from 'es-toolkit/math';
-import type { EventLog } from '@threadlog/event-log';
+import type { NatsLog } from '@threadlog/log-nats';
 import { connectDatabase } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
-import { KEEP_ALL, redactionFrom } from '@threadlog/redaction';
+import { KEEP_ALL } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
-import { databaseUrl, messageOf } from '@threadlog/service';
+import { messageOf } from '@threadlog/log';
+import { databaseUrl, readSettings, redactionOf, RedactionSettings } from '@threadlog/service';
 import { readTranscripts } from '@threadlog/transcripts';
 import {
   awaitProjector,
@@ -18,8 +18,8 @@ import {
   V1Database,
   withoutTakenRowIds,
   withRedactedResults,
-} from '@threadlog/transfer';
-import type { ImportSummary, Incoming, Refusal } from '@threadlog/transfer';
+} from '@threadlog/history/transfer';
+import type { ImportSummary, Incoming, RefusedRecord } from '@threadlog/history/transfer';
 import { userId } from '../arguments';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
@@ -51,9 +51,7 @@ export function addCommands(program: Command): void {
       if (flags.fromV1 !== undefined && !/^(postgres(ql)?:\/\/|socket:)/.test(flags.fromV1)) {
         command.error('error: --from-v1 needs a URL such as postgres://user:password@host:5432/database');
       }
-      const redact = flags.redact ? redactionFrom(process.env) : KEEP_ALL;
-      // Left to itself, V8 lets the garbage of large records grow to several times the live data.
-      setFlagsFromString('--heap-growing-percent=30');
+      const redact = flags.redact ? redactionOf(readSettings(RedactionSettings, process.env)) : KEEP_ALL;
       const summary = await withLog(async (log) => {
         const imported = await withProgress(flags.fromV1 ? 'conversations' : 'kB', (report) =>
           flags.fromV1
@@ -67,7 +65,7 @@ export function addCommands(program: Command): void {
     });
 }
 
-function refuse({ place, problem }: Refusal): void {
+function refuse({ place, problem }: RefusedRecord): void {
   say(`${place}: ${problem}`);
   process.exitCode = 1;
 }
@@ -93,8 +91,10 @@ async function* transcripts(
   for (const file of files) {
     const before = bytes;
     // A pipe has no size.
-    const onBytes = (read: number) =>
-      report(kilobytes((bytes = before + read)), kilobytes(Math.max(total, bytes)));
+    const onBytes = (read: number) => {
+      bytes = before + read;
+      report(kilobytes(bytes), kilobytes(Math.max(total, bytes)));
+    };
     try {
       for await (const record of readTranscripts(file, { messagesPath, onBytes })) {
         const place = `${file}:${record.line}`;
@@ -110,15 +110,16 @@ async function* transcripts(
   }
 }
 
-async function importV1(log: EventLog, url: string, report: Report): Promise<ImportSummary> {
+async function importV1(log: NatsLog, url: string, report: Report): Promise<ImportSummary> {
   const v1 = await V1Database.open(url);
   // Without the tables, the whole log is searched for taken ids instead.
   const tables = await connectTables().catch(() => undefined);
-  async function* reported(): AsyncGenerator<Incoming | Refusal> {
+  async function* reported(): AsyncGenerator<Incoming | RefusedRecord> {
     let done = 0;
     for await (const conversation of v1.conversations()) {
       yield conversation;
-      report(++done, v1.conversationCount);
+      done++;
+      report(done, v1.conversationCount);
     }
   }
   try {
@@ -133,12 +134,12 @@ async function connectTables(): Promise<Sql & { end(): Promise<void> }> {
 }
 
 /** The import is safe in the log by now, so tables that cannot follow are worth a note and no more. */
-async function catchUp(log: EventLog, { conversations }: ImportSummary): Promise<void> {
+async function catchUp(log: NatsLog, { conversations }: ImportSummary): Promise<void> {
   const notYet = (reason: string) => say(`The import is in the log, but not yet in history. ${reason}`);
   try {
     const tables = await connectTables();
     try {
-      const obstacle = await awaitProjector(tables, (await log.info()).lastSequence);
+      const obstacle = await awaitProjector(tables, (await log.info()).end);
       if (obstacle) notYet(obstacle);
       else (await quarantinedAmong(tables, conversations)).forEach(refuse);
     } finally {

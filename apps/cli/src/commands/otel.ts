@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import type { Command } from 'commander';
-import { createLogger, setting } from '@threadlog/service';
-import { TraceExport } from '@threadlog/tracing';
-import { withLog } from '../connections';
+import { createLogger, readSettings } from '@threadlog/service';
+import { OtlpSettings, TraceExport } from '../tracing';
+import { operatorEnvironment, withLog } from '../connections';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
 import { subscriberName } from '../subscriber-name';
 
@@ -11,8 +11,6 @@ interface OtelFlags {
   name: string;
   content?: boolean;
 }
-
-const CAPTURE_VARIABLE = 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT';
 
 export function addCommands(program: Command): void {
   const from = new Option('--from <start>', 'where a new subscriber starts; a known one goes on');
@@ -25,16 +23,22 @@ export function addCommands(program: Command): void {
 }
 
 async function exportTraces({ from, name, content }: OtelFlags): Promise<void> {
-  const { env } = process;
-  const logger = createLogger(env, 'otel');
+  const settings = readSettings(OtlpSettings, operatorEnvironment());
+  const { protocol } = settings;
+  const logger = createLogger('otel', settings.THREADLOG_LOG_LEVEL);
   logStrayErrors(logger, { runsTools: false });
-  const withContent =
-    content ?? /^(true|span_only|span_and_event)$/i.test(setting(env, CAPTURE_VARIABLE) ?? '');
-  const traces = new TraceExport({ name, from, withContent, env, warn: (message) => logger.warn(message) });
+  const withContent = content ?? settings.capturesContent;
+  const traces = new TraceExport({
+    name,
+    from,
+    withContent,
+    protocol,
+    warn: (message) => logger.warn(message),
+  });
   const stopping = shutdownRequested();
   await withLog(async (log) => {
     const stop = await traces.start(log);
-    logger.info({ subscriber: name, protocol: traces.protocol, content: withContent }, 'Exporting traces');
+    logger.info({ subscriber: name, protocol, content: withContent }, 'Exporting traces');
     await stopping;
     await stop();
   });

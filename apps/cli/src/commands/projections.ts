@@ -1,17 +1,15 @@
 import type { Command } from 'commander';
-import { loadUserProjection, startUserProjector } from '@threadlog-apps/history-projector';
+import { loadUserProjection, userProjectorService } from '@threadlog-apps/history-projector';
 import { HistoryProjection } from '@threadlog/history';
 import { rebuild, verify } from '@threadlog/projection';
 import type { Counts, Difference, Rebuilt, ReplayJob, Verified } from '@threadlog/projection';
-import { createLogger, databaseUrl } from '@threadlog/service';
-import { operatorEnvironment, withLog } from '../connections';
+import { databaseUrl } from '@threadlog/service';
+import { commandLogger, operatorEnvironment, withLog } from '../connections';
 import { DroppedExecutions, renderDropped } from '../dropped-executions';
-import { keepHeapSmall } from '../heap';
 import { printResult } from '../output';
 import { withProgress } from '../progress';
 import { runService } from './services';
 
-const PROJECT_PORT = 3003;
 const PROJECTION_FLAG = ['--projection <file>', 'a module of your own, in place of the history'] as const;
 
 interface Flags {
@@ -22,14 +20,7 @@ export function addCommands(program: Command): void {
   program
     .command('project')
     .argument('<file>', 'a module whose default export is a defineProjection')
-    .action((file: string) =>
-      runService(
-        'project',
-        PROJECT_PORT,
-        (context) => startUserProjector(context, file),
-        operatorEnvironment(),
-      ),
-    );
+    .action((file: string) => runService(userProjectorService(file), operatorEnvironment()));
 
   program
     .command('rebuild')
@@ -57,10 +48,9 @@ export function addCommands(program: Command): void {
 }
 
 async function replay<Result>({ projection: file }: Flags, run: (job: ReplayJob) => Promise<Result>) {
-  keepHeapSmall();
   const env = operatorEnvironment();
   const url = databaseUrl(env);
-  const logger = createLogger(env, 'replay');
+  const logger = commandLogger('replay');
   const own = file === undefined ? undefined : await loadUserProjection(file, logger);
   return withLog((log) => {
     const projection = own ?? new HistoryProjection(log, url, logger);

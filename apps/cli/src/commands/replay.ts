@@ -2,19 +2,19 @@ import { existsSync } from 'node:fs';
 import { appendFile, rm, writeFile } from 'node:fs/promises';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
-import { configFileIn, loadAgentsFrom, Replay, selectTurns } from '@threadlog-apps/engine';
-import type { ReplayEnd, TurnFilter } from '@threadlog-apps/engine';
-import type { EventLog } from '@threadlog/event-log';
-import { messageOf } from '@threadlog/service';
+import { configFileIn, loadAgentsFrom } from '@threadlog-apps/engine/load-agents';
+import { Replay, selectTurns } from '@threadlog/testing/replay';
+import type { ReplayEnd, TurnFilter } from '@threadlog/testing/replay';
+import type { NatsLog } from '@threadlog/log-nats';
+import { messageOf } from '@threadlog/log';
 import { dollars, moment, positiveInteger, tenantName, userId, uuid } from '../arguments';
 import { withLog } from '../connections';
-import { keepHeapSmall } from '../heap';
 import { format, say } from '../output';
 import { withProgress } from '../progress';
 import { counted } from '../render';
 import { htmlReport } from '../replaying/html-report';
 import { Results } from '../replaying/results';
-import type { Summary } from '../replaying/results';
+import type { ReplaySummary } from '../replaying/results';
 import { printJson, printText } from '../replaying/terminal-report';
 import { shutdownRequested } from '../shutdown';
 
@@ -76,7 +76,6 @@ async function replay(config: string, flags: ReplayFlags): Promise<void> {
   const { as: asAgent, concurrency, maxCost: maxCostUsd, report } = flags;
   const replayer = new Replay(agents, { asAgent, concurrency, maxCostUsd, signal, warn: say });
   if (report) await checkWritable(report);
-  keepHeapSmall();
   void shutdownRequested().then(() => interrupted.abort());
 
   const results = new Results();
@@ -114,7 +113,7 @@ async function checkWritable(file: string): Promise<void> {
   }
 }
 
-async function select(log: EventLog, flags: ReplayFlags, signal: AbortSignal) {
+async function select(log: NatsLog, flags: ReplayFlags, signal: AbortSignal) {
   const { conversation: conversationId, user: userId, negativeFeedback: hasNegativeFeedback } = flags;
   const filter = { ...flags, conversationId, userId, hasNegativeFeedback };
   const selection = await withProgress('events', (onProgress) =>
@@ -130,10 +129,15 @@ async function select(log: EventLog, flags: ReplayFlags, signal: AbortSignal) {
   return selection;
 }
 
-function summaryOf(results: Results, selected: number, end: ReplayEnd, isInterrupted: boolean): Summary {
+function summaryOf(
+  results: Results,
+  selected: number,
+  end: ReplayEnd,
+  isInterrupted: boolean,
+): ReplaySummary {
   const { counts, before, after } = results;
   const not_replayed = selected - results.count;
-  let stopped_by: Summary['stopped_by'] = null;
+  let stopped_by: ReplaySummary['stopped_by'] = null;
   if (end.error !== undefined) stopped_by = 'error';
   else if (isInterrupted) stopped_by = 'interrupt';
   else if (end.hasReachedMaxCost && not_replayed > 0) stopped_by = 'max_cost';
@@ -141,7 +145,10 @@ function summaryOf(results: Results, selected: number, end: ReplayEnd, isInterru
 }
 
 /** A check that saw no turn, or not all of them, has not shown that nothing changed. */
-function hasFailed({ counts, not_replayed, stopped_by }: Summary, failOn: ReplayFlags['failOn']): boolean {
+function hasFailed(
+  { counts, not_replayed, stopped_by }: ReplaySummary,
+  failOn: ReplayFlags['failOn'],
+): boolean {
   if (stopped_by === 'error' || stopped_by === 'interrupt') return true;
   if (!failOn) return false;
   const changed = counts.calls_changed + counts.failed + (failOn === 'text' ? counts.text_changed : 0);

@@ -1,7 +1,7 @@
 import { text as readAll } from 'node:stream/consumers';
 import { Option } from 'commander';
 import type { Command } from 'commander';
-import type { GatewayClient } from '@threadlog/client';
+import type { GatewayClient } from '@threadlog/api/client';
 import { userMessageId } from '@threadlog/events';
 import { uuid } from '../arguments';
 import { gatewayClient } from '../gateway-client';

@@ -1,37 +1,31 @@
 import type { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
-import type { RunningService, ServiceContext } from '@threadlog/host';
-import { address, createLogger, Readiness } from '@threadlog/service';
-import type { Environment } from '@threadlog/service';
-import { keepHeapSmall } from '../heap';
-import { useLightBind } from '../light-bind';
+import { createLogger, Readiness, readSettings } from '@threadlog/service';
+import type { Environment } from '@threadlog/service/environment';
+import type { Service } from '@threadlog/service/host';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
 
-export const GATEWAY_PORT = 3000;
-
-type Start = (context: ServiceContext) => Promise<RunningService>;
-
-const SERVICES: { name: string; port: number; load: () => Promise<{ start: Start }> }[] = [
-  { name: 'engine', port: 3001, load: () => import('../services/engine.js') },
-  { name: 'projector', port: 3002, load: () => import('../services/projector.js') },
-  { name: 'gateway', port: GATEWAY_PORT, load: () => import('../services/gateway.js') },
-];
+/** A process loads only the service that it runs. */
+const SERVICES: Record<string, () => Promise<Service>> = {
+  engine: async () => (await import('../services/engine.js')).service,
+  projector: async () => (await import('../services/projector.js')).service,
+  gateway: async () => (await import('../services/gateway.js')).service,
+};
 
 export function addCommands(program: Command): void {
-  for (const { name, port, load } of SERVICES)
-    program.command(name).action(async () => runService(name, port, (await load()).start, process.env));
+  for (const [name, load] of Object.entries(SERVICES))
+    program.command(name).action(async () => runService(await load(), process.env));
 }
 
 /** Runs one service until it is asked to shut down. */
-export async function runService(name: string, port: number, start: Start, env: Environment): Promise<void> {
-  const logger = createLogger(env, name);
-  logStrayErrors(logger, { runsTools: name === 'engine' });
+export async function runService(service: Service, env: Environment): Promise<void> {
+  const settings = readSettings(service.Settings, env);
+  const logger = createLogger(service.name, settings.THREADLOG_LOG_LEVEL);
+  logStrayErrors(logger, { runsTools: service.name === 'engine' });
   collectDefaultMetrics();
-  keepHeapSmall(name === 'projector' ? name : 'service');
-  if (name === 'gateway') useLightBind();
   const stopping = shutdownRequested();
-  const starting = start({ env, logger, readiness: new Readiness(), address: address(env, port) });
-  const service = await Promise.race([starting, stopping]);
+  const starting = service.start({ settings, logger, readiness: new Readiness(), listens: true });
+  const running = await Promise.race([starting, stopping]);
   await stopping;
-  await service?.stop();
+  await running?.stop();
 }

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
-import { unfinishedErasures } from '@threadlog/event-log';
-import type { EventLog } from '@threadlog/event-log';
+import { unfinishedErasures } from '@threadlog/log-nats';
+import type { NatsLog } from '@threadlog/log-nats';
 import { asSql, HISTORY, HistoryDatabase, logStatus, systemStatus } from '@threadlog/history';
 import { countInstances, readCheckpoints } from '@threadlog/projection';
 import { databaseUrl } from '@threadlog/service';
+import { eventsBetween, sequenceOf } from '@threadlog/log';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult } from '../output';
 import { counted } from '../render';
@@ -19,15 +20,21 @@ export function addCommands(program: Command): void {
   });
 }
 
-async function readStatus(log: EventLog, database: HistoryDatabase) {
+async function readStatus(log: NatsLog, database: HistoryDatabase) {
   const info = await logStatus(log);
   const erasing = await unfinishedErasures(log);
   return database.snapshot(async (db) => {
     const projections = [];
-    for (const { name, sequence, halted } of await readCheckpoints(asSql(db))) {
+    for (const { name, cursor, halted } of await readCheckpoints(asSql(db))) {
       if (name === HISTORY) continue;
-      const lag = Math.max(0, info.lastSequence - sequence);
-      projections.push({ name, ...(await countInstances(asSql(db), name)), sequence, lag, halted });
+      const lag = eventsBetween(cursor, info.end);
+      projections.push({
+        name,
+        ...(await countInstances(asSql(db), name)),
+        sequence: sequenceOf(cursor),
+        lag,
+        halted,
+      });
     }
     return { ...(await systemStatus(db, info)), projections, erasing };
   });

@@ -2,20 +2,21 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
-import { loadAgents, startEngine } from '@threadlog-apps/engine';
-import { adminToken, startGateway } from '@threadlog-apps/gateway';
-import { startProjector } from '@threadlog-apps/history-projector';
-import type { RunningService, ServiceContext } from '@threadlog/host';
-import { provideServers } from '@threadlog/local-servers';
-import { address, createLogger, Readiness, setting } from '@threadlog/service';
-import type { Environment } from '@threadlog/service';
+import { engineService, startEngine } from '@threadlog-apps/engine';
+import { loadAgents } from '@threadlog-apps/engine/load-agents';
+import { gatewayService } from '@threadlog-apps/gateway';
+import { projectorService } from '@threadlog-apps/history-projector';
+import type { RunningService, Service, ServiceContext } from '@threadlog/service/host';
+import { provideServers } from '../local-servers';
+import { checkSettings, createLogger, Readiness, readSettings } from '@threadlog/service';
+import type { ServiceSettings } from '@threadlog/service';
+import { definedVariables, setting } from '@threadlog/service/environment';
+import type { Environment } from '@threadlog/service/environment';
 import { banner, shownUrl } from '../banner';
 import { announceRun, localToken, prepareDataDir } from '../data-folder';
-import { keepHeapSmall } from '../heap';
 import { dataDir } from '../local-run';
 import { printResult, say } from '../output';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
-import { GATEWAY_PORT } from './services';
 
 const READY_WAIT_MS = 10_000;
 
@@ -29,7 +30,7 @@ export function addCommands(program: Command): void {
 /** Its config is loaded before any server starts, so that a mistake in it shows at once. */
 interface LoadedEngine {
   isDemo: boolean;
-  start: (context: ServiceContext) => Promise<RunningService>;
+  start: (context: ServiceContext, env: Environment) => Promise<RunningService>;
 }
 
 async function loadEngine(env: Environment, watchedPaths?: string[]): Promise<LoadedEngine> {
@@ -41,22 +42,30 @@ async function loadEngine(env: Environment, watchedPaths?: string[]): Promise<Lo
   if (missing) throw new Error(`--watch names ${missing}, which does not exist.`);
   const { ReloadingEngine } = await import('../watching/reloading-engine.js');
   const engine = await ReloadingEngine.load(env, watchedPaths);
-  const start = async (context: ServiceContext) => {
-    await engine.start(context.env);
+  const start = async (_context: ServiceContext, withServers: Environment) => {
+    await engine.start(withServers);
     return { stop: () => engine.stop() };
   };
   return { isDemo: engine.isDemo, start };
 }
 
+/** Before any server starts. What `up` will provide itself is stood in for. */
+function checkServiceSettings(given: Environment): void {
+  const provided = { NATS_URL: 'nats://local', DATABASE_URL: 'postgres://local', THREADLOG_TOKEN: 'local' };
+  const classes = [projectorService, engineService, gatewayService].map(({ Settings }) => Settings);
+  checkSettings(classes, { ...provided, ...definedVariables(given) });
+}
+
 async function up(given: Environment, watchedPaths?: string[]): Promise<void> {
-  const gatewayAddress = address(given, GATEWAY_PORT);
+  checkServiceSettings(given);
   prepareDataDir(given);
-  const isOwnToken = setting(given, 'THREADLOG_TOKEN') !== undefined;
-  const token = isOwnToken ? adminToken(given) : localToken(given);
-  logStrayErrors(createLogger(given, 'up'), { runsTools: true });
+  const ownToken = setting(given, 'THREADLOG_TOKEN');
+  const isOwnToken = ownToken !== undefined;
+  const token = ownToken ?? localToken(given);
+  const level = setting(given, 'THREADLOG_LOG_LEVEL');
+  logStrayErrors(createLogger('up', level), { runsTools: true });
   const engine = await loadEngine(given, watchedPaths);
   collectDefaultMetrics();
-  keepHeapSmall('service');
 
   let skipDrain = () => {};
   const impatience = new Promise<void>((resolve) => (skipDrain = resolve));
@@ -71,15 +80,17 @@ async function up(given: Environment, watchedPaths?: string[]): Promise<void> {
       THREADLOG_NAMESPACE: given.THREADLOG_NAMESPACE,
     };
     const readiness = new Readiness();
-    const context = (service: string) => ({
-      env: { ...given, ...settings },
+    const env = { ...given, ...settings };
+    const contextOf = <Settings extends ServiceSettings>(service: Service<Settings>, listens = false) => ({
+      settings: readSettings(service.Settings, env),
+      logger: createLogger(service.name, level ?? 'warn'),
       readiness,
-      logger: createLogger(given, service, 'warn'),
+      listens,
     });
     const start = async () => {
-      stops.push((await startProjector(context('projector'))).stop);
-      stops.push((await engine.start(context('engine'))).stop);
-      const { url, stop } = await startGateway({ ...context('gateway'), address: gatewayAddress });
+      stops.push((await projectorService.start(contextOf(projectorService))).stop);
+      stops.push((await engine.start(contextOf(engineService), env)).stop);
+      const { url, stop } = await gatewayService.start(contextOf(gatewayService, true));
       stops.push(stop, announceRun(given, { ...settings, THREADLOG_URL: url }));
       await untilReady(readiness);
       const nats_url = shownUrl(servers.natsUrl, 'NATS_URL', given);

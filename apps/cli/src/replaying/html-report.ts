@@ -1,25 +1,26 @@
-import { OUTCOMES } from '@threadlog-apps/engine';
-import type { Outcome } from '@threadlog-apps/engine';
+import { OUTCOMES } from '@threadlog/testing/replay';
+import type { ReplayVerdict } from '@threadlog/testing/replay';
 import { counted } from '../render';
 import { markup } from './markup';
 import { STYLE } from './report-style';
-import type { Results, Summary } from './results';
+import type { Results, ReplaySummary } from './results';
 import { turnHtml } from './turn-html';
 import { OUTCOME_NAMES, shortfallOf, totalsText } from './wording';
 
 /** A browser would struggle with more. */
 const MOST_TURNS = 2000;
 
-const heading = (outcome: Outcome) => OUTCOME_NAMES[outcome].replace(/^./, (letter) => letter.toUpperCase());
+const heading = (outcome: ReplayVerdict) =>
+  OUTCOME_NAMES[outcome].replace(/^./, (letter) => letter.toUpperCase());
 
 /** One page, in pieces. It has no script, and its policy lets it load nothing. */
-export function* htmlReport(config: string, summary: Summary, results: Results): Generator<string> {
+export function* htmlReport(config: string, summary: ReplaySummary, results: Results): Generator<string> {
   const { counts, before, after } = summary;
   const notices = [
     shortfallOf(summary),
     results.count > MOST_TURNS && `This page shows the first ${MOST_TURNS} turns. --json lists them all.`,
   ];
-  const tile = (outcome: Outcome) =>
+  const tile = (outcome: ReplayVerdict) =>
     markup`<a class="${outcome}"${counts[outcome] > 0 && markup` href="#${outcome}"`}><b>${counts[outcome]}</b> ${OUTCOME_NAMES[outcome]}</a>`;
   yield markup`<!doctype html>
 <html lang="en">
@@ -37,7 +38,7 @@ ${counts.calls_changed + counts.failed > 0 && markup`<small>A turn ends at its f
 ${notices.map((notice) => notice && markup`<p class="notice">${notice}</p>`)}
 `.source;
 
-  let section: Outcome | undefined;
+  let section: ReplayVerdict | undefined;
   for (const turn of results.turns(MOST_TURNS)) {
     if (turn.outcome !== section) yield markup`<h2 id="${turn.outcome}">${heading(turn.outcome)}</h2>`.source;
     section = turn.outcome;

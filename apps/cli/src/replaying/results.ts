@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { OUTCOMES } from '@threadlog-apps/engine';
-import type { Outcome, ReplayedTurn } from '@threadlog-apps/engine';
+import { OUTCOMES } from '@threadlog/testing/replay';
+import type { ReplayVerdict, ReplayedTurn } from '@threadlog/testing/replay';
 import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
 
-export interface Summary {
-  counts: Record<Outcome, number>;
+export interface ReplaySummary {
+  counts: Record<ReplayVerdict, number>;
   /** Chosen turns that have no outcome. */
   not_replayed: number;
   stopped_by: 'interrupt' | 'max_cost' | 'error' | null;
@@ -20,7 +20,7 @@ export interface Summary {
 
 /** The replayed turns. They wait in a file, so that memory holds only a few numbers for each. */
 export class Results {
-  readonly counts: Summary['counts'] = { same: 0, text_changed: 0, calls_changed: 0, failed: 0 };
+  readonly counts: ReplaySummary['counts'] = { same: 0, text_changed: 0, calls_changed: 0, failed: 0 };
   before = NO_TOTALS;
   after = NO_TOTALS;
   private readonly entries: { rank: number; place: number; position: number; bytes: number }[] = [];

@@ -1,16 +1,16 @@
 import { omit } from 'es-toolkit/object';
-import { OUTCOMES } from '@threadlog-apps/engine';
-import type { ReplayedTurn } from '@threadlog-apps/engine';
+import { OUTCOMES } from '@threadlog/testing/replay';
+import type { ReplayedTurn } from '@threadlog/testing/replay';
 import { print } from '../output';
 import { brief, counted } from '../render';
-import type { Results, Summary } from './results';
+import type { Results, ReplaySummary } from './results';
 import { OUTCOME_NAMES, shortfallOf, sidesOf, totalsText } from './wording';
 
 const LISTED_TURNS = 20;
 /** Of what two texts have in common before they part. */
 const SHARED_CHARACTERS = 60;
 
-export async function printJson(summary: Summary, results: Results): Promise<void> {
+export async function printJson(summary: ReplaySummary, results: Results): Promise<void> {
   // The turns are printed one at a time, since together they may not fit in memory.
   await print(`${JSON.stringify(summary).slice(0, -1)},"turns":[`);
   let separator = '';
@@ -21,7 +21,7 @@ export async function printJson(summary: Summary, results: Results): Promise<voi
   await print(']}');
 }
 
-export async function printText(summary: Summary, results: Results): Promise<void> {
+export async function printText(summary: ReplaySummary, results: Results): Promise<void> {
   const changed = results.count - summary.counts.same;
   for (const turn of results.turns(Math.min(changed, LISTED_TURNS))) await print(`${renderTurn(turn)}\n`);
   if (changed > LISTED_TURNS)

@@ -1,5 +1,5 @@
 import { diffWordsWithSpace } from 'diff';
-import type { Difference, Line, ReplayedTurn } from '@threadlog-apps/engine';
+import type { Difference, Line, ReplayedTurn } from '@threadlog/testing/replay';
 import { brief } from '../render';
 import { markup } from './markup';
 import type { Markup } from './markup';

@@ -1,10 +1,10 @@
-import type { AskedCall, Difference, Outcome } from '@threadlog-apps/engine';
+import type { AskedCall, Difference, ReplayVerdict } from '@threadlog/testing/replay';
 import type { Totals } from '@threadlog/events';
 import { outputText } from '@threadlog/turn';
 import { counted } from '../render';
-import type { Summary } from './results';
+import type { ReplaySummary } from './results';
 
-export const OUTCOME_NAMES: Record<Outcome, string> = {
+export const OUTCOME_NAMES: Record<ReplayVerdict, string> = {
   calls_changed: 'calls changed',
   failed: 'failed',
   text_changed: 'text changed',
@@ -40,7 +40,7 @@ export function totalsText({ usage: { input_tokens, output_tokens }, cost_usd }:
 }
 
 /** Says why some of the chosen turns have no outcome, if any lack one. */
-export function shortfallOf({ not_replayed, stopped_by, spent_usd }: Summary): string | undefined {
+export function shortfallOf({ not_replayed, stopped_by, spent_usd }: ReplaySummary): string | undefined {
   if (not_replayed === 0 && !stopped_by) return undefined;
   const causes = {
     interrupt: 'It was interrupted',

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { GatewayError } from '@threadlog/client';
-import type { GateDecision, GatewayClient, PendingGate } from '@threadlog/client';
+import { GatewayError } from '@threadlog/api/client';
+import type { GateDecision, GatewayClient, PendingGate } from '@threadlog/api/client';
 import { alreadyRanWarning } from '@threadlog/turn';
 import type { TurnFollower } from '@threadlog/turn';
 import { say } from '../output';

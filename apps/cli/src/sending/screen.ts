@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
+import { styleText } from 'node:util';
 import { Mutex } from 'async-mutex';
-import { createColors } from 'picocolors';
 import { printable } from '../output';
 import type { Piece } from './turn-view';
 
@@ -14,7 +14,6 @@ interface Question<Choice> {
 /** Streams pieces to stdout, and holds them back while a question is open. */
 export class Screen {
   // Node's own test honours NO_COLOR and TERM.
-  private readonly colors = createColors(process.stdout.isTTY === true && process.stdout.hasColors());
   private isMidLine = false;
   private held?: Piece[];
   private readonly terminal = new Mutex();
@@ -24,7 +23,7 @@ export class Screen {
     if (this.held) return void this.held.push(...pieces);
     for (const { text, tone } of pieces) {
       if (tone) this.endLine();
-      process.stdout.write(tone ? `${this.colors[tone](printable(text))}\n` : printable(text));
+      process.stdout.write(tone ? `${coloured(tone, printable(text))}\n` : printable(text));
       if (text !== '') this.isMidLine = !tone && !text.endsWith('\n');
     }
   }
@@ -47,9 +46,10 @@ export class Screen {
     const question = { about, prompt, choices, signal };
     for (;;) {
       const putAside = new AbortController();
-      const answer = await this.terminal.runExclusive(() =>
-        this.askOnce(question, (this.putAside = putAside).signal),
-      );
+      const answer = await this.terminal.runExclusive(() => {
+        this.putAside = putAside;
+        return this.askOnce(question, putAside.signal);
+      });
       if (answer !== undefined || !putAside.signal.aborted || signal?.aborted) return answer;
     }
   }
@@ -62,7 +62,7 @@ export class Screen {
     if (signal.aborted) return undefined;
     this.endLine();
     this.held = [];
-    if (about) process.stderr.write(`${this.colors.yellow(printable(about))}\n`);
+    if (about) process.stderr.write(`${coloured('yellow', printable(about))}\n`);
     const reader = createInterface({ input: process.stdin, output: process.stderr });
     // While it reads, the terminal sends Ctrl-C as a key.
     reader.on('SIGINT', () => process.emit('SIGINT'));
@@ -90,4 +90,8 @@ export class Screen {
       this.show(held);
     }
   }
+}
+
+function coloured(colour: Parameters<typeof styleText>[0], text: string): string {
+  return process.stdout.isTTY && process.stdout.hasColors() ? styleText(colour, text) : text;
 }

@@ -1,1 +1,1 @@
-export { startGateway as start } from '@threadlog-apps/gateway';
+export { gatewayService as service } from '@threadlog-apps/gateway';

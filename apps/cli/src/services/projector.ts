@@ -1,1 +1,1 @@
-export { startProjector as start } from '@threadlog-apps/history-projector';
+export { projectorService as service } from '@threadlog-apps/history-projector';

@@ -1,8 +1,11 @@
 // The process that runs the engine for `up --watch`.
 import 'reflect-metadata';
 import { once } from 'node:events';
-import { loadAgents, startEngine } from '@threadlog-apps/engine';
-import { createLogger, messageOf, Readiness } from '@threadlog/service';
+import { EngineSettings, startEngine } from '@threadlog-apps/engine';
+import { loadAgents } from '@threadlog-apps/engine/load-agents';
+import { messageOf } from '@threadlog/log';
+import { createLogger, Readiness, readSettings } from '@threadlog/service';
+import { setting } from '@threadlog/service/environment';
 import { logStrayErrors, shutdownRequested } from '../shutdown';
 import { reportLoadedFiles } from './loaded-files';
 import type { Report, StartOrder } from './messages';
@@ -12,7 +15,7 @@ const report = (message: Report) => new Promise((resolve) => process.send?.(mess
 
 async function run(): Promise<void> {
   const { env } = process;
-  const logger = createLogger(env, 'engine', 'warn');
+  const logger = createLogger('engine', setting(env, 'THREADLOG_LOG_LEVEL') ?? 'warn');
   logStrayErrors(logger, { runsTools: true });
   // The channel also closes if the parent is killed, so no engine is left behind.
   const stopping = Promise.race([shutdownRequested(), once(process, 'disconnect')]).then(() => undefined);
@@ -23,7 +26,12 @@ async function run(): Promise<void> {
     await report({ type: 'loaded', isDemo: agents.isDemo });
     const [{ settings }] = await ordered;
     const engine = await startEngine(
-      { env: { ...env, ...settings }, logger, readiness: new Readiness() },
+      {
+        settings: readSettings(EngineSettings, { ...env, ...settings }),
+        logger,
+        readiness: new Readiness(),
+        listens: false,
+      },
       agents,
     );
     await report({ type: 'started' });

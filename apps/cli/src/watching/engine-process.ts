@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import type { ChildProcess } from 'node:child_process';
 import { join } from 'node:path';
-import type { Environment } from '@threadlog/settings';
+import type { Environment } from '@threadlog/service/environment';
 import type { Report, StartOrder } from './messages';
 
 const PATIENCE_MS = 60_000;

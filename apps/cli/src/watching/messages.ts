@@ -1,4 +1,4 @@
-import type { Environment } from '@threadlog/settings';
+import type { Environment } from '@threadlog/service/environment';
 
 /** What an engine's process tells `up --watch`. */
 export type Report =

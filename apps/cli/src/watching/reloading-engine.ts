@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { configFileIn, DEFAULT_FILES } from '@threadlog-apps/engine';
-import { messageOf } from '@threadlog/service';
-import type { Environment } from '@threadlog/service';
+import { configFileIn, DEFAULT_FILES } from '@threadlog-apps/engine/load-agents';
+import { messageOf } from '@threadlog/log';
+import type { Environment } from '@threadlog/service/environment';
 import { dataDir } from '../local-run';
 import { say } from '../output';
 import { EngineProcess } from './engine-process';

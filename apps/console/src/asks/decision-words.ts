@@ -1,6 +1,6 @@
 import { isEqual } from 'es-toolkit/predicate';
 import type { Shape } from '@threadlog/api';
-import type { GateDecision } from '@threadlog/client';
+import type { GateDecision } from '@threadlog/api/client';
 
 type Decision = Shape<'Decision'>;
 

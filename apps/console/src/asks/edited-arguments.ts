@@ -1,6 +1,5 @@
 import { isEqual } from 'es-toolkit/predicate';
-import { firstInexactNumber } from '@threadlog/exact-numbers';
-import { isObject } from '@threadlog/turn';
+import { firstInexactNumber, isObject } from '@threadlog/turn';
 import { parseJson } from '../ui/json-tokens';
 
 /** Empty if what was typed means the same as what was asked for. */

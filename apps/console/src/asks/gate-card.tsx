@@ -1,6 +1,6 @@
 import { Check, Pencil, Undo2, X } from 'lucide-react';
 import { useRef, useState } from 'react';
-import type { GateDecision } from '@threadlog/client';
+import type { GateDecision } from '@threadlog/api/client';
 import { Button } from '../ui/button';
 import { indentJson } from '../ui/json-tokens';
 import { Problem } from '../ui/states';

@@ -1,6 +1,6 @@
 import { CornerDownLeft, MessageCircleQuestion } from 'lucide-react';
 import { useRef, useState } from 'react';
-import type { CallState } from '@threadlog/client';
+import type { CallState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
 import { statusOf } from '../health/words';
 import { useSession } from '../shell/session';

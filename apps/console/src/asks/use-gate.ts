@@ -1,6 +1,6 @@
 import { useQuery, useQueryClient } from '@tanstack/react-query';
 import { useContext, useState } from 'react';
-import type { GateDecision } from '@threadlog/client';
+import type { GateDecision } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
 import { isUnconfirmed, statusOf } from '../health/words';
 import { DoubtContext } from '../live/doubt';

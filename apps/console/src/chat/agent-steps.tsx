@@ -1,6 +1,6 @@
 import { ArrowRight } from 'lucide-react';
-import type { CallState, TurnState } from '@threadlog/client';
-import type { Draft } from '../live/drafts';
+import type { CallState, TurnState } from '@threadlog/api/client';
+import type { ShownText } from '../live/drafts';
 import { StatusLabel } from '../tools/status';
 import { Disclosure } from '../ui/disclosure';
 import { jsonText, preview } from '../ui/format';
@@ -10,7 +10,7 @@ import { Markdown } from '../ui/markdown';
 interface Props {
   runs: TurnState['steps'];
   calls: CallState[];
-  drafts: Draft[];
+  drafts: ShownText[];
 }
 
 /** The runs of member agents, each as "agent → output". */

@@ -1,7 +1,7 @@
 import { SearchX } from 'lucide-react';
 import { useEffect } from 'react';
 import { Link, useLocation } from 'wouter';
-import type { ConversationState, TurnState } from '@threadlog/client';
+import type { ConversationState, TurnState } from '@threadlog/api/client';
 import { AlwaysAllowed } from '../asks/always-allowed';
 import { Composer } from '../compose/composer';
 import { NEW } from '../compose/unsent';

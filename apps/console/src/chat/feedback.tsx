@@ -1,7 +1,7 @@
 import { MessageSquareText, ThumbsDown, ThumbsUp } from 'lucide-react';
 import { useState } from 'react';
 import type { Shape } from '@threadlog/api';
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
 import { useSession } from '../shell/session';
 import { IconButton } from '../ui/button';

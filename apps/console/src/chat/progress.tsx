@@ -1,7 +1,7 @@
 import { CircleHelp, CircleStop, Clock, Hand, Undo2 } from 'lucide-react';
 import { useContext } from 'react';
 import type { ReactNode } from 'react';
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { DoubtContext } from '../live/doubt';
 import type { Doubt } from '../live/doubt';
 import { hasEnded } from '../live/turns';

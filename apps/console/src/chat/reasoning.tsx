@@ -1,11 +1,11 @@
 import { Brain } from 'lucide-react';
-import type { TurnState } from '@threadlog/client';
-import type { Draft } from '../live/drafts';
+import type { TurnState } from '@threadlog/api/client';
+import type { ShownText } from '../live/drafts';
 import { Disclosure } from '../ui/disclosure';
 import { Markdown } from '../ui/markdown';
 import { preview } from '../ui/format';
 
-export function Reasoning({ turn, drafts }: { turn: TurnState; drafts: Draft[] }) {
+export function Reasoning({ turn, drafts }: { turn: TurnState; drafts: ShownText[] }) {
   const thoughts = [...turn.model_steps, ...(turn.cut_steps ?? []), ...drafts].flatMap(
     ({ agent, reasoning }) => (reasoning ? { agent, reasoning } : []),
   );

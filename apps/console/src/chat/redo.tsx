@@ -1,9 +1,9 @@
 import { Pencil, RefreshCw } from 'lucide-react';
 import { useState } from 'react';
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { fromStored } from '../compose/attachments';
 import { REDO_WARNING } from '../compose/composer';
-import type { Message } from '../compose/unsent';
+import type { TypedMessage } from '../compose/unsent';
 import { useAgents } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { IconButton } from '../ui/button';
@@ -16,7 +16,7 @@ interface Props {
   isLast: boolean;
 }
 
-const editOf = ({ id, user_input, files = [], agent }: TurnState): Message => ({
+const editOf = ({ id, user_input, files = [], agent }: TurnState): TypedMessage => ({
   text: user_input,
   files: files.map(fromStored),
   agent: agent ?? undefined,

@@ -1,4 +1,4 @@
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { formatCompact, formatNumber, formatSpend } from '../ui/format';
 import type { Priced } from '../ui/format';
 

@@ -1,4 +1,4 @@
-import type { CallState, ModelStep, TurnState } from '@threadlog/client';
+import type { CallState, ModelStep, TurnState } from '@threadlog/api/client';
 
 /** A remark, and what was done after it until the next. The first passage of a turn has no remark. */
 export interface Passage {

@@ -126,7 +126,8 @@ export class TranscriptScroller {
 
   private letGo(): void {
     clearTimeout(this.releaseTimer);
-    this.releaseTimer = this.held = undefined;
+    this.releaseTimer = undefined;
+    this.held = undefined;
     this.content.style.minHeight = '';
   }
 

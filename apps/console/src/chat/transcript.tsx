@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { ArrowDown, MessagesSquare } from 'lucide-react';
 import { useEffect, useRef } from 'react';
-import type { ConversationState, TurnState } from '@threadlog/client';
+import type { ConversationState, TurnState } from '@threadlog/api/client';
 import { OutgoingTurn, useOutgoing } from '../compose/outgoing-turns';
 import { NEW } from '../compose/unsent';
 import { Loaded } from '../health/loaded';
@@ -9,7 +9,7 @@ import { isOpenTurn } from '../live/turns';
 import type { useConversation } from '../live/use-conversation';
 import { Button } from '../ui/button';
 import { Empty } from '../ui/states';
-import { Turn } from './turn';
+import { ChatTurn } from './turn';
 import { useTranscriptScroll } from './use-transcript-scroll';
 
 type Live = ReturnType<typeof useConversation>;
@@ -62,7 +62,7 @@ function Turns({ state, live: { drafts, loadOlder } }: { state: ConversationStat
     <>
       {next_cursor && <OlderTurns key={next_cursor} load={loadOlder} />}
       {turns.map((turn) => (
-        <Turn
+        <ChatTurn
           key={turn.id}
           conversationId={conversation.id}
           turn={turn}

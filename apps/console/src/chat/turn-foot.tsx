@@ -1,6 +1,6 @@
 import { sumBy } from 'es-toolkit/math';
 import { Link } from 'wouter';
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
 import { hasEnded } from '../live/turns';
 import { useSession } from '../shell/session';

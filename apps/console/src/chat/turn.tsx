@@ -1,14 +1,14 @@
 import { CircleAlert } from 'lucide-react';
 import { Fragment, memo } from 'react';
 import type { Shape } from '@threadlog/api';
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { CUT_NOTES } from '@threadlog/turn';
 import { GateCard } from '../asks/gate-card';
 import { DecisionLine } from '../asks/gate-outcome';
 import { QuestionIfAsked } from '../asks/question-card';
 import { useSeenGates } from '../asks/use-seen';
 import { hasGaps } from '../live/drafts';
-import type { Draft } from '../live/drafts';
+import type { ShownText } from '../live/drafts';
 import { hasEnded } from '../live/turns';
 import { ToolPanel } from '../tools/tool-panel';
 import { Fold } from '../ui/fold';
@@ -27,10 +27,16 @@ interface Props {
   isLast: boolean;
   /** Those that are open. */
   gates?: Shape<'ListedGate'>[];
-  drafts?: Draft[];
+  drafts?: ShownText[];
 }
 
-export const Turn = memo(function Turn({ conversationId, turn, isLast, gates = [], drafts = [] }: Props) {
+export const ChatTurn = memo(function ChatTurn({
+  conversationId,
+  turn,
+  isLast,
+  gates = [],
+  drafts = [],
+}: Props) {
   const cards = useSeenGates(gates).gates;
   const passages = passagesOf(turn);
   const memberRuns = new Set(turn.steps.map((step) => step.execution_id));

@@ -1,5 +1,5 @@
 import type { Shape } from '@threadlog/api';
-import type { GatewayClient, SendOptions } from '@threadlog/client';
+import type { GatewayClient, SendOptions } from '@threadlog/api/client';
 import { newKey } from '../ui/new-key';
 
 export interface Attachment {

@@ -1,7 +1,7 @@
 import { ArrowUp, Pencil } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import type { ClipboardEvent, DragEvent, KeyboardEvent, SyntheticEvent } from 'react';
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { whyNotDone } from '../health/words';
 import { isOpenTurn } from '../live/turns';
 import { useAgents } from '../shell/lists';
@@ -12,7 +12,7 @@ import { Problem } from '../ui/states';
 import { AttachButton, Attached } from './attached';
 import { attach, problemWith } from './attachments';
 import { BLANK, isBlank } from './unsent';
-import type { Message } from './unsent';
+import type { TypedMessage } from './unsent';
 import { useStop } from './use-stop';
 
 export const REDO_WARNING = 'Tools that have run are not undone, and may run again.';
@@ -33,7 +33,7 @@ export function Composer({ place, turns }: { place: string; turns: TurnState[] }
     if (message.replaces !== undefined || matchMedia('(pointer: fine)').matches) focus();
   }, [place, message.replaces]);
 
-  const change = (fields: Partial<Message>) => {
+  const change = (fields: Partial<TypedMessage>) => {
     unsent.change(place, fields);
     outbox.refuse(place, undefined);
   };

@@ -1,6 +1,6 @@
 import { uniqBy } from 'es-toolkit/array';
 import { omit, pick } from 'es-toolkit/object';
-import type { GatewayClient } from '@threadlog/client';
+import type { GatewayClient } from '@threadlog/api/client';
 import { health } from '../health/health';
 import { isPassing, isUnconfirmed, NotTriedError, statusOf } from '../health/words';
 import { keptInTab } from '../shell/preferences';
@@ -8,10 +8,10 @@ import { newKey } from '../ui/new-key';
 import { Observable } from '../ui/observable';
 import { uploads } from './attachments';
 import { NEW } from './unsent';
-import type { Message, Unsent } from './unsent';
+import type { TypedMessage, Unsent } from './unsent';
 
 /** A message between Send and its turn. It cannot be edited, so every try at it is the same message. */
-export interface Outgoing extends Message {
+export interface Outgoing extends TypedMessage {
   /** Its idempotency key. */
   key: string;
   place: string;
@@ -24,7 +24,7 @@ export interface Outgoing extends Message {
 }
 
 /** Why a message is back in its field. */
-export interface Refusal {
+export interface SendFailure {
   error: Error;
   /** An earlier try was not answered. */
   mayHaveArrived: boolean;
@@ -37,7 +37,7 @@ const BESIDE_THE_POINT = [401, 429];
 /** Delivers each conversation's messages in order, and tries one again until the gateway says yes or no. */
 export class Outbox {
   readonly outgoing: Observable<Outgoing[]>;
-  readonly refusals = new Observable<Record<string, Refusal | undefined>>({});
+  readonly refusals = new Observable<Record<string, SendFailure | undefined>>({});
   private announceStart?: (conversationId: string) => void;
   private readonly busyKeys = new Set<string>();
   private isRunning = false;
@@ -67,7 +67,7 @@ export class Outbox {
   }
 
   /** False if it is refused at once, since nothing could take it now. */
-  send(place: string, message: Message, afterTurnId?: string): boolean {
+  send(place: string, message: TypedMessage, afterTurnId?: string): boolean {
     const { obstacle } = health.get();
     this.refuse(place, obstacle && { error: new NotTriedError(obstacle), mayHaveArrived: false });
     if (obstacle) return false;
@@ -90,7 +90,7 @@ export class Outbox {
     this.deliverDue();
   }
 
-  refuse(place: string, refusal: Refusal | undefined): void {
+  refuse(place: string, refusal: SendFailure | undefined): void {
     const all = this.refusals.get();
     if (refusal || all[place]) this.refusals.set({ ...all, [place]: refusal });
   }
@@ -153,7 +153,7 @@ export class Outbox {
   }
 
   /** Those that wait behind it go back too, since they may make no sense without it. */
-  private putBack({ key, place }: Outgoing, refusal: Refusal): void {
+  private putBack({ key, place }: Outgoing, refusal: SendFailure): void {
     if (!this.has(key)) return;
     const isReturned = (entry: Outgoing) => entry.place === place && !entry.accepted;
     for (const entry of this.outgoing.get().filter(isReturned).reverse())
@@ -173,4 +173,5 @@ export class Outbox {
   }
 }
 
-const contentOf = (message: Message): Message => pick(message, ['text', 'files', 'agent', 'replaces']);
+const contentOf = (message: TypedMessage): TypedMessage =>
+  pick(message, ['text', 'files', 'agent', 'replaces']);

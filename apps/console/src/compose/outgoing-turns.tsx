@@ -1,6 +1,6 @@
 import { Check, CircleHelp } from 'lucide-react';
 import { useEffect } from 'react';
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { Said } from '../chat/said';
 import { useSession } from '../shell/session';
 import { Button } from '../ui/button';

@@ -6,7 +6,7 @@ import type { Attachment } from './attachments';
 /** A message's place is its conversation's id, or this for one that starts a conversation. */
 export const NEW = 'new';
 
-export interface Message {
+export interface TypedMessage {
   text: string;
   files: Attachment[];
   agent?: string;
@@ -14,14 +14,14 @@ export interface Message {
   replaces?: string;
 }
 
-export interface UnsentMessage extends Message {
+export interface UnsentMessage extends TypedMessage {
   /** What was being written when an edit began. It comes back afterwards. */
-  setAside?: Message;
+  setAside?: TypedMessage;
 }
 
 export const BLANK: UnsentMessage = { text: '', files: [] };
 
-export const isBlank = ({ text, files }: Message) => text.trim() === '' && files.length === 0;
+export const isBlank = ({ text, files }: TypedMessage) => text.trim() === '' && files.length === 0;
 
 /** What a person has written and not sent, for each conversation. */
 export class Unsent {
@@ -35,11 +35,11 @@ export class Unsent {
     return this.all.get()[place] ?? BLANK;
   }
 
-  change(place: string, change: Partial<Message>): void {
+  change(place: string, change: Partial<TypedMessage>): void {
     this.put(place, { ...this.at(place), ...change });
   }
 
-  beginEdit(place: string, edit: Message): void {
+  beginEdit(place: string, edit: TypedMessage): void {
     const now = this.at(place);
     this.put(place, { ...edit, setAside: now.setAside ?? now });
   }
@@ -51,10 +51,10 @@ export class Unsent {
   }
 
   /** Returns a message that was not sent, in front of whatever has been written since. */
-  putBack(place: string, message: Message): void {
+  putBack(place: string, message: TypedMessage): void {
     const now = this.at(place);
     if (message.replaces !== undefined && now.replaces === undefined) return this.beginEdit(place, message);
-    const before = (later: Message): Message => ({
+    const before = (later: TypedMessage): TypedMessage => ({
       ...later,
       text: [message.text, later.text].filter(Boolean).join('\n\n'),
       files: [...message.files, ...later.files],

@@ -1,6 +1,6 @@
 import { Square } from 'lucide-react';
 import { useEffect } from 'react';
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
 import { hasEnded, isOpenTurn } from '../live/turns';
 import { useSession } from '../shell/session';

@@ -1,6 +1,6 @@
 import { Hand } from 'lucide-react';
 import type { Shape } from '@threadlog/api';
-import type { Thread } from '@threadlog/client';
+import type { Thread } from '@threadlog/api/client';
 import { useHealth } from '../health/health';
 import { POLL_MS, useListing } from '../shell/lists';
 import { useSession } from '../shell/session';

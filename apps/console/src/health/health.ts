@@ -1,5 +1,5 @@
 import { isEqual } from 'es-toolkit/predicate';
-import { GatewayClient } from '@threadlog/client';
+import { GatewayClient } from '@threadlog/api/client';
 import { Observable, useObserved } from '../ui/observable';
 import { conditionAfter, UNCHECKED } from './outages';
 

@@ -3,7 +3,7 @@ import { useEffect } from 'react';
 import { health, useHealth } from './health';
 import { isPassing, NotTriedError, whyNotDone } from './words';
 
-export interface Action<Input> {
+export interface UserAction<Input> {
   run: (input: Input) => void;
   isPending: boolean;
   isDone: boolean;
@@ -23,7 +23,7 @@ interface Options {
 export function useAction<Input = void>(
   perform: (input: Input) => Promise<unknown>,
   { undone, needsEngine }: Options,
-): Action<Input> {
+): UserAction<Input> {
   const { mutate, isPending, isSuccess, error, reset } = useMutation({
     mutationFn(input: Input) {
       const { obstacle } = health.get();

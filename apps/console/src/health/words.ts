@@ -1,5 +1,5 @@
 // What a person is told. The gateway's own texts for an outage are written for programs and operators.
-import { GatewayError } from '@threadlog/client';
+import { GatewayError } from '@threadlog/api/client';
 import type { Outage } from './outages';
 
 export const OUTAGE_WORDS: Record<Outage, { cause: string; effect: string; service: string }> = {

@@ -1,9 +1,9 @@
 import type { Shape } from '@threadlog/api';
-import type { ConversationState, GatewayClient } from '@threadlog/client';
+import type { ConversationState, GatewayClient } from '@threadlog/api/client';
 import { statusOf } from '../health/words';
 import { Observable } from '../ui/observable';
 import { advanceDrafts, draftsBeyond } from './drafts';
-import type { Draft } from './drafts';
+import type { ShownText } from './drafts';
 import { hasEnded, joinNewest } from './turns';
 
 export interface Snapshot {
@@ -11,7 +11,7 @@ export interface Snapshot {
   state?: ConversationState;
   /** When the read of it began. */
   readAt?: number;
-  drafts: Draft[];
+  drafts: ShownText[];
   /** It was erased, is another user's, or never was. */
   gone: boolean;
   /** Why the last read failed. */
@@ -130,7 +130,8 @@ export class LiveConversation {
    * It brings the text so far of each step again.
    */
   private async follow(version: number, signal: AbortSignal): Promise<void> {
-    const after = (this.head ||= version);
+    this.head ||= version;
+    const after = this.head;
     try {
       for await (const update of this.client.updates(this.id, { after, signal })) this.take(update);
     } catch (error) {

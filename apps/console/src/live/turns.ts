@@ -1,4 +1,4 @@
-import type { TurnState } from '@threadlog/client';
+import type { TurnState } from '@threadlog/api/client';
 
 export const hasEnded = ({ state }: TurnState) =>
   state === 'completed' || state === 'failed' || state === 'stopped';

@@ -1,4 +1,4 @@
-import type { LoggedEvent } from '@threadlog/client';
+import type { LoggedEvent } from '@threadlog/api/client';
 
 type Event = LoggedEvent['event'];
 

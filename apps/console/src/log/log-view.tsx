@@ -1,6 +1,6 @@
 import { useEffect } from 'react';
 import { Link, useSearchParams } from 'wouter';
-import type { LoggedEvent } from '@threadlog/client';
+import type { LoggedEvent } from '@threadlog/api/client';
 import { Loaded, ShowMore } from '../health/loaded';
 import { useListing } from '../shell/lists';
 import { useSession } from '../shell/session';

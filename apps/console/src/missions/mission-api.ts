@@ -1,9 +1,9 @@
 import type { Shape } from '@threadlog/api';
-import type { GatewayClient } from '@threadlog/client';
+import type { GatewayClient } from '@threadlog/api/client';
 
 export type Mission = Shape<'Mission'>;
 export type MissionFields = Shape<'EditMissionDto'>;
-export type Command = 'fire' | 'pause' | 'resume' | 'complete';
+export type MissionCommand = 'fire' | 'pause' | 'resume' | 'complete';
 
 const keyed = (key: string) => ({ 'idempotency-key': key });
 
@@ -20,5 +20,9 @@ export async function createMission(client: GatewayClient, body: MissionFields, 
 export const editMission = (client: GatewayClient, { id }: Mission, body: MissionFields) =>
   client.request('PATCH', `/api/missions/${id}`, { body });
 
-export const commandMission = (client: GatewayClient, { id }: Mission, command: Command, key: string) =>
-  client.request('POST', `/api/missions/${id}/${command}`, { headers: keyed(key) });
+export const commandMission = (
+  client: GatewayClient,
+  { id }: Mission,
+  command: MissionCommand,
+  key: string,
+) => client.request('POST', `/api/missions/${id}/${command}`, { headers: keyed(key) });

@@ -13,7 +13,7 @@ import { newKey } from '../ui/new-key';
 import { Problem } from '../ui/states';
 import { useDeliberate } from '../ui/use-deliberate';
 import { commandMission } from './mission-api';
-import type { Command, Mission } from './mission-api';
+import type { MissionCommand, Mission } from './mission-api';
 import { MissionForm } from './mission-form';
 
 const STATUSES = {
@@ -31,7 +31,7 @@ export function MissionCard({ mission }: { mission: Mission }) {
   // It changes only after a firing is confirmed, so that a second try is the same firing.
   const firingKey = useRef(newKey());
   const command = useAction(
-    async (name: Command) => {
+    async (name: MissionCommand) => {
       await commandMission(client, mission, name, firingKey.current);
       if (name === 'fire') firingKey.current = newKey();
       await refreshLists(queries);
@@ -39,7 +39,7 @@ export function MissionCard({ mission }: { mission: Mission }) {
     },
     { undone: 'Not done.' },
   );
-  const run = (name: Command) => deliberate(() => command.isPending || command.run(name));
+  const run = (name: MissionCommand) => deliberate(() => command.isPending || command.run(name));
   const { name, goal, status, last_error } = mission;
   const isActive = status === 'active';
   return (

@@ -1,7 +1,7 @@
 import { upperFirst } from 'es-toolkit/string';
 import { Link } from 'wouter';
 import type { Shape } from '@threadlog/api';
-import type { ToolExecution } from '@threadlog/client';
+import type { ToolExecution } from '@threadlog/api/client';
 import { OUTCOMES } from '@threadlog/turn';
 import { IfCurrent, Loaded, ShowMore } from '../health/loaded';
 import { useListing } from '../shell/lists';

@@ -1,6 +1,6 @@
 import { orderBy } from 'es-toolkit/array';
 import type { ReactNode } from 'react';
-import type { Stats } from '@threadlog/client';
+import type { Stats } from '@threadlog/api/client';
 import { formatCompact, formatNumber, formatSpend } from '../ui/format';
 import { Owner } from '../ui/whose';
 import { ColumnChart, NothingInPeriod, Panel } from './charts';

@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
-import type { SystemStatus } from '@threadlog/client';
+import type { SystemStatus } from '@threadlog/api/client';
 import { Loaded } from '../health/loaded';
 import { POLL_MS } from '../shell/lists';
 import { useSession } from '../shell/session';

@@ -1,4 +1,4 @@
-import type { Stats } from '@threadlog/client';
+import type { Stats } from '@threadlog/api/client';
 import { formatDuration, formatNumber, formatPercent } from '../ui/format';
 import { BarChart, Panel } from './charts';
 import { calledOff, calledOffByReason } from './totals';

@@ -1,6 +1,6 @@
 import { sumBy } from 'es-toolkit/math';
 import { upperFirst } from 'es-toolkit/string';
-import type { Stats } from '@threadlog/client';
+import type { Stats } from '@threadlog/api/client';
 import { CALLED_OFF } from '@threadlog/turn';
 import { formatCompact, formatNumber, formatPercent, formatSpend } from '../ui/format';
 

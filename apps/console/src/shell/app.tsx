@@ -1,7 +1,7 @@
 import { QueryClientProvider, useQuery } from '@tanstack/react-query';
 import { useCallback, useEffect, useMemo, useState } from 'react';
 import type { Shape } from '@threadlog/api';
-import { GatewayClient } from '@threadlog/client';
+import { GatewayClient } from '@threadlog/api/client';
 import { Outbox } from '../compose/outbox';
 import { Unsent } from '../compose/unsent';
 import { Banner } from '../health/banner';

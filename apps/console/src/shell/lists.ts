@@ -1,6 +1,6 @@
 import { useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import type { QueryClient } from '@tanstack/react-query';
-import type { Listing } from '@threadlog/client';
+import type { Listing } from '@threadlog/api/client';
 import { useSession } from './session';
 
 /**

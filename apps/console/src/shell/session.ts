@@ -1,5 +1,5 @@
 import { createContext, useContext } from 'react';
-import type { GatewayClient } from '@threadlog/client';
+import type { GatewayClient } from '@threadlog/api/client';
 import type { Outbox } from '../compose/outbox';
 import type { Unsent } from '../compose/unsent';
 

@@ -1,5 +1,5 @@
 import { Download } from 'lucide-react';
-import type { CallState } from '@threadlog/client';
+import type { CallState } from '@threadlog/api/client';
 import { Files } from '../chat/files';
 import { useAction } from '../health/use-action';
 import { useSession } from '../shell/session';

@@ -1,6 +1,6 @@
 import { Ban, CircleCheck, CircleHelp, CircleStop, CircleX, Clock, Hand, LoaderCircle } from 'lucide-react';
 import { useContext } from 'react';
-import type { CallState } from '@threadlog/client';
+import type { CallState } from '@threadlog/api/client';
 import { DoubtContext } from '../live/doubt';
 import type { Doubt } from '../live/doubt';
 

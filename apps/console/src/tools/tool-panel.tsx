@@ -1,7 +1,7 @@
 import { countBy } from 'es-toolkit/array';
 import { Wrench } from 'lucide-react';
 import { useContext } from 'react';
-import type { CallState, TurnState } from '@threadlog/client';
+import type { CallState, TurnState } from '@threadlog/api/client';
 import { DoubtContext } from '../live/doubt';
 import type { Doubt } from '../live/doubt';
 import { Disclosure } from '../ui/disclosure';

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from 'react';
 import type { ReactNode } from 'react';
-import type { Action } from '../health/use-action';
+import type { UserAction } from '../health/use-action';
 import { Button } from './button';
 import { Problem } from './states';
 
@@ -9,7 +9,7 @@ interface Props {
   /** The label of the button that does it. */
   confirm: string;
   isDestructive?: boolean;
-  action?: Pick<Action<never>, 'isPending' | 'problem'>;
+  action?: Pick<UserAction<never>, 'isPending' | 'problem'>;
   onConfirm: (fields: FormData) => void;
   onClose: () => void;
   children: ReactNode;

@@ -1,7 +1,7 @@
 import { Controller, Res } from '@nestjs/common';
 import { ApiResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
-import { eraseConversation, EventLog } from '@threadlog/event-log';
+import { eraseConversation, NatsLog } from '@threadlog/log-nats';
 import { isSamePerson, ownerOf } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { Conversations, REQUEST_PATIENCE, threadNotFound } from '../conversations/conversations';
@@ -12,7 +12,7 @@ import type { Input } from '../http/route';
 @Controller()
 export class ErasureController {
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly conversations: Conversations,
     private readonly tables: Tables,
   ) {}

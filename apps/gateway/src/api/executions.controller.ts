@@ -1,7 +1,8 @@
 import { Controller, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
 import { mapValues } from 'es-toolkit/object';
 import type { Shape } from '@threadlog/api';
-import { EventLog, positionOf } from '@threadlog/event-log';
+import { positionOf } from '@threadlog/log';
+import { NatsLog } from '@threadlog/log-nats';
 import { ownerOf } from '@threadlog/events';
 import type { Caller, Draft } from '@threadlog/events';
 import {
@@ -39,7 +40,7 @@ export class ExecutionsController {
   constructor(
     private readonly conversations: Conversations,
     private readonly tables: Tables,
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
   ) {}
 
   @Route('GET /api/tool-executions', 'Search tool executions, newest first', {

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { withTimeout } from 'es-toolkit/promise';
 import { LRUCache } from 'lru-cache';
 import type { Shape } from '@threadlog/api';
-import { EventLog } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
 import { asSql, HISTORY, logStatus } from '@threadlog/history';
 import { countInstances } from '@threadlog/projection';
 import { Engines } from '../conversations/engines';
@@ -28,7 +28,7 @@ export class Health {
   });
 
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly engines: Engines,
     private readonly tables: Tables,
   ) {}
@@ -43,9 +43,7 @@ export class Health {
       reading,
       checked(() => this.tables.read((db) => countInstances(asSql(db), HISTORY))),
       this.log.isConnected && checked(() => this.engines.count()),
-      reading.then(
-        (read) => read && checked(() => this.tables.reachSequence(read.lastSequence).then(() => true)),
-      ),
+      reading.then((read) => read && checked(() => this.tables.reachCursor(read.end).then(() => true))),
     ]);
     const database = projectors ? 'up' : 'down';
     if (!log) return { log: 'down', engines: 'unknown', database, history: 'unknown' };

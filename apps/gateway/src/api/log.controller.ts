@@ -1,5 +1,5 @@
 import { Controller } from '@nestjs/common';
-import type { LoggedEvent } from '@threadlog/client';
+import type { LoggedEvent } from '@threadlog/api/client';
 import { userMessageId } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { apiTime, assistantRowId, messageRows, toolCallsRowId } from '@threadlog/history';

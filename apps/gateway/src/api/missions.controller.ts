@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { Controller } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
 import type { Caller } from '@threadlog/events';
-import { Missions } from '@threadlog/missions';
+import { Missions } from '@threadlog/runtime/missions';
+import { randomIds, systemClock } from '@threadlog/log';
 import { RateLimit } from '../auth/rate-limit';
 import { Engines } from '../conversations/engines';
 import { Messages } from '../conversations/messages';
@@ -20,12 +21,16 @@ export class MissionsController {
   constructor(
     private readonly engines: Engines,
     private readonly rateLimit: RateLimit,
-    log: EventLog,
+    log: NatsLog,
     messages: Messages,
   ) {
-    this.missions = new Missions(log, 'gateway', async ({ caller, ...goal }, idempotencyKey) => {
-      return (await messages.send(caller, { ...goal, idempotencyKey })).messageId;
-    });
+    this.missions = new Missions(
+      { log, clock: systemClock, ids: randomIds },
+      'gateway',
+      async ({ caller, ...goal }, idempotencyKey) => {
+        return (await messages.send(caller, { ...goal, idempotencyKey })).messageId;
+      },
+    );
   }
 
   @Route('POST /api/missions', 'Create a mission', {

@@ -2,9 +2,9 @@ import { Controller, ForbiddenException, SetMetadata } from '@nestjs/common';
 import { ApiSecurity } from '@nestjs/swagger';
 import { rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
-import { EventLog } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
 import { apiTime, logStatus, storableText, systemStatus, usageStats } from '@threadlog/history';
-import { IS_PUBLIC } from '@threadlog/host';
+import { IS_PUBLIC } from '@threadlog/service/host';
 import { Engines } from '../conversations/engines';
 import { Tables } from '../conversations/tables';
 import { Route } from '../http/route';
@@ -17,7 +17,7 @@ const DEFAULT_PERIOD_MS = 30 * 24 * 3600 * 1000;
 export class OverviewController {
   constructor(
     private readonly tables: Tables,
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly engines: Engines,
     private readonly health: Health,
   ) {}

@@ -1,5 +1,5 @@
 import { asShape, rowTime } from '@threadlog/api';
-import type { PendingGate, Thread } from '@threadlog/client';
+import type { PendingGate, Thread } from '@threadlog/api/client';
 import type { EventData } from '@threadlog/events';
 import { apiTime, describeFiles, isImportedCall } from '@threadlog/history';
 import type { ConversationSummary, ExecutionRow, GateRow, MemberRunRow, WithHead } from '@threadlog/history';

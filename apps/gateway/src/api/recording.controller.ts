@@ -1,7 +1,9 @@
 import { Body, Controller } from '@nestjs/common';
 import { ApiBody } from '@nestjs/swagger';
 import { deriveId } from '@threadlog/events';
-import { parseRequest, readFacts, recordRequest, redactFacts } from '@threadlog/recording';
+import type { Redact } from '@threadlog/redaction';
+import { redactionOf } from '@threadlog/service';
+import { parseRequest, readFacts, recordRequest, redactFacts } from '../recording';
 import { NotForEndUsers } from '../auth/auth.guard';
 import { RateLimit } from '../auth/rate-limit';
 import { Recorder } from '../conversations/recorder';
@@ -12,11 +14,15 @@ import { GatewaySettings } from '../settings';
 
 @Controller()
 export class RecordingController {
+  private readonly redact: Redact;
+
   constructor(
     private readonly recorder: Recorder,
     private readonly rateLimit: RateLimit,
-    private readonly settings: GatewaySettings,
-  ) {}
+    settings: GatewaySettings,
+  ) {
+    this.redact = redactionOf(settings);
+  }
 
   @Route('POST /api/conversations/:id/events', 'Record events from an outside agent loop', {
     gives: 'Receipt',
@@ -30,7 +36,7 @@ export class RecordingController {
     // The key tells apart two requests with the same body, which otherwise count as one.
     const requestKey = deriveId(idempotencyKey, JSON.stringify(body));
     const facts = readFacts(request, { conversationId, requestKey, now: Date.now() });
-    return this.recorder.record(caller, conversationId, redactFacts(facts, this.settings.redact), {
+    return this.recorder.record(caller, conversationId, redactFacts(facts, this.redact), {
       unlessPaused: request.unless_paused,
       trace,
     });

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { omit } from 'es-toolkit/object';
 import { asShape, rowTime } from '@threadlog/api';
-import type { CallState, ModelStep, TurnState } from '@threadlog/client';
+import type { CallState, ModelStep, TurnState } from '@threadlog/api/client';
 import { addTotals, deriveId, IMPORTED_AGENT, NO_TOTALS, NO_USAGE, usageIn } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
 import { apiTime, isOpenTurn, storableText, toolExecutionId } from '@threadlog/history';
 import type { GateRow, MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
 import { argumentsOf, isOpen } from '@threadlog/turn';
-import type { Call, Turn } from '@threadlog/turn';
+import type { FollowedCall, FollowedTurn } from '@threadlog/turn';
 import { agentStep, withCallFields } from './present';
 import { closingOf, decisionOf } from './present-gates';
 import type { Viewing } from './present-gates';
@@ -30,7 +30,7 @@ export function turnState(
   conversationId: string,
   shown: V1Turn,
   details: TurnDetails,
-  open: Turn,
+  open: FollowedTurn,
   viewing: Viewing,
 ): TurnState {
   const row = details.turns.find((turn) => turn.user_message_id === shown.user_message_id);
@@ -86,14 +86,14 @@ function withDecision(call: CallState, gate: GateRow | undefined, details: TurnD
 }
 
 /** Calls that have ended come from their table, which lacks those that were removed. */
-function withOpenCalls(row: TurnRow, ended: CallState[], { calls }: Turn): CallState[] {
+function withOpenCalls(row: TurnRow, ended: CallState[], { calls }: FollowedTurn): CallState[] {
   const byId = new Map(ended.map((call) => [call.call_id, call]));
   return [...calls.values()].flatMap((call) =>
     isOpen(call) ? openCall(row, call) : (byId.get(storableText(call.id)) ?? []),
   );
 }
 
-function openCall({ conversation_id, id: turnId }: TurnRow, call: Call): CallState {
+function openCall({ conversation_id, id: turnId }: TurnRow, call: FollowedCall): CallState {
   return {
     ...NO_DETAILS,
     id: toolExecutionId(conversation_id, turnId, call.id),

@@ -1,8 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { BadRequestException, ForbiddenException } from '@nestjs/common';
 import type { Caller } from '@threadlog/events';
-import { firstInexactNumber } from '@threadlog/exact-numbers';
-import { isObject, parseOutput } from '@threadlog/turn';
+import { firstInexactNumber, isObject, parseOutput } from '@threadlog/turn';
 import { endUserOf, splitAtCommas } from './end-user';
 import { TENANT_SETTING } from './tenancy';
 import type { Tenancy } from './tenancy';

@@ -10,7 +10,7 @@ import { Reflector } from '@nestjs/core';
 import { ApiResponse, ApiSecurity } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import type { Caller } from '@threadlog/events';
-import { IS_PUBLIC } from '@threadlog/host';
+import { IS_PUBLIC } from '@threadlog/service/host';
 import { GatewaySettings } from '../settings';
 import { actingFor } from './acting-for';
 import { Authenticator } from './authenticator';

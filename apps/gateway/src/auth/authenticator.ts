@@ -1,13 +1,15 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { EventLog } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
 import { ADMIN_USER } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { LOGGER } from '@threadlog/host';
-import { hasHash, sparingWarnings, tokenHash, tokenIdOf, Tokens } from '@threadlog/service';
+import { LOGGER } from '@threadlog/service/host';
+import { sparingWarnings } from '@threadlog/log';
+import { hasHash, tokenHash, tokenIdOf, Tokens } from '@threadlog/service';
 import type { Logger, StoredToken } from '@threadlog/service';
 import { GatewaySettings } from '../settings';
+import { jwtSettings } from './jwt-settings';
 import { JwtVerifier } from './jwt-verifier';
 
 /** Whose token it is. */
@@ -38,11 +40,12 @@ export class Authenticator implements OnModuleDestroy {
     RECHECK_MS,
   ).unref();
 
-  constructor(log: EventLog, settings: GatewaySettings, @Inject(LOGGER) logger: Logger) {
+  constructor(log: NatsLog, settings: GatewaySettings, @Inject(LOGGER) logger: Logger) {
     this.tokens = new Tokens(log);
-    this.adminHash = tokenHash(settings.adminToken);
-    this.jwts = settings.jwt && new JwtVerifier(settings.jwt, settings.tenancy, sparingWarnings(logger));
-    log.signals.onAnnouncement('token-revoked', (id) => this.check(id));
+    this.adminHash = tokenHash(settings.THREADLOG_TOKEN);
+    const jwt = jwtSettings(settings);
+    this.jwts = jwt && new JwtVerifier(jwt, settings.tenancy, sparingWarnings(logger));
+    log.bus.onAnnouncement('token-revoked', (id) => this.check(id));
   }
 
   async identify(token: string): Promise<Holder | undefined> {

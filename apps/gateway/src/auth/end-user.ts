@@ -37,4 +37,8 @@ function problemWith({ userId, tenant, roles, context }: Described, names: PartN
   return undefined;
 }
 
-export const splitAtCommas = (list = '') => list.split(',').flatMap((item) => item.trim() || []);
+export const splitAtCommas = (list = '') =>
+  list
+    .split(',')
+    .map((item) => item.trim())
+    .filter((item) => item !== '');

@@ -1,5 +1,5 @@
 import type { Caller } from '@threadlog/events';
-import { firstInexactNumber } from '@threadlog/exact-numbers';
+import { firstInexactNumber } from '@threadlog/turn';
 import { asId, asRoles, asTenants, claimAt } from './claim-values';
 import { endUserOf } from './end-user';
 import type { ClaimNames } from './jwt-settings';

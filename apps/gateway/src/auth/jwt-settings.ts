@@ -1,5 +1,3 @@
-import { setting, SettingError } from '@threadlog/service';
-import type { Environment } from '@threadlog/service';
 import { splitAtCommas } from './end-user';
 
 export interface ClaimNames {
@@ -7,7 +5,7 @@ export interface ClaimNames {
   context: string[];
 }
 
-const AUDIENCE_CLAIMS = ['aud', 'client_id', 'azp'] as const;
+export const AUDIENCE_CLAIMS = ['aud', 'client_id', 'azp'] as const;
 
 /** How a token shows that it is for this application. */
 export type Audience = { claim: (typeof AUDIENCE_CLAIMS)[number]; names: string[] } | { claim: 'none' };
@@ -22,67 +20,66 @@ export interface JwtSettings {
 /** RFC 7518 asks for a key as long as the hash. */
 const SAFE_SECRET_BYTES = 32;
 
-/** Undefined where no JWT is accepted. */
-export function jwtSettings(env: Environment): JwtSettings | undefined {
-  const issuers = listSetting(env, 'THREADLOG_JWT_ISSUER');
-  const audience = audienceFrom(env);
-  const keys = keysFrom(env);
-  if (!keys) {
-    if (!issuers && !audience) return undefined;
-    throw new SettingError(
-      `A JWT's ${issuers ? 'issuer' : 'audience'} is set, but nothing says how tokens are signed. Set THREADLOG_JWKS_URL or THREADLOG_JWT_SECRET.`,
-    );
-  }
-  if ('url' in keys && !(issuers && audience)) {
-    throw new SettingError(
-      'THREADLOG_JWKS_URL needs THREADLOG_JWT_ISSUER and THREADLOG_JWT_AUDIENCE, since a provider signs the tokens of other applications with the same keys. If its tokens have no "aud", set THREADLOG_JWT_AUDIENCE_CLAIM to client_id, azp or none.',
-    );
-  }
-  const claims = {
-    roles: setting(env, 'THREADLOG_JWT_ROLES_CLAIM') ?? 'roles',
-    context: splitAtCommas(setting(env, 'THREADLOG_JWT_CONTEXT_CLAIMS')),
-  };
-  return { keys, issuers, audience, claims };
+export interface JwtVariables {
+  THREADLOG_JWKS_URL?: string;
+  THREADLOG_JWT_SECRET?: string;
+  THREADLOG_JWT_ISSUER?: string;
+  THREADLOG_JWT_AUDIENCE?: string;
+  THREADLOG_JWT_AUDIENCE_CLAIM?: Audience['claim'];
+  THREADLOG_JWT_ROLES_CLAIM: string;
+  THREADLOG_JWT_CONTEXT_CLAIMS?: string;
 }
 
-function listSetting(env: Environment, name: string): string[] | undefined {
-  const items = splitAtCommas(setting(env, name));
+/** Undefined where no JWT is accepted. The variables have been checked. */
+export function jwtSettings(variables: JwtVariables): JwtSettings | undefined {
+  const { THREADLOG_JWKS_URL: url, THREADLOG_JWT_SECRET: secret = '' } = variables;
+  if (!url && !secret) return undefined;
+  return {
+    keys: url ? { url: new URL(url) } : { secret: Buffer.from(secret) },
+    issuers: listIn(variables.THREADLOG_JWT_ISSUER),
+    audience: audienceIn(variables),
+    claims: {
+      roles: variables.THREADLOG_JWT_ROLES_CLAIM,
+      context: splitAtCommas(variables.THREADLOG_JWT_CONTEXT_CLAIMS),
+    },
+  };
+}
+
+function listIn(text: string | undefined): string[] | undefined {
+  const items = splitAtCommas(text);
   return items.length > 0 ? items : undefined;
 }
 
-function audienceFrom(env: Environment): Audience | undefined {
-  const names = listSetting(env, 'THREADLOG_JWT_AUDIENCE');
-  const given = setting(env, 'THREADLOG_JWT_AUDIENCE_CLAIM');
-  if (given === undefined) return names && { claim: 'aud', names };
-  if (given === 'none') {
-    if (!names) return { claim: 'none' };
-    throw new SettingError(
-      'THREADLOG_JWT_AUDIENCE is set, but THREADLOG_JWT_AUDIENCE_CLAIM=none would not check it. Unset one.',
-    );
-  }
-  const claim = AUDIENCE_CLAIMS.find((known) => known === given);
-  if (!claim) {
-    throw new SettingError(
-      `THREADLOG_JWT_AUDIENCE_CLAIM is ${JSON.stringify(given)}. Set it to ${AUDIENCE_CLAIMS.join(', ')} or none.`,
-    );
-  }
-  if (names) return { claim, names };
-  throw new SettingError(
-    `THREADLOG_JWT_AUDIENCE_CLAIM needs THREADLOG_JWT_AUDIENCE. Set that to what "${claim}" must be.`,
-  );
+function audienceIn(variables: JwtVariables): Audience | undefined {
+  const { THREADLOG_JWT_AUDIENCE_CLAIM: claim = 'aud' } = variables;
+  const names = listIn(variables.THREADLOG_JWT_AUDIENCE);
+  return claim === 'none' ? { claim } : names && { claim, names };
 }
 
-function keysFrom(env: Environment): JwtSettings['keys'] | undefined {
-  const url = setting(env, 'THREADLOG_JWKS_URL');
-  const secret = setting(env, 'THREADLOG_JWT_SECRET');
-  if (url && secret)
-    throw new SettingError('THREADLOG_JWKS_URL and THREADLOG_JWT_SECRET are both set. Unset one.');
-  if (secret) return { secret: Buffer.from(secret) };
-  if (!url) return undefined;
-  if (/^https?:\/\//i.test(url) && URL.canParse(url)) return { url: new URL(url) };
-  throw new SettingError(
-    'THREADLOG_JWKS_URL is not an HTTP URL. Set it to your provider\'s "jwks_uri", such as https://login.example.com/.well-known/jwks.json.',
-  );
+export function keysProblem({ THREADLOG_JWKS_URL: url, THREADLOG_JWT_SECRET: secret }: JwtVariables) {
+  if (url && secret) return 'THREADLOG_JWKS_URL and THREADLOG_JWT_SECRET are both set. Unset one.';
+  if (!url || (/^https?:\/\//i.test(url) && URL.canParse(url))) return undefined;
+  return 'THREADLOG_JWKS_URL is not an HTTP URL. Set it to your provider\'s "jwks_uri", such as https://login.example.com/.well-known/jwks.json.';
+}
+
+/** Keys, issuer and audience only make sense together. */
+export function signerProblem(variables: JwtVariables): string | undefined {
+  const { THREADLOG_JWKS_URL: url, THREADLOG_JWT_SECRET: secret } = variables;
+  const issuers = listIn(variables.THREADLOG_JWT_ISSUER);
+  const audience = audienceIn(variables);
+  if (!url && !secret && (issuers ?? audience))
+    return `A JWT's ${issuers ? 'issuer' : 'audience'} is set, but nothing says how tokens are signed. Set THREADLOG_JWKS_URL or THREADLOG_JWT_SECRET.`;
+  if (!url || (issuers && audience)) return undefined;
+  return 'THREADLOG_JWKS_URL needs THREADLOG_JWT_ISSUER and THREADLOG_JWT_AUDIENCE, since a provider signs the tokens of other applications with the same keys. If its tokens have no "aud", set THREADLOG_JWT_AUDIENCE_CLAIM to client_id, azp or none.';
+}
+
+export function audienceProblem(variables: JwtVariables): string | undefined {
+  const { THREADLOG_JWT_AUDIENCE_CLAIM: claim } = variables;
+  const hasNames = listIn(variables.THREADLOG_JWT_AUDIENCE) !== undefined;
+  if (claim === 'none' && hasNames)
+    return 'THREADLOG_JWT_AUDIENCE is set, but THREADLOG_JWT_AUDIENCE_CLAIM=none would not check it. Unset one.';
+  if (hasNames || !AUDIENCE_CLAIMS.some((known) => known === claim)) return undefined;
+  return `THREADLOG_JWT_AUDIENCE_CLAIM needs THREADLOG_JWT_AUDIENCE. Set that to what "${claim}" must be.`;
 }
 
 export function warningAbout({ keys }: JwtSettings): string | undefined {

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { HttpException, HttpStatus, Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { EventLog, userToken } from '@threadlog/event-log';
+import { userToken } from '@threadlog/log';
+import { NatsLog } from '@threadlog/log-nats';
 import { personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { GatewaySettings } from '../settings';
@@ -40,13 +41,13 @@ export class RateLimit {
   private readonly times = new LRUCache<string, number[]>({ maxSize: 100_000, sizeCalculation: () => 1 });
 
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     settings: GatewaySettings,
   ) {
-    this.limit = settings.rateLimit;
+    this.limit = settings.THREADLOG_RATE_LIMIT;
     if (this.limit === 0) return;
     for (const { topic } of Object.values(BUDGETS)) {
-      log.signals.onAnnouncement(topic, (text) => {
+      log.bus.onAnnouncement(topic, (text) => {
         const [gateway, user = ''] = text.split(' ');
         if (gateway !== this.gateway) this.recent(topic, user).push(performance.now());
       });
@@ -68,7 +69,7 @@ export class RateLimit {
       );
     }
     recent.push(performance.now());
-    this.log.signals.announce(topic, `${this.gateway} ${user}`);
+    this.log.bus.announce(topic, `${this.gateway} ${user}`);
   }
 
   private recent(topic: string, user: string): number[] {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createRemoteJWKSet, errors } from 'jose';
 import type { JWTVerifyGetKey } from 'jose';
-import { messageOf } from '@threadlog/service';
+import { messageOf } from '@threadlog/log';
 
 const FRESH_MS = 10 * 60_000;
 /** In an outage. It is bounded, since the provider may have withdrawn a key meanwhile. */

@@ -1,6 +1,3 @@
-import { setting } from '@threadlog/service';
-import type { Environment } from '@threadlog/service';
-
 /** What the operator has said of tenants. It holds for JWTs and for the users whom a backend names. */
 export type Tenancy =
   /** Every end user has a tenant, which a token has in this claim. */
@@ -12,8 +9,7 @@ export type Tenancy =
 
 export const TENANT_SETTING = 'THREADLOG_JWT_TENANT_CLAIM';
 
-export function tenancyFrom(env: Environment): Tenancy {
-  const claim = setting(env, TENANT_SETTING);
+export function tenancyOf(claim: string | undefined): Tenancy {
   if (claim === undefined) return { kind: 'undeclared', claim: 'tenant' };
   return claim === 'none' ? { kind: 'single' } : { kind: 'required', claim };
 }

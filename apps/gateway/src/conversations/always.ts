@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { positionOf, START } from '@threadlog/event-log';
+import { positionOf, START } from '@threadlog/log';
 import type { Caller } from '@threadlog/events';
 import { AlwaysGates } from '@threadlog/turn';
 import { Conversations } from './conversations';

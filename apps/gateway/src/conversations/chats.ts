@@ -1,10 +1,10 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
-import type { StoredEvent } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
+import type { StoredEvent } from '@threadlog/log';
 import { deriveId, isUuid, personKey } from '@threadlog/events';
 import type { Caller, ResolveGate, SuppliedResult } from '@threadlog/events';
 import { rowsWhere, storableText, turnOfCall } from '@threadlog/history';
-import type { Turn } from '@threadlog/turn';
+import type { FollowedTurn } from '@threadlog/turn';
 import { Conversations, isOwnHead, REQUEST_PATIENCE } from './conversations';
 import { unlessConflict } from './engines';
 import { Gates } from './gates';
@@ -34,7 +34,7 @@ export class Chats {
     private readonly results: Results,
     private readonly past: PastEvents,
     private readonly tables: Tables,
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
   ) {}
 
   /** A chat id that is in use keeps its conversation. A new one may be the id of a conversation of the caller's. */
@@ -68,7 +68,7 @@ export class Chats {
     caller: Caller,
     head: StoredEvent,
     answers: PageAnswers,
-  ): Promise<{ turnId: string; turn: Turn }> {
+  ): Promise<{ turnId: string; turn: FollowedTurn }> {
     const { conversationId } = head;
     await this.tables.reach(head);
     const turnId = await this.turnOf(conversationId, answers);

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
-import { EventLog, isTombstone, positionOf, START, userToken } from '@threadlog/event-log';
-import type { Append, StoredEvent } from '@threadlog/event-log';
+import { isTombstone, positionOf, START, userToken } from '@threadlog/log';
+import { NatsLog } from '@threadlog/log-nats';
+import type { Append, StoredEvent } from '@threadlog/log';
 import { belongsTo, deriveId, isColleague, maySee, ownerOf, personKey, personOf } from '@threadlog/events';
 import type { Caller, Draft, Owner, Person } from '@threadlog/events';
 
@@ -20,7 +21,7 @@ export const threadNotFound = () => new NotFoundException(NO_THREAD);
 /** Which conversations exist and whose they are. All of it comes from the log, so none of it lags. */
 @Injectable()
 export class Conversations {
-  constructor(private readonly log: EventLog) {}
+  constructor(private readonly log: NatsLog) {}
 
   /** The last event of a conversation that the caller may see. Another user's is as absent as none. */
   async head(caller: Caller, conversationId: string): Promise<StoredEvent> {

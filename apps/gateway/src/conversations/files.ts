@@ -1,5 +1,5 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
 import { deriveId } from '@threadlog/events';
 import type { Caller, StoredFile } from '@threadlog/events';
 import { findFile } from '@threadlog/history';
@@ -10,7 +10,7 @@ import type { CheckedUpload } from './uploads';
 @Injectable()
 export class Files {
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly conversations: Conversations,
     private readonly tables: Tables,
   ) {}

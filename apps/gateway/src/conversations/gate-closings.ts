@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { uniqBy } from 'es-toolkit/array';
-import { DamagedLogError, EventLog, isLogOutage } from '@threadlog/event-log';
-import type { StoredEvent } from '@threadlog/event-log';
+import { DamagedLogError } from '@threadlog/log';
+import { NatsLog, isLogOutage } from '@threadlog/log-nats';
+import type { StoredEvent } from '@threadlog/log';
 import type { EventData } from '@threadlog/events';
 import { placeOfTurn } from '@threadlog/history';
 import type { GateRow, HeadRow, WithHead } from '@threadlog/history';
@@ -16,7 +17,7 @@ type Closing = EventData<'GateResolved'>;
 @Injectable()
 export class GateClosings {
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly conversations: Conversations,
     private readonly past: PastEvents,
     private readonly tables: Tables,
@@ -55,7 +56,10 @@ export class GateClosings {
     const head = await this.conversations.headIf(projected.conversation_id, () => true);
     if (!head) return () => true;
     const closed = new Set<string>();
-    for await (const event of this.past.read(projected, head)) {
+    for await (const event of this.past.read(
+      { version: projected.version, cursor: projected.sequence },
+      head,
+    )) {
       if (endsOpenTurn(event)) return () => true;
       if (event.type === 'GateResolved') closed.add(event.data.gate_id);
     }

@@ -1,8 +1,8 @@
 import { Inject, Injectable, NotFoundException } from '@nestjs/common';
 import { canHaveColleagues } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { LOGGER } from '@threadlog/host';
-import { sparingWarnings } from '@threadlog/service';
+import { LOGGER } from '@threadlog/service/host';
+import { sparingWarnings } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import { TENANT_SETTING } from '../auth/tenancy';
 

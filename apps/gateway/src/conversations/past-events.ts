@@ -1,10 +1,11 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
-import { EventLog, positionOf, START } from '@threadlog/event-log';
-import type { LogEntry, Position, StoredEvent } from '@threadlog/event-log';
+import { positionBefore, positionOf, START } from '@threadlog/log';
+import { NatsLog } from '@threadlog/log-nats';
+import type { LogEntry, Position, StoredEvent } from '@threadlog/log';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { placeOfTurn, placeUpTo } from '@threadlog/history';
 import { evolve, NEW_TURN } from '@threadlog/turn';
-import type { Turn } from '@threadlog/turn';
+import type { FollowedTurn } from '@threadlog/turn';
 import { REQUEST_PATIENCE } from './conversations';
 import { Tables } from './tables';
 
@@ -15,7 +16,7 @@ const FEW_EVENTS = 16;
 @Injectable()
 export class PastEvents {
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly tables: Tables,
   ) {}
 
@@ -26,7 +27,7 @@ export class PastEvents {
         yield event as ThreadlogEvent;
       return;
     }
-    for await (const entry of this.log.between(after.sequence, last.sequence, last.conversationId)) {
+    for await (const entry of this.log.between(after.cursor, last.cursor, last.conversationId)) {
       const event = await this.whole(entry);
       if (event) yield event;
     }
@@ -48,7 +49,7 @@ export class PastEvents {
   }
 
   /** A turn as it stood at a version, which `last` has reached. It too can do without the tables. */
-  async turnAt(version: number, turnId: string, last: StoredEvent): Promise<Turn> {
+  async turnAt(version: number, turnId: string, last: StoredEvent): Promise<FollowedTurn> {
     const place = await this.tables.ifAvailable((db) => placeOfTurn(db, last.conversationId, turnId));
     if (place && place.version >= version) return NEW_TURN;
     let turn = NEW_TURN;
@@ -66,6 +67,6 @@ export class PastEvents {
     const find = () => this.tables.read((db) => placeOfTurn(db, head.conversationId, turnId));
     const place = (await find()) ?? (await this.tables.reach(head).then(find));
     if (!place) throw new NotFoundException('turn_id names no turn of this conversation.');
-    return { version: place.version - 1, sequence: place.sequence - 1 };
+    return positionBefore(place);
   }
 }

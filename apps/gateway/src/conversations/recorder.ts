@@ -1,12 +1,13 @@
 import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import type { Shape } from '@threadlog/api';
-import { EventLog, isTombstone, positionOf, START } from '@threadlog/event-log';
-import type { Position, StoredEvent } from '@threadlog/event-log';
+import { isBefore, isTombstone, positionOf, START } from '@threadlog/log';
+import { NatsLog } from '@threadlog/log-nats';
+import type { Position, StoredEvent } from '@threadlog/log';
 import { isDerivedId, isKnownEvent, ownerOf, personKey } from '@threadlog/events';
 import type { Caller, TraceContext } from '@threadlog/events';
-import { evolve, NOTHING_RECORDED, plan } from '@threadlog/recording';
-import type { Entry, Fact, PlanOptions, RecordedEvent, Recording } from '@threadlog/recording';
+import { evolve, NOTHING_RECORDED, plan } from '../recording';
+import type { Entry, Fact, PlanOptions, RecordedEvent, Recording } from '../recording';
 import { Conversations, REQUEST_PATIENCE } from './conversations';
 
 interface Folded {
@@ -32,7 +33,7 @@ export class Recorder {
   });
 
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly conversations: Conversations,
   ) {}
 
@@ -89,14 +90,16 @@ export class Recorder {
   }
 
   private async isInLog({ position, lastId }: Folded, head: StoredEvent): Promise<boolean> {
-    const entry = position.sequence < head.sequence ? await this.log.entryAt(position.sequence) : undefined;
+    const entry = isBefore(position.cursor, head.cursor)
+      ? await this.log.entryAt(position.cursor)
+      : undefined;
     return entry !== undefined && 'event' in entry && entry.event.id === lastId;
   }
 
   private async carryOut(entry: Entry, { conversationId, event }: StoredEvent, after: Position) {
     const owner = ownerOf(event);
     if ('delta' in entry)
-      return this.log.signals.publishDelta(personKey(owner), {
+      return this.log.bus.publishDelta(personKey(owner), {
         ...entry.delta,
         after_version: after.version,
       });

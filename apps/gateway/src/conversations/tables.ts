@@ -1,9 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, ServiceUnavailableException } from '@nestjs/common';
 import type { OnApplicationShutdown } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
-import { EventLog } from '@threadlog/event-log';
-import type { StoredEvent } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
+import type { Cursor, StoredEvent } from '@threadlog/log';
 import type { Caller } from '@threadlog/events';
 import {
   asSql,
@@ -14,6 +13,7 @@ import {
 } from '@threadlog/history';
 import { readCheckpoint } from '@threadlog/projection';
 import { Readiness } from '@threadlog/service';
+import { hasReached, retry, systemClock } from '@threadlog/log';
 import { GatewaySettings } from '../settings';
 import { Conversations } from './conversations';
 
@@ -26,12 +26,12 @@ const NO_CONVERSATION = '00000000-0000-0000-0000-000000000000';
 @Injectable()
 export class Tables extends HistoryDatabase implements OnApplicationShutdown {
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly conversations: Conversations,
     settings: GatewaySettings,
     readiness: Readiness,
   ) {
-    super(settings.databaseUrl);
+    super(settings.DATABASE_URL);
     readiness.require('postgres', () => this.read((db) => conversationHead(db, NO_CONVERSATION)));
   }
 
@@ -47,12 +47,12 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
   }
 
   /** Waits until the tables hold a conversation up to this event. */
-  reach({ conversationId, sequence }: StoredEvent): Promise<void> {
+  reach({ conversationId, cursor }: StoredEvent): Promise<void> {
     return poll(async () => {
       const head = await this.read((db) => conversationHead(db, conversationId));
       if (head?.quarantine)
         throw new ServiceUnavailableException(`The conversation is quarantined. ${head.quarantine}`);
-      return head !== null && head.sequence >= sequence;
+      return head !== null && hasReached(head.sequence, cursor);
     });
   }
 
@@ -60,15 +60,15 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
   async find<Row>(query: Query<Row>): Promise<Row> {
     const found = await this.read(query);
     if (found) return found;
-    await this.reachSequence((await this.log.info()).lastSequence);
+    await this.reachCursor((await this.log.info()).end);
     return this.read(query);
   }
 
   /** Waits until the tables hold the whole log up to a place in it. */
-  reachSequence(sequence: number): Promise<void> {
+  reachCursor(cursor: Cursor): Promise<void> {
     return poll(async () => {
       const checkpoint = await this.read((db) => readCheckpoint(asSql(db), HISTORY));
-      return checkpoint !== undefined && checkpoint.sequence >= sequence;
+      return checkpoint !== undefined && hasReached(checkpoint.cursor, cursor);
     });
   }
 
@@ -83,18 +83,20 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
   }
 }
 
+class BehindError extends ServiceUnavailableException {}
+
 async function poll(isReached: () => Promise<boolean>): Promise<void> {
-  const deadline = performance.now() + WAIT_MS;
-  for (let pause = 2; ; pause = Math.min(pause * 2, 100)) {
-    const isLastTry = performance.now() + pause > deadline;
-    try {
-      if (await isReached()) return;
-    } catch (error) {
-      // The projector may still be creating the tables.
-      if (isLastTry || !(error instanceof DatabaseUnavailableError)) throw error;
-    }
-    if (isLastTry)
-      throw new ServiceUnavailableException('The history is behind the log. Is a projector running?');
-    await sleep(pause);
-  }
+  const check = async () => {
+    if (!(await isReached())) throw new BehindError('The history is behind the log. Is a projector running?');
+  };
+  // The projector may still be creating the tables.
+  const shouldRetry = (error: unknown) =>
+    error instanceof BehindError || error instanceof DatabaseUnavailableError;
+  await retry(check, {
+    clock: systemClock,
+    firstPauseMs: 2,
+    longestPauseMs: 100,
+    patienceMs: WAIT_MS,
+    shouldRetry,
+  });
 }

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { positionOf } from '@threadlog/event-log';
-import type { Position, StoredEvent } from '@threadlog/event-log';
+import { isAfter, positionOf } from '@threadlog/log';
+import type { Position, StoredEvent } from '@threadlog/log';
 import { endsThread, maySee, ownerOf } from '@threadlog/events';
 import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
@@ -120,7 +120,7 @@ export class ConversationFeeds {
         if (delta) yield { delta };
         continue;
       }
-      const event = arrival.sequence > head.sequence && (await this.past.whole(arrival));
+      const event = isAfter(arrival.cursor, head.cursor) && (await this.past.whole(arrival));
       if (!event) continue;
       yield { event };
       if (event.type === 'ConversationErased') return;

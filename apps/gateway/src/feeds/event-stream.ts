@@ -5,8 +5,8 @@ import type { CallHandler, ExecutionContext, NestInterceptor, OnModuleDestroy } 
 import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
 import { from, lastValueFrom } from 'rxjs';
-import { LOGGER } from '@threadlog/host';
-import { logText } from '@threadlog/service';
+import { LOGGER } from '@threadlog/service/host';
+import { logText, LONGEST_TIMER_MS } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import { tokenOf } from '../auth/auth.guard';
 import { Authenticator } from '../auth/authenticator';
@@ -36,7 +36,6 @@ const openStreams = new Gauge({
 });
 
 /** A timer set for longer than this fires at once. A stream that is cut after 24 days can resume. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function dropAt(time: number | undefined, drop: () => void): NodeJS.Timeout | undefined {
   return time === undefined ? undefined : setTimeout(drop, Math.min(time - Date.now(), LONGEST_TIMER_MS));

@@ -1,4 +1,4 @@
-import type { StoredEvent } from '@threadlog/event-log';
+import type { StoredEvent } from '@threadlog/log';
 import type { Delta } from '@threadlog/events';
 
 /** The gateway's own answer to a command from v1's page. It is not stored. */

@@ -1,11 +1,11 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
-import type { LogInfo } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
+import type { Cursor, LogInfo } from '@threadlog/log';
 import { ownerOf, personKey } from '@threadlog/events';
 import type { Person } from '@threadlog/events';
-import { LOGGER } from '@threadlog/host';
-import { keepRunning } from '@threadlog/service';
+import { LOGGER } from '@threadlog/service/host';
+import { isBefore, keepRunning, laterOf, LOG_START } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import { Inbox } from './inbox';
 import type { Arrival, Notice } from './inbox';
@@ -26,8 +26,8 @@ interface Reader {
   started: Promise<LogInfo>;
   stop: AbortController;
   finished: Promise<void>;
-  /** The last sequence that was handed out. */
-  position: number;
+  /** Of the last event that was handed out. */
+  position: Cursor;
 }
 
 /** Saves making a consumer anew for each of a series of short streams. */
@@ -42,10 +42,10 @@ export class LogTail implements OnModuleDestroy {
   private linger?: NodeJS.Timeout;
 
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {
-    log.signals.onAnnouncement('notice', (text) => {
+    log.bus.onAnnouncement('notice', (text) => {
       const notice = JSON.parse(text) as Notice;
       this.deliver(notice.user_id, notice.conversation_id, notice);
     });
@@ -53,23 +53,24 @@ export class LogTail implements OnModuleDestroy {
 
   /** Reaches the user's open streams on every gateway. */
   notify(notice: Notice): void {
-    this.log.signals.announce('notice', JSON.stringify(notice));
+    this.log.bus.announce('notice', JSON.stringify(notice));
   }
 
-  /** Until the stream is aborted, the inbox gets deltas, and every event after the sequence `from`. */
-  async listen(interest: Interest, stream: AbortController): Promise<{ inbox: Inbox; from: number }> {
+  /** Until the stream is aborted, the inbox gets deltas, and every event after the cursor `from`. */
+  async listen(interest: Interest, stream: AbortController): Promise<{ inbox: Inbox; from: Cursor }> {
     const inbox = new Inbox(stream);
-    if (stream.signal.aborted) return { inbox, from: 0 };
+    if (stream.signal.aborted) return { inbox, from: LOG_START };
     this.join(interest, inbox);
     stream.signal.addEventListener('abort', () => this.leave(interest, inbox), { once: true });
     clearTimeout(this.linger);
-    const { position, started } = (this.reader ??= this.startReader());
-    return { inbox, from: Math.max(position, (await started).lastSequence) };
+    this.reader ??= this.startReader();
+    const { position, started } = this.reader;
+    return { inbox, from: laterOf(position, (await started).end) };
   }
 
   /** Gives the function that has the text so far of the owner's steps put into an inbox. */
   askerForText(owner: Person, inbox: Inbox): (conversationId?: string) => void {
-    return this.log.signals.askerForText(personKey(owner), (delta) => inbox.push(delta), inbox.stream.signal);
+    return this.log.bus.askerForText(personKey(owner), (delta) => inbox.push(delta), inbox.stream.signal);
   }
 
   async onModuleDestroy(): Promise<void> {
@@ -82,9 +83,7 @@ export class LogTail implements OnModuleDestroy {
     const user = personKey(owner);
     const audience: Audience = this.audiences.get(user) ?? {
       inboxes: new Map(),
-      stopDeltas: this.log.signals.onDeltas(user, (delta) =>
-        this.deliver(user, delta.conversation_id, delta),
-      ),
+      stopDeltas: this.log.bus.onDeltas(user, (delta) => this.deliver(user, delta.conversation_id, delta)),
     };
     this.audiences.set(user, audience);
     audience.inboxes.set(
@@ -116,7 +115,7 @@ export class LogTail implements OnModuleDestroy {
     const reader: Reader = {
       started,
       stop: new AbortController(),
-      position: 0,
+      position: LOG_START,
       finished: started.then(
         (info) => this.read(reader, info),
         () => {
@@ -132,17 +131,17 @@ export class LogTail implements OnModuleDestroy {
     this.reader = undefined;
   }
 
-  private read(reader: Reader, { identity, lastSequence }: LogInfo): Promise<void> {
+  private read(reader: Reader, { identity, end }: LogInfo): Promise<void> {
     const { signal } = reader.stop;
-    reader.position = lastSequence;
+    reader.position = end;
     return keepRunning(this.logger, signal, async () => {
       const now = await this.log.info();
       if (signal.aborted) return;
-      if (now.identity !== identity || now.lastSequence < reader.position) return this.dropAll();
+      if (now.identity !== identity || isBefore(now.end, reader.position)) return this.dropAll();
       for await (const batch of this.log.follow({ after: reader.position, signal })) {
         if (signal.aborted) return;
         for (const entry of batch) {
-          reader.position = entry.sequence;
+          reader.position = entry.cursor;
           if ('event' in entry) this.deliver(personKey(ownerOf(entry.event)), entry.conversationId, entry);
         }
       }

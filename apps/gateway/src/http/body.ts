@@ -1,8 +1,7 @@
 import { BadRequestException, PayloadTooLargeException } from '@nestjs/common';
 import type { FastifyInstance } from 'fastify';
 import { parse, stringify } from 'lossless-json';
-import { firstInexactNumber } from '@threadlog/exact-numbers';
-import { isObject, isTooDeep, JSON_LIMITS } from '@threadlog/turn';
+import { firstInexactNumber, isObject, isTooDeep, JSON_LIMITS } from '@threadlog/turn';
 
 /** v1's limit. It leaves room for a message of the largest size with every character escaped. */
 export const BODY_LIMIT_BYTES = 14 * 1024 * 1024;
@@ -66,8 +65,10 @@ function hasTooManyValues(bytes: Buffer): boolean {
   let values = 0;
   for (const mark of ',[{') {
     const code = mark.charCodeAt(0);
-    for (let at = bytes.indexOf(code); at >= 0; at = bytes.indexOf(code, at + 1))
-      if (++values > WHOLE_CHAT.values) return true;
+    for (let at = bytes.indexOf(code); at >= 0; at = bytes.indexOf(code, at + 1)) {
+      values++;
+      if (values > WHOLE_CHAT.values) return true;
+    }
   }
   return false;
 }

@@ -1,11 +1,11 @@
 import { Catch, HttpException, Inject } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { DamagedLogError, isLogOutage, LogLimitError } from '@threadlog/event-log';
+import { DamagedLogError, LogLimitError, logText, messageOf, traceOf } from '@threadlog/log';
+import { isLogOutage } from '@threadlog/log-nats';
 import { RefusalError } from '@threadlog/events';
 import { DatabaseUnavailableError } from '@threadlog/history';
-import { LOGGER } from '@threadlog/host';
-import { logText, messageOf, traceOf } from '@threadlog/service';
+import { LOGGER } from '@threadlog/service/host';
 import type { Logger } from '@threadlog/service';
 import { KeysUnavailableError } from '../auth/remote-keys';
 import { RateLimitError } from '../auth/rate-limit';

@@ -1,6 +1,6 @@
 import { BadRequestException } from '@nestjs/common';
 import type { Shape } from '@threadlog/api';
-import type { Listing } from '@threadlog/client';
+import type { Listing } from '@threadlog/api/client';
 import { isUuid, LIMITS } from '@threadlog/events';
 
 export interface Keyset {

@@ -1,6 +1,7 @@
 import { Any, IsNull, MoreThan, Not } from 'typeorm';
 import type { EntityManager } from 'typeorm';
 import type { Person } from '@threadlog/events';
+import type { Cursor } from '@threadlog/log';
 import { ConversationRow, HeadRow } from '../entities';
 import { ownedBy } from './owners';
 
@@ -50,7 +51,7 @@ export async function withHeads<Row extends { conversation_id: string }>(
 }
 
 /** A user's conversations that have events after a place in the log. */
-export function headsAfter(db: EntityManager, { userId, tenant }: Person, after: number) {
+export function headsAfter(db: EntityManager, { userId, tenant }: Person, after: Cursor) {
   const where = { user_id: userId, tenant: tenant ?? IsNull(), sequence: MoreThan(after), erased: false };
   return db.find(HeadRow, { where, select: { conversation_id: true, sequence: true } });
 }

@@ -1,7 +1,7 @@
 import type { DataSource, EntityManager } from 'typeorm';
 import { isBadData } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
-import { messageOf } from '@threadlog/service';
+import { messageOf } from '@threadlog/log';
 import { openDataSource } from '../data-source';
 
 export class DatabaseUnavailableError extends Error {
@@ -38,10 +38,11 @@ export class HistoryDatabase {
   }
 
   private connect(): Promise<DataSource> {
-    return (this.source ??= openDataSource(this.url, 'read').catch((error: unknown) => {
+    this.source ??= openDataSource(this.url, 'read').catch((error: unknown) => {
       this.source = undefined;
       throw error;
-    }));
+    });
+    return this.source;
   }
 }
 

@@ -2,6 +2,7 @@ import { omit } from 'es-toolkit/object';
 import { Any } from 'typeorm';
 import type { EntityManager } from 'typeorm';
 import { publicCallError, publicThreadError } from '@threadlog/turn';
+import { compact } from 'es-toolkit/array';
 import { ExecutionRow } from '../entities';
 import type { TurnRow } from '../entities';
 import type { V1Call, V1Turn } from '../v1';
@@ -30,9 +31,8 @@ export function publicDetails(details: TurnDetails): TurnDetails {
 
 /** v1's rows have only the error's own text. A call that v1 itself stored has no execution, and so no other. */
 export async function withPublicCalls(db: EntityManager, conversation_id: string, turns: V1Turn[]) {
-  const failedIds = turns.flatMap(({ tool_calls }) =>
-    tool_calls.flatMap((call) => (call.has_error && call.call_id) || []),
-  );
+  const failedCalls = turns.flatMap(({ tool_calls }) => tool_calls).filter((call) => call.has_error);
+  const failedIds = compact(failedCalls.map((call) => call.call_id));
   const failures = await db.find(ExecutionRow, {
     where: { conversation_id, call_id: Any(failedIds) },
     select: { id: true, call_id: true, failure_reason: true, public_error: true },

@@ -1,6 +1,6 @@
 import { In, LessThanOrEqual } from 'typeorm';
 import type { EntityManager, FindOptionsWhere } from 'typeorm';
-import type { Position } from '@threadlog/event-log';
+import type { Position } from '@threadlog/log';
 import { ExecutionRow, MessageRow, TurnRow } from '../entities';
 
 /** Where a turn's message is in the log. */
@@ -18,7 +18,7 @@ async function lastPlace(
     order: { received_version: 'DESC' },
   });
   return turn
-    ? { id: turn.id, state: turn.state, version: turn.received_version, sequence: turn.received_sequence }
+    ? { id: turn.id, state: turn.state, version: turn.received_version, cursor: turn.received_sequence }
     : undefined;
 }
 

@@ -1,17 +1,18 @@
 import type { ThreadEnd, ThreadlogEvent } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { MessageRow, TurnRow } from '../entities';
+import { toolCallsContent } from '../v1';
 import { assistantRowId, toolCallsRowId } from './ids';
 import { cutStepRows, rowsOfCall } from './open-turn';
-import { contentOfCalls } from './stored-call';
+import { storedCall } from './stored-call';
 import { toRowTime } from './time';
-import type { Change, OpenTurn } from './view';
+import type { RowChange, ProjectedTurn } from './view';
 
 /** `clock` is the end's time in microseconds. The microsecond before it is free, for the `tool_calls` row. */
-export function endTurn(turn: OpenTurn, event: ThreadlogEvent<ThreadEnd>, clock: number): Change[] {
+export function endTurn(turn: ProjectedTurn, event: ThreadlogEvent<ThreadEnd>, clock: number): RowChange[] {
   const { usage, cost_usd } = event.data;
   const ended: TurnRow = { ...turn.row, usage, cost_usd, ended_at: toRowTime(clock) };
-  const gates = turn.gates.map((gate): Change => ({
+  const gates = turn.gates.map((gate): RowChange => ({
     table: 'gates',
     row: { ...gate, resolution: 'cancelled' },
   }));
@@ -31,13 +32,13 @@ export function endTurn(turn: OpenTurn, event: ThreadlogEvent<ThreadEnd>, clock:
 }
 
 /** The only place where a turn becomes v1 rows. */
-function completed(turn: OpenTurn, ended: TurnRow, response: string | null, clock: number): Change[] {
+function completed(turn: ProjectedTurn, ended: TurnRow, response: string | null, clock: number): RowChange[] {
   const { conversation_id, id: turnId } = ended;
   const message_id = assistantRowId(conversation_id, turnId);
   const calls = [...turn.calls.values()].sort((a, b) => a.order - b.order);
   const executions = calls.flatMap(({ execution }) => execution ?? []);
 
-  const message = (id: string, role: string, content: string, created_at: string): Change => {
+  const message = (id: string, role: string, content: string, created_at: string): RowChange => {
     const row: MessageRow = { id, conversation_id, role, content, created_at };
     return { table: 'conversation_messages', row };
   };
@@ -45,7 +46,7 @@ function completed(turn: OpenTurn, ended: TurnRow, response: string | null, cloc
     message(
       toolCallsRowId(conversation_id, turnId),
       'tool_calls',
-      contentOfCalls(executions),
+      toolCallsContent(executions.map(storedCall)),
       toRowTime(clock - 1),
     );
   return [

@@ -1,20 +1,20 @@
 import { pick } from 'es-toolkit/object';
 import { deriveId, usageIn } from '@threadlog/events';
 import type { EventData, ThreadlogEvent } from '@threadlog/events';
-import { argumentsOf, isPaused, isTooDeep, parseOutput } from '@threadlog/turn';
+import { argumentsOf, asParagraphs, isPaused, isTooDeep, parseOutput } from '@threadlog/turn';
 import type { CallResult, OpenCall } from '@threadlog/turn';
 import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow, TurnRow } from '../entities';
 import { toolExecutionId } from './ids';
 import { storableJson } from './storable';
-import type { Call, Change, OpenTurn } from './view';
+import type { ProjectedCall, ProjectedTurn, RowChange } from './view';
 
 export interface TurnProgress {
-  turn: OpenTurn;
-  changes: Change[];
+  turn: ProjectedTurn;
+  changes: RowChange[];
 }
 
 /** The events between a thread's start and its end. None of them writes a `conversation_messages` row. */
-export function advanceTurn(before: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress {
+export function advanceTurn(before: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProgress {
   const { turn, changes } = apply(before, event, at);
   const state = (turn.gates.length > 0 || turn.hasWaited) && isPaused(openCalls(turn)) ? 'paused' : 'running';
   // After a gate the row is written even if it seems the same: an earlier release may have stored it as paused.
@@ -23,7 +23,7 @@ export function advanceTurn(before: OpenTurn, event: ThreadlogEvent, at: string)
   return { turn: { ...turn, row }, changes: [...changes, { table: 'turns', row }] };
 }
 
-function openCalls({ calls, gates }: OpenTurn): OpenCall[] {
+function openCalls({ calls, gates }: ProjectedTurn): OpenCall[] {
   const atGates = new Set(gates.map((gate) => gate.call_id));
   return [...calls].flatMap(([id, { runId, start, maxParallel, isAwaited, hasEnded }]): OpenCall | [] => {
     if (hasEnded) return [];
@@ -32,7 +32,7 @@ function openCalls({ calls, gates }: OpenTurn): OpenCall[] {
   });
 }
 
-function apply(turn: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress {
+function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProgress {
   switch (event.type) {
     case 'StepCompleted':
       return stepCompleted(turn, event, at);
@@ -63,7 +63,7 @@ function apply(turn: OpenTurn, event: ThreadlogEvent, at: string): TurnProgress 
   }
 }
 
-function gateResolved(turn: OpenTurn, data: EventData<'GateResolved'>): TurnProgress {
+function gateResolved(turn: ProjectedTurn, data: EventData<'GateResolved'>): TurnProgress {
   const { gate_id, call_id, resolution, resolved_by, reason = null, arguments: edited } = data;
   const gate = turn.gates.find(({ id }) => id === gate_id);
   const call = turn.calls.get(call_id);
@@ -75,7 +75,11 @@ function gateResolved(turn: OpenTurn, data: EventData<'GateResolved'>): TurnProg
   };
 }
 
-function stepCompleted(turn: OpenTurn, event: ThreadlogEvent<'StepCompleted'>, at: string): TurnProgress {
+function stepCompleted(
+  turn: ProjectedTurn,
+  event: ThreadlogEvent<'StepCompleted'>,
+  at: string,
+): TurnProgress {
   const { data } = event;
   const { execution_id: runId, max_parallel: maxParallel } = data;
   const calls = data.calls.reduce(
@@ -86,18 +90,18 @@ function stepCompleted(turn: OpenTurn, event: ThreadlogEvent<'StepCompleted'>, a
   const said = {
     iteration: data.iteration,
     remark: (data.calls.length > 0 && data.text) || null,
-    reasoning: data.reasoning.flatMap(({ text }) => text || []).join('\n\n') || null,
+    reasoning: asParagraphs(data.reasoning) || null,
   };
   return { turn: { ...turn, calls }, changes: [modelStepRow(turn, event, at, said)] };
 }
 
 /** A summary has one too, so that every sum of cost includes it. */
 function modelStepRow(
-  turn: OpenTurn,
+  turn: ProjectedTurn,
   { data, subject, userid, version }: ThreadlogEvent<'StepCompleted' | 'ContextCompacted'>,
   at: string,
   said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning'>,
-): Change {
+): RowChange {
   const row: ModelStepRow = {
     id: deriveId(subject, 'step', version),
     conversation_id: subject,
@@ -117,29 +121,32 @@ function modelStepRow(
   return { table: 'model_steps', row };
 }
 
-const placeOf = ({ row }: OpenTurn, at: string) => ({
+const placeOf = ({ row }: ProjectedTurn, at: string) => ({
   conversation_id: row.conversation_id,
   turn_id: row.id,
   created_at: at,
 });
 
-function callOf({ calls }: OpenTurn, named: { call_id: string; execution_id: string }): Call {
+function callOf({ calls }: ProjectedTurn, named: { call_id: string; execution_id: string }): ProjectedCall {
   return calls.get(named.call_id) ?? { order: calls.size, runId: named.execution_id, askedText: '' };
 }
 
-function withCall(turn: OpenTurn, callId: string, call: Call): TurnProgress {
+function withCall(turn: ProjectedTurn, callId: string, call: ProjectedCall): TurnProgress {
   return { turn: { ...turn, calls: turn.calls.set(callId, call) }, changes: rowsOfCall(call) };
 }
 
-export function rowsOfCall({ execution, memberRun }: Pick<Call, 'execution' | 'memberRun'>): Change[] {
-  const changes: Change[] = [];
+export function rowsOfCall({
+  execution,
+  memberRun,
+}: Pick<ProjectedCall, 'execution' | 'memberRun'>): RowChange[] {
+  const changes: RowChange[] = [];
   if (execution) changes.push({ table: 'tool_executions', row: execution });
   if (memberRun) changes.push({ table: 'message_steps', row: memberRun });
   return changes;
 }
 
 function actionStarted(
-  turn: OpenTurn,
+  turn: ProjectedTurn,
   { data, subject }: ThreadlogEvent<'ActionStarted'>,
   at: string,
 ): TurnProgress {
@@ -166,7 +173,7 @@ function actionStarted(
 }
 
 /** A result that is recorded again replaces the first, in the same row and at the same place. */
-function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgress {
+function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnProgress {
   const { data, subject } = event;
   const call = callOf(turn, data);
   const success = event.type === 'ActionExecuted' ? event.data : undefined;
@@ -209,11 +216,11 @@ function actionEnded(turn: OpenTurn, event: CallResult, at: string): TurnProgres
 
 /** For an event that ends a run of `agent`: a row if it did so during a model call. */
 export function cutStepRows(
-  turn: OpenTurn,
+  turn: ProjectedTurn,
   { data, subject, version }: ThreadlogEvent<'ActionFailed' | 'ThreadFailed' | 'ThreadStopped'>,
   agent: string,
   at: string,
-): Change[] {
+): RowChange[] {
   if (!data.cut_step) return [];
   const id = deriveId(subject, 'step', version);
   return [
@@ -237,7 +244,7 @@ function checkedDepth(value: unknown): unknown {
   return value;
 }
 
-function gateRow(turn: OpenTurn, { data, userid }: ThreadlogEvent<'GatePaused'>, at: string): GateRow {
+function gateRow(turn: ProjectedTurn, { data, userid }: ThreadlogEvent<'GatePaused'>, at: string): GateRow {
   return {
     id: data.gate_id,
     ...placeOf(turn, at),

@@ -88,7 +88,8 @@ export function pageTurns(
       return repliesWithErrors && error !== null ? { ...turn, response: `Error: ${error}` } : turn;
     }
     const isTurn = item.rows.some(({ role }) => role === 'user' || role === 'assistant');
-    return (isTurn && fromRows.next().value) || [];
+    if (!isTurn) return [];
+    return fromRows.next().value ?? [];
   });
   return turns.map((turn, turn_number) => ({ ...turn, turn_number }));
 }

@@ -1,5 +1,6 @@
 import { endsThread, isKnownEvent, userMessageId } from '@threadlog/events';
 import type { Envelope, ThreadlogEvent } from '@threadlog/events';
+import type { Cursor } from '@threadlog/log';
 import type { ConversationRow, HeadRow, TurnRow } from '../entities';
 import { endTurn } from './end-turn';
 import { advanceTurn } from './open-turn';
@@ -7,31 +8,31 @@ import { erasedSpend, executionsRemoved, stepsRemoved } from './removal';
 import { searchedIn } from './searched';
 import { toMicros, toRowTime } from './time';
 import { v1ConversationStarted, v1RowImported } from './v1-import';
-import { changedHead, newView, openTurn, withUserMessage } from './view';
-import type { Change, Projected, View } from './view';
+import { newView, openTurn, withUserMessage } from './view';
+import type { RowChange, Projected, View } from './view';
 import { messageWithdrawn, withWithdrawnPlaced } from './withdrawal';
 
 /**
  * The rows that one event changes, apart from the head, which is in the view.
  * It throws for an event that makes no sense where it stands.
  */
-export function project(before: View, event: Envelope, sequence: number): Projected {
-  const projected = projectWithoutSearch(before, event, sequence);
+export function project(before: View, event: Envelope, cursor: Cursor): Projected {
+  const projected = projectWithoutSearch(before, event, cursor);
   for (const row of isKnownEvent(event) ? searchedIn(event) : [])
     projected.changes.push({ table: 'search_texts', row });
   return projected;
 }
 
 /** For a caller that needs only the view. Finding a long text's words is most of what its event costs. */
-export function projectWithoutSearch(before: View, event: Envelope, sequence: number): Projected {
+export function projectWithoutSearch(before: View, event: Envelope, cursor: Cursor): Projected {
   const { view, changes }: Projected = isKnownEvent(event)
-    ? withWithdrawnPlaced(apply(before, event, sequence))
+    ? withWithdrawnPlaced(apply(before, event, cursor))
     : { view: before, changes: [] };
   const { version, userid: user_id, tenant = null, hidden = false } = event;
-  const head = changedHead(view.head, { user_id, tenant, hidden, version, sequence, state: stateOf(view) });
+  const head = { ...view.head, user_id, tenant, hidden, version, sequence: cursor, state: stateOf(view) };
   if (!view.open && view.queued.length === 0) {
     head.rest_version = version;
-    head.rest_sequence = sequence;
+    head.rest_sequence = cursor;
     head.rest_clock = head.clock;
   }
   return { view: { ...view, head }, changes };
@@ -48,7 +49,7 @@ function tick({ head }: View, event: Envelope, gap = 1): number {
   return Math.max(toMicros(event.time), head.clock + gap);
 }
 
-function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
+function apply(view: View, event: ThreadlogEvent, cursor: Cursor): Projected {
   switch (event.type) {
     case 'ConversationErased':
       return {
@@ -62,7 +63,7 @@ function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
     case 'V1RowImported':
       return v1RowImported(view, event);
     case 'MessageReceived':
-      return messageReceived(view, event, sequence);
+      return messageReceived(view, event, cursor);
     case 'MessageWithdrawn':
       return messageWithdrawn(view, event.turnid, tick(view, event));
     case 'ConversationRenamed':
@@ -92,23 +93,23 @@ function apply(view: View, event: ThreadlogEvent, sequence: number): Projected {
   if (!open || open.row.id !== event.turnid) return { view, changes: [] };
   if (endsThread(event)) {
     const clock = tick(view, event, 2);
-    const head = changedHead(view.head, { state: event.type === 'ThreadStopped' ? 'Interrupted' : 'Idle' });
+    const head: HeadRow = { ...view.head, state: event.type === 'ThreadStopped' ? 'Interrupted' : 'Idle' };
     return active({ ...view, head, open: undefined }, event, clock, endTurn(open, event, clock));
   }
   const clock = tick(view, event);
   const { turn, changes } = advanceTurn(open, event, toRowTime(clock));
-  return { view: { ...view, head: changedHead(view.head, { clock }), open: turn }, changes };
+  return { view: { ...view, head: { ...view.head, clock }, open: turn }, changes };
 }
 
 /** Moves the clock, and with it the conversation's last activity. */
-function active(view: View, event: ThreadlogEvent, clock: number, changes: Change[]): Projected {
+function active(view: View, event: ThreadlogEvent, clock: number, changes: RowChange[]): Projected {
   const last_activity = toRowTime(clock);
   const conversation: ConversationRow = {
     ...(view.conversation ?? newConversation(event, last_activity)),
     last_activity,
   };
   return {
-    view: { ...view, head: changedHead(view.head, { clock }), conversation },
+    view: { ...view, head: { ...view.head, clock }, conversation },
     changes: [{ table: 'conversations', row: conversation }, ...changes],
   };
 }
@@ -127,7 +128,7 @@ function newConversation(event: ThreadlogEvent, at: string): ConversationRow {
   };
 }
 
-function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, sequence: number): Projected {
+function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, cursor: Cursor): Projected {
   const { content, agent, sent_by = null, files = null, replaces = null } = event.data;
   const id = event.turnid ?? event.id;
   const clock = tick(view, event);
@@ -135,7 +136,7 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, s
     conversation_id: event.subject,
     id,
     received_version: event.version,
-    received_sequence: sequence,
+    received_sequence: cursor,
     state: 'queued',
     agent: agent ?? null,
     user_message_id: userMessageId(event.subject, id),
@@ -171,7 +172,7 @@ function threadStarted(view: View, event: ThreadlogEvent<'ThreadStarted'>): Proj
   };
   const queued = view.queued.filter((other) => other !== message);
   return {
-    view: { ...view, head: changedHead(view.head, { clock }), queued, open: openTurn(row) },
+    view: { ...view, head: { ...view.head, clock }, queued, open: openTurn(row) },
     changes: [{ table: 'turns', row }],
   };
 }

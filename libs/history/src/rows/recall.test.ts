@@ -19,6 +19,6 @@ test('open turns are recalled without finding the words of their messages again'
   const { view } = project(newView(event.subject), event, 7);
   expect(searchedIn).toHaveBeenCalledTimes(1);
 
-  expect(recall({ ...view, queued: [] }, [{ event, sequence: 7 }])).toEqual(view);
+  expect(recall({ ...view, queued: [] }, [{ event, cursor: 7 }])).toEqual(view);
   expect(searchedIn).toHaveBeenCalledTimes(1);
 });

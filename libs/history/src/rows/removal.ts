@@ -4,9 +4,9 @@ import { toolCallsContent } from '../v1';
 import type { StoredCall } from '../v1';
 import { storableText } from './storable';
 import { toRowTime } from './time';
-import type { Call, Change, Projected, View } from './view';
+import type { ProjectedCall, RowChange, Projected, View } from './view';
 
-export function erasedSpend({ subject, userid, data }: ThreadlogEvent<'ConversationErased'>): Change[] {
+export function erasedSpend({ subject, userid, data }: ThreadlogEvent<'ConversationErased'>): RowChange[] {
   return (data.spend ?? []).map(({ time, provider, model, steps, usage, cost_usd }, index) => {
     const place = {
       id: deriveId(subject, 'spend', index),
@@ -21,7 +21,7 @@ export function erasedSpend({ subject, userid, data }: ThreadlogEvent<'Conversat
 export function executionsRemoved(view: View, named?: string[]): Projected {
   const callIds = named?.map(storableText);
   const removed = callIds && new Set(callIds);
-  const forget = (call: Call, id: string): Call =>
+  const forget = (call: ProjectedCall, id: string): ProjectedCall =>
     (removed?.has(storableText(id)) ?? true) ? { ...call, execution: undefined } : call;
   return {
     view: withCalls(view, forget),
@@ -31,7 +31,7 @@ export function executionsRemoved(view: View, named?: string[]): Projected {
 
 export function stepsRemoved(view: View, turnId: string): Projected {
   const { open } = view;
-  const forget = (call: Call): Call => ({ ...call, memberRun: undefined });
+  const forget = (call: ProjectedCall): ProjectedCall => ({ ...call, memberRun: undefined });
   return {
     view: open?.row.id === turnId ? withCalls({ ...view, open: { ...open, memberRuns: 0 } }, forget) : view,
     changes: [{ table: 'message_steps', turnId, upTo: toRowTime(view.head.clock) }],
@@ -39,7 +39,7 @@ export function stepsRemoved(view: View, turnId: string): Projected {
 }
 
 /** The open turn must forget what is removed, or its end would write the rows again. */
-function withCalls(view: View, change: (call: Call, id: string) => Call): View {
+function withCalls(view: View, change: (call: ProjectedCall, id: string) => ProjectedCall): View {
   return view.open ? { ...view, open: { ...view.open, calls: view.open.calls.map(change) } } : view;
 }
 

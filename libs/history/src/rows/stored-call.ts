@@ -15,8 +15,3 @@ export function storedCall({ tool_name, call_id, output_result, error_message }:
     ? { name, result_preview: preview(output_result ?? ''), tool_call_id }
     : { error: preview(error_message), name, tool_call_id };
 }
-
-/** A `tool_calls` row's content. `storedCall` gives its keys in v1's order, so they need no sorting. */
-export function contentOfCalls(outcomes: readonly CallOutcome[]): string {
-  return JSON.stringify({ calls: outcomes.map(storedCall) });
-}

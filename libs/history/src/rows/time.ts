@@ -4,11 +4,8 @@ export function toMicros(time: string): number {
   return Date.parse(time) * 1000 + Number(beyondMillis.padEnd(3, '0'));
 }
 
-/** Making a date's text is slow, and neighbouring events mostly share their second. */
-let last = { second: NaN, text: '' };
-
 export function toRowTime(micros: number): string {
   const second = Math.floor(micros / 1e6);
-  if (second !== last.second) last = { second, text: new Date(second * 1000).toISOString().slice(0, -4) };
-  return `${last.text}${String(micros - second * 1e6).padStart(6, '0')}Z`;
+  const upToFraction = new Date(second * 1000).toISOString().slice(0, -4);
+  return `${upToFraction}${String(micros - second * 1e6).padStart(6, '0')}Z`;
 }

@@ -3,7 +3,7 @@ import type { ConversationRow } from '../entities';
 import { ROW_ORDER_KEY } from '../v1';
 import { toMicros } from './time';
 import { withUserMessage } from './view';
-import type { Change, Projected, View } from './view';
+import type { RowChange, Projected, View } from './view';
 
 type V1Conversation = NonNullable<EventData<'ConversationStarted'>['v1']>;
 
@@ -24,7 +24,7 @@ export function v1RowImported(view: View, { subject, data }: ThreadlogEvent<'V1R
   const { id, role, content, created_at, last_activity } = data;
   const counted = role === 'user' ? withUserMessage(view.head, content) : view.head;
   const head = { ...counted, clock: Math.max(counted.clock, toMicros(created_at)) };
-  const changes: Change[] = [
+  const changes: RowChange[] = [
     { table: 'conversation_messages', row: { id, conversation_id: subject, role, content, created_at } },
   ];
   let { conversation } = view;

@@ -1,6 +1,7 @@
 import { Map } from 'immutable';
 import type { EventData } from '@threadlog/events';
 import type { CallArguments, OpenCall } from '@threadlog/turn';
+import { LOG_START } from '@threadlog/log';
 import type {
   ConversationRow,
   ExecutionRow,
@@ -17,12 +18,12 @@ export interface View {
   head: HeadRow;
   conversation?: ConversationRow;
   queued: readonly TurnRow[];
-  open?: OpenTurn;
+  open?: ProjectedTurn;
 }
 
-export interface OpenTurn {
+export interface ProjectedTurn {
   row: TurnRow;
-  calls: Map<string, Call>;
+  calls: Map<string, ProjectedCall>;
   /** How many of the calls have a member's run. */
   memberRuns: number;
   /** Those that are open. */
@@ -31,7 +32,7 @@ export interface OpenTurn {
   hasWaited?: boolean;
 }
 
-export interface Call extends CallArguments, Pick<OpenCall, 'runId' | 'maxParallel'> {
+export interface ProjectedCall extends CallArguments, Pick<OpenCall, 'runId' | 'maxParallel'> {
   order: number;
   isAwaited?: boolean;
   hasEnded?: boolean;
@@ -47,12 +48,12 @@ export type Removal = { upTo: string } & (
 );
 
 /** A row to insert or replace, or the removal of some or all of the conversation's rows. */
-export type Change =
+export type RowChange =
   { [T in Table]: { table: T; row: RowOf<T> } }[Table] | Removal | { table: 'all'; erase: true };
 
 export interface Projected {
   view: View;
-  changes: Change[];
+  changes: RowChange[];
 }
 
 export function newView(conversationId: string): View {
@@ -62,13 +63,13 @@ export function newView(conversationId: string): View {
     tenant: null,
     hidden: false,
     version: 0,
-    sequence: 0,
+    sequence: LOG_START,
     clock: 0,
     state: 'Idle',
     title: null,
     turn_count: 0,
     rest_version: 0,
-    rest_sequence: 0,
+    rest_sequence: LOG_START,
     rest_clock: 0,
     erased: false,
     quarantine: null,
@@ -76,29 +77,7 @@ export function newView(conversationId: string): View {
   return { head, queued: [] };
 }
 
-/** Every event changes the head. Copying its fields by name is several times as fast as a spread. */
-export function changedHead(head: HeadRow, changes: Partial<HeadRow>): HeadRow {
-  const copy: HeadRow = {
-    conversation_id: head.conversation_id,
-    user_id: head.user_id,
-    tenant: head.tenant,
-    hidden: head.hidden,
-    version: head.version,
-    sequence: head.sequence,
-    clock: head.clock,
-    state: head.state,
-    title: head.title,
-    turn_count: head.turn_count,
-    rest_version: head.rest_version,
-    rest_sequence: head.rest_sequence,
-    rest_clock: head.rest_clock,
-    erased: head.erased,
-    quarantine: head.quarantine,
-  };
-  return Object.assign(copy, changes);
-}
-
-export function openTurn(row: TurnRow): OpenTurn {
+export function openTurn(row: TurnRow): ProjectedTurn {
   return { row, calls: Map(), memberRuns: 0, gates: [] };
 }
 
@@ -107,5 +86,5 @@ const TITLE_CHARACTERS = 100;
 /** Counts a user's message as a turn. The first gives the title. */
 export function withUserMessage(head: HeadRow, content: string): HeadRow {
   const title = head.title ?? [...content.slice(0, TITLE_CHARACTERS * 2)].slice(0, TITLE_CHARACTERS).join('');
-  return changedHead(head, { title, turn_count: head.turn_count + 1 });
+  return { ...head, title, turn_count: head.turn_count + 1 };
 }

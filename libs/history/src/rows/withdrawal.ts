@@ -1,7 +1,7 @@
 import { NO_TOTALS } from '@threadlog/events';
 import type { TurnRow } from '../entities';
 import { toRowTime } from './time';
-import type { Change, Projected, View } from './view';
+import type { RowChange, Projected, View } from './view';
 
 /** The turn is stopped at once, but stays in the queue, which keeps its place among the others. */
 export function messageWithdrawn(view: View, turnId: string | undefined, clock: number): Projected {
@@ -24,7 +24,7 @@ export function withWithdrawnPlaced(projected: Projected): Projected {
   if (view.open || view.queued[0]?.state !== 'stopped') return projected;
   const next = view.queued.findIndex(({ state }) => state === 'queued');
   const withdrawn = next < 0 ? view.queued : view.queued.slice(0, next);
-  const placed = withdrawn.map((turn, index): Change => {
+  const placed = withdrawn.map((turn, index): RowChange => {
     const at = toRowTime(view.head.clock + index + 1);
     return { table: 'turns', row: { ...turn, started_at: at, ended_at: at } };
   });

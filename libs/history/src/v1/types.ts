@@ -1,4 +1,4 @@
-import type { ToolCall, Turn } from '@threadlog/client';
+import type { ToolCall, Turn } from '@threadlog/api/client';
 
 export interface V1Row {
   id: string;

@@ -1,21 +1,25 @@
 import { forEachAsync } from 'es-toolkit/array';
 import {
   appendAsNeeded,
-  eraseConversation,
   isTombstone,
+  justBefore,
+  LOG_START,
   positionOf,
+  sequenceOf,
   unlessDamaged,
-} from '@threadlog/event-log';
-import type { EventLog } from '@threadlog/event-log';
+} from '@threadlog/log';
+import { eraseConversation } from '@threadlog/log-nats';
+import type { NatsLog } from '@threadlog/log-nats';
 import { isKnownEvent, ownerOf } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import { tableExists } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
 import { AlwaysGates } from '@threadlog/turn';
+import type { Cursor } from '@threadlog/log';
 
 interface Removals {
   id: string;
-  sequence: number;
+  sequence: Cursor;
   erased: boolean;
   hidden: boolean;
   withdrawals: { gate_id: string; withdrawn_by: string }[];
@@ -35,17 +39,18 @@ const NEWEST_FIRST = `
  * A log that lost its end brings back what people had taken away: erased and deleted conversations, and an "always"
  * that was withdrawn. This takes away again each that the tables know of. It is safe to repeat.
  */
-export async function repeatForgottenRemovals(sql: Sql, log: EventLog, tablesEnd: number): Promise<void> {
+export async function repeatForgottenRemovals(sql: Sql, log: NatsLog, tablesEnd: Cursor): Promise<void> {
   if (!(await tableExists(sql, 'always_withdrawals')) || !(await tableExists(sql, 'conversation_heads')))
     return;
-  for (let upTo = tablesEnd; upTo > 0;) {
-    const { rows } = await sql.query<Removals>(NEWEST_FIRST, [upTo]);
+  for (let upTo = tablesEnd; upTo !== LOG_START;) {
+    const { rows } = await sql.query<Removals>(NEWEST_FIRST, [sequenceOf(upTo)]);
     await forEachAsync(rows, (removals) => repeat(log, removals).catch(unlessDamaged), { concurrency: 16 });
-    upTo = rows.length < PAGE ? 0 : (rows.at(-1)?.sequence ?? 0) - 1;
+    const lastOfFullPage = rows[PAGE - 1];
+    upTo = lastOfFullPage ? justBefore(lastOfFullPage.sequence) : LOG_START;
   }
 }
 
-async function repeat(log: EventLog, { id: conversationId, erased, hidden, withdrawals }: Removals) {
+async function repeat(log: NatsLog, { id: conversationId, erased, hidden, withdrawals }: Removals) {
   const last = await log.lastEntry(conversationId);
   if (!last || isTombstone(last)) return;
   if (erased) return void (await eraseConversation(log, conversationId, 'cli'));
@@ -63,7 +68,7 @@ async function repeat(log: EventLog, { id: conversationId, erased, hidden, withd
   });
 }
 
-async function hide(log: EventLog, conversationId: string): Promise<void> {
+async function hide(log: NatsLog, conversationId: string): Promise<void> {
   for (;;) {
     const head = await log.head(conversationId);
     if (!head || head.event.hidden || isTombstone(head)) return;

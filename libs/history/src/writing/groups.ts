@@ -1,4 +1,4 @@
-import type { LogEntry } from '@threadlog/event-log';
+import type { LogEntry } from '@threadlog/log';
 
 /** Enough that a statement's own cost is small beside that of its rows. */
 const GROUP_ENTRIES = 400;

@@ -1,10 +1,18 @@
 import { setImmediate } from 'node:timers/promises';
-import { isTombstone, orderProblem } from '@threadlog/event-log';
-import type { EventLog, LogEntry } from '@threadlog/event-log';
+import {
+  hasReached,
+  isAfter,
+  isTombstone,
+  LOG_START,
+  logText,
+  orderProblem,
+  sequenceOf,
+} from '@threadlog/log';
+import type { Cursor, LogEntry } from '@threadlog/log';
+import type { NatsLog } from '@threadlog/log-nats';
 import { isUuid } from '@threadlog/events';
 import { isBadData, projectionFailures, TryAgainError } from '@threadlog/projection';
 import type { BatchWriter, Commit, Projection, Sql } from '@threadlog/projection';
-import { logText } from '@threadlog/service';
 import type { Logger } from '@threadlog/service';
 import { migrateHistory } from '../data-source';
 import { project } from '../rows/project';
@@ -37,12 +45,12 @@ export class HistoryProjection implements Projection {
   readonly sessionSettings = { enable_seqscan: 'off', jit: 'off' };
   readonly witnessesLog = true;
   /** Where the tables ended when what they knew of a loss was last acted on. */
-  private repeatedUpTo?: number;
+  private repeatedUpTo?: Cursor;
   /** A batch that PostgreSQL refused. Its events are written singly, so every replay stops at the same one. */
-  private refused = { from: 0, to: 0 };
+  private refused = { from: LOG_START, to: LOG_START };
 
   constructor(
-    protected readonly log: EventLog,
+    protected readonly log: NatsLog,
     private readonly databaseUrl: string,
     private readonly logger: Logger,
   ) {}
@@ -51,16 +59,16 @@ export class HistoryProjection implements Projection {
     return migrateHistory(this.databaseUrl, sql, { name: this.name, mayDrop: purpose === 'rebuild' });
   }
 
-  async afterLogLoss(sql: Sql, { sequence }: { sequence: number }): Promise<void> {
-    if (this.repeatedUpTo !== sequence) await repeatForgottenRemovals(sql, this.log, sequence);
-    this.repeatedUpTo = sequence;
+  async afterLogLoss(sql: Sql, { cursor }: { cursor: Cursor }): Promise<void> {
+    if (this.repeatedUpTo !== cursor) await repeatForgottenRemovals(sql, this.log, cursor);
+    this.repeatedUpTo = cursor;
   }
 
   createWriter(): BatchWriter {
     const views = new Views(this.log);
     return async (entries, commit, readAhead) => {
       const { from, to } = this.refused;
-      if (!entries.some(({ sequence }) => from <= sequence && sequence <= to))
+      if (!entries.some(({ cursor }) => hasReached(cursor, from) && !isAfter(cursor, to)))
         return this.writeInGroups(entries, views, commit, readAhead);
       for (const entry of entries) {
         const alone = byConversation([entry]);
@@ -140,7 +148,7 @@ export class HistoryProjection implements Projection {
       await writeRows(commit, batch);
     } catch (error) {
       if (!isBadData(error)) throw error;
-      this.refused = { from: entries[0]?.sequence ?? 0, to: entries.at(-1)?.sequence ?? 0 };
+      this.refused = { from: entries[0]?.cursor ?? LOG_START, to: entries.at(-1)?.cursor ?? LOG_START };
       throw new TryAgainError(
         `PostgreSQL refused a batch (SQLSTATE ${error.code}); finding the conversation at fault.`,
         { cause: error },
@@ -190,7 +198,8 @@ export class HistoryProjection implements Projection {
 
 const idsIn = (conversations: ByConversation) => [...conversations.keys()].filter(isUuid);
 
-const failure = ({ sequence }: LogEntry, problem: string) => `Cannot project event ${sequence}: ${problem}.`;
+const failure = ({ cursor }: LogEntry, problem: string) =>
+  `Cannot project event ${sequenceOf(cursor)}: ${problem}.`;
 
 function remember(views: Views, batch: Pending[]): void {
   for (const { changes, remembered } of batch) views.remember(changes.conversationId, remembered);
@@ -208,11 +217,11 @@ function advance({ remembered, changes }: Pending, entry: LogEntry): string | un
   const disorder = orderProblem(head.version, entry.event);
   if (disorder) return disorder;
   try {
-    const projected = project(remembered.view, entry.event, entry.sequence);
+    const projected = project(remembered.view, entry.event, entry.cursor);
     for (const change of projected.changes) changes.add(change);
     remembered.view = projected.view;
     remembered.bytes =
-      projected.view.head.rest_sequence === entry.sequence ? 0 : remembered.bytes + entry.bytes;
+      projected.view.head.rest_sequence === entry.cursor ? 0 : remembered.bytes + entry.bytes;
     return undefined;
   } catch (error) {
     return logText(error);

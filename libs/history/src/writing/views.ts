@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { DamagedLogError, isTombstone } from '@threadlog/event-log';
-import type { EventLog } from '@threadlog/event-log';
+import { DamagedLogError, isTombstone, sequenceOf } from '@threadlog/log';
+import type { NatsLog } from '@threadlog/log-nats';
 import type { Commit } from '@threadlog/projection';
 import type { ConversationRow, HeadRow } from '../entities';
 import { recall } from '../rows/recall';
@@ -16,7 +16,7 @@ export interface Remembered {
 }
 
 const CACHE_BYTES = 32 * 1024 * 1024;
-/** One that counted for the whole cache would be pushed out by any other, and read again for each batch. */
+/** A conversation as large as the cache would be pushed out by every other, and read again for each batch. */
 const MOST_COUNTED_BYTES = CACHE_BYTES / 4;
 const READS_AT_ONCE = 16;
 
@@ -34,7 +34,7 @@ export class Views {
     sizeCalculation: ({ bytes }) => Math.min(bytes + 1536, MOST_COUNTED_BYTES),
   });
 
-  constructor(private readonly log: EventLog) {}
+  constructor(private readonly log: NatsLog) {}
 
   remember(conversationId: string, remembered: Remembered): void {
     // The cache measures an entry again only when it is another object.
@@ -68,9 +68,9 @@ export class Views {
     const { sequence, rest_version, rest_sequence } = view.head;
     try {
       const last = await this.log.knownEntryFrom(view.head.conversation_id, sequence);
-      if (last.sequence !== sequence || !('event' in last))
-        throw new DamagedLogError(`event ${sequence} is gone from the log`);
-      const events = await this.log.readUpTo(last, { version: rest_version, sequence: rest_sequence });
+      if (last.cursor !== sequence || !('event' in last))
+        throw new DamagedLogError(`event ${sequenceOf(sequence)} is gone from the log`);
+      const events = await this.log.readUpTo(last, { version: rest_version, cursor: rest_sequence });
       if (events.some(isTombstone)) throw new DamagedLogError('the conversation is being erased');
       return { view: recall(view, events), bytes: events.reduce((sum, { bytes }) => sum + bytes, 0) };
     } catch (error) {

@@ -1,7 +1,7 @@
 import { ADMITTED } from '@threadlog/projection';
 import type { Commit, Inserts } from '@threadlog/projection';
 import type { Table } from '../entities';
-import type { Change, Removal } from '../rows/view';
+import type { RowChange, Removal } from '../rows/view';
 import { columnArray, unnested } from './column-arrays';
 import { removeRows } from './remove-rows';
 import { TABLES } from './tables';
@@ -15,7 +15,7 @@ export class RowChanges {
 
   constructor(readonly conversationId: string) {}
 
-  add(change: Change): void {
+  add(change: RowChange): void {
     if (change.table === 'all') {
       this.erased = true;
       this.rows.clear();
@@ -25,8 +25,8 @@ export class RowChanges {
       this.removals.push(change);
       return;
     }
-    let rows = this.rows.get(change.table);
-    if (!rows) this.rows.set(change.table, (rows = new Map<string, object>()));
+    const rows = this.rows.get(change.table) ?? new Map<string, object>();
+    this.rows.set(change.table, rows);
     rows.set(change.table === 'conversation_heads' ? '' : change.row.id, change.row);
   }
 }
@@ -69,7 +69,7 @@ function upsertsOf(batch: readonly RowChanges[]): Inserts | undefined {
   };
 }
 
-function columnArrays({ types }: TableShape, rows: object[]): Buffer[] {
+function columnArrays({ types }: TableShape, rows: object[]): (string | null)[][] {
   return [...types].map(([column, type]) =>
     columnArray(
       type,
@@ -81,7 +81,8 @@ function columnArrays({ types }: TableShape, rows: object[]): Buffer[] {
 function upsertAll(tables: TableShape[]): string {
   let parameters = 0;
   const parts = tables.map((table) => {
-    const values = [...table.types.values()].map((type) => unnested(type, ++parameters));
+    const values = [...table.types.values()].map((type, at) => unnested(type, parameters + at + 1));
+    parameters += values.length;
     return `${table.name}_written AS (${upsert(table, values)})`;
   });
   return parts.join(', ');

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { GatewayError } from '@threadlog/client';
-import type { GatewayClient } from '@threadlog/client';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { GatewayError } from '@threadlog/api/client';
+import { isRefusal } from '@threadlog/api/client/transport';
+import type { GatewayClient } from '@threadlog/api/client';
+import { retry, systemClock } from '@threadlog/log';
 
 export interface Destination {
   client: GatewayClient;
@@ -20,7 +22,7 @@ export class Outbox {
   private sending?: Promise<void>;
   private failure?: Error;
 
-  /** That of the paused turn, once this one turns out to continue it. */
+  /** It becomes the paused turn's id, if this turn proves to continue that one. */
   turnId: string;
   /** The events that begin the turn, until it is known whether they are needed. */
   private opening?: string;
@@ -96,11 +98,14 @@ export class Outbox {
 
   private takeBatch(): string[] {
     let characters = 0;
-    const end = this.waiting.findIndex(
-      (group, index) =>
-        index === BATCH.groups || ((characters += group.length) > BATCH.characters && index > 0),
-    );
-    return this.waiting.splice(0, end < 0 ? this.waiting.length : end);
+    let count = 0;
+    for (const group of this.waiting) {
+      characters += group.length;
+      const isFull = count === BATCH.groups || (count > 0 && characters > BATCH.characters);
+      if (isFull) break;
+      count++;
+    }
+    return this.waiting.splice(0, count);
   }
 
   private fail(error: Error): void {
@@ -121,22 +126,18 @@ export class Outbox {
     const { client, path } = this.to;
     const headers = { 'idempotency-key': randomUUID() };
     const body = { turn_id: this.turnId, ...fields, events: JSON.parse(`[${batch.join()}]`) as unknown };
-    const deadline = performance.now() + retryForMs;
-    for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
+    const send = async () => {
       try {
         const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
         const response = await client.request('POST', path, { body, headers, signal });
         return turnIdIn(await response.text());
       } catch (cause) {
-        const error =
-          cause instanceof GatewayError
-            ? cause
-            : new GatewayError('The gateway did not answer.', undefined, { cause });
-        const { status = 503 } = error;
-        if ((status < 500 && status !== 429) || performance.now() + pause > deadline) throw error;
+        if (cause instanceof GatewayError) throw cause;
+        throw new GatewayError('The gateway did not answer.', undefined, { cause });
       }
-      await sleep(pause);
-    }
+    };
+    const backoff = { clock: systemClock, firstPauseMs: 50, longestPauseMs: 2000, patienceMs: retryForMs };
+    return retry(send, { ...backoff, shouldRetry: (error) => !isRefusal(error) });
   }
 }
 

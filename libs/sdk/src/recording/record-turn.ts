@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { GatewayClient } from '@threadlog/client';
+import { GatewayClient } from '@threadlog/api/client';
 import { isUuid } from '@threadlog/events';
-import { gatewayAccess } from '@threadlog/settings';
+import { gatewayAccess } from '@threadlog/service/environment';
 import { AiSdkAdapter } from './ai-sdk';
 import { Outbox } from './outbox';
 import { TurnWriter } from './turn-writer';

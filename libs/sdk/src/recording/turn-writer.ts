@@ -2,7 +2,7 @@ import { firstBytes } from '@threadlog/events';
 import type { Outbox } from './outbox';
 import type { RecordedTool, RecordedUsage } from './types';
 
-export interface Run {
+export interface WrittenRun {
   executionId?: string;
   nodeId?: string;
   provider?: string;
@@ -11,7 +11,7 @@ export interface Run {
   timestamp?: number;
 }
 
-export type LoopEvent = Run &
+export type LoopEvent = WrittenRun &
   (
     | { type: 'chunk'; chunk: string; reasoning?: boolean }
     | { type: 'tool_start' | 'tool_end' | 'tool_error'; tool: Partial<RecordedTool> }
@@ -33,11 +33,14 @@ const CUT_RESULT_BYTES = 2 * 1024 * 1024;
 
 /** Shows chunks live as they come, and holds their text until its step ends, so that it is stored as one. */
 export class TurnWriter {
-  private readonly unstored = new Map<string | undefined, { run: Run; text: string; reasoning: string }>();
+  private readonly unstored = new Map<
+    string | undefined,
+    { run: WrittenRun; text: string; reasoning: string }
+  >();
 
   constructor(
     private readonly outbox: Outbox,
-    private readonly defaults: Run,
+    private readonly defaults: WrittenRun,
   ) {}
 
   write(event: LoopEvent): void {

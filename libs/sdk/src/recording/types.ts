@@ -1,4 +1,4 @@
-import type { FlatEvent } from '@threadlog/client';
+import type { FlatEvent } from '@threadlog/api/client';
 
 export interface RecordOptions {
   /** What the user said. */

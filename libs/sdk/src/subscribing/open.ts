@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isObservable, lastValueFrom } from 'rxjs';
-import { EventLog, Subscriber } from '@threadlog/event-log';
+import { NatsLog, Subscriber } from '@threadlog/log-nats';
 import type { EventType, ThreadlogEvent } from '@threadlog/events';
 import { checkedOptions } from './options';
 import type { EventHandler, EventWithOutput, SubscribeOptions, Subscription } from './types';
@@ -24,7 +24,7 @@ export async function openSubscription<Type extends EventType>(
       console.error(error, listenerError);
     }
   };
-  const log = await EventLog.open(connection, (warning) => onError(new Error(warning)));
+  const log = await NatsLog.open(connection, (warning) => onError(new Error(warning)));
   const readOutput = async ({ data }: EventWithOutput) =>
     data.output_ref ? log.bodies.get(data.output_ref) : data.output;
   const subscriber = new Subscriber(log, {

@@ -11,7 +11,7 @@ import {
   TurnFollower,
 } from '@threadlog/turn';
 import type {
-  Call,
+  FollowedCall,
   Change,
   Ending,
   GateChange,
@@ -142,14 +142,14 @@ export class RunEvents {
     return events;
   }
 
-  private show(call: Call): AgUiEvent[] {
+  private show(call: FollowedCall): AgUiEvent[] {
     const isNew = !this.shownCalls.has(call.id) && !this.held.calls.has(call.id);
     this.shownCalls.add(call.id);
     return isNew ? this.callEvents(call) : [];
   }
 
   /** For a call that the client has, they replace its arguments. */
-  private callEvents(call: Call): AgUiEvent[] {
+  private callEvents(call: FollowedCall): AgUiEvent[] {
     const { id: toolCallId, name: toolCallName } = call;
     return [
       { type: 'TOOL_CALL_START', toolCallId, toolCallName, parentMessageId: this.stepId },

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import type { Shape } from '@threadlog/api';
 import { describeIssues, LIMITS } from '@threadlog/events';
 import type { ClientTool, PageMessage } from '@threadlog/events';
-import { isObject } from '@threadlog/turn';
+import { asParagraphs, isObject } from '@threadlog/turn';
 import type { PageAnswers } from '../../conversations/chats';
 import type { Upload } from '../../conversations/uploads';
 
@@ -91,7 +91,7 @@ function readMessage(given: unknown, index: number): Message {
 }
 
 function textOf(content: Message['content'] = ''): string {
-  return typeof content === 'string' ? content : content.flatMap(({ text }) => text || []).join('\n\n');
+  return typeof content === 'string' ? content : asParagraphs(content);
 }
 
 /** `latest` are the messages after the agent's last, and `ofTurn` all of that turn. */

@@ -1,5 +1,5 @@
 import { Controller } from '@nestjs/common';
-import type { AgentStepFrame } from '@threadlog/client';
+import type { AgentStepFrame } from '@threadlog/api/client';
 import { RateLimit } from '../../auth/rate-limit';
 import { uploadsIn } from '../../conversations/uploads';
 import { ConversationFeeds, ofTurn } from '../../feeds/conversation-feeds';

@@ -1,7 +1,7 @@
-import type { AgentStepFrame } from '@threadlog/client';
+import type { AgentStepFrame } from '@threadlog/api/client';
 import { assistantRowId } from '@threadlog/history';
 import { cutOf, parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
-import type { Call, CallResult, Change, Ending, TurnItem } from '@threadlog/turn';
+import type { FollowedCall, CallResult, Change, Ending, TurnItem } from '@threadlog/turn';
 import { waitingCall } from '../../api/present';
 
 /** Turns one thread, from its start, into the agent-step protocol. */
@@ -50,7 +50,7 @@ export class StepFrames {
   }
 
   private stepComplete(
-    { name, memberRunId: step_id, startedAt: timestamp = '' }: Call,
+    { name, memberRunId: step_id, startedAt: timestamp = '' }: FollowedCall,
     result: CallResult,
   ): AgentStepFrame | undefined {
     if (!step_id) return undefined;

@@ -1,11 +1,9 @@
 import { BadRequestException, Controller } from '@nestjs/common';
-import { deriveId } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { filePath, placeInState } from '@threadlog/history';
 import { RateLimit } from '../../auth/rate-limit';
 import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
 import { Files } from '../../conversations/files';
-import { turnIdOfKey } from '../../conversations/messages';
 import { Tables } from '../../conversations/tables';
 import type { Upload } from '../../conversations/uploads';
 import { ConversationFeeds } from '../../feeds/conversation-feeds';
@@ -47,13 +45,12 @@ export class AiSdkController {
       uploads.push(await this.uploadOf(caller, conversationId, part, `File part ${index + 1}`));
     // A page may bring messages that it kept from elsewhere.
     if (unsentAnswers) await this.chats.answer(caller, head, unsentAnswers).catch(unlessUnknown);
-    const formerTurnId = page && turnIdOfKey(conversationId, caller, deriveId(page.id, content));
     const message = {
       conversationId,
       content,
       uploads,
       agent: fields.agent,
-      page: page && { ...page, formerTurnId },
+      page,
       trace,
     };
     return respond(await this.feeds.send(caller, message, stream));

@@ -10,14 +10,14 @@ import {
   TurnFollower,
 } from '@threadlog/turn';
 import type {
-  Call,
+  FollowedCall,
   CallResult,
   Change,
   Ending,
   GateChange,
   TextChange,
   TextKind,
-  Turn,
+  FollowedTurn,
   TurnItem,
 } from '@threadlog/turn';
 
@@ -40,7 +40,7 @@ export class UiChunks {
 
   constructor(private readonly known = new KnownAsks()) {}
 
-  get turn(): Turn {
+  get turn(): FollowedTurn {
     return this.follower.turn;
   }
 
@@ -74,7 +74,7 @@ export class UiChunks {
     return calls.map((call) => this.toolPart(call, false));
   }
 
-  private isInLastStep({ id }: Call): boolean {
+  private isInLastStep({ id }: FollowedCall): boolean {
     return this.toolParts.get(id) === this.stepsStarted;
   }
 
@@ -124,7 +124,7 @@ export class UiChunks {
   }
 
   /** useChat answers once every call of the last step is settled, which the call that opened a member's run is not. */
-  private partForMember(call: Call): UIMessageChunk[] {
+  private partForMember(call: FollowedCall): UIMessageChunk[] {
     return this.toolParts.has(call.id) ? [] : [...this.enter('members'), this.toolPart(call)];
   }
 
@@ -160,14 +160,14 @@ export class UiChunks {
   }
 
   /** `providerExecuted` keeps the page from taking it for a tool of its own to run. */
-  private toolPart(call: Call, providerExecuted = true): UIMessageChunk {
+  private toolPart(call: FollowedCall, providerExecuted = true): UIMessageChunk {
     this.toolParts.set(call.id, this.stepsStarted);
     const part = { toolCallId: call.id, toolName: call.name, input: argumentsOf(call), providerExecuted };
     return { type: 'tool-input-available', ...part };
   }
 
   /** useChat replaces the input of a part in its last step only. An earlier part is closed, and a new one follows. */
-  private edit(call: Call): UIMessageChunk[] {
+  private edit(call: FollowedCall): UIMessageChunk[] {
     if (!this.toolParts.has(call.id)) return [];
     if (this.isInLastStep(call)) return [this.toolPart(call)];
     return [{ type: 'tool-output-denied', toolCallId: call.id }, this.toolPart(call)];

@@ -1,8 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import { rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
-import { EventLog, unlessDamaged } from '@threadlog/event-log';
-import type { StoredEvent } from '@threadlog/event-log';
+import { positionBefore, unlessDamaged } from '@threadlog/log';
+import { NatsLog } from '@threadlog/log-nats';
+import type { StoredEvent } from '@threadlog/log';
 import { deriveId, LIMITS } from '@threadlog/events';
 import type { Caller, EventData, StoredFile } from '@threadlog/events';
 import { filePath, historyPage, placesOfMessages } from '@threadlog/history';
@@ -29,7 +30,7 @@ interface ShownTurn {
 @Injectable()
 export class UiHistory {
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly tables: Tables,
     private readonly past: PastEvents,
   ) {}
@@ -83,7 +84,8 @@ export class UiHistory {
       rows.map(({ id }) => [id, { parts: new UiParts() }]),
     );
     const [first] = rows;
-    const start = first && { version: first.received_version - 1, sequence: first.received_sequence - 1 };
+    const start =
+      first && positionBefore({ version: first.received_version, cursor: first.received_sequence });
     const events = start && this.past.read(start, head);
     try {
       for (const turn of turns) {

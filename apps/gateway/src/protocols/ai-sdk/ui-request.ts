@@ -4,8 +4,9 @@ import { z } from 'zod';
 import type { Shape } from '@threadlog/api';
 import { isUuid, LIMITS } from '@threadlog/events';
 import type { PageMessage } from '@threadlog/events';
-import { isObject } from '@threadlog/turn';
-import type { Turn } from '@threadlog/turn';
+import { asParagraphs, isObject } from '@threadlog/turn';
+import type { FollowedTurn } from '@threadlog/turn';
+import { compact } from 'es-toolkit/array';
 import type { PageAnswers } from '../../conversations/chats';
 import { outputOf } from '../../conversations/results';
 import { APPROVER_PART } from './ui-chunks';
@@ -39,13 +40,13 @@ export interface UserMessage {
   fileParts: UiPart[];
   /** Absent for a message without an id. */
   page?: PageMessage;
-  /** Those of the message before it, which the page had not sent yet. */
+  /** The answers in the message before it, which the page had not sent yet. */
   unsentAnswers?: UiAnswers;
 }
 
 export interface UiAnswers extends PageAnswers {
   /** Every gate and call that the page has been asked about, given the turn. */
-  knownAsks: (turn: Turn) => string[];
+  knownAsks: (turn: FollowedTurn) => string[];
 }
 
 export function readRequest({ messages, trigger, messageId }: Shape<'UiChatDto'>): UserMessage | UiAnswers {
@@ -67,7 +68,7 @@ export function readRequest({ messages, trigger, messageId }: Shape<'UiChatDto'>
     );
   }
 
-  const content = parts.flatMap((part) => (part.type === 'text' && part.text) || []).join('\n\n');
+  const content = asParagraphs(parts.filter(({ type }) => type === 'text'));
   const fileParts = parts.filter(({ type }) => type === 'file');
   if (content.trim() === '' && fileParts.length === 0)
     throw new BadRequestException('The last of messages must have text or a file.');
@@ -110,8 +111,9 @@ function answersIn(parts: UiPart[]): UiAnswers | undefined {
   if (decisions.length + results.length + othersGates.length === 0) return undefined;
 
   const gates = [...othersGates, ...parts.flatMap(({ approval }) => approval?.id ?? [])];
-  const seenCalls = parts.flatMap(
-    (part) => ((!part.providerExecuted || hasResult(part)) && part.toolCallId) || [],
+  const isStillWithProvider = (part: UiPart) => part.providerExecuted && !hasResult(part);
+  const seenCalls = compact(
+    parts.filter((part) => !isStillWithProvider(part)).map(({ toolCallId }) => toolCallId),
   );
   return {
     decisions,

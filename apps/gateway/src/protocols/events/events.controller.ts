@@ -1,5 +1,5 @@
 import { BadRequestException, Controller } from '@nestjs/common';
-import type { StoredEvent } from '@threadlog/event-log';
+import type { StoredEvent } from '@threadlog/log';
 import type { Delta, ThreadlogEvent } from '@threadlog/events';
 import { toolExecutionId } from '@threadlog/history';
 import { AcceptsQueryToken, NotForEndUsers } from '../../auth/auth.guard';

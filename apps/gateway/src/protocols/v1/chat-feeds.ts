@@ -1,10 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import type { ChatFrame } from '@threadlog/client';
-import { EventLog } from '@threadlog/event-log';
-import type { StoredEvent } from '@threadlog/event-log';
+import type { ChatFrame } from '@threadlog/api/client';
+import { NatsLog } from '@threadlog/log-nats';
+import type { Cursor, StoredEvent } from '@threadlog/log';
 import type { Caller, Delta, EventType, ThreadlogEvent } from '@threadlog/events';
 import { endingOf, endsOpenTurn, NEW_TURN, TurnFollower } from '@threadlog/turn';
+import { cursorAt, isAfter, isBefore, justBefore, laterOf, sequenceOf } from '@threadlog/log';
 import { REQUEST_PATIENCE } from '../../conversations/conversations';
 import { PastEvents } from '../../conversations/past-events';
 import { DeltaOrder } from '../../feeds/delta-order';
@@ -17,9 +18,9 @@ import { GatewaySettings } from '../../settings';
 import { framesWithId, framesWithoutId } from './frames';
 import type { ChatView } from './frames';
 
-/** A client has had the first `frames` frames of the event at `sequence`, and all before. */
+/** A client has had the first `frames` frames of the event at `cursor`, and all before. */
 interface Place {
-  sequence: number;
+  cursor: Cursor;
   frames: number;
 }
 
@@ -44,25 +45,25 @@ const WITHOUT_FRAMES: EventType[] = ['MessageReceived', 'MessageWithdrawn', 'Act
 const ALL_FRAMES = 99;
 const CONVERSATIONS_PER_STREAM = 256;
 
-const idOf = ({ sequence, frames }: Place) => `${sequence}:${frames}`;
+const idOf = ({ cursor, frames }: Place) => `${sequenceOf(cursor)}:${frames}`;
 const named = (data: ChatFrame, id?: string): Frame<ChatFrame> => ({ id, event: data.type, data });
 
 function placeOf(id = ''): Place | undefined {
   const [, sequence, frames] = /^(\d{1,15}):(\d{1,2})$/.exec(id) ?? [];
-  return sequence === undefined ? undefined : { sequence: Number(sequence), frames: Number(frames) };
+  return sequence === undefined ? undefined : { cursor: cursorAt(Number(sequence)), frames: Number(frames) };
 }
 
 /** How many of an event's frames the client has had. */
-function framesHad(start: Place, sequence: number): number {
-  if (sequence === start.sequence) return start.frames;
-  return sequence < start.sequence ? ALL_FRAMES : 0;
+function framesHad(start: Place, cursor: Cursor): number {
+  if (cursor === start.cursor) return start.frames;
+  return isBefore(cursor, start.cursor) ? ALL_FRAMES : 0;
 }
 
 /** v1's stream of all of one user's conversations. */
 @Injectable()
 export class ChatFeeds {
   constructor(
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly tail: LogTail,
     private readonly replay: UserReplay,
     private readonly past: PastEvents,
@@ -74,17 +75,17 @@ export class ChatFeeds {
     lastEventId: string | undefined,
     stream: AbortController,
   ): Promise<StreamBody<ChatFrame>> {
-    const { lastSequence } = await this.log.info();
+    const { end } = await this.log.info();
     const asked = placeOf(lastEventId);
     // As in v1, an id that means nothing here is ignored.
-    const isResumed = asked !== undefined && asked.sequence <= lastSequence;
-    const place = isResumed ? asked : { sequence: lastSequence, frames: ALL_FRAMES };
+    const isResumed = asked !== undefined && !isAfter(asked.cursor, end);
+    const place = isResumed ? asked : { cursor: end, frames: ALL_FRAMES };
     const { inbox, from } = await this.tail.listen({ owner: caller }, stream);
-    const catchesUp = !isResumed && !this.settings.servesV1Page;
+    const catchesUp = !isResumed && !this.settings.THREADLOG_V1_PAGE;
     const askForText = catchesUp ? this.tail.askerForText(caller, inbox) : undefined;
     askForText?.();
     const start = { ...place, isResumed, isForEndUser: caller.endUser !== undefined, askForText };
-    const replayAfter = start.frames === ALL_FRAMES ? start.sequence : Math.max(0, start.sequence - 1);
+    const replayAfter = start.frames === ALL_FRAMES ? start.cursor : justBefore(start.cursor);
     const missed = this.replay.between(caller, replayAfter, from);
     return {
       frames: this.frames(start, from, [missed, inbox]),
@@ -92,7 +93,7 @@ export class ChatFeeds {
     };
   }
 
-  private async *frames(start: Start, liveFrom: number, sources: AsyncIterable<Arrival>[]) {
+  private async *frames(start: Start, liveFrom: Cursor, sources: AsyncIterable<Arrival>[]) {
     // An id with no data is no event, but lets a client that is cut before its first one resume.
     yield { id: idOf(start) };
     const conversations = new LRUCache<string, Followed>({
@@ -114,7 +115,7 @@ export class ChatFeeds {
           (await this.follow(arrival, position, new DeltaOrder(ask && (() => ask(conversationId)))));
         conversations.set(conversationId, followed);
         if ('event' in arrival) {
-          position = Math.max(position, arrival.sequence);
+          position = laterOf(position, arrival.cursor);
           yield* this.ofEvent(arrival, followed, start);
           continue;
         }
@@ -125,18 +126,18 @@ export class ChatFeeds {
   }
 
   /** A delta may be the first that a stream hears of a conversation. Its last event is then past, or on its way. */
-  private async follow(first: StoredEvent | Delta, position: number, order: DeltaOrder): Promise<Followed> {
+  private async follow(first: StoredEvent | Delta, position: Cursor, order: DeltaOrder): Promise<Followed> {
     if ('event' in first) return { order, isHidden: await this.isHidden(first, position) };
     const head = await this.log.head(first.conversation_id, REQUEST_PATIENCE);
     const isHidden = head?.event.hidden;
-    if (!head || head.sequence > position) return { order, isHidden };
+    if (!head || isAfter(head.cursor, position)) return { order, isHidden };
     order.afterEvent(head.event as ThreadlogEvent);
     return { order, isHidden, last: head };
   }
 
   /** A live event says so itself. One that is replayed may be from before its conversation was hidden. */
-  private async isHidden({ conversationId, sequence, event }: StoredEvent, position: number) {
-    if (sequence > position) return event.hidden;
+  private async isHidden({ conversationId, cursor, event }: StoredEvent, position: Cursor) {
+    if (isAfter(cursor, position)) return event.hidden;
     const last = await this.log.lastEntry(conversationId, REQUEST_PATIENCE);
     return last && 'event' in last && last.event.hidden;
   }
@@ -147,15 +148,15 @@ export class ChatFeeds {
     if (!whole) return;
     const event = start.isForEndUser ? publicEvent(whole) : whole;
     followed.last = entry;
-    const { sequence } = entry;
+    const { cursor } = entry;
     if (event.turnid && !WITHOUT_FRAMES.includes(event.type)) {
       const needsPast = event.type !== 'ThreadStarted' && !endingOf(event);
       const view = await this.viewOf(event.turnid, followed, start, needsPast ? event.version - 1 : 0, entry);
       const changes = view.follower.next({ event });
-      const had = framesHad(start, sequence);
+      const had = framesHad(start, cursor);
       if (had === 0) yield* framesWithoutId(changes, view).map((frame) => named(frame));
       const frames = framesWithId(event, changes, view);
-      yield* frames.map((frame, index) => named(frame, idOf({ sequence, frames: index + 1 }))).slice(had);
+      yield* frames.map((frame, index) => named(frame, idOf({ cursor, frames: index + 1 }))).slice(had);
     }
     if (endsOpenTurn(event)) followed.open = undefined;
     for (const delta of followed.order.afterEvent(event)) yield* this.ofDelta(delta, followed, start);
@@ -163,7 +164,7 @@ export class ChatFeeds {
 
   private async *ofDelta(delta: Delta, followed: Followed, start: Start) {
     const { last } = followed;
-    if (!last || followed.isHidden || this.settings.servesV1Page) return;
+    if (!last || followed.isHidden || this.settings.THREADLOG_V1_PAGE) return;
     const view = await this.viewOf(delta.turn_id, followed, start, last.event.version, last);
     yield* framesWithoutId(view.follower.next({ delta }), view).map((frame) => named(frame));
   }
@@ -182,7 +183,8 @@ export class ChatFeeds {
       ? undefined
       : new Set(turn.calls.filter(({ status }) => status === 'running').keys());
     const follower = new TurnFollower(turn, { joinsMidway: true });
-    const { servesV1Page } = this.settings;
-    return (followed.open = { turnId, thread_id: last.conversationId, servesV1Page, follower, missedStarts });
+    const servesV1Page = this.settings.THREADLOG_V1_PAGE;
+    followed.open = { turnId, thread_id: last.conversationId, servesV1Page, follower, missedStarts };
+    return followed.open;
   }
 }

@@ -1,6 +1,6 @@
 import { Controller } from '@nestjs/common';
 import { rowTime } from '@threadlog/api';
-import type { Thread } from '@threadlog/client';
+import type { Thread } from '@threadlog/api/client';
 import { apiTime } from '@threadlog/history';
 import { AcceptsQueryToken } from '../../auth/auth.guard';
 import { RateLimit } from '../../auth/rate-limit';

@@ -1,6 +1,6 @@
 import { pick } from 'es-toolkit/object';
 import { rowTime } from '@threadlog/api';
-import type { ChatFrame } from '@threadlog/client';
+import type { ChatFrame } from '@threadlog/api/client';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { enginePreview, storableJson } from '@threadlog/history';
 import { cutOf, spoken, textToAppend } from '@threadlog/turn';

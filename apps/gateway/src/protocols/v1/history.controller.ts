@@ -48,7 +48,7 @@ export class HistoryController {
     const { before } = fields;
     // v1 had no maximum, so a larger limit is a smaller page and not an error.
     const limit = Math.min(fields.limit ?? DEFAULT_LIMIT, MAX_LIMIT);
-    const { servesV1Page } = this.settings;
+    const servesV1Page = this.settings.THREADLOG_V1_PAGE;
     const isForEndUser = caller.endUser !== undefined;
     const page = await this.tables.snapshot((db) =>
       historyPage(db, { conversationId, limit, before, repliesWithErrors: servesV1Page, isForEndUser }),

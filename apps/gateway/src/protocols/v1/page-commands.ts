@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { EventLog } from '@threadlog/event-log';
+import { NatsLog } from '@threadlog/log-nats';
 import { deriveId, personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { openGates } from '@threadlog/history';
@@ -25,14 +25,14 @@ export class PageCommands {
     private readonly gates: Gates,
     private readonly tables: Tables,
     private readonly tail: LogTail,
-    private readonly log: EventLog,
+    private readonly log: NatsLog,
     private readonly settings: GatewaySettings,
   ) {}
 
   /** Undefined for a message that is for the model. */
   async carryOut(caller: Caller, message: OutgoingMessage): Promise<{ messageId: string } | undefined> {
     const isOnlyText = !message.uploads?.length && message.replaces === undefined;
-    const command = this.settings.servesV1Page && isOnlyText ? readCommand(message.content) : undefined;
+    const command = this.settings.THREADLOG_V1_PAGE && isOnlyText ? readCommand(message.content) : undefined;
     if (!command) return undefined;
     const { idempotencyKey } = message;
     const conversationId =

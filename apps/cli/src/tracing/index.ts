@@ -1,0 +1,2 @@
+export { OtlpSettings } from './settings';
+export { TraceExport } from './trace-export';

@@ -1,0 +1,227 @@
+import type { Attributes } from '@opentelemetry/api';
+import { addTotals, NO_TOTALS, spanIdOf } from '@threadlog/events';
+import type { EventData, ThreadEnd, ThreadlogEvent, Totals, TurnPlace } from '@threadlog/events';
+import { argumentsOf, isObject, textOfResult, TurnFollower } from '@threadlog/turn';
+import type { FollowedCall, CallResult, Change, FollowedRun } from '@threadlog/turn';
+import { asCode, ofModel, ofTotals, shortName } from './attributes';
+import * as content from './content';
+
+/** Times are in milliseconds. */
+export interface TurnSpan {
+  id: string;
+  /** Absent for the turn's own span. */
+  parent?: TurnSpan;
+  name: string;
+  /** It stands for a request to a model. */
+  isClient?: boolean;
+  start: number;
+  end: number;
+  attributes: Attributes;
+  /** Exported only if asked for. */
+  content: Attributes;
+  marks: { name: string; time: number }[];
+  /** `message` is content. */
+  error?: { type: string; message: string };
+}
+
+interface RunSpan extends TurnSpan {
+  /** The run that delegated to it. */
+  above?: RunSpan;
+  spent: Totals;
+  /** The log has no event for the start of a model call. It follows whatever its run did last. */
+  readyAt: number;
+}
+
+/** The spans of a turn that has ended, each after its parent. `events` are that turn's. */
+export function spansOf(turn: TurnPlace, events: readonly ThreadlogEvent[]): TurnSpan[] {
+  const tree = new SpanTree(turn);
+  for (const event of events) tree.add(event);
+  return tree.spans;
+}
+
+class SpanTree {
+  readonly spans: TurnSpan[] = [];
+  private readonly follower = new TurnFollower();
+  private readonly runs = new Map<string, RunSpan>();
+  private readonly calls = new Map<string, TurnSpan>();
+  private message?: ThreadlogEvent<'MessageReceived'>;
+  private root?: RunSpan;
+  private now = 0;
+
+  constructor(private readonly turn: TurnPlace) {}
+
+  add(event: ThreadlogEvent): void {
+    // Each engine has its own clock, and no span may end before it began.
+    this.now = Math.max(this.now, Date.parse(event.time));
+    for (const change of this.follower.next({ event })) this.apply(change);
+    switch (event.type) {
+      case 'MessageReceived':
+        this.message = event;
+        return;
+      case 'ThreadStarted':
+        return this.startTurn(event);
+      case 'ThreadResumed':
+        return this.resume(event.data);
+      case 'ContextCompacted':
+        return this.addChat(
+          event.data,
+          event.id,
+          { 'threadlog.purpose': 'summary' },
+          content.ofAnswer(event.data.summary),
+        );
+      case 'GateResolved':
+        return this.closeGate(event.data);
+      case 'ThreadCompleted':
+      case 'ThreadFailed':
+      case 'ThreadStopped':
+        return this.endTurn(event);
+    }
+  }
+
+  private apply(change: Change): void {
+    switch (change.type) {
+      case 'step_completed': {
+        const { step } = change;
+        const finish = {
+          'gen_ai.response.finish_reasons': step.finish_reason ? [asCode(step.finish_reason)] : undefined,
+        };
+        return this.addChat(step, step.step_id, finish, content.ofStep(step));
+      }
+      case 'gate_opened':
+        return this.mark(this.spanOfCall(change.call), 'gate_opened');
+      case 'call_started':
+        return this.startCall(change.call);
+      case 'call_waiting':
+        this.spanOfCall(change.call).attributes['threadlog.wait'] = change.wait.wait;
+        return this.mark(this.spanOfCall(change.call), 'call_waiting');
+      case 'call_ended':
+        return this.endCall(change.call, change.result);
+    }
+  }
+
+  private startTurn({ data, userid, tenant }: ThreadlogEvent<'ThreadStarted'>): void {
+    const { message } = this;
+    this.root = this.openRun({ id: data.execution_id, agent: data.agent });
+    Object.assign(this.root.attributes, ofModel(data), {
+      'user.id': userid,
+      'threadlog.tenant': tenant,
+      'threadlog.queue.wait_ms': message && this.now - Date.parse(message.time),
+    });
+    this.root.content = content.ofInput(message?.data.content ?? '');
+  }
+
+  private resume({ taken_over_from }: EventData<'ThreadResumed'>): void {
+    if (this.root && taken_over_from) this.mark(this.root, 'taken_over');
+    for (const run of this.runs.values()) run.readyAt = this.now;
+  }
+
+  private endTurn({ type, data }: ThreadlogEvent<ThreadEnd>): void {
+    const { root } = this;
+    const { ending } = this.follower.turn;
+    if (!root || !ending) return;
+    root.end = this.now;
+    Object.assign(root.attributes, ofTotals(data), { 'threadlog.outcome': ending.outcome });
+    Object.assign(root.content, content.ofAnswer(ending.text, type === 'ThreadFailed' ? 'error' : 'stop'));
+    if (type === 'ThreadFailed') root.error = { type: asCode(data.reason), message: data.error };
+  }
+
+  private addChat(
+    step: EventData<'StepCompleted' | 'ContextCompacted'>,
+    id: string,
+    attributes: Attributes,
+    said: Attributes,
+  ): void {
+    const run = this.spanOfRun({ id: step.execution_id, agent: step.agent });
+    const chat = this.open('chat', step.model, spanIdOf(this.turn, 'step', id), run);
+    Object.assign(chat, { isClient: true, start: run.readyAt, content: said });
+    Object.assign(chat.attributes, ofModel(step), ofTotals(step), attributes);
+    Object.assign(run.attributes, ofModel(step));
+    this.advance(run);
+    for (let paying: RunSpan | undefined = run; paying; paying = paying.above) {
+      paying.spent = addTotals(paying.spent, step);
+      Object.assign(paying.attributes, ofTotals(paying.spent));
+    }
+  }
+
+  private closeGate({ call_id, resolution }: EventData<'GateResolved'>): void {
+    const span = this.calls.get(call_id);
+    if (!span) return;
+    span.attributes['threadlog.gate.wait_ms'] = this.now - span.start;
+    span.attributes['threadlog.gate.resolution'] = resolution;
+    this.mark(span, 'gate_closed');
+  }
+
+  private startCall(call: FollowedCall): void {
+    const span = this.spanOfCall(call);
+    if (!call.memberRunId) return;
+    const member = this.openRun({ id: call.memberRunId, agent: call.name }, this.runs.get(call.runId), span);
+    const args = argumentsOf(call);
+    if (isObject(args) && typeof args.task === 'string') member.content = content.ofInput(args.task);
+  }
+
+  private endCall(call: FollowedCall, result: CallResult): void {
+    const span = this.spanOfCall(call);
+    const text = textOfResult(result);
+    const error = result.type === 'ActionFailed' ? { type: result.data.reason, message: text } : undefined;
+    Object.assign(span, { end: this.now, error, content: content.ofCall(call, error ? undefined : text) });
+    span.attributes['threadlog.tool.duration_ms'] = result.data.duration_ms;
+    span.attributes['threadlog.mcp.server'] = call.serverName && shortName(call.serverName);
+    const member = this.runs.get(call.memberRunId ?? '');
+    if (member) Object.assign(member, { end: this.now, error });
+    if (member && !error) Object.assign(member.content, content.ofAnswer(text));
+    this.advance(this.spanOfRun({ id: call.runId, agent: call.agent }));
+  }
+
+  /** It begins at the call's gate, or else at its start, or else at its result. */
+  private spanOfCall(call: FollowedCall): TurnSpan {
+    const known = this.calls.get(call.id);
+    if (known) return known;
+    const run = this.spanOfRun({ id: call.runId, agent: call.agent });
+    const span = this.open('execute_tool', call.name, spanIdOf(this.turn, 'call', call.id), run);
+    Object.assign(span.attributes, {
+      'gen_ai.tool.name': shortName(call.name),
+      'gen_ai.tool.call.id': call.id,
+      'gen_ai.tool.type': 'function',
+    });
+    this.calls.set(call.id, span);
+    return span;
+  }
+
+  /** A recorded loop does not say which call began a member's run, so that goes directly under the turn. */
+  private spanOfRun(run: Pick<FollowedRun, 'id' | 'agent'>): RunSpan {
+    return this.runs.get(run.id) ?? this.openRun(run, this.root, this.root);
+  }
+
+  private openRun(
+    { id, agent }: Pick<FollowedRun, 'id' | 'agent'>,
+    above?: RunSpan,
+    parent?: TurnSpan,
+  ): RunSpan {
+    const span = this.open('invoke_agent', agent, spanIdOf(this.turn, 'run', id), parent);
+    span.attributes['gen_ai.agent.name'] = shortName(agent);
+    const run = Object.assign(span, { above, spent: NO_TOTALS, readyAt: this.now });
+    this.runs.set(id, run);
+    return run;
+  }
+
+  private advance(run: RunSpan): void {
+    run.readyAt = this.now;
+    run.end = this.now;
+  }
+
+  private open(operation: string, subject: string, id: string, parent?: TurnSpan): TurnSpan {
+    const attributes = {
+      'gen_ai.operation.name': operation,
+      'gen_ai.conversation.id': this.turn.conversationId,
+      'threadlog.turn.id': this.turn.turnId,
+    };
+    const name = `${operation} ${shortName(subject)}`;
+    const span = { id, parent, name, start: this.now, end: this.now, attributes, content: {}, marks: [] };
+    this.spans.push(span);
+    return span;
+  }
+
+  private mark(span: TurnSpan, name: string): void {
+    span.marks.push({ name, time: this.now });
+  }
+}

@@ -1,0 +1,37 @@
+import { Counter, Gauge, Histogram } from 'prom-client';
+import type { EngineMetrics } from '@threadlog/runtime';
+
+const appends = new Counter({
+  name: 'threadlog_appends_total',
+  help: 'Events appended by this engine.',
+});
+
+const conflicts = new Counter({
+  name: 'threadlog_append_conflicts_total',
+  help: 'Appends that lost their position to another writer, and were decided again.',
+});
+
+const takeovers = new Counter({
+  name: 'threadlog_takeovers_total',
+  help: 'Threads taken over from an engine that fell silent.',
+});
+
+const activeThreads = new Gauge({
+  name: 'threadlog_active_threads',
+  help: 'Threads that hold a slot.',
+});
+
+const toolDuration = new Histogram({
+  name: 'threadlog_tool_duration_seconds',
+  help: 'How long tools ran.',
+  labelNames: ['tool', 'outcome'] as const,
+  buckets: [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600],
+});
+
+export const prometheusMetrics: EngineMetrics = {
+  appended: () => appends.inc(),
+  conflicted: () => conflicts.inc(),
+  tookOver: () => takeovers.inc(),
+  slotsChanged: (change) => activeThreads.inc(change),
+  toolRan: (tool, outcome, seconds) => toolDuration.observe({ tool, outcome }, seconds),
+};

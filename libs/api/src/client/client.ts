@@ -1,0 +1,329 @@
+import type { Shape } from '../index';
+import type { ThreadlogEvent } from '@threadlog/events';
+import { endingOf, TurnFollower } from '@threadlog/turn';
+import { flatEvents } from './flat-events';
+import { readFrames, resumable } from './streams';
+import type { StreamOptions } from './streams';
+import { exchange, GatewayError, request } from './transport';
+import type { Connection, GatewayRequest, Method } from './transport';
+import type {
+  AgentStep,
+  AgentStepFrame,
+  ChatFrame,
+  ConversationState,
+  FlatEvent,
+  HistoryPage,
+  Listing,
+  LiveItem,
+  LoggedEvent,
+  Stats,
+  SystemStatus,
+  TextDelta,
+  Thread,
+  ThreadList,
+  ToolExecution,
+} from './types';
+
+export interface SendOptions extends Pick<Shape<'MessageDto'>, 'images' | 'attachments'> {
+  /** The user's active conversation, if absent. */
+  threadId?: string;
+  agent?: string;
+  /** The only tools that the thread may call. */
+  tools?: string[];
+  /** A `message_id`. That turn and all later ones are superseded. */
+  replaces?: string;
+  /** A send that is repeated with the same key is one message. */
+  idempotencyKey?: string;
+  /** A W3C Trace Context header, which makes the turn part of that trace. */
+  traceparent?: string;
+}
+
+export interface GateDecision {
+  resolution: 'approved' | 'denied';
+  threadId?: string;
+  /** Approves this tool for the rest of the conversation. */
+  always?: boolean;
+  /** Replaces the model's arguments. */
+  arguments?: object;
+  /** Why. The model is told. */
+  reason?: string;
+}
+
+type Paging = Shape<'PageQuery'>;
+
+interface EventOptions extends StreamOptions {
+  /** The version to start after, such as a state's `stream_cursor`. From the start, if absent. */
+  after?: number;
+  /** Only this turn's events, ending with the turn. */
+  turnId?: string;
+}
+
+const keyHeader = (key?: string) => (key === undefined ? undefined : { 'idempotency-key': key });
+const sendHeaders = ({ idempotencyKey, traceparent }: SendOptions) => ({
+  ...keyHeader(idempotencyKey),
+  ...(traceparent && { traceparent }),
+});
+const conversation = (id: string) => `/api/conversations/${encodeURIComponent(id)}`;
+const message = (id: string) => `/api/messages/${encodeURIComponent(id)}`;
+
+/** The gateway's HTTP API. Any answer but a success throws a GatewayError. */
+export class GatewayClient {
+  constructor(private readonly options: Connection) {}
+
+  me(): Promise<Shape<'Me'>> {
+    return this.json('GET', '/api/me');
+  }
+
+  /** Empty until an engine has started. */
+  agents(): Promise<Shape<'Agents'>> {
+    return this.json('GET', '/api/agents');
+  }
+
+  newThread(): Promise<Thread> {
+    return this.json('POST', '/api/chat/thread/new');
+  }
+
+  threads(): Promise<ThreadList> {
+    return this.json('GET', '/api/chat/threads');
+  }
+
+  send(
+    content: string,
+    { threadId, agent, tools, replaces, images, attachments, idempotencyKey, traceparent }: SendOptions = {},
+  ): Promise<Pick<Shape<'Accepted'>, 'message_id'>> {
+    const headers = sendHeaders({ idempotencyKey, traceparent });
+    return this.json('POST', '/api/chat/send', {
+      body: { content, thread_id: threadId, agent, tools, replaces, images, attachments },
+      headers,
+    });
+  }
+
+  /** Starts a conversation with this message. One that is refused leaves no conversation behind. */
+  start(
+    content: string,
+    { idempotencyKey, traceparent, ...fields }: Omit<SendOptions, 'threadId' | 'replaces'> = {},
+  ): Promise<Pick<Shape<'Fired'>, 'thread_id' | 'message_id'>> {
+    const headers = sendHeaders({ idempotencyKey, traceparent });
+    return this.json('POST', '/api/conversations', { body: { content, ...fields }, headers });
+  }
+
+  /** With `turnId` only that turn, which is withdrawn if it is still queued. */
+  stop(threadId: string, options?: { turnId?: string }): Promise<Shape<'Stopped'>> {
+    return this.json('POST', '/api/chat/stop', { body: { thread_id: threadId, turn_id: options?.turnId } });
+  }
+
+  /** Answers a call that waits for the client. */
+  async answerCall(
+    threadId: string,
+    callId: string,
+    result: { output: unknown } | { error: string },
+  ): Promise<void> {
+    await this.json('POST', `${conversation(threadId)}/calls/${encodeURIComponent(callId)}/result`, {
+      body: result,
+    });
+  }
+
+  /** Most recently active first. With `q`, those whose title or messages have its words. */
+  conversations(search: Shape<'ConversationsQuery'> = {}): Promise<Listing<Shape<'Conversation'>>> {
+    return this.json('GET', '/api/conversations', { query: { ...search } });
+  }
+
+  rename(threadId: string, title: string): Promise<Thread> {
+    return this.json('PATCH', conversation(threadId), { body: { title } });
+  }
+
+  async giveFeedback(threadId: string, turnId: string, feedback: Shape<'Feedback'>): Promise<void> {
+    await this.json('PUT', `${conversation(threadId)}/turns/${encodeURIComponent(turnId)}/feedback`, {
+      body: feedback,
+    });
+  }
+
+  file(threadId: string, fileId: string): Promise<Blob> {
+    const path = `${conversation(threadId)}/files/${encodeURIComponent(fileId)}`;
+    return exchange(this.options, 'GET', path, {}, (response) => response.blob());
+  }
+
+  history(threadId?: string, page: Omit<Shape<'HistoryQuery'>, 'thread_id'> = {}): Promise<HistoryPage> {
+    return this.json('GET', '/api/chat/history', { query: { thread_id: threadId, ...page } });
+  }
+
+  gates({ threadId, ...page }: { threadId?: string; named?: boolean } & Paging = {}): Promise<
+    Listing<Shape<'ListedGate'>>
+  > {
+    return this.json('GET', '/api/gates', { query: { thread_id: threadId, ...page } });
+  }
+
+  /** With its `decision`, once it has closed. */
+  gate(gateId: string): Promise<Shape<'Gate'>> {
+    return this.json('GET', `/api/gates/${encodeURIComponent(gateId)}`);
+  }
+
+  /** `gateId` is one of a state's `always_allowed`. Later calls to that tool wait at a gate again. */
+  withdrawAlways(threadId: string, gateId: string): Promise<Shape<'Count'>> {
+    return this.json('DELETE', `${conversation(threadId)}/always/${encodeURIComponent(gateId)}`);
+  }
+
+  async resolveGate(gateId: string, { threadId, ...decision }: GateDecision): Promise<void> {
+    await this.json('POST', '/api/chat/gate/resolve', {
+      body: { request_id: gateId, thread_id: threadId, ...decision },
+    });
+  }
+
+  /** The newest `limit` turns, 20 by default. `cursor` leads to older ones. */
+  state(threadId: string, page: Paging = {}): Promise<ConversationState> {
+    return this.json('GET', `${conversation(threadId)}/state`, { query: { ...page } });
+  }
+
+  /** A conversation's events, or one turn's, oldest first, each beside the v1 rows that it became. */
+  log(
+    threadId: string,
+    { turnId, ...page }: { turnId?: string } & Paging = {},
+  ): Promise<Listing<LoggedEvent>> {
+    return this.json('GET', `${conversation(threadId)}/log`, { query: { turn_id: turnId, ...page } });
+  }
+
+  /** For an end user, it only hides the conversation from them. */
+  async erase(threadId: string): Promise<void> {
+    await (await this.request('DELETE', conversation(threadId))).text();
+  }
+
+  /** Across conversations, newest first. */
+  searchExecutions(search: Shape<'ExecutionsQuery'> = {}): Promise<Listing<ToolExecution>> {
+    return this.json('GET', '/api/tool-executions', { query: { ...search } });
+  }
+
+  /** Of a conversation, or of the turn that an assistant row ended, oldest first. */
+  executions(
+    of: { threadId: string } | { messageId: string },
+    page: Paging = {},
+  ): Promise<Listing<ToolExecution>> {
+    const owner = 'threadId' in of ? conversation(of.threadId) : message(of.messageId);
+    return this.json('GET', `${owner}/tool-executions`, { query: { ...page } });
+  }
+
+  /** With its whole output. */
+  execution(id: string): Promise<ToolExecution> {
+    return this.json('GET', `/api/tool-executions/${encodeURIComponent(id)}`);
+  }
+
+  removeExecution(id: string): Promise<Shape<'Count'>> {
+    return this.json('DELETE', `/api/tool-executions/${encodeURIComponent(id)}`);
+  }
+
+  clearExecutions(threadId: string): Promise<Shape<'Count'>> {
+    return this.json('DELETE', `${conversation(threadId)}/tool-executions`);
+  }
+
+  steps(messageId: string, page: Paging = {}): Promise<Listing<AgentStep>> {
+    return this.json('GET', `${message(messageId)}/steps`, { query: { ...page } });
+  }
+
+  removeSteps(messageId: string): Promise<Shape<'Count'>> {
+    return this.json('DELETE', `${message(messageId)}/steps`);
+  }
+
+  /** Of the last 30 days by default. */
+  stats(period: Shape<'StatsQuery'> = {}): Promise<Stats> {
+    return this.json('GET', '/api/stats', { query: { ...period } });
+  }
+
+  health(): Promise<Shape<'Health'>> {
+    return this.json('GET', '/api/health');
+  }
+
+  /** For admins. */
+  status(): Promise<SystemStatus> {
+    return this.json('GET', '/api/status');
+  }
+
+  /** A conversation's stored events, past and then live. Like each stream below, it resumes after a cut. */
+  async *events(threadId: string, options: EventOptions = {}): AsyncGenerator<ThreadlogEvent> {
+    for await (const item of this.follow(threadId, options)) if ('event' in item) yield item.event;
+  }
+
+  /** As `events`, with the text that models are writing among them. */
+  live(threadId: string, options: EventOptions = {}): AsyncGenerator<LiveItem> {
+    return this.follow(threadId, options, true);
+  }
+
+  /** Says when to read `state` again, and gives the text that models are writing. It is open to end users. */
+  async *updates(
+    threadId: string,
+    { after, ...options }: Omit<EventOptions, 'turnId'> & { after: number },
+  ): AsyncGenerator<Shape<'UpdateFrame'>> {
+    const open = (details: GatewayRequest) =>
+      this.request('GET', `${conversation(threadId)}/state/stream`, { ...details, query: { after } });
+    for await (const { data } of resumable(open, options)) {
+      const update = JSON.parse(data) as Shape<'UpdateFrame'>;
+      yield update;
+      if (update.type === 'erased') return;
+    }
+  }
+
+  /** One thread from its start to its end, in the flat view. `turnId` is the `message_id` that `send` gave. */
+  async *flat(threadId: string, turnId: string, options: StreamOptions = {}): AsyncGenerator<FlatEvent> {
+    const follower = new TurnFollower();
+    for await (const item of this.live(threadId, { ...options, turnId })) yield* flatEvents(follower, item);
+  }
+
+  /** v1's frames for all the user's conversations, from now on. */
+  async *chatEvents(options: StreamOptions = {}): AsyncGenerator<ChatFrame> {
+    const frames = resumable((details) => this.request('GET', '/api/chat/events', details), options);
+    for await (const { data } of frames) yield JSON.parse(data) as ChatFrame;
+  }
+
+  /** Sends, and yields the agent-step protocol. It does not resume; the thread goes on if it is cut. */
+  async *sendAndStream(
+    threadId: string,
+    content: string,
+    {
+      idempotencyKey,
+      traceparent,
+      signal,
+      ...fields
+    }: Omit<SendOptions, 'threadId'> & { signal?: AbortSignal } = {},
+  ): AsyncGenerator<AgentStepFrame> {
+    const details = {
+      body: { content, ...fields },
+      headers: sendHeaders({ idempotencyKey, traceparent }),
+      signal,
+    };
+    const response = await this.request('POST', `${conversation(threadId)}/messages`, details);
+    for await (const frame of readFrames(response)) {
+      const step = JSON.parse(frame.data) as AgentStepFrame;
+      yield step;
+      if (step.type === 'complete' || step.type === 'error') return;
+    }
+    throw new GatewayError(
+      'The stream was cut before the turn ended. Send again with the same idempotencyKey.',
+    );
+  }
+
+  /** Any other route, with this client's token. */
+  request(method: Method, path: string, details?: GatewayRequest): Promise<Response> {
+    return request(this.options, method, path, details);
+  }
+
+  private async *follow(
+    threadId: string,
+    { after, turnId, ...options }: EventOptions,
+    live?: true,
+  ): AsyncGenerator<LiveItem> {
+    const query = { after, turn_id: turnId, live };
+    const open = (details: GatewayRequest) =>
+      this.request('GET', `${conversation(threadId)}/events`, { ...details, query });
+    for await (const frame of resumable(open, options)) {
+      if (frame.event === 'delta') {
+        yield { delta: JSON.parse(frame.data) as TextDelta };
+        continue;
+      }
+      const event = JSON.parse(frame.data) as ThreadlogEvent;
+      yield { event };
+      if (event.type === 'ConversationErased' || (turnId !== undefined && endingOf(event))) return;
+    }
+  }
+
+  private json<Reply>(method: Method, path: string, details?: GatewayRequest): Promise<Reply> {
+    return exchange(this.options, method, path, details, (response) => response.json() as Promise<Reply>);
+  }
+}

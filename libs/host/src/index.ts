@@ -1,2 +1,0 @@
-export { IS_PUBLIC } from './health.controller';
-export * from './service';

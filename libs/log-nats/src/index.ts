@@ -1,0 +1,11 @@
+export { readAccess } from './access';
+export type { AccessVariables } from './access';
+export { connectionOptions, isNatsUrl, MOST_REPLICAS } from './connection';
+export type { LogSettings } from './connection';
+export { isLogOutage, UnfitServerError } from './errors';
+export { isPlainName } from './names';
+export { NatsLog, PART_BYTES } from './nats-log';
+export { rideOutOutage } from './retry';
+export * from './losses';
+export * from './maintenance';
+export * from './subscriptions';

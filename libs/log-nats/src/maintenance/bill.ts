@@ -1,0 +1,45 @@
+import { addTotals, isKnownEvent, NO_TOTALS, usageIn } from '@threadlog/events';
+import type { Envelope, EventData } from '@threadlog/events';
+
+type Tombstone = EventData<'ConversationErased'>;
+type Line = NonNullable<Tombstone['spend']>[number];
+
+/** What a conversation's model calls cost, by model and UTC day. Its tombstone keeps this. */
+export class ConversationBill {
+  private readonly lines = new Map<string, Line>();
+
+  add(event: Envelope): void {
+    if (!isKnownEvent(event) || (event.type !== 'StepCompleted' && event.type !== 'ContextCompacted')) return;
+    const { provider, model, usage, cost_usd } = event.data;
+    const time = new Date(event.time).toISOString();
+    addLine(this.lines, { time, provider, model, steps: 1, usage: usageIn(usage), cost_usd }, byDayAndModel);
+  }
+
+  /** A tombstone cannot have a body, since those are erased. So lines are joined until it fits, and the totals stay. */
+  within(bytes: number): Tombstone {
+    let spend = [...this.lines.values()];
+    for (const keyOf of [byMonthAndModel, allInOne]) {
+      if (Buffer.byteLength(JSON.stringify(spend)) <= bytes) break;
+      const joined = new Map<string, Line>();
+      for (const line of spend) addLine(joined, keyOf === allInOne ? { ...line, ...UNNAMED } : line, keyOf);
+      spend = [...joined.values()];
+    }
+    return { ...spend.reduce(addTotals, NO_TOTALS), spend };
+  }
+}
+
+const UNNAMED = { provider: '', model: '' };
+
+const byDayAndModel = ({ time, provider, model }: Line) =>
+  JSON.stringify([time.slice(0, 10), provider, model]);
+const byMonthAndModel = ({ time, provider, model }: Line) =>
+  JSON.stringify([time.slice(0, 7), provider, model]);
+const allInOne = () => '';
+
+function addLine(lines: Map<string, Line>, line: Line, keyOf: (line: Line) => string): void {
+  const key = keyOf(line);
+  const earlier = lines.get(key);
+  if (!earlier) return void lines.set(key, line);
+  const time = line.time > earlier.time ? line.time : earlier.time;
+  lines.set(key, { ...line, time, steps: earlier.steps + line.steps, ...addTotals(earlier, line) });
+}

@@ -1,0 +1,87 @@
+import { withoutCallbackTokens } from '@threadlog/events';
+import { redactSecrets } from '@threadlog/redaction';
+import type { Redact } from '@threadlog/redaction';
+import type { AgentConfig, ThreadContext } from '@threadlog/sdk';
+import type { ContextLimit } from '../core/context/size';
+import type { AgentRules, Rules } from '../core/rules';
+import type { McpServers } from '../mcp/servers';
+import { demoModel } from '../models/demo';
+import type { HttpClient } from '../models/http-client';
+import type { Model } from '../models/model';
+import type { Pricing } from '../models/prices';
+import type { ArgumentSchema } from '../tools/argument-schema';
+import type { Tool } from '../tools/tool';
+import type { CheckedConfig } from './schema';
+
+export interface PricedModel {
+  model: Model;
+  /** Absent where the model's price is unknown. */
+  pricing?: Pricing;
+}
+
+export interface Agent extends AgentRules {
+  model: Model;
+  /** That model, and then its fallbacks. */
+  models: PricedModel[];
+  modelIdleMs?: number;
+  compact: boolean;
+  members: readonly string[];
+  maxRetries: number;
+  instructions(context: ThreadContext): Promise<string | undefined>;
+  access?: AgentConfig['access'];
+  modelTimeoutMs: number;
+  contextLimit: ContextLimit;
+  output?: ArgumentSchema;
+  skipHistory: boolean;
+  tools(context: ThreadContext): Promise<ReadonlyMap<string, Tool>>;
+}
+
+/** The config, checked and ready to run. */
+export class Agents {
+  readonly rules: Rules;
+  readonly redact: Redact;
+  /** For a provider's error, which must not show a key even when redaction is off. */
+  readonly redactError: Redact;
+
+  constructor(
+    private readonly byName: ReadonlyMap<string, Agent>,
+    readonly settings: Omit<CheckedConfig, 'agents'>,
+    private readonly connections: { mcpServers: McpServers; http: HttpClient },
+    secrets: readonly string[],
+  ) {
+    const { patterns = [], values = [] } = typeof settings.redact === 'object' ? settings.redact : {};
+    const withoutSecrets = redactSecrets([...secrets, ...values], patterns);
+    this.redactError = (text) => withoutSecrets(withoutCallbackTokens(text));
+    // Whoever reads a token in the log could answer its call, so those go even when redaction is off.
+    this.redact = settings.redact ? this.redactError : withoutCallbackTokens;
+    const [first = 'default'] = byName.keys();
+    const defaultAgent = byName.has('default') ? 'default' : first;
+    this.rules = { ...settings, agents: byName, defaultAgent };
+  }
+
+  get isDemo(): boolean {
+    return this.byName.get('default')?.model === demoModel;
+  }
+
+  /** A server's complaint may quote a key, so it is redacted. */
+  startMcpServers(warn: (message: string) => void): void {
+    this.connections.mcpServers.start((message) => warn(this.redactError(message)));
+  }
+
+  /** Ends the MCP servers, and the connections to models. */
+  async close(): Promise<void> {
+    await this.connections.mcpServers.close();
+    await this.connections.http.close();
+  }
+
+  /** The log may name an agent that has since left the config. */
+  find(name: string): Agent | undefined {
+    return this.byName.get(name);
+  }
+
+  get(name: string): Agent {
+    const agent = this.find(name);
+    if (!agent) throw new Error(`The config has no agent "${name}".`);
+    return agent;
+  }
+}

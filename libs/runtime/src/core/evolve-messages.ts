@@ -1,0 +1,80 @@
+import type { ThreadlogEvent } from '@threadlog/events';
+import { superseded } from './context/superseded';
+import { withUnannouncedStop } from './evolve-thread';
+import { plainReply } from './messages';
+import { bytesOf } from './state';
+import type { Conversation, QueuedMessage, Thread } from './state';
+
+export function receive(before: Conversation, event: ThreadlogEvent<'MessageReceived'>): Conversation {
+  const { data, version } = event;
+  const { content, files, replaces, page_message_id: pageId } = data;
+  const turnId = event.turnid ?? event.id;
+  const replaced = replaces === undefined ? undefined : before.messages.get(replaces);
+  const conversation = replaced ? supersedeFrom(before, replaced.version, event.userid) : before;
+  const known = { turnId, version, content, files, replaces };
+  const { queue, queuedBytes, messages, pageTurns } = conversation;
+  return {
+    ...conversation,
+    queue: queue.push({ ...data, turnId, version }),
+    queuedBytes: queuedBytes + bytesOf(data),
+    messages: messages.set(turnId, known),
+    lastMessage: known,
+    pageTurns: pageId === undefined ? pageTurns : pageTurns.set(pageId, turnId),
+  };
+}
+
+/** The edit itself stops the thread and empties the queue, so no tool of a superseded turn can start after it. */
+function supersedeFrom(conversation: Conversation, from: number, userId: string): Conversation {
+  const { past, summaries, thread, queue, leaving, queuedBytes } = conversation;
+  const first = past.findIndex(({ version }) => version >= from);
+  // Only its outside loop can end a recorded message.
+  const leaves = ({ version, external }: QueuedMessage) => version >= from && !external;
+  const left = queue.filter(leaves);
+  return {
+    ...conversation,
+    past: past.map((turn) => (turn.version >= from ? superseded(turn) : turn)),
+    summaries: first < 0 ? summaries : summaries.filter(({ turns }) => turns <= first),
+    thread: thread?.message && thread.message.version >= from ? supersededThread(thread, userId) : thread,
+    queue: queue
+      .filterNot(leaves)
+      .map((message) => (message.version >= from ? { ...message, isSuperseded: true } : message)),
+    queuedBytes: left.reduce((bytes, message) => bytes - bytesOf(message), queuedBytes),
+    leaving: leaving.concat(left.map(({ turnId }) => turnId)),
+  };
+}
+
+function supersededThread(thread: Thread, userId: string): Thread {
+  return { ...withUnannouncedStop(thread, userId), isSuperseded: true };
+}
+
+export function dequeue(
+  conversation: Conversation,
+  turnId: string | undefined,
+): { message?: QueuedMessage; rest: Conversation } {
+  const { queue, queuedBytes } = conversation;
+  const [place, message] = queue.findEntry((queued) => queued.turnId === turnId) ?? [];
+  if (place === undefined || !message) return { rest: conversation };
+  // Removing from any other place copies the list.
+  const others = place === 0 ? queue.shift() : queue.remove(place);
+  return {
+    message,
+    rest: { ...conversation, queue: others, queuedBytes: queuedBytes - bytesOf(message) },
+  };
+}
+
+/** v1 kept no arguments, so the model is shown only what was said. */
+export function withV1Row(
+  conversation: Conversation,
+  { data: { id, role, content }, version }: ThreadlogEvent<'V1RowImported'>,
+): Conversation {
+  const { past, messages } = conversation;
+  if (role === 'user') {
+    const known = { turnId: id, version, content };
+    const turn = { version, messages: [{ role, text: content } as const], effects: [] };
+    return { ...conversation, past: past.push(turn), messages: messages.set(id, known), lastMessage: known };
+  }
+  if (role !== 'assistant') return conversation;
+  const last = past.last() ?? { version, messages: [], effects: [] };
+  const answered = { ...last, messages: [...last.messages, plainReply(content)] };
+  return { ...conversation, past: past.pop().push(answered) };
+}

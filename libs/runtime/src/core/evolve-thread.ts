@@ -1,0 +1,213 @@
+import { addTotals, NO_TOTALS } from '@threadlog/events';
+import type { EventData, ThreadlogEvent } from '@threadlog/events';
+import { cutOf } from '@threadlog/turn';
+import type { CallResult } from '@threadlog/turn';
+import { isAtGate, isAwaited, lineOf, needsStep, openRuns, runOf } from './state';
+import type { Action, ActionResult, OpenCalls, Run, Step, Terms, Thread } from './state';
+import { countWait, startClock } from './time-limit';
+
+export function newRun(
+  run: Pick<Run, 'executionId' | 'agent' | 'input' | 'chain' | 'parentCallId'>,
+  time: string,
+): Run {
+  return {
+    ...run,
+    steps: [],
+    open: { waiting: [], atGate: [], started: [], awaited: [] },
+    totals: NO_TOTALS,
+    clock: startClock(time),
+  };
+}
+
+/** The events between a thread's start and its end. */
+export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
+  switch (event.type) {
+    case 'StepCompleted':
+      return addStep(thread, event.data);
+    case 'ContextCompacted':
+      return { ...thread, totals: addTotals(thread.totals, event.data) };
+    case 'ThreadResumed': {
+      const takeovers = thread.takeovers + (event.data.taken_over_from ? 1 : 0);
+      return { ...thread, owner: event.data.engine_id, claims: thread.claims + 1, takeovers };
+    }
+    case 'ThreadReleased':
+      return { ...thread, owner: undefined };
+    case 'ThreadStopRequested':
+      return { ...withStopRequested(thread, event.data.requested_by), isStopUnannounced: false };
+    case 'GatePaused': {
+      const { gate_id: id, approvers, expires_at } = event.data;
+      const gate = { id, approvers, expiresAt: Date.parse(expires_at), ...termsIn(event.data) };
+      return changeAction(withWaitCounted(thread, event, 1), event.data.call_id, () => ({ gate }));
+    }
+    case 'GateResolved': {
+      const { call_id, resolution, resolved_by: resolvedBy, reason, arguments: laterArguments } = event.data;
+      const { outdated, sent_arguments: sentArguments } = event.data;
+      const edit = { isEdited: laterArguments !== undefined, sentArguments };
+      return changeAction(withWaitCounted(unownedIfStill(thread), event, -1), call_id, ({ gate }) => ({
+        gate: gate && { ...gate, resolution, resolvedBy, reason, outdated, ...edit },
+        laterArguments,
+      }));
+    }
+    case 'ActionStarted':
+      return startAction(thread, event);
+    case 'ActionWaiting': {
+      const wait = { kind: event.data.wait, expiresAt: Date.parse(event.data.expires_at) };
+      return changeAction(withWaitCounted(thread, event, 1), event.data.call_id, () => ({ wait }));
+    }
+    case 'ActionExecuted': {
+      const { output, output_ref: ref, finish_reason, files } = event.data;
+      return endAction(thread, event, { output, ref, files, cutBy: cutOf(finish_reason) });
+    }
+    case 'ActionFailed':
+      return endAction(thread, event, { error: event.data.error, reason: event.data.reason });
+    default:
+      return thread;
+  }
+}
+
+export function withStopRequested(thread: Thread, stopRequestedBy: string): Thread {
+  return { ...unownedIfStill(thread), stopRequestedBy };
+}
+
+/** For a stop that another event entails, so that no tool can start before a `ThreadStopRequested` says so. */
+export function withUnannouncedStop(thread: Thread, stopRequestedBy: string): Thread {
+  if (thread.stopRequestedBy !== undefined) return thread;
+  return { ...withStopRequested(thread, stopRequestedBy), isStopUnannounced: true };
+}
+
+/** The time for which a thread is held is not its agents'. */
+export function withHoldCounted(thread: Thread, change: 1 | -1, time: string): Thread {
+  return thread.runs.reduce(
+    (counted, run) =>
+      changeRun(counted, run.executionId, ({ clock }) => ({ clock: countWait(clock, change, time) })),
+    thread,
+  );
+}
+
+const termsIn = (data: EventData<'GatePaused' | 'ActionStarted'>): Terms => ({
+  arguments: data.arguments,
+  toolVersion: data.tool_version,
+});
+
+function addStep(before: Thread, step: Step): Thread {
+  const { execution_id: executionId, agent, iteration } = step;
+  let thread = changeRun(before, executionId, (run) => ({ steps: [...run.steps, step] }));
+  const run = thread.runs.find((other) => other.executionId === executionId);
+  for (const member of run ? lineOf(thread, run).slice(1) : []) {
+    thread = changeRun(thread, member.executionId, ({ totals }) => ({ totals: addTotals(totals, step) }));
+  }
+  for (const call of step.calls) {
+    thread = setAction(thread, {
+      call,
+      order: thread.actions.size,
+      executionId,
+      agent,
+      iteration,
+      attempts: 0,
+    });
+  }
+  return { ...thread, totals: addTotals(thread.totals, step) };
+}
+
+function withWaitCounted(
+  thread: Thread,
+  { data, time }: ThreadlogEvent<'GatePaused' | 'GateResolved' | 'ActionWaiting'> | CallResult,
+  change: 1 | -1,
+): Thread {
+  const action = thread.actions.get(data.call_id);
+  return (action ? lineOf(thread, runOf(thread, action)) : []).reduce(
+    (counted, run) =>
+      changeRun(counted, run.executionId, ({ clock }) => ({ clock: countWait(clock, change, time) })),
+    thread,
+  );
+}
+
+/** With no step or tool under way, any engine may go on without waiting to hear from the last one. */
+function unownedIfStill(thread: Thread): Thread {
+  const isBusy = (run: Run) => needsStep(run) || run.open.started.some((action) => !action.memberExecutionId);
+  return openRuns(thread).some(isBusy) ? thread : { ...thread, owner: undefined };
+}
+
+function withFirstStart(thread: Thread, data: EventData<'ActionStarted'>): Thread {
+  const action = thread.actions.get(data.call_id);
+  if (!action || action.start) return thread;
+  const { fingerprint = '' } = action.call;
+  const equalCallsBefore = thread.startedCalls.get(fingerprint, 0);
+  const counted = { ...thread, startedCalls: thread.startedCalls.set(fingerprint, equalCallsBefore + 1) };
+  return changeAction(counted, data.call_id, () => ({ start: { ...termsIn(data), equalCallsBefore } }));
+}
+
+function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStarted'>): Thread {
+  const memberExecutionId = data.member_execution_id;
+  const started = changeAction(withFirstStart(thread, data), data.call_id, () => ({
+    attempts: data.attempt,
+    startedAt: Date.parse(time),
+    memberExecutionId,
+    ...(thread.external && { laterArguments: data.arguments }),
+  }));
+  if (!memberExecutionId) return started;
+  const parent = thread.runs.find((run) => run.executionId === data.execution_id);
+  const { task } = (data.arguments ?? {}) as { task?: unknown };
+  const member = newRun(
+    {
+      executionId: memberExecutionId,
+      agent: data.action_name,
+      input: typeof task === 'string' ? task : '',
+      chain: [...(parent?.chain ?? []), data.action_name],
+      parentCallId: data.call_id,
+    },
+    time,
+  );
+  return { ...started, runs: [...started.runs, member] };
+}
+
+function endAction(before: Thread, event: CallResult, result: ActionResult): Thread {
+  const { call_id, late_attempt } = event.data;
+  const action = before.actions.get(call_id);
+  let thread = action && isAwaited(action) ? withWaitCounted(unownedIfStill(before), event, -1) : before;
+  thread = changeAction(thread, call_id, () => ({ result }));
+  const member = thread.actions.get(call_id)?.memberExecutionId;
+  if (member) thread = changeRun(thread, member, () => ({ hasEnded: true }));
+  // The engine that fell silent has answered after all, so this thread did not kill it.
+  return late_attempt === undefined ? thread : { ...thread, takeovers: 0 };
+}
+
+function changeAction(thread: Thread, callId: string, change: (action: Action) => Partial<Action>): Thread {
+  const action = thread.actions.get(callId);
+  return action ? setAction(thread, { ...action, ...change(action) }) : thread;
+}
+
+/** The one place where an action changes, so that its run's lists of open calls follow. */
+function setAction(before: Thread, action: Action): Thread {
+  const callId = action.call.call_id;
+  const previous = before.actions.get(callId);
+  let thread = { ...before, actions: before.actions.set(callId, action) };
+  if (previous) thread = changeList(thread, previous, (list) => list.toSpliced(list.indexOf(previous), 1));
+  return changeList(thread, action, (list) =>
+    list.toSpliced(list.findLastIndex(({ order }) => order < action.order) + 1, 0, action),
+  );
+}
+
+/** Changes the list in which the action belongs, if it is open. */
+function changeList(thread: Thread, action: Action, change: (list: readonly Action[]) => Action[]): Thread {
+  if (action.result) return thread;
+  const stage = stageOf(action);
+  return changeRun(thread, runOf(thread, action).executionId, ({ open }) => ({
+    open: { ...open, [stage]: change(open[stage]) },
+  }));
+}
+
+function stageOf(action: Action): keyof OpenCalls {
+  if (isAtGate(action)) return 'atGate';
+  if (action.wait) return 'awaited';
+  return action.attempts > 0 ? 'started' : 'waiting';
+}
+
+function changeRun(thread: Thread, executionId: string, change: (run: Run) => Partial<Run>): Thread {
+  const index = thread.runs.findIndex((run) => run.executionId === executionId);
+  const run = thread.runs[index];
+  if (!run) return thread;
+  const runs: [Run, ...Run[]] = [...thread.runs];
+  runs[index] = { ...run, ...change(run) };
+  return { ...thread, runs };
+}

@@ -1,0 +1,128 @@
+import { Map } from 'immutable';
+import { isKnownEvent, NO_TOTALS, ownerOf } from '@threadlog/events';
+import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
+import { endingOf } from '@threadlog/turn';
+import { effectsOf, superseded } from './context/superseded';
+import { withoutRefusedParts } from './context/withheld';
+import { dequeue, receive, withV1Row } from './evolve-messages';
+import { evolveThread, newRun, withUnannouncedStop } from './evolve-thread';
+import { evolveHolds } from './holds';
+import { messagesOf } from './messages';
+import { evolveOutsideCalls } from './outside-calls';
+import { approvalKey, newConversation, wasDeleted, windowKey } from './state';
+import type { Conversation, PastTurn, Thread } from './state';
+
+export function evolve(before: Conversation, event: Envelope): Conversation {
+  const advanced = { ...before, owner: ownerOf(event), version: event.version };
+  if (!isKnownEvent(event)) return advanced;
+  const conversation = evolveHolds(evolveOutsideCalls(advanced, event), event);
+  switch (event.type) {
+    case 'ConversationErased':
+      return { ...newConversation(before.id), owner: advanced.owner, version: event.version, erased: true };
+    case 'ConversationHidden':
+      return {
+        ...conversation,
+        hiddenAt: event.version,
+        thread: conversation.thread && withUnannouncedStop(conversation.thread, event.userid),
+      };
+    case 'MessageReceived':
+      return receive(conversation, event);
+    case 'MessageWithdrawn': {
+      const leaving = conversation.leaving.filter((turnId) => turnId !== event.turnid);
+      return { ...dequeue(conversation, event.turnid).rest, leaving };
+    }
+    case 'ThreadStarted':
+      return startThread(conversation, event);
+    case 'AlwaysWithdrawn':
+      return { ...conversation, alwaysApproved: conversation.alwaysApproved.deleteAll(event.data.gate_ids) };
+    case 'V1RowImported':
+      return withV1Row(conversation, event);
+  }
+
+  const { thread } = conversation;
+  if (!thread || thread.turnId !== event.turnid) return conversation;
+  const ending = endingOf(event);
+  if (ending) {
+    const past = conversation.past.push(pastTurnOf(thread, ending.text));
+    return { ...conversation, thread: undefined, past: withoutRefusedParts(past, event) };
+  }
+  switch (event.type) {
+    case 'StepCompleted':
+      return {
+        ...conversation,
+        thread: evolveThread(thread, event),
+        windows: withWindow(conversation.windows, event.data),
+        callIds: event.data.calls.reduce((ids, call) => ids.add(call.call_id), conversation.callIds),
+      };
+    case 'ContextCompacted':
+      return {
+        ...conversation,
+        thread: evolveThread(thread, event),
+        windows: withWindow(conversation.windows, event.data),
+        summaries: conversation.summaries.push(event.data),
+      };
+    case 'GateResolved': {
+      const { gate_id, call_id, resolution } = event.data;
+      const { closedGates, alwaysApproved } = conversation;
+      const action = thread.actions.get(call_id);
+      const key = action && approvalKey(action, action.gate?.toolVersion);
+      const isForAlways = resolution === 'approved_always' && key !== undefined;
+      return {
+        ...conversation,
+        thread: evolveThread(thread, event),
+        closedGates: closedGates.set(gate_id, {
+          ...event.data,
+          approvers: action?.gate?.approvers,
+          approvalKey: key,
+        }),
+        alwaysApproved: isForAlways ? alwaysApproved.set(gate_id, key) : alwaysApproved,
+      };
+    }
+    default:
+      return { ...conversation, thread: evolveThread(thread, event) };
+  }
+}
+
+function pastTurnOf(thread: Thread, closingText: string): PastTurn {
+  const turn = {
+    version: thread.message?.version ?? thread.startVersion,
+    messages: messagesOf(thread, thread.runs[0], closingText),
+    effects: effectsOf(thread),
+  };
+  return thread.isSuperseded ? superseded(turn) : turn;
+}
+
+function withWindow(
+  windows: Conversation['windows'],
+  { agent, model, window }: EventData<'StepCompleted' | 'ContextCompacted'>,
+) {
+  return window === undefined ? windows : windows.set(windowKey(agent, model), window);
+}
+
+function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadStarted'>): Conversation {
+  const { agent, execution_id, engine_id } = event.data;
+  const turnId = event.turnid ?? event.id;
+  const { message, rest } = dequeue(conversation, turnId);
+  const thread: Thread = {
+    turnId,
+    message,
+    startVersion: event.version,
+    external: engine_id === undefined,
+    owner: engine_id,
+    claims: 1,
+    takeovers: 0,
+    isSuperseded: message?.isSuperseded,
+    grantedTools: message?.tools,
+    missionChain: message?.mission_chain ?? [],
+    endUser: message?.roles && { roles: message.roles, context: message.context ?? {} },
+    runs: [
+      newRun({ executionId: execution_id, agent, input: message?.content ?? '', chain: [agent] }, event.time),
+    ],
+    actions: Map(),
+    startedCalls: Map(),
+    totals: NO_TOTALS,
+  };
+  // Up to 0.3, a message still got its thread after its conversation was hidden.
+  const isDeleted = message !== undefined && wasDeleted(conversation, message);
+  return { ...rest, thread: isDeleted ? withUnannouncedStop(thread, event.userid) : thread };
+}

@@ -1,0 +1,116 @@
+// Calls whose result a front end or a job supplies.
+import { hash } from 'node:crypto';
+import { pick } from 'es-toolkit/object';
+import { firstBytes, LIMITS, NO_CALLBACK } from '@threadlog/events';
+import type { BodyRef, CallBack, Draft, Refusal, SupplyResult, ThreadlogEvent } from '@threadlog/events';
+import { actionFailed, elapsed } from './drafts';
+import { awaitedActions } from './state';
+import type { Conversation, OutsideCall, Thread } from './state';
+
+/** A supplied result as the log takes it: redacted, and with a large output stored. */
+export type StorableResult = { output: string; output_ref?: BodyRef } | { error: string };
+
+export type ResultCommand = (Omit<SupplyResult, 'result'> | Omit<CallBack, 'result'>) & {
+  result?: StorableResult;
+};
+
+export const CALL_HAS_ENDED: Refusal = {
+  refused: 'call_not_waiting',
+  message: 'The call no longer waits: it timed out, was stopped or failed.',
+};
+
+const digestOf = (result: StorableResult) =>
+  'error' in result
+    ? `error ${hash('sha256', firstBytes(result.error, LIMITS.errorBytes))}`
+    : (result.output_ref?.sha256 ?? hash('sha256', result.output));
+
+/** A call takes a result from its start on, since a job may answer before the tool that started it has returned. */
+export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogEvent): Conversation {
+  const { outsideCalls, callbacks } = conversation;
+  const changed = (callId: string, change: Partial<OutsideCall>) => {
+    const call = outsideCalls.get(callId);
+    return call
+      ? { ...conversation, outsideCalls: outsideCalls.set(callId, { ...call, ...change }) }
+      : conversation;
+  };
+  switch (event.type) {
+    case 'ActionStarted': {
+      const { wait: kind, call_id, callback_sha256: tokenHash } = event.data;
+      if (!kind) return conversation;
+      const fields = pick(event.data, ['call_id', 'action_name', 'execution_id', 'agent', 'iteration']);
+      const call = { kind, fields, turnId: event.turnid ?? '', startedAt: Date.parse(event.time) };
+      return {
+        ...conversation,
+        outsideCalls: outsideCalls.set(call_id, call),
+        callbacks: tokenHash ? callbacks.set(tokenHash, call_id) : callbacks,
+      };
+    }
+    case 'ActionExecuted':
+    case 'ActionFailed':
+      if (event.data.supplied_by === undefined) return conversation;
+      return changed(event.data.call_id, { resultDigest: digestOf(event.data) });
+    case 'ActionResultLate':
+      return changed(event.data.call_id, { hasLateResult: true });
+    default:
+      return conversation;
+  }
+}
+
+/** The call that a command answers, or why it answers none. */
+function answeredCall(conversation: Conversation, command: ResultCommand): OutsideCall | Refusal {
+  const { outsideCalls, callbacks, callIds } = conversation;
+  if (command.type === 'CallBack')
+    return outsideCalls.get(callbacks.get(command.tokenHash) ?? '') ?? NO_CALLBACK;
+  const call = outsideCalls.get(command.callId);
+  if (call?.kind === 'client') return call;
+  return callIds.has(command.callId)
+    ? { refused: 'call_not_waiting', message: 'The call does not wait for a result from the client.' }
+    : { refused: 'call_not_found', message: 'callId names no call of this conversation.' };
+}
+
+/** An `ActionResultLate` keeps a job's output for audit. The job is still told that it came too late. */
+export function decideResult(
+  conversation: Conversation,
+  command: ResultCommand,
+  now: number,
+): Draft | Refusal | undefined {
+  const call = answeredCall(conversation, command);
+  if ('refused' in call) return call;
+  const { result } = command;
+  if (!result) return undefined;
+  if (call.resultDigest !== undefined) {
+    const isRepeat = call.resultDigest === digestOf(result);
+    return isRepeat
+      ? undefined
+      : { refused: 'call_not_waiting', message: 'The call already has another result.' };
+  }
+
+  const { thread } = conversation;
+  const action = thread?.actions.get(call.fields.call_id);
+  const ended = { ...call.fields, duration_ms: Math.max(0, now - call.startedAt) };
+  const isOverdue = now >= (action?.wait?.expiresAt ?? Infinity);
+  if (!thread || !action || action.result || isOverdue || thread.stopRequestedBy !== undefined) {
+    const isKept = call.kind === 'callback' && 'output' in result && !call.hasLateResult;
+    return isKept
+      ? { type: 'ActionResultLate', turnid: call.turnId, data: { ...ended, ...result } }
+      : CALL_HAS_ENDED;
+  }
+  const supplied_by = command.type === 'CallBack' ? 'callback' : command.caller.userId;
+  if ('output' in result)
+    return { type: 'ActionExecuted', turnid: thread.turnId, data: { ...ended, ...result, supplied_by } };
+  // A page's error is its user's own. A job's is as internal as a tool's.
+  const public_error = call.kind === 'client' ? firstBytes(result.error, LIMITS.publicErrorBytes) : undefined;
+  return actionFailed(thread, action, { ...ended, ...result, reason: 'error', public_error, supplied_by });
+}
+
+const OVERDUE = {
+  client: 'The user gave no answer within waitMs.',
+  callback: 'The job did not call back within waitMs. It may or may not have taken effect.',
+};
+
+export function overdueWait(thread: Thread, now: number): Draft | undefined {
+  const action = awaitedActions(thread).find(({ wait }) => wait.expiresAt <= now);
+  if (!action) return undefined;
+  const error = OVERDUE[action.wait.kind];
+  return actionFailed(thread, action, { reason: 'timeout', error, duration_ms: elapsed(action, now) });
+}

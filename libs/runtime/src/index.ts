@@ -1,0 +1,24 @@
+export type { Agents } from './agents/agents';
+export { buildAgents, demoAgents } from './agents/build-agents';
+export { configSchema, configWithoutModels } from './agents/schema';
+export { createEngine } from './loop/engine';
+export type { Engine, EngineOptions } from './loop/engine';
+export type { EngineMetrics } from './loop/ports';
+
+// For a model that is not a provider's, such as a test's script.
+export { currentTurn } from './core/messages';
+export type { Message } from './core/messages';
+export type { Model, ModelAnswer, ModelRequest } from './models/model';
+export { ModelError } from './models/model-error';
+export { builtIn } from './models/options';
+
+// For a replay, which folds recorded turns and stands in for tools.
+export { actionFailed, callFields, gateResolved, stopRequested } from './core/drafts';
+export { evolve } from './core/evolve';
+export type { Rules } from './core/rules';
+export { actionsOf, isAtGate, newConversation, runOf } from './core/state';
+export type { Action, Conversation, Run, Step, Thread } from './core/state';
+export type { ActionPerformer } from './loop/action-performer';
+export type { Journal } from './loop/journal';
+export type { Task } from './loop/task';
+export type { Budgets } from './loop/user-budgets';

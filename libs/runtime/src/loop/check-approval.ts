@@ -1,0 +1,43 @@
+import type { Refusal, ResolveGate } from '@threadlog/events';
+import type { Agents } from '../agents/agents';
+import { argumentsToRun } from '../core/actions';
+import { howToolChanged, inputOfEdit, keepsValuesOf, whyNotTheirs } from '../core/approved-call';
+import type { CheckedApproval } from '../core/commands';
+import { ownerIn } from '../core/identity';
+import type { Action, Conversation, Gate, Thread } from '../core/state';
+import { screen } from './screen';
+
+const LONGEST_QUOTE = 2000;
+
+/** Finds out whether an approval would run just what its approver saw, with the tool as it is now. */
+export async function checkApproval(
+  agents: Agents,
+  place: { state: Conversation; thread: Thread },
+  action: Action & { gate: Gate },
+  { caller, arguments: edit }: ResolveGate,
+): Promise<CheckedApproval | Refusal> {
+  const asked = await screen(agents, place, action, argumentsToRun(action), action.gate.arguments);
+  if (asked.isUnreachable) {
+    const message = "The tool's MCP server is unavailable, so the gate stays open. Try again.";
+    return { refused: 'unavailable', message };
+  }
+  const outdated =
+    howToolChanged(action, asked.screening) ?? whyNotTheirs(caller, ownerIn(place.state), asked.screening);
+  if (outdated !== undefined || edit === undefined) return { outdated };
+
+  const refused = (problem: string): Refusal => ({
+    refused: 'invalid_arguments',
+    message: `arguments: ${problem}`,
+  });
+  const { screening } = await screen(agents, place, action, { value: inputOfEdit(action, edit) }, edit);
+  if ('reason' in screening) {
+    // What a schema says of an edit is about the caller's own input. Any other error is internal.
+    const isHidden = caller.endUser && screening.reason !== 'invalid_arguments';
+    return refused(isHidden ? (screening.public_error ?? 'They could not be checked.') : screening.error);
+  }
+  if (keepsValuesOf(edit, screening.arguments)) return { editAsRead: screening.arguments };
+  const asRead = JSON.stringify(screening.arguments).slice(0, LONGEST_QUOTE);
+  return refused(
+    `The tool's schema would change them to ${asRead}. Send values that it keeps, or deny the call with a reason.`,
+  );
+}

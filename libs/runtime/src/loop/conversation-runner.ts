@@ -1,0 +1,234 @@
+import { firstBytes, LIMITS, personKey } from '@threadlog/events';
+import type { Draft } from '@threadlog/events';
+import { logText, messageOf } from '@threadlog/log';
+import type { Ports } from './ports';
+import { isStillOpen } from '../core/actions';
+import { settleBrokenWork } from '../core/broken-work';
+import type { Written } from '../core/drafts';
+import { ownerIn } from '../core/identity';
+import { dueWork, isOwnedBy, needOf, nextEvent, release, stepKey } from '../core/plan';
+import type { Situation, Work } from '../core/plan';
+import { isHeld, nextMessage } from '../core/state';
+import type { Thread } from '../core/state';
+import { msUntilOverdue } from '../core/time-limit';
+import type { ActionPerformer } from './action-performer';
+import type { Journal } from './journal';
+import type { Peers } from './peers';
+import type { Slots } from './slots';
+import type { StepPerformer } from './step-performer';
+import type { Task } from './task';
+
+export interface RunnerParts extends Ports {
+  slots: Slots;
+  steps: StepPerformer;
+  actions: Pick<ActionPerformer, 'perform'>;
+  peers: Peers;
+}
+
+/** After a longer wait for a slot, a frozen engine may have come back. */
+const SILENCE_HOLDS_MS = 250;
+
+/** The loop: appends what the core decides and starts the work that it names, until the conversation rests. */
+export class ConversationRunner {
+  private readonly tasks = new Map<string, Task>();
+  private slot: 'none' | 'requested' | (() => void) = 'none';
+  /** The thread that the slot has been used for. */
+  private slotTurnId?: string;
+  private mode: 'running' | 'draining' | 'ended' = 'running';
+  /** By step key, the text of steps that were aborted. */
+  private readonly abortedSteps = new Map<string, Written>();
+  private failure?: { error: unknown };
+  private wake = () => {};
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly parts: RunnerParts,
+    private silentEngine?: string,
+  ) {}
+
+  async run(): Promise<void> {
+    this.journal.onChange = this.poke;
+    try {
+      for (;;) {
+        if (this.failure) throw this.failure.error;
+        this.dropWhatIsOutdated();
+        // Nothing is awaited between this look and the wait, so no change can be missed.
+        if (nextEvent(this.journal.state, this.situation())) await this.appendNext();
+        else if (this.startDueWork()) await this.nextChange();
+        else break;
+      }
+      const { engineId, agents } = this.parts;
+      if (this.mode === 'draining')
+        await this.journal.commit((state) => release(state, engineId, agents.rules));
+    } finally {
+      this.mode = 'ended';
+      this.journal.onChange = undefined;
+      this.abort();
+      if (typeof this.slot === 'function') this.slot();
+    }
+  }
+
+  /** Makes the loop look again. `silentEngine` has just been found not to answer. */
+  attend(silentEngine?: string): void {
+    this.silentEngine = silentEngine ?? this.silentEngine;
+    this.poke();
+  }
+
+  private readonly isUnderWay = (key: string): boolean => this.tasks.has(key);
+
+  private readonly poke = (): void => this.wake();
+
+  /** Starts nothing more. Model calls end at once, since another engine can safely repeat them. */
+  drain(): void {
+    this.mode = 'draining';
+    this.abort((task) => task.kind === 'step');
+    this.poke();
+  }
+
+  abort(which: (task: Task) => boolean = () => true): void {
+    for (const task of this.tasks.values()) if (which(task)) task.controller.abort();
+  }
+
+  /** Resolves when something has happened, or a run is out of time. */
+  private nextChange(): Promise<void> {
+    const { state } = this.journal;
+    const { engineId, agents, clock } = this.parts;
+    const ms =
+      state.thread && isOwnedBy(state, engineId)
+        ? msUntilOverdue(state.thread, agents.rules, clock.now())
+        : Infinity;
+    const cancelTimer = Number.isFinite(ms) ? clock.after(ms, this.poke) : undefined;
+    return new Promise((resolve) => {
+      this.wake = () => {
+        cancelTimer?.();
+        resolve();
+      };
+    });
+  }
+
+  private dropWhatIsOutdated(): void {
+    if (this.journal.state.thread?.owner !== this.silentEngine) this.silentEngine = undefined;
+    this.abortLostWork();
+    this.yieldSlotBetweenThreads();
+  }
+
+  /** Returns whether there is anything left to wait for. */
+  private startDueWork(): boolean {
+    const { engineId, agents, clock } = this.parts;
+    const { rules } = agents;
+    const { state } = this.journal;
+    if (this.mode !== 'running') return this.tasks.size > 0;
+    const { thread } = state;
+    if (typeof this.slot === 'function' && thread && isOwnedBy(state, engineId) && !isHeld(state)) {
+      for (const work of dueWork(thread, rules, this.isUnderWay)) this.start(thread, work);
+    }
+    if (this.tasks.size > 0) return true;
+
+    const isOthers = thread?.owner !== undefined && ![engineId, this.silentEngine].includes(thread.owner);
+    if (isOthers || needOf(state, rules, clock.now()).kind !== 'engine') return false;
+    if (this.slot === 'none') void this.acquireSlot();
+    return true;
+  }
+
+  private abortLostWork(): void {
+    const { state } = this.journal;
+    if (isOwnedBy(state, this.parts.engineId)) return;
+    this.abort(({ idempotentCall }) => !idempotentCall || !isStillOpen(state, idempotentCall));
+  }
+
+  /** A run that is out of time has its calls closed, or is ended, while they or its step are still under way. */
+  private abortTimedOutWork({ type, data }: Draft): void {
+    if (type !== 'ActionFailed' || data.reason !== 'timeout') return;
+    this.tasks.get(data.call_id)?.controller.abort();
+    const member = this.journal.state.thread?.actions.get(data.call_id)?.memberExecutionId;
+    this.abort((task) => task.executionId === member);
+  }
+
+  /** A slot is for one thread, or a conversation with a long queue would keep it from every other user. */
+  private yieldSlotBetweenThreads(): void {
+    if (typeof this.slot !== 'function') return;
+    const { state } = this.journal;
+    this.slotTurnId ??= state.thread?.turnId;
+    if (this.slotTurnId === state.thread?.turnId) return;
+    const releaseSlot = this.slot;
+    [this.slot, this.slotTurnId] = ['none', undefined];
+    // Asked for first, so that this user is among those whom the freed slot may go to.
+    if (!state.thread && nextMessage(state)) void this.acquireSlot();
+    releaseSlot();
+  }
+
+  private async appendNext(): Promise<void> {
+    const appended = await this.journal.commit((state) => nextEvent(state, this.situation()));
+    if (!appended) return;
+    this.abortTimedOutWork(appended);
+    this.note(appended);
+  }
+
+  private situation(): Situation {
+    const { engineId, agents, clock } = this.parts;
+    const mayClaim = typeof this.slot === 'function' && this.mode === 'running';
+    return {
+      engineId,
+      rules: agents.rules,
+      now: clock.now(),
+      mayClaim,
+      silentEngine: this.silentEngine,
+      writtenBy: (run) => this.tasks.get(stepKey(run))?.written ?? this.abortedSteps.get(stepKey(run)),
+      isUnderWay: this.isUnderWay,
+    };
+  }
+
+  private note({ type, turnid, data }: Draft): void {
+    const ids = { conversation_id: this.journal.conversationId, turn_id: turnid };
+    if (type === 'ThreadStarted' || type === 'ThreadResumed') this.abortedSteps.clear();
+    if (type === 'ThreadResumed' && data.taken_over_from) {
+      this.parts.metrics.tookOver();
+      this.parts.logger.warn(
+        { ...ids, engine_id: data.taken_over_from },
+        'Took a thread over from a silent engine',
+      );
+    }
+  }
+
+  private start(thread: Thread, work: Work): void {
+    const { executionId } = work.kind === 'step' ? work.run : work.action;
+    const task: Task = { kind: work.kind, executionId, controller: new AbortController() };
+    this.tasks.set(work.key, task);
+    const performed =
+      work.kind === 'step'
+        ? this.parts.steps.perform(this.journal, thread, work.run, task)
+        : this.parts.actions.perform(this.journal, thread, work.action, task);
+    void performed
+      .catch((error: unknown) => this.giveUp(thread, work, error))
+      .catch((error: unknown) => (this.failure = { error }))
+      .then(() => {
+        if (task.written) this.abortedSteps.set(work.key, task.written);
+        this.tasks.delete(work.key);
+        this.poke();
+      });
+  }
+
+  private async giveUp(thread: Thread, work: Work, error: unknown): Promise<void> {
+    const { logger, agents } = this.parts;
+    const cause = firstBytes(agents.redactError(messageOf(error)), LIMITS.errorBytes);
+    await this.journal.commit((state) => settleBrokenWork(state, work, cause, this.situation()));
+    const ids = { conversation_id: this.journal.conversationId, turn_id: thread.turnId };
+    logger.error(ids, `The outcome of a step or call could not be stored: ${logText(error)}`);
+  }
+
+  private async acquireSlot(): Promise<void> {
+    this.slot = 'requested';
+    const { state } = this.journal;
+    const asked = this.parts.clock.elapsed();
+    const releaseSlot = await this.parts.slots.acquire(
+      personKey(ownerIn(state)),
+      state.thread?.takeovers ?? 0,
+    );
+    const hasWaited = this.parts.clock.elapsed() - asked > SILENCE_HOLDS_MS;
+    if (this.silentEngine && hasWaited && !(await this.parts.peers.isSilent(this.silentEngine)))
+      this.silentEngine = undefined;
+    if (this.mode === 'ended') return releaseSlot();
+    this.slot = releaseSlot;
+    this.poke();
+  }
+}

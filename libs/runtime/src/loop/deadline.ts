@@ -1,0 +1,44 @@
+import type { Clock } from '@threadlog/log';
+
+export type Settled<T> = { value: T } | { error: unknown } | { cutShort: 'timeout' | 'aborted' };
+
+interface Deadline {
+  clock: Clock;
+  timeoutMs: number;
+  controller: AbortController;
+}
+
+/** Waits for `work`, but not past the timeout or an abort, even when it ignores its signal. A timeout aborts it. */
+export function withDeadline<T>(
+  work: Promise<T>,
+  { clock, timeoutMs, controller }: Deadline,
+): Promise<Settled<T>> {
+  return new Promise((resolve) => {
+    const end = (settled: Settled<T>) => {
+      cancelTimeout();
+      resolve(settled);
+    };
+    const cancelTimeout = clock.after(timeoutMs, () => {
+      end({ cutShort: 'timeout' });
+      controller.abort(new DOMException(`No result within ${timeoutMs} ms.`, 'TimeoutError'));
+    });
+    onAbort(controller.signal, () => end({ cutShort: 'aborted' }));
+    work.then(
+      (value) => end({ value }),
+      (error: unknown) => end({ error }),
+    );
+  });
+}
+
+/** It is aborted with `outer`, but aborting it leaves `outer` alone. */
+export function controllerWithin(outer: AbortSignal): AbortController {
+  const controller = new AbortController();
+  onAbort(outer, () => controller.abort(outer.reason));
+  return controller;
+}
+
+/** The listener is kept for as long as the signal is, which is one step or call. */
+function onAbort(signal: AbortSignal, listener: () => void): void {
+  if (signal.aborted) listener();
+  else signal.addEventListener('abort', listener, { once: true });
+}

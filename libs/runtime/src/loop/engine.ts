@@ -1,0 +1,162 @@
+import type { CommandMessage, CommandReply } from '@threadlog/events';
+import { randomIds, systemClock } from '@threadlog/log';
+import type { EngineRequest, Unsubscribe } from '@threadlog/log';
+import { needOf } from '../core/plan';
+import { Missions } from '../missions';
+import { StrayErrors } from '../tools/stray-errors';
+import { ActionPerformer } from './action-performer';
+import { AgentAccess } from './agent-access';
+import { announceAgents } from './announce-agents';
+import { Broadcasts } from './broadcast';
+import { CommandHandler } from './command-handler';
+import type { RunnerParts } from './conversation-runner';
+import { Journals } from './journals';
+import { LimitWaiter } from './limit-waiter';
+import { Peers } from './peers';
+import type { EngineMetrics, Ports } from './ports';
+import { MissionScheduler } from './scheduler';
+import { goalSender } from './send-goal';
+import { Slots } from './slots';
+import { StepPerformer } from './step-performer';
+import { Supervisor } from './supervisor';
+import { UserBudgets } from './user-budgets';
+import type { Budgets } from './user-budgets';
+import { Watchdog } from './watchdog';
+
+/** What a replay does differently. */
+export interface StandIns {
+  budgets?: Budgets;
+  actions?: (real: ActionPerformer) => RunnerParts['actions'];
+}
+
+export type EngineOptions = Pick<Ports, 'agents' | 'log' | 'bus'> &
+  Partial<Pick<Ports, 'clock' | 'ids' | 'metrics' | 'logger'>> & { standIns?: StandIns };
+
+const ignore = () => {};
+const NO_METRICS: EngineMetrics = {
+  appended: ignore,
+  conflicted: ignore,
+  tookOver: ignore,
+  slotsChanged: ignore,
+  toolRan: ignore,
+};
+
+/**
+ * A whole engine, which shares nothing with any other in its process.
+ *
+ *     const engine = createEngine({ agents, ...new MemoryServer().connect() });
+ *     await engine.start();
+ *
+ * The caller closes what it gave: the agents and the log.
+ */
+export function createEngine(options: EngineOptions): Engine {
+  const { clock = systemClock, ids = randomIds, metrics = NO_METRICS, logger = console } = options;
+  const { agents, log, bus, standIns = {} } = options;
+  return new Engine({ engineId: ids.uuid(), agents, log, bus, clock, ids, metrics, logger }, standIns);
+}
+
+export class Engine {
+  readonly journals: Journals;
+  private readonly limits: LimitWaiter;
+  private readonly strayErrors = new StrayErrors();
+  private readonly broadcasts: Broadcasts;
+  private readonly missions: Missions;
+  private readonly peers: Peers;
+  private readonly supervisor: Supervisor;
+  private readonly access: AgentAccess;
+  private readonly commands: CommandHandler;
+  private readonly stopping = new AbortController();
+  /** The subscriptions that last while it drains, since it still owns threads then. */
+  private subscriptions: Unsubscribe[] = [];
+
+  constructor(
+    private readonly ports: Ports,
+    standIns: StandIns,
+  ) {
+    this.limits = new LimitWaiter(ports);
+    this.journals = new Journals(ports, this.limits);
+    this.broadcasts = new Broadcasts(ports.bus);
+    this.missions = new Missions(
+      ports,
+      'engine',
+      goalSender((command) => this.handle(command)),
+    );
+    this.peers = new Peers(ports);
+    const actions = new ActionPerformer(ports, this.journals, this.missions, this.limits, this.strayErrors);
+    const budgets = standIns.budgets ?? new UserBudgets(ports, this.limits);
+    this.supervisor = new Supervisor(this.journals, {
+      ...ports,
+      slots: new Slots(ports),
+      steps: new StepPerformer(ports, budgets, this.broadcasts),
+      actions: standIns.actions?.(actions) ?? actions,
+      peers: this.peers,
+    });
+    this.access = new AgentAccess(ports);
+    this.commands = new CommandHandler(ports, this.access, this.journals, this.supervisor);
+  }
+
+  get id(): string {
+    return this.ports.engineId;
+  }
+
+  get isStopping(): boolean {
+    return this.stopping.signal.aborted;
+  }
+
+  /** From now on it takes commands from the bus and work from the log, and fires missions. */
+  async start(): Promise<void> {
+    const { ports, journals, missions } = this;
+    const { signal } = this.stopping;
+    const watchdog = new Watchdog(ports, journals, this.supervisor, missions);
+    this.subscriptions = [
+      watchdog.answerNudges(),
+      ports.bus.onAskForText((owner, conversationId) => this.broadcasts.soFar(owner, conversationId)),
+    ];
+    signal.addEventListener(
+      'abort',
+      ports.bus.takeCommands(this.id, (request) => this.answer(request)),
+    );
+    void watchdog.takeWakeUps(signal);
+    new MissionScheduler(ports, missions, journals).start(signal);
+    // Last, since its answer also shows that the server has the subscriptions above.
+    await announceAgents(ports, this.limits);
+  }
+
+  /** Lets running tools finish, for up to `drainMs`, and hands every thread to the other engines. */
+  async stop(drainMs = this.ports.agents.settings.drainMs): Promise<void> {
+    this.stopping.abort();
+    this.peers.stop();
+    await this.supervisor.drain(drainMs);
+    for (const unsubscribe of this.subscriptions) unsubscribe();
+  }
+
+  /** As a command over the bus. The engine need not have been started. */
+  handle(command: CommandMessage): Promise<CommandReply> {
+    return this.commands.handle(command);
+  }
+
+  /**
+   * For an engine that is alone with its log, and was not started. It resolves when the conversation has no thread,
+   * or one that waits for a person or a job. It rejects if the loop breaks down.
+   */
+  runUntilRest(conversationId: string): Promise<void> {
+    const { agents, clock } = this.ports;
+    return this.journals.use(conversationId, async (journal) => {
+      const hasWork = () => needOf(journal.state, agents.rules, clock.now()).kind === 'engine';
+      while (hasWork() && !this.isStopping) {
+        await this.supervisor.attend(journal);
+        const breakdown = await this.supervisor.rested(conversationId);
+        if (breakdown) throw breakdown.error;
+      }
+    });
+  }
+
+  /** Call it from a listener to `uncaughtException`. Without that, a call whose callback threw waits for its timeout. */
+  reportStrayError(thrown: unknown): void {
+    this.strayErrors.report(thrown);
+  }
+
+  private answer(request: EngineRequest) {
+    return request.type === 'ListAgents' ? this.access.offeredTo(request.caller) : this.handle(request);
+  }
+}

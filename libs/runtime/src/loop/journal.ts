@@ -1,0 +1,173 @@
+import { Mutex } from 'async-mutex';
+import {
+  CATCHING_UP_MS,
+  forgetHold,
+  isBefore,
+  LOG_START,
+  positionOf,
+  sleep,
+  START,
+  UNTIL_CLOSED,
+} from '@threadlog/log';
+import type { Cursor, Position, StoredEvent } from '@threadlog/log';
+import { isKnownEvent, wakesEngine } from '@threadlog/events';
+import type { Draft } from '@threadlog/events';
+import type { Ports } from './ports';
+import { evolve } from '../core/evolve';
+import { isApproval, newConversation } from '../core/state';
+import type { Conversation } from '../core/state';
+import type { LimitWaiter } from './limit-waiter';
+
+/** After an append this slow the process may have been frozen, and others may have written since. */
+const SLOW_APPEND_MS = 1000;
+
+const letsToolRun = ({ type, data }: Draft) =>
+  type === 'ActionStarted' || (type === 'GateResolved' && isApproval(data.resolution));
+
+type Decide = (state: Conversation) => Draft | undefined;
+
+/** One conversation's state, folded from the log, and the only way for this engine to add to it. */
+export class Journal {
+  state: Conversation;
+  position: Position = START;
+  /** The size of the events behind `state`. */
+  bytes = 0;
+  /** Of the last event behind `state` that has a wake-up. */
+  lastWakeUp = LOG_START;
+  onChange?: () => void;
+  private readonly turn = new Mutex();
+  /** When `position` was last moved. */
+  private movedAt = 0;
+  /** The log's count of losses when `state` was read. */
+  private lossCount: number;
+  /** The log's count of doubts when the open turns were last known to be held, or to need no hold. */
+  private clearedAtDoubts?: number;
+
+  constructor(
+    private readonly ports: Pick<Ports, 'engineId' | 'log' | 'clock' | 'metrics'>,
+    private readonly limits: LimitWaiter,
+    readonly conversationId: string,
+  ) {
+    this.state = newConversation(conversationId);
+    this.lossCount = ports.log.losses.count;
+  }
+
+  /** Starts from a state that was folded elsewhere, from the events up to `position`. */
+  startFrom(state: Conversation, position: Position): void {
+    this.state = state;
+    this.position = position;
+  }
+
+  /** Reads what others have appended, unless the state already includes the event at `cursor`. */
+  async refresh(cursor?: Cursor): Promise<void> {
+    const lacksIt = () => cursor === undefined || isBefore(this.position.cursor, cursor) || this.mayBeLost();
+    if (!lacksIt()) return;
+    await this.turn.runExclusive(async () => {
+      if (lacksIt()) await this.catchUp();
+    });
+  }
+
+  /** Appends what `decide` gives, and asks it again whenever another writer was first. Returns what was appended. */
+  commit(decide: Decide): Promise<Draft | undefined> {
+    return this.limits.retry(() => this.commitOrRefuse(decide));
+  }
+
+  /** As `commit`, but it throws when the log is full. For a caller who is waiting, and can ask again. */
+  commitOrRefuse(decide: Decide): Promise<Draft | undefined> {
+    return this.turn.runExclusive(async () => {
+      for (;;) {
+        while (this.mayBeLost()) await this.catchUp();
+        const { conversationId, state, position: after } = this;
+        const draft = decide(state);
+        const { owner } = state;
+        if (!draft || !owner) return undefined;
+        const { doubts } = this.ports.log.losses;
+        if (!state.thread && state.queue.isEmpty()) this.clearedAtDoubts = doubts;
+        if (letsToolRun(draft) && this.clearedAtDoubts !== doubts) {
+          // If this appends a hold, the guard refuses the draft.
+          await this.ports.log.losses.holdIfLost(conversationId);
+          this.clearedAtDoubts = doubts;
+          continue;
+        }
+        const began = this.ports.clock.elapsed();
+        const stored = await this.ports.log.append({
+          conversationId,
+          ...owner,
+          after,
+          draft,
+          source: 'engine',
+          engineId: this.ports.engineId,
+          ...UNTIL_CLOSED,
+        });
+        if (stored === 'conflict') {
+          this.ports.metrics.conflicted();
+          await this.catchUp();
+          continue;
+        }
+        this.ports.metrics.appended();
+        this.moveTo(stored);
+        this.onChange?.();
+        // What this misses, `threadlog held` clears.
+        if (!state.heldTurns.isEmpty() && this.state.heldTurns.isEmpty())
+          forgetHold(this.ports.log.state, conversationId).catch(() => {});
+        // The append has succeeded, so a limit that refuses this read must not make the caller try it again.
+        if (this.ports.clock.elapsed() - began > SLOW_APPEND_MS)
+          await this.limits.retry(() => this.catchUp());
+        return draft;
+      }
+    });
+  }
+
+  /** Whether `state` may hold events that the log has lost. */
+  private mayBeLost(): boolean {
+    const { losses } = this.ports.log;
+    return losses.isInDoubt || losses.count !== this.lossCount;
+  }
+
+  private async catchUp(): Promise<void> {
+    const { losses } = this.ports.log;
+    await losses.whenChecked();
+    const { count } = losses;
+    const hasLost = count !== this.lossCount;
+    const head = await (hasLost
+      ? this.ports.log.head(this.conversationId, UNTIL_CLOSED)
+      : this.settledHead());
+    if (head && !hasLost && this.isAheadOf(head)) await losses.report(this.movedAt);
+    const startsOver = hasLost || this.isAheadOf(head);
+    const events = head
+      ? await this.ports.log.readUpTo(head, startsOver ? START : this.position, UNTIL_CLOSED)
+      : [];
+    if (startsOver) {
+      this.state = newConversation(this.conversationId);
+      this.position = START;
+      this.bytes = 0;
+      this.lastWakeUp = LOG_START;
+    }
+    this.lossCount = count;
+    if (events.length > 0) this.clearedAtDoubts = undefined;
+    for (const stored of events) this.moveTo(stored);
+    this.onChange?.();
+  }
+
+  /** A new leader may answer with an older event for a moment. Believing it would abort the thread's tools. */
+  private async settledHead(): Promise<StoredEvent | undefined> {
+    const read = () => this.ports.log.head(this.conversationId, UNTIL_CLOSED);
+    let head = await read();
+    const deadline = this.ports.clock.elapsed() + CATCHING_UP_MS;
+    while (this.isAheadOf(head) && this.ports.clock.elapsed() < deadline)
+      head = await sleep(this.ports.clock, 100).then(read);
+    return head;
+  }
+
+  private isAheadOf(head: StoredEvent | undefined): boolean {
+    return isBefore(head?.cursor ?? LOG_START, this.position.cursor);
+  }
+
+  private moveTo(stored: StoredEvent): void {
+    this.state = evolve(this.state, stored.event);
+    this.position = positionOf(stored);
+    this.movedAt = this.ports.clock.now();
+    this.bytes += stored.bytes;
+    if (isKnownEvent(stored.event) && wakesEngine(stored.event)) this.lastWakeUp = stored.cursor;
+  }
+}

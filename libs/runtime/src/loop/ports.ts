@@ -1,0 +1,24 @@
+import type { Bus, Clock, Ids, Log, Warner } from '@threadlog/log';
+import type { Agents } from '../agents/agents';
+
+export interface EngineMetrics {
+  appended(): void;
+  /** An append lost its position to another writer. */
+  conflicted(): void;
+  tookOver(): void;
+  slotsChanged(change: 1 | -1): void;
+  toolRan(tool: string, outcome: 'ok' | 'error' | 'timeout' | 'aborted', seconds: number): void;
+}
+
+/** All that one engine knows of the world. */
+export interface Ports {
+  /** New for each engine: one that restarts has lost whatever the last had under way. */
+  engineId: string;
+  agents: Agents;
+  log: Log;
+  bus: Bus;
+  clock: Clock;
+  ids: Ids;
+  metrics: EngineMetrics;
+  logger: Warner;
+}

@@ -1,0 +1,142 @@
+import { once } from 'es-toolkit/function';
+import { addTotals, NO_TOTALS } from '@threadlog/events';
+import type { Totals } from '@threadlog/events';
+import type { Ports } from './ports';
+import type { Agent, PricedModel } from '../agents/agents';
+import { dueSummary } from '../core/context/compaction';
+import type { SummaryRequest } from '../core/context/compaction';
+import { messagesWithin } from '../core/context/context';
+import type { Context } from '../core/context/context';
+import { sizeOf } from '../core/context/size';
+import type { Model, ModelAnswer, ModelRequest } from '../models/model';
+import { ModelError } from '../models/model-error';
+import { withRetries } from './model-retries';
+import { completeUnlessStalled } from './model-stall';
+
+/** A conversation that grows overflows by little, so the first cut is small. A model may also be far smaller. */
+const SHRINK = { first: 0.85, later: 0.6, mostTimes: 16 };
+
+/** Its bills are in `spent`. */
+type Answer = Omit<ModelAnswer, 'bills'>;
+
+export type Obtained = ({ answer: Answer } | { summary: string; turns: number }) & {
+  /** Set if the model refused a larger request on the way. */
+  window?: number;
+};
+
+interface StepInput extends Pick<Ports, 'clock' | 'ids'> {
+  agent: Agent;
+  context: Context;
+  instructions: () => Promise<string | undefined>;
+  readFile: ModelRequest['readFile'];
+  /** Gives the listener for the text of a new try. */
+  startTry: (model: Model) => ModelRequest['onDelta'];
+  warn: (message: string) => void;
+}
+
+type Request = Omit<ModelRequest, 'onDelta' | 'readFile'>;
+
+/** All the model calls that one step takes: its retries, smaller requests after an overflow, and a summary. */
+export class StepCall {
+  /** Of every try that ended with a bill. */
+  spent = NO_TOTALS;
+
+  constructor(private readonly input: StepInput) {}
+
+  /** `window` is what this conversation already knows of the model. */
+  async obtain(
+    priced: PricedModel,
+    tools: Request['tools'],
+    signal: AbortSignal,
+    known?: number,
+  ): Promise<Obtained> {
+    const { agent, context } = this.input;
+    const instructions = await this.input.instructions();
+    const refusedSizes = { step: Infinity, summary: Infinity };
+    let overflow: ModelError | undefined;
+    let window = known;
+    let maySummarise = agent.compact;
+    for (let shrinks = 0; ;) {
+      const limit = { ...agent.contextLimit, window };
+      const due = maySummarise ? dueSummary(context, limit) : undefined;
+      const purpose = due ? 'summary' : 'step';
+      const messages = due?.messages ?? messagesWithin(context, limit);
+      const measure = once(() => sizeOf(messages).characters);
+      // What was accepted is the least that the model takes, even if it could not be cut as far as was asked.
+      const learnt = window === known || window === undefined ? undefined : Math.max(window, measure());
+      try {
+        const isNoSmaller = () => measure() >= refusedSizes[purpose] || shrinks > SHRINK.mostTimes;
+        if (overflow && isNoSmaller()) throw new ModelError(overflow.message);
+        if (due) return { ...(await this.summarise(priced, due, signal)), window: learnt };
+        const request = {
+          instructions,
+          messages,
+          tools,
+          outputSchema: agent.output?.inputSchema,
+          signal,
+        };
+        return { answer: await this.answer(priced, request, this.input.startTry), window: learnt };
+      } catch (error) {
+        if (!(error instanceof ModelError) || signal.aborted) throw error;
+        if (error.kind === 'overflow') {
+          const size = measure();
+          overflow = error;
+          refusedSizes[purpose] = size;
+          const refusedWindow = Math.max(1, Math.min(size, window ?? size));
+          window = Math.ceil(refusedWindow * (shrinks === 0 ? SHRINK.first : SHRINK.later));
+          shrinks++;
+        } else if (due) {
+          this.input.warn('The model gave no summary, so the oldest turns are left out of this request.');
+          maySummarise = false;
+        } else throw error;
+      }
+    }
+  }
+
+  private async summarise(priced: PricedModel, { turns, ...request }: SummaryRequest, signal: AbortSignal) {
+    const { text, noAnswer, finish_reason } = await this.answer(
+      priced,
+      { ...request, tools: [], signal },
+      () => () => {},
+    );
+    if (noAnswer || text.trim() === '' || finish_reason === 'content-filter')
+      throw new ModelError('it gave no summary.');
+    return { summary: text, turns };
+  }
+
+  /** If every try ends without an answer, it gives the last of them, which says why. */
+  private async answer({ model, pricing }: PricedModel, request: Request, startTry: StepInput['startTry']) {
+    const { agent, clock, ids } = this.input;
+    const { maxRetries, modelTimeoutMs: timeoutMs, modelIdleMs: idleMs } = agent;
+    const attempt = async () => {
+      const publish = startTry(model);
+      // A model that ran out of time may go on writing while its fallback does.
+      const onDelta: typeof publish = (kind, text) =>
+        request.signal.aborted ? undefined : publish(kind, text);
+      const { bills, ...answer } = await completeUnlessStalled(
+        model,
+        { ...request, onDelta, readFile: this.input.readFile },
+        { clock, idleMs },
+      );
+      const priced = bills.map((bill): Totals => ({
+        usage: bill.usage,
+        cost_usd: pricing?.(bill) ?? null,
+      }));
+      this.spent = priced.reduce(addTotals, this.spent);
+      if (answer.noAnswer?.mayPass) throw new Unanswered(answer);
+      return answer;
+    };
+    return withRetries(attempt, { clock, ids, maxRetries, timeoutMs, signal: request.signal }).catch(
+      (error: unknown) => {
+        if (error instanceof Unanswered) return error.answer;
+        throw error;
+      },
+    );
+  }
+}
+
+class Unanswered extends ModelError {
+  constructor(readonly answer: Answer) {
+    super('it gave no answer.', 'passing');
+  }
+}

@@ -1,0 +1,196 @@
+import { memoize, once } from 'es-toolkit/function';
+import { messageOf, unlessDamaged } from '@threadlog/log';
+import { firstBytes, LIMITS } from '@threadlog/events';
+import type { StoredFile, Totals } from '@threadlog/events';
+import type { Ports } from './ports';
+import type { Agent, PricedModel } from '../agents/agents';
+import { InstructionsError } from '../agents/instructions';
+import { contextOf } from '../core/context/context';
+import { UNSUPPORTED_FILE } from '../core/context/withheld';
+import { cutStep } from '../core/drafts';
+import type { RunFailure } from '../core/drafts';
+import { isGranted, mayDelegate } from '../core/grants';
+import { fingerprintOf } from '../core/idempotency-key';
+import { ownerIn, threadContext } from '../core/identity';
+import { windowKey } from '../core/state';
+import type { Conversation, Run, Thread } from '../core/state';
+import { settleStep } from '../core/steps';
+import type { StepOutcome } from '../core/steps';
+import { McpUnavailableError } from '../mcp/server';
+import type { Model } from '../models/model';
+import { FileRefusedError, ModelError } from '../models/model-error';
+import { checkOutput } from '../models/structured-output';
+import { toolsOfRun } from '../tools/client-tools';
+import { publicErrorOf } from '../tools/public-error';
+import type { Tool } from '../tools/tool';
+import type { Broadcasts } from './broadcast';
+import { controllerWithin, withDeadline } from './deadline';
+import type { Settled } from './deadline';
+import type { Journal } from './journal';
+import { StepCall } from './step-call';
+import type { Obtained } from './step-call';
+import type { Task } from './task';
+import type { Budgets } from './user-budgets';
+
+/** `mayPass` marks a reply without an answer, where another model may give one. */
+type Outcome = StepOutcome & { mayPass?: boolean };
+
+/** Asks an agent's models for one step, each in turn until one answers, and records what came of it. */
+export class StepPerformer {
+  constructor(
+    private readonly ports: Ports,
+    private readonly budgets: Budgets,
+    private readonly broadcasts: Broadcasts,
+  ) {}
+
+  async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
+    const { state } = journal;
+    const failure = await this.budgets.whyExhausted(ownerIn(state));
+    if (task.controller.signal.aborted) return;
+    try {
+      const outcome = failure ? { failure } : await this.askModels(state, thread, run, task);
+      if (!outcome) return;
+      const recorded = await journal.commit((current) =>
+        settleStep(current, run, outcome, {
+          engineId: this.ports.engineId,
+          now: this.ports.clock.now(),
+          rules: this.ports.agents.rules,
+        }),
+      );
+      if (recorded) task.written = undefined;
+    } finally {
+      this.broadcasts.end(task);
+    }
+  }
+
+  /** Undefined if the step was aborted. */
+  private async askModels(state: Conversation, thread: Thread, run: Run, task: Task) {
+    const { agents, clock, ids } = this.ports;
+    const agent = agents.get(run.agent);
+    const warn = (message: string) =>
+      this.ports.logger.warn({ conversation_id: state.id, turn_id: thread.turnId }, message);
+    task.written = { text: '', reasoning: '' };
+    const startTry = agent.skipHistory ? () => () => {} : this.broadcasts.begin({ state, thread, run }, task);
+    const call = new StepCall({
+      clock,
+      ids,
+      agent,
+      context: contextOf(state, thread, run, agent.compact),
+      instructions: once(() => agent.instructions(threadContext(state, thread))),
+      // A file that is lost must not fail every later turn.
+      readFile: memoize(({ ref }: StoredFile) => this.ports.log.bodies.getBytes(ref).catch(unlessDamaged)),
+      startTry,
+      warn,
+    });
+    const ask = async (priced: PricedModel, signal: AbortSignal) => {
+      const tools = await this.offeredTools(agent, state, thread, run);
+      const window = state.windows.get(windowKey(run.agent, priced.model.name));
+      const obtained = withFingerprints(await call.obtain(priced, tools, signal, window), run.agent, tools);
+      return this.outcomeOf(agent, priced.model, obtained, call.spent);
+    };
+
+    let ending: Settled<Outcome> | undefined;
+    for (const [index, priced] of agent.models.entries()) {
+      const next = agent.models[index + 1];
+      // A timeout must not abort the step while a fallback is left.
+      const controller = next ? controllerWithin(task.controller.signal) : task.controller;
+      ending = await withDeadline(ask(priced, controller.signal), {
+        clock,
+        controller,
+        timeoutMs: agent.modelTimeoutMs,
+      });
+      if (!next || !callsForFallback(ending)) break;
+      warn(`The model "${priced.model.name}" gave no answer, so "${next.model.name}" is asked.`);
+    }
+    // Before the step is stored, so that a crash between the two cannot leave a stored step uncounted.
+    await this.budgets.charge(ownerIn(state), call.spent);
+    if (!ending || ('cutShort' in ending && ending.cutShort === 'aborted')) return undefined;
+    return 'value' in ending
+      ? ending.value
+      : { failure: this.failureOf(ending, agent, task), spent: call.spent };
+  }
+
+  private async offeredTools(agent: Agent, state: Conversation, thread: Thread, run: Run) {
+    return [
+      ...(await toolsOfRun(agent, thread, run.executionId, threadContext(state, thread))).values(),
+    ].filter(
+      ({ name, execute }) =>
+        isGranted(thread, name) && (execute || mayDelegate(run, this.ports.agents.rules)),
+    );
+  }
+
+  private async outcomeOf(agent: Agent, model: Model, obtained: Obtained, spent: Totals): Promise<Outcome> {
+    const named = { provider: model.provider, model: model.name, window: obtained.window, ...spent };
+    if (!('answer' in obtained)) return { compaction: { ...obtained, ...named } };
+    const { noAnswer, ...answer } = obtained.answer;
+    const isFinal = answer.calls.length === 0 && !noAnswer;
+    const reply = {
+      ...named,
+      ...answer,
+      ...(agent.output && isFinal && (await checkOutput(answer.text, agent.output))),
+      no_answer: noAnswer && this.errorText(`The model failed: ${noAnswer.cause}`),
+      provider_calls: answer.provider_calls?.map((call) => ({
+        ...call,
+        output: call.output && firstBytes(this.ports.agents.redact(call.output), LIMITS.inlineOutputBytes),
+      })),
+      skip_history: agent.skipHistory || undefined,
+    };
+    return { reply, mayPass: noAnswer?.mayPass };
+  }
+
+  private failureOf(
+    ending: Exclude<Settled<unknown>, { value: unknown }>,
+    agent: Agent,
+    task: Task,
+  ): RunFailure {
+    const { written } = task;
+    // A request that was refused outright has cost nothing.
+    const wasAnswering = written && ('cutShort' in ending || written.text !== '' || written.reasoning !== '');
+    const failure = (reason: string, error: string) => ({
+      reason,
+      error: this.errorText(error),
+      ...(wasAnswering && cutStep(written)),
+    });
+    if ('cutShort' in ending)
+      return failure(
+        'timeout',
+        `The model did not finish within modelTimeoutMs (${agent.modelTimeoutMs} ms).`,
+      );
+    const { error } = ending;
+    if (error instanceof McpUnavailableError) return failure('mcp_unavailable', error.message);
+    if (error instanceof InstructionsError) {
+      const public_error = publicErrorOf(error.cause, this.ports.agents.redact);
+      return { ...failure('instructions_error', error.message), public_error };
+    }
+    if (error instanceof FileRefusedError) {
+      const public_error = firstBytes(error.publicMessage, LIMITS.publicErrorBytes);
+      return {
+        ...failure(UNSUPPORTED_FILE, `${error.publicMessage} Its server said: ${error.message}`),
+        public_error,
+      };
+    }
+    const finish_reason =
+      error instanceof ModelError && error.kind === 'filtered' ? 'content-filter' : undefined;
+    return { ...failure('model_error', `The model failed: ${messageOf(error)}`), finish_reason };
+  }
+
+  private errorText(text: string): string {
+    return firstBytes(this.ports.agents.redactError(text), LIMITS.errorBytes);
+  }
+}
+
+function withFingerprints(obtained: Obtained, agent: string, tools: readonly Tool[]): Obtained {
+  if (!('answer' in obtained)) return obtained;
+  const calls = obtained.answer.calls.map((call) => {
+    const tool = tools.find(({ name }) => name === call.action_name);
+    return { ...call, fingerprint: fingerprintOf(agent, call, tool?.inputSchema.properties) };
+  });
+  return { ...obtained, answer: { ...obtained.answer, calls } };
+}
+
+/** Its retries, its time or its account ran out. Any other refusal shows a mistake, which a fallback would hide. */
+function callsForFallback(ending: Settled<Outcome>): boolean {
+  if ('value' in ending) return ending.value.mayPass === true;
+  if ('cutShort' in ending) return ending.cutShort === 'timeout';
+  return ending.error instanceof ModelError && ['passing', 'exhausted'].includes(ending.error.kind);
+}

@@ -1,0 +1,14 @@
+import type { Written } from '../core/drafts';
+import type { Action } from '../core/state';
+
+/** One step or call that this engine has under way. */
+export interface Task {
+  kind: 'step' | 'action';
+  /** The run that it belongs to. */
+  executionId: string;
+  controller: AbortController;
+  /** Set from when a step calls its model until it is stored. */
+  written?: Written;
+  /** Set while an idempotent tool runs. It may finish even if the thread is taken over, since its result counts. */
+  idempotentCall?: Action;
+}

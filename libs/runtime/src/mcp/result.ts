@@ -1,0 +1,93 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { LIMITS } from '@threadlog/events';
+import { firstInexactNumber, isObject } from '@threadlog/turn';
+import type { ToolOutput } from '../tools/tool';
+
+const resource = z.object({ uri: z.string(), text: z.string().optional() });
+
+const imageType = z
+  .string()
+  .toLowerCase()
+  .regex(/^image\/[\w.+-]{1,64}$/);
+const imageBlock = z
+  .union([
+    z.object({ type: z.literal('image'), mimeType: imageType, data: z.string() }),
+    z
+      .object({ type: z.literal('resource'), resource: z.object({ mimeType: imageType, blob: z.string() }) })
+      .transform(({ resource: { mimeType, blob } }) => ({ mimeType, data: blob })),
+  ])
+  .transform(({ mimeType, data }) => ({ media_type: mimeType, bytes: Buffer.from(data, 'base64') }));
+
+/** Each other kind of content block, as the text that stands for it. */
+const blockText = z
+  .union([
+    z.object({ type: z.literal('text'), text: z.string() }).transform(({ text }) => text),
+    z
+      .object({ type: z.literal('resource_link'), name: z.string(), uri: z.string() })
+      .transform(({ name, uri }) => `[${name}](${uri})`),
+    z
+      .object({ type: z.literal('resource'), resource })
+      .transform(({ resource: { text, uri } }) => text ?? `[binary resource ${uri}, not kept]`),
+    z.object({ mimeType: z.string() }).transform(({ mimeType }) => `[${mimeType} content, not kept]`),
+  ])
+  .catch('[content of an unknown kind, not kept]');
+
+/** It takes whatever can be read: the tool has run, and a failure would invite the model to run it again. */
+export const toolResult = z.object({
+  content: z.array(z.union([imageBlock, blockText])).nullish(),
+  structuredContent: z.unknown().optional(),
+  isError: z.boolean().nullish(),
+});
+
+export type McpResult = z.output<typeof toolResult>;
+
+export function outputOf({ content, structuredContent, isError }: McpResult): ToolOutput {
+  const images: NonNullable<ToolOutput['images']> = [];
+  let bytesLeft = LIMITS.fileBytes;
+  const texts = (content ?? []).map((block) => {
+    if (typeof block === 'string') return block;
+    const { length } = block.bytes;
+    if (isError || images.length === LIMITS.files || length === 0 || length > bytesLeft)
+      return `[${block.media_type} content, not kept]`;
+    bytesLeft -= length;
+    images.push(block);
+    return `[${block.media_type} content, kept as image ${images.length}]`;
+  });
+  return { text: withStructured(texts, structuredContent), images };
+}
+
+function withStructured(texts: string[], structured: unknown): string {
+  if (structured === undefined || structured === null) return texts.join('\n');
+  const json = JSON.stringify(structured);
+  if (texts.some((text) => text.includes(json) || saysTheSame(text, structured))) return texts.join('\n');
+  return [...texts, JSON.stringify(structured, withoutRoundedDigits)].join('\n');
+}
+
+/** The client has parsed the message by now, so the digits as they were sent are lost. Wrong ones would be used as an id. */
+function withoutRoundedDigits(_key: string, value: unknown): unknown {
+  if (typeof value !== 'number') return value;
+  if (!Number.isFinite(value)) return '[a number too large to read]';
+  if (firstInexactNumber(String(value), true) === undefined) return value;
+  return `[an integer of about ${value.toExponential(5)}, whose exact digits were lost]`;
+}
+
+function saysTheSame(text: string, structured: unknown): boolean {
+  const parsed = parseOrUndefined(text);
+  const isSame = (value: unknown) => value === text || isDeepStrictEqual(value, parsed);
+  return isSame(structured) || isSame(unwrapped(structured));
+}
+
+/** Structured content must be an object, so servers wrap any other value, as `{result}` or `{content}`. */
+function unwrapped(structured: unknown): unknown {
+  if (!isObject(structured) || Object.keys(structured).length !== 1) return structured;
+  return structured.result ?? structured.content ?? structured;
+}
+
+function parseOrUndefined(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,32 @@
+import type { CheckedTool } from './options';
+import { argumentSchema } from './argument-schema';
+import { answeredByClient, DEFAULT_WAIT_MS } from './client-tools';
+import { gatePolicy } from './gate-policy';
+import type { Tool } from './tool';
+import { lastValueOf, resultText } from './tool-result';
+
+type Arguments = Record<string, unknown>;
+
+export async function localTool(name: string, config: CheckedTool): Promise<Tool> {
+  const { description, version, idempotent, timeoutMs, execute, wait, waitMs: ms = DEFAULT_WAIT_MS } = config;
+  const tool = {
+    name,
+    description,
+    version,
+    idempotent,
+    timeoutMs,
+    source: { tool_type: 'local' as const },
+    ...(await argumentSchema(config.parameters)),
+    ...gatePolicy(config),
+  };
+  if (!execute) return { ...tool, ...answeredByClient(ms) };
+  return {
+    ...tool,
+    wait: wait && { kind: wait, ms },
+    async execute(input, { context }) {
+      const result = await lastValueOf(await execute(input as Arguments, context), context.signal);
+      // What starts a job may return anything, such as an HTTP response. It is not the call's result.
+      return wait ? '' : resultText(result);
+    },
+  };
+}

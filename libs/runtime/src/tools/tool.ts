@@ -1,0 +1,45 @@
+import type { JSONSchema7 } from '@ai-sdk/provider';
+import type { Caller, Wait } from '@threadlog/events';
+import type { Missions } from '../missions';
+import type { ThreadContext, ToolContext } from '@threadlog/sdk';
+import type { ParsedArguments } from '@threadlog/turn';
+import type { ToolSource } from '../core/actions';
+import type { Message } from '../core/messages';
+
+export interface Invocation {
+  context: ToolContext;
+  /** Who the thread acts as. */
+  caller: Caller;
+  agent: string;
+  grantedTools?: readonly string[];
+  /** The missions whose firings led to this thread. */
+  missionChain: readonly string[];
+  missions: Missions;
+  /** The run so far, up to the step that asked for this call. */
+  messages(): Message[];
+}
+
+export interface ToolOutput {
+  text: string;
+  images?: { media_type: string; bytes: Buffer }[];
+}
+
+export interface Tool {
+  name: string;
+  description: string;
+  inputSchema: JSONSchema7;
+  source?: ToolSource;
+  version?: string;
+  idempotent: boolean;
+  timeoutMs: number;
+  /** Its results are played from a recording, and are not redacted. */
+  isVerbatim?: boolean;
+  /** Gives the value to run with, which a schema may have transformed. */
+  check(args: unknown): Promise<ParsedArguments>;
+  needsApproval(input: unknown, context: ThreadContext): Promise<boolean>;
+  approvers?: string[];
+  /** Its result comes from outside, and `execute` only sets that going. */
+  wait?: { kind: Wait; ms: number };
+  /** Absent for a member agent, whose run the engine carries out itself. */
+  execute?: (input: unknown, invocation: Invocation) => Promise<string | ToolOutput>;
+}

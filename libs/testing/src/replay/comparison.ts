@@ -1,0 +1,124 @@
+import type { EventData, RequestedCall, ThreadlogEvent } from '@threadlog/events';
+import type { Action, Run } from '@threadlog/runtime';
+import { canonicalJson, shownArguments } from './arguments';
+import { matchStep, recordedCalls } from './match-calls';
+import type { RecordedCall } from './match-calls';
+import type { RecordedTurn } from './past-turns';
+import type { AskedCall, Difference, ReplayVerdict } from './types';
+
+/** A replayed run, and the recorded calls that it has yet to make. */
+interface RunToMatch {
+  agent: string;
+  remaining: RecordedCall[];
+  isStructured?: boolean;
+}
+
+const OUTCOME_OF: Record<Difference['kind'], ReplayVerdict> = {
+  call: 'calls_changed',
+  text: 'text_changed',
+  failure: 'failed',
+};
+
+/** Holds a replayed turn's events, as they come, against the recorded turn. */
+export class Comparison {
+  /** A changed call or a failure, after which the turn cannot go on. */
+  private ending?: Difference;
+  private firstText?: Difference;
+  private readonly runs = new Map<string, RunToMatch>();
+  /** By the ids of replayed calls. */
+  private readonly matches = new Map<string, Action>();
+  private readonly members = new Map<string, RunToMatch>();
+  private own?: RunToMatch;
+
+  constructor(private readonly recorded: RecordedTurn) {}
+
+  get hasDiverged(): boolean {
+    return this.ending !== undefined;
+  }
+
+  get verdict(): { outcome: ReplayVerdict; difference: Difference | null } {
+    const difference = this.ending ?? this.firstText ?? null;
+    return { outcome: difference ? OUTCOME_OF[difference.kind] : 'same', difference };
+  }
+
+  matchOf(callId: string): Action | undefined {
+    return this.hasDiverged ? undefined : this.matches.get(callId);
+  }
+
+  add({ type, data }: ThreadlogEvent): void {
+    if (this.hasDiverged) return;
+    switch (type) {
+      case 'ThreadStarted':
+        this.own = this.begin(data.execution_id, data.agent, this.recorded.thread.runs[0]);
+        return;
+      case 'StepCompleted':
+        return this.addStep(data);
+      case 'ActionStarted':
+        return this.beginMember(data);
+      case 'ActionExecuted':
+      case 'ActionFailed':
+        return this.endCall(data);
+      case 'ThreadCompleted':
+        return this.own && this.endRun(this.own, this.recorded.completed.response ?? '', data.response ?? '');
+      case 'ThreadFailed':
+        this.ending = { kind: 'failure', agent: this.own?.agent ?? '', error: data.error };
+    }
+  }
+
+  private begin(executionId: string, agent: string, recordedRun: Run): RunToMatch {
+    const run = { agent, remaining: recordedCalls(this.recorded.thread, recordedRun) };
+    this.runs.set(executionId, run);
+    return run;
+  }
+
+  private beginMember({ call_id, action_name, member_execution_id }: EventData<'ActionStarted'>): void {
+    const recordedRunId = this.matches.get(call_id)?.memberExecutionId;
+    const recordedRun = this.recorded.thread.runs.find(({ executionId }) => executionId === recordedRunId);
+    if (member_execution_id && recordedRun)
+      this.members.set(call_id, this.begin(member_execution_id, action_name, recordedRun));
+  }
+
+  private addStep(step: EventData<'StepCompleted'>): void {
+    const run = this.runs.get(step.execution_id);
+    if (!run) return;
+    run.isStructured = step.output_json !== undefined;
+    const match = matchStep(run.remaining, step.calls);
+    if ('unexpected' in match) return this.diverge(run, match.expected?.asked, match.unexpected);
+    run.remaining = match.remaining;
+    for (const [callId, { action }] of match.matches) this.matches.set(callId, action);
+  }
+
+  private endCall(ended: EventData<'ActionExecuted' | 'ActionFailed'>): void {
+    const before = this.matches.get(ended.call_id)?.result;
+    const hadAnswered = before !== undefined && 'output' in before;
+    const member = this.members.get(ended.call_id);
+    if ('error' in ended) {
+      // A tool's failure is played from the recording, so only a member's can be new.
+      if (hadAnswered) this.ending = { kind: 'failure', agent: ended.action_name, error: ended.error };
+    } else if (member) {
+      this.endRun(member, hadAnswered ? before.output : '', ended.output);
+    }
+  }
+
+  private endRun(run: RunToMatch, before: string, after: string): void {
+    const [missing] = run.remaining;
+    if (missing) return this.diverge(run, missing.asked, undefined);
+    const normal = (text: string) => (run.isStructured ? canonicalJson(text) : text.trim());
+    if (normal(before) !== normal(after))
+      this.firstText ??= { kind: 'text', agent: run.agent, before, after };
+  }
+
+  private diverge(
+    { agent }: RunToMatch,
+    before: RequestedCall | undefined,
+    after: RequestedCall | undefined,
+  ): void {
+    this.ending = { kind: 'call', agent, before: shown(before), after: shown(after) };
+  }
+}
+
+function shown(call: RequestedCall | undefined): AskedCall | null {
+  if (!call) return null;
+  const { call_id, action_name: name, arguments_text } = call;
+  return { call_id, name, arguments: shownArguments(arguments_text) };
+}

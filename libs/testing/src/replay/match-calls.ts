@@ -1,0 +1,59 @@
+import type { RequestedCall } from '@threadlog/events';
+import { argumentsTextOf } from '@threadlog/turn';
+import { actionsOf } from '@threadlog/runtime';
+import type { Action, Run, Thread } from '@threadlog/runtime';
+import { canonicalJson } from './arguments';
+
+export interface RecordedCall {
+  action: Action;
+  /** As the model asked for it, before any approver's edit. */
+  asked: RequestedCall;
+  key: string;
+}
+
+export type StepMatch =
+  | { matches: Map<string, RecordedCall>; remaining: RecordedCall[] }
+  | { expected?: RecordedCall; unexpected: RequestedCall };
+
+const keyOf = ({ action_name, arguments_text }: RequestedCall) =>
+  JSON.stringify([action_name, canonicalJson(arguments_text)]);
+
+/** A run's own calls, in the order in which they were asked for. */
+export function recordedCalls(thread: Thread, run: Run): RecordedCall[] {
+  return run.steps
+    .flatMap((step) => actionsOf(thread, step))
+    .map((action) => {
+      const { call, laterArguments } = action;
+      // An outside loop may name a call first, and give its arguments only as it starts.
+      const isToldLater = thread.external && call.arguments_text.trim() === '';
+      const asked = isToldLater
+        ? { ...call, arguments_text: argumentsTextOf({ askedText: '', laterArguments }) }
+        : call;
+      return { action, asked, key: keyOf(asked) };
+    });
+}
+
+/**
+ * Pairs a step's calls with recorded ones, each of which serves once. Calls may be grouped into steps anew, but none
+ * may overtake a call of an earlier step: its recorded result may depend on that one.
+ */
+export function matchStep(recorded: readonly RecordedCall[], calls: readonly RequestedCall[]): StepMatch {
+  const remaining = [...recorded];
+  const matches = new Map<string, RecordedCall>();
+  for (const call of calls) {
+    const key = keyOf(call);
+    const index = remaining.findIndex((candidate) => candidate.key === key);
+    const [match] = index < 0 ? [] : remaining.splice(index, 1);
+    if (match) matches.set(call.call_id, match);
+  }
+  const [next] = remaining;
+  const unmatched = calls.find(({ call_id }) => !matches.has(call_id));
+  if (unmatched) {
+    const ofNextStep = remaining.filter(({ action }) => action.iteration === next?.action.iteration);
+    const namesake = ofNextStep.find(({ asked }) => asked.action_name === unmatched.action_name);
+    return { expected: namesake ?? next, unexpected: unmatched };
+  }
+  const stepOf = ({ call_id }: RequestedCall) => matches.get(call_id)?.action.iteration ?? 0;
+  const early = next && calls.find((call) => stepOf(call) > next.action.iteration);
+  return early ? { expected: next, unexpected: early } : { matches, remaining };
+}

@@ -1,0 +1,61 @@
+import { argumentsTextOf, outputText } from '@threadlog/turn';
+import { actionsOf } from '@threadlog/runtime';
+import type { Action, Run, Step, Thread } from '@threadlog/runtime';
+import { shownArguments } from './arguments';
+import type { Line, Outline } from './types';
+
+const MOST_LINES = 200;
+const LONGEST_RESULT = 1000;
+const LONGEST_TEXT = 10_000;
+
+function clip(text: string, most: number): string {
+  return text.length <= most
+    ? text
+    : `${text.slice(0, most).toWellFormed()}… [${text.length} characters in all]`;
+}
+
+export const shortText = (text: string) => clip(text, LONGEST_TEXT);
+
+export function outlineOf(thread: Thread | undefined, reply: string | undefined): Outline {
+  const lines = thread ? linesOf(thread, thread.runs[0]) : [];
+  const steps = thread?.runs.flatMap((run) => run.steps) ?? [];
+  return {
+    models: [...new Set(steps.map(({ model }) => model))],
+    lines: lines.slice(0, MOST_LINES),
+    linesLeftOut: Math.max(0, lines.length - MOST_LINES),
+    reply: reply && shortText(reply),
+  };
+}
+
+function linesOf(thread: Thread, run: Run): Line[] {
+  const place = { depth: run.chain.length - 1, agent: run.agent };
+  const ofText = ({ text }: Step): Line[] =>
+    text ? [{ ...place, kind: 'text', text: shortText(text) }] : [];
+  const ofCall = (action: Action): Line[] => {
+    const member = thread.runs.find(({ executionId }) => executionId === action.memberExecutionId);
+    const call: Line = { ...place, kind: 'call', ...callOf(action), ...(!member && resultOf(action)) };
+    return [call, ...(member ? linesOf(thread, member) : [])];
+  };
+  // What the turn's own agent says after its last call is the reply, which has its own place.
+  const end = run.parentCallId ? undefined : run.steps.findLastIndex(({ calls }) => calls.length > 0) + 1;
+  return run.steps
+    .slice(0, end)
+    .flatMap((step) => [...ofText(step), ...actionsOf(thread, step).flatMap(ofCall)]);
+}
+
+function callOf({ call, gate, laterArguments }: Action) {
+  const askedText = call.arguments_text;
+  const asked = gate ? askedText : argumentsTextOf({ askedText, laterArguments });
+  return {
+    id: call.call_id,
+    name: shortText(call.action_name),
+    argumentsText: shortText(outputText(shownArguments(asked))),
+  };
+}
+
+/** A replay ends a changed turn by stopping it, and the calls that this closes have no result to show. */
+function resultOf({ result }: Action) {
+  if (!result) return {};
+  if ('output' in result) return { result: clip(result.output, LONGEST_RESULT) };
+  return result.reason === 'stopped' ? {} : { result: clip(result.error, LONGEST_RESULT), isError: true };
+}

@@ -1,0 +1,106 @@
+import { eventsBetween, LOG_START, retryThroughOutage } from '@threadlog/log';
+import type { Log } from '@threadlog/log';
+import { isKnownEvent } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+
+export interface TurnFilter {
+  conversationId?: string;
+  agent?: string;
+  userId?: string;
+  /** An empty one stands for no tenant. */
+  tenant?: string;
+  /** In milliseconds. These bound the time at which a turn began. */
+  since?: number;
+  until?: number;
+  hasNegativeFeedback?: boolean;
+  /** Only the newest so many. */
+  limit?: number;
+}
+
+export interface Selection {
+  /** By conversation, the ids of its chosen turns. */
+  turns: Map<string, Set<string>>;
+  count: number;
+  /** Conversations from a v1 database. v1 kept no arguments, so its turns cannot be compared. */
+  v1Conversations: number;
+}
+
+/** Reads the log once, and keeps only ids. */
+export async function selectTurns(
+  log: Log,
+  filter: TurnFilter,
+  { signal, onProgress }: { signal: AbortSignal; onProgress: (done: number, total: number) => void },
+): Promise<Selection> {
+  const { conversationId } = filter;
+  const last = conversationId ? (await log.lastEntry(conversationId))?.cursor : (await log.info()).end;
+  if (last === undefined) throw new Error(`The log has no conversation ${conversationId}.`);
+  const selector = new Selector(filter);
+  let readUpTo = LOG_START;
+  await retryThroughOutage(async () => {
+    for await (const entry of log.between(readUpTo, last, conversationId)) {
+      if (signal.aborted) break;
+      if ('event' in entry && isKnownEvent(entry.event)) selector.add(entry.event);
+      readUpTo = entry.cursor;
+      onProgress(eventsBetween(LOG_START, readUpTo), eventsBetween(LOG_START, last));
+    }
+  });
+  return selector.selection();
+}
+
+/** Turns are keyed by conversation too, since a recorder chooses its own ids. */
+class Selector {
+  private readonly started = new Set<string>();
+  /** Oldest first. */
+  private readonly completed: string[] = [];
+  private readonly ratedDown = new Set<string>();
+  private v1Conversations = 0;
+
+  constructor(private readonly filter: TurnFilter) {}
+
+  add(event: ThreadlogEvent): void {
+    if (!this.isOfWantedOwner(event)) return;
+    const key = `${event.subject} ${event.type === 'FeedbackGiven' ? event.data.turn_id : event.turnid}`;
+    switch (event.type) {
+      case 'ConversationStarted':
+        if (event.data.v1) this.v1Conversations++;
+        return;
+      case 'ThreadStarted':
+        if (this.isWanted(event)) this.started.add(key);
+        return;
+      case 'ThreadCompleted':
+        if (this.started.delete(key)) this.completed.push(key);
+        return;
+      case 'ThreadFailed':
+      case 'ThreadStopped':
+        this.started.delete(key);
+        return;
+      case 'FeedbackGiven':
+        if (event.data.score < 0) this.ratedDown.add(key);
+        else this.ratedDown.delete(key);
+    }
+  }
+
+  selection(): Selection {
+    const { hasNegativeFeedback, limit = Infinity } = this.filter;
+    const chosen = this.completed
+      .filter((key) => !hasNegativeFeedback || this.ratedDown.has(key))
+      .slice(-limit);
+    const turns: Selection['turns'] = new Map();
+    for (const key of chosen) {
+      const [conversationId = '', turnId = ''] = key.split(' ');
+      turns.set(conversationId, (turns.get(conversationId) ?? new Set<string>()).add(turnId));
+    }
+    return { turns, count: chosen.length, v1Conversations: this.v1Conversations };
+  }
+
+  private isOfWantedOwner({ userid, tenant = '' }: ThreadlogEvent): boolean {
+    const { userId: wantedUser = userid, tenant: wantedTenant = tenant } = this.filter;
+    return userid === wantedUser && tenant === wantedTenant;
+  }
+
+  private isWanted({ data, time }: ThreadlogEvent<'ThreadStarted'>): boolean {
+    const { agent = data.agent, since = -Infinity, until = Infinity } = this.filter;
+    const began = Date.parse(time);
+    return data.agent === agent && began >= since && began < until;
+  }
+}

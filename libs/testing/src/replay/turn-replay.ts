@@ -1,0 +1,136 @@
+import { MemoryServer, positionOf } from '@threadlog/log';
+import type { Log } from '@threadlog/log';
+import { addTotals, endsThread, NO_TOTALS } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
+import type { Action, ActionPerformer, Agents, Budgets, Journal, Task, Thread } from '@threadlog/runtime';
+import { createEngine, stopRequested } from '@threadlog/runtime';
+import { plainLogger } from '../plain-logger';
+import { Comparison } from './comparison';
+import { outlineOf, shortText } from './outline';
+import { readyToRun } from './past-turns';
+import type { RecordedTurn } from './past-turns';
+import { nextRecordedEvent } from './recorded-result';
+import type { ReplaySpending } from './spending';
+import type { ReplayedTurn } from './types';
+
+export interface ReplayParts {
+  agents: Agents;
+  /** Of the real log, a turn's replay can only read files. */
+  readBody: Log['bodies']['getBytes'];
+  spending: ReplaySpending;
+  signal: AbortSignal;
+  warn: (message: string) => void;
+}
+
+/** Runs one recorded turn again, on an engine and a log of its own. */
+export class TurnReplay {
+  private readonly comparison: Comparison;
+  private journal?: Journal;
+  private spent = NO_TOTALS;
+  /** It was cut short by an interruption or by the cost limit, so it shows nothing. */
+  private isAbandoned = false;
+  private ended?: { thread?: Thread; reply?: string };
+
+  constructor(
+    private readonly recorded: RecordedTurn,
+    private readonly agent: string,
+    private readonly parts: ReplayParts,
+  ) {
+    this.comparison = new Comparison(recorded);
+  }
+
+  /** Undefined if it was abandoned. */
+  async run(): Promise<ReplayedTurn | undefined> {
+    const { recorded } = this;
+    const { agents, readBody, signal, warn } = this.parts;
+    const server = new MemoryServer({ readOtherBody: readBody, onAppend: (event) => this.observe(event) });
+    server.events.add(recorded.head);
+    const engine = createEngine({
+      agents,
+      ...server.connect(),
+      logger: plainLogger(warn),
+      standIns: {
+        budgets: this.budgets,
+        actions: (real) => ({ perform: (...work) => this.playCall(real, ...work) }),
+      },
+    });
+    const abandon = () => this.abandon();
+    signal.addEventListener('abort', abandon);
+    await engine.journals
+      .use(recorded.before.id, (journal) => {
+        this.journal = journal;
+        journal.startFrom(readyToRun(recorded, this.agent), positionOf(recorded.head));
+        return engine.runUntilRest(recorded.before.id);
+      })
+      .finally(() => signal.removeEventListener('abort', abandon));
+    return this.isAbandoned ? undefined : this.result();
+  }
+
+  private readonly budgets: Budgets = {
+    whyExhausted: () => {
+      if (this.parts.spending.isExhausted) this.abandon();
+      const isOver = this.isAbandoned || this.comparison.hasDiverged;
+      return Promise.resolve(isOver ? { reason: 'stopped', error: 'The replay has ended.' } : undefined);
+    },
+    charge: (_person, spent) => {
+      this.spent = addTotals(this.spent, spent);
+      return Promise.resolve(this.parts.spending.add(spent));
+    },
+  };
+
+  private observe(event: ThreadlogEvent): void {
+    const { comparison } = this;
+    const hadDiverged = comparison.hasDiverged;
+    comparison.add(event);
+    if (endsThread(event)) {
+      const reply = event.type === 'ThreadCompleted' ? (event.data.response ?? '') : undefined;
+      this.ended = { thread: this.journal?.state.thread, reply };
+    } else if (comparison.hasDiverged && !hadDiverged) void this.stop();
+  }
+
+  /** Only a call to a member reaches the real performer, and a member has no tool to run. */
+  private async playCall(
+    real: ActionPerformer,
+    journal: Journal,
+    thread: Thread,
+    action: Action,
+    task: Task,
+  ) {
+    const { call_id, action_name } = action.call;
+    const twin = this.comparison.matchOf(call_id);
+    if (!twin) return this.stop();
+    const isMember = this.parts.agents.get(action.agent).members.includes(action_name);
+    if (isMember && twin.memberExecutionId) return real.perform(journal, thread, action, task);
+    while (await journal.commit((state) => nextRecordedEvent(state, call_id, twin)));
+  }
+
+  private abandon(): void {
+    if (this.ended || this.comparison.hasDiverged) return;
+    this.isAbandoned = true;
+    void this.stop();
+  }
+
+  private async stop(): Promise<void> {
+    await this.journal?.commit(({ thread }) =>
+      thread && thread.stopRequestedBy === undefined ? stopRequested(thread, 'replay') : undefined,
+    );
+  }
+
+  private result(): ReplayedTurn {
+    const { before, thread, time, completed } = this.recorded;
+    return {
+      conversation_id: before.id,
+      turn_id: thread.turnId,
+      time,
+      agent: this.agent,
+      input: shortText(thread.runs[0].input),
+      ...this.comparison.verdict,
+      before: { usage: completed.usage, cost_usd: completed.cost_usd },
+      after: this.spent,
+      outlines: {
+        before: outlineOf(thread, completed.response ?? ''),
+        after: outlineOf(this.ended?.thread, this.ended?.reply),
+      },
+    };
+  }
+}

@@ -1,1 +1,0 @@
-export { TraceExport } from './trace-export';

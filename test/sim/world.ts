@@ -1,0 +1,104 @@
+import { sleep } from '@threadlog/log';
+import { currentTurn, ModelError } from '@threadlog/runtime';
+import { scriptedAgents } from '../support/scripted-agents';
+
+const WAIT_MS = 30_000;
+const TOOLS = {
+  pay: {},
+  lookup: { idempotent: true },
+  refund: { approval: true },
+  ask: { wait: 'client', waitMs: WAIT_MS },
+  job: { wait: 'callback', waitMs: WAIT_MS },
+};
+
+/** The model and the tools. It checks the log whenever either is used, and counts the tools' effects. */
+export class World {
+  /** By a message or a member's task: its conversation, its turn, and the calls of each step. */
+  scripts = new Map();
+  /** By effect, how often its tool ran. */
+  runs = new Map();
+  /** The effects whose tools threw. */
+  broken = new Set();
+
+  constructor(simulation) {
+    this.simulation = simulation;
+    const { chance } = simulation;
+    this.settings = {
+      concurrency: chance.pick([4, 128, 128]),
+      gateExpiryMs: WAIT_MS,
+      drainMs: chance.pick([0, 5000]),
+    };
+    this.maxParallel = chance.pick([1, 2, 16]);
+  }
+
+  agentsIn({ clock }) {
+    const toolOf = ([name, options]) => [
+      name,
+      name === 'ask'
+        ? options
+        : { ...options, execute: ({ effect }, context) => this.run(clock, name, effect, context) },
+    ];
+    const agent = {
+      tools: Object.fromEntries(Object.entries(TOOLS).map(toolOf)),
+      maxParallel: this.maxParallel,
+    };
+    const agents = { default: { ...agent, members: ['clerk'] }, clerk: agent };
+    return scriptedAgents((request) => this.answer(clock, request), { agents, ...this.settings });
+  }
+
+  /** Each call names its effect, so that effects can be counted whatever ids the calls get. */
+  script(chat, turn, task = turn.prompt) {
+    const { chance } = this.simulation;
+    const names = [
+      'pay',
+      'pay',
+      'pay',
+      'lookup',
+      'lookup',
+      'refund',
+      'ask',
+      'job',
+      ...(task === turn.prompt ? ['clerk'] : []),
+    ];
+    const callAt = (place) => {
+      const [name, effect] = [chance.pick(names), `${task}/${place}`];
+      if (name === 'clerk') this.script(chat, turn, effect);
+      else turn.effects.push(effect);
+      return { id: 'call_0', name, args: name === 'clerk' ? { task: effect } : { effect } };
+    };
+    const steps = Array.from({ length: chance.pick([0, 1, 1, 1, 2]) }, (_, step) =>
+      Array.from({ length: chance.pick([1, 1, 2, 3]) }, (_, index) => callAt(`${step}.${index}`)),
+    );
+    this.scripts.set(task, { chat, turn, steps });
+  }
+
+  async answer(clock, { messages, signal, onDelta }) {
+    const { chance, witness } = this.simulation;
+    const [{ text: task }, ...rest] = currentTurn(messages);
+    const { chat, turn, steps } = this.scripts.get(task);
+    const replies = rest.filter(({ role }) => role === 'assistant');
+    witness.checkResultsAreStored(chat, replies);
+    if (task === turn.prompt) witness.checkContext(chat, turn, messages);
+    onDelta('text', 'Well');
+    await sleep(clock, this.duration(), signal);
+    if (chance.oneIn(50)) throw new ModelError('It is overloaded.', 'passing');
+    return steps[replies.length] ?? `Answer to ${task}`;
+  }
+
+  /** It ignores its signal, as many tools do. */
+  async run(clock, name, effect, context) {
+    const { chance, witness, people } = this.simulation;
+    witness.checkMayRun(name, context);
+    this.runs.set(effect, (this.runs.get(effect) ?? 0) + 1);
+    if (name === 'job') void people.runJob(effect, context);
+    await sleep(clock, this.duration());
+    if (name === 'job' || !chance.oneIn(30)) return `Result of ${effect}`;
+    this.broken.add(effect);
+    throw new Error('It broke.');
+  }
+
+  duration() {
+    const { chance } = this.simulation;
+    return chance.between(1, chance.oneIn(8) ? 8000 : 200);
+  }
+}
