@@ -32,7 +32,7 @@ x-both-servers: &both-servers
 
 services:
   nats:
-    image: nats:2.11-alpine
+    image: nats:2.14-alpine
     command: [nats-server, --config, /etc/nats/threadlog.conf]
     environment:
       # The inner quotes are for NATS, which would read a password that begins with a digit as a number.

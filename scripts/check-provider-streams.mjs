@@ -13,7 +13,8 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const require = createRequire(import.meta.url);
-const { NatsLog, positionOf, START } = require('../dist/libs/log-nats/src');
+const { positionOf, START } = require('../dist/libs/log/src');
+const { NatsLog } = require('../dist/libs/log-nats/src');
 const { startNats } = require('../dist/apps/cli/src/local-servers');
 
 const PROVIDERS = {

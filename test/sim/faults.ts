@@ -5,8 +5,8 @@ const FAULTS = {
   crashes: ({ fleet }, place) => fleet.crash(place),
   shutdowns: ({ fleet }, place) => fleet.shutDown(place),
   freezes: (simulation, place) => afflict(simulation, place, 'frozenUntil'),
-  partitions: (simulation, place) =>
-    afflict(simulation, place, simulation.chance.pick(['disconnectedUntil', 'blockedUntil'])),
+  'partitions that lose messages': (simulation, place) => afflict(simulation, place, 'disconnectedUntil'),
+  'partitions that delay them': (simulation, place) => afflict(simulation, place, 'blockedUntil'),
   'partitions of the gateway': ({ people, chance }) =>
     people.gateway.suffer(chance.pick(['disconnectedUntil', 'blockedUntil']), chance.between(100, 8000)),
   'lost acknowledgements': (simulation, place) => afflict(simulation, place, 'losesAcknowledgementsUntil'),
@@ -14,8 +14,11 @@ const FAULTS = {
   'stale reads': readStale,
 };
 
+/** These do most harm just as a request goes out, which a random moment seldom hits. */
+const MAY_AMBUSH = ['crashes', 'freezes', 'partitions that lose messages', 'partitions that delay them'];
+
 function afflict({ fleet, chance }, place, field) {
-  return fleet.members[place].process.suffer(field, chance.between(100, chance.pick([2000, 15_000])));
+  return fleet.members[place].process.suffer(field, chance.between(100, chance.pick([2000, 8000, 15_000])));
 }
 
 /** As after an election: the new leader lacks the newest events for a moment, and the next election is some way off. */
@@ -33,10 +36,21 @@ export function dealFaults(simulation, goesOn) {
   const { scheduler, chance, fleet } = simulation;
   const dealt = Object.fromEntries(Object.keys(FAULTS).map((kind) => [kind, 0]));
   const waitForNext = () => scheduler.clock.after(chance.between(0, chance.pick([300, 3000, 15_000])), deal);
+  const anyPlace = () => chance.between(0, fleet.members.length - 1);
+  let scapegoat;
   function deal() {
     if (!goesOn()) return;
+    // One engine is often the only victim for a while. Some faults show only beside engines that are well.
+    if (chance.oneIn(10)) scapegoat = chance.oneIn(3) ? undefined : anyPlace();
     const kind = chance.pick(Object.keys(FAULTS));
-    if (FAULTS[kind](simulation, chance.between(0, fleet.members.length - 1))) dealt[kind]++;
+    const place = scapegoat ?? anyPlace();
+    const strike = () => {
+      if (goesOn() && FAULTS[kind](simulation, place)) dealt[kind]++;
+    };
+    const { ambushes } = fleet.members[place].process;
+    if (MAY_AMBUSH.includes(kind) && !chance.oneIn(3))
+      ambushes[chance.pick(['append', 'head', 'nudge', 'nudge'])] = strike;
+    else strike();
     waitForNext();
   }
   waitForNext();

@@ -23,6 +23,9 @@ export class Fleet {
     const { log, bus } = server.connect(process.linkEnd);
     const report = async () => violations.add('losses reported of a log that lost nothing');
     Object.assign(log, { losses: { ...log.losses, report } });
+    process.watchCalls(log, 'append');
+    process.watchCalls(log, 'head');
+    process.watchCalls(bus, 'nudge');
     const logger = { warn() {}, error: (...entry) => this.noteError(...entry) };
     const agents = await world.agentsIn(process);
     const engine = createEngine({ agents, log, bus, clock: process.clock, ids: chance, logger });

@@ -5,7 +5,7 @@ import { Process } from './process';
 
 const PEOPLE = 24;
 /** These commands name no version, so a stale read can miss what was appended just before. docs/guarantees.md says so. */
-const MAY_BE_MISSED = ['conversation_not_found', 'gate_not_found'];
+const MAY_BE_MISSED = ['conversation_not_found', 'gate_not_found', 'turn_not_found'];
 
 /** Users and jobs, behind one gateway. They do what real ones would: retry, approve, deny, answer, edit, stop and forget. */
 export class People {

@@ -10,6 +10,8 @@ export class Process {
   blockedUntil = 0;
   losesAcknowledgementsUntil = 0;
   repeatsDeliveriesUntil = 0;
+  /** By the name of a port's method, a fault that waits for its next call. */
+  ambushes = {};
   inbox = [];
   lastArrival = { server: 0, client: 0 };
 
@@ -46,6 +48,15 @@ export class Process {
     if (['frozenUntil', 'disconnectedUntil', 'blockedUntil'].includes(field))
       this.troubles.push([time, time + ms]);
     return true;
+  }
+
+  watchCalls(port, method) {
+    const call = port[method].bind(port);
+    port[method] = (...args) => {
+      this.ambushes[method]?.();
+      this.ambushes[method] = undefined;
+      return call(...args);
+    };
   }
 
   toServer(arrive) {

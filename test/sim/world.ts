@@ -99,6 +99,6 @@ export class World {
 
   duration() {
     const { chance } = this.simulation;
-    return chance.between(1, chance.oneIn(8) ? 8000 : 200);
+    return chance.between(1, chance.oneIn(8) ? chance.pick([4000, 8000, 25_000]) : 200);
   }
 }

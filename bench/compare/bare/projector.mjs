@@ -1,8 +1,9 @@
+import { LOG_START } from '../../../dist/libs/log/src/index.js';
 import { openTables, take, write } from './rows.mjs';
 
 export async function project(log, db, lastSequence = Infinity) {
   let writing;
-  for await (const batch of log.follow({ after: 0 })) {
+  for await (const batch of log.follow({ after: LOG_START })) {
     for (const { event, cursor } of batch) take(event, cursor);
     await writing;
     writing = write(db);

@@ -2,6 +2,7 @@ export * from './append';
 export * from './append-as-needed';
 export * from './body-store';
 export type * from './bus';
+export * from './catching-up';
 export * from './clock';
 export * from './commands/engine-caller';
 export { REPLY_TIMEOUT_MS } from './commands/first-reply';

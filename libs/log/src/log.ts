@@ -68,6 +68,3 @@ export const WAKE_UP_GATHER_MS = 100;
 
 /** How long one try at a request waits for the log's answer. */
 export const REQUEST_TIMEOUT_MS = 2000;
-
-/** A new leader may lack the newest events for this long. */
-export const CATCHING_UP_MS = 3000;

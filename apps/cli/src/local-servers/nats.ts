@@ -9,7 +9,7 @@ import { freePort, LOOPBACK } from './ports';
 import { writePrivateFile } from './private-files';
 import { launchProcess } from './server-process';
 
-const IMAGE_VERSION = { major: 2, minor: 11 };
+const IMAGE_VERSION = { major: 2, minor: 14 };
 const CONFIG_FILE = 'nats.conf';
 const USER = 'threadlog';
 const READY_LINE = 'Server is ready';

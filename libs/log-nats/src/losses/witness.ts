@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { CATCHING_UP_MS, isBefore, isTombstone } from '@threadlog/log';
+import { isBefore, isTombstone, readSettled, systemClock } from '@threadlog/log';
 import type { Cursor, LogInfo } from '@threadlog/log';
 import type { NatsLog } from '../nats-log';
 
@@ -25,11 +24,6 @@ export async function fateOf(
 }
 
 /** On a cluster, a sign of loss counts only if it lasts. */
-export async function isReallyLost(log: NatsLog, seemsLost: () => Promise<boolean>): Promise<boolean> {
-  const deadline = performance.now() + (log.broker.nats.info?.cluster ? CATCHING_UP_MS : 0);
-  while (await seemsLost()) {
-    if (performance.now() >= deadline) return true;
-    await sleep(100);
-  }
-  return false;
+export function isReallyLost(log: NatsLog, seemsLost: () => Promise<boolean>): Promise<boolean> {
+  return log.broker.nats.info?.cluster ? readSettled(systemClock, seemsLost, Boolean) : seemsLost();
 }

@@ -12,8 +12,8 @@ beforeEach(async () => {
   await server.connect().log.append({ conversationId, after: START, userId: 'ada', source: 'cli', draft });
 });
 
-async function loaded() {
-  const ports = { ...server.connect(), engineId: randomUUID(), clock: systemClock, metrics, logger: console };
+async function loaded(clock = systemClock) {
+  const ports = { ...server.connect(), engineId: randomUUID(), clock, metrics, logger: console };
   const journal = new Journal(ports, new LimitWaiter(ports), conversationId);
   await journal.refresh();
   return journal;
@@ -39,4 +39,23 @@ test('an event that loses its place leaves no trace, and the state is that of th
 
   expect(queued(journal.state)).toEqual(['First.', 'Second.']);
   expect(journal.state).toEqual((await loaded()).state);
+});
+
+test('an engine that freezes after a stale answer does not take it for a loss', async () => {
+  let pauses = 0;
+  const clock = {
+    ...systemClock,
+    elapsed: () => pauses * 60_000,
+    after(ms, ring) {
+      if (++pauses === 2) server.events.readableUpTo = undefined;
+      return systemClock.after(0, ring);
+    },
+  };
+  const journal = await loaded(clock);
+  const { cursor } = journal.position;
+  await journal.commit(() => message('Hello.'));
+  server.events.readableUpTo = cursor;
+  await journal.refresh();
+
+  expect(queued(journal.state)).toEqual(['Hello.']);
 });

@@ -1,11 +1,10 @@
 import { Mutex } from 'async-mutex';
 import {
-  CATCHING_UP_MS,
   forgetHold,
   isBefore,
   LOG_START,
   positionOf,
-  sleep,
+  readSettled,
   START,
   UNTIL_CLOSED,
 } from '@threadlog/log';
@@ -150,13 +149,9 @@ export class Journal {
   }
 
   /** A new leader may answer with an older event for a moment. Believing it would abort the thread's tools. */
-  private async settledHead(): Promise<StoredEvent | undefined> {
+  private settledHead(): Promise<StoredEvent | undefined> {
     const read = () => this.ports.log.head(this.conversationId, UNTIL_CLOSED);
-    let head = await read();
-    const deadline = this.ports.clock.elapsed() + CATCHING_UP_MS;
-    while (this.isAheadOf(head) && this.ports.clock.elapsed() < deadline)
-      head = await sleep(this.ports.clock, 100).then(read);
-    return head;
+    return readSettled(this.ports.clock, read, (head) => this.isAheadOf(head));
   }
 
   private isAheadOf(head: StoredEvent | undefined): boolean {

@@ -1,0 +1,24 @@
+import { ROOT, runCli } from '../support/cli';
+
+test.each([
+  ['no-guard', 'holes and forks in the log'],
+  ['no-link-check', 'threads taken from a healthy engine'],
+  ['result-after-next-step', 'models shown a result that was not stored'],
+  ['any-holder-is-ours', ''],
+  ['rerun-after-takeover', 'effects repeated'],
+  ['wake-up-done-early', 'threads stalled'],
+  ['stale-head-believed', 'losses reported of a log that lost nothing'],
+])(
+  'the simulation finds the fault %s, and says how to repeat the run',
+  async (fault, violation) => {
+    const args = ['--break', fault, '--turns', '20000'];
+    const { code, stdout } = await runCli(args, { script: `${ROOT}/test/sim/main.mjs` });
+
+    expect(stdout).toContain(`Violation: ${violation}`);
+    expect(stdout).toMatch(
+      new RegExp(`Repeat it with: npm run sim -- --seed \\d+ --turns 1 --break ${fault}`),
+    );
+    expect(code).toBe(1);
+  },
+  300_000,
+);
