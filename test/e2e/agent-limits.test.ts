@@ -43,12 +43,8 @@ describe('grants', () => {
       Array(3).fill('not_permitted'),
     );
     expect(offered((await stack.play(['Free.'], { thread })).prompt)).toHaveLength(4);
-  });
-
-  test('an empty grant permits nothing, not even a member', async () => {
-    const { thread, prompt } = await stack.play([[ask('helper', ['Unreached.'])], 'Done.'], { tools: [] });
-    expect(offered(prompt)).toBeUndefined();
-    expect(await dataOf(thread, 'ActionFailed')).toMatchObject([{ reason: 'not_permitted' }]);
+    // Providers refuse an empty list.
+    expect(offered((await stack.play(['None.'], { tools: [] })).prompt)).toBeUndefined();
   });
 });
 

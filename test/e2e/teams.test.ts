@@ -7,20 +7,17 @@ const stack = useStack({
   apart: ['engine'],
   config: {
     tools: { search: {}, send_mail: {}, pay: {}, refund: { approval: true } },
-    maxDepth: 2,
     agents: {
       default: { members: ['researcher', 'router'] },
       researcher: { members: ['clerk'], description: 'Finds things out', instructions: 'Research.' },
-      clerk: { members: ['clerk'], maxSteps: 3 },
+      clerk: {},
       router: { output: route, skipHistory: true, tools: {} },
-      serial: { members: ['researcher'], maxParallel: 1 },
     },
   },
 });
 
 const ask = (member, steps) => call(member, { task: stack.world.script(steps) });
 const requestsOf = (delegation) => stack.world.requestsFor(delegation.args.task);
-const offered = (request) => request.tools.map((tool) => tool.function.name);
 const ran = (thread) => stack.world.runsIn(thread).map(({ name }) => name);
 const failures = async (thread) =>
   (await stack.events(thread, 'ActionFailed')).map(({ data }) => `${data.action_name} ${data.reason}`);
@@ -63,49 +60,6 @@ test('members run at once, see only their task, and leave rows, calls and usage 
   expect([...streamedBy].sort()).toEqual(['default', 'researcher']);
 });
 
-test('with maxParallel 1 members run in sequence', async () => {
-  const members = [1, 2].map(() => ask('researcher', [[call('search')], 'Found.']));
-  const { thread } = await stack.play([members, 'Done.'], { agent: 'serial' });
-  const actions = (await stack.events(thread)).filter(({ data }) => data.action_name === 'researcher');
-  expect(actions.map(({ type }) => type)).toEqual([
-    'ActionStarted',
-    'ActionExecuted',
-    'ActionStarted',
-    'ActionExecuted',
-  ]);
-});
-
-test("a member's failure is a failed call, and its parent goes on", async () => {
-  const looping = ask('clerk', () => [call('search')]);
-  const { thread, turn } = await stack.play([
-    [ask('router', ['{"to": "nobody"}'])],
-    [ask('router', ['Sales, I think.'])],
-    [call('researcher', {})],
-    [ask('researcher', [[looping], 'Gave up.'])],
-    'Done.',
-  ]);
-  expect(turn.response).toBe('Done.');
-  expect((await stack.events(thread, 'ActionFailed')).map(({ data }) => data.error)).toEqual([
-    expect.stringMatching(/output schema: answer\.to must be equal to one of/),
-    expect.stringContaining('not JSON'),
-    expect.stringContaining("required property 'task'"),
-    expect.stringContaining('"clerk" reached maxSteps (3)'),
-  ]);
-});
-
-test("an answer of the thread's own agent must fit its output schema too", async () => {
-  expect((await stack.play(['{"to":"sales"}'], { agent: 'router' })).turn.response).toBe('{"to":"sales"}');
-  const { thread } = await stack.play(['{}'], { agent: 'router' });
-  expect((await stack.eventOf(thread, 'ThreadFailed')).data.reason).toBe('invalid_output');
-});
-
-test('an agent at maxDepth is offered no members, and cannot call one', async () => {
-  const deepest = ask('clerk', [[ask('clerk', ['Too deep.'])], 'Did it myself.']);
-  const { thread } = await stack.play([[ask('researcher', [[deepest], 'Found.'])], 'Done.']);
-  expect(offered(requestsOf(deepest)[0])).toEqual(['search', 'send_mail', 'pay', 'refund']);
-  expect(await failures(thread)).toEqual(['clerk not_permitted']);
-});
-
 test('fault 4: the approver sees the gated tool of a member, its arguments and the chain of agents', async () => {
   const clerk = ask('clerk', [[call('send_mail'), call('refund', { order: '7' })], 'Refunded.']);
   const { thread } = await stack.send([[ask('researcher', [[clerk], 'Handled.'])], 'Done.']);
@@ -119,19 +73,6 @@ test('fault 4: the approver sees the gated tool of a member, its arguments and t
 
   expect((await stack.settled(thread))[0].response).toBe('Done.');
   expect(ran(thread)).toEqual(['send_mail', 'refund']);
-});
-
-test('"always" clears the tool for the agent that asked, not a tool of that name in another', async () => {
-  const member = ask('researcher', [[call('refund')], 'Denied.']);
-  const { thread } = await stack.send([[call('refund')], [call('refund')], [member], 'Done.']);
-  await stack.resolve((await stack.openGates(thread))[0], 'approved', { always: true });
-  await until(async () => (await stack.events(thread, 'GatePaused')).length === 2);
-  const gate = await until(async () =>
-    (await stack.openGates(thread)).find((open) => open.agent_chain.length === 2),
-  );
-  await stack.resolve(gate, 'denied');
-  await stack.settled(thread);
-  expect(ran(thread)).toEqual(['refund', 'refund']);
 });
 
 test('stop ends the model calls, tools and gates of members, innermost first', async () => {

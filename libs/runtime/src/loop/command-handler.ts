@@ -7,6 +7,7 @@ import type {
   Refusal,
   ResolveGate,
   SendMessage,
+  SuppliedResult,
   SupplyResult,
 } from '@threadlog/events';
 import type { Ports } from './ports';
@@ -15,6 +16,7 @@ import type { Decidable } from '../core/commands';
 import { CALL_HAS_ENDED } from '../core/outside-calls';
 import { repeatedMessage } from '../core/sending';
 import { isApproval } from '../core/state';
+import type { Conversation } from '../core/state';
 import { checkApproval } from './check-approval';
 import type { AgentAccess } from './agent-access';
 import type { Journal } from './journal';
@@ -25,6 +27,8 @@ const hasChanged = (reply: CommandReply) => 'changed' in reply && reply.changed;
 
 export class CommandHandler {
   private readonly warn: (message: string) => void;
+  /** The replies to stored commands that are under way, by their body's key. */
+  private readonly largeOnes = new Map<string, Promise<CommandReply>>();
 
   constructor(
     private readonly ports: Ports,
@@ -35,7 +39,16 @@ export class CommandHandler {
     this.warn = sparingWarnings(ports.logger, ports.clock);
   }
 
-  async handle(message: CommandMessage): Promise<CommandReply> {
+  /** A large command is often sent again while it is still under way. Doing it twice at once would slow both. */
+  handle(message: CommandMessage): Promise<CommandReply> {
+    if (message.type !== 'Stored') return this.answer(message);
+    const { key } = message.ref;
+    const reply = this.largeOnes.get(key) ?? this.answer(message).finally(() => this.largeOnes.delete(key));
+    this.largeOnes.set(key, reply);
+    return reply;
+  }
+
+  private async answer(message: CommandMessage): Promise<CommandReply> {
     try {
       const command =
         message.type === 'Stored'
@@ -101,10 +114,15 @@ export class CommandHandler {
     const checked = await this.commit(journal, call);
     if ('refused' in checked || !result) return checked;
     const { redact } = this.ports.agents;
+    const redacted: SuppliedResult =
+      'error' in result ? { error: redact(result.error) } : { output: redact(result.output) };
+    // Nor for a repeat, since erasing a large body again can take NATS longer than the sender waits.
+    const isRepeat = !this.decide(journal.state, { ...call, result: redacted });
+    if (isRepeat) return { changed: false };
     const storable =
-      'error' in result
-        ? { error: redact(result.error) }
-        : await this.ports.log.bodies.putOutput(call.conversationId, redact(result.output));
+      'error' in redacted
+        ? redacted
+        : await this.ports.log.bodies.putOutput(call.conversationId, redacted.output);
     const { refusal, appended } = await this.decideAndAppend(journal, { ...call, result: storable });
     if (!appended && 'output' in storable) await this.ports.log.bodies.eraseUnused(storable);
     return appended?.type === 'ActionResultLate'
@@ -117,10 +135,14 @@ export class CommandHandler {
     return refusal ?? { changed: appended !== undefined };
   }
 
+  private decide(state: Conversation, command: Decidable) {
+    return decide(state, command, this.ports.agents.rules, this.ports.clock.now());
+  }
+
   private async decideAndAppend(journal: Journal, command: Decidable) {
     let refusal: Refusal | undefined;
     const appended = await journal.commitOrRefuse((state) => {
-      const decision = decide(state, command, this.ports.agents.rules, this.ports.clock.now());
+      const decision = this.decide(state, command);
       if (!decision || !('refused' in decision)) return decision;
       refusal = decision;
       return undefined;
@@ -134,7 +156,7 @@ export class CommandHandler {
     const action = actionAtGate(state, command.gateId);
     if (!isApproval(command.resolution) || !thread || !action) return this.commit(journal, command);
     // No code of the config runs for someone who may not approve the call.
-    const decision = decide(state, command, this.ports.agents.rules, this.ports.clock.now());
+    const decision = this.decide(state, command);
     if (decision && 'refused' in decision) return decision;
     const checked = await checkApproval(this.ports.agents, { state, thread }, action, command);
     if ('refused' in checked) return checked;

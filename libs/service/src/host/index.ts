@@ -11,6 +11,7 @@ import { Readiness } from '../readiness';
 import type { Logger } from '../logger';
 import type { ServiceSettings, SettingsClass } from '../settings';
 import { HealthController } from './health.controller';
+import { idleConnectionCloser } from './idle-connections';
 
 export { IS_PUBLIC } from './health.controller';
 
@@ -106,7 +107,8 @@ export async function serve(
 ): Promise<RunningService> {
   await app.init();
   const log = app.get(NatsLog);
-  const stop = () => app.close().then(() => log.close());
+  const closeIdleDuring = idleConnectionCloser(app.getHttpServer());
+  const stop = () => closeIdleDuring(app.close()).then(() => log.close());
   if (!listens) return { stop };
   await app.listen(PORT, HOST).catch(async (error: unknown) => {
     await app.close();
