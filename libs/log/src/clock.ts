@@ -15,7 +15,8 @@ export const systemClock: Clock = {
   now: () => Date.now(),
   elapsed: () => performance.now(),
   after(ms, ring) {
-    const timer = setTimeout(ring, ms);
+    // A time that has passed is due at once. Node 24 would print a warning among the service's JSON lines.
+    const timer = setTimeout(ring, Math.max(0, ms));
     return () => clearTimeout(timer);
   },
 };

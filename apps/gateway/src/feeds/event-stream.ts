@@ -6,7 +6,7 @@ import type { FastifyReply } from 'fastify';
 import { Gauge } from 'prom-client';
 import { from, lastValueFrom } from 'rxjs';
 import { LOGGER } from '@threadlog/service/host';
-import { logText, LONGEST_TIMER_MS } from '@threadlog/log';
+import { logText, LONGEST_TIMER_MS, systemClock } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import { tokenOf } from '../auth/auth.guard';
 import { Authenticator } from '../auth/authenticator';
@@ -35,10 +35,10 @@ const openStreams = new Gauge({
   help: 'Server-sent event streams that are open.',
 });
 
-/** A timer set for longer than this fires at once. A stream that is cut after 24 days can resume. */
-
-function dropAt(time: number | undefined, drop: () => void): NodeJS.Timeout | undefined {
-  return time === undefined ? undefined : setTimeout(drop, Math.min(time - Date.now(), LONGEST_TIMER_MS));
+/** A time over 24 days away is more than a timer can hold. The stream is cut then, and can resume. */
+function dropAt(time: number | undefined, drop: () => void): (() => void) | undefined {
+  if (time === undefined) return undefined;
+  return systemClock.after(Math.min(time - systemClock.now(), LONGEST_TIMER_MS), drop);
 }
 
 function encode({ id, event, data }: Frame): string {
@@ -73,7 +73,7 @@ export class EventStreams implements NestInterceptor, OnModuleDestroy {
     reply.raw.once('close', drop);
     if (reply.raw.destroyed) drop();
     const unwatch = this.authenticator.whenRevoked(tokenOf(reply.request), drop);
-    const expiry = dropAt(reply.request.tokenExpiresAt, drop);
+    const cancelExpiry = dropAt(reply.request.tokenExpiresAt, drop);
     openStreams.set(this.open.add(stream).size);
     try {
       const body = await lastValueFrom(handler.handle());
@@ -82,7 +82,7 @@ export class EventStreams implements NestInterceptor, OnModuleDestroy {
     } finally {
       drop();
       unwatch();
-      clearTimeout(expiry);
+      cancelExpiry?.();
       this.open.delete(stream);
       openStreams.set(this.open.size);
     }
