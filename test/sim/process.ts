@@ -67,7 +67,7 @@ export class Process {
     const { chance } = this;
     const mayBeLost = cargo === 'acknowledgement' && this.isWithin(this.losesAcknowledgementsUntil);
     if (!this.isUp || (mayBeLost && chance.oneIn(3))) return;
-    if ((cargo === 'command' || cargo === 'wake-up') && this.isWithin(this.repeatsDeliveriesUntil))
+    if ((cargo === 'request' || cargo === 'wake-up') && this.isWithin(this.repeatsDeliveriesUntil))
       this.scheduler.clock.after(chance.between(0, 3000), () => this.toClient(arrive));
     this.travel('client', () => {
       this.inbox.push(arrive);

@@ -1,6 +1,5 @@
 import { ErrorCode, NatsError } from 'nats';
 import { LogUnavailableError } from '@threadlog/log';
-import type { Silence } from '@threadlog/log';
 
 const NO_LEADER =
   ': no leader answers. If that lasts, check the servers: a cluster also stops like this when its log is full (max_file_store).';
@@ -54,13 +53,6 @@ export function isLostRace(error: unknown): boolean {
 
 export function isLogOutage(error: unknown): boolean {
   return error instanceof LogUnavailableError || error instanceof NatsError;
-}
-
-/** Why a request over core NATS got no answer: nobody listens, or nobody answered in time. */
-export function silenceOf(error: unknown): Silence | undefined {
-  if (!(error instanceof NatsError)) return undefined;
-  if (error.code === (ErrorCode.NoResponders as string)) return 'absent';
-  return error.code === (ErrorCode.Timeout as string) ? 'late' : undefined;
 }
 
 /** Turns one expected JetStream error into `undefined`. */

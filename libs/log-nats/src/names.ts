@@ -1,5 +1,4 @@
 import { isUuid } from '@threadlog/events';
-import { userToken } from '@threadlog/log';
 
 export const TYPE_HEADER = 'Threadlog-Type';
 export const WAKE_HEADER = 'Threadlog-Wake';
@@ -10,7 +9,7 @@ export const WRITER_HEADER = 'Threadlog-Engine';
 export const PARTS = ['events', 'bodies', 'state'] as const;
 export type Part = (typeof PARTS)[number];
 
-/** Every stream, bucket and subject of one installation. */
+/** Every stream and bucket of one installation, and every subject that is not the bus's. */
 export class Names {
   readonly stream: string;
   readonly allEvents: string;
@@ -37,20 +36,8 @@ export class Names {
     return `${this.namespace}.events.${id.slice(-1)}.${id}`;
   }
 
-  deltas(personKey: string, conversationId: string): string {
-    return `${this.namespace}.deltas.${userToken(personKey)}.${conversationId}`;
-  }
-
-  engine(engineId: string): string {
-    return `${this.namespace}.engines.${engineId}`;
-  }
-
-  forEngine(engineId: string, what: 'commands' | 'wake-ups'): string {
-    return `${this.engine(engineId)}.${what}`;
-  }
-
-  allEngines(question: 'text' | 'roll-call' | 'commands'): string {
-    return `${this.namespace}.engines.all.${question}`;
+  wakeUpsFor(engineId: string): string {
+    return `${this.namespace}.engines.${engineId}.wake-ups`;
   }
 }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ErrorCode, NatsError } from 'nats';
-import { DamagedLogError, positionOf, START } from '@threadlog/log';
+import { DamagedLogError, positionOf, START, userToken } from '@threadlog/log';
 import { Storage } from '../../../test/support/storage';
 import { until } from '../../../test/support/until';
 import { connectionOptions } from './connection';
@@ -86,6 +86,8 @@ test('a reader asks again when its request gets no answer', async () => {
   expect([read, pulls]).toEqual([stored, 2]);
 });
 
+const deltasOfAda = (conversationId) => `${storage.namespace}.deltas.${userToken('ada')}.${conversationId}`;
+
 test.each([
   ['is the only one at work', false],
   ['takes turns with another', true],
@@ -102,7 +104,7 @@ test.each([
   await append(id, positionOf(stored[1]));
   await nats.flush();
   subscription.unsubscribe();
-  expect(seen).toEqual([names.deltas('ada', id), names.conversation(id)]);
+  expect(seen).toEqual([deltasOfAda(id), names.conversation(id)]);
 });
 
 test('a message that cannot be handled is reported without its text, and the connection goes on', async () => {
@@ -111,7 +113,7 @@ test('a message that cannot be handled is reported without its text, and the con
   const deltas = [];
   const conversation_id = randomUUID();
   own.bus.onDeltas('ada', (delta) => deltas.push(delta.text));
-  own.broker.nats.publish(own.broker.names.deltas('ada', conversation_id), '{"private words');
+  own.broker.nats.publish(deltasOfAda(conversation_id), '{"private words');
   own.bus.publishDelta('ada', { conversation_id, text: 'Still here.' });
   await until(() => deltas.length > 0).finally(() => own.close());
 

@@ -1,6 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Events } from 'nats';
-import { bytesOf, hasReached, isAfter, justBefore, readable, sequenceOf, START } from '@threadlog/log';
+import {
+  Bus,
+  bytesOf,
+  hasReached,
+  isAfter,
+  justBefore,
+  readable,
+  sequenceOf,
+  START,
+  systemClock,
+} from '@threadlog/log';
 import type {
   Append,
   Appended,
@@ -25,8 +35,8 @@ import { dataRefOf, withWholeData } from './oversize';
 import { readConversation } from './read-conversation';
 import { rideOutOutage, tryOnce } from './retry';
 import { maxMessageBytes } from './server';
-import { NatsBus } from './nats-bus';
 import { NatsState } from './nats-state';
+import { natsWire } from './nats-wire';
 import { ensureStreams, logInfo, serverWarnings } from './streams';
 import { takeWakeUps } from './wake-ups';
 
@@ -42,7 +52,7 @@ export const PART_BYTES = 4 * 1024 * 1024;
 /** The log, on JetStream. Beside the port it has what only the services and the operator's commands need. */
 export class NatsLog implements Log {
   readonly bodies: NatsBodies;
-  readonly bus: NatsBus;
+  readonly bus: Bus;
   readonly losses: LossWatch;
   private connected = true;
 
@@ -52,7 +62,7 @@ export class NatsLog implements Log {
     readonly state: NatsState,
   ) {
     this.bodies = new NatsBodies(broker);
-    this.bus = new NatsBus(broker);
+    this.bus = new Bus(natsWire(broker), broker.names.namespace, systemClock);
     this.losses = new LossWatch(this, broker.warn);
     void this.watchConnection();
   }
@@ -63,7 +73,11 @@ export class NatsLog implements Log {
     try {
       await rideOutOutage('open the log', () => ensureStreams(broker));
       for (const warning of serverWarnings(broker)) warn(warning);
-      return new NatsLog(broker, await NatsState.bind(broker));
+      const bucket = await broker.jetstream.views.kv(broker.names.state, {
+        bindOnly: true,
+        allow_direct: false,
+      });
+      return new NatsLog(broker, new NatsState(broker, bucket));
     } catch (error) {
       await broker.nats.close();
       throw error;
@@ -120,14 +134,8 @@ export class NatsLog implements Log {
   async *follow({ after, conversationId, signal }: Follow): AsyncGenerator<LogEntry[]> {
     const { names } = this.broker;
     const filter = conversationId === undefined ? undefined : names.conversation(conversationId);
-    for await (const batch of readInOrder(this.broker, {
-      stream: names.stream,
-      filter,
-      after: sequenceOf(after),
-      signal,
-    })) {
-      yield await decodeEntries(batch);
-    }
+    const read = { stream: names.stream, filter, after: sequenceOf(after), signal };
+    for await (const batch of readInOrder(this.broker, read)) yield await decodeEntries(batch);
   }
 
   async *between(after: Cursor, upTo: Cursor, conversationId?: string): AsyncGenerator<LogEntry> {

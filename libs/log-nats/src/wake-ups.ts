@@ -7,8 +7,8 @@ import type { WakeUp } from '@threadlog/log';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
 import { API_ERROR, unless } from './errors';
-import { listen } from './listen';
 import { conversationOf, WAKE_HEADER, WRITER_HEADER } from './names';
+import { natsWire } from './nats-wire';
 import { allowedBatch, deliveryOf, pull } from './pull';
 import { rideOutOutage } from './retry';
 
@@ -33,9 +33,10 @@ export async function takeWakeUps(
   const { nats, names } = broker;
   const batchSize = allowedBatch(await consumerConfig(broker), BATCH_SIZE);
   const take = (delivery: Delivery) => handle(wakeUpOf(broker, delivery));
-  const stopListening = listen(broker, names.forEngine(engineId, 'wake-ups'), (message) => {
-    message.respond();
-    take(message.json());
+  const wire = natsWire(broker);
+  const stopListening = wire.listen(names.wakeUpsFor(engineId), (text, replyTo = '') => {
+    wire.publish(replyTo, '');
+    take(JSON.parse(text) as Delivery);
   });
   try {
     const source = { stream: names.stream, consumer: CONSUMER, batchSize, signal };
@@ -51,7 +52,7 @@ export async function takeWakeUps(
         if (writer === engineId || !isUuid(writer) || deliveryOf(delivery).count > 1) take(delivery);
         else
           nats
-            .request(names.forEngine(writer, 'wake-ups'), JSON.stringify(delivery), { timeout: PASSING_MS })
+            .request(names.wakeUpsFor(writer), JSON.stringify(delivery), { timeout: PASSING_MS })
             .catch(() => take(delivery));
       }
     }

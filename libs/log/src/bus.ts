@@ -1,11 +1,15 @@
+import { once } from 'es-toolkit/function';
 import type { CommandMessage, CommandReply, Delta, ListAgents, OfferedAgents } from '@threadlog/events';
+import { sleep, within } from './clock';
+import type { Clock } from './clock';
+import { addToBurst } from './delta-burst';
+import { userToken } from './ids';
+import type { Hear, Silence, Unsubscribe, Wire } from './wire';
 
 export type EngineRequest = CommandMessage | ListAgents;
 export type EngineReply = CommandReply | OfferedAgents;
 
-/** `absent`: no engine got the request. `late`: an engine may still carry it out. */
-export type Silence = 'absent' | 'late';
-
+/** The last token of a subject on which every gateway listens. */
 export type Topic =
   | 'token-revoked'
   | 'message-sent'
@@ -15,35 +19,137 @@ export type Topic =
   | 'note-added'
   | 'notice';
 
-export type Unsubscribe = () => void;
+/** How long a roll call waits for others after the first answer. */
+const STRAGGLERS_MS = 150;
 
-/** Messages between services. None is stored, and nothing is lost for good when one does not arrive. */
-export interface Bus {
+/** Messages between services. Nothing is lost for good when one does not arrive. */
+export class Bus {
+  /** By conversation, until the end of this tick. */
+  private readonly unsent = new Map<string, { personKey: string; deltas: Delta[] }>();
+
+  constructor(
+    private readonly wire: Wire,
+    private readonly namespace: string,
+    private readonly clock: Clock,
+  ) {}
+
   /** The ids of the engines that answer. It waits up to `waitMs` for the first, and a moment for any other. */
-  rollCall(waitMs: number): Promise<string[]>;
+  async rollCall(waitMs: number): Promise<string[]> {
+    const inbox = this.wire.newInbox();
+    const ids: string[] = [];
+    let onAnswer = () => {};
+    const stopListening = this.wire.listen(inbox, (id) => {
+      if (id !== '') ids.push(id);
+      onAnswer();
+    });
+    this.wire.publish(this.subject('engines.all.roll-call'), '', inbox);
+    await within(this.clock, waitMs, new Promise<void>((resolve) => (onAnswer = resolve)));
+    if (ids.length > 0) await sleep(this.clock, STRAGGLERS_MS);
+    stopListening();
+    return ids;
+  }
+
   /** Sends a request once: to the engine with this id, or without an id to any one engine. */
-  command(request: EngineRequest, timeoutMs: number, engineId?: string): Promise<EngineReply | Silence>;
+  async command(request: EngineRequest, timeoutMs: number, engineId = 'all'): Promise<EngineReply | Silence> {
+    await this.wire.endOfTick();
+    const subject = this.subject(`engines.${engineId}.commands`);
+    const answer = await this.wire.request(subject, JSON.stringify(request), timeoutMs);
+    return typeof answer === 'string' ? answer : (JSON.parse(answer.text) as EngineReply);
+  }
+
   /** Makes an engine take requests and answer roll calls. */
-  takeCommands(engineId: string, handle: (request: EngineRequest) => Promise<EngineReply>): Unsubscribe;
+  takeCommands(engineId: string, handle: (request: EngineRequest) => Promise<EngineReply>): Unsubscribe {
+    const answer: Hear = (text, replyTo) =>
+      void handle(JSON.parse(text) as EngineRequest).then(async (reply) => {
+        await this.wire.endOfTick();
+        this.reply(replyTo, JSON.stringify(reply));
+      });
+    const subscriptions = [
+      this.listen(`engines.${engineId}.commands`, answer),
+      this.listen('engines.all.commands', answer, 'engines'),
+      this.listen('engines.all.roll-call', (_question, replyTo) => this.reply(replyTo, engineId)),
+    ];
+    return () => subscriptions.forEach((unsubscribe) => unsubscribe());
+  }
 
   /** Asks an engine to look at a conversation. True if it answered, so it is alive. */
-  nudge(engineId: string, conversationId: string, timeoutMs: number): Promise<boolean>;
-  onNudge(engineId: string, handle: (conversationId: string) => void): Unsubscribe;
+  async nudge(engineId: string, conversationId: string, timeoutMs: number): Promise<boolean> {
+    const answer = await this.wire.request(this.subject(`engines.${engineId}`), conversationId, timeoutMs);
+    return typeof answer !== 'string';
+  }
 
-  publishDelta(personKey: string, delta: Delta): void;
-  onDeltas(personKey: string, handle: (delta: Delta) => void): Unsubscribe;
+  onNudge(engineId: string, handle: (conversationId: string) => void): Unsubscribe {
+    return this.listen(`engines.${engineId}`, (conversationId, replyTo) => {
+      this.reply(replyTo, '');
+      handle(conversationId);
+    });
+  }
+
+  publishDelta(personKey: string, delta: Delta): void {
+    if (this.unsent.size === 0) void this.wire.endOfTick().then(() => this.sendDeltas());
+    const burst = this.unsent.get(delta.conversation_id);
+    if (burst) addToBurst(burst.deltas, delta);
+    else this.unsent.set(delta.conversation_id, { personKey, deltas: [delta] });
+  }
+
+  onDeltas(personKey: string, handle: (delta: Delta) => void): Unsubscribe {
+    return this.listen(`deltas.${userToken(personKey)}.*`, (text) => handle(JSON.parse(text) as Delta));
+  }
+
   /**
    * Gives the function that asks every engine for the text so far of a person's steps, in one conversation or in all.
    * The answers go to `handle`, in order with those engines' other deltas, until the signal aborts.
    */
-  askerForText(
-    personKey: string,
-    handle: (delta: Delta) => void,
-    signal: AbortSignal,
-  ): (conversationId?: string) => void;
-  onAskForText(soFar: (personKey: string, conversationId?: string) => Delta[]): Unsubscribe;
+  askerForText(personKey: string, handle: (delta: Delta) => void, signal: AbortSignal) {
+    const openInbox = once(() => {
+      const inbox = this.wire.newInbox();
+      const stopListening = this.wire.listen(inbox, (text) => {
+        if (text !== '') handle(JSON.parse(text) as Delta);
+      });
+      signal.addEventListener('abort', stopListening, { once: true });
+      return inbox;
+    });
+    return (conversationId?: string): void => {
+      const wanted = JSON.stringify({ personKey, conversationId });
+      if (!signal.aborted) this.wire.publish(this.subject('engines.all.text'), wanted, openInbox());
+    };
+  }
 
-  /** Tells every gateway that listens. */
-  announce(topic: Topic, text: string): void;
-  onAnnouncement(topic: Topic, handle: (text: string) => void): Unsubscribe;
+  onAskForText(soFar: (personKey: string, conversationId?: string) => Delta[]): Unsubscribe {
+    return this.listen('engines.all.text', (text, replyTo) => {
+      const wanted = JSON.parse(text) as { personKey: string; conversationId?: string };
+      // So that the answer keeps its place among the live deltas.
+      this.sendDeltas();
+      for (const delta of soFar(wanted.personKey, wanted.conversationId))
+        this.reply(replyTo, JSON.stringify(delta));
+    });
+  }
+
+  announce(topic: Topic, text: string): void {
+    this.wire.publish(this.subject(`gateways.${topic}`), text);
+  }
+
+  onAnnouncement(topic: Topic, handle: (text: string) => void): Unsubscribe {
+    return this.listen(`gateways.${topic}`, (text) => handle(text));
+  }
+
+  private sendDeltas(): void {
+    for (const [conversationId, { personKey, deltas }] of this.unsent) {
+      const subject = this.subject(`deltas.${userToken(personKey)}.${conversationId}`);
+      for (const delta of deltas) this.wire.publish(subject, JSON.stringify(delta));
+    }
+    this.unsent.clear();
+  }
+
+  private listen(name: string, hear: Hear, queue?: string): Unsubscribe {
+    return this.wire.listen(this.subject(name), hear, queue);
+  }
+
+  private reply(replyTo: string | undefined, text: string): void {
+    if (replyTo) this.wire.publish(replyTo, text);
+  }
+
+  private subject(name: string): string {
+    return `${this.namespace}.${name}`;
+  }
 }

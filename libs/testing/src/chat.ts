@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { MemoryServer, START, throughJson } from '@threadlog/log';
+import { MemoryServer, START } from '@threadlog/log';
 import { isKnownEvent, personOf } from '@threadlog/events';
 import type { Caller, Command, EventType, ResolveGate, ThreadlogEvent } from '@threadlog/events';
 import { endsOpenTurn, outputText } from '@threadlog/turn';
@@ -11,6 +11,9 @@ import { approval, checked, denial, endUser, result, sendOptions } from './optio
 import type { Script } from './script';
 import { viewOf } from './turn-view';
 import type { TestChat, TestDecision, TestTurn } from './types';
+
+/** So that the test and the engine share no object. */
+const throughJson = <Value>(value: Value) => JSON.parse(JSON.stringify(value)) as Value;
 
 const APPROVER: Caller = { userId: 'approver', admin: true };
 

@@ -1,7 +1,7 @@
-import type { MigrationInterface, QueryRunner } from 'typeorm';
+import type { QueryRunner } from 'typeorm';
 
 /** No stored event has these facts, so there is nothing to fill in. */
-export class AddAccountability implements MigrationInterface {
+export class AddAccountability {
   name = 'AddAccountability1798502400000';
 
   async up(runner: QueryRunner): Promise<void> {
@@ -26,9 +26,5 @@ export class AddAccountability implements MigrationInterface {
       );
       CREATE INDEX idx_cut_steps_conversation ON cut_steps (conversation_id, created_at);
     `);
-  }
-
-  async down(runner: QueryRunner): Promise<void> {
-    await runner.query('DROP TABLE cut_steps, always_withdrawals; ALTER TABLE turns DROP sent_by');
   }
 }

@@ -1,7 +1,7 @@
-import type { MigrationInterface, QueryRunner } from 'typeorm';
+import type { QueryRunner } from 'typeorm';
 import { fillSearch } from './fill-search';
 
-export class AddChats implements MigrationInterface {
+export class AddChats {
   name = 'AddChats1798416000000';
 
   async up(runner: QueryRunner): Promise<void> {
@@ -46,15 +46,6 @@ export class AddChats implements MigrationInterface {
       CREATE INDEX idx_search_texts_owners_words ON search_texts
         USING gin (array_to_tsvector(string_to_array(owner_key || replace(words, ' ', ' ' || owner_key), ' ')))
         WITH (gin_pending_list_limit = 256);
-    `);
-  }
-
-  async down(runner: QueryRunner): Promise<void> {
-    await runner.query(`
-      DROP INDEX idx_conversations_user_activity;
-      DROP TABLE search_texts, turn_feedback;
-      ALTER TABLE tool_executions DROP files;
-      ALTER TABLE turns DROP files, DROP replaces;
     `);
   }
 }

@@ -1,7 +1,7 @@
-import type { MigrationInterface, QueryRunner } from 'typeorm';
+import type { QueryRunner } from 'typeorm';
 
 /** `IF EXISTS`, because a table that was dropped by hand is noticed only after the migrations have run. */
-export class AddCustomers implements MigrationInterface {
+export class AddCustomers {
   name = 'AddCustomers1798329600000';
 
   async up(runner: QueryRunner): Promise<void> {
@@ -27,16 +27,6 @@ export class AddCustomers implements MigrationInterface {
       );
       CREATE INDEX idx_erased_spend_conversation ON erased_spend (conversation_id);
       CREATE INDEX idx_erased_spend_time ON erased_spend (created_at);
-    `);
-  }
-
-  async down(runner: QueryRunner): Promise<void> {
-    await runner.query(`
-      DROP TABLE erased_spend;
-      ALTER TABLE gates DROP approvers, DROP reason;
-      ALTER TABLE tool_executions DROP public_error;
-      ALTER TABLE turns DROP public_error;
-      ALTER TABLE conversation_heads DROP tenant, DROP hidden;
     `);
   }
 }

@@ -1,6 +1,6 @@
-import type { MigrationInterface, QueryRunner } from 'typeorm';
+import type { QueryRunner } from 'typeorm';
 
-export class CreateHistory implements MigrationInterface {
+export class CreateHistory {
   name = 'CreateHistory1798156800000';
 
   async up(runner: QueryRunner): Promise<void> {
@@ -155,13 +155,6 @@ export class CreateHistory implements MigrationInterface {
         created_at timestamptz NOT NULL
       );
       CREATE INDEX idx_message_steps_conversation ON message_steps (conversation_id, created_at);
-    `);
-  }
-
-  async down(runner: QueryRunner): Promise<void> {
-    await runner.query(`
-      DROP TABLE message_steps, model_steps, tool_executions, gates, turns, conversation_heads,
-        conversation_messages, conversations
     `);
   }
 }

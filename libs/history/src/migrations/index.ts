@@ -4,5 +4,5 @@ import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
 import { CreateHistory } from './create-history';
 
-/** A released migration never changes. */
+/** A released migration never changes. None is ever undone, since the tables can be rebuilt from the log. */
 export const MIGRATIONS = [CreateHistory, AddCustomers, AddChats, AddAccountability, AddAlreadyRan];

@@ -1,5 +1,6 @@
-import type { Bus, EngineReply, EngineRequest, Silence } from '../bus';
+import type { Bus, EngineReply, EngineRequest } from '../bus';
 import type { Clock } from '../clock';
+import type { Silence } from '../wire';
 import { firstReply, PATIENCE_MS } from './first-reply';
 import { Roster } from './roster';
 

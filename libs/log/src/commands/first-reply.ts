@@ -1,5 +1,6 @@
-import type { EngineReply, Silence } from '../bus';
+import type { EngineReply } from '../bus';
 import type { Clock } from '../clock';
+import type { Silence } from '../wire';
 
 export const REPLY_TIMEOUT_MS = 1500;
 /** Enough to outlast a leader election, and to get past a frozen engine to a live one. */

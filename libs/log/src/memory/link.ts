@@ -5,7 +5,7 @@ import type { Ids } from '../ids';
 import { REQUEST_TIMEOUT_MS } from '../log';
 
 /** What a message is, for a link that loses or repeats only some kinds. */
-export type Cargo = 'acknowledgement' | 'command' | 'wake-up' | 'other';
+export type Cargo = 'acknowledgement' | 'request' | 'wake-up';
 
 /**
  * The way between one client and a server in memory. It may delay, lose and repeat messages, but keeps their order in
@@ -42,12 +42,3 @@ export async function request<T>({ link, clock }: LinkEnd, work: () => T, cargo?
   if (!answered) throw new LogUnavailableError('The log did not answer.');
   return answered.result;
 }
-
-/** So that a sender and a receiver share no object. */
-export const throughJson = <Value>(value: Value) => JSON.parse(JSON.stringify(value)) as Value;
-
-export const whenAborted = (signal: AbortSignal) =>
-  new Promise<void>((resolve) => {
-    if (signal.aborted) resolve();
-    signal.addEventListener('abort', () => resolve(), { once: true });
-  });

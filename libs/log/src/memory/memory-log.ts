@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { checkedEvent, tryAppend } from '../append';
 import type { Append, Appended, AppendSteps } from '../append';
 import type { BodyStore } from '../body-store';
@@ -11,7 +12,7 @@ import type { Losses } from '../losses';
 import { retryThroughOutage } from '../retry';
 import type { Patience } from '../retry';
 import type { StateStore } from '../state-store';
-import { request, whenAborted } from './link';
+import { request } from './link';
 import type { LinkEnd } from './link';
 import type { StoredEvents } from './stored-events';
 import type { WakeUpQueue } from './wake-up-queue';
@@ -116,7 +117,7 @@ export class MemoryLog implements Log {
 
   async takeWakeUps(engineId: string, handle: (wakeUp: WakeUp) => void, signal: AbortSignal): Promise<void> {
     const leave = this.server.wakeUps.join({ engineId, link: this.connection.link, handle });
-    await whenAborted(signal);
+    if (!signal.aborted) await once(signal, 'abort');
     leave();
   }
 

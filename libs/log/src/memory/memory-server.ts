@@ -1,6 +1,6 @@
 import { wakesEngine } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
-import type { Bus } from '../bus';
+import { Bus } from '../bus';
 import { systemClock } from '../clock';
 import type { Clock } from '../clock';
 import type { Cursor } from '../cursor';
@@ -11,11 +11,11 @@ import { FAULTLESS_LINK } from './link';
 import type { LinkEnd } from './link';
 import { MemoryBodies } from './memory-bodies';
 import type { ReadBody } from './memory-bodies';
-import { MemoryBus } from './memory-bus';
 import { MemoryLog } from './memory-log';
 import { MemoryState, StoredValues } from './memory-state';
+import { memoryWire } from './memory-wire';
+import type { Listeners } from './memory-wire';
 import { StoredEvents } from './stored-events';
-import { Subjects } from './subjects';
 import { WakeUpQueue } from './wake-up-queue';
 
 export interface MemoryServerOptions {
@@ -32,8 +32,8 @@ export class MemoryServer {
   readonly events = new StoredEvents();
   readonly wakeUps: WakeUpQueue;
   private readonly bodies = new Map<string, Buffer>();
-  private readonly values = new StoredValues();
-  private readonly subjects: Subjects;
+  private readonly values = new StoredValues().setMaxListeners(0);
+  private readonly listeners: Listeners = new Map();
   private readonly usual: LinkEnd;
   private readonly identity: string;
 
@@ -42,7 +42,6 @@ export class MemoryServer {
     this.usual = { clock, ids, link: FAULTLESS_LINK };
     this.identity = ids.uuid();
     this.wakeUps = new WakeUpQueue(clock, ids);
-    this.subjects = new Subjects(ids);
   }
 
   /** By default over a link with no faults, and with the server's own clock and ids. */
@@ -55,7 +54,7 @@ export class MemoryServer {
       new MemoryBodies(this.bodies, connection, this.options.readOtherBody),
       new MemoryState(this.values, connection),
     );
-    return { log, bus: new MemoryBus(this.subjects, connection) };
+    return { log, bus: new Bus(memoryWire(this.listeners, connection), 'memory', connection.clock) };
   }
 
   private readonly write = (json: string, after: Cursor, engineId?: string): Cursor | 'refused' => {
