@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startPostgres } from '../../apps/cli/src/local-servers';
+import { startPostgres } from '../support/own-servers';
 import { startNatsCluster } from '../support/nats-cluster';
 import { scratchDir, Stack } from '../support/stack';
 import { until } from '../support/until';

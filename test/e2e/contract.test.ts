@@ -1,12 +1,13 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { execFileSync } from 'node:child_process';
+import { readdirSync, rmSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { CloudEvent } from 'cloudevents';
 import { releaseHold } from '@threadlog/log-nats';
-import { contractFiles, EVENT_TYPES } from '@threadlog/events';
+import { EVENT_TYPES } from '@threadlog/events';
 import { recordTurn } from '@threadlog/sdk';
 import { ROOT } from '../support/cli';
 import { image, png } from '../support/files';
-import { TOKEN, useStack } from '../support/stack';
+import { scratchDir, TOKEN, useStack } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
 import Ajv from 'ajv';
@@ -19,9 +20,16 @@ const ajv = addFormats(new Ajv({ strict: false, logger: false }));
 const problems = (schema, value) => (ajv.validate(schema, value) ? undefined : ajv.errorsText());
 
 test('docs/contract is up to date; if not, build and run `node scripts/write-contract.mjs`', () => {
-  const paths = readdirSync(DIRECTORY, { recursive: true }).filter((path) => path.endsWith('.json'));
-  const files = Object.fromEntries(paths.map((path) => [path.replaceAll(sep, '/'), published(path)]));
-  expect(files).toEqual(contractFiles());
+  const documentsIn = (directory) =>
+    readdirSync(directory, { recursive: true })
+      .filter((path) => path.endsWith('.json'))
+      .sort()
+      .map((path) => [path, readJson(join(directory, path))]);
+  const fresh = scratchDir();
+  execFileSync(process.execPath, [join(ROOT, 'scripts/write-contract.mjs'), fresh], { stdio: 'pipe' });
+  const written = documentsIn(fresh);
+  rmSync(fresh, { recursive: true });
+  expect(documentsIn(DIRECTORY)).toEqual(written);
 });
 
 test('the AsyncAPI document is valid AsyncAPI 3.0', () => {

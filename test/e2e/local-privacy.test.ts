@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writ
 import { join } from 'node:path';
 import { connect } from 'nats';
 import { NatsLog } from '@threadlog/log-nats';
-import { startNats } from '../../apps/cli/src/local-servers';
+import { startNats } from '../support/own-servers';
 import { Tokens } from '@threadlog/service';
 import { CliProcess, runCli } from '../support/cli';
 import { scratchDir } from '../support/stack';

@@ -13,7 +13,7 @@ import {
   removeSubscriber,
   rideOutOutage,
 } from '@threadlog/log-nats';
-import { startNats } from '../../apps/cli/src/local-servers';
+import { startNats } from '../support/own-servers';
 import { observe, subscribe } from '@threadlog/sdk';
 import { ThreadlogTransport } from '../../libs/sdk/src/nest';
 import { CliProcess, ROOT } from '../support/cli';

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { startNats, startPostgres } from '../../apps/cli/src/local-servers';
+import { startNats, startPostgres } from '../support/own-servers';
 import { Link } from '../support/link';
 import { scratchDir, Stack } from '../support/stack';
 import { never, until } from '../support/until';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startNats, startPostgres } from '../../apps/cli/src/local-servers';
+import { startNats, startPostgres } from '../support/own-servers';
 import { scratchDir, Stack } from '../support/stack';
 import { latch, until } from '../support/until';
 import { call } from '../support/world';

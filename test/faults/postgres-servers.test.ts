@@ -8,7 +8,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { startPostgres } from '../../apps/cli/src/local-servers';
+import { startPostgres } from '../support/own-servers';
 import { connectDatabase } from '@threadlog/projection';
 import { certificate } from '../support/certificates';
 import { Link } from '../support/link';

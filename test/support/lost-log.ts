@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { startNats } from '../../apps/cli/src/local-servers';
+import { startNats } from './own-servers';
 import { json } from './operations';
 import { scratchDir, Stack, withStack } from './stack';
 import { sharedServers } from './storage';

@@ -1,10 +1,9 @@
 import { join, resolve } from 'node:path';
 import { connect, StorageType } from 'nats';
-import { startNats } from '../../apps/cli/src/local-servers';
 import { messageOf } from '@threadlog/log';
-import { stopAll, type ManagedServer } from '../../apps/cli/src/local-servers/managed-server';
 import { freePort, LOOPBACK } from '../../apps/cli/src/local-servers/ports';
 import { waitUntil } from '../../apps/cli/src/local-servers/support';
+import { startNats, stopAll } from './own-servers';
 
 const ELECTION_TIMEOUT_MS = 60_000;
 const MAX_REPLICAS = 5;
@@ -24,10 +23,7 @@ async function placeProbeStream(servers: string[]): Promise<void> {
 }
 
 /** Resolves once JetStream has a meta leader. Each `name` is that member's `server_name`. */
-export async function startNatsCluster(options: {
-  dataDir: string;
-  size: number;
-}): Promise<(ManagedServer & { name: string })[]> {
+export async function startNatsCluster(options: { dataDir: string; size: number }) {
   const { size } = options;
   if (!Number.isInteger(size) || size < 2) {
     throw new Error(`A NATS cluster cannot have ${size} members. Ask for 2 or more, or use startNats.`);
@@ -66,7 +62,7 @@ export async function startNatsCluster(options: {
 }
 
 /** Starts all or none: if one fails, the others are stopped. */
-async function allStarted<T extends ManagedServer>(starts: Promise<T>[]): Promise<T[]> {
+async function allStarted(starts) {
   const outcomes = await Promise.allSettled(starts);
   const started = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
   const failure = outcomes.find((outcome) => outcome.status === 'rejected');

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { TABLES } from '@threadlog/history';
-import { startNats } from '../../apps/cli/src/local-servers';
+import { startNats } from './own-servers';
 import { scratchDir, withStack } from './stack';
 import { sharedServers } from './storage';
 

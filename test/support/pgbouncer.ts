@@ -1,6 +1,10 @@
 import { chownSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { unpackedProgram } from '../../apps/cli/src/local-servers/distribution-packages';
+import {
+  libraryPathIn,
+  unpack,
+  withAbsentLibraries,
+} from '../../apps/cli/src/local-servers/distribution-packages';
 import { installedBinaries } from '../../apps/cli/src/local-servers/installed-binaries';
 import { usesApt } from '../../apps/cli/src/local-servers/platform';
 import { freePort, LOOPBACK } from '../../apps/cli/src/local-servers/ports';
@@ -12,7 +16,8 @@ async function findPgBouncer() {
   const [installed] = installedBinaries('pgbouncer');
   if (installed) return installed;
   if (!usesApt()) throw new Error('This test needs PgBouncer. Install it, and put pgbouncer on PATH.');
-  return unpackedProgram('pgbouncer', 'usr/sbin/pgbouncer');
+  const tree = await unpack('pgbouncer', (apt) => withAbsentLibraries(apt, 'pgbouncer'));
+  return { path: join(tree, 'usr/sbin/pgbouncer'), env: libraryPathIn(tree) };
 }
 
 /** Runs `work` with the database's URL by way of a PgBouncer that has these lines in its config. */

@@ -8,11 +8,11 @@ import {
   ServiceSettings,
 } from '@threadlog/service';
 import { AUDIENCE_CLAIMS, audienceProblem, keysProblem, signerProblem } from './auth/jwt-settings';
-import type { JwtVariables } from './auth/jwt-settings';
+import type { Audience } from './auth/jwt-settings';
 import { tenancyOf } from './auth/tenancy';
 import type { Tenancy } from './auth/tenancy';
 
-export class GatewaySettings extends ServiceSettings implements JwtVariables {
+export class GatewaySettings extends ServiceSettings {
   override PORT = 3000;
 
   @IsDatabaseUrl()
@@ -38,7 +38,7 @@ export class GatewaySettings extends ServiceSettings implements JwtVariables {
 
   @IsOptional()
   @IsIn([...AUDIENCE_CLAIMS, 'none'], advice(`Set it to ${AUDIENCE_CLAIMS.join(', ')} or none.`))
-  THREADLOG_JWT_AUDIENCE_CLAIM: JwtVariables['THREADLOG_JWT_AUDIENCE_CLAIM'];
+  THREADLOG_JWT_AUDIENCE_CLAIM?: Audience['claim'];
 
   THREADLOG_JWT_ROLES_CLAIM = 'roles';
   THREADLOG_JWT_CONTEXT_CLAIMS?: string;

@@ -109,3 +109,9 @@ const WAKING_TYPES = new Set<EventType>([
   'ConversationHidden',
   'ConversationErased',
 ]);
+
+/** What every event about a call says of it. */
+export type CallFields = Pick<
+  EventData<'ActionStarted'>,
+  'call_id' | 'action_name' | 'execution_id' | 'agent' | 'iteration'
+>;

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { firstBytes, LIMITS } from './limits';
 
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
@@ -36,4 +37,12 @@ export function uniqueCallId(
 /** The id of a turn's `user` row, which the history API gives as `user_message_id`. */
 export function userMessageId(conversationId: string, turnId: string): string {
   return deriveId(conversationId, turnId, 'user');
+}
+
+/** Tells the repeat of a call's result from another. An error counts only as far as the log keeps it. */
+export function resultDigest(
+  result: { output: string; output_ref?: { sha256: string } } | { error: string },
+) {
+  if ('error' in result) return `error ${hash('sha256', firstBytes(result.error, LIMITS.errorBytes))}`;
+  return result.output_ref?.sha256 ?? hash('sha256', result.output);
 }

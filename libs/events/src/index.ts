@@ -1,6 +1,5 @@
 export * from './callback-token';
 export * from './commands';
-export { contractFiles } from './contract';
 export { eventDefinitions } from './definitions';
 export * from './deltas';
 export * from './envelope';

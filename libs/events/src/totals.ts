@@ -1,4 +1,5 @@
 import Big from 'big.js';
+import { mapValues } from 'es-toolkit/object';
 import type { Usage } from './envelope';
 
 export interface Totals {
@@ -15,14 +16,7 @@ export const NO_USAGE: Usage = {
 export const NO_TOTALS: Totals = { usage: NO_USAGE, cost_usd: '0' };
 
 /** The four counts alone, of anything that has them. */
-export function usageIn({
-  input_tokens,
-  output_tokens,
-  cache_read_tokens,
-  cache_write_tokens,
-}: Usage): Usage {
-  return { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens };
-}
+export const usageIn = (counts: Usage): Usage => mapValues(NO_USAGE, (_none, name) => counts[name]);
 
 /** The log refuses a larger number, so a thread whose provider reported one could never end. */
 const addCounts = (a: number, b: number) => Math.min(a + b, Number.MAX_SAFE_INTEGER);
@@ -30,12 +24,7 @@ const addCounts = (a: number, b: number) => Math.min(a + b, Number.MAX_SAFE_INTE
 /** One unknown cost makes the sum unknown: a part must not pass for the whole. */
 export function addTotals(a: Totals, b: Totals): Totals {
   return {
-    usage: {
-      input_tokens: addCounts(a.usage.input_tokens, b.usage.input_tokens),
-      output_tokens: addCounts(a.usage.output_tokens, b.usage.output_tokens),
-      cache_read_tokens: addCounts(a.usage.cache_read_tokens, b.usage.cache_read_tokens),
-      cache_write_tokens: addCounts(a.usage.cache_write_tokens, b.usage.cache_write_tokens),
-    },
+    usage: mapValues(NO_USAGE, (_none, name) => addCounts(a.usage[name], b.usage[name])),
     cost_usd: a.cost_usd === null || b.cost_usd === null ? null : Big(a.cost_usd).plus(b.cost_usd).toFixed(),
   };
 }

@@ -11,6 +11,7 @@ import {
   ReadingClient,
   standardise,
   tableExists,
+  withConnection,
   WorkingClient,
 } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
@@ -63,9 +64,8 @@ export async function openDataSource(url: string, purpose: 'read' | 'migrate'): 
 }
 
 /** Throws a SettingError for a database with tables of our names that we did not create. It changes nothing. */
-export async function checkDatabase(url: string): Promise<void> {
-  const sql = await connectDatabase(url, 'threadlog');
-  try {
+export function checkDatabase(url: string): Promise<void> {
+  return withConnection(connectDatabase(url, 'threadlog'), async (sql) => {
     for (const table of Object.keys(ENTITIES)) {
       // In this order, because another instance may be migrating, and its own table comes first.
       if (!(await tableExists(sql, table)) || (await tableExists(sql, MIGRATIONS_TABLE))) continue;
@@ -74,9 +74,7 @@ export async function checkDatabase(url: string): Promise<void> {
           'database; `threadlog import --from-v1 URL` brings v1 history over.',
       );
     }
-  } finally {
-    await sql.end();
-  }
+  });
 }
 
 /** For a service's start: a wrong setting stops it, and an outage does not. */

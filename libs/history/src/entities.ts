@@ -152,23 +152,30 @@ export class ExecutionRow extends RowOfTurn {
   @Time() started_at!: string | null;
 }
 
-/** One model call. */
-@Entity('model_steps')
-export class ModelStepRow extends RowOfTurn {
+abstract class BilledRow {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('uuid') conversation_id!: string;
   @Column('text') user_id!: string;
-  @Column('uuid') execution_id!: string;
-  @Column('text') agent!: string;
-  @Column('integer') iteration!: number;
   @Column('text') provider!: string;
   @Column('text') model!: string;
-  /** What the model said beside its calls. An answer is in the turn's or the member's row instead. */
-  @Column('text') remark!: string | null;
-  @Column('text') reasoning!: string | null;
   @Column('bigint') input_tokens!: number;
   @Column('bigint') output_tokens!: number;
   @Column('bigint') cache_read_tokens!: number;
   @Column('bigint') cache_write_tokens!: number;
   @Column('numeric') cost_usd!: string | null;
+  @Time() created_at!: string;
+}
+
+/** One model call. */
+@Entity('model_steps')
+export class ModelStepRow extends BilledRow {
+  @Column('uuid') turn_id!: string;
+  @Column('uuid') execution_id!: string;
+  @Column('text') agent!: string;
+  @Column('integer') iteration!: number;
+  /** What the model said beside its calls. An answer is in the turn's or the member's row instead. */
+  @Column('text') remark!: string | null;
+  @Column('text') reasoning!: string | null;
 }
 
 /** A model call that was cut short, and so has no usage. */
@@ -195,19 +202,8 @@ export class MemberRunRow extends RowOfTurn {
 
 /** What is left of an erased conversation's `model_steps`: their sums for one model and day. */
 @Entity('erased_spend')
-export class ErasedSpendRow {
-  @PrimaryColumn('uuid') id!: string;
-  @Column('uuid') conversation_id!: string;
-  @Column('text') user_id!: string;
-  @Column('text') provider!: string;
-  @Column('text') model!: string;
+export class ErasedSpendRow extends BilledRow {
   @Column('bigint') steps!: number;
-  @Column('bigint') input_tokens!: number;
-  @Column('bigint') output_tokens!: number;
-  @Column('bigint') cache_read_tokens!: number;
-  @Column('bigint') cache_write_tokens!: number;
-  @Column('numeric') cost_usd!: string | null;
-  @Time() created_at!: string;
 }
 
 /** The latest rating of a turn. */

@@ -16,7 +16,7 @@ import { readInOrder } from './ordered-reader';
 import { withWholeData } from './oversize';
 
 /** Up to this many events, asking for each is quicker than creating a consumer. */
-const FEW_EVENTS = 16;
+export const FEW_EVENTS = 16;
 
 /**
  * The events from `after` to `last`, with their whole data and their order checked.

@@ -40,7 +40,7 @@ export function checkedEvent(request: Append, clock: Clock, ids: Ids): Threadlog
     schemaversion: SCHEMA_VERSION,
     userid: userId,
     tenant,
-    hidden: hidden || undefined,
+    hidden: hidden || draft.type === 'ConversationHidden' || undefined,
     ...draft,
   };
   const problem = eventProblem(event);

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { systemClock } from './clock';
 
 /** Where trouble is reported. Give it ids, and never what a user, a model or a tool said. */
@@ -7,11 +8,11 @@ export type Warner = Record<
 >;
 
 /** For a failure that is met again and again: the same message is logged once a minute. */
-export function sparingWarnings(logger: Warner, clock = systemClock): (message: string) => void {
-  let last = { message: '', at: 0 };
-  return (message) => {
-    if (message === last.message && clock.elapsed() - last.at < 60_000) return;
-    last = { message, at: clock.elapsed() };
+export function sparingWarnings(logger: { warn(message: string): void }, clock = systemClock) {
+  const warnedAt = new LRUCache<string, number>({ max: 100 });
+  return (message: string): void => {
+    if (clock.elapsed() - (warnedAt.get(message) ?? -Infinity) < 60_000) return;
+    warnedAt.set(message, clock.elapsed());
     logger.warn(message);
   };
 }

@@ -89,6 +89,12 @@ export async function connectDatabase(
   }
 }
 
+/** Ends the connection once `work` is done with it. */
+export async function withConnection<T>(connecting: Promise<WorkingClient>, work: (sql: Sql) => Promise<T>) {
+  const client = await connecting;
+  return work(client).finally(() => client.end());
+}
+
 /** Whether PostgreSQL refused the values themselves, so that trying again cannot help. */
 export function isBadData(error: unknown): error is DatabaseError {
   return error instanceof DatabaseError && /^(22|23|54)/.test(error.code ?? '');

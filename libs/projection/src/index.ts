@@ -10,6 +10,7 @@ export {
   OWN_SCHEMA,
   ownTable,
   tableExists,
+  withConnection,
 } from './database';
 export type { Counts, Difference, Scope } from './differences';
 export { ADMITTED, TryAgainError } from './projection';

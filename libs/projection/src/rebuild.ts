@@ -11,7 +11,7 @@ import {
   reportIfLogLost,
 } from './checkpoint';
 import type { Checkpoint } from './checkpoint';
-import { connectDatabase } from './database';
+import { connectDatabase, withConnection } from './database';
 import { applyDifferences, differingConversations, listDifferences } from './differences';
 import type { Counts, Difference, Scope } from './differences';
 import { countInstances, sessionName, tryLock } from './instances';
@@ -161,13 +161,7 @@ async function erasedAfter(log: NatsLog, cursor: Cursor, conversationIds: string
   return erased;
 }
 
-async function inSession<T>(job: ReplayJob, role: string, work: (sql: Sql) => Promise<T>): Promise<T> {
-  const client = await connectDatabase(job.databaseUrl, sessionName(job.projection.name, role), {
-    pipeline: true,
-  });
-  try {
-    return await work(client);
-  } finally {
-    await client.end();
-  }
+function inSession<T>(job: ReplayJob, role: string, work: (sql: Sql) => Promise<T>): Promise<T> {
+  const name = sessionName(job.projection.name, role);
+  return withConnection(connectDatabase(job.databaseUrl, name, { pipeline: true }), work);
 }

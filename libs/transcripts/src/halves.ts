@@ -1,4 +1,5 @@
 // The bodies of a request to a model and of its response, in the forms of Responses, Chat Completions and Anthropic.
+import { attempt } from 'es-toolkit/util';
 import { parseExactly } from './exact-json';
 import { isFilled, isList, isObject, type JsonObject } from './fields';
 import { isMessage, isMessageList } from './is-message';
@@ -37,11 +38,7 @@ function unwrapping(read: Reader, value: unknown, path: Path): Half | undefined 
 /** Logs and tables often keep a body as the text that was sent. */
 function parsedBody(text: string): unknown {
   if (!/^\s*[[{]/.test(text) || outlineJson(text).tooDeep) return undefined;
-  try {
-    return parseExactly(text);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => parseExactly(text))[1] ?? undefined;
 }
 
 function requestBody(body: unknown, path: Path): Half | undefined {

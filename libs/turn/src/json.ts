@@ -6,6 +6,15 @@ export type ParsedArguments = { value: unknown } | { problem: string };
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** Undefined for a text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** A replacer for `JSON.stringify`, with which equal values give equal text. */
 function withSortedKeys(_key: string, value: unknown): unknown {
   if (!isObject(value)) return value;
@@ -31,12 +40,9 @@ const isTooLong = (text: string) =>
 export function parseArguments(text: string): ParsedArguments {
   if (isTooLong(text)) return { problem: `The arguments are over the limit of ${JSON_LIMITS.bytes} bytes.` };
   if (text.trim() === '') return { value: {} };
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
+  const value = parseJson(text);
+  if (value === undefined)
     return { problem: 'The arguments are not valid JSON; they may have been cut off.' };
-  }
   return isTooDeep(value)
     ? { problem: `The arguments nest deeper than ${JSON_LIMITS.depth} levels.` }
     : { value };

@@ -3,8 +3,7 @@ import { Option } from 'commander';
 import type { Command } from 'commander';
 import { sumBy } from 'es-toolkit/math';
 import type { NatsLog } from '@threadlog/log-nats';
-import { connectDatabase } from '@threadlog/projection';
-import type { Sql } from '@threadlog/projection';
+import { connectDatabase, withConnection } from '@threadlog/projection';
 import { KEEP_ALL } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
 import { messageOf } from '@threadlog/log';
@@ -129,25 +128,18 @@ async function importV1(log: NatsLog, url: string, report: Report): Promise<Impo
   }
 }
 
-async function connectTables(): Promise<Sql & { end(): Promise<void> }> {
+async function connectTables() {
   return connectDatabase(databaseUrl(operatorEnvironment()), 'threadlog import');
 }
 
 /** The import is safe in the log by now, so tables that cannot follow are worth a note and no more. */
 async function catchUp(log: NatsLog, { conversations }: ImportSummary): Promise<void> {
   const notYet = (reason: string) => say(`The import is in the log, but not yet in history. ${reason}`);
-  try {
-    const tables = await connectTables();
-    try {
-      const obstacle = await awaitProjector(tables, (await log.info()).end);
-      if (obstacle) notYet(obstacle);
-      else (await quarantinedAmong(tables, conversations)).forEach(refuse);
-    } finally {
-      await tables.end();
-    }
-  } catch (error) {
-    notYet(messageOf(error));
-  }
+  await withConnection(connectTables(), async (tables) => {
+    const obstacle = await awaitProjector(tables, (await log.info()).end);
+    if (obstacle) notYet(obstacle);
+    else (await quarantinedAmong(tables, conversations)).forEach(refuse);
+  }).catch((error: unknown) => notYet(messageOf(error)));
 }
 
 function render({ conversations, turns, tool_calls, skipped }: ImportSummary): string {

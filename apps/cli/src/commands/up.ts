@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { collectDefaultMetrics } from 'prom-client';
 import { engineService, startEngine } from '@threadlog-apps/engine';
@@ -7,7 +6,7 @@ import { loadAgents } from '@threadlog-apps/engine/load-agents';
 import { gatewayService } from '@threadlog-apps/gateway';
 import { projectorService } from '@threadlog-apps/history-projector';
 import type { RunningService, Service, ServiceContext } from '@threadlog/service/host';
-import { provideServers } from '../local-servers';
+import { provideServers, waitUntil } from '../local-servers';
 import { checkSettings, createLogger, Readiness, readSettings } from '@threadlog/service';
 import type { ServiceSettings } from '@threadlog/service';
 import { definedVariables, setting } from '@threadlog/service/environment';
@@ -42,11 +41,7 @@ async function loadEngine(env: Environment, watchedPaths?: string[]): Promise<Lo
   if (missing) throw new Error(`--watch names ${missing}, which does not exist.`);
   const { ReloadingEngine } = await import('../watching/reloading-engine.js');
   const engine = await ReloadingEngine.load(env, watchedPaths);
-  const start = async (_context: ServiceContext, withServers: Environment) => {
-    await engine.start(withServers);
-    return { stop: () => engine.stop() };
-  };
-  return { isDemo: engine.isDemo, start };
+  return { isDemo: engine.isDemo, start: (_context, withServers) => engine.start(withServers) };
 }
 
 /** Before any server starts. What `up` will provide itself is stood in for. */
@@ -92,7 +87,8 @@ async function up(given: Environment, watchedPaths?: string[]): Promise<void> {
       stops.push((await engine.start(contextOf(engineService), env)).stop);
       const { url, stop } = await gatewayService.start(contextOf(gatewayService, true));
       stops.push(stop, announceRun(given, { ...settings, THREADLOG_URL: url }));
-      await untilReady(readiness);
+      // So that the first request after the banner works. A server that stays away is reported in the log instead.
+      await waitUntil(async () => (await readiness.report()).ready, READY_WAIT_MS);
       const nats_url = shownUrl(servers.natsUrl, 'NATS_URL', given);
       const database_url = shownUrl(servers.databaseUrl, 'DATABASE_URL', given);
       await printResult({ url, token, nats_url, database_url }, (running) =>
@@ -108,10 +104,4 @@ async function up(given: Environment, watchedPaths?: string[]): Promise<void> {
       await servers.stop();
     }
   }
-}
-
-/** So that the first request after the banner works. A server that stays away is reported in the log instead. */
-async function untilReady(readiness: Readiness): Promise<void> {
-  const deadline = performance.now() + READY_WAIT_MS;
-  while (performance.now() < deadline && !(await readiness.report()).ready) await sleep(50);
 }

@@ -24,7 +24,7 @@ function platformTag(): string {
 }
 
 /** Unpacks beside the target and renames, so that a concurrent process sees all of it or none. */
-async function unpack(
+export async function unpack(
   name: string,
   choose: (apt: Apt) => Promise<string[]>,
   report?: Report,
@@ -64,22 +64,16 @@ export async function unpackedNats(report?: Report): Promise<Binary> {
 }
 
 /** The package, and those of its libraries that this machine lacks. */
-async function withAbsentLibraries(apt: Apt, name: string): Promise<string[]> {
+export async function withAbsentLibraries(apt: Apt, name: string): Promise<string[]> {
   const plan = await apt('apt-get', '--simulate', '--no-install-recommends', 'install', name);
   // An upgrade reads "Inst name [old] (new)"; a package that is absent has no "[old]".
   const absent = [...plan.matchAll(/^Inst (lib\S+) \(/gm)].map(([, library = '']) => library);
   return [name, ...absent.filter((library) => !UNUSED_LIBRARIES.test(library))];
 }
 
-function libraryPathIn(tree: string): NodeJS.ProcessEnv {
+export function libraryPathIn(tree: string): NodeJS.ProcessEnv {
   const folders = ['usr/lib', 'lib'].flatMap((dir) => entriesOf(join(tree, dir), /-linux-/));
   return { LD_LIBRARY_PATH: folders.join(delimiter) };
-}
-
-/** The program at `path` within a package. */
-export async function unpackedProgram(name: string, path: string): Promise<Binary> {
-  const tree = await unpack(name, (apt) => withAbsentLibraries(apt, name));
-  return { path: join(tree, path), env: libraryPathIn(tree) };
 }
 
 async function postgresPackages(apt: Apt): Promise<string[]> {

@@ -8,7 +8,8 @@ import { connect, type JetStreamClient } from 'nats';
 import { Client } from 'pg';
 import { connectionOptions } from '@threadlog/log-nats';
 import { startNatsCluster } from '../../../../test/support/nats-cluster';
-import { provideServers, startNats, startPostgres } from '.';
+import { startNats, startPostgres } from '../../../../test/support/own-servers';
+import { provideServers } from '.';
 import { natsConfig } from './nats-config';
 import { identify } from './processes';
 

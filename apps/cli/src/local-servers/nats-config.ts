@@ -1,12 +1,4 @@
-/** Further lines for the config, and for its jetstream block. */
-export interface NatsExtras {
-  /** With this the server gets no generated password, so that these lines can say who may sign in. */
-  config?: string;
-  jetstream?: string;
-}
-
 export interface NatsSettings {
-  extras?: NatsExtras;
   host: string;
   port: number;
   login?: { user: string; password: string };
@@ -14,7 +6,7 @@ export interface NatsSettings {
   version: { major: number; minor: number };
 }
 
-export function natsConfig({ host, port, login, storeDir, version, extras }: NatsSettings): string {
+export function natsConfig({ host, port, login, storeDir, version }: NatsSettings): string {
   // By default the server syncs every two minutes, and a power failure loses acknowledged events.
   // Servers before 2.10 refuse the setting.
   const canSyncAlways = version.major > 2 || version.minor >= 10;
@@ -25,9 +17,7 @@ export function natsConfig({ host, port, login, storeDir, version, extras }: Nat
     'jetstream {',
     `  store_dir: ${JSON.stringify(storeDir)}`,
     ...(canSyncAlways ? ['  sync_interval: always'] : []),
-    ...(extras?.jetstream ? [`  ${extras.jetstream}`] : []),
     '}',
-    ...(extras?.config ? [extras.config] : []),
   ];
   return `${lines.join('\n')}\n`;
 }

@@ -4,7 +4,7 @@ import { unpackedNats } from './distribution-packages';
 import { hasLocalDocker, launchContainer } from './docker';
 import { installedBinaries, type Binary, versionOf } from './installed-binaries';
 import { manageServer, type Launch, type ManagedServer, type ServerOptions } from './managed-server';
-import { natsConfig, type NatsExtras } from './nats-config';
+import { natsConfig } from './nats-config';
 import { freePort, LOOPBACK } from './ports';
 import { writePrivateFile } from './private-files';
 import { launchProcess } from './server-process';
@@ -12,31 +12,25 @@ import { launchProcess } from './server-process';
 const IMAGE_VERSION = { major: 2, minor: 14 };
 const CONFIG_FILE = 'nats.conf';
 const USER = 'threadlog';
-const READY_LINE = 'Server is ready';
+export const READY_LINE = 'Server is ready';
 
 /** The URL has a password that is new for each run. The server reads it from its config, since any user can read a command line. */
-export function startNats({
-  dataDir: givenDir,
-  report,
-  extras,
-}: ServerOptions & { extras?: NatsExtras }): Promise<ManagedServer> {
+export function startNats({ dataDir: givenDir, report }: ServerOptions): Promise<ManagedServer> {
   const dataDir = resolve(givenDir);
   const config = join(dataDir, CONFIG_FILE);
-  const login = extras?.config ? undefined : { user: USER, password: randomBytes(24).toString('hex') };
+  const login = { user: USER, password: randomBytes(24).toString('hex') };
 
   async function fromBinary(binary: Binary, port: number): Promise<Launch> {
     const version = await versionOf(binary);
-    writePrivateFile(config, natsConfig({ host: LOOPBACK, port, login, storeDir: dataDir, version, extras }));
+    writePrivateFile(config, natsConfig({ host: LOOPBACK, port, login, storeDir: dataDir, version }));
     report?.(`Starting NATS ${version.major}.${version.minor} (${binary.path})`);
     return () => launchProcess({ ...binary, name: 'NATS', dataDir, args: ['--config', config] }, READY_LINE);
   }
 
   function inDocker(port: number): Launch {
     const image = `nats:${IMAGE_VERSION.major}.${IMAGE_VERSION.minor}-alpine`;
-    writePrivateFile(
-      config,
-      natsConfig({ host: '0.0.0.0', port, login, storeDir: '/data', version: IMAGE_VERSION, extras }),
-    );
+    const settings = { host: '0.0.0.0', port, login, storeDir: '/data', version: IMAGE_VERSION };
+    writePrivateFile(config, natsConfig(settings));
     report?.(`Starting NATS in Docker (${image})`);
     const user = `${process.getuid?.()}:${process.getgid?.()}`;
     const command = ['nats-server', '--config', `/data/${CONFIG_FILE}`];
@@ -46,13 +40,10 @@ export function startNats({
 
   return manageServer(dataDir, async () => {
     const [installed] = installedBinaries('nats-server');
-    // Further settings may name this machine's files and ports, which a container cannot reach.
-    const usesDocker = !installed && !extras && (await hasLocalDocker());
-    const binary = usesDocker ? undefined : (installed ?? (await unpackedNats(report)));
+    const binary = installed ?? ((await hasLocalDocker()) ? undefined : await unpackedNats(report));
     const port = await freePort();
-    const credentials = login ? `${login.user}:${login.password}@` : '';
     return {
-      url: `nats://${credentials}${LOOPBACK}:${port}`,
+      url: `nats://${login.user}:${login.password}@${LOOPBACK}:${port}`,
       launch: binary ? await fromBinary(binary, port) : inDocker(port),
     };
   });

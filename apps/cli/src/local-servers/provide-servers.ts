@@ -1,22 +1,12 @@
 import { join } from 'node:path';
-import { type ManagedServer, type ServerOptions, stopAll } from './managed-server';
+import type { ManagedServer, ServerOptions } from './managed-server';
 import { startNats } from './nats';
 import { startPostgres } from './postgres';
 
-export interface ProvidedServers {
-  natsUrl: string;
-  databaseUrl: string;
-  /** Stops the servers that were started here, never one that the environment named. */
-  stop(): Promise<void>;
-}
-
-export async function provideServers({
-  dataDir,
-  env,
-  report,
-}: ServerOptions & { env: NodeJS.ProcessEnv }): Promise<ProvidedServers> {
+/** `stop` ends the servers that were started here, never one that the environment named. */
+export async function provideServers({ dataDir, env, report }: ServerOptions & { env: NodeJS.ProcessEnv }) {
   const started: ManagedServer[] = [];
-  const stop = () => stopAll(started);
+  const stop = async () => void (await Promise.all(started.splice(0).map((server) => server.stop())));
 
   async function startIn(folder: string, start: typeof startNats): Promise<string> {
     const server = await start({ dataDir: join(dataDir, folder), report });

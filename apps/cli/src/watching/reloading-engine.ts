@@ -36,10 +36,11 @@ export class ReloadingEngine {
     return engine;
   }
 
-  async start(settings: Environment): Promise<void> {
+  async start(settings: Environment) {
     await this.current?.start(settings);
     this.settings = settings;
     if (this.isStale) this.noteChange();
+    return { stop: () => this.stop() };
   }
 
   async stop(): Promise<void> {

@@ -1,6 +1,5 @@
 import { isEqual } from 'es-toolkit/predicate';
-import { firstInexactNumber, isObject } from '@threadlog/turn';
-import { parseJson } from '../ui/json-tokens';
+import { firstInexactNumber, isObject, parseJson } from '@threadlog/turn';
 
 /** Empty if what was typed means the same as what was asked for. */
 export function readEdit(typed: string | undefined, asked: string): { edited?: object; problem?: string } {

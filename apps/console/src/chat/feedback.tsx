@@ -1,20 +1,14 @@
 import { MessageSquareText, ThumbsDown, ThumbsUp } from 'lucide-react';
 import { useState } from 'react';
 import type { Shape } from '@threadlog/api';
-import type { TurnState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
+import type { TurnProps } from '../live/turns';
 import { useSession } from '../shell/session';
 import { IconButton } from '../ui/button';
 import { Field, fieldText, FormDialog } from '../ui/dialog';
 import { Problem } from '../ui/states';
 
-export function Feedback({
-  conversationId,
-  turn: { id, feedback },
-}: {
-  conversationId: string;
-  turn: TurnState;
-}) {
+export function Feedback({ conversationId, turn: { id, feedback } }: Omit<TurnProps, 'isLast'>) {
   const { client } = useSession();
   const [isCommenting, setIsCommenting] = useState(false);
   const rate = useAction(

@@ -4,17 +4,12 @@ import type { TurnState } from '@threadlog/api/client';
 import { fromStored } from '../compose/attachments';
 import { REDO_WARNING } from '../compose/composer';
 import type { TypedMessage } from '../compose/unsent';
+import type { TurnProps } from '../live/turns';
 import { useAgents } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { IconButton } from '../ui/button';
 import { FormDialog } from '../ui/dialog';
 import { useDeliberate } from '../ui/use-deliberate';
-
-interface Props {
-  conversationId: string;
-  turn: TurnState;
-  isLast: boolean;
-}
 
 const editOf = ({ id, user_input, files = [], agent }: TurnState): TypedMessage => ({
   text: user_input,
@@ -24,7 +19,7 @@ const editOf = ({ id, user_input, files = [], agent }: TurnState): TypedMessage 
 });
 
 /** Edit, and for the last turn Regenerate. */
-export function Redo({ conversationId, turn, isLast }: Props) {
+export function Redo({ conversationId, turn, isLast }: TurnProps) {
   const { unsent } = useSession();
   return (
     <>
@@ -38,7 +33,7 @@ export function Redo({ conversationId, turn, isLast }: Props) {
   );
 }
 
-function Regenerate({ conversationId, turn }: Omit<Props, 'isLast'>) {
+function Regenerate({ conversationId, turn }: Omit<TurnProps, 'isLast'>) {
   const { outbox } = useSession();
   const deliberate = useDeliberate(turn.id);
   const [isAsking, setIsAsking] = useState(false);

@@ -3,6 +3,7 @@ import { Link } from 'wouter';
 import type { TurnState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
 import { hasEnded } from '../live/turns';
+import type { TurnProps } from '../live/turns';
 import { useSession } from '../shell/session';
 import { Button } from '../ui/button';
 import { formatDuration, formatTime } from '../ui/format';
@@ -13,13 +14,7 @@ import { Progress } from './progress';
 import { Redo } from './redo';
 import { Spend } from './spend';
 
-interface Props {
-  conversationId: string;
-  turn: TurnState;
-  isLast: boolean;
-}
-
-export function TurnFoot({ conversationId, turn, isLast }: Props) {
+export function TurnFoot({ conversationId, turn, isLast }: TurnProps) {
   const { isEndUser } = useSession();
   const known_cost_usd = String(sumBy(turn.model_steps, (step) => Number(step.cost_usd)));
   return (

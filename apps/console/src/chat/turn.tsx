@@ -1,7 +1,6 @@
 import { CircleAlert } from 'lucide-react';
 import { Fragment, memo } from 'react';
 import type { Shape } from '@threadlog/api';
-import type { TurnState } from '@threadlog/api/client';
 import { CUT_NOTES } from '@threadlog/turn';
 import { GateCard } from '../asks/gate-card';
 import { DecisionLine } from '../asks/gate-outcome';
@@ -10,6 +9,7 @@ import { useSeenGates } from '../asks/use-seen';
 import { hasGaps } from '../live/drafts';
 import type { ShownText } from '../live/drafts';
 import { hasEnded } from '../live/turns';
+import type { TurnProps } from '../live/turns';
 import { ToolPanel } from '../tools/tool-panel';
 import { Fold } from '../ui/fold';
 import { Markdown } from '../ui/markdown';
@@ -21,10 +21,7 @@ import { passagesOf } from './timeline';
 import type { Passage } from './timeline';
 import { TurnFoot } from './turn-foot';
 
-interface Props {
-  conversationId: string;
-  turn: TurnState;
-  isLast: boolean;
+interface Props extends TurnProps {
   /** Those that are open. */
   gates?: Shape<'ListedGate'>[];
   drafts?: ShownText[];

@@ -1,6 +1,7 @@
 import { uniqBy } from 'es-toolkit/array';
-import { omit, pick } from 'es-toolkit/object';
+import { omitBy, pick } from 'es-toolkit/object';
 import type { GatewayClient } from '@threadlog/api/client';
+import { delay } from 'es-toolkit/promise';
 import { health } from '../health/health';
 import { isPassing, isUnconfirmed, NotTriedError, statusOf } from '../health/words';
 import { keptInTab } from '../shell/preferences';
@@ -55,7 +56,8 @@ export class Outbox {
     this.isRunning = true;
     let { recoveries } = health.get();
     const unsubscribe = health.subscribe(() => {
-      if (health.get().recoveries > recoveries) this.forgetPassingRefusals();
+      if (health.get().recoveries > recoveries)
+        this.refusals.set(omitBy(this.refusals.get(), (refusal) => isPassing(refusal?.error)));
       recoveries = health.get().recoveries;
       this.deliverDue();
     });
@@ -95,16 +97,6 @@ export class Outbox {
     if (refusal || all[place]) this.refusals.set({ ...all, [place]: refusal });
   }
 
-  private forgetPassingRefusals(): void {
-    const all = this.refusals.get();
-    this.refusals.set(
-      omit(
-        all,
-        Object.keys(all).filter((place) => isPassing(all[place]?.error)),
-      ),
-    );
-  }
-
   private deliverDue(): void {
     if (!this.isRunning || health.get().obstacle) return;
     const waiting = this.outgoing.get().filter((entry) => !entry.accepted);
@@ -126,7 +118,7 @@ export class Outbox {
         isUnconfirmed(error) || (tries > 0 && BESIDE_THE_POINT.includes(statusOf(error) ?? 0));
       if (!staysInDoubt) return this.putBack(entry, { error: error as Error, mayHaveArrived: tries > 0 });
       this.change(key, { isUnconfirmed: true });
-      await new Promise((resolve) => setTimeout(resolve, BETWEEN_TRIES_MS));
+      await delay(BETWEEN_TRIES_MS);
     } finally {
       this.busyKeys.delete(key);
       this.deliverDue();

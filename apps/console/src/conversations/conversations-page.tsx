@@ -37,18 +37,14 @@ export function ConversationsPage() {
             />
             {admin && <OwnerFields />}
           </FilterForm>
-          <Loaded query={found}>
-            {(all) =>
-              all.length === 0 ? (
-                none
-              ) : (
-                <ul className="card rows listing" aria-label="Conversations">
-                  {all.map((conversation) => (
-                    <Row key={conversation.id} conversation={conversation} showsOwner={admin} />
-                  ))}
-                </ul>
-              )
-            }
+          <Loaded query={found} none={none}>
+            {(all) => (
+              <ul className="card rows listing" aria-label="Conversations">
+                {all.map((conversation) => (
+                  <Row key={conversation.id} conversation={conversation} showsOwner={admin} />
+                ))}
+              </ul>
+            )}
           </Loaded>
           <ShowMore query={found} />
         </div>

@@ -8,11 +8,13 @@ import { isPassing, whyNotRead } from './words';
 
 interface Props<Data> {
   query: Pick<UseQueryResult<Data>, 'data' | 'error'> & { isPaused?: boolean };
+  /** Shown in place of a list with no items. */
+  none?: ReactNode;
   children: (data: Data) => ReactNode;
 }
 
 /** What was once loaded stays on the page when a refresh fails. Every query tries again by itself. */
-export function Loaded<Data>({ query: { data, error, isPaused }, children }: Props<Data>) {
+export function Loaded<Data>({ query: { data, error, isPaused }, none, children }: Props<Data>) {
   const { outages } = useHealth();
   const isExplained = outages.length > 0 && (isPaused || isPassing(error));
   // It comes last, so that it moves nothing.
@@ -25,7 +27,7 @@ export function Loaded<Data>({ query: { data, error, isPaused }, children }: Pro
   if (data === undefined) return problem || (isExplained ? <Unknown /> : <Loading />);
   return (
     <>
-      {children(data)}
+      {none && Array.isArray(data) && data.length === 0 ? none : children(data)}
       {problem}
     </>
   );

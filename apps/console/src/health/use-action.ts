@@ -3,16 +3,6 @@ import { useEffect } from 'react';
 import { health, useHealth } from './health';
 import { isPassing, NotTriedError, whyNotDone } from './words';
 
-export interface UserAction<Input> {
-  run: (input: Input) => void;
-  isPending: boolean;
-  isDone: boolean;
-  error: Error | null;
-  /** The error, in words for a person. */
-  problem?: string;
-  reset: () => void;
-}
-
 interface Options {
   /** What to say first if it fails, such as "Not stopped." */
   undone: string;
@@ -23,7 +13,7 @@ interface Options {
 export function useAction<Input = void>(
   perform: (input: Input) => Promise<unknown>,
   { undone, needsEngine }: Options,
-): UserAction<Input> {
+) {
   const { mutate, isPending, isSuccess, error, reset } = useMutation({
     mutationFn(input: Input) {
       const { obstacle } = health.get();

@@ -1,3 +1,4 @@
+import { delay } from 'es-toolkit/promise';
 import type { Shape } from '@threadlog/api';
 import type { ConversationState, GatewayClient } from '@threadlog/api/client';
 import { statusOf } from '../health/words';
@@ -29,8 +30,6 @@ const BETWEEN_TRIES_MS = 1500;
 const BETWEEN_DRAWS_MS = 40;
 /** A connection can die without a word, so a quiet stream is checked against the state this often. */
 const QUIET_MS = 10_000;
-
-const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /**
  * One conversation, kept current. Turns come only from the state route, and an update merely causes
@@ -68,11 +67,11 @@ export class LiveConversation {
           stream = new AbortController();
           void this.follow(state.stream_cursor, AbortSignal.any([signal, stream.signal]));
         }
-        await pause(BETWEEN_READS_MS);
+        await delay(BETWEEN_READS_MS);
         wasQuiet = await this.staysQuiet(state, signal);
       } catch (error) {
         if (!signal.aborted) this.fail(error);
-        await pause(BETWEEN_TRIES_MS);
+        await delay(BETWEEN_TRIES_MS);
       }
     }
   }
@@ -120,7 +119,7 @@ export class LiveConversation {
     while (isCurrent() && !signal.aborted) {
       const left = deadline - performance.now();
       if (left <= 0) return true;
-      await Promise.race([pause(left), new Promise<void>((resolve) => (this.wake = resolve))]);
+      await Promise.race([delay(left), new Promise<void>((resolve) => (this.wake = resolve))]);
     }
     return false;
   }

@@ -1,5 +1,12 @@
 import type { TurnState } from '@threadlog/api/client';
 
+/** What the parts of a turn are drawn from. */
+export interface TurnProps {
+  conversationId: string;
+  turn: TurnState;
+  isLast: boolean;
+}
+
 export const hasEnded = ({ state }: TurnState) =>
   state === 'completed' || state === 'failed' || state === 'stopped';
 

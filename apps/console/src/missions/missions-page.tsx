@@ -28,12 +28,8 @@ export function MissionsPage() {
     <Page title="Missions" actions={create}>
       <div className="page">
         <div className="measure">
-          <Loaded query={missions}>
-            {(all) =>
-              all.length === 0
-                ? none
-                : all.map((mission) => <MissionCard key={mission.id} mission={mission} />)
-            }
+          <Loaded query={missions} none={none}>
+            {(all) => all.map((mission) => <MissionCard key={mission.id} mission={mission} />)}
           </Loaded>
           <ShowMore query={missions} />
         </div>

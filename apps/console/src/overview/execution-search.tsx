@@ -61,18 +61,14 @@ export function ExecutionSearch({ scope, tools }: { scope: Shape<'StatsQuery'>; 
             ))}
           </select>
         </FilterForm>
-        <Loaded query={found}>
-          {(executions) =>
-            executions.length === 0 ? (
-              none
-            ) : (
-              <ol className="rows">
-                {executions.map((execution) => (
-                  <Execution key={execution.id} execution={execution} />
-                ))}
-              </ol>
-            )
-          }
+        <Loaded query={found} none={none}>
+          {(executions) => (
+            <ol className="rows">
+              {executions.map((execution) => (
+                <Execution key={execution.id} execution={execution} />
+              ))}
+            </ol>
+          )}
         </Loaded>
       </Panel>
       <ShowMore query={found} />

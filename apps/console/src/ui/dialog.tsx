@@ -1,6 +1,5 @@
 import { useEffect, useRef } from 'react';
 import type { ReactNode } from 'react';
-import type { UserAction } from '../health/use-action';
 import { Button } from './button';
 import { Problem } from './states';
 
@@ -9,7 +8,7 @@ interface Props {
   /** The label of the button that does it. */
   confirm: string;
   isDestructive?: boolean;
-  action?: Pick<UserAction<never>, 'isPending' | 'problem'>;
+  action?: { isPending: boolean; problem?: string };
   onConfirm: (fields: FormData) => void;
   onClose: () => void;
   children: ReactNode;

@@ -1,3 +1,5 @@
+import { parseJson } from '@threadlog/turn';
+
 export interface JsonToken {
   kind: 'key' | 'string' | 'literal' | 'plain';
   text: string;
@@ -5,14 +7,6 @@ export interface JsonToken {
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
 const DEEPEST_INDENT = 20;
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * Indents JSON and keeps each token as it was written: parsing and printing would round long numbers

@@ -1,9 +1,7 @@
-import { Controller, NotFoundException, ServiceUnavailableException } from '@nestjs/common';
+import { Controller, NotFoundException } from '@nestjs/common';
 import { mapValues } from 'es-toolkit/object';
 import type { Shape } from '@threadlog/api';
-import { positionOf } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
-import { ownerOf } from '@threadlog/events';
 import type { Caller, Draft } from '@threadlog/events';
 import {
   allOf,
@@ -28,7 +26,6 @@ import type { Input } from '../http/route';
 import { agentStep, toolExecution } from './present';
 
 const EMPTY = { items: [], next_cursor: null };
-const REMOVAL_TRIES = 20;
 const PAGED = { takes: 'PageQuery', gives: 'ToolExecutions' } as const;
 
 const shownTo = ({ endUser }: Caller, row: WithHead<ExecutionRow>) =>
@@ -175,26 +172,21 @@ export class ExecutionsController {
   }
 
   /** The event goes directly after the one at which the rows were counted, so the count is exact. */
-  private async remove(
+  private remove(
     caller: Caller,
     draft: Draft,
     table: Table,
     where: { conversation_id: string; id?: string },
   ) {
-    const conversationId = where.conversation_id;
-    for (let tries = 0; tries < REMOVAL_TRIES; tries++) {
-      const head = await this.tables.head(caller, conversationId);
+    return this.conversations.atHead<Shape<'Count'>>(caller, where.conversation_id, async (head) => {
+      await this.tables.reach(head);
       const count = await this.tables.read((db) => rowsWhere(db, table, where).getCount());
       if (count === 0) return { count };
-      const place = { conversationId, ...ownerOf(head.event), after: positionOf(head) };
-      const removal = await this.conversations.append({ ...place, draft });
-      if (removal === 'conflict') continue;
+      const removal = await this.conversations.appendAfter(head, draft);
+      if (removal === 'conflict') return removal;
       // Waiting lets a search that follows miss the rows. The removal stands even if the projector is slow.
       await this.tables.reach(removal).catch(() => {});
       return { count };
-    }
-    throw new ServiceUnavailableException(
-      'The conversation kept changing, and nothing was removed. Try again.',
-    );
+    });
   }
 }

@@ -38,7 +38,7 @@ export class Health {
   }
 
   private async check(): Promise<Report> {
-    const reading = checked(() => this.readLog());
+    const reading = checked(async () => this.log.isConnected && logStatus(this.log));
     const [log, projectors, engines, hasCaughtUp] = await Promise.all([
       reading,
       checked(() => this.tables.read((db) => countInstances(asSql(db), HISTORY))),
@@ -55,9 +55,5 @@ export class Health {
       history: projectors ? history : 'unknown',
       held: log.held,
     };
-  }
-
-  private async readLog() {
-    return this.log.isConnected ? logStatus(this.log) : undefined;
   }
 }

@@ -1,4 +1,4 @@
-import { Controller, NotFoundException } from '@nestjs/common';
+import { Controller } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
 import { rowTime } from '@threadlog/api';
 import { ownerOf } from '@threadlog/events';
@@ -11,11 +11,12 @@ import {
   isOpenTurn,
   openGates,
   publicDetails,
+  ROWS_PER_TURN,
   turnDetails,
 } from '@threadlog/history';
 import type { PageRequest, V1Turn } from '@threadlog/history';
 import { NEW_TURN } from '@threadlog/turn';
-import { Conversations } from '../conversations/conversations';
+import { Conversations, threadNotFound } from '../conversations/conversations';
 import { PastEvents } from '../conversations/past-events';
 import { Tables } from '../conversations/tables';
 import { listing, readCursor, writeCursor } from '../http/paging';
@@ -27,7 +28,6 @@ import type { Viewing } from './present-gates';
 import { turnState } from './turn-state';
 
 const DEFAULT_TURNS = 20;
-const ROWS_PER_TURN = 3;
 const MAX_GATES = 1000;
 
 /** A conversation as the tables have it at one moment, with its running calls from the log at that same version. */
@@ -50,7 +50,7 @@ export class StateController {
     const { head, summary, shown, hasMore, details, ...ofConversation } = await this.tables.snapshot((db) =>
       readTables(db, request, viewing),
     );
-    if (!head || !summary) throw new NotFoundException('Thread not found.');
+    if (!head || !summary) throw threadNotFound();
 
     const openRow = details.turns.find(isOpenTurn);
     const open = openRow

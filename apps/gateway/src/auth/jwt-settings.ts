@@ -1,3 +1,4 @@
+import type { GatewaySettings } from '../settings';
 import { splitAtCommas } from './end-user';
 
 export interface ClaimNames {
@@ -20,18 +21,8 @@ export interface JwtSettings {
 /** RFC 7518 asks for a key as long as the hash. */
 const SAFE_SECRET_BYTES = 32;
 
-export interface JwtVariables {
-  THREADLOG_JWKS_URL?: string;
-  THREADLOG_JWT_SECRET?: string;
-  THREADLOG_JWT_ISSUER?: string;
-  THREADLOG_JWT_AUDIENCE?: string;
-  THREADLOG_JWT_AUDIENCE_CLAIM?: Audience['claim'];
-  THREADLOG_JWT_ROLES_CLAIM: string;
-  THREADLOG_JWT_CONTEXT_CLAIMS?: string;
-}
-
 /** Undefined where no JWT is accepted. The variables have been checked. */
-export function jwtSettings(variables: JwtVariables): JwtSettings | undefined {
+export function jwtSettings(variables: GatewaySettings): JwtSettings | undefined {
   const { THREADLOG_JWKS_URL: url, THREADLOG_JWT_SECRET: secret = '' } = variables;
   if (!url && !secret) return undefined;
   return {
@@ -50,20 +41,20 @@ function listIn(text: string | undefined): string[] | undefined {
   return items.length > 0 ? items : undefined;
 }
 
-function audienceIn(variables: JwtVariables): Audience | undefined {
+function audienceIn(variables: GatewaySettings): Audience | undefined {
   const { THREADLOG_JWT_AUDIENCE_CLAIM: claim = 'aud' } = variables;
   const names = listIn(variables.THREADLOG_JWT_AUDIENCE);
   return claim === 'none' ? { claim } : names && { claim, names };
 }
 
-export function keysProblem({ THREADLOG_JWKS_URL: url, THREADLOG_JWT_SECRET: secret }: JwtVariables) {
+export function keysProblem({ THREADLOG_JWKS_URL: url, THREADLOG_JWT_SECRET: secret }: GatewaySettings) {
   if (url && secret) return 'THREADLOG_JWKS_URL and THREADLOG_JWT_SECRET are both set. Unset one.';
   if (!url || (/^https?:\/\//i.test(url) && URL.canParse(url))) return undefined;
   return 'THREADLOG_JWKS_URL is not an HTTP URL. Set it to your provider\'s "jwks_uri", such as https://login.example.com/.well-known/jwks.json.';
 }
 
 /** Keys, issuer and audience only make sense together. */
-export function signerProblem(variables: JwtVariables): string | undefined {
+export function signerProblem(variables: GatewaySettings): string | undefined {
   const { THREADLOG_JWKS_URL: url, THREADLOG_JWT_SECRET: secret } = variables;
   const issuers = listIn(variables.THREADLOG_JWT_ISSUER);
   const audience = audienceIn(variables);
@@ -73,7 +64,7 @@ export function signerProblem(variables: JwtVariables): string | undefined {
   return 'THREADLOG_JWKS_URL needs THREADLOG_JWT_ISSUER and THREADLOG_JWT_AUDIENCE, since a provider signs the tokens of other applications with the same keys. If its tokens have no "aud", set THREADLOG_JWT_AUDIENCE_CLAIM to client_id, azp or none.';
 }
 
-export function audienceProblem(variables: JwtVariables): string | undefined {
+export function audienceProblem(variables: GatewaySettings): string | undefined {
   const { THREADLOG_JWT_AUDIENCE_CLAIM: claim } = variables;
   const hasNames = listIn(variables.THREADLOG_JWT_AUDIENCE) !== undefined;
   if (claim === 'none' && hasNames)

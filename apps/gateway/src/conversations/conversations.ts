@@ -71,15 +71,8 @@ export class Conversations {
   }
 
   appendAfter(head: StoredEvent, draft: Draft) {
-    const owner = ownerOf(head.event);
-    const hidden = owner.hidden || draft.type === 'ConversationHidden';
-    return this.append({
-      conversationId: head.conversationId,
-      ...owner,
-      hidden,
-      after: positionOf(head),
-      draft,
-    });
+    const { conversationId, event } = head;
+    return this.append({ conversationId, ...ownerOf(event), after: positionOf(head), draft });
   }
 
   /** Starts a conversation, and makes it the user's active one. */

@@ -1,6 +1,5 @@
 import { HttpException, Injectable, ServiceUnavailableException } from '@nestjs/common';
-import { isColleague, maySee } from '@threadlog/events';
-import type { Caller, Command, CommandReply, Done, OfferedAgents, Owner, Refusal } from '@threadlog/events';
+import type { Caller, Command, CommandReply, Done, OfferedAgents, Refusal } from '@threadlog/events';
 import { EngineCaller, REPLY_TIMEOUT_MS, systemClock } from '@threadlog/log';
 import type { EngineReply, EngineRequest } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
@@ -62,9 +61,8 @@ export class Engines {
   private async checkSender(command: Command): Promise<void> {
     if (command.type === 'CallBack') return void (await this.send({ ...command, result: undefined }));
     const { type, caller, conversationId } = command;
-    const mayAsk = (owner: Owner) =>
-      maySee(caller, owner) || (type === 'ResolveGate' && isColleague(caller, owner));
-    if (!(await this.conversations.headIf(conversationId, mayAsk))) throw threadNotFound();
+    const headFor = type === 'ResolveGate' ? 'headForGates' : 'visibleHead';
+    if (!(await this.conversations[headFor](caller, conversationId))) throw threadNotFound();
   }
 
   private async askAsBody(command: Command, json: string): Promise<CommandReply> {

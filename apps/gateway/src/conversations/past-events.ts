@@ -1,6 +1,6 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
 import { positionBefore, positionOf, START } from '@threadlog/log';
-import { NatsLog } from '@threadlog/log-nats';
+import { FEW_EVENTS, NatsLog } from '@threadlog/log-nats';
 import type { LogEntry, Position, StoredEvent } from '@threadlog/log';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { placeOfTurn, placeUpTo } from '@threadlog/history';
@@ -8,9 +8,6 @@ import { evolve, NEW_TURN } from '@threadlog/turn';
 import type { FollowedTurn } from '@threadlog/turn';
 import { REQUEST_PATIENCE } from './conversations';
 import { Tables } from './tables';
-
-/** The log reads up to this many events without creating a consumer. */
-const FEW_EVENTS = 16;
 
 /** Reads stretches of the log that may be too long to hold in memory. */
 @Injectable()

@@ -1,4 +1,4 @@
-import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
+import { BadRequestException, Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import type { Shape } from '@threadlog/api';
 import { isBefore, isTombstone, positionOf, START } from '@threadlog/log';
@@ -8,7 +8,7 @@ import { isDerivedId, isKnownEvent, ownerOf, personKey } from '@threadlog/events
 import type { Caller, TraceContext } from '@threadlog/events';
 import { evolve, NOTHING_RECORDED, plan } from '../recording';
 import type { Entry, Fact, PlanOptions, RecordedEvent, Recording } from '../recording';
-import { Conversations, REQUEST_PATIENCE } from './conversations';
+import { Conversations, REQUEST_PATIENCE, threadNotFound } from './conversations';
 
 interface Folded {
   recording: Recording;
@@ -85,7 +85,7 @@ export class Recorder {
     if (cached?.lastId === head.event.id) return cached;
     const base = cached && (await this.isInLog(cached, head)) ? cached : EMPTY;
     const events = await this.log.readUpTo(head, base.position, REQUEST_PATIENCE);
-    if (events.some(isTombstone)) throw new NotFoundException('Thread not found.');
+    if (events.some(isTombstone)) throw threadNotFound();
     return events.reduce(fold, base);
   }
 

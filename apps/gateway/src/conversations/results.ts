@@ -43,16 +43,8 @@ export class Results {
     });
   }
 
-  async callBack(token: string, result: SuppliedResult): Promise<void> {
-    await this.sendCallBack(token, result);
-  }
-
-  /** Whose conversation a callback token is of. It changes nothing, and throws the refusal of a wrong token. */
-  ownerOfCallback(token: string): Promise<Owner> {
-    return this.sendCallBack(token);
-  }
-
-  private async sendCallBack(token: string, result?: SuppliedResult): Promise<Owner> {
+  /** Gives the conversation's owner, or throws the refusal of a wrong token. Without a result it changes nothing. */
+  async callBack(token: string, result?: SuppliedResult): Promise<Owner> {
     const named = conversationOfToken(token);
     const head = named && (await this.conversations.headIf(named, () => true));
     if (!head) throw new NotFoundException(NO_CALLBACK.message);

@@ -66,7 +66,7 @@ export class BodyAdmission {
     if (!this.guard.isMarked(route, CALLBACK_TOKEN))
       return personKey(await this.guard.signIn(request, route));
     const { token = '' } = request.params as { token?: string };
-    return personKey(await this.results.ownerOfCallback(token));
+    return personKey(await this.results.callBack(token));
   }
 }
 

@@ -1,4 +1,4 @@
-import { firstBytes, LIMITS, RefusalError } from '@threadlog/events';
+import { firstBytes, LIMITS, RefusalError, resultDigest } from '@threadlog/events';
 import type { FailureReason } from '@threadlog/events';
 import { argumentsOf } from '@threadlog/turn';
 import { emptyStep } from './facts';
@@ -6,7 +6,6 @@ import type { FactOf, ReportedResult, ToldCall } from './facts';
 import { callToEnd, callToStart, startIdOf } from './match-calls';
 import { planStep } from './plan-steps';
 import type { Planner } from './planner';
-import { resultDigest } from './recording';
 import type { ReportedCall } from './recording';
 
 export function planCall(planner: Planner, { key, call: told, attempt = 1 }: FactOf<'call'>): void {
@@ -23,7 +22,7 @@ export function planResult(planner: Planner, fact: FactOf<'result'>): void {
   const { call: told } = fact;
   const outcome = withinLimit(fact.outcome);
   const content = resultDigest(outcome);
-  const sentContent = fact.sentOutcome ? resultDigest(withinLimit(fact.sentOutcome)) : content;
+  const sentContent = fact.sentOutcome ? resultDigest(fact.sentOutcome) : content;
   // The id comes from what was sent, so that a retry is recognised whether or not the first try was redacted.
   const id = told.runId ? planner.idFor('result', told.id, told.runId, sentContent) : fact.key;
   if (planner.recording.eventIds.has(id)) return;

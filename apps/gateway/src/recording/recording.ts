@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { Map, OrderedMap, Set } from 'immutable';
-import { addTotals, endsThread } from '@threadlog/events';
-import type { Draft, EventData, Totals } from '@threadlog/events';
+import { addTotals, endsThread, resultDigest } from '@threadlog/events';
+import type { CallFields, Draft, EventData, Totals } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { Cut } from '@threadlog/turn';
 import { digestArguments } from './facts';
@@ -54,10 +54,7 @@ export interface OutsideRun extends Pick<
 }
 
 export interface ReportedCall {
-  fields: Pick<
-    EventData<'ActionStarted'>,
-    'call_id' | 'action_name' | 'execution_id' | 'agent' | 'iteration'
-  >;
+  fields: CallFields;
   providerId: string;
   argumentsText: string;
   argumentsDigest: string;
@@ -76,14 +73,6 @@ export const NOTHING_RECORDED: Recording = {
 };
 
 export const digest = (text: string) => hash('sha256', text);
-
-export function resultDigest(
-  result: { output: string; output_ref?: { sha256: string } } | { error: string },
-): string {
-  return 'error' in result
-    ? `error ${digest(result.error)}`
-    : (result.output_ref?.sha256 ?? digest(result.output));
-}
 
 export function evolve(before: Recording, event: RecordedEvent): Recording {
   const recording = { ...before, eventIds: before.eventIds.add(event.id) };

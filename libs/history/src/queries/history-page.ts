@@ -21,6 +21,9 @@ export interface HistoryPage {
   oldestOpenGate?: GateRow;
 }
 
+/** At most. A page's limit counts rows. */
+export const ROWS_PER_TURN = 3;
+
 export interface PageRequest {
   conversationId: string;
   limit: number;

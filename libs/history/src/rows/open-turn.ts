@@ -104,18 +104,10 @@ function modelStepRow(
 ): RowChange {
   const row: ModelStepRow = {
     id: deriveId(subject, 'step', version),
-    conversation_id: subject,
-    turn_id: turn.row.id,
-    created_at: at,
+    ...placeOf(turn, at),
     user_id: userid,
-    execution_id: data.execution_id,
-    agent: data.agent,
-    provider: data.provider,
-    model: data.model,
-    cost_usd: data.cost_usd,
-    iteration: said.iteration,
-    remark: said.remark,
-    reasoning: said.reasoning,
+    ...pick(data, ['execution_id', 'agent', 'provider', 'model', 'cost_usd']),
+    ...said,
     ...usageIn(data.usage),
   };
   return { table: 'model_steps', row };
@@ -180,15 +172,10 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
   const failure = event.type === 'ActionFailed' ? event.data : undefined;
   const execution: ExecutionRow = {
     id: toolExecutionId(subject, turn.row.id, data.call_id),
-    conversation_id: subject,
-    turn_id: turn.row.id,
-    created_at: at,
+    ...placeOf(turn, at),
     message_id: null,
     user_id: event.userid,
-    call_id: data.call_id,
-    execution_id: data.execution_id,
-    iteration: data.iteration,
-    duration_ms: data.duration_ms,
+    ...pick(data, ['call_id', 'execution_id', 'iteration', 'duration_ms']),
     call_order: call.order,
     agent_id: data.agent,
     tool_type: call.start?.tool_type ?? data.tool_type ?? 'local',

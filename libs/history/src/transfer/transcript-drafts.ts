@@ -1,5 +1,5 @@
 import { deriveId, IMPORTED_AGENT, NO_USAGE, uniqueCallId } from '@threadlog/events';
-import type { Draft, Reasoning } from '@threadlog/events';
+import type { CallFields, Draft, Reasoning } from '@threadlog/events';
 import type { Redact } from '@threadlog/redaction';
 import type { TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
 import { asParagraphs, parseArguments } from '@threadlog/turn';
@@ -56,11 +56,7 @@ function turnDrafts({ user, steps }: TranscriptTurn, turnid: string, callIds: Se
   ];
 }
 
-interface InRun {
-  execution_id: string;
-  agent: string;
-  iteration: number;
-}
+type InRun = Omit<CallFields, 'call_id' | 'action_name'>;
 
 function stepDrafts(step: TranscriptStep, turnid: string, inRun: InRun, callIds: Set<string>): Draft[] {
   const step_id = deriveId(inRun.execution_id, 'step', inRun.iteration);

@@ -73,7 +73,12 @@ async function hide(log: NatsLog, conversationId: string): Promise<void> {
     const head = await log.head(conversationId);
     if (!head || head.event.hidden || isTombstone(head)) return;
     const draft = { type: 'ConversationHidden', data: {} } as const;
-    const owner = { ...ownerOf(head.event), hidden: true };
-    await log.append({ conversationId, ...owner, after: positionOf(head), draft, source: 'cli' });
+    await log.append({
+      conversationId,
+      ...ownerOf(head.event),
+      after: positionOf(head),
+      draft,
+      source: 'cli',
+    });
   }
 }

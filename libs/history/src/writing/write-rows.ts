@@ -47,9 +47,6 @@ export async function writeRows(commit: Commit, batch: readonly RowChanges[]): P
   }
 }
 
-/** By the tables that they write. */
-const knownParts = new Map<string, string>();
-
 /** One statement for all tables, since round trips are most of a small batch's cost. */
 function upsertsOf(batch: readonly RowChanges[]): Inserts | undefined {
   const rowsByTable = new Map<Table, object[]>(TABLES.map(({ name }) => [name, []]));
@@ -59,12 +56,9 @@ function upsertsOf(batch: readonly RowChanges[]): Inserts | undefined {
   }
   const written = TABLES.filter(({ name }) => rowsByTable.get(name)?.length);
   if (written.length === 0) return undefined;
-  const name = `write ${written.map((table) => TABLES.indexOf(table)).join(' ')}`;
-  const parts = knownParts.get(name) ?? upsertAll(written);
-  knownParts.set(name, parts);
   return {
-    name,
-    parts,
+    name: `write ${written.map((table) => TABLES.indexOf(table)).join(' ')}`,
+    parts: upsertAll(written),
     values: written.flatMap((table) => columnArrays(table, rowsByTable.get(table.name) ?? [])),
   };
 }

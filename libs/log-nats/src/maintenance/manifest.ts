@@ -4,6 +4,7 @@ import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
+import { attempt } from 'es-toolkit/util';
 
 export const FORMAT = 1;
 const MANIFEST = 'manifest.json';
@@ -46,12 +47,8 @@ export async function checkedManifest(dir: string): Promise<Manifest> {
       `${MANIFEST} cannot be read (${error.code}); name a folder that \`threadlog backup\` finished`,
     );
   });
-  let stored: Record<string, unknown>;
-  try {
-    stored = anyObject.parse(JSON.parse(text));
-  } catch {
-    throw damaged(`${MANIFEST} is not a JSON object`);
-  }
+  const [, stored] = attempt(() => anyObject.parse(JSON.parse(text)));
+  if (!stored) throw damaged(`${MANIFEST} is not a JSON object`);
   const { sha256, ...content } = stored;
   if (Number(content.format) > FORMAT) throw unusable('a later release wrote it; upgrade Threadlog');
   const manifest = manifestSchema.safeParse(content).data;

@@ -14,15 +14,7 @@ import type { Patience } from '../retry';
 import type { StateStore } from '../state-store';
 import { request } from './link';
 import type { LinkEnd } from './link';
-import type { StoredEvents } from './stored-events';
-import type { WakeUpQueue } from './wake-up-queue';
-
-interface ServerSide {
-  identity: string;
-  events: StoredEvents;
-  wakeUps: WakeUpQueue;
-  write: (json: string, after: Cursor, engineId?: string) => Cursor | 'refused';
-}
+import type { MemoryServer } from './memory-server';
 
 const nothing = () => Promise.resolve(undefined);
 
@@ -45,7 +37,7 @@ export class MemoryLog implements Log {
   readonly losses = NO_LOSSES;
 
   constructor(
-    private readonly server: ServerSide,
+    private readonly server: MemoryServer,
     private readonly connection: LinkEnd,
     readonly bodies: BodyStore,
     readonly state: StateStore,

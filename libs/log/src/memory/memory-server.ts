@@ -30,12 +30,12 @@ export interface MemoryServerOptions {
 /** Holds in memory what NATS would, for as long as the object lasts. Any number of clients connect to it. */
 export class MemoryServer {
   readonly events = new StoredEvents();
+  readonly identity: string;
   readonly wakeUps: WakeUpQueue;
   private readonly bodies = new Map<string, Buffer>();
   private readonly values = new StoredValues().setMaxListeners(0);
   private readonly listeners: Listeners = new Map();
   private readonly usual: LinkEnd;
-  private readonly identity: string;
 
   constructor(private readonly options: MemoryServerOptions = {}) {
     const { clock = systemClock, ids = randomIds } = options;
@@ -47,21 +47,17 @@ export class MemoryServer {
   /** By default over a link with no faults, and with the server's own clock and ids. */
   connect(own: Partial<LinkEnd> = {}): { log: Log; bus: Bus } {
     const connection = { ...this.usual, ...own };
-    const { identity, events, wakeUps } = this;
-    const log = new MemoryLog(
-      { identity, events, wakeUps, write: this.write },
-      connection,
-      new MemoryBodies(this.bodies, connection, this.options.readOtherBody),
-      new MemoryState(this.values, connection),
-    );
+    const bodies = new MemoryBodies(this.bodies, connection, this.options.readOtherBody);
+    const log = new MemoryLog(this, connection, bodies, new MemoryState(this.values, connection));
     return { log, bus: new Bus(memoryWire(this.listeners, connection), 'memory', connection.clock) };
   }
 
-  private readonly write = (json: string, after: Cursor, engineId?: string): Cursor | 'refused' => {
+  /** The server's half of an append. */
+  write(json: string, after: Cursor, engineId?: string): Cursor | 'refused' {
     const stored = this.events.write(json, after);
     if (!stored) return 'refused';
     if (wakesEngine(stored.event)) this.wakeUps.add(stored.conversationId, stored.cursor, engineId);
     this.options.onAppend?.(stored.event);
     return stored.cursor;
-  };
+  }
 }

@@ -1,7 +1,6 @@
 // Calls whose result a front end or a job supplies.
-import { hash } from 'node:crypto';
 import { pick } from 'es-toolkit/object';
-import { firstBytes, LIMITS, NO_CALLBACK } from '@threadlog/events';
+import { firstBytes, LIMITS, NO_CALLBACK, resultDigest } from '@threadlog/events';
 import type { BodyRef, CallBack, Draft, Refusal, SupplyResult, ThreadlogEvent } from '@threadlog/events';
 import { actionFailed, elapsed } from './drafts';
 import { awaitedActions } from './state';
@@ -18,11 +17,6 @@ export const CALL_HAS_ENDED: Refusal = {
   refused: 'call_not_waiting',
   message: 'The call no longer waits: it timed out, was stopped or failed.',
 };
-
-const digestOf = (result: StorableResult) =>
-  'error' in result
-    ? `error ${hash('sha256', firstBytes(result.error, LIMITS.errorBytes))}`
-    : (result.output_ref?.sha256 ?? hash('sha256', result.output));
 
 /** A call takes a result from its start on, since a job may answer before the tool that started it has returned. */
 export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogEvent): Conversation {
@@ -48,7 +42,7 @@ export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogE
     case 'ActionExecuted':
     case 'ActionFailed':
       if (event.data.supplied_by === undefined) return conversation;
-      return changed(event.data.call_id, { resultDigest: digestOf(event.data) });
+      return changed(event.data.call_id, { resultDigest: resultDigest(event.data) });
     case 'ActionResultLate':
       return changed(event.data.call_id, { hasLateResult: true });
     default:
@@ -79,7 +73,7 @@ export function decideResult(
   const { result } = command;
   if (!result) return undefined;
   if (call.resultDigest !== undefined) {
-    const isRepeat = call.resultDigest === digestOf(result);
+    const isRepeat = call.resultDigest === resultDigest(result);
     return isRepeat
       ? undefined
       : { refused: 'call_not_waiting', message: 'The call already has another result.' };

@@ -2,6 +2,7 @@ import { flatten } from 'es-toolkit/array';
 import { List, Map, Set } from 'immutable';
 import type {
   BodyRef,
+  CallFields,
   Claims,
   EventData,
   FailureReason,
@@ -84,10 +85,7 @@ export interface Effect {
 export interface OutsideCall {
   kind: Wait;
   turnId: string;
-  fields: Pick<
-    EventData<'ActionWaiting'>,
-    'call_id' | 'action_name' | 'execution_id' | 'agent' | 'iteration'
-  >;
+  fields: CallFields;
   startedAt: number;
   /** Of the result that was supplied, to tell a repeat from another. */
   resultDigest?: string;

@@ -70,7 +70,6 @@ export class ActionPerformer {
     const invocation = this.invocation(journal, thread, started, controller.signal, callbackToken);
     const running = this.strayErrors.runWatched(() => execute(input, invocation));
     const ending = await withDeadline(running.outcome, { clock, controller, timeoutMs: tool.timeoutMs });
-    running.stopWatching();
     const duration_ms = duration();
     const label = 'cutShort' in ending ? ending.cutShort : 'value' in ending ? 'ok' : 'error';
     metrics.toolRan(tool.name, label, duration_ms / 1000);

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { redactCredentials } from '@threadlog/redaction';
 import type { ThreadContext } from '@threadlog/sdk';
+import { sparingWarnings } from '@threadlog/log';
 import type { CheckedMcpServer, McpHeaders } from './options';
 import { soundsSecret } from '../models/credentials';
 import type { Fetch } from '../models/http-client';
@@ -9,7 +10,6 @@ import { McpServer } from './server';
 
 const MOST_SESSIONS = 1000;
 const IDLE_MS = 5 * 60_000;
-const WARNING_PAUSE_MS = 60_000;
 /** A session may get a new token for every request, and a server quotes only one that it has just been sent. */
 const MOST_SECRETS_KEPT = 100;
 
@@ -19,7 +19,6 @@ const MOST_SECRETS_KEPT = 100;
  */
 export class PersonalSessions {
   private warn: (message: string) => void = () => {};
-  private readonly recentWarnings = new LRUCache<string, true>({ max: 1000, ttl: WARNING_PAUSE_MS });
   private readonly sessions = new LRUCache<string, McpServer>({
     max: MOST_SESSIONS,
     ttl: IDLE_MS,
@@ -36,7 +35,8 @@ export class PersonalSessions {
   ) {}
 
   start(warn: (message: string) => void): void {
-    this.warn = warn;
+    // Every session would otherwise repeat what is wrong with the server's list.
+    this.warn = sparingWarnings({ warn });
   }
 
   sessionFor({ userId, tenant, roles, context, conversationId }: ThreadContext): McpServer {
@@ -55,18 +55,11 @@ export class PersonalSessions {
     const withoutSecrets = (text: string) => redactCredentials(sent.values)(text);
     const session = new McpServer(this.name, address, [this.options], withoutSecrets);
     this.sessions.set(key, session);
-    session.start((message) => this.warnSparingly(message));
+    session.start(this.warn);
     return session;
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.sessions.values()].map((session) => session.close()));
-  }
-
-  /** Every session would otherwise repeat what is wrong with the server's list. */
-  private warnSparingly(message: string): void {
-    if (this.recentWarnings.has(message)) return;
-    this.recentWarnings.set(message, true);
-    this.warn(message);
   }
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { LIMITS } from '@threadlog/events';
-import { firstInexactNumber, isObject } from '@threadlog/turn';
+import { firstInexactNumber, isObject, parseJson } from '@threadlog/turn';
 import type { ToolOutput } from '../tools/tool';
 
 const resource = z.object({ uri: z.string(), text: z.string().optional() });
@@ -73,7 +73,7 @@ function withoutRoundedDigits(_key: string, value: unknown): unknown {
 }
 
 function saysTheSame(text: string, structured: unknown): boolean {
-  const parsed = parseOrUndefined(text);
+  const parsed = parseJson(text);
   const isSame = (value: unknown) => value === text || isDeepStrictEqual(value, parsed);
   return isSame(structured) || isSame(unwrapped(structured));
 }
@@ -82,12 +82,4 @@ function saysTheSame(text: string, structured: unknown): boolean {
 function unwrapped(structured: unknown): unknown {
   if (!isObject(structured) || Object.keys(structured).length !== 1) return structured;
   return structured.result ?? structured.content ?? structured;
-}
-
-function parseOrUndefined(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

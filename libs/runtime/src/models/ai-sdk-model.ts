@@ -5,6 +5,7 @@ import type {
 } from '@ai-sdk/provider';
 import { isEqual } from 'es-toolkit/predicate';
 import type { ModelServerRules } from '@threadlog/sdk';
+import { pick } from 'es-toolkit/object';
 import { describeFile, filesOf, isMedia } from '../core/messages';
 import { AnswerReader } from './answer/answer-reader';
 import { partsOf } from './answer/whole-answer';
@@ -40,21 +41,14 @@ export class AiSdkModel implements Model {
   readonly mediaTypes: readonly string[];
   private dialect: Dialect;
   private readonly wireTools: WireTools;
-  private readonly settings: CallSettings;
-  private readonly fixedRules?: Partial<ModelServerRules>;
   private readonly keyGuard: KeyGuard;
 
   constructor(
     private readonly model: LanguageModelV3,
     server: Pick<Dialect, 'provider' | 'rules' | 'isModelObject'>,
-    {
-      stream = true,
-      mediaTypes = mediaTypesOf(server.provider),
-      fixedRules,
-      keyGuard = guardOfKeys([]),
-      ...settings
-    }: Options = {},
+    private readonly options: Options = {},
   ) {
+    const { stream = true, mediaTypes = mediaTypesOf(server.provider), keyGuard = guardOfKeys([]) } = options;
     this.provider = server.provider;
     this.name = model.modelId;
     this.mediaTypes = mediaTypes;
@@ -67,8 +61,6 @@ export class AiSdkModel implements Model {
     };
     this.isUnstreamed = !stream;
     this.wireTools = new WireTools(this.dialect);
-    this.settings = settings;
-    this.fixedRules = fixedRules;
     this.keyGuard = keyGuard;
   }
 
@@ -94,16 +86,13 @@ export class AiSdkModel implements Model {
 
   private corrected(dialect: Dialect, refusal: string): Dialect {
     if (refusesSignature(refusal)) return { ...dialect, withoutSignatures: true };
-    return { ...dialect, rules: { ...dialect.rules, ...rulesIn(refusal), ...this.fixedRules } };
+    return { ...dialect, rules: { ...dialect.rules, ...rulesIn(refusal), ...this.options.fixedRules } };
   }
 
   private async ask(request: ModelRequest, dialect: Dialect): Promise<ModelAnswer> {
-    const options = toCallOptions(
-      { ...request, ...(await withContents(request, dialect)) },
-      dialect,
-      this.wireTools,
-      this.settings,
-    );
+    const settings = pick(this.options, ['maxOutputTokens', 'temperature', 'providerOptions']);
+    const whole = { ...request, ...(await withContents(request, dialect)) };
+    const options = toCallOptions(whole, dialect, this.wireTools, settings);
     const reader = new AnswerReader(request);
     const read = (sent: typeof options) =>
       reader.read((take) => this.keyGuard.during(() => this.send(sent, take)));

@@ -6,7 +6,7 @@ import { NatsLog } from '@threadlog/log-nats';
 import type { StoredEvent } from '@threadlog/log';
 import { deriveId, LIMITS } from '@threadlog/events';
 import type { Caller, EventData, StoredFile } from '@threadlog/events';
-import { filePath, historyPage, placesOfMessages } from '@threadlog/history';
+import { filePath, historyPage, placesOfMessages, ROWS_PER_TURN } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
 import { contentTypeOf } from '../../conversations/files';
 import { PastEvents } from '../../conversations/past-events';
@@ -15,8 +15,6 @@ import { publicEvent } from '../../feeds/public-items';
 import { DEFAULT_LIMIT, readCursor, writeCursor } from '../../http/paging';
 import { importedParts, UiParts } from './ui-message';
 import type { Part } from './ui-message';
-
-const ROWS_PER_TURN = 3;
 
 interface ShownTurn {
   turn: V1Turn;

@@ -1,5 +1,6 @@
 import type { Reasoning } from '@threadlog/events';
 import { isObject, isTooDeep } from '@threadlog/turn';
+import { attempt } from 'es-toolkit/util';
 
 export type Metadata = Reasoning['provider_metadata'];
 
@@ -7,18 +8,10 @@ export type Metadata = Reasoning['provider_metadata'];
 export function storableMetadata(given: unknown): Metadata {
   if (!isObject(given)) return undefined;
   const kept = Object.entries(given).flatMap(([provider, values]) => {
-    const json = asJson(values);
+    const [, json] = attempt((): unknown => JSON.parse(JSON.stringify(values)));
     return isObject(json) && !isTooDeep(json) ? [[provider, json] as const] : [];
   });
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
-}
-
-function asJson(value: unknown): unknown {
-  try {
-    return JSON.parse(JSON.stringify(value));
-  } catch {
-    return undefined;
-  }
 }
 
 /** A block's signature may come with its start, any delta or its end. */
