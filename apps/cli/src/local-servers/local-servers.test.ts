@@ -52,7 +52,7 @@ test('NATS keeps its data through a crash, on the same port', async () => {
   await withJetStream(nats.url, async (js) => (await js.views.kv('notes')).put('key', 'kept'));
 
   await nats.kill();
-  await expect(connect({ servers: nats.url })).rejects.toMatchObject({ code: 'CONNECTION_REFUSED' });
+  await expect(connect(connectionOptions(nats.url))).rejects.toMatchObject({ code: 'CONNECTION_REFUSED' });
   await nats.start();
 
   const entry = await withJetStream(nats.url, async (js) => (await js.views.kv('notes')).get('key'));
