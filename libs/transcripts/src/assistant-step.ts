@@ -3,7 +3,7 @@ import { BadRecord } from './bad-record';
 import { contentParts, textOf, type Warn } from './content';
 import { jsonText } from './exact-json';
 import {
-  isAbsent,
+  isNil,
   isList,
   isObject,
   optionalString,
@@ -32,8 +32,8 @@ export function assistantStep(message: JsonObject, warn: Warn): TranscriptStep {
       spoken.push(part);
     }
   }
-  if (!isAbsent(message.refusal)) spoken.push({ type: 'refusal', refusal: message.refusal });
-  if (!isAbsent(message.audio)) spoken.push({ type: 'audio' });
+  if (!isNil(message.refusal)) spoken.push({ type: 'refusal', refusal: message.refusal });
+  if (!isNil(message.audio)) spoken.push({ type: 'audio' });
   if (!('content' in message) && spoken.length + calls.length + reasoning.length === 0) {
     throw new BadRecord('An assistant message needs "content" or "tool_calls".');
   }
@@ -54,11 +54,11 @@ function reasoningInFields(message: JsonObject, warn: Warn): TranscriptStep['rea
 function callsInFields(message: JsonObject, warn: Warn): TranscriptCall[] {
   const listed = message.tool_calls ?? [];
   if (!isList(listed)) throw new BadRecord('"tool_calls" must be a list.');
-  const hasOnlyLegacyCall = listed.length === 0 && !isAbsent(message.function_call);
+  const hasOnlyLegacyCall = listed.length === 0 && !isNil(message.function_call);
   const legacyName = isObject(message.function_call) ? message.function_call.name : undefined;
   const repeatsLegacyCall = (entry: unknown) =>
     isObject(entry) && isObject(entry.function) && entry.function.name === legacyName;
-  if (listed.length > 0 && !isAbsent(legacyName) && !listed.some(repeatsLegacyCall)) {
+  if (listed.length > 0 && !isNil(legacyName) && !listed.some(repeatsLegacyCall)) {
     warn('The field "function_call" is not read, since there are "tool_calls".');
   }
   return (hasOnlyLegacyCall ? [{ function: message.function_call }] : listed).map((entry) => {

@@ -1,11 +1,11 @@
 import { BadRecord } from './bad-record';
 import { jsonText } from './exact-json';
-import { isAbsent, isFilled, isList, isObject, isPlainName, requiredString, type JsonObject } from './fields';
+import { isNil, isFilled, isList, isObject, isPlainName, requiredString, type JsonObject } from './fields';
 
 export type Warn = (warning: string) => void;
 
 export function contentParts(content: unknown): JsonObject[] {
-  if (isAbsent(content)) return [];
+  if (isNil(content)) return [];
   return (isList(content) ? content : [content]).map((part) => {
     if (typeof part === 'string') return { type: 'text', text: part };
     if (isObject(part) && typeof part.type === 'string') return part;
@@ -41,7 +41,7 @@ function partText(part: JsonObject, warn: Warn): string {
 
 /** Some recorders store a tool's structured output itself where the API has text. */
 export function resultText(content: unknown, warn: Warn): string {
-  const isText = isAbsent(content) || typeof content === 'string';
+  const isText = isNil(content) || typeof content === 'string';
   return isText || (isList(content) && content.every(isResultPart))
     ? textOf(content, warn)
     : jsonText(content);

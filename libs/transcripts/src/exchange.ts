@@ -1,6 +1,6 @@
 // A record of one call to a model: its request, its response, or both.
 import { isDeepStrictEqual } from 'node:util';
-import { isAbsent, isFilled, isList, isObject, type JsonObject } from './fields';
+import { isNil, isFilled, isList, isObject, type JsonObject } from './fields';
 import { firstChoiceIn, listIn, requestAt, responseAt, responsesBodyAt, type Half } from './halves';
 import type { Path } from './paths';
 
@@ -51,7 +51,7 @@ export function exchangeIn(record: JsonObject, path: Path): Exchange | undefined
 /** The messages of an object that is itself a body, whatever else it has. */
 function ownConversation(record: JsonObject, path: Path): Half | undefined {
   if (isList(record.messages)) return listIn(record, record.messages, path, 'messages');
-  const hasRequestElsewhere = isAbsent(record.input) && firstHalf(record, path, REQUEST_NAMES, requestAt);
+  const hasRequestElsewhere = isNil(record.input) && firstHalf(record, path, REQUEST_NAMES, requestAt);
   return hasRequestElsewhere ? undefined : responsesBodyAt(record, path);
 }
 
@@ -73,7 +73,7 @@ function joined(request: Half, response: Half): Exchange | undefined {
   if (!added) return undefined;
   return {
     messages: [...request.messages, ...added],
-    system: isAbsent(request.system) && added.length > 0 ? response.system : request.system,
+    system: isNil(request.system) && added.length > 0 ? response.system : request.system,
     warnings: [...(request.warnings ?? []), ...(response.warnings ?? [])],
     read: [...request.read, ...response.read],
     requestMessages: added.length > 0 ? request.messages : undefined,

@@ -1,18 +1,15 @@
 import { isObject } from '@threadlog/turn';
+import { isNil } from 'es-toolkit/predicate';
 import { BadRecord } from './bad-record';
 import { ExactNumber } from './exact-json';
 
 export type JsonObject = Record<string, unknown>;
 
-export { isObject };
+// Recorders write null for a field that does not apply as often as they leave it out.
+export { isNil, isObject };
 
 export function isList(value: unknown): value is unknown[] {
   return Array.isArray(value);
-}
-
-/** Recorders write null for a field that does not apply as often as they leave it out. */
-export function isAbsent(value: unknown): value is null | undefined {
-  return value === undefined || value === null;
 }
 
 /** Whether a key or type from the file is safe to show: prose and control characters are not. */
@@ -27,11 +24,11 @@ export function requiredString(object: JsonObject, key: string): string {
 }
 
 export function optionalString(object: JsonObject, key: string): string | undefined {
-  return isAbsent(object[key]) ? undefined : requiredString(object, key);
+  return isNil(object[key]) ? undefined : requiredString(object, key);
 }
 
 export function recordedId(value: unknown): string {
-  if (isAbsent(value)) return '';
+  if (isNil(value)) return '';
   if (typeof value === 'string' || typeof value === 'number') return String(value);
   if (value instanceof ExactNumber) return value.written;
   throw new BadRecord('A call id must be a string or a number.');
@@ -47,8 +44,4 @@ export function objectsIn(object: JsonObject, key: string): JsonObject[] {
   const list = object[key] ?? [];
   if (isList(list) && list.every(isObject)) return list;
   throw new BadRecord(`"${key}" must be a list of objects.`);
-}
-
-export function without(object: JsonObject, ...keys: string[]): JsonObject {
-  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 }

@@ -1,4 +1,5 @@
-import { isAbsent, isFilled, isList, isObject, without, type JsonObject } from './fields';
+import { omit } from 'es-toolkit/object';
+import { isNil, isFilled, isList, isObject, type JsonObject } from './fields';
 import type { FoundConversation } from './find-messages';
 import { isMessageList } from './is-message';
 import { warnOfUnreadFields } from './unread-fields';
@@ -18,7 +19,7 @@ export function conversationInResponsesBody(body: unknown): FoundConversation | 
     warnings.push('Earlier messages are stored at OpenAI, and are not in the record.');
   }
   const copies = isFilled(output) ? ['output_text'] : [];
-  warnOfUnreadFields(without(body, ...KNOWN_FIELDS, ...RESPONSE_FIELDS, ...copies), (warning) =>
+  warnOfUnreadFields(omit(body, [...KNOWN_FIELDS, ...RESPONSE_FIELDS, ...copies]), (warning) =>
     warnings.push(warning),
   );
   return {
@@ -30,7 +31,7 @@ export function conversationInResponsesBody(body: unknown): FoundConversation | 
 
 function isResponsesBody({ input, output, model, instructions }: JsonObject): boolean {
   const isItems = (value: unknown) =>
-    isAbsent(value) || (isList(value) && value.length === 0) || isMessageList(value);
+    isNil(value) || (isList(value) && value.length === 0) || isMessageList(value);
   if (!isItems(output) || !(typeof input === 'string' || isItems(input))) return false;
   // Many kinds of record have an `input` that is a string, so that alone shows nothing.
   return isFilled(output) || (typeof input === 'string' ? isFilled(model ?? instructions) : isFilled(input));

@@ -1,7 +1,7 @@
 import { assistantStep } from './assistant-step';
 import { BadRecord } from './bad-record';
 import { contentParts, resultText, textOf, type Warn } from './content';
-import { isAbsent, isList, isObject, optionalString, recordedId, type JsonObject } from './fields';
+import { isNil, isList, isObject, optionalString, recordedId, type JsonObject } from './fields';
 import type { FoundConversation } from './find-messages';
 import { formatsAmong, type FormatOf } from './formats';
 import { UnansweredCalls } from './open-calls';
@@ -120,7 +120,7 @@ function addToolMessage(draft: Draft, message: JsonObject, warn: Warn): void {
   const text = resultText(requiredContent(message), warn);
   // OpenAI's form has no error flag, so the wording is all there is unless the recorder added one.
   const isError = typeof message.is_error === 'boolean' ? message.is_error : text.startsWith('Error');
-  const listsIds = isAbsent(message.tool_call_id) && isList(message.tool_call_ids);
+  const listsIds = isNil(message.tool_call_id) && isList(message.tool_call_ids);
   const ids = listsIds ? [message.tool_call_ids].flat() : [];
   for (const id of ids.length > 0 ? ids : [message.tool_call_id]) {
     draft.openCalls.answer(recordedId(id), optionalString(message, 'name'), { text, isError });

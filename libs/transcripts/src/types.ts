@@ -37,17 +37,16 @@ export interface TranscriptFile {
   text?: string;
 }
 
-export type TranscriptRecord = { file: string; line: number } & (
-  | {
-      transcript: Transcript;
-      /** The parsed message list. A system prompt given beside the list is only in `transcript`. */
-      source: unknown;
-      /** The start of `source` that is a request, if its response follows. */
-      requestSource?: unknown;
-      /** Set unless reading `source` as OpenAI chat or Anthropic messages gives this same transcript. */
-      converted?: true;
-      /** What could not be kept as recorded, to be shown to the user. Absent when nothing was lost. */
-      warnings?: string[];
-    }
-  | { problem: string }
-);
+export interface Recorded {
+  transcript: Transcript;
+  /** The parsed message list. A system prompt given beside the list is only in `transcript`. */
+  source: unknown;
+  /** The start of `source` that is a request, if its response follows. */
+  requestSource?: unknown;
+  /** Set unless reading `source` as OpenAI chat or Anthropic messages gives this same transcript. */
+  converted?: true;
+  /** What could not be kept as recorded, to be shown to the user. Absent when nothing was lost. */
+  warnings?: string[];
+}
+
+export type TranscriptRecord = { file: string; line: number } & (Recorded | { problem: string });

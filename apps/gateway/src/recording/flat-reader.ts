@@ -55,21 +55,14 @@ export class FlatReader {
         this.interrupt();
         return void this.facts.push({ ...origin, kind: 'pause' });
       case 'done':
+      case 'error': {
         this.steps.delete(origin.executionId);
-        return void this.facts.push({
-          ...origin,
-          kind: 'end',
-          type: 'ThreadCompleted',
-          cutBy: cutOf(event.finishReason),
-        });
-      case 'error':
-        this.steps.delete(origin.executionId);
-        return void this.facts.push({
-          ...origin,
-          kind: 'end',
-          type: 'ThreadFailed',
-          error: errorText(event.error),
-        });
+        const ending =
+          event.type === 'done'
+            ? { type: 'ThreadCompleted' as const, cutBy: cutOf(event.finishReason) }
+            : { type: 'ThreadFailed' as const, error: errorText(event.error) };
+        return void this.facts.push({ ...origin, kind: 'end', ...ending });
+      }
     }
   }
 

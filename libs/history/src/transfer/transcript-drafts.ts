@@ -1,11 +1,10 @@
 import { deriveId, IMPORTED_AGENT, NO_USAGE, uniqueCallId } from '@threadlog/events';
 import type { CallFields, Draft, Reasoning } from '@threadlog/events';
 import type { Redact } from '@threadlog/redaction';
-import type { TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
+import type { Recorded, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
 import { asParagraphs, parseArguments } from '@threadlog/turn';
 import type { Incoming } from './incoming';
 import { identify } from './transcript-ids';
-import type { Recorded } from './transcript-ids';
 
 const UNKNOWN_TOTALS = { usage: NO_USAGE, cost_usd: null };
 

@@ -1,18 +1,9 @@
 import { hash } from 'node:crypto';
 import { deriveId } from '@threadlog/events';
 import { exactNumbersIn } from '@threadlog/transcripts';
-import type { Transcript } from '@threadlog/transcripts';
+import type { Recorded, Transcript } from '@threadlog/transcripts';
 import { sortedJson } from '@threadlog/turn';
 import type { Incoming } from './incoming';
-
-export interface Recorded {
-  transcript: Transcript;
-  /** The parsed message list. */
-  source: unknown;
-  /** The start of `source` that is a request, if its response follows. */
-  requestSource?: unknown;
-  converted?: true;
-}
 
 type Ids = Pick<Incoming, 'id' | 'formerIds' | 'roundedId'>;
 

@@ -1,4 +1,5 @@
 import type { LogEntry } from '@threadlog/log';
+import { groupBy } from 'es-toolkit/array';
 
 /** Enough that a statement's own cost is small beside that of its rows. */
 const GROUP_ENTRIES = 400;
@@ -7,13 +8,7 @@ const GROUP_ENTRIES = 400;
 export type ByConversation = Map<string, LogEntry[]>;
 
 export function byConversation(entries: readonly LogEntry[]): ByConversation {
-  const conversations: ByConversation = new Map();
-  for (const entry of entries) {
-    const own = conversations.get(entry.conversationId);
-    if (own) own.push(entry);
-    else conversations.set(entry.conversationId, [entry]);
-  }
-  return conversations;
+  return new Map(Object.entries(groupBy(entries, (entry) => entry.conversationId)));
 }
 
 /** Splits a batch so that each conversation's entries stay together. */

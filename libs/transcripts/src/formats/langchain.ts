@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { omit } from 'es-toolkit/object';
 import { contentParts, type Warn } from '../content';
-import { isAbsent, isFilled, isList, isObject, optionalString, without, type JsonObject } from '../fields';
+import { isNil, isFilled, isList, isObject, optionalString, type JsonObject } from '../fields';
 import { thinking, warnLeftOut, type Format } from './format';
 import { CALL_FIELDS, callsOf, isCallBlock } from './langchain-calls';
 import { reasoningOfItem } from './responses-item';
@@ -20,7 +21,7 @@ const ROLES = new Map([
 export const langChain: Format = {
   recognises(message) {
     if (message.role === 'assistant') return hasLangChainCalls(message);
-    if (!isAbsent(message.role)) return message.role === 'human' || message.role === 'ai';
+    if (!isNil(message.role)) return message.role === 'human' || message.role === 'ai';
     if (isConstructor(message)) return true;
     const { kind, fields } = unwrap(message);
     return (
@@ -36,7 +37,7 @@ export const langChain: Format = {
     }
     // What a provider sent beyond the content is in `additional_kwargs`, under the names of OpenAI chat.
     const extra = isObject(fields.additional_kwargs) ? fields.additional_kwargs : {};
-    const flat: JsonObject = { ...extra, ...without(fields, 'additional_kwargs'), role };
+    const flat: JsonObject = { ...extra, ...omit(fields, ['additional_kwargs']), role };
     if (isList(flat.content_blocks) && !isFilled(flat.content)) flat.content = flat.content_blocks;
     if (isDeepStrictEqual(flat.content, flat.content_blocks)) delete flat.content_blocks;
     if (role === 'assistant')
@@ -48,7 +49,7 @@ export const langChain: Format = {
 
 function hasLangChainCalls({ tool_calls: calls, additional_kwargs: extra }: JsonObject): boolean {
   if (isList(calls) && calls.length > 0)
-    return calls.some((call) => isObject(call) && 'args' in call && isAbsent(call.function));
+    return calls.some((call) => isObject(call) && 'args' in call && isNil(call.function));
   return isObject(extra) && isFilled(extra.tool_calls ?? extra.function_call);
 }
 
@@ -62,7 +63,7 @@ function unwrap(message: JsonObject): { kind: unknown; fields: JsonObject } {
   }
   const { data } = message;
   const fields =
-    isObject(data) && !('content' in message) ? { ...without(message, 'data'), ...data } : message;
+    isObject(data) && !('content' in message) ? { ...omit(message, ['data']), ...data } : message;
   return { kind: fields.role ?? message.type, fields };
 }
 
@@ -93,7 +94,7 @@ function assistantMessage(message: JsonObject, extra: JsonObject, warn: Warn): J
   if (reasoningItem.length > 0) reasoningInParts.push('reasoning');
   return {
     finish_reason: metadata.finish_reason ?? metadata.stop_reason,
-    ...without(message, ...CALL_FIELDS, ...reasoningInParts),
+    ...omit(message, [...CALL_FIELDS, ...reasoningInParts]),
     content: [...parts, ...calls],
   };
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { omit } from 'es-toolkit/object';
 import { contentParts, textOf, type Warn } from '../content';
-import { isFilled, isList, isObject, requiredString, without, type JsonObject } from '../fields';
+import { isFilled, isList, isObject, requiredString, type JsonObject } from '../fields';
 import { denialText, spokenParts, toolMessage, valueText } from './ai-sdk-parts';
 import { hasChatFields, toolUse, warnLeftOut, type Format } from './format';
 import { Steps } from './steps';
@@ -41,7 +42,7 @@ function assistantMessages(message: JsonObject, warn: Warn): JsonObject[] {
 }
 
 function toolMessages(message: JsonObject, warn: Warn): JsonObject[] {
-  const fields = without(message, 'content');
+  const fields = omit(message, ['content']);
   return contentParts(message.content).flatMap((part) => {
     if (part.type === 'tool-result') return [{ ...fields, ...resultMessage(part, warn) }];
     warnLeftOut('A part', part.type, warn);

@@ -1,6 +1,7 @@
+import { omit } from 'es-toolkit/object';
 import { BadRecord } from '../bad-record';
 import { textOf, type Warn } from '../content';
-import { isAbsent, isFilled, isList, isObject, requiredString, without, type JsonObject } from '../fields';
+import { isNil, isFilled, isList, isObject, requiredString, type JsonObject } from '../fields';
 import { thinking, toolUse, warnEncryptedReasoning, warnLeftOut, type Format } from './format';
 
 /**
@@ -8,7 +9,7 @@ import { thinking, toolUse, warnEncryptedReasoning, warnLeftOut, type Format } f
  * The Agents SDK for JavaScript has the same items, with `callId`, `function_call_result` and `rawContent`.
  */
 export const responsesItem: Format = {
-  recognises: (item) => isAbsent(item.role) && typeof item.type === 'string' && item.type !== 'message',
+  recognises: (item) => isNil(item.role) && typeof item.type === 'string' && item.type !== 'message',
   givesStepPieces: true,
   rewrite(item, warn) {
     const callId = item.call_id ?? item.callId;
@@ -17,12 +18,12 @@ export const responsesItem: Format = {
       case 'custom_tool_call': {
         const field = item.type === 'function_call' ? 'arguments' : 'input';
         const call = toolUse(callId, requiredString(item, 'name'), item[field]);
-        return [{ ...without(item, field), role: 'assistant', content: [call] }];
+        return [{ ...omit(item, [field]), role: 'assistant', content: [call] }];
       }
       case 'function_call_output':
       case 'custom_tool_call_output':
       case 'function_call_result':
-        return [{ ...without(item, 'output'), role: 'tool', tool_call_id: callId, content: outputOf(item) }];
+        return [{ ...omit(item, ['output']), role: 'tool', tool_call_id: callId, content: outputOf(item) }];
       case 'reasoning': {
         const content = reasoningOfItem(item, warn);
         return content.length > 0 ? [{ role: 'assistant', content }] : [];

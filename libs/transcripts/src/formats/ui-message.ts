@@ -1,6 +1,7 @@
+import { omit } from 'es-toolkit/object';
 import { BadRecord } from '../bad-record';
 import type { Warn } from '../content';
-import { isFilled, isList, isObject, isPlainName, requiredString, without, type JsonObject } from '../fields';
+import { isFilled, isList, isObject, isPlainName, requiredString, type JsonObject } from '../fields';
 import { denialText, spokenParts, toolMessage, valueText } from './ai-sdk-parts';
 import { hasChatFields, toolUse, warnLeftOut, type Format } from './format';
 import { Steps } from './steps';
@@ -24,7 +25,7 @@ export const uiMessage: Format = {
       warn('A message with the role data cannot be kept, and was left out.');
       return [];
     }
-    const fields = without(message, ...UI_FIELDS);
+    const fields = omit(message, UI_FIELDS);
     const parts = partsOfUiMessage(message, warn).filter((part) => {
       // These go beside a reply. A marker for one would pass for the reply's text.
       const isAside = /^(source$|source-|data-)/.test(String(part.type));

@@ -1,6 +1,6 @@
 import { BadRecord } from '../bad-record';
 import { contentParts, type Warn } from '../content';
-import { isAbsent, isObject, objectsIn, optionalString, type JsonObject } from '../fields';
+import { isNil, isObject, objectsIn, optionalString, type JsonObject } from '../fields';
 
 export const UI_FIELDS = ['parts', 'content', 'reasoning', 'toolInvocations', 'experimental_attachments'];
 
@@ -68,7 +68,7 @@ function toolPart(invocation: unknown): JsonObject {
     input: args,
     output: result,
     // The first releases with tool invocations gave them no state.
-    state: isAbsent(result) ? (VERSION_5_STATES.get(state ?? 'call') ?? state) : 'output-available',
+    state: isNil(result) ? (VERSION_5_STATES.get(state ?? 'call') ?? state) : 'output-available',
   };
 }
 
