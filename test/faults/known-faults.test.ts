@@ -4,6 +4,7 @@ test.each([
   ['no-guard', 'holes and forks in the log'],
   ['no-link-check', 'threads taken from a healthy engine'],
   ['result-after-next-step', 'models shown a result that was not stored'],
+  // It loses an event, and what that breaks first depends on the event.
   ['any-holder-is-ours', ''],
   ['rerun-after-takeover', 'effects repeated'],
   ['wake-up-done-early', 'threads stalled'],
@@ -15,6 +16,8 @@ test.each([
     const { code, stdout } = await runCli(args, { script: `${ROOT}/test/sim/main.mjs` });
 
     expect(stdout).toContain(`Violation: ${violation}`);
+    // A fault that only throws has not been put in properly.
+    expect(stdout).not.toContain('Violation: errors in an engine');
     expect(stdout).toMatch(
       new RegExp(`Repeat it with: npm run sim -- --seed \\d+ --turns 1 --break ${fault}`),
     );

@@ -15,7 +15,7 @@ export const KNOWN_FAULTS = {
     `if (draft.type === 'ActionExecuted') {
        this.state = evolve(state, { ...draft, version: state.version + 1, time: new Date(0).toISOString(), userid: owner.userId });
        this.onChange?.();
-       await sleep(this.ports.clock, 1);
+       await new Promise((resolve) => this.ports.clock.after(1, resolve));
        this.state = state;
      }
      const began = this.ports.clock.elapsed();`,

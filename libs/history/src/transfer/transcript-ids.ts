@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { deriveId } from '@threadlog/events';
 import { exactNumbersIn } from '@threadlog/transcripts';
-import type { Recorded, Transcript } from '@threadlog/transcripts';
+import type { Recorded } from '@threadlog/transcripts';
 import { sortedJson } from '@threadlog/turn';
 import type { Incoming } from './incoming';
 
