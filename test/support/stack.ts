@@ -40,6 +40,8 @@ export class Stack {
     this.env = { ...this.storage.env, PORT: '0', THREADLOG_TOKEN: TOKEN, ...env };
     this.writeConfig(config);
     await Promise.all(services.map((name) => this.run(name)));
+    // A projector listens before it has made the tables, and lists are refused until then.
+    if (this.gateway && this.projector) await until(() => this.gateway.isReady());
     return this;
   }
 

@@ -45,13 +45,23 @@ export class PastEvents {
     return (await this.tables.ifAvailable((db) => placeUpTo(db, head.conversationId, version))) ?? START;
   }
 
-  /** A turn as it stood at a version, which `last` has reached. It too can do without the tables. */
-  async turnAt(version: number, turnId: string, last: StoredEvent): Promise<FollowedTurn> {
-    const place = await this.tables.ifAvailable((db) => placeOfTurn(db, last.conversationId, turnId));
-    if (place && place.version >= version) return NEW_TURN;
-    let turn = NEW_TURN;
+  /** A position before a turn's message, perhaps some turns before. It too can do without the tables. */
+  async startBefore(turnId: string, { conversationId, event }: StoredEvent): Promise<Position> {
     // A turn that the tables lack comes after all that they have.
-    for await (const event of this.read(place ?? (await this.startNear(last, version - 1)), last)) {
+    const place = await this.tables.ifAvailable(
+      async (db) =>
+        (await placeOfTurn(db, conversationId, turnId)) ?? placeUpTo(db, conversationId, event.version),
+    );
+    return place ? positionBefore(place) : START;
+  }
+
+  /** A turn as it stood at a version, which `last` has reached. */
+  async turnAt(version: number, turnId: string, last: StoredEvent): Promise<FollowedTurn> {
+    const start = await this.startBefore(turnId, last);
+    const hasNotBegun = version <= start.version + 1;
+    if (hasNotBegun) return NEW_TURN;
+    let turn = NEW_TURN;
+    for await (const event of this.read(start, last)) {
       if (event.version > version) break;
       if (event.turnid === turnId) turn = evolve(turn, event);
       if (turn.ending) break;
@@ -61,8 +71,7 @@ export class PastEvents {
 
   /** The position directly before a turn's message. */
   async startOfTurn(head: StoredEvent, turnId: string): Promise<Position> {
-    const find = () => this.tables.read((db) => placeOfTurn(db, head.conversationId, turnId));
-    const place = (await find()) ?? (await this.tables.reach(head).then(find));
+    const place = await this.tables.find((db) => placeOfTurn(db, head.conversationId, turnId), head);
     if (!place) throw new NotFoundException('turn_id names no turn of this conversation.');
     return positionBefore(place);
   }

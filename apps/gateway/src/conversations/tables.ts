@@ -56,11 +56,11 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
     });
   }
 
-  /** For an id that a stream may have given out before the projector wrote its row. */
-  async find<Row>(query: Query<Row>): Promise<Row> {
-    const found = await this.read(query);
+  /** For an id that a stream may have given out before the projector wrote its row, or made the tables. */
+  async find<Row>(query: Query<Row>, head?: StoredEvent): Promise<Row> {
+    const found = await this.read(query).catch(unlessUnavailable);
     if (found) return found;
-    await this.reachCursor((await this.log.info()).end);
+    await (head ? this.reach(head) : this.reachCursor((await this.log.info()).end));
     return this.read(query);
   }
 
@@ -73,14 +73,14 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
   }
 
   /** For what only shortens a way through the log. Undefined while the database is down. */
-  async ifAvailable<T>(query: Query<T>): Promise<T | undefined> {
-    try {
-      return await this.snapshot(query);
-    } catch (error) {
-      if (error instanceof DatabaseUnavailableError) return undefined;
-      throw error;
-    }
+  ifAvailable<T>(query: Query<T>): Promise<T | undefined> {
+    return this.snapshot(query).catch(unlessUnavailable);
   }
+}
+
+function unlessUnavailable(error: unknown): undefined {
+  if (!(error instanceof DatabaseUnavailableError)) throw error;
+  return undefined;
 }
 
 class BehindError extends ServiceUnavailableException {}

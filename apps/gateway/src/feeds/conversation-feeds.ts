@@ -25,7 +25,7 @@ export interface Feed {
 export interface TurnFeed {
   conversationId: string;
   turnId: string;
-  /** The conversation's, from the turn's start. */
+  /** The conversation's, from the turn's start or before. */
   items: AsyncIterable<FeedItem>;
   /** A pause before this version may be over already. */
   pastUpTo: number;
@@ -84,9 +84,7 @@ export class ConversationFeeds {
     const { conversationId } = message;
     const feed = await this.open(caller, conversationId, stream);
     const { messageId, isNew } = await this.messages.send(caller, message);
-    const start = isNew
-      ? positionOf(feed.head)
-      : await this.past.startOfTurn(await this.conversations.head(caller, conversationId), messageId);
+    const start = isNew ? positionOf(feed.head) : await this.past.startBefore(messageId, feed.head);
     return { conversationId, turnId: messageId, items: feed.after(start), pastUpTo: feed.head.event.version };
   }
 
