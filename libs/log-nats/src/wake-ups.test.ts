@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import timers from 'node:timers/promises';
 import { AckPolicy } from 'nats';
-import { START } from '@threadlog/log';
+import { START, WAKE_UP_GATHER_MS } from '@threadlog/log';
 import { Storage } from '../../../test/support/storage';
-import { until } from '../../../test/support/until';
+import { latch, until } from '../../../test/support/until';
 
 const BACKLOG = 3000;
 
@@ -36,16 +36,19 @@ test.each([
   const waits = jest.spyOn(timers, 'setTimeout');
   const stopping = new AbortController();
   const taken = new Set();
+  const allTaken = latch();
   const take = (wakeUp) => {
     taken.add(wakeUp.cursor);
     wakeUp.done();
+    if (taken.size === BACKLOG) allTaken.open();
   };
   const ended = log.takeWakeUps(randomUUID(), take, stopping.signal);
-  await until(() => taken.size === BACKLOG).finally(() => stopping.abort());
+  await allTaken;
+  stopping.abort();
   await ended;
 
-  // `until` waits too, for less. Only the last batch has nothing behind it.
-  expect(waits.mock.calls.filter(([ms]) => ms >= 100).length).toBeLessThanOrEqual(1);
+  // Only the last batch has nothing behind it.
+  expect(waits.mock.calls.filter(([ms]) => ms === WAKE_UP_GATHER_MS).length).toBeLessThanOrEqual(1);
 });
 
 test.each([
