@@ -12,7 +12,10 @@ const TRICKS = [
   {
     selector: [
       `AssignmentExpression > ${OF_PROTOTYPE}.left`,
-      `AssignmentExpression > MemberExpression.left > ${OF_PROTOTYPE}.object`,
+      `AssignmentExpression > .left :matches(${OF_PROTOTYPE}, [callee.property.name="getPrototypeOf"])`,
+      // A cast or another name would hide the assignment that follows.
+      `:matches(TSAsExpression, TSTypeAssertion, VariableDeclarator) > ${OF_PROTOTYPE}`,
+      'ObjectPattern > Property[key.name="prototype"]',
       `CallExpression[callee.property.name=/^(assign|set|definePropert(y|ies))$/] > ${OF_PROTOTYPE}:first-child`,
       'CallExpression[callee.property.name="setPrototypeOf"]',
     ].join(),
