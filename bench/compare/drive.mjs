@@ -1,44 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TURNS_PER_CONVERSATION } from './turn.mjs';
+import { newChat } from './chat-client.mjs';
+import { KINDS } from './workload/turns.mjs';
 
 export function percentile(values, fraction) {
-  return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * fraction))];
+  return Float64Array.from(values).sort()[Math.min(values.length - 1, Math.floor(values.length * fraction))];
 }
 
-/**
- * Gives the function that keeps `count` conversations busy until `goesOn` says no, and returns each turn's time in ms.
- * A later call goes on with the same conversations. A side is `{newConversation(), turn(conversation)}`.
- */
-function clientsOf(side, count) {
-  const clients = Array.from({ length: count }, () => ({ turns: 0 }));
-  return async (goesOn) => {
-    const times = [];
-    const play = async (client) => {
-      while (goesOn(times.length)) {
-        if (client.turns++ % TURNS_PER_CONVERSATION === 0) client.conversation = await side.newConversation();
-        times.push(await timed(() => side.turn(client.conversation)));
-      }
-    };
-    await Promise.all(clients.map(play));
-    return times;
-  };
-}
-
-export const drive = (side, clients, goesOn) => clientsOf(side, clients)(goesOn);
-
-/**
- * Gives the function that plays for some seconds, and returns the rate and each turn's time.
- * The rate counts the wait for `side.caughtUp`, or work that a side puts off would fall in another side's round.
- */
-export function playerOf(side, clients) {
-  const play = clientsOf(side, clients);
-  return async (seconds) => {
-    const began = performance.now();
-    const times = await play(() => performance.now() < began + seconds * 1000);
-    await side.caughtUp?.();
-    return { times, rate: (times.length * 1000) / (performance.now() - began) };
-  };
-}
+export const median = (values) => percentile(values, 0.5);
 
 export async function timed(work) {
   const began = performance.now();
@@ -46,18 +14,46 @@ export async function timed(work) {
   return performance.now() - began;
 }
 
-/** Turns begin on a schedule, whatever became of those before, so that a stall cannot hide by slowing the load. */
-export async function atRate({ newConversation, turn }, rate, seconds) {
-  const free = [];
-  const play = async () => {
-    const conversation = free.shift() ?? { id: await newConversation(), turns: 0 };
-    const result = await turn(conversation.id);
-    if (++conversation.turns < TURNS_PER_CONVERSATION) free.push(conversation);
-    return result;
-  };
-  const played = [];
-  for (const began = performance.now(); played.length < rate * seconds; await sleep(1)) {
-    while (played.length < ((performance.now() - began) * rate) / 1000) played.push(play());
+export async function until(isDone, { everyMs = 10, atMostMs = 120_000 } = {}) {
+  for (const deadline = performance.now() + atMostMs; !(await isDone()); await sleep(everyMs)) {
+    if (performance.now() > deadline) throw new Error(`This did not happen in time: ${isDone}`);
   }
-  return Promise.all(played);
 }
+
+/** The name of an agent, for every side. */
+export const agentFor = (kind, provider) => `${KINDS[kind].agent}_${provider}`;
+
+/**
+ * Keeps so many conversations going, and gives what each turn gave. `goesOn` gets the count of a client's turns.
+ * The clients start evenly over `spreadMs`: in step, they would share their wake-ups as real users never do.
+ */
+export async function converse({ clients, spreadMs = 0, newConversation, turnsEach, goesOn }) {
+  const played = [];
+  const play = async (_, client) => {
+    await sleep((client * spreadMs) / clients);
+    let nextTurn;
+    for (let turns = 0; goesOn(turns); turns++) {
+      if (turns % turnsEach === 0) nextTurn = await newConversation();
+      played.push(await nextTurn());
+    }
+  };
+  await Promise.all(Array.from({ length: clients }, play));
+  return played;
+}
+
+/** As `converse`, with useChat pages. It ends when the side has done the work that it put off. */
+export async function chat(side, { kind, provider, ...load }) {
+  const newConversation = () => newChat(side.route(agentFor(kind, provider)), kind);
+  const played = await converse({ newConversation, turnsEach: KINDS[kind].turnsEach, ...load });
+  await side.caughtUp?.();
+  return played;
+}
+
+export function forSeconds(seconds) {
+  const end = performance.now() + seconds * 1000;
+  return () => performance.now() < end;
+}
+
+/** Long enough for V8 to compile the hot paths. */
+export const warmUp = (side, provider, seconds) =>
+  chat(side, { kind: 'hurried', provider, clients: 16, goesOn: forSeconds(seconds) });

@@ -1,89 +1,70 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { Command, InvalidArgumentError, Option } from 'commander';
-import { backlog } from './measures/backlog.mjs';
-import { coldConversation, historyPage, longConversation, memory, storage } from './measures/growth.mjs';
-import { bystander, engines } from './measures/instances.mjs';
-import { streamed } from './measures/streamed.mjs';
-import { alone, inProcess, overHttp } from './measures/turns.mjs';
-import { visibility } from './measures/visibility.mjs';
+import { Command, Option } from 'commander';
+import { mapValues } from 'es-toolkit';
+import { capacity } from './measures/capacity.mjs';
+import { instantTurn } from './measures/instant-turn.mjs';
+import { realTurn } from './measures/real-turn.mjs';
+import { waits } from './measures/waits.mjs';
 import { withRig } from './rig.mjs';
+import { PROVIDERS } from './workload/turns.mjs';
 
-const MEASURES = {
-  http: overHttp,
-  'in-process': inProcess,
-  alone,
-  backlog,
-  storage,
-  long: longConversation,
-  history: historyPage,
-  visibility,
-  memory,
-  engines,
-  streamed,
-  cold: coldConversation,
-  bystander,
-};
+const MEASURES = { real: realTurn, capacity, instant: instantTurn, waits };
 
-function fraction(text) {
-  if (Number(text) >= 0.05 && Number(text) <= 1) return Number(text);
-  throw new InvalidArgumentError('It must be from 0.05 to 1.');
-}
+const someOf = (flag, choices) =>
+  new Option(flag).choices(Object.keys(choices)).default(Object.keys(choices), 'all');
 
-const flags = new Command('npm run bench --')
+const program = new Command('npm run bench --')
   .description('Measures Threadlog beside its peers. Set PROFILE_DIR for a CPU profile of each service.')
-  .addOption(
-    new Option('--only <measures...>').choices(Object.keys(MEASURES)).default(Object.keys(MEASURES), 'all'),
-  )
-  .option('--scale <fraction>', 'shortens every measure', fraction, 1)
-  .option('--no-peers', 'leaves LangGraph and Emmett out')
+  .addOption(someOf('--only <measures...>', MEASURES))
+  .addOption(someOf('--providers <names...>', PROVIDERS))
+  .option('--no-peers', 'measures Threadlog alone')
   .option('--json', 'prints one JSON document')
-  .parse()
-  .opts();
+  .parse();
+const flags = program.opts();
 
-const peersDir = join(import.meta.dirname, '..');
-if (flags.peers && !existsSync(join(peersDir, 'node_modules'))) {
-  if (spawnSync('npm', ['ci'], { cwd: peersDir, stdio: ['ignore', 2, 2] }).status !== 0) process.exit(1);
+function installPeers() {
+  if (parseInt(process.versions.node) < 22)
+    program.error('Restate needs Node 22 or later. Use that, or --no-peers.');
+  const npm = (command, stdio) =>
+    spawnSync('npm', [command], { cwd: join(import.meta.dirname, '..'), stdio });
+  const areInstalled = npm('ls', 'ignore').status === 0;
+  if (!areInstalled && npm('ci', ['ignore', 2, 2]).status !== 0) process.exit(1);
 }
 
-const round = (number) => (Number.isFinite(number) ? Number(number.toPrecision(3)) : null);
+const rounded = (number) => Number(number.toPrecision(3));
 
-function judged({ figures, value, ...row }) {
-  const isKnown = Number.isFinite(value) && Object.keys(figures).length > 1;
-  return {
-    ...row,
-    figures: Object.fromEntries(Object.entries(figures).map(([name, figure]) => [name, round(figure)])),
-    value: isKnown ? round(value) : null,
-    met:
-      isKnown && (row.atLeast ?? row.atMost)
-        ? value >= (row.atLeast ?? 0) && value <= (row.atMost ?? Infinity)
-        : null,
+/** A result that needs a peer which did not run is left out. */
+function judged({ title, figures, results = [] }) {
+  const judge = ({ value, atLeast, atMost, name }) => {
+    const hasAim = (atLeast ?? atMost) !== undefined;
+    const met = hasAim ? value >= (atLeast ?? -Infinity) && value <= (atMost ?? Infinity) : undefined;
+    return { name, value: rounded(value), atLeast, atMost, met };
   };
+  const known = results.filter(({ value }) => !Number.isNaN(value));
+  return { title, figures: mapValues(figures, rounded), results: known.map(judge) };
 }
 
-function render({ title, figures, value, unit, atLeast, atMost, met }) {
-  const target = atLeast === undefined ? `at most ${atMost}` : `at least ${atLeast}`;
-  const verdict = met === null ? '' : `; the aim is ${target}: ${met ? 'met' : 'NOT MET'}`;
-  return [
-    title,
-    ...Object.entries(figures).map(
-      ([name, figure]) => `  ${name.padEnd(42)}${String(figure ?? '-').padStart(8)}`,
-    ),
-    ...(value === null ? [] : [`  ${value} ${unit}${verdict}`]),
-  ].join('\n');
+function render({ title, figures, results }) {
+  const line = ({ name, value, atLeast, atMost, met }) => {
+    const aim = atLeast === undefined ? `at most ${atMost}` : `at least ${atLeast}`;
+    return `  ${value} ${name}${met === undefined ? '' : `; the aim is ${aim}: ${met ? 'met' : 'NOT MET'}`}`;
+  };
+  const named = Object.entries(figures).map(([name, figure]) => `${name} ${figure}`);
+  return [title, `  ${named.join(' | ')}`, ...results.map(line)].join('\n');
 }
 
+if (flags.peers) installPeers();
 const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`;
 const rows = [];
 if (!flags.json) console.log(machine);
 for (const name of flags.only) {
-  console.error(`Measuring ${name}…`);
-  const measured = (
-    await withRig((rig) => MEASURES[name]({ ...rig, withPeers: flags.peers }, flags.scale))
-  ).map(judged);
+  console.error(`Measuring ${name}, ${Math.round(process.uptime())} s into the run…`);
+  const measure = (rig) => MEASURES[name]({ ...rig, withPeers: flags.peers, providers: flags.providers });
+  const measured = (await withRig(measure)).map(judged);
   rows.push(...measured);
   if (!flags.json) console.log(measured.map(render).join('\n'));
 }
-if (flags.json) console.log(JSON.stringify({ machine, scale: flags.scale, rows }, null, 2));
+const seconds = Math.round(process.uptime());
+console.log(flags.json ? JSON.stringify({ machine, seconds, rows }, null, 2) : `It took ${seconds} s.`);

@@ -21,59 +21,39 @@ export async function query(connectionString, text, values) {
     .finally(() => client.end());
 }
 
-/** Heap, indexes and TOAST of every table. */
-export async function tableBytes(databaseUrl) {
-  const sum =
-    "SELECT sum(pg_total_relation_size(oid))::float8 AS bytes FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace";
-  return (await query(databaseUrl, sum))[0].bytes;
-}
-
-/** Runs a module in a process of its own. `answer` gives its next message, after sending it one if given. */
-export function startProcess(module, options) {
+/** Runs a module that serves HTTP in a process of its own, until the rig ends. Its first message is its URL. */
+export async function startProcess({ atEnd }, module, settings = {}) {
   const env = { ...process.env, LANGSMITH_TRACING: 'false', LANGCHAIN_TRACING_V2: 'false' };
-  const child = fork(join(import.meta.dirname, module), [JSON.stringify(options)], {
+  const child = fork(join(import.meta.dirname, module), [JSON.stringify(settings)], {
     env,
     execArgv: STAY_WARM,
     stdio: ['ignore', 2, 2, 'ipc'],
   });
   const closed = once(child, 'close');
-  return {
-    async answer(question) {
-      if (question !== undefined) child.send(question);
-      const [message] = await Promise.race([once(child, 'message'), closed.then(() => [])]);
-      if (message === undefined) throw new Error(`${module} gave no result.`);
-      return message;
-    },
-    stop() {
-      child.kill('SIGKILL');
-      return closed;
-    },
-  };
-}
-
-/** Gives the one message that a module sends. */
-export function inProcessOfItsOwn(module, options) {
-  const { answer, stop } = startProcess(module, options);
-  return answer().finally(stop);
+  atEnd(() => child.kill('SIGKILL') && closed);
+  const [url] = await Promise.race([once(child, 'message'), closed.then(() => [])]);
+  if (url === undefined) throw new Error(`${module} did not start.`);
+  return { url, pid: child.pid };
 }
 
 /** The servers and the model that every side shares. They are the run's own, and are thrown away. */
 export async function withRig(work) {
+  const endings = [];
+  const atEnd = (end) => endings.unshift(end);
   const dataDir = mkdtempSync(join(tmpdir(), 'threadlog-bench-'));
-  const servers = await provideServers({ dataDir, env: {}, report: () => {} });
-  const model = fork(join(import.meta.dirname, 'model-server.mjs'), { execArgv: STAY_WARM });
-  let databases = 0;
-  const newDatabase = async () => {
-    const name = `bench${++databases}`;
-    await query(servers.databaseUrl, `CREATE DATABASE ${name}`);
-    return Object.assign(new URL(servers.databaseUrl), { pathname: name }).href;
-  };
+  atEnd(() => rmSync(dataDir, { recursive: true, force: true }));
   try {
-    const [modelUrl] = await once(model, 'message');
-    return await work({ natsUrl: servers.natsUrl, modelUrl, newDatabase });
+    const servers = await provideServers({ dataDir, env: {}, report: () => {} });
+    atEnd(() => servers.stop());
+    const model = await startProcess({ atEnd }, 'model/server.mjs');
+    let databases = 0;
+    const newDatabase = async () => {
+      const name = `bench${++databases}`;
+      await query(servers.databaseUrl, `CREATE DATABASE ${name}`);
+      return Object.assign(new URL(servers.databaseUrl), { pathname: name }).href;
+    };
+    return await work({ natsUrl: servers.natsUrl, modelUrl: model.url, dataDir, newDatabase, atEnd });
   } finally {
-    model.kill();
-    await servers.stop();
-    rmSync(dataDir, { recursive: true, force: true });
+    for (const end of endings) await end();
   }
 }

@@ -3,75 +3,74 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
-import { Pool } from 'undici';
+import { sequenceOf } from '../../dist/libs/log/src/index.js';
 import { NatsLog } from '../../dist/libs/log-nats/src/index.js';
-import { query, STAY_WARM } from './rig.mjs';
-import { MESSAGE } from './turn.mjs';
+import { Tokens } from '../../dist/libs/service/src/index.js';
+import { post } from './chat-client.mjs';
+import { pidsNamed } from './cpu.mjs';
+import { until } from './drive.mjs';
+import { STAY_WARM } from './rig.mjs';
+import { question } from './workload/turns.mjs';
 
-const BIN = join(import.meta.dirname, '../../dist/apps/cli/src/main.js');
-const BARE = join(import.meta.dirname, 'bare/main.mjs');
-const TURN_TIMEOUT_MS = 60_000;
+export const BIN = join(import.meta.dirname, '../../dist/apps/cli/src/main.js');
+const USERS = 32;
 
 // PostgreSQL delivers a notification at commit. The trigger's cost counts against Threadlog.
 const NOTIFY_OF_REPLIES = `
   CREATE FUNCTION notify_reply() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    PERFORM pg_notify('replies', NEW.conversation_id || ' ' || extract(epoch FROM NEW.created_at) * 1000);
+    PERFORM pg_notify('replies', NEW.conversation_id::text);
     RETURN NULL;
   END $$;
   CREATE TRIGGER notify_reply AFTER INSERT ON conversation_messages
     FOR EACH ROW WHEN (NEW.role = 'assistant') EXECUTE FUNCTION notify_reply();
   LISTEN replies`;
 
-export async function startService(name, env, program = BIN) {
+/** Runs a `threadlog` command until the rig ends, and resolves with its first log line that has `message`. */
+export async function startCommand(rig, command, env, message) {
   const profile = process.env.PROFILE_DIR
-    ? ['--cpu-prof', `--cpu-prof-name=${name}.cpuprofile`, `--cpu-prof-dir=${process.env.PROFILE_DIR}`]
+    ? ['--cpu-prof', `--cpu-prof-name=${command[0]}.cpuprofile`, `--cpu-prof-dir=${process.env.PROFILE_DIR}`]
     : [];
-  const child = spawn(process.execPath, [...STAY_WARM, ...profile, program, name], {
+  const child = spawn(process.execPath, [...STAY_WARM, ...profile, BIN, ...command], {
     env,
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   const exited = once(child, 'exit');
-  const url = await new Promise((resolve, reject) => {
-    exited.then(() => reject(new Error(`The ${name} exited.`)));
+  const stop = () => child.kill() && exited;
+  rig.atEnd(stop);
+  const logged = await new Promise((resolve, reject) => {
+    exited.then(() => reject(new Error(`threadlog ${command[0]} exited.`)));
     createInterface(child.stderr).on('line', (line) => {
-      if (line.includes('"Listening"')) resolve(JSON.parse(line).url);
+      if (line.includes(`"${message}"`)) resolve(JSON.parse(line));
       else if (!line.includes('"level":"info"')) console.error(line);
     });
   });
-  const metric = async (metricName) =>
-    Number(new RegExp(`^${metricName} (.*)`, 'm').exec(await (await fetch(`${url}/metrics`)).text())[1]);
-  return { url, pid: child.pid, metric, stop: () => child.kill() && exited };
+  return { ...logged, pid: child.pid, stop };
 }
 
-/** Resolves when the engines' consumer has delivered every event. */
-async function wakeUpsDelivered({ broker: { manager, names } }) {
-  while ((await manager.consumers.info(names.stream, 'engines')).num_pending > 0) await sleep(10);
+/** Resolves when the service is ready. */
+export async function startService(rig, name, env) {
+  const service = await startCommand(rig, [name], env, 'Listening');
+  await until(async () => (await fetch(`${service.url}/readyz`)).ok);
+  return service;
 }
 
-export async function withLog({ NATS_URL: natsUrl, THREADLOG_NAMESPACE: namespace }, work) {
-  const log = await NatsLog.open({ natsUrl, namespace, replicas: 1 });
-  return work(log).finally(() => log.close());
+export async function connectTo(rig, connectionString) {
+  const database = new pg.Client({ connectionString });
+  await database.connect();
+  rig.atEnd(() => database.end());
+  return database;
 }
 
-export const logInfo = (env) => withLog(env, (log) => log.info());
-
-/** The three services with default settings, each in its own process, on an empty namespace and database. */
-export const withThreadlog = (rig, work) => withServices(rig, BIN, {}, work);
-
-/** The same for the bare pipeline, whose events are copies of those of a real turn. */
-export async function withBarePipeline(rig, work) {
-  const events = await withThreadlog(rig, async ({ side, env }) => {
-    const { newConversation, turn } = side('http');
-    const conversation = await newConversation();
-    await turn(conversation);
-    return (await withLog(env, (log) => log.read(conversation))).map(({ event }) => event);
-  });
-  return withServices(rig, BARE, { RECORDED_EVENTS: JSON.stringify(events) }, work);
+export async function hasProjected(database, sequence) {
+  const { rowCount } = await database.query('SELECT FROM threadlog_checkpoints WHERE sequence >= $1', [
+    sequence,
+  ]);
+  return rowCount > 0;
 }
 
-async function withServices(rig, program, ownEnv, work) {
+/** The three services, each in its own process, on an empty namespace and database. Their users take chats in turn. */
+export async function startThreadlog(rig, ownEnv) {
   const env = {
     NATS_URL: rig.natsUrl,
     DATABASE_URL: await rig.newDatabase(),
@@ -84,69 +83,63 @@ async function withServices(rig, program, ownEnv, work) {
     ...ownEnv,
   };
   const services = {};
-  const others = [];
-  const startAnother = async (name) => others[others.push(await startService(name, env)) - 1];
-  const listener = new pg.Client({ connectionString: env.DATABASE_URL });
-  let http;
-  try {
-    for (const name of ['projector', 'engine', 'gateway'])
-      services[name] = await startService(name, env, program);
-    for (let tries = 0; tries < 200 && !(await fetch(`${services.gateway.url}/readyz`)).ok; tries++)
-      await sleep(50);
-    await listener.connect();
-    await listener.query(NOTIFY_OF_REPLIES);
-    http = new Pool(services.gateway.url);
-    return await withLog(env, (log) =>
-      work({
-        env,
-        services,
-        startAnother,
-        ...client(http, listener, env, log),
-        sql: (text, values) => query(env.DATABASE_URL, text, values),
-      }),
-    );
-  } finally {
-    await Promise.all([
-      http?.close(),
-      listener.end(),
-      ...[...Object.values(services), ...others].map((service) => service.stop()),
-    ]);
+  for (const name of ['projector', 'engine', 'gateway']) services[name] = await startService(rig, name, env);
+  const log = await NatsLog.open({ natsUrl: env.NATS_URL, namespace: env.THREADLOG_NAMESPACE, replicas: 1 });
+  rig.atEnd(() => log.close());
+  const database = await connectTo(rig, env.DATABASE_URL);
+
+  const users = [];
+  while (users.length < USERS) {
+    const { token } = await new Tokens(log).create(`user-${users.length}`, false);
+    users.push({ authorization: `Bearer ${token}`, 'content-type': 'application/json' });
   }
+  let chats = 0;
+  const nextUser = () => users[chats++ % USERS];
+  const { url } = services.gateway;
+  const { engine, gateway, projector } = services;
+  return {
+    env,
+    services,
+    log,
+    database,
+    pids: {
+      engine: [engine.pid],
+      gateway: [gateway.pid],
+      projector: [projector.pid],
+      NATS: pidsNamed('nats-server'),
+    },
+    route: (agent) => ({ url: `${url}/api/ai-sdk/chat`, headers: nextUser(), agent }),
+    newUnreadChat: unreadChats(url, nextUser, database),
+    caughtUp: () => caughtUp(log, database),
+  };
 }
 
-function client(http, listener, env, log) {
-  const headers = { authorization: `Bearer ${env.THREADLOG_TOKEN}`, 'content-type': 'application/json' };
-  const request = async (method, path, body) => {
-    const response = await http.request({ method, path, headers, body: body && JSON.stringify(body) });
-    if (response.statusCode >= 300)
-      throw new Error(`${path}: ${response.statusCode} ${await response.body.text()}`);
-    return response.body.json();
-  };
-  const waiting = new Map();
-  listener.on('notification', ({ payload }) => {
-    const [conversation, completedAt] = payload.split(' ');
-    waiting.get(conversation)?.(Date.now() - Number(completedAt));
-  });
+/** Resolves when the rows are written, and the engines' consumer has delivered every event. */
+async function caughtUp(log, database) {
+  const { manager, names } = log.broker;
+  const { end } = await log.info();
+  await until(() => hasProjected(database, sequenceOf(end)));
+  await until(async () => (await manager.consumers.info(names.stream, 'engines')).num_pending === 0);
+}
 
-  /** A turn lasts from the request to the committed rows. It gives the ms from ThreadCompleted to those. */
-  const turn = (conversation, agent) =>
-    new Promise((resolve, reject) => {
-      const timeout = setTimeout(() => reject(new Error('A turn did not complete.')), TURN_TIMEOUT_MS);
-      waiting.set(conversation, (delay) => {
-        clearTimeout(timeout);
-        waiting.delete(conversation);
-        resolve(delay);
+/** With nobody listening, a turn lasts from the request to the committed rows. */
+function unreadChats(url, nextUser, database) {
+  const waiting = new Map();
+  database.on('notification', ({ payload }) => waiting.get(payload)?.());
+  let listening;
+  return async (agent, kind) => {
+    await (listening ??= database.query(NOTIFY_OF_REPLIES));
+    const headers = nextUser();
+    const { id } = await (await post(`${url}/api/chat/thread/new`, headers, {})).json();
+    let turns = 0;
+    return async () => {
+      const committed = new Promise((resolve, reject) => {
+        const timeout = setTimeout(() => reject(new Error('A turn did not complete.')), 60_000);
+        waiting.set(id, () => resolve(clearTimeout(timeout)));
       });
-      request('POST', '/api/chat/send', { thread_id: conversation, content: MESSAGE, agent }).catch(reject);
-    });
-  const newConversation = async () => (await request('POST', '/api/chat/thread/new')).id;
-  return {
-    request,
-    headers,
-    side: (agent) => ({
-      newConversation,
-      turn: (conversation) => turn(conversation, agent),
-      caughtUp: () => wakeUpsDelivered(log),
-    }),
+      const message = { thread_id: id, content: question(kind, ++turns), agent };
+      await (await post(`${url}/api/chat/send`, headers, message)).dump();
+      await committed.finally(() => waiting.delete(id));
+    };
   };
 }

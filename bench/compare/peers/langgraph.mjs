@@ -1,74 +1,64 @@
-// LangGraph with its PostgreSQL checkpointer. It is called in-process, so it pays for no HTTP of its own.
-import { randomUUID } from 'node:crypto';
-import { AIMessage } from '@langchain/core/messages';
+// LangGraph with its PostgreSQL checkpointer, and LangChain's package for each provider.
+import { ChatAnthropic } from '@langchain/anthropic';
 import { tool } from '@langchain/core/tools';
+import { ChatGoogleGenerativeAI } from '@langchain/google-genai';
 import { END, MessagesDeltaValue, MessagesValue, START, StateGraph, StateSchema } from '@langchain/langgraph';
 import { PostgresSaver } from '@langchain/langgraph-checkpoint-postgres';
 import { ToolNode } from '@langchain/langgraph/prebuilt';
 import { ChatOpenAI } from '@langchain/openai';
+import { mapValues } from 'es-toolkit';
 import pg from 'pg';
-import { playerOf } from '../drive.mjs';
-import {
-  ARGUMENTS,
-  MESSAGE,
-  OUTPUT,
-  PARAMETERS,
-  REPLY,
-  STORY_MESSAGE,
-  STORY_PIECES,
-  TOOL_NAMES,
-} from '../turn.mjs';
+import { AGENTS, PROVIDERS } from '../workload/turns.mjs';
+import { serve, settings } from './route.mjs';
 
-const { databaseUrl, modelUrl, isStreamed, isDelta, isStory, clients, turns } = JSON.parse(process.argv[2]);
-
-const tools = TOOL_NAMES.map((name) => tool(() => OUTPUT, { name, description: name, schema: PARAMETERS }));
-const inProcess = {
-  invoke: (messages) =>
-    messages.at(-1).type === 'tool'
-      ? new AIMessage(REPLY)
-      : new AIMessage({
-          content: '',
-          tool_calls: TOOL_NAMES.map((name) => ({ name, id: randomUUID(), args: JSON.parse(ARGUMENTS) })),
-        }),
+const CREATE = {
+  anthropic: (options, url) => new ChatAnthropic({ ...options, anthropicApiUrl: url }),
+  openai: (options, baseURL) =>
+    new ChatOpenAI({ ...options, useResponsesApi: true, configuration: { baseURL } }),
+  google: (options, baseUrl) => new ChatGoogleGenerativeAI({ ...options, baseUrl }),
+  'openai-compatible': (options, baseURL) => new ChatOpenAI({ ...options, configuration: { baseURL } }),
 };
-const model = modelUrl
-  ? new ChatOpenAI({ model: 'instant', apiKey: 'none', configuration: { baseURL: modelUrl } }).bindTools(
-      tools,
-    )
-  : inProcess;
 
 // Its connections stay open while the other sides play.
-const checkpointer = new PostgresSaver(new pg.Pool({ connectionString: databaseUrl, idleTimeoutMillis: 0 }));
-const graph = new StateGraph(new StateSchema({ messages: isDelta ? MessagesDeltaValue : MessagesValue }))
-  .addNode('model', async ({ messages }) => ({ messages: [await model.invoke(messages)] }))
-  .addNode('tools', new ToolNode(tools))
-  .addEdge(START, 'model')
-  .addConditionalEdges('model', ({ messages }) => (messages.at(-1).tool_calls?.length ? 'tools' : END))
-  .addEdge('tools', 'model')
-  .compile({ checkpointer });
+const pool = new pg.Pool({ connectionString: settings.databaseUrl, idleTimeoutMillis: 0 });
+const checkpointer = new PostgresSaver(pool);
+await checkpointer.setup();
 
-const [content, expected] = isStory ? [STORY_MESSAGE, STORY_PIECES.join('')] : [MESSAGE, REPLY];
+function graphOf(agent, provider) {
+  const tools = agent.tools.map(({ execute, parameters, ...named }) =>
+    tool(execute, { ...named, schema: parameters }),
+  );
+  const options = { model: PROVIDERS[provider].model, apiKey: 'none' };
+  const model = CREATE[provider](options, `${settings.modelUrl}/${provider}`).bindTools(tools);
+  const system = agent.instructions ? [{ role: 'system', content: agent.instructions }] : [];
+  return new StateGraph(new StateSchema({ messages: settings.isDelta ? MessagesDeltaValue : MessagesValue }))
+    .addNode('model', async ({ messages }) => ({ messages: [await model.invoke([...system, ...messages])] }))
+    .addNode('tools', new ToolNode(tools))
+    .addEdge(START, 'model')
+    .addConditionalEdges('model', ({ messages }) => (messages.at(-1).tool_calls?.length ? 'tools' : END))
+    .addEdge('tools', 'model')
+    .compile({ checkpointer });
+}
 
-async function turn(thread_id) {
-  const input = { messages: [{ role: 'user', content }] };
-  const options = { configurable: { thread_id }, durability: 'sync' };
-  let reply = '';
-  if (!isStreamed) reply = (await graph.invoke(input, options)).messages.at(-1).content;
-  else {
-    for await (const [chunk] of await graph.stream(input, { ...options, streamMode: 'messages' })) {
-      if (chunk.type === 'ai') reply += chunk.content;
-    }
+const GRAPHS = mapValues(AGENTS, (agent) => mapValues(PROVIDERS, (_, provider) => graphOf(agent, provider)));
+
+function showUpdate({ model, tools }, page) {
+  for (const { id, name, args } of model?.messages[0].tool_calls ?? [])
+    page.call({ toolCallId: id, toolName: name, input: args });
+  for (const { tool_call_id, content } of tools?.messages ?? [])
+    page.result({ toolCallId: tool_call_id, output: content });
+}
+
+serve(async ({ chatId, agent, provider, text, isUnread }, page) => {
+  const graph = GRAPHS[agent][provider];
+  const input = { messages: [{ role: 'user', content: text }] };
+  const options = { configurable: { thread_id: chatId }, durability: 'sync' };
+  if (isUnread) return graph.invoke(input, options);
+  for await (const [mode, item] of await graph.stream(input, {
+    ...options,
+    streamMode: ['messages', 'updates'],
+  })) {
+    if (mode === 'updates') showUpdate(item, page);
+    else if (item[0].type === 'ai' && item[0].text) page.text(item[0].text);
   }
-  if (reply !== expected) throw new Error('LangGraph gave another reply.');
-}
-
-if (turns === undefined) {
-  const play = playerOf({ newConversation: randomUUID, turn }, clients);
-  process.on('message', async (seconds) => process.send(await play(seconds)));
-  process.on('disconnect', () => process.exit());
-  process.send('ready');
-} else {
-  await checkpointer.setup();
-  for (let done = 0; done < turns; done++) await turn('one');
-  process.send('done');
-}
+});
