@@ -27,9 +27,9 @@ test('a joined burst has each text whole and at its offsets, in messages of boun
   fc.assert(property, { seed: 19 });
 });
 
-test('500 pieces at once are 16 messages', () => {
+test('500 pieces at once are one message', () => {
   const unsent = [];
   for (let offset = 0; offset < 500; offset++)
     addToBurst(unsent, { step_id: 'a', kind: 'text', attempt: 1, offset, text: 'x' });
-  expect(unsent.map(({ text }) => text.length)).toEqual([...Array(15).fill(1), 485]);
+  expect(unsent.map(({ text }) => text.length)).toEqual([500]);
 });

@@ -1,5 +1,6 @@
 import type { Dispatcher, RequestInit as UndiciRequestInit } from 'undici';
 import { lazy } from './lazy';
+import { withPacedBody } from './paced-response';
 
 /** Variables such as keys and proxies, by name. None is empty. The runtime never reads the process's own. */
 export type Variables = Readonly<Record<string, string>>;
@@ -24,7 +25,7 @@ export class HttpClient {
     const { origin, protocol, hostname, pathname, search } = new URL(url);
     const dispatcher = this.connections().compose(
       (dispatch) => (options, handler) =>
-        dispatch({ ...options, origin, headersTimeout: 0, bodyTimeout: 0 }, handler),
+        dispatch({ ...options, origin, headersTimeout: 0, bodyTimeout: 0 }, withPacedBody(handler)),
     );
     const options = { ...(init as UndiciRequestInit), redirect: 'manual' as const, dispatcher };
     return lazy('undici').fetch(`${protocol}//${hostname}${pathname}${search}`, options);
