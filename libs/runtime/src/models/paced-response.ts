@@ -23,10 +23,7 @@ export function withPacedBody(handler: Dispatcher.DispatchHandler): Dispatcher.D
       pacer.add(bytes);
       if (heldBytes >= MOST_HELD_BYTES) pacer.flush();
     },
-    onResponseEnd(...end) {
-      pacer.flush();
-      handler.onResponseEnd?.(...end);
-    },
+    onResponseEnd: (...end) => pacer.end(() => handler.onResponseEnd?.(...end)),
     onResponseError(...failure) {
       pacer.flush();
       // A failed stream drops what is unread, and the last bytes may say why the server hung up.

@@ -11,6 +11,7 @@ export class Pacer<Piece> {
   private count = 0;
   private lastPieceAt = 0;
   private timer?: NodeJS.Timeout;
+  private onEnded?: () => void;
 
   constructor(private readonly handOn: (pieces: Piece[]) => void) {}
 
@@ -25,11 +26,18 @@ export class Pacer<Piece> {
     this.timer ??= setTimeout(() => this.flush(), TICK_MS - (now % TICK_MS));
   }
 
+  /** Calls back once all is handed on. The work that follows the ends of streams then shares its wake-ups too. */
+  end(onEnded: () => void): void {
+    if (this.timer) this.onEnded = onEnded;
+    else onEnded();
+  }
+
   flush(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
     const pieces = this.held;
     this.held = [];
     if (pieces.length > 0) this.handOn(pieces);
+    this.onEnded?.();
   }
 }
