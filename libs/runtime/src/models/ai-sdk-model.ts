@@ -13,6 +13,7 @@ import { guardOfKeys } from './key-guard';
 import type { KeyGuard } from './key-guard';
 import type { Model, ModelAnswer, ModelRequest } from './model';
 import { FileRefusedError, ModelError } from './model-error';
+import { Pacer } from './pacer';
 import { toCallOptions } from './request/call-options';
 import type { CallSettings } from './request/call-options';
 import type { Dialect } from './request/dialect';
@@ -93,9 +94,11 @@ export class AiSdkModel implements Model {
     const settings = pick(this.options, ['maxOutputTokens', 'temperature', 'providerOptions']);
     const whole = { ...request, ...(await withContents(request, dialect)) };
     const options = toCallOptions(whole, dialect, this.wireTools, settings);
-    const reader = new AnswerReader(request);
+    // A model object reads its own response, so its text is paced here, where that of other models is as bytes.
+    const text = dialect.isModelObject ? pacedText(request.onDelta) : undefined;
+    const reader = new AnswerReader({ ...request, onDelta: text?.onDelta ?? request.onDelta });
     const read = (sent: typeof options) =>
-      reader.read((take) => this.keyGuard.during(() => this.send(sent, take)));
+      reader.read((take) => this.keyGuard.during(() => this.send(sent, take))).finally(text?.flush);
     await read(options);
     for (let pauses = 0; reader.paused; pauses++) {
       if (pauses === MOST_PAUSES)
@@ -131,6 +134,12 @@ export class AiSdkModel implements Model {
     });
     for await (const part of stream) take(part);
   }
+}
+
+function pacedText(onDelta: ModelRequest['onDelta']) {
+  type Piece = Parameters<typeof onDelta>;
+  const pacer = new Pacer<Piece>((pieces) => pieces.forEach((piece) => onDelta(...piece)));
+  return { onDelta: (...piece: Piece) => pacer.add(piece), flush: () => pacer.flush() };
 }
 
 /** Any refusal may be, whatever its words: a picture from long ago must not fail every later turn. */

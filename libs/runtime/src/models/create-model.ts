@@ -70,7 +70,7 @@ function keyOf({ provider, apiKey }: HostedModel, variables: Variables): string 
 
 function connect(config: HostedModel, apiKey: string | undefined, http: HttpClient): LanguageModelV3 {
   const { name, baseURL, headers } = config;
-  const connection = { baseURL, apiKey, headers, fetch: modelFetch(http.fetchPatiently) };
+  const connection = { baseURL, apiKey, headers, fetch: modelFetch(http.post) };
   switch (config.provider) {
     case 'anthropic':
       return lazy('@ai-sdk/anthropic').createAnthropic(connection)(name);

@@ -1,11 +1,18 @@
 import type { Dispatcher, RequestInit as UndiciRequestInit } from 'undici';
 import { lazy } from './lazy';
-import { withPacedBody } from './paced-response';
 
 /** Variables such as keys and proxies, by name. None is empty. The runtime never reads the process's own. */
 export type Variables = Readonly<Record<string, string>>;
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
+
+export interface Posted {
+  headers: Partial<Record<string, string>>;
+  body: string;
+  signal?: AbortSignal | null;
+}
+
+export type Post = (url: URL, request: Posted) => Promise<Dispatcher.ResponseData>;
 
 /** The connections to models and MCP servers. They honour HTTP_PROXY, HTTPS_PROXY and NO_PROXY. */
 export class HttpClient {
@@ -18,17 +25,19 @@ export class HttpClient {
     lazy('undici').fetch(url, { ...(init as UndiciRequestInit), dispatcher: this.connections() });
 
   /**
-   * One request, whose redirect is left to the caller. Two rules of `fetch` are for browsers and are lifted: it gives
-   * up after five minutes of silence, and it refuses ports such as 6000 and 10080, so it is not shown the port.
+   * One request to a model, whose redirect is left to the caller. It goes round `fetch`, whose streams would add a
+   * quarter to the engine's cost, and which gives up after five minutes of silence and refuses ports such as 6000.
    */
-  readonly fetchPatiently: Fetch = async (url, init) => {
-    const { origin, protocol, hostname, pathname, search } = new URL(url);
-    const dispatcher = this.connections().compose(
-      (dispatch) => (options, handler) =>
-        dispatch({ ...options, origin, headersTimeout: 0, bodyTimeout: 0 }, withPacedBody(handler)),
-    );
-    const options = { ...(init as UndiciRequestInit), redirect: 'manual' as const, dispatcher };
-    return lazy('undici').fetch(`${protocol}//${hostname}${pathname}${search}`, options);
+  readonly post: Post = async ({ origin, pathname, search }, { headers, body, signal }) => {
+    const options = { origin, path: pathname + search, method: 'POST', headersTimeout: 0, bodyTimeout: 0 };
+    const connections = this.connections();
+    try {
+      return await connections.request({ ...options, headers, body, signal });
+    } catch (cause) {
+      signal?.throwIfAborted();
+      // The provider packages know a failed connection by this error of `fetch`, and mark it as worth another try.
+      throw new TypeError('fetch failed', { cause });
+    }
   };
 
   async close(): Promise<void> {

@@ -1,31 +1,27 @@
+import { pickBy } from 'es-toolkit/object';
 import { isObject, parseOutput } from '@threadlog/turn';
-import type { Fetch } from './http-client';
+import type { Post, Posted } from './http-client';
 import { ModelError } from './model-error';
+import { toResponse } from './model-response';
 
-/** An event parser drops a last event that no blank line follows, and it may be the end of the answer. */
-const END_OF_EVENT = '\n\n';
 const MOST_REDIRECTS = 5;
-const HARMLESS_HEADERS = /^(content-type|accept|user-agent|anthropic-(version|beta))$/i;
+const HARMLESS_HEADERS = /^(content-type|accept(-encoding)?|user-agent|anthropic-(version|beta))$/i;
 
-/** The `fetch` that provider packages are given: `fetchOnce`, with our rules for redirects and for odd successes. */
-export function modelFetch(fetchOnce: Fetch): typeof fetch {
-  return async (url, request = {}) => {
-    const answer = await followingRedirects(fetchOnce, new URL(url), request);
-    if (answer.status !== 200) return answer;
-    const headers = [...answer.headers];
+/** The `fetch` that provider packages are given: `post`, with our rules for redirects and for odd successes. */
+export function modelFetch(post: Post): typeof fetch {
+  return async (url, { headers, body, signal } = {}) => {
+    // A proxy that compresses may hold pieces of a stream back, and each piece would wake another thread to decode it.
+    const sent = { 'accept-encoding': 'identity', ...Object.fromEntries(new Headers(headers)) };
+    // The packages send every request as JSON text.
+    const request = { headers: sent, body: body as string, signal };
+    const answer = await followingRedirects(post, new URL(url), request);
     const isJson = /^application\/json/i.test(answer.headers.get('content-type') ?? '');
-    if (!isJson) return new Response(answer.body?.pipeThrough(withEndOfEvent()), { headers });
+    if (answer.status !== 200 || !isJson) return answer;
     // Some servers report a failure with status 200, and others label a stream as JSON.
     const text = await answer.text();
-    const status = statusOfFailureIn(text);
-    return new Response(status ? text : text + END_OF_EVENT, { status, headers });
+    return new Response(text, { status: statusOfFailureIn(text), headers: answer.headers });
   };
 }
-
-const withEndOfEvent = () =>
-  new TransformStream<Uint8Array, Uint8Array>({
-    flush: (stream) => stream.enqueue(Buffer.from(END_OF_EVENT)),
-  });
 
 function statusOfFailureIn(text: string): number | undefined {
   const body = parseOutput(text);
@@ -37,13 +33,8 @@ function statusOfFailureIn(text: string): number | undefined {
 }
 
 /** Only 307 and 308 keep a POST. The redirects of `fetch` would hand `x-api-key` and its like to any other host. */
-async function followingRedirects(
-  fetchOnce: Fetch,
-  url: URL,
-  request: RequestInit,
-  redirects = 0,
-): Promise<Response> {
-  const answer = await fetchOnce(url, request);
+async function followingRedirects(post: Post, url: URL, request: Posted, redirects = 0): Promise<Response> {
+  const answer = toResponse(await post(url, request));
   const { status } = answer;
   const location = answer.headers.get('location');
   if (status < 300 || status >= 400 || location === null) return answer;
@@ -55,8 +46,6 @@ async function followingRedirects(
     );
   const isUpgrade = next.hostname === url.hostname && url.protocol === 'http:' && next.protocol === 'https:';
   const isSameServer = next.origin === url.origin || isUpgrade;
-  const headers = [...new Headers(request.headers)].filter(
-    ([name]) => isSameServer || HARMLESS_HEADERS.test(name),
-  );
-  return followingRedirects(fetchOnce, next, { ...request, headers }, redirects + 1);
+  const headers = pickBy(request.headers, (_value, name) => isSameServer || HARMLESS_HEADERS.test(name));
+  return followingRedirects(post, next, { ...request, headers }, redirects + 1);
 }
