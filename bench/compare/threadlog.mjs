@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { mapValues } from 'es-toolkit';
 import pg from 'pg';
 import { sequenceOf } from '../../dist/libs/log/src/index.js';
 import { NatsLog } from '../../dist/libs/log-nats/src/index.js';
@@ -96,17 +97,14 @@ export async function startThreadlog(rig, ownEnv) {
   let chats = 0;
   const nextUser = () => users[chats++ % USERS];
   const { url } = services.gateway;
-  const { engine, gateway, projector } = services;
   return {
     env,
     services,
     log,
     database,
-    pids: {
-      engine: [engine.pid],
-      gateway: [gateway.pid],
-      projector: [projector.pid],
-      NATS: pidsNamed('nats-server'),
+    // A service that is started again has a new process.
+    get pids() {
+      return { ...mapValues(services, ({ pid }) => [pid]), NATS: pidsNamed('nats-server') };
     },
     route: (agent) => ({ url: `${url}/api/ai-sdk/chat`, headers: nextUser(), agent }),
     newUnreadChat: unreadChats(url, nextUser, database),

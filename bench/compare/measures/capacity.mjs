@@ -7,8 +7,8 @@ import { SPREAD_MS } from './real-turn.mjs';
 const MOST_DELAY_MS = 250;
 /** A side that made turns wait, before the model or between its steps, would otherwise keep its chunks quick. */
 const MOST_SLOWDOWN = 1.5;
-const RANGE = { fewest: 24, most: 600 };
-/** Each halves the range's logarithm, so five leave the answer open by a tenth. */
+const RANGE = { fewest: 50, most: 500 };
+/** Each halves the range's logarithm, so five leave the answer open by 7%. */
 const PROBES = 5;
 const PROBE_SECONDS = 7;
 const WARM_UP_SECONDS = 8;

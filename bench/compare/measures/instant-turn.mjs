@@ -25,7 +25,7 @@ async function rateOf(side) {
 
 /** The sides take turns, so that a machine whose speed drifts is as fast for one as for another. */
 export async function instantTurn(rig) {
-  const peers = await startPeers(rig, DURABLE_PEERS, { processes: 2 });
+  const peers = await startPeers(rig, DURABLE_PEERS, { processes: 2, hasSmallState: true });
   const sides = { Threadlog: await startThreadlog(rig), ...peers };
   const rates = mapValues(sides, () => []);
   for (let round = 0; round < ROUNDS.warmUp + ROUNDS.measured; round++) {

@@ -35,15 +35,11 @@ async function playProvider({ Threadlog, ...peers }, provider, warmUpSeconds) {
 function cpuRows(title, played) {
   const figures = mapValues(played, ({ cpu }) => sum(Object.values(cpu)));
   const against = (peers, atLeast) => ({
-    name: `times less than ${peers.length > 2 ? 'the best durable peer' : peers[0]}`,
+    name: `times less than ${peers.length > 1 ? 'the best durable peer' : peers[0]}`,
     value: Math.min(...peers.map((peer) => figures[peer])) / figures.Threadlog,
     atLeast,
   });
-  const results = [
-    against(['LangGraph', 'LangGraph, delta mode'], 2.5),
-    against(['streamText'], 1.25),
-    against(DURABLE_PEERS),
-  ];
+  const results = [against(['LangGraph'], 2.5), against(['streamText'], 1.25), against(DURABLE_PEERS)];
   return [
     { title: `${title}: CPU for a real turn, ms`, figures, results },
     { title: `${title}: Threadlog's by process`, figures: played.Threadlog.cpu },

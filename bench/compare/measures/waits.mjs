@@ -4,11 +4,13 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { mapValues } from 'es-toolkit';
+import { mapValues, sum } from 'es-toolkit';
 import { request } from 'undici';
 import { subscribe } from '../../../dist/libs/sdk/src/index.js';
 import { newChat } from '../chat-client.mjs';
+import { withCpu } from '../cpu.mjs';
 import { converse, median, timed, until } from '../drive.mjs';
 import { BIN, connectTo, hasProjected, startCommand, startService, startThreadlog } from '../threadlog.mjs';
 import { wordOfRank } from '../workload/made-up.mjs';
@@ -18,9 +20,10 @@ import { KINDS } from '../workload/turns.mjs';
 const SIZES = { small: { inAll: 128, inConversation: 4 }, large: { inAll: 2560, inConversation: 200 } };
 const READS = { warmUp: 20, measured: 30 };
 const CLIENTS = 32;
+const IDLE_SECONDS = 5;
 
-async function grow(threadlog, turns) {
-  await converse({
+function grow(threadlog, turns) {
+  return converse({
     clients: CLIENTS,
     newConversation: () => newChat(threadlog.route('capped'), 'filler'),
     turnsEach: KINDS.filler.turnsEach,
@@ -137,6 +140,23 @@ async function projectorRate(rig, { env }, events) {
   return { 'The projector on the backlog, events/s': (events * 1000) / ms };
 }
 
+/** A second gateway takes no request but one stream, of a conversation that has no part in the load. */
+async function growWithBystander(rig, threadlog, turns) {
+  const { id, headers } = await conversationOf(threadlog, 1);
+  const gateway = await startService(rig, 'gateway', threadlog.env);
+  const stream = await request(`${gateway.url}/api/conversations/${id}/events`, { headers });
+  stream.body.on('error', () => {}).resume();
+  const { cpu } = await withCpu({ pids: { gateway: [gateway.pid] } }, () => grow(threadlog, turns));
+  await gateway.stop();
+  return { "A gateway with one quiet stream, ms of CPU for another's turn": cpu.gateway };
+}
+
+async function idleCost(threadlog) {
+  const seconds = () => sleep(IDLE_SECONDS * 1000, Array(IDLE_SECONDS));
+  const { cpu } = await withCpu(threadlog, seconds);
+  return { 'All five processes when idle, ms of CPU a second': sum(Object.values(cpu)) };
+}
+
 async function storage({ log, database }) {
   const [{ bytes, turns }] = (
     await database.query(
@@ -155,7 +175,7 @@ export async function waits(rig) {
   const bySize = {};
   let turns = 0;
   for (const [size, { inAll, inConversation }] of Object.entries(SIZES)) {
-    await grow(threadlog, inAll - turns);
+    const bystander = await growWithBystander(rig, threadlog, inAll - turns);
     turns = inAll;
     const conversation = await conversationOf(threadlog, inConversation);
     // Autovacuum would do this within a minute, at a moment of its own.
@@ -168,6 +188,8 @@ export async function waits(rig) {
       ...(await traceRate(rig, threadlog)),
       ...(await projectorRate(rig, threadlog, events)),
       ...(await storage(threadlog)),
+      ...bystander,
+      ...(await idleCost(threadlog)),
       ...(await startUpTimes(rig, threadlog, conversation)),
     };
   }

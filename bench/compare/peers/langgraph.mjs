@@ -31,7 +31,9 @@ function graphOf(agent, provider) {
   const options = { model: PROVIDERS[provider].model, apiKey: 'none' };
   const model = CREATE[provider](options, `${settings.modelUrl}/${provider}`).bindTools(tools);
   const system = agent.instructions ? [{ role: 'system', content: agent.instructions }] : [];
-  return new StateGraph(new StateSchema({ messages: settings.isDelta ? MessagesDeltaValue : MessagesValue }))
+  // Its delta mode stores only what each step adds. That costs less on the real turn, and more on the instant one.
+  const stored = settings.hasSmallState ? MessagesValue : MessagesDeltaValue;
+  return new StateGraph(new StateSchema({ messages: stored }))
     .addNode('model', async ({ messages }) => ({ messages: [await model.invoke([...system, ...messages])] }))
     .addNode('tools', new ToolNode(tools))
     .addEdge(START, 'model')

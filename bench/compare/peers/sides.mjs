@@ -6,7 +6,6 @@ import { startRestateServer } from './restate-server.mjs';
 
 const PEERS = {
   LangGraph: { module: 'langgraph.mjs' },
-  'LangGraph, delta mode': { module: 'langgraph.mjs', settings: { isDelta: true } },
   streamText: { module: 'stream-text.mjs' },
   DBOS: { module: 'dbos.mjs' },
   Restate: { module: 'restate.mjs', startServer: startRestateServer },
@@ -17,8 +16,8 @@ export const DURABLE_PEERS = Object.keys(PEERS).filter((name) => name !== 'strea
 const headers = { 'content-type': 'application/json' };
 
 /** Starts a peer in so many processes, which take new chats in turn. It is stopped with the rig. */
-async function startPeer(rig, name, processes) {
-  const { module, settings, startServer } = PEERS[name];
+async function startPeer(rig, name, { processes, ...settings }) {
+  const { module, startServer } = PEERS[name];
   const server = await startServer?.(rig.dataDir);
   if (server) rig.atEnd(server.stop);
   const databaseUrl = await rig.newDatabase();
@@ -45,8 +44,8 @@ async function startPeer(rig, name, processes) {
 }
 
 /** The sides by name. With `--no-peers` there are none. */
-export async function startPeers(rig, names, { processes }) {
+export async function startPeers(rig, names, settings) {
   const sides = {};
-  for (const name of rig.withPeers ? names : []) sides[name] = await startPeer(rig, name, processes);
+  for (const name of rig.withPeers ? names : []) sides[name] = await startPeer(rig, name, settings);
   return sides;
 }

@@ -1,15 +1,15 @@
 import { diag, DiagLogLevel } from '@opentelemetry/api';
 import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { chunk } from 'es-toolkit/array';
-import { LRUCache } from 'lru-cache';
-import { DamagedLogError, messageOf, positionBefore, positionOf, START } from '@threadlog/log';
+import { DamagedLogError, messageOf } from '@threadlog/log';
 import { Subscriber } from '@threadlog/log-nats';
-import type { Position, StoredEvent } from '@threadlog/log';
+import type { StoredEvent } from '@threadlog/log';
 import type { NatsLog } from '@threadlog/log-nats';
-import { isImported, isKnownEvent, traceIdOf } from '@threadlog/events';
+import { endsThread, isImported, traceIdOf } from '@threadlog/events';
 import type { ThreadlogEvent, TraceContext } from '@threadlog/events';
 import { isRefusalOfData, otlpExporter, send } from './otlp';
 import { SdkSpans } from './sdk-spans';
+import { TurnEvents } from './turn-events';
 import { spansOf } from './turn-spans';
 
 export interface TraceSettings {
@@ -21,7 +21,6 @@ export interface TraceSettings {
 }
 
 const SPANS_PER_REQUEST = 100;
-const REMEMBERED_TURNS = 50_000;
 
 /**
  * Exports each turn whole when it ends, from the log. It acknowledges that event only once the receiver has the spans,
@@ -30,8 +29,6 @@ const REMEMBERED_TURNS = 50_000;
 export class TraceExport {
   private readonly exporter: SpanExporter;
   private readonly sdkSpans: SdkSpans;
-  /** The position before each open turn's message. Without it, the conversation is read from its start. */
-  private readonly turnStarts = new LRUCache<string, Position>({ max: REMEMBERED_TURNS });
 
   constructor(private readonly settings: TraceSettings) {
     const { warn } = settings;
@@ -48,14 +45,14 @@ export class TraceExport {
   /** Resolves once its position is stored, with the function that stops it. */
   async start(log: NatsLog): Promise<() => Promise<void>> {
     const { name, from, warn } = this.settings;
+    const turns = new TurnEvents(log);
     const subscriber = new Subscriber(log, {
       name,
       from,
-      types: ['MessageReceived', 'ThreadCompleted', 'ThreadFailed', 'ThreadStopped'],
       maxAttempts: Infinity,
       retryDelayMs: 1000,
       ackWaitMs: 10_000,
-      handle: (stored) => this.handle(log, stored),
+      handle: (stored) => this.handle(turns, stored),
       isFinal: (cause) => cause instanceof DamagedLogError || isRefusalOfData(cause),
       onError: ({ message, cause }) => warn(cause === undefined ? message : `${message} ${messageOf(cause)}`),
     });
@@ -63,26 +60,17 @@ export class TraceExport {
     return () => subscriber.stop().then(() => this.exporter.shutdown());
   }
 
-  private async handle(log: NatsLog, stored: StoredEvent<ThreadlogEvent>): Promise<void> {
+  private async handle(turns: TurnEvents, stored: StoredEvent<ThreadlogEvent>): Promise<void> {
     const { conversationId, event } = stored;
-    const { turnid: turnId } = event;
     // An import has no real times, tokens or cost.
-    if (!turnId || isImported(event)) return;
-    const key = `${conversationId} ${turnId}`;
-    if (event.type === 'MessageReceived') {
-      this.turnStarts.set(key, positionBefore(positionOf(stored)));
-      return;
-    }
-    const read = await log.readUpTo(stored, this.turnStarts.get(key) ?? START);
-    const events = read
-      .map((entry) => entry.event)
-      .filter(isKnownEvent)
-      .filter(({ turnid }) => turnid === turnId);
-    const caller = callerOf(events);
-    const turn = { conversationId, turnId };
-    const spans = this.sdkSpans.make(spansOf(turn, events), traceIdOf(turn), caller);
+    if (isImported(event)) return;
+    turns.saw(stored);
+    if (!event.turnid || !endsThread(event)) return;
+    const events = await turns.upTo(stored);
+    const turn = { conversationId, turnId: event.turnid };
+    const spans = this.sdkSpans.make(spansOf(turn, events), traceIdOf(turn), callerOf(events));
     for (const some of chunk(spans, SPANS_PER_REQUEST)) await send(this.exporter, some);
-    this.turnStarts.delete(key);
+    turns.forget(stored);
   }
 }
 

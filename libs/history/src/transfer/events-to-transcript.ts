@@ -1,7 +1,7 @@
 import { isImported, isKnownEvent } from '@threadlog/events';
 import type { Envelope, Reasoning, StoredFile, ThreadlogEvent } from '@threadlog/events';
-import { buildTurns } from '../index';
-import type { V1Turn } from '../index';
+import { buildTurns } from '../v1';
+import type { V1Turn } from '../v1';
 import type {
   Transcript,
   TranscriptCall,
