@@ -33,6 +33,7 @@ const ENTRY_POINTS = [
   'api/client',
   'api/client/transport',
   'history/erasure',
+  'history/export',
   'history/transfer',
   'runtime/missions',
   'service/environment',

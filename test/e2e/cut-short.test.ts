@@ -27,7 +27,7 @@ describe('a stop', () => {
     const thread = await stack.newThread();
     const prompt = stack.world.script([[delegate('clerk', [{ text: 'Half way', hold: never() }])]]);
     for await (const { data } of client.sendAndStream(thread, prompt))
-      if (data.content_chunk === 'way') await client.stop(thread);
+      if (data.content_chunk?.endsWith('way')) await client.stop(thread);
 
     const turn = await lastTurn(thread);
     expect(turn).toMatchObject({ state: 'stopped', steps: [{ status: 'failed', prediction: 'Half way' }] });

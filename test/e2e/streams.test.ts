@@ -94,7 +94,7 @@ describe('a turn with a tool and a gate', () => {
         message: 'Gate approved.',
       },
       ...ran('refund', 'r'),
-      ...['It ', 'is ', 'refunded ', 'now.'].map((content) => ({ type: 'stream_chunk', content })),
+      { type: 'stream_chunk', content: 'It is refunded now.' },
       { type: 'response', content: 'It is refunded now.' },
       { type: 'status', message: 'Done' },
     ];
@@ -204,7 +204,7 @@ test('a failed and a stopped turn end with Done, and a bad id is ignored', async
   const stream = await openStream(gateways[0], CHAT, { lastId: `${randomUUID()}:7` });
   await stack.play([[call('price')]], { agent: 'once' });
   const { thread } = await stack.send([{ text: 'So far', hold: never() }]);
-  await stream.upTo(({ content }) => content === 'far');
+  await stream.upTo(({ content }) => content?.endsWith('far'));
   await stack.ok('POST', '/api/chat/stop', { thread_id: thread });
   await until(() => stream.frames.filter(({ data }) => isDone(data)).length === 2);
   stream.close();
@@ -230,14 +230,12 @@ test("the agent-step protocol shows a member's run, whose text v1's stream leave
   expect(frames).toEqual([
     { type: 'connected', data: {} },
     { type: 'agent_step_start', data: { agent_name: 'researcher', step_id, timestamp: expect.any(String) } },
-    { type: 'agent_step_content', data: { step_id, content_chunk: 'Found ' } },
-    { type: 'agent_step_content', data: { step_id, content_chunk: 'it.' } },
+    { type: 'agent_step_content', data: { step_id, content_chunk: 'Found it.' } },
     {
       type: 'agent_step_complete',
       data: { step_id, agent_name: 'researcher', content: 'Found it.', is_structured: false },
     },
-    { type: 'content', data: { content: 'All ' } },
-    { type: 'content', data: { content: 'done.' } },
+    { type: 'content', data: { content: 'All done.' } },
     { type: 'complete', data: { message: { ...message, content: 'All done.' }, metadata } },
   ]);
   expect(metadata.usage.input_tokens).toBe(30);
@@ -325,8 +323,8 @@ test('a step that another engine tries again does not double its text', async ()
   ]);
   const steps = await openStream(gateways[1], `/api/conversations/${thread}/messages`, { body: { content } });
   await Promise.all([
-    v1.upTo((data) => data.content === 'two '),
-    steps.upTo(({ data }) => data.content === 'two '),
+    v1.upTo((data) => data.content?.endsWith('two ')),
+    steps.upTo(({ data }) => data.content?.endsWith('two ')),
   ]);
   await stack.engine.kill();
   await stack.run('engine');

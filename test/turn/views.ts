@@ -1,6 +1,6 @@
 // Each view as its reader sees it, in one form: `calls` as `{id, name, args, result}`, and its texts.
 import { readUIMessageStream } from 'ai';
-import { eventsToTranscript } from '@threadlog/history/transfer/events-to-transcript';
+import { eventsToTranscript } from '@threadlog/history/export';
 import { evolve, NEW_TURN, TurnFollower } from '@threadlog/turn';
 import { TurnView } from '../../apps/cli/src/sending/turn-view';
 import { turnState } from '../../apps/gateway/src/api/turn-state';

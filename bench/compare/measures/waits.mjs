@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -157,6 +158,12 @@ async function idleCost(threadlog) {
   return { 'All five processes when idle, ms of CPU a second': sum(Object.values(cpu)) };
 }
 
+function peakMemory({ services }) {
+  const peakKiB = (pid) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1];
+  const figureOf = ([name, { pid }]) => [`Peak memory of the ${name}, MB`, (peakKiB(pid) * 1024) / 1e6];
+  return Object.fromEntries(Object.entries(services).map(figureOf));
+}
+
 async function storage({ log, database }) {
   const [{ bytes, turns }] = (
     await database.query(
@@ -188,6 +195,7 @@ export async function waits(rig) {
       ...(await traceRate(rig, threadlog)),
       ...(await projectorRate(rig, threadlog, events)),
       ...(await storage(threadlog)),
+      ...peakMemory(threadlog),
       ...bystander,
       ...(await idleCost(threadlog)),
       ...(await startUpTimes(rig, threadlog, conversation)),

@@ -2,9 +2,7 @@ import { Option } from 'commander';
 import type { Command } from 'commander';
 import { TRANSCRIPT_FORMATS, writeTranscript } from '@threadlog/transcripts';
 import type { TranscriptFormat } from '@threadlog/transcripts';
-// Not through the folder's index, which loads TypeORM and would make the command take half as long again.
-import { eventsToTranscript } from '@threadlog/history/transfer/events-to-transcript';
-import { readWhole } from '@threadlog/history/transfer/read-whole';
+import { eventsToTranscript, readWhole } from '@threadlog/history/export';
 import { uuid } from '../arguments';
 import { withLog } from '../connections';
 import { format as output, print } from '../output';

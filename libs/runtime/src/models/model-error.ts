@@ -79,8 +79,7 @@ export function toModelError(error: unknown, withoutKeys: Redact): ModelError {
   const code = [reported.code, reported.type].find((value) => typeof value === 'string');
   const { responseBody, responseHeaders } = reported;
   const inBody = causeIn(error instanceof Error ? responseBody : error, withoutKeys);
-  const message = typeof reported.message === 'string' ? reported.message : messageOf(error);
-  const cause = inBody ?? (withoutKeys(message) || 'it gave no reason');
+  const cause = inBody ?? (withoutKeys(wordsOf(error, reported)) || 'it gave no reason');
   const label = [status !== undefined && `HTTP ${status}`, code && withoutKeys(code)]
     .filter(Boolean)
     .join(', ');
@@ -94,6 +93,13 @@ export function toModelError(error: unknown, withoutKeys: Redact): ModelError {
     kindOf(told, status) ?? (isPassing ? 'passing' : 'refused'),
     waitMsIn(responseHeaders, responseBody ?? cause),
   );
+}
+
+function wordsOf(error: unknown, { message }: Reported): string {
+  // Of a success whose body cannot be read, the packages' own words say only that.
+  if (APICallError.isInstance(error) && error.statusCode && error.cause && !error.responseBody)
+    return `its answer could not be read: ${messageOf(error.cause)}`;
+  return typeof message === 'string' ? message : messageOf(error);
 }
 
 /** Servers give all of these the same status as other refusals, so only their words tell them apart. */
