@@ -4,14 +4,8 @@ import { positionOf, START } from '@threadlog/log';
 import { appendTo, message } from '../../test/support/subscribers';
 import { keepDoing, latch, never, until } from '../../test/support/until';
 import { call } from '../../test/support/world';
-import {
-  cpuMillisecondsOf,
-  millisecondsOf,
-  peakMegabytes,
-  percentile,
-  round,
-  writtenMegabytes,
-} from './measure';
+import { peakMegabytes, writtenMegabytes } from '../support/process-figures.mjs';
+import { cpuMillisecondsOf, millisecondsOf, percentile, round } from './measure';
 
 const PATIENCE_MS = 600_000;
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));

@@ -37,10 +37,3 @@ export async function cpuMillisecondsOf(service, work) {
   await work();
   return ((await used()) - before) * 1000;
 }
-
-const procNumber = ({ pid }, file, name) =>
-  Number(new RegExp(`^${name}:\\s+(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/${file}`, 'utf8'))[1]);
-
-export const peakMegabytes = (process) => Math.round((procNumber(process, 'status', 'VmHWM') * 1024) / 1e6);
-
-export const writtenMegabytes = (process) => procNumber(process, 'io', 'wchar') / 1e6;

@@ -2,12 +2,10 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { mapValues, sum } from 'es-toolkit';
+import { mapValues } from 'es-toolkit';
 import { request } from 'undici';
 import { subscribe } from '../../../dist/libs/sdk/src/index.js';
 import { newChat } from '../chat-client.mjs';
@@ -16,12 +14,12 @@ import { converse, median, timed, until } from '../drive.mjs';
 import { BIN, connectTo, hasProjected, startCommand, startService, startThreadlog } from '../threadlog.mjs';
 import { wordOfRank } from '../workload/made-up.mjs';
 import { KINDS } from '../workload/turns.mjs';
+import { footprint } from './footprint.mjs';
 
 /** The turns of the whole installation, and of the one conversation that is read. */
 const SIZES = { small: { inAll: 128, inConversation: 4 }, large: { inAll: 2560, inConversation: 200 } };
 const READS = { warmUp: 20, measured: 30 };
 const CLIENTS = 32;
-const IDLE_SECONDS = 5;
 
 function grow(threadlog, turns) {
   return converse({
@@ -152,31 +150,6 @@ async function growWithBystander(rig, threadlog, turns) {
   return { "A gateway with one quiet stream, ms of CPU for another's turn": cpu.gateway };
 }
 
-async function idleCost(threadlog) {
-  const seconds = () => sleep(IDLE_SECONDS * 1000, Array(IDLE_SECONDS));
-  const { cpu } = await withCpu(threadlog, seconds);
-  return { 'All five processes when idle, ms of CPU a second': sum(Object.values(cpu)) };
-}
-
-function peakMemory({ services }) {
-  const peakKiB = (pid) => /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1];
-  const figureOf = ([name, { pid }]) => [`Peak memory of the ${name}, MB`, (peakKiB(pid) * 1024) / 1e6];
-  return Object.fromEntries(Object.entries(services).map(figureOf));
-}
-
-async function storage({ log, database }) {
-  const [{ bytes, turns }] = (
-    await database.query(
-      `SELECT sum(pg_total_relation_size(oid))::float8 AS bytes, (SELECT count(*)::int FROM turns) AS turns
-       FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace`,
-    )
-  ).rows;
-  return {
-    'The log, kB a turn': (await log.info()).bytes / turns / 1000,
-    'The tables, kB a turn': bytes / turns / 1000,
-  };
-}
-
 export async function waits(rig) {
   const threadlog = await startThreadlog(rig);
   const bySize = {};
@@ -194,10 +167,8 @@ export async function waits(rig) {
       ...(await subscriberRate(threadlog, events)),
       ...(await traceRate(rig, threadlog)),
       ...(await projectorRate(rig, threadlog, events)),
-      ...(await storage(threadlog)),
-      ...peakMemory(threadlog),
+      ...(await footprint(threadlog)),
       ...bystander,
-      ...(await idleCost(threadlog)),
       ...(await startUpTimes(rig, threadlog, conversation)),
     };
   }
