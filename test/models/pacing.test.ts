@@ -115,13 +115,3 @@ test('no compression is asked for, and a compressed answer that was cut short is
   expect(turn.response).toBe(TEXT);
   expect(requests.map(({ headers }) => headers['accept-encoding'])).toEqual(['identity', 'identity']);
 });
-
-test.each([
-  ['no body', 204, {}, /empty/i],
-  ['a status that HTTP does not have', 999, {}, /The cause\./],
-  ['a label of gzip on plain text', 200, { 'content-encoding': 'gzip' }, /header check/],
-  ['six encodings', 200, { 'content-encoding': Array(6).fill('gzip').join() }, /more than 5 content enc/],
-])('an answer with %s fails its turn, and says why', async (_name, status, headers, error) => {
-  provider.respond = () => (response) => response.writeHead(status, headers).end('The cause.');
-  expect((await play('generic')).failure.error).toMatch(error);
-});

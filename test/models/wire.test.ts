@@ -196,6 +196,16 @@ describe('whatever HTTP allows', () => {
     expect((await play('generic', { answers: [refuse] })).failure.error).toContain('No such model.');
   });
 
+  test.each([
+    ['no body', 204, {}, /empty/i],
+    ['a status that HTTP does not have', 999, {}, /The cause\./],
+    ['a label of gzip on plain text', 200, { 'content-encoding': 'gzip' }, /header check/],
+    ['six encodings', 200, { 'content-encoding': Array(6).fill('gzip').join() }, /more than 5 content enc/],
+  ])('an answer with %s fails its turn, and says why', async (_name, status, headers, error) => {
+    provider.respond = () => (response) => response.writeHead(status, headers).end('The cause.');
+    expect((await play('generic')).failure.error).toMatch(error);
+  });
+
   test('a model may listen on a port that browsers refuse', async () => {
     const hosts = [];
     const server = createServer(({ headers }, response) => {

@@ -96,7 +96,7 @@ export function toModelError(error: unknown, withoutKeys: Redact): ModelError {
 }
 
 function wordsOf(error: unknown, { message }: Reported): string {
-  // Of a success whose body cannot be read, the packages' own words say only that.
+  // Of an answer whose body cannot be read, the packages' own words say only that.
   if (APICallError.isInstance(error) && error.statusCode && error.cause && !error.responseBody)
     return `its answer could not be read: ${messageOf(error.cause)}`;
   return typeof message === 'string' ? message : messageOf(error);
