@@ -48,6 +48,14 @@ export class GatewaySettings extends ServiceSettings {
   @IsWholeNumber(0, 1_000_000_000)
   THREADLOG_RATE_LIMIT = 600;
 
+  /** Streams that one person may have open on one gateway. */
+  @IsWholeNumber(1, 1_000_000)
+  THREADLOG_USER_STREAMS = 100;
+
+  /** Reads of history that one person may have under way or waiting on one gateway. */
+  @IsWholeNumber(1, 1_000_000)
+  THREADLOG_USER_READS = 100;
+
   @HasNoProblem(originsProblem)
   THREADLOG_CORS_ORIGINS?: string;
 

@@ -13,7 +13,8 @@ import type { RunnerParts } from './conversation-runner';
 import { Journals } from './journals';
 import { LimitWaiter } from './limit-waiter';
 import { Peers } from './peers';
-import type { EngineMetrics, Ports } from './ports';
+import { NO_METRICS } from './ports';
+import type { Ports } from './ports';
 import { MissionScheduler } from './scheduler';
 import { goalSender } from './send-goal';
 import { Slots } from './slots';
@@ -31,15 +32,6 @@ export interface StandIns {
 
 export type EngineOptions = Pick<Ports, 'agents' | 'log' | 'bus'> &
   Partial<Pick<Ports, 'clock' | 'ids' | 'metrics' | 'logger'>> & { standIns?: StandIns };
-
-const ignore = () => {};
-const NO_METRICS: EngineMetrics = {
-  appended: ignore,
-  conflicted: ignore,
-  tookOver: ignore,
-  slotsChanged: ignore,
-  toolRan: ignore,
-};
 
 /**
  * A whole engine, which shares nothing with any other in its process.

@@ -10,6 +10,16 @@ export interface EngineMetrics {
   toolRan(tool: string, outcome: 'ok' | 'error' | 'timeout' | 'aborted', seconds: number): void;
 }
 
+const ignore = () => {};
+
+export const NO_METRICS: EngineMetrics = {
+  appended: ignore,
+  conflicted: ignore,
+  tookOver: ignore,
+  slotsChanged: ignore,
+  toolRan: ignore,
+};
+
 /** All that one engine knows of the world. */
 export interface Ports {
   /** New for each engine: one that restarts has lost whatever the last had under way. */
