@@ -99,6 +99,10 @@ const modelWindow = z
   .optional()
   .describe('The characters of context that this model was found to take, after it had refused more.');
 const totals = { usage, cost_usd: costUsd };
+const estimated = z
+  .object(totals)
+  .optional()
+  .describe("A guess at this step's tries that were stopped, broke off or gave no usage. Totals lack it.");
 const publicError = z.string().optional().describe('What an end user is shown in place of `error`.');
 const cutStep = {
   cut_step: z
@@ -106,6 +110,7 @@ const cutStep = {
     .optional()
     .describe('The run ended during a model call. No provider reports such a call, so totals lack it.'),
   partial_reasoning: z.string().optional().describe("That call's reasoning so far."),
+  estimated,
 };
 const unfinished = { reason: z.string(), partial_text: z.string().optional(), ...cutStep, ...totals };
 
@@ -255,6 +260,7 @@ export const eventDefinitions = {
     finish_reason: z.string().optional(),
     provider_metadata: providerMetadata.optional(),
     ...totals,
+    estimated,
   }),
   ContextCompacted: event(
     'A model summarised the oldest turns. Later requests have the summary in their place.',
@@ -267,6 +273,7 @@ export const eventDefinitions = {
       summary: z.string(),
       window: modelWindow,
       ...totals,
+      estimated,
     },
   ),
   ActionStarted: event('A tool is about to run.', {

@@ -1,6 +1,6 @@
 import { omit } from 'es-toolkit/object';
 import { firstBytes, LIMITS } from '@threadlog/events';
-import type { Draft, EventData, FailureReason } from '@threadlog/events';
+import type { Draft, EventData, FailureReason, Totals } from '@threadlog/events';
 import type { TextKind } from '@threadlog/turn';
 import type { Action, Gate, Run, Thread } from './state';
 
@@ -50,11 +50,16 @@ export function stopRequested({ turnId }: Thread, requested_by: string): Draft {
 /** What a model has streamed in a step that has not ended. */
 export type Written = Record<TextKind, string>;
 
-export type Unfinished = Pick<EventData<'ThreadStopped'>, 'partial_text' | 'partial_reasoning' | 'cut_step'>;
+export type CutCall = Written & { estimated?: Totals };
+
+export type Unfinished = Pick<
+  EventData<'ThreadStopped'>,
+  'partial_text' | 'partial_reasoning' | 'cut_step' | 'estimated'
+>;
 
 /** What the event that ends a run says of a model call that was under way. */
-export function cutStep({ text, reasoning }: Written): Unfinished {
-  return { cut_step: true, partial_text: text || undefined, partial_reasoning: reasoning || undefined };
+export function cutStep({ text, reasoning, estimated }: CutCall): Unfinished {
+  return { cut_step: true, partial_text: text || undefined, partial_reasoning: reasoning || undefined, estimated };
 }
 
 export interface RunFailure extends Unfinished {

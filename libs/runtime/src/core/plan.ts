@@ -5,7 +5,7 @@ import { CUT_NOTES, cutOf } from '@threadlog/turn';
 import { exhaustedBudget } from './budget';
 import { givingUp, stopping, timingOut } from './cut-short';
 import { callFields, elapsed, gateResolved, runFailed, stopRequested } from './drafts';
-import type { RunFailure, Written } from './drafts';
+import type { CutCall, RunFailure } from './drafts';
 import { ownerIn } from './identity';
 import { overdueWait } from './outside-calls';
 import { isLeftBehind, isThreadPaused, pausedUntil } from './pause';
@@ -24,7 +24,7 @@ export interface Situation {
   /** An engine that has stopped answering. */
   silentEngine?: string;
   /** What a run has streamed in an unfinished step. Undefined if this engine has not called the model for it. */
-  writtenBy?: (run: Run) => Written | undefined;
+  writtenBy?: (run: Run) => CutCall | undefined;
   /** Whether it has the work with this key under way. */
   isUnderWay?: (key: string) => boolean;
 }

@@ -49,7 +49,7 @@ export function settleStep(
     return { type: 'ContextCompacted', turnid: thread.turnId, data };
   }
   const excess = tooManyCalls(run, outcome.reply.calls.length, rules);
-  if (excess) return fail(excess, outcome.reply);
+  if (excess) return fail({ ...excess, estimated: outcome.reply.estimated }, outcome.reply);
 
   const step_id = stepIdOf(run);
   const inThisStep = new Set<string>();

@@ -1,4 +1,5 @@
 import Big from 'big.js';
+import { omitBy } from 'es-toolkit/object';
 import type { RunFailure } from './drafts';
 
 export interface UserBudget {
@@ -14,8 +15,12 @@ export interface Spending {
   month: string;
   /** The ids of the latest charges, so that one whose answer was lost is not added twice. */
   charges: string[];
+  /** By step id, the most that each step under way is expected to cost. */
+  reserved?: Record<string, { usd: string; until: number }>;
 }
 
+/** A step renews its reservation as it runs, so only that of an engine that has died lapses. */
+export const RESERVATION_MS = 30_000;
 const REMEMBERED_CHARGES = 32;
 
 const dateOf = (now: number) => new Date(now).toISOString().slice(0, 10);
@@ -29,12 +34,45 @@ function asOf(spending: Spending | undefined, now: number): Spending {
   return { ...spending, date, day: '0', month: isSameMonth ? spending.month : '0' };
 }
 
-export function withCharge(before: Spending | undefined, charge: { id: string; usd: string }, now: number) {
+/** An engine that takes a step over makes its reservation anew, so the step's own is no obstacle to it. */
+function reservedByOthers({ reserved = {} }: Spending, stepId: string, now: number) {
+  return omitBy(reserved, ({ until }, id) => id === stepId || until <= now) as typeof reserved;
+}
+
+/** Whether some of the budget is left even if every other step under way costs all that it has reserved. */
+export function hasRoomFor(before: Spending | undefined, stepId: string, budget: UserBudget, now: number) {
+  const spending = asOf(before, now);
+  return Object.values(reservedByOthers(spending, stepId, now))
+    .reduce((sum, { usd }) => sum.plus(usd), Big(spending[budget.per]))
+    .lt(budget.usd);
+}
+
+export function withReservation(
+  before: Spending | undefined,
+  { stepId, usd }: { stepId: string; usd: string },
+  now: number,
+): Spending {
+  const spending = asOf(before, now);
+  const own = { usd, until: now + RESERVATION_MS };
+  return { ...spending, reserved: { ...reservedByOthers(spending, stepId, now), [stepId]: own } };
+}
+
+/** The charge takes the place of its step's reservation. */
+export function withCharge(
+  before: Spending | undefined,
+  charge: { id: string; stepId: string; usd: string },
+  now: number,
+): Spending {
   const spending = asOf(before, now);
   if (spending.charges.includes(charge.id)) return spending;
   const add = (sum: string) => Big(sum).plus(charge.usd).toFixed();
-  const charges = [...spending.charges, charge.id].slice(-REMEMBERED_CHARGES);
-  return { date: spending.date, day: add(spending.day), month: add(spending.month), charges };
+  return {
+    date: spending.date,
+    day: add(spending.day),
+    month: add(spending.month),
+    charges: [...spending.charges, charge.id].slice(-REMEMBERED_CHARGES),
+    reserved: reservedByOthers(spending, charge.stepId, now),
+  };
 }
 
 export function reachedUserBudget(

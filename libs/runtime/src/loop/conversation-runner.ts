@@ -4,7 +4,7 @@ import { logText, messageOf } from '@threadlog/log';
 import type { Ports } from './ports';
 import { isStillOpen } from '../core/actions';
 import { settleBrokenWork } from '../core/broken-work';
-import type { Written } from '../core/drafts';
+import type { CutCall } from '../core/drafts';
 import { ownerIn } from '../core/identity';
 import { dueWork, isOwnedBy, needOf, nextEvent, release, stepKey } from '../core/plan';
 import type { Situation, Work } from '../core/plan';
@@ -28,6 +28,9 @@ export interface RunnerParts extends Ports {
 /** After a longer wait for a slot, a frozen engine may have come back. */
 const SILENCE_HOLDS_MS = 250;
 
+const cutCallOf = (task?: Task): CutCall | undefined =>
+  task?.written && { ...task.written, estimated: task.bill?.estimated };
+
 /** The loop: appends what the core decides and starts the work that it names, until the conversation rests. */
 export class ConversationRunner {
   private readonly tasks = new Map<string, Task>();
@@ -35,8 +38,8 @@ export class ConversationRunner {
   /** The thread that the slot has been used for. */
   private slotTurnId?: string;
   private mode: 'running' | 'draining' | 'ended' = 'running';
-  /** By step key, the text of steps that were aborted. */
-  private readonly abortedSteps = new Map<string, Written>();
+  /** By step key, what is known of steps that were aborted. */
+  private readonly abortedSteps = new Map<string, CutCall>();
   private failure?: { error: unknown };
   private wake = () => {};
 
@@ -173,7 +176,7 @@ export class ConversationRunner {
       now: clock.now(),
       mayClaim,
       silentEngine: this.silentEngine,
-      writtenBy: (run) => this.tasks.get(stepKey(run))?.written ?? this.abortedSteps.get(stepKey(run)),
+      writtenBy: (run) => cutCallOf(this.tasks.get(stepKey(run))) ?? this.abortedSteps.get(stepKey(run)),
       isUnderWay: this.isUnderWay,
     };
   }
@@ -202,7 +205,8 @@ export class ConversationRunner {
       .catch((error: unknown) => this.giveUp(thread, work, error))
       .catch((error: unknown) => (this.failure = { error }))
       .then(() => {
-        if (task.written) this.abortedSteps.set(work.key, task.written);
+        const cutCall = cutCallOf(task);
+        if (cutCall) this.abortedSteps.set(work.key, cutCall);
         this.tasks.delete(work.key);
         this.poke();
       });

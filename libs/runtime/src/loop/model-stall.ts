@@ -21,7 +21,9 @@ export function completeUnlessStalled(
       ...request,
       signal: thisTry.signal,
       onDelta: (kind, text) => (thisTry.signal.aborted ? undefined : request.onDelta(kind, text)),
-      onProgress: () => {
+      onProgress: (written) => {
+        if (thisTry.signal.aborted) return;
+        request.onProgress?.(written);
         cancelTimer();
         cancelTimer = clock.after(idleMs, giveUp);
       },

@@ -1,6 +1,5 @@
 import { once } from 'es-toolkit/function';
-import { addTotals, NO_TOTALS } from '@threadlog/events';
-import type { Totals } from '@threadlog/events';
+import Big from 'big.js';
 import type { Ports } from './ports';
 import type { Agent, PricedModel } from '../agents/agents';
 import { dueSummary } from '../core/context/compaction';
@@ -8,15 +7,17 @@ import type { SummaryRequest } from '../core/context/compaction';
 import { messagesWithin } from '../core/context/context';
 import type { Context } from '../core/context/context';
 import { sizeOf } from '../core/context/size';
+import { bytesOfRequest, greatestUsage } from '../models/estimate';
 import type { Model, ModelAnswer, ModelRequest } from '../models/model';
 import { ModelError } from '../models/model-error';
 import { withRetries } from './model-retries';
 import { completeUnlessStalled } from './model-stall';
+import { StepBill } from './step-bill';
 
 /** A conversation that grows overflows by little, so the first cut is small. A model may also be far smaller. */
 const SHRINK = { first: 0.85, later: 0.6, mostTimes: 16 };
 
-/** Its bills are in `spent`. */
+/** Its bills are in the step's. */
 type Answer = Omit<ModelAnswer, 'bills'>;
 
 export type Obtained = ({ answer: Answer } | { summary: string; turns: number }) & {
@@ -38,10 +39,24 @@ type Request = Omit<ModelRequest, 'onDelta' | 'readFile'>;
 
 /** All the model calls that one step takes: its retries, smaller requests after an overflow, and a summary. */
 export class StepCall {
-  /** Of every try that ended with a bill. */
-  spent = NO_TOTALS;
+  readonly bill = new StepBill();
 
   constructor(private readonly input: StepInput) {}
+
+  /** What one try costs with the dearest of the agent's models, if it writes as much as it may. */
+  async ceilingUsd(tools: Request['tools']): Promise<string> {
+    const { agent, context, instructions } = this.input;
+    const requestBytes = bytesOfRequest({
+      instructions: await instructions(),
+      messages: messagesWithin(context, agent.contextLimit),
+      tools,
+      outputSchema: agent.output?.inputSchema,
+    });
+    return agent.models
+      .map(({ model, pricing }) => Big(pricing?.({ usage: greatestUsage(requestBytes, model) }) ?? 0))
+      .reduce((most, usd) => (usd.gt(most) ? usd : most))
+      .toFixed();
+  }
 
   /** `window` is what this conversation already knows of the model. */
   async obtain(
@@ -113,16 +128,17 @@ export class StepCall {
       // A model that ran out of time may go on writing while its fallback does.
       const onDelta: typeof publish = (kind, text) =>
         request.signal.aborted ? undefined : publish(kind, text);
+      const thisTry = this.bill.begin(request, pricing);
+      const onProgress = (written: string) => (request.signal.aborted ? undefined : thisTry.wrote(written));
       const { bills, ...answer } = await completeUnlessStalled(
         model,
-        { ...request, onDelta, readFile: this.input.readFile },
+        { ...request, onDelta, onProgress, readFile: this.input.readFile },
         { clock, idleMs },
-      );
-      const priced = bills.map((bill): Totals => ({
-        usage: bill.usage,
-        cost_usd: pricing?.(bill) ?? null,
-      }));
-      this.spent = priced.reduce(addTotals, this.spent);
+      ).catch((error: unknown) => {
+        if (!request.signal.aborted) thisTry.failed();
+        throw error;
+      });
+      thisTry.ended(bills);
       if (answer.noAnswer?.mayPass) throw new Unanswered(answer);
       return answer;
     };

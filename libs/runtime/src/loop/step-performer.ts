@@ -1,7 +1,7 @@
 import { memoize, once } from 'es-toolkit/function';
 import { messageOf, unlessDamaged } from '@threadlog/log';
 import { firstBytes, LIMITS } from '@threadlog/events';
-import type { StoredFile, Totals } from '@threadlog/events';
+import type { StoredFile } from '@threadlog/events';
 import type { Ports } from './ports';
 import type { Agent, PricedModel } from '../agents/agents';
 import { InstructionsError } from '../agents/instructions';
@@ -14,7 +14,7 @@ import { fingerprintOf } from '../core/idempotency-key';
 import { ownerIn, threadContext } from '../core/identity';
 import { windowKey } from '../core/state';
 import type { Conversation, Run, Thread } from '../core/state';
-import { settleStep } from '../core/steps';
+import { settleStep, stepIdOf } from '../core/steps';
 import type { StepOutcome } from '../core/steps';
 import { McpUnavailableError } from '../mcp/server';
 import type { Model } from '../models/model';
@@ -27,6 +27,7 @@ import type { Broadcasts } from './broadcast';
 import { controllerWithin, withDeadline } from './deadline';
 import type { Settled } from './deadline';
 import type { Journal } from './journal';
+import type { StepBill } from './step-bill';
 import { StepCall } from './step-call';
 import type { Obtained } from './step-call';
 import type { Task } from './task';
@@ -34,6 +35,15 @@ import type { Budgets } from './user-budgets';
 
 /** `mayPass` marks a reply without an answer, where another model may give one. */
 type Outcome = StepOutcome & { mayPass?: boolean };
+
+interface PreparedStep {
+  state: Conversation;
+  run: Run;
+  agent: Agent;
+  call: StepCall;
+  tools: () => Promise<Tool[]>;
+  warn: (message: string) => void;
+}
 
 /** Asks an agent's models for one step, each in turn until one answers, and records what came of it. */
 export class StepPerformer {
@@ -44,11 +54,8 @@ export class StepPerformer {
   ) {}
 
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
-    const { state } = journal;
-    const failure = await this.budgets.whyExhausted(ownerIn(state));
-    if (task.controller.signal.aborted) return;
     try {
-      const outcome = failure ? { failure } : await this.askModels(state, thread, run, task);
+      const outcome = await this.outcomeWithinBudget(journal, thread, run, task);
       if (!outcome) return;
       const recorded = await journal.commit((current) =>
         settleStep(current, run, outcome, {
@@ -64,12 +71,25 @@ export class StepPerformer {
   }
 
   /** Undefined if the step was aborted. */
-  private async askModels(state: Conversation, thread: Thread, run: Run, task: Task) {
+  private async outcomeWithinBudget({ state }: Journal, thread: Thread, run: Run, task: Task) {
+    const step = this.prepare(state, thread, run, task);
+    const { signal } = task.controller;
+    const due = { stepId: stepIdOf(run), ceilingUsd: () => this.ceilingOf(step, signal), signal };
+    const admission = await this.budgets.admit(ownerIn(state), due);
+    if ('failure' in admission) return admission;
+    try {
+      return signal.aborted ? undefined : await this.askModels(step, task);
+    } finally {
+      // Before the step is stored, so that a crash between the two cannot leave a stored step uncounted.
+      await admission.settle(step.call.bill);
+    }
+  }
+
+  private prepare(state: Conversation, thread: Thread, run: Run, task: Task): PreparedStep {
     const { agents, clock, ids } = this.ports;
     const agent = agents.get(run.agent);
     const warn = (message: string) =>
       this.ports.logger.warn({ conversation_id: state.id, turn_id: thread.turnId }, message);
-    task.written = { text: '', reasoning: '' };
     const startTry = agent.skipHistory ? () => () => {} : this.broadcasts.begin({ state, thread, run }, task);
     const call = new StepCall({
       clock,
@@ -82,11 +102,27 @@ export class StepPerformer {
       startTry,
       warn,
     });
+    const tools = once(() => this.offeredTools(agent, state, thread, run));
+    return { state, run, agent, call, tools, warn };
+  }
+
+  /** If its tools or instructions cannot be had, the step fails for that reason before it costs anything. */
+  private async ceilingOf({ agent, call, tools }: PreparedStep, signal: AbortSignal): Promise<string> {
+    const ceiling = await withDeadline(
+      tools().then((offered) => call.ceilingUsd(offered)),
+      { clock: this.ports.clock, controller: controllerWithin(signal), timeoutMs: agent.modelTimeoutMs },
+    );
+    return 'value' in ceiling ? ceiling.value : '0';
+  }
+
+  private async askModels({ state, run, agent, call, tools, warn }: PreparedStep, task: Task) {
+    task.written = { text: '', reasoning: '' };
+    task.bill = call.bill;
     const ask = async (priced: PricedModel, signal: AbortSignal) => {
-      const tools = await this.offeredTools(agent, state, thread, run);
+      const offered = await tools();
       const window = state.windows.get(windowKey(run.agent, priced.model.name));
-      const obtained = withFingerprints(await call.obtain(priced, tools, signal, window), run.agent, tools);
-      return this.outcomeOf(agent, priced.model, obtained, call.spent);
+      const obtained = await call.obtain(priced, offered, signal, window);
+      return this.outcomeOf(agent, priced.model, withFingerprints(obtained, run.agent, offered), call.bill);
     };
 
     let ending: Settled<Outcome> | undefined;
@@ -95,19 +131,17 @@ export class StepPerformer {
       // A timeout must not abort the step while a fallback is left.
       const controller = next ? controllerWithin(task.controller.signal) : task.controller;
       ending = await withDeadline(ask(priced, controller.signal), {
-        clock,
+        clock: this.ports.clock,
         controller,
         timeoutMs: agent.modelTimeoutMs,
       });
       if (!next || !callsForFallback(ending)) break;
       warn(`The model "${priced.model.name}" gave no answer, so "${next.model.name}" is asked.`);
     }
-    // Before the step is stored, so that a crash between the two cannot leave a stored step uncounted.
-    await this.budgets.charge(ownerIn(state), call.spent);
     if (!ending || ('cutShort' in ending && ending.cutShort === 'aborted')) return undefined;
-    return 'value' in ending
-      ? ending.value
-      : { failure: this.failureOf(ending, agent, task), spent: call.spent };
+    if ('value' in ending) return ending.value;
+    const { reported: spent, estimated } = call.bill;
+    return { failure: { ...this.failureOf(ending, agent, task), estimated }, spent };
   }
 
   private async offeredTools(agent: Agent, state: Conversation, thread: Thread, run: Run) {
@@ -119,7 +153,8 @@ export class StepPerformer {
     );
   }
 
-  private async outcomeOf(agent: Agent, model: Model, obtained: Obtained, spent: Totals): Promise<Outcome> {
+  private async outcomeOf(agent: Agent, model: Model, obtained: Obtained, bill: StepBill): Promise<Outcome> {
+    const spent = { ...bill.reported, estimated: bill.estimated };
     const named = { provider: model.provider, model: model.name, window: obtained.window, ...spent };
     if (!('answer' in obtained)) return { compaction: { ...obtained, ...named } };
     const { noAnswer, ...answer } = obtained.answer;

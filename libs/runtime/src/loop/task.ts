@@ -1,5 +1,6 @@
 import type { Written } from '../core/drafts';
 import type { Action } from '../core/state';
+import type { StepBill } from './step-bill';
 
 /** One step or call that this engine has under way. */
 export interface Task {
@@ -9,6 +10,8 @@ export interface Task {
   controller: AbortController;
   /** Set from when a step calls its model until it is stored. */
   written?: Written;
+  /** Set from when a step may call its model. */
+  bill?: StepBill;
   /** Set while an idempotent tool runs. It may finish even if the thread is taken over, since its result counts. */
   idempotentCall?: Action;
 }

@@ -1,23 +1,51 @@
 import { Mutex } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
-import { retryThroughOutage, UNTIL_CLOSED, userToken } from '@threadlog/log';
+import { retryThroughOutage, UNTIL_CLOSED, userToken, within } from '@threadlog/log';
 import { personKey } from '@threadlog/events';
-import type { Person, Totals } from '@threadlog/events';
+import type { Person } from '@threadlog/events';
 import type { Ports } from './ports';
 import type { RunFailure } from '../core/drafts';
-import { reachedUserBudget, withCharge } from '../core/user-budget';
-import type { Spending } from '../core/user-budget';
+import {
+  hasRoomFor,
+  reachedUserBudget,
+  RESERVATION_MS,
+  withCharge,
+  withReservation,
+} from '../core/user-budget';
+import type { Spending, UserBudget } from '../core/user-budget';
 import type { LimitWaiter } from './limit-waiter';
+import type { StepBill } from './step-bill';
+
+/** This engine's own steps end the wait at once. It is for those of other engines. */
+const LOOK_AGAIN_MS = 250;
 
 const keyOf = (person: Person) => `spent.${userToken(personKey(person))}`;
 
-/** Asked before each step, and told afterwards what it cost. */
-export type Budgets = Pick<UserBudgets, 'whyExhausted' | 'charge'>;
+interface DueStep {
+  stepId: string;
+  /** The most that it is expected to cost. */
+  ceilingUsd: () => Promise<string>;
+  signal: AbortSignal;
+}
 
-/** What each user has spent, in the log's state, where every engine reads and adds to it. It does nothing without a `userBudget`. */
+/** A step that may begin must be settled, however it ends. */
+export type Admission = { failure: RunFailure } | { settle(bill: StepBill): Promise<void> };
+
+export type Budgets = Pick<UserBudgets, 'whyExhausted' | 'admit'>;
+
+const NOTHING_TO_SETTLE: Admission = { settle: () => Promise.resolve() };
+
+/** These only spare one user's steps a race with each other. The revision is what keeps the sums right. */
+class Account {
+  readonly writing = new Mutex();
+  /** Only the first of the steps that wait for room looks for it. */
+  readonly line = new Mutex();
+  onSettled = () => {};
+}
+
+/** What each user has spent and reserved, in the log's state, which all engines share. It does nothing without a `userBudget`. */
 export class UserBudgets {
-  /** These only spare one user's charges a race with each other. The revision is what keeps the sum right. */
-  private readonly turns = new LRUCache<string, Mutex>({ max: 1000, memoMethod: () => new Mutex() });
+  private readonly accounts = new LRUCache<string, Account>({ max: 10_000, memoMethod: () => new Account() });
 
   constructor(
     private readonly ports: Ports,
@@ -32,19 +60,70 @@ export class UserBudgets {
     return reachedUserBudget(entry?.value, userBudget, this.ports.clock.now());
   }
 
-  async charge(person: Person, { cost_usd: usd }: Totals): Promise<void> {
-    if (!this.ports.agents.rules.userBudget || usd === null || Number(usd) === 0) return;
+  /** Reserves the step's ceiling. While the user's other steps may use up what is left, it waits for them. */
+  async admit(person: Person, { stepId, ceilingUsd, signal }: DueStep): Promise<Admission> {
+    const { userBudget } = this.ports.agents.rules;
+    if (!userBudget) return NOTHING_TO_SETTLE;
     const key = keyOf(person);
-    const charge = { id: this.ports.ids.uuid(), usd };
-    const add = async () => {
+    const reservation = { stepId, usd: await ceilingUsd() };
+    const account = this.accounts.memo(key);
+    return account.line.runExclusive(async () => {
+      while (!signal.aborted) {
+        const settled = new Promise<void>((resolve) => (account.onSettled = resolve));
+        const admission = await this.tryToReserve(key, reservation, userBudget);
+        if (admission) return admission;
+        await within(this.ports.clock, LOOK_AGAIN_MS, settled);
+      }
+      return NOTHING_TO_SETTLE;
+    });
+  }
+
+  private async tryToReserve(
+    key: string,
+    reservation: { stepId: string; usd: string },
+    budget: UserBudget,
+  ): Promise<Admission | undefined> {
+    let failure: RunFailure | undefined;
+    const isReserved = await this.change(key, (spending, now) => {
+      failure = reachedUserBudget(spending, budget, now);
+      const hasRoom = hasRoomFor(spending, reservation.stepId, budget, now);
+      return hasRoom ? withReservation(spending, reservation, now) : undefined;
+    });
+    if (failure) return { failure };
+    return isReserved ? this.renewedUntilSettled(key, reservation) : undefined;
+  }
+
+  private renewedUntilSettled(key: string, reservation: { stepId: string; usd: string }): Admission {
+    const { clock, ids } = this.ports;
+    const renew = () => {
+      cancelRenewal = clock.after(RESERVATION_MS / 3, renew);
+      // It fails only once the log is closed.
+      this.change(key, (spending, now) => withReservation(spending, reservation, now)).catch(() => {});
+    };
+    let cancelRenewal = clock.after(RESERVATION_MS / 3, renew);
+    return {
+      settle: async ({ chargeUsd: usd }) => {
+        cancelRenewal();
+        const charge = { id: ids.uuid(), stepId: reservation.stepId, usd };
+        await this.change(key, (spending, now) => withCharge(spending, charge, now));
+        this.accounts.get(key)?.onSettled();
+      },
+    };
+  }
+
+  /** `next` is asked again whenever another writer was first. Returns whether it gave anything to store. */
+  private change(key: string, next: (spending: Spending | undefined, now: number) => Spending | undefined) {
+    const { log, clock } = this.ports;
+    const write = async () => {
       for (;;) {
-        const entry = await this.ports.log.state.get<Spending>(key);
-        const spending = withCharge(entry?.value, charge, this.ports.clock.now());
-        if (await this.ports.log.state.update(key, spending, entry?.revision ?? 0)) return;
+        const entry = await log.state.get<Spending>(key);
+        const spending = next(entry?.value, clock.now());
+        if (!spending) return false;
+        if (await log.state.update(key, spending, entry?.revision ?? 0)) return true;
       }
     };
-    await this.turns
+    return this.accounts
       .memo(key)
-      .runExclusive(() => this.limits.retry(() => retryThroughOutage(add, UNTIL_CLOSED, this.ports.clock)));
+      .writing.runExclusive(() => this.limits.retry(() => retryThroughOutage(write, UNTIL_CLOSED, clock)));
   }
 }

@@ -40,6 +40,7 @@ export class AiSdkModel implements Model {
   readonly name: string;
   readonly isUnstreamed: boolean;
   readonly mediaTypes: readonly string[];
+  readonly maxOutputTokens?: number;
   private dialect: Dialect;
   private readonly wireTools: WireTools;
   private readonly keyGuard: KeyGuard;
@@ -53,6 +54,7 @@ export class AiSdkModel implements Model {
     this.provider = server.provider;
     this.name = model.modelId;
     this.mediaTypes = mediaTypes;
+    this.maxOutputTokens = options.maxOutputTokens;
     this.dialect = {
       ...server,
       model: this.name,

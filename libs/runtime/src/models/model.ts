@@ -13,8 +13,8 @@ export interface ModelRequest {
   readFile: (file: StoredFile) => Promise<Buffer | undefined>;
   signal: AbortSignal;
   onDelta: (kind: Delta['kind'], text: string) => void;
-  /** Called whenever any part of the answer arrives. */
-  onProgress?: () => void;
+  /** Called whenever any part of the answer arrives, with the text, reasoning or arguments in it. */
+  onProgress?: (written: string) => void;
 }
 
 /** What one request used, and what else bears on its price. */
@@ -35,6 +35,7 @@ export interface Model {
   name: string;
   /** The types of file that it takes beside text. */
   mediaTypes?: readonly string[];
+  maxOutputTokens?: number;
   /** No real model is behind it, so it costs nothing. */
   isScripted?: boolean;
   /** Its answer comes whole, so silence is no sign of a stall. */

@@ -67,14 +67,17 @@ export class TurnReplay {
   }
 
   private readonly budgets: Budgets = {
-    whyExhausted: () => {
+    whyExhausted: () => Promise.resolve(undefined),
+    admit: () => {
       if (this.parts.spending.isExhausted) this.abandon();
-      const isOver = this.isAbandoned || this.comparison.hasDiverged;
-      return Promise.resolve(isOver ? { reason: 'stopped', error: 'The replay has ended.' } : undefined);
-    },
-    charge: (_person, spent) => {
-      this.spent = addTotals(this.spent, spent);
-      return Promise.resolve(this.parts.spending.add(spent));
+      if (this.isAbandoned || this.comparison.hasDiverged)
+        return Promise.resolve({ failure: { reason: 'stopped', error: 'The replay has ended.' } });
+      return Promise.resolve({
+        settle: ({ reported }) => {
+          this.spent = addTotals(this.spent, reported);
+          return Promise.resolve(this.parts.spending.add(reported));
+        },
+      });
     },
   };
 

@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit/math';
 import type { StoredFile } from '@threadlog/events';
 import { filesOf } from '../messages';
 import type { Message, TurnMessages } from '../messages';
@@ -30,10 +31,17 @@ export function sizeOfEnded(turn: TurnMessages): Size {
 }
 
 function sizeOfMessage(message: Message): Size {
-  const ofFiles = filesOf(message).reduce((sum, file) => sum + charactersOf(file), 0);
-  const characters = textsOf(message).reduce((sum, text) => sum + text.length, ofFiles);
+  const characters = measure(message, (text) => text.length);
   return { messages: message.role === 'tool' ? message.results.length : 1, characters };
 }
+
+/** Tokens follow bytes more closely than characters, in scripts that take several bytes for each. */
+export function bytesOfMessages(messages: readonly Message[]): number {
+  return sumBy(messages, (message) => measure(message, (text) => Buffer.byteLength(text)));
+}
+
+const measure = (message: Message, lengthOf: (text: string) => number) =>
+  sumBy(filesOf(message), charactersOf) + sumBy(textsOf(message), lengthOf);
 
 /** Providers scale an image down to about 1,500 tokens. For other media this is only a guess. */
 const MEDIA_CHARACTERS = 6000;

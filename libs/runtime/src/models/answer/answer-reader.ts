@@ -42,11 +42,12 @@ export class AnswerReader {
   async read(stream: (take: (part: LanguageModelV3StreamPart) => void) => Promise<void>): Promise<void> {
     this.finish = undefined;
     await stream((part) => {
-      this.size += this.sizeOf(part);
+      const written = this.writtenIn(part);
+      this.size += written.length + (this.beginsCall(part) ? CALL_SIZE : 0);
       if (this.size > LIMITS.modelReplyBytes)
         throw new ModelError(`its reply is over the limit of ${LIMITS.modelReplyBytes} bytes.`);
       // AI SDK 7 passes keep-alives on, and a stalled stream may have those too.
-      if ((part.type as string) !== 'ping') this.listener.onProgress?.();
+      if ((part.type as string) !== 'ping') this.listener.onProgress?.(written);
       this.readPart(part);
     });
     this.tags.flush();
@@ -133,11 +134,14 @@ export class AnswerReader {
     }
   }
 
-  private sizeOf(part: LanguageModelV3StreamPart): number {
-    if ('delta' in part) return part.delta.length;
-    if (part.type === 'tool-input-start') return CALL_SIZE;
+  private writtenIn(part: LanguageModelV3StreamPart): string {
+    if ('delta' in part) return part.delta;
+    return part.type === 'tool-call' && this.beginsCall(part) ? String(part.input) : '';
+  }
+
+  private beginsCall(part: LanguageModelV3StreamPart): boolean {
     const isWholeCall = part.type === 'tool-call' && !this.unclosedCalls.has(part.toolCallId);
-    return isWholeCall ? CALL_SIZE + String(part.input).length : 0;
+    return isWholeCall || part.type === 'tool-input-start';
   }
 
   private finishReason(): LanguageModelV3FinishReason {

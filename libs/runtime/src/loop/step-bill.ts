@@ -1,0 +1,57 @@
+import Big from 'big.js';
+import { once } from 'es-toolkit/function';
+import { addTotals, NO_TOTALS } from '@threadlog/events';
+import type { Totals } from '@threadlog/events';
+import { bytesOfRequest, likelyUsage } from '../models/estimate';
+import type { Bill } from '../models/model';
+import type { Pricing } from '../models/prices';
+
+/** One request to a model. */
+interface Try {
+  wrote(text: string): void;
+  ended(bills: Bill[]): void;
+  /** The provider ended it with an error. */
+  failed(): void;
+}
+
+/** What the tries at one step have cost so far. Providers charge for a try that is cut short, but do not report it. */
+export class StepBill {
+  private readonly reports: Totals[] = [];
+  private readonly unreported = new Set<() => Totals>();
+
+  get reported(): Totals {
+    return this.reports.reduce(addTotals, NO_TOTALS);
+  }
+
+  /** Of the tries that have no report, those under way included. */
+  get estimated(): Totals | undefined {
+    const estimates = [...this.unreported].map((estimate) => estimate());
+    return estimates.length > 0 ? estimates.reduce(addTotals) : undefined;
+  }
+
+  /** All that is known or estimated. */
+  get chargeUsd(): string {
+    return [...this.reports, this.estimated]
+      .reduce((sum, totals) => sum.plus(totals?.cost_usd ?? 0), Big(0))
+      .toFixed();
+  }
+
+  begin(request: Parameters<typeof bytesOfRequest>[0], pricing?: Pricing): Try {
+    const priced = (bill: Bill): Totals => ({ usage: bill.usage, cost_usd: pricing?.(bill) ?? null });
+    const requestBytes = once(() => bytesOfRequest(request));
+    let answerBytes = 0;
+    const estimate = () => priced({ usage: likelyUsage(requestBytes(), answerBytes) });
+    this.unreported.add(estimate);
+    return {
+      wrote: (text) => void (answerBytes += Buffer.byteLength(text)),
+      ended: (bills) => {
+        const reports = bills.map(priced);
+        this.reports.push(...reports);
+        const lacksUsage = pricing && reports.some(({ cost_usd }) => cost_usd === null);
+        if (!lacksUsage) this.unreported.delete(estimate);
+      },
+      // A request that was refused outright has cost nothing.
+      failed: () => void (answerBytes === 0 && this.unreported.delete(estimate)),
+    };
+  }
+}
