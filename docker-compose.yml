@@ -66,6 +66,8 @@ services:
   engine:
     <<: *service
     command: [engine]
+    # A stopping engine lets running tools finish. This is the longest timeoutMs of a tool, and 15 s more.
+    stop_grace_period: 75s
     environment:
       <<: *environment
       PORT: 3001

@@ -183,6 +183,9 @@ test('older files leave a request when it is full, or when they are lost, and th
       );
   expect(filesSent(await stack.play(['Seen.'], large()))).toEqual(['left out', 'image_url', 'image_url']);
   await stack.log.bodies.erase((await stack.events(thread, 'MessageReceived'))[2].data.files[0].ref.key);
+  // The engine that has sent the file still has it.
+  await stack.engine.stop();
+  await stack.run('engine');
   expect(filesSent(await stack.play(['Seen.'], { thread }))).toEqual([
     'left out',
     'image_url',

@@ -294,7 +294,13 @@ describeEachVersion(({ one, other }) => {
     const engines = await Promise.all(
       [one, other].map(async (client, index) => {
         const agents = await scriptedAgents(index === 0 ? never : () => 'Done.');
-        const metrics = { appended: () => counted[index]++, conflicted() {}, slotsChanged() {} };
+        const metrics = {
+          appended: () => counted[index]++,
+          conflicted() {},
+          slotsChanged() {},
+          queueChanged() {},
+          waitedForSlot() {},
+        };
         return createEngine({ agents, ...client, metrics });
       }),
     );

@@ -34,9 +34,9 @@ export class Fleet {
     engine.start().catch(() => process.isDead || this.crash(place));
   }
 
-  /** An engine may well fail to read the log in an outage. Any other error is a fault. */
+  /** An engine may well fail to read the log in an outage, or be stopped with no time for a tool. Any other error is a fault. */
   noteError(ids, message) {
-    if (!/^The log did not answer|leader is behind/.test(message))
+    if (!/^The log did not answer|leader is behind|^Stopping without a call's result/.test(message))
       this.simulation.violations.add('errors in an engine', ids.conversation_id, message);
   }
 

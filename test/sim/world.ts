@@ -26,7 +26,7 @@ export class World {
     this.settings = {
       concurrency: chance.pick([4, 128, 128]),
       gateExpiryMs: WAIT_MS,
-      drainMs: chance.pick([0, 5000]),
+      drainMs: chance.pick([0, 5000, undefined]),
     };
     this.maxParallel = chance.pick([1, 2, 16]);
   }

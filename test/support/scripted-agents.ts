@@ -1,9 +1,13 @@
 import { buildAgents, builtIn, configWithoutModels } from '@threadlog/runtime';
 
-/** Agents whose model is `answer`, which gets each request and gives a text or a list of `{id, name, args}`. */
-export function scriptedAgents(answer, { agents = { default: {} }, ...settings } = {}) {
+/**
+ * Agents whose model is `answer`, which gets each request and gives a text, a list of `{id, name, args}` or a whole answer.
+ * Limits on the context hold only with `isScripted: false`.
+ */
+export function scriptedAgents(answer, { agents = { default: {} }, isScripted = true, ...settings } = {}) {
   const complete = async (request) => {
     const step = await answer(request);
+    if (step.bills) return step;
     const asked = typeof step === 'string' ? [] : step;
     const calls = asked.map(({ id, name, args }) => ({
       id,
@@ -12,7 +16,7 @@ export function scriptedAgents(answer, { agents = { default: {} }, ...settings }
     }));
     return { text: typeof step === 'string' ? step : '', reasoning: [], calls, bills: [] };
   };
-  const model = builtIn({ provider: 'test', name: 'scripted', isScripted: true, complete });
+  const model = builtIn({ provider: 'test', name: 'scripted', isScripted, complete });
   const config = configWithoutModels.parse({ agents, ...settings });
   for (const agent of Object.values(config.agents)) Object.assign(agent, { model, fallbackModels: [] });
   return buildAgents(config, '.', {});

@@ -21,6 +21,17 @@ const activeThreads = new Gauge({
   help: 'Threads that hold a slot.',
 });
 
+const waitingThreads = new Gauge({
+  name: 'threadlog_waiting_threads',
+  help: 'Conversations that wait for a slot.',
+});
+
+const slotWait = new Histogram({
+  name: 'threadlog_slot_wait_seconds',
+  help: 'How long threads waited for a slot.',
+  buckets: [0.025, 0.25, 1, 2.5, 10, 30, 120, 600],
+});
+
 const toolDuration = new Histogram({
   name: 'threadlog_tool_duration_seconds',
   help: 'How long tools ran.',
@@ -33,5 +44,7 @@ export const prometheusMetrics: EngineMetrics = {
   conflicted: () => conflicts.inc(),
   tookOver: () => takeovers.inc(),
   slotsChanged: (change) => activeThreads.inc(change),
+  queueChanged: (change) => waitingThreads.inc(change),
+  waitedForSlot: (seconds) => slotWait.observe(seconds),
   toolRan: (tool, outcome, seconds) => toolDuration.observe({ tool, outcome }, seconds),
 };

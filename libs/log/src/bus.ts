@@ -9,6 +9,16 @@ import type { Hear, Silence, Unsubscribe, Wire } from './wire';
 export type EngineRequest = CommandMessage | ListAgents;
 export type EngineReply = CommandReply | OfferedAgents;
 
+export interface EngineLoad {
+  engine_id: string;
+  concurrency: number;
+  /** Threads that hold a slot. */
+  running: number;
+  /** Conversations that wait for one. Several engines may count the same, and the first with room runs it. */
+  waiting: number;
+  longest_wait_ms: number;
+}
+
 /** The last token of a subject on which every gateway listens. */
 export type Topic =
   | 'token-revoked'
@@ -34,19 +44,19 @@ export class Bus {
   ) {}
 
   /** The ids of the engines that answer. It waits up to `waitMs` for the first, and a moment for any other. */
-  async rollCall(waitMs: number): Promise<string[]> {
-    const inbox = this.wire.newInbox();
-    const ids: string[] = [];
-    let onAnswer = () => {};
-    const stopListening = this.wire.listen(inbox, (id) => {
-      if (id !== '') ids.push(id);
-      onAnswer();
-    });
-    this.wire.publish(this.subject('engines.all.roll-call'), '', inbox);
-    await within(this.clock, waitMs, new Promise<void>((resolve) => (onAnswer = resolve)));
-    if (ids.length > 0) await sleep(this.clock, STRAGGLERS_MS);
-    stopListening();
-    return ids;
+  rollCall(waitMs: number): Promise<string[]> {
+    return this.askAll('roll-call', waitMs);
+  }
+
+  /** As a roll call, with what each engine has to do. */
+  async loads(waitMs: number): Promise<EngineLoad[]> {
+    return (await this.askAll('load', waitMs)).map((text) => JSON.parse(text) as EngineLoad);
+  }
+
+  onAskForLoad(load: () => EngineLoad): Unsubscribe {
+    return this.listen('engines.all.load', (_question, replyTo) =>
+      this.reply(replyTo, JSON.stringify(load())),
+    );
   }
 
   /** Sends a request once: to the engine with this id, or without an id to any one engine. */
@@ -131,6 +141,21 @@ export class Bus {
 
   onAnnouncement(topic: Topic, handle: (text: string) => void): Unsubscribe {
     return this.listen(`gateways.${topic}`, (text) => handle(text));
+  }
+
+  private async askAll(question: 'roll-call' | 'load', waitMs: number): Promise<string[]> {
+    const inbox = this.wire.newInbox();
+    const answers: string[] = [];
+    let onAnswer = () => {};
+    const stopListening = this.wire.listen(inbox, (answer) => {
+      if (answer !== '') answers.push(answer);
+      onAnswer();
+    });
+    this.wire.publish(this.subject(`engines.all.${question}`), '', inbox);
+    await within(this.clock, waitMs, new Promise<void>((resolve) => (onAnswer = resolve)));
+    if (answers.length > 0) await sleep(this.clock, STRAGGLERS_MS);
+    stopListening();
+    return answers;
   }
 
   private sendDeltas(): void {

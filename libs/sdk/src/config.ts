@@ -211,10 +211,14 @@ export interface AgentConfig {
 export interface Config {
   /** A message that names no agent goes to `default`, or else to the first. */
   agents: Record<string, AgentConfig>;
-  /** For each user, in each UTC day or month. No step begins once it is reached. */
+  /** For each user, in each UTC day or month. No step begins once it is reached, and steps under way count with the most that they may cost. */
   userBudget?: { usd: number; per: 'day' | 'month' };
-  /** Threads that one engine runs at once. Default 128. */
+  /** Threads that one engine runs at once. Default 1,000. */
   concurrency?: number;
+  /** How many of those one end user may have. Default 32. */
+  userConcurrency?: number;
+  /** The size of the large conversations, with their files, that one engine runs at once. Default 256 MiB. */
+  concurrencyBytes?: number;
   /** More to remove from tool outputs and errors, or `false` to remove nothing. */
   redact?: boolean | { patterns?: RegExp[]; values?: string[] };
   /** Levels of members below a thread's own agent. Default 3. */
@@ -223,7 +227,7 @@ export interface Config {
   autoApprove?: boolean;
   /** After this an open gate counts as denied. Default 24 hours. */
   gateExpiryMs?: number;
-  /** How long a stopping engine waits for running tools. Default 20,000. */
+  /** How long a stopping engine waits for running tools. Default: until each has had its `timeoutMs`. */
   drainMs?: number;
 }
 

@@ -2,8 +2,11 @@ import { withoutCallbackTokens } from '@threadlog/events';
 import { redactSecrets } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
 import type { AgentConfig, ThreadContext } from '@threadlog/sdk';
+import type { ContextUse } from '../core/context/released';
 import type { ContextLimit } from '../core/context/size';
 import type { AgentRules, Rules } from '../core/rules';
+import { windowKey } from '../core/state';
+import type { Conversation } from '../core/state';
 import type { McpServers } from '../mcp/servers';
 import { demoModel } from '../models/demo';
 import type { HttpClient } from '../models/http-client';
@@ -77,6 +80,18 @@ export class Agents {
   /** The log may name an agent that has since left the config. */
   find(name: string): Agent | undefined {
     return this.byName.get(name);
+  }
+
+  /** The ways in which this conversation's requests have been made so far. */
+  contextUses({ agents, windows }: Conversation): ContextUse[] {
+    return [...agents].flatMap((name) => {
+      const agent = this.find(name);
+      if (!agent) return [];
+      return agent.models.map(({ model }) => ({
+        limit: { ...agent.contextLimit, window: windows.get(windowKey(name, model.name)) },
+        usesSummary: agent.compact,
+      }));
+    });
   }
 
   get(name: string): Agent {

@@ -39,7 +39,12 @@ export const agentOptions = z.strictObject({
 
 export const engineOptions = z.strictObject({
   userBudget: z.strictObject({ usd: z.number().nonnegative(), per: z.enum(['day', 'month']) }).optional(),
-  concurrency: z.int().positive().default(128),
+  concurrency: z.int().positive().default(1000),
+  userConcurrency: z.int().positive().default(32),
+  concurrencyBytes: z
+    .int()
+    .positive()
+    .default(256 * 1024 * 1024),
   redact: z
     .union(
       [
@@ -55,7 +60,7 @@ export const engineOptions = z.strictObject({
   maxDepth: z.int().positive().max(32).default(DEFAULT_MAX_DEPTH),
   autoApprove: z.boolean().default(false),
   gateExpiryMs: z.int().positive().max(YEAR_MS).default(86_400_000),
-  drainMs: z.int().nonnegative().max(LONGEST_TIMER_MS).default(20_000),
+  drainMs: z.int().nonnegative().max(LONGEST_TIMER_MS).optional(),
 });
 
 /** Ties the schema to the SDK's types, apart from the options whose forms it tells apart only at run time. */

@@ -59,7 +59,12 @@ export type Unfinished = Pick<
 
 /** What the event that ends a run says of a model call that was under way. */
 export function cutStep({ text, reasoning, estimated }: CutCall): Unfinished {
-  return { cut_step: true, partial_text: text || undefined, partial_reasoning: reasoning || undefined, estimated };
+  return {
+    cut_step: true,
+    partial_text: text || undefined,
+    partial_reasoning: reasoning || undefined,
+    estimated,
+  };
 }
 
 export interface RunFailure extends Unfinished {

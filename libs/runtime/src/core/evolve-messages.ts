@@ -1,8 +1,9 @@
 import type { ThreadlogEvent } from '@threadlog/events';
+import { changingTurnsFrom } from './context/released';
 import { superseded } from './context/superseded';
 import { withUnannouncedStop } from './evolve-thread';
 import { plainReply } from './messages';
-import { bytesOf } from './state';
+import { bytesOf, digestOf } from './state';
 import type { Conversation, QueuedMessage, Thread } from './state';
 
 export function receive(before: Conversation, event: ThreadlogEvent<'MessageReceived'>): Conversation {
@@ -11,7 +12,7 @@ export function receive(before: Conversation, event: ThreadlogEvent<'MessageRece
   const turnId = event.turnid ?? event.id;
   const replaced = replaces === undefined ? undefined : before.messages.get(replaces);
   const conversation = replaced ? supersedeFrom(before, replaced.version, event.userid) : before;
-  const known = { turnId, version, content, files, replaces };
+  const known = { turnId, version, contentDigest: digestOf(content), files, replaces };
   const { queue, queuedBytes, messages, pageTurns } = conversation;
   return {
     ...conversation,
@@ -31,7 +32,7 @@ function supersedeFrom(conversation: Conversation, from: number, userId: string)
   const leaves = ({ version, external }: QueuedMessage) => version >= from && !external;
   const left = queue.filter(leaves);
   return {
-    ...conversation,
+    ...changingTurnsFrom(conversation, first < 0 ? past.size : first),
     past: past.map((turn) => (turn.version >= from ? superseded(turn) : turn)),
     summaries: first < 0 ? summaries : summaries.filter(({ turns }) => turns <= first),
     thread: thread?.message && thread.message.version >= from ? supersededThread(thread, userId) : thread,
@@ -69,7 +70,7 @@ export function withV1Row(
 ): Conversation {
   const { past, messages } = conversation;
   if (role === 'user') {
-    const known = { turnId: id, version, content };
+    const known = { turnId: id, version, contentDigest: digestOf(content) };
     const turn = { version, messages: [{ role, text: content } as const], effects: [] };
     return { ...conversation, past: past.push(turn), messages: messages.set(id, known), lastMessage: known };
   }

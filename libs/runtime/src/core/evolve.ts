@@ -2,8 +2,9 @@ import { Map } from 'immutable';
 import { isKnownEvent, NO_TOTALS, ownerOf } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
+import { changingTurnsFrom } from './context/released';
 import { effectsOf, superseded } from './context/superseded';
-import { withoutRefusedParts } from './context/withheld';
+import { wasFiltered, withoutRefusedParts } from './context/withheld';
 import { dequeue, receive, withV1Row } from './evolve-messages';
 import { evolveThread, newRun, withUnannouncedStop } from './evolve-thread';
 import { evolveHolds } from './holds';
@@ -44,7 +45,8 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
   const ending = endingOf(event);
   if (ending) {
     const past = conversation.past.push(pastTurnOf(thread, ending.text));
-    return { ...conversation, thread: undefined, past: withoutRefusedParts(past, event) };
+    const changed = wasFiltered(event) ? changingTurnsFrom(conversation, 0) : conversation;
+    return { ...changed, thread: undefined, past: withoutRefusedParts(past, event) };
   }
   switch (event.type) {
     case 'StepCompleted':
@@ -124,5 +126,6 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
   };
   // Up to 0.3, a message still got its thread after its conversation was hidden.
   const isDeleted = message !== undefined && wasDeleted(conversation, message);
-  return { ...rest, thread: isDeleted ? withUnannouncedStop(thread, event.userid) : thread };
+  const agents = rest.agents.add(agent);
+  return { ...rest, agents, thread: isDeleted ? withUnannouncedStop(thread, event.userid) : thread };
 }

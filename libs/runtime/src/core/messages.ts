@@ -1,4 +1,5 @@
 import { flatten, partition } from 'es-toolkit/array';
+import { pick } from 'es-toolkit/object';
 import type { RequestedCall, StoredFile } from '@threadlog/events';
 import { argumentsTextOf, CUT_NOTES, withClosingText } from '@threadlog/turn';
 import { actionsOf } from './state';
@@ -18,6 +19,17 @@ export interface TextAndFiles {
 export type Reply = Pick<Step, 'text' | 'reasoning' | 'calls'> &
   Partial<Pick<Step, 'provider' | 'model' | 'provider_metadata' | 'order' | 'provider_calls'>>;
 
+/** A past turn is kept long, so it leaves the rest of each step behind. */
+const REPLY_FIELDS = [
+  'text',
+  'reasoning',
+  'provider',
+  'model',
+  'provider_metadata',
+  'order',
+  'provider_calls',
+] as const;
+
 /** A user's message and all that followed from it. */
 export type TurnMessages = readonly Message[];
 
@@ -33,7 +45,7 @@ export function messagesOf(thread: Thread, run: Run, closingText?: string): Mess
   const replies = steps.map((step): Message[] => {
     const actions = actionsOf(thread, step);
     const results: Message[] = actions.length > 0 ? [{ role: 'tool', results: actions.map(resultOf) }] : [];
-    return [{ ...step, role: 'assistant', calls: actions.map(callOf) }, ...results];
+    return [{ ...pick(step, REPLY_FIELDS), role: 'assistant', calls: actions.map(callOf) }, ...results];
   });
   const files = run.parentCallId ? undefined : thread.message?.files;
   return [{ role: 'user', text: run.input, ...(files && { files }) }, ...flatten(replies)];

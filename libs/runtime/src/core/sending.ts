@@ -16,7 +16,7 @@ import { ownerIn } from './identity';
 import { describeFile } from './messages';
 import { takesFile } from './rules';
 import type { Rules } from './rules';
-import { bytesOf } from './state';
+import { bytesOf, digestOf } from './state';
 import type { Conversation, KnownMessage } from './state';
 
 export function decideSend(
@@ -90,7 +90,7 @@ function wouldRepeatEffects({ thread, heldTurns }: Conversation, { turnId }: Kno
 
 function saysTheSame(known: KnownMessage, { content, files }: SendMessage): boolean {
   const outline = (all: StoredFile[] = []) => all.map(({ filename, ref }) => [filename, ref.sha256]);
-  return known.content === content && isDeepStrictEqual(outline(known.files), outline(files));
+  return known.contentDigest === digestOf(content) && isDeepStrictEqual(outline(known.files), outline(files));
 }
 
 function replacedMessage(

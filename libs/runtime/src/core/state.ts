@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { flatten } from 'es-toolkit/array';
 import { List, Map, Set } from 'immutable';
 import type {
@@ -14,6 +15,7 @@ import type {
   Wait,
 } from '@threadlog/events';
 import type { Cut } from '@threadlog/turn';
+import type { Kept } from './context/kept-turns';
 import type { TurnMessages } from './messages';
 
 export interface Conversation {
@@ -28,6 +30,9 @@ export interface Conversation {
   /** Messages that an edit took out of the queue, until the log says that they are withdrawn. */
   leaving: List<string>;
   past: List<PastTurn>;
+  released?: Released;
+  /** Those that have had a thread here. */
+  agents: Set<string>;
   /** Each covers those before it. The earlier ones serve again if an edit reaches into the latest. */
   summaries: List<Summary>;
   /** By `windowKey`, the characters that a model was found to take. */
@@ -60,9 +65,22 @@ export type QueuedMessage = EventData<'MessageReceived'> & {
 };
 
 /** Enough to tell a retry from a reused id, and to place an edit. */
-export type KnownMessage = Pick<QueuedMessage, 'turnId' | 'version' | 'content' | 'files' | 'replaces'>;
+export type KnownMessage = Pick<QueuedMessage, 'turnId' | 'version' | 'files' | 'replaces'> & {
+  contentDigest: string;
+};
+
+export const digestOf = (text: string) => hash('sha256', text, 'base64');
 
 export type Summary = Pick<EventData<'ContextCompacted'>, 'turns' | 'summary'>;
+
+/** The oldest turns, of which `past` has only the places. */
+export interface Released {
+  turns: number;
+  /** By `roomKey`, what requests still show of them. */
+  kept: Map<string, Kept>;
+  /** An event has changed them since, so this state must not be used. */
+  isOutdated?: boolean;
+}
 
 export interface PastTurn {
   /** Of its message. */
@@ -215,6 +233,7 @@ export function newConversation(id: string): Conversation {
     queuedBytes: 0,
     leaving: List(),
     past: List(),
+    agents: Set(),
     summaries: List(),
     windows: Map(),
     messages: Map(),

@@ -23,7 +23,7 @@ import { withDeadline } from './deadline';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
 import type { LimitWaiter } from './limit-waiter';
-import type { Task } from './task';
+import type { Task, ToolRun } from './task';
 
 /** Takes one call to its gate, its wait or its result. The tool runs only after its ActionStarted is in the log. */
 export class ActionPerformer {
@@ -66,6 +66,12 @@ export class ActionPerformer {
     const began = clock.elapsed();
     const duration = () => Math.round(clock.elapsed() - began);
     if (tool.idempotent) task.idempotentCall = started;
+    const toolRun: ToolRun = {
+      ids: { conversation_id: journal.conversationId, turn_id: thread.turnId, call_id: action.call.call_id },
+      timesOutAt: began + tool.timeoutMs,
+      isIdempotent: tool.idempotent === true,
+    };
+    task.toolRun = toolRun;
     const { execute } = tool;
     const invocation = this.invocation(journal, thread, started, controller.signal, callbackToken);
     const running = this.strayErrors.runWatched(() => execute(input, invocation));
@@ -77,6 +83,7 @@ export class ActionPerformer {
     const record = async (outcome: ToolOutcome) => {
       const settled = { turnId: thread.turnId, started, outcome };
       const recorded = await this.commit(journal, (state) => settleAction(state, settled, engineId));
+      toolRun.isStored = true;
       // Nothing refers to the bodies, and the conversation may have been erased meanwhile.
       if (!recorded && 'output' in outcome) await this.ports.log.bodies.eraseUnused(outcome);
     };
@@ -84,6 +91,7 @@ export class ActionPerformer {
       if (!wait) return record(await this.outcomeOf(journal, output, ms, redact));
       const waiting = { ...wait, arguments: admitted.data.arguments };
       await this.commit(journal, (state) => beginWaiting(state, started, waiting, clock.now()));
+      toolRun.isStored = true;
     };
 
     if ('value' in ending) return recordOutput(ending.value, duration_ms);

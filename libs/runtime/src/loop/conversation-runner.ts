@@ -1,22 +1,22 @@
-import { firstBytes, LIMITS, personKey } from '@threadlog/events';
+import { firstBytes, LIMITS } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import { logText, messageOf } from '@threadlog/log';
 import type { Ports } from './ports';
 import { isStillOpen } from '../core/actions';
 import { settleBrokenWork } from '../core/broken-work';
 import type { CutCall } from '../core/drafts';
-import { ownerIn } from '../core/identity';
 import { dueWork, isOwnedBy, needOf, nextEvent, release, stepKey } from '../core/plan';
 import type { Situation, Work } from '../core/plan';
 import { isHeld, nextMessage } from '../core/state';
 import type { Thread } from '../core/state';
 import { msUntilOverdue } from '../core/time-limit';
 import type { ActionPerformer } from './action-performer';
+import { claimOf } from './claim';
 import type { Journal } from './journal';
 import type { Peers } from './peers';
 import type { Slots } from './slots';
 import type { StepPerformer } from './step-performer';
-import type { Task } from './task';
+import type { Task, ToolRun } from './task';
 
 export interface RunnerParts extends Ports {
   slots: Slots;
@@ -25,19 +25,15 @@ export interface RunnerParts extends Ports {
   peers: Peers;
 }
 
-/** After a longer wait for a slot, a frozen engine may have come back. */
-const SILENCE_HOLDS_MS = 250;
-
 const cutCallOf = (task?: Task): CutCall | undefined =>
   task?.written && { ...task.written, estimated: task.bill?.estimated };
 
 /** The loop: appends what the core decides and starts the work that it names, until the conversation rests. */
 export class ConversationRunner {
   private readonly tasks = new Map<string, Task>();
-  private slot: 'none' | 'requested' | (() => void) = 'none';
   /** The thread that the slot has been used for. */
   private slotTurnId?: string;
-  private mode: 'running' | 'draining' | 'ended' = 'running';
+  private mode: 'running' | 'draining' = 'running';
   /** By step key, what is known of steps that were aborted. */
   private readonly abortedSteps = new Map<string, CutCall>();
   private failure?: { error: unknown };
@@ -49,26 +45,43 @@ export class ConversationRunner {
     private silentEngine?: string,
   ) {}
 
-  async run(): Promise<void> {
+  /** A wait for a slot may be long, so the loop ends for it, and leaves its ticket in the queue. */
+  async run(): Promise<'rests' | 'needs a slot'> {
     this.journal.onChange = this.poke;
     try {
       for (;;) {
         if (this.failure) throw this.failure.error;
         this.dropWhatIsOutdated();
         // Nothing is awaited between this look and the wait, so no change can be missed.
-        if (nextEvent(this.journal.state, this.situation())) await this.appendNext();
-        else if (this.startDueWork()) await this.nextChange();
-        else break;
+        if (nextEvent(this.journal.state, this.situation())) {
+          await this.appendNext();
+          continue;
+        }
+        this.startDueWork();
+        const isIdle = this.tasks.size === 0;
+        if (isIdle && !this.hasWorkHere()) break;
+        if (!isIdle || this.hasSlot) await this.nextChange();
+        else {
+          this.askForSlot();
+          if (!this.hasSlot) return 'needs a slot';
+        }
       }
       const { engineId, agents } = this.parts;
       if (this.mode === 'draining')
         await this.journal.commit((state) => release(state, engineId, agents.rules));
+      return 'rests';
     } finally {
-      this.mode = 'ended';
       this.journal.onChange = undefined;
       this.abort();
-      if (typeof this.slot === 'function') this.slot();
     }
+  }
+
+  get toolRuns(): ToolRun[] {
+    return [...this.tasks.values()].flatMap(({ toolRun }) => toolRun ?? []);
+  }
+
+  private get hasSlot(): boolean {
+    return this.parts.slots.holds(this.journal.conversationId);
   }
 
   /** Makes the loop look again. `silentEngine` has just been found not to answer. */
@@ -115,22 +128,21 @@ export class ConversationRunner {
     this.yieldSlotBetweenThreads();
   }
 
-  /** Returns whether there is anything left to wait for. */
-  private startDueWork(): boolean {
-    const { engineId, agents, clock } = this.parts;
-    const { rules } = agents;
+  private startDueWork(): void {
+    const { engineId, agents } = this.parts;
     const { state } = this.journal;
-    if (this.mode !== 'running') return this.tasks.size > 0;
     const { thread } = state;
-    if (typeof this.slot === 'function' && thread && isOwnedBy(state, engineId) && !isHeld(state)) {
-      for (const work of dueWork(thread, rules, this.isUnderWay)) this.start(thread, work);
-    }
-    if (this.tasks.size > 0) return true;
+    if (this.mode !== 'running' || !this.hasSlot || !thread || !isOwnedBy(state, engineId) || isHeld(state))
+      return;
+    for (const work of dueWork(thread, agents.rules, this.isUnderWay)) this.start(thread, work);
+  }
 
-    const isOthers = thread?.owner !== undefined && ![engineId, this.silentEngine].includes(thread.owner);
-    if (isOthers || needOf(state, rules, clock.now()).kind !== 'engine') return false;
-    if (this.slot === 'none') void this.acquireSlot();
-    return true;
+  private hasWorkHere(): boolean {
+    const { engineId, agents, clock } = this.parts;
+    const { state } = this.journal;
+    const owner = state.thread?.owner;
+    const isOthers = owner !== undefined && ![engineId, this.silentEngine].includes(owner);
+    return this.mode === 'running' && !isOthers && needOf(state, agents.rules, clock.now()).kind === 'engine';
   }
 
   private abortLostWork(): void {
@@ -149,15 +161,13 @@ export class ConversationRunner {
 
   /** A slot is for one thread, or a conversation with a long queue would keep it from every other user. */
   private yieldSlotBetweenThreads(): void {
-    if (typeof this.slot !== 'function') return;
-    const { state } = this.journal;
+    if (!this.hasSlot) return;
+    const { conversationId, state } = this.journal;
     this.slotTurnId ??= state.thread?.turnId;
     if (this.slotTurnId === state.thread?.turnId) return;
-    const releaseSlot = this.slot;
-    [this.slot, this.slotTurnId] = ['none', undefined];
-    // Asked for first, so that this user is among those whom the freed slot may go to.
-    if (!state.thread && nextMessage(state)) void this.acquireSlot();
-    releaseSlot();
+    if (!state.thread && nextMessage(state) && this.mode === 'running') return this.askForSlot();
+    this.slotTurnId = undefined;
+    this.parts.slots.leave(conversationId);
   }
 
   private async appendNext(): Promise<void> {
@@ -169,7 +179,7 @@ export class ConversationRunner {
 
   private situation(): Situation {
     const { engineId, agents, clock } = this.parts;
-    const mayClaim = typeof this.slot === 'function' && this.mode === 'running';
+    const mayClaim = this.hasSlot && this.mode === 'running';
     return {
       engineId,
       rules: agents.rules,
@@ -220,19 +230,9 @@ export class ConversationRunner {
     logger.error(ids, `The outcome of a step or call could not be stored: ${logText(error)}`);
   }
 
-  private async acquireSlot(): Promise<void> {
-    this.slot = 'requested';
-    const { state } = this.journal;
-    const asked = this.parts.clock.elapsed();
-    const releaseSlot = await this.parts.slots.acquire(
-      personKey(ownerIn(state)),
-      state.thread?.takeovers ?? 0,
-    );
-    const hasWaited = this.parts.clock.elapsed() - asked > SILENCE_HOLDS_MS;
-    if (this.silentEngine && hasWaited && !(await this.parts.peers.isSilent(this.silentEngine)))
-      this.silentEngine = undefined;
-    if (this.mode === 'ended') return releaseSlot();
-    this.slot = releaseSlot;
-    this.poke();
+  private askForSlot(): void {
+    const { conversationId, state, footprint } = this.journal;
+    this.slotTurnId = undefined;
+    this.parts.slots.ask(conversationId, claimOf(state, footprint), state.thread?.takeovers ?? 0);
   }
 }

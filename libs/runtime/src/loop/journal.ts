@@ -12,7 +12,10 @@ import type { Cursor, Position, StoredEvent } from '@threadlog/log';
 import { isKnownEvent, wakesEngine } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import type { Ports } from './ports';
+import { withOldTurnsReleased } from '../core/context/released';
 import { evolve } from '../core/evolve';
+import { footprintOf } from '../core/footprint';
+import type { Footprint } from '../core/footprint';
 import { isApproval, newConversation } from '../core/state';
 import type { Conversation } from '../core/state';
 import type { LimitWaiter } from './limit-waiter';
@@ -23,17 +26,21 @@ const SLOW_APPEND_MS = 1000;
 const letsToolRun = ({ type, data }: Draft) =>
   type === 'ActionStarted' || (type === 'GateResolved' && isApproval(data.resolution));
 
+const NO_FOOTPRINT: Footprint = { bytes: 0, fileBytes: 0 };
+
 type Decide = (state: Conversation) => Draft | undefined;
 
 /** One conversation's state, folded from the log, and the only way for this engine to add to it. */
 export class Journal {
   state: Conversation;
   position: Position = START;
-  /** The size of the events behind `state`. */
-  bytes = 0;
   /** Of the last event behind `state` that has a wake-up. */
   lastWakeUp = LOG_START;
   onChange?: () => void;
+  /** Measured as each thread ends. */
+  private ofPast = NO_FOOTPRINT;
+  /** The size of the events since then. */
+  private laterBytes = 0;
   private readonly turn = new Mutex();
   /** When `position` was last moved. */
   private movedAt = 0;
@@ -43,12 +50,16 @@ export class Journal {
   private clearedAtDoubts?: number;
 
   constructor(
-    private readonly ports: Pick<Ports, 'engineId' | 'log' | 'clock' | 'metrics'>,
+    private readonly ports: Pick<Ports, 'engineId' | 'agents' | 'log' | 'clock' | 'metrics'>,
     private readonly limits: LimitWaiter,
     readonly conversationId: string,
   ) {
     this.state = newConversation(conversationId);
     this.lossCount = ports.log.losses.count;
+  }
+
+  get footprint(): Footprint {
+    return { ...this.ofPast, bytes: this.ofPast.bytes + this.laterBytes };
   }
 
   /** Starts from a state that was folded elsewhere, from the events up to `position`. */
@@ -59,10 +70,18 @@ export class Journal {
 
   /** Reads what others have appended, unless the state already includes the event at `cursor`. */
   async refresh(cursor?: Cursor): Promise<void> {
-    const lacksIt = () => cursor === undefined || isBefore(this.position.cursor, cursor) || this.mayBeLost();
+    const lacksIt = () => cursor === undefined || isBefore(this.position.cursor, cursor) || this.isUnusable();
     if (!lacksIt()) return;
     await this.turn.runExclusive(async () => {
       if (lacksIt()) await this.catchUp();
+    });
+  }
+
+  /** Reads the conversation again, for the turns that `state` has released. They stay until the thread ends. */
+  recall(): Promise<Conversation> {
+    return this.turn.runExclusive(async () => {
+      if (this.state.released) await this.catchUp({ whole: true });
+      return this.state;
     });
   }
 
@@ -75,7 +94,7 @@ export class Journal {
   commitOrRefuse(decide: Decide): Promise<Draft | undefined> {
     return this.turn.runExclusive(async () => {
       for (;;) {
-        while (this.mayBeLost()) await this.catchUp();
+        while (this.isUnusable()) await this.catchUp();
         const { conversationId, state, position: after } = this;
         const draft = decide(state);
         const { owner } = state;
@@ -105,6 +124,7 @@ export class Journal {
         }
         this.ports.metrics.appended();
         this.moveTo(stored);
+        if (this.state.past.size !== state.past.size) this.releaseOldTurns();
         this.onChange?.();
         // What this misses, `threadlog held` clears.
         if (!state.heldTurns.isEmpty() && this.state.heldTurns.isEmpty())
@@ -117,13 +137,13 @@ export class Journal {
     });
   }
 
-  /** Whether `state` may hold events that the log has lost. */
-  private mayBeLost(): boolean {
+  /** Whether `state` may hold events that the log has lost, or lacks turns that an event has changed. */
+  private isUnusable(): boolean {
     const { losses } = this.ports.log;
-    return losses.isInDoubt || losses.count !== this.lossCount;
+    return losses.isInDoubt || losses.count !== this.lossCount || this.state.released?.isOutdated === true;
   }
 
-  private async catchUp(): Promise<void> {
+  private async catchUp({ whole = false } = {}): Promise<void> {
     const { losses } = this.ports.log;
     await losses.whenChecked();
     const { count } = losses;
@@ -132,19 +152,21 @@ export class Journal {
       ? this.ports.log.head(this.conversationId, UNTIL_CLOSED)
       : this.settledHead());
     if (head && !hasLost && this.isAheadOf(head)) await losses.report(this.movedAt);
-    const startsOver = hasLost || this.isAheadOf(head);
+    const startsOver = whole || hasLost || this.isAheadOf(head) || this.state.released?.isOutdated;
     const events = head
       ? await this.ports.log.readUpTo(head, startsOver ? START : this.position, UNTIL_CLOSED)
       : [];
     if (startsOver) {
       this.state = newConversation(this.conversationId);
       this.position = START;
-      this.bytes = 0;
+      [this.ofPast, this.laterBytes] = [NO_FOOTPRINT, 0];
       this.lastWakeUp = LOG_START;
     }
     this.lossCount = count;
     if (events.length > 0) this.clearedAtDoubts = undefined;
+    const { past } = this.state;
     for (const stored of events) this.moveTo(stored);
+    if (!whole && this.state.past.size !== past.size) this.releaseOldTurns();
     this.onChange?.();
   }
 
@@ -158,11 +180,18 @@ export class Journal {
     return isBefore(head?.cursor ?? LOG_START, this.position.cursor);
   }
 
+  private releaseOldTurns(): void {
+    this.state = withOldTurnsReleased(this.state, this.ports.agents.contextUses(this.state));
+    this.ofPast = footprintOf(this.state);
+  }
+
   private moveTo(stored: StoredEvent): void {
+    const { past } = this.state;
     this.state = evolve(this.state, stored.event);
+    if (this.state.past.size !== past.size) this.laterBytes = 0;
+    else this.laterBytes += stored.bytes;
     this.position = positionOf(stored);
     this.movedAt = this.ports.clock.now();
-    this.bytes += stored.bytes;
     if (isKnownEvent(stored.event) && wakesEngine(stored.event)) this.lastWakeUp = stored.cursor;
   }
 }

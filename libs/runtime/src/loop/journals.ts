@@ -3,8 +3,9 @@ import type { Ports } from './ports';
 import { Journal } from './journal';
 import type { LimitWaiter } from './limit-waiter';
 
-/** Counted in bytes of events, of which the folded state keeps well under half. */
-const CACHE_BYTES = 32 * 1024 * 1024;
+const CACHE_BYTES = 96 * 1024 * 1024;
+/** What a journal takes however little it holds. */
+const LEAST_BYTES = 8192;
 /** A conversation as large as the cache would be pushed out by every other, and loaded again for each message. */
 const MOST_COUNTED_BYTES = CACHE_BYTES / 4;
 
@@ -13,7 +14,7 @@ export class Journals {
   private readonly inUse = new Map<string, { journal: Journal; users: number }>();
   private readonly resting = new LRUCache<string, Journal>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: (journal) => Math.min(journal.bytes + 2048, MOST_COUNTED_BYTES),
+    sizeCalculation: (journal) => Math.min(journal.footprint.bytes + LEAST_BYTES, MOST_COUNTED_BYTES),
   });
 
   constructor(

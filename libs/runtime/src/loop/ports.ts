@@ -7,6 +7,9 @@ export interface EngineMetrics {
   conflicted(): void;
   tookOver(): void;
   slotsChanged(change: 1 | -1): void;
+  /** Of the conversations that wait for a slot. */
+  queueChanged(change: 1 | -1): void;
+  waitedForSlot(seconds: number): void;
   toolRan(tool: string, outcome: 'ok' | 'error' | 'timeout' | 'aborted', seconds: number): void;
 }
 
@@ -17,6 +20,8 @@ export const NO_METRICS: EngineMetrics = {
   conflicted: ignore,
   tookOver: ignore,
   slotsChanged: ignore,
+  queueChanged: ignore,
+  waitedForSlot: ignore,
   toolRan: ignore,
 };
 

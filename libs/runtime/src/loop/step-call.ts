@@ -7,6 +7,7 @@ import type { SummaryRequest } from '../core/context/compaction';
 import { messagesWithin } from '../core/context/context';
 import type { Context } from '../core/context/context';
 import { sizeOf } from '../core/context/size';
+import type { ContextLimit } from '../core/context/size';
 import { bytesOfRequest, greatestUsage } from '../models/estimate';
 import type { Model, ModelAnswer, ModelRequest } from '../models/model';
 import { ModelError } from '../models/model-error';
@@ -27,7 +28,9 @@ export type Obtained = ({ answer: Answer } | { summary: string; turns: number })
 
 interface StepInput extends Pick<Ports, 'clock' | 'ids'> {
   agent: Agent;
-  context: Context;
+  contextFor: (limit: ContextLimit) => Promise<Context>;
+  /** What this conversation already knows of a model. */
+  windowOf: (model: Model) => number | undefined;
   instructions: () => Promise<string | undefined>;
   readFile: ModelRequest['readFile'];
   /** Gives the listener for the text of a new try. */
@@ -45,10 +48,11 @@ export class StepCall {
 
   /** What one try costs with the dearest of the agent's models, if it writes as much as it may. */
   async ceilingUsd(tools: Request['tools']): Promise<string> {
-    const { agent, context, instructions } = this.input;
+    const { agent, contextFor, windowOf, instructions } = this.input;
+    const limit = { ...agent.contextLimit, window: windowOf(agent.model) };
     const requestBytes = bytesOfRequest({
       instructions: await instructions(),
-      messages: messagesWithin(context, agent.contextLimit),
+      messages: messagesWithin(await contextFor(limit), limit),
       tools,
       outputSchema: agent.output?.inputSchema,
     });
@@ -58,14 +62,9 @@ export class StepCall {
       .toFixed();
   }
 
-  /** `window` is what this conversation already knows of the model. */
-  async obtain(
-    priced: PricedModel,
-    tools: Request['tools'],
-    signal: AbortSignal,
-    known?: number,
-  ): Promise<Obtained> {
-    const { agent, context } = this.input;
+  async obtain(priced: PricedModel, tools: Request['tools'], signal: AbortSignal): Promise<Obtained> {
+    const { agent, contextFor, windowOf } = this.input;
+    const known = windowOf(priced.model);
     const instructions = await this.input.instructions();
     const refusedSizes = { step: Infinity, summary: Infinity };
     let overflow: ModelError | undefined;
@@ -73,6 +72,7 @@ export class StepCall {
     let maySummarise = agent.compact;
     for (let shrinks = 0; ;) {
       const limit = { ...agent.contextLimit, window };
+      const context = await contextFor(limit);
       const due = maySummarise ? dueSummary(context, limit) : undefined;
       const purpose = due ? 'summary' : 'step';
       const messages = due?.messages ?? messagesWithin(context, limit);

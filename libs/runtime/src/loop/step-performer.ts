@@ -1,11 +1,10 @@
-import { memoize, once } from 'es-toolkit/function';
-import { messageOf, unlessDamaged } from '@threadlog/log';
+import { once } from 'es-toolkit/function';
+import { messageOf } from '@threadlog/log';
 import { firstBytes, LIMITS } from '@threadlog/events';
-import type { StoredFile } from '@threadlog/events';
 import type { Ports } from './ports';
 import type { Agent, PricedModel } from '../agents/agents';
 import { InstructionsError } from '../agents/instructions';
-import { contextOf } from '../core/context/context';
+import { contextOf, serves } from '../core/context/context';
 import { UNSUPPORTED_FILE } from '../core/context/withheld';
 import { cutStep } from '../core/drafts';
 import type { RunFailure } from '../core/drafts';
@@ -26,6 +25,7 @@ import type { Tool } from '../tools/tool';
 import type { Broadcasts } from './broadcast';
 import { controllerWithin, withDeadline } from './deadline';
 import type { Settled } from './deadline';
+import { FileCache } from './file-cache';
 import type { Journal } from './journal';
 import type { StepBill } from './step-bill';
 import { StepCall } from './step-call';
@@ -37,7 +37,6 @@ import type { Budgets } from './user-budgets';
 type Outcome = StepOutcome & { mayPass?: boolean };
 
 interface PreparedStep {
-  state: Conversation;
   run: Run;
   agent: Agent;
   call: StepCall;
@@ -47,11 +46,15 @@ interface PreparedStep {
 
 /** Asks an agent's models for one step, each in turn until one answers, and records what came of it. */
 export class StepPerformer {
+  private readonly files: FileCache;
+
   constructor(
     private readonly ports: Ports,
     private readonly budgets: Budgets,
     private readonly broadcasts: Broadcasts,
-  ) {}
+  ) {
+    this.files = new FileCache(ports.log);
+  }
 
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
     try {
@@ -71,11 +74,11 @@ export class StepPerformer {
   }
 
   /** Undefined if the step was aborted. */
-  private async outcomeWithinBudget({ state }: Journal, thread: Thread, run: Run, task: Task) {
-    const step = this.prepare(state, thread, run, task);
+  private async outcomeWithinBudget(journal: Journal, thread: Thread, run: Run, task: Task) {
+    const step = this.prepare(journal, thread, run, task);
     const { signal } = task.controller;
     const due = { stepId: stepIdOf(run), ceilingUsd: () => this.ceilingOf(step, signal), signal };
-    const admission = await this.budgets.admit(ownerIn(state), due);
+    const admission = await this.budgets.admit(ownerIn(journal.state), due);
     if ('failure' in admission) return admission;
     try {
       return signal.aborted ? undefined : await this.askModels(step, task);
@@ -85,25 +88,33 @@ export class StepPerformer {
     }
   }
 
-  private prepare(state: Conversation, thread: Thread, run: Run, task: Task): PreparedStep {
+  private prepare(journal: Journal, thread: Thread, run: Run, task: Task): PreparedStep {
+    const { state } = journal;
     const { agents, clock, ids } = this.ports;
     const agent = agents.get(run.agent);
     const warn = (message: string) =>
       this.ports.logger.warn({ conversation_id: state.id, turn_id: thread.turnId }, message);
     const startTry = agent.skipHistory ? () => () => {} : this.broadcasts.begin({ state, thread, run }, task);
+    let context = contextOf(state, thread, run, agent.compact);
     const call = new StepCall({
       clock,
       ids,
       agent,
-      context: contextOf(state, thread, run, agent.compact),
+      contextFor: async (limit) => {
+        if (!serves(context, limit)) {
+          context = contextOf(await journal.recall(), thread, run, agent.compact);
+          task.controller.signal.throwIfAborted();
+        }
+        return context;
+      },
+      windowOf: (model) => state.windows.get(windowKey(run.agent, model.name)),
       instructions: once(() => agent.instructions(threadContext(state, thread))),
-      // A file that is lost must not fail every later turn.
-      readFile: memoize(({ ref }: StoredFile) => this.ports.log.bodies.getBytes(ref).catch(unlessDamaged)),
+      readFile: (file) => this.files.read(file),
       startTry,
       warn,
     });
     const tools = once(() => this.offeredTools(agent, state, thread, run));
-    return { state, run, agent, call, tools, warn };
+    return { run, agent, call, tools, warn };
   }
 
   /** If its tools or instructions cannot be had, the step fails for that reason before it costs anything. */
@@ -115,13 +126,12 @@ export class StepPerformer {
     return 'value' in ceiling ? ceiling.value : '0';
   }
 
-  private async askModels({ state, run, agent, call, tools, warn }: PreparedStep, task: Task) {
+  private async askModels({ run, agent, call, tools, warn }: PreparedStep, task: Task) {
     task.written = { text: '', reasoning: '' };
     task.bill = call.bill;
     const ask = async (priced: PricedModel, signal: AbortSignal) => {
       const offered = await tools();
-      const window = state.windows.get(windowKey(run.agent, priced.model.name));
-      const obtained = await call.obtain(priced, offered, signal, window);
+      const obtained = await call.obtain(priced, offered, signal);
       return this.outcomeOf(agent, priced.model, withFingerprints(obtained, run.agent, offered), call.bill);
     };
 

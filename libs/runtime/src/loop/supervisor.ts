@@ -1,68 +1,145 @@
-import { logText, within } from '@threadlog/log';
+import { logText } from '@threadlog/log';
+import type { Cursor, WakeUp } from '@threadlog/log';
 import { needOf } from '../core/plan';
 import { ConversationRunner } from './conversation-runner';
 import type { RunnerParts } from './conversation-runner';
+import { drainRunners } from './drain';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
-
-const RELEASE_PATIENCE_MS = 3000;
+import { RECHECK_MS, recheckOfRunning, recheckOfWaiting } from './recheck';
 
 /** What ended a conversation's loop before it had come to rest. */
 interface Breakdown {
   error: unknown;
 }
 
+/** A conversation that this engine runs, or that waits for a slot. One that waits has no journal and no runner. */
+interface Attended {
+  running?: { runner: ConversationRunner; ended: Promise<void> };
+  /** How far it had been read when it began to wait. */
+  cursor?: Cursor;
+  /** Its wake-up, if that was sent away for the time of a wait. */
+  putOff?: WakeUp;
+  onRest?: ((breakdown?: Breakdown) => void)[];
+}
+
 /** Sees to it that a conversation with work has one live engine on it: its owner if that answers, or else this one. */
 export class Supervisor {
-  private readonly runners = new Map<
-    string,
-    { runner: ConversationRunner; ended: Promise<Breakdown | undefined> }
-  >();
+  private readonly attended = new Map<string, Attended>();
   isDraining = false;
 
   constructor(
     private readonly journals: Journals,
     private readonly parts: RunnerParts,
-  ) {}
+  ) {
+    parts.slots.onGrant = (conversationId) => this.goOn(conversationId);
+  }
 
   /** Resolves when this engine has done what it can for now; undefined if it is not working on the conversation. */
   rested(conversationId: string): Promise<Breakdown | undefined> | undefined {
-    return this.runners.get(conversationId)?.ended;
+    const attended = this.attended.get(conversationId);
+    return attended && new Promise((resolve) => (attended.onRest ??= []).push(resolve));
+  }
+
+  /** While a conversation's loop runs here: when that ends or begins to wait, and whether it has a slot. */
+  loopOf(conversationId: string): { ended: Promise<void>; hasSlot: boolean } | undefined {
+    const running = this.attended.get(conversationId)?.running;
+    return running && { ended: running.ended, hasSlot: this.parts.slots.holds(conversationId) };
+  }
+
+  /** Whether this very wake-up has been looked at, and its conversation still waits for a slot. */
+  isPutOff({ conversationId, cursor }: WakeUp): boolean {
+    return this.attended.get(conversationId)?.putOff?.cursor === cursor;
+  }
+
+  /** For the wake-up of a conversation that has work left. `isOwned` says that some engine has its thread. */
+  watchAgain(wakeUp: WakeUp, isOwned: boolean): void {
+    const { slots } = this.parts;
+    const attended = this.attended.get(wakeUp.conversationId);
+    const isWaiting = slots.isWaiting(wakeUp.conversationId);
+    if (attended && isWaiting) attended.putOff = wakeUp;
+    const isUnderWay = !isWaiting && (isOwned || attended !== undefined);
+    wakeUp.comeBackIn(
+      isUnderWay ? recheckOfRunning(slots.load.running) : recheckOfWaiting(slots.waitingCount),
+    );
   }
 
   async attend(journal: Journal): Promise<void> {
     const { conversationId } = journal;
-    const { engineId, agents, clock } = this.parts;
+    const { engineId, agents, clock, peers } = this.parts;
     const owner = journal.state.thread?.owner;
     const needsEngine = needOf(journal.state, agents.rules, clock.now()).kind === 'engine';
     const isOthers = owner !== undefined && owner !== engineId;
     const silentEngine = needsEngine && isOthers ? owner : undefined;
-    if (silentEngine && !(await this.parts.peers.ignoresNudge(silentEngine, conversationId))) return;
+    const isInOtherHands = silentEngine && !(await peers.ignoresNudge(silentEngine, conversationId));
 
-    const current = this.runners.get(conversationId);
-    if (current) return current.runner.attend(silentEngine);
-    if (!needsEngine || this.isDraining) return;
-    const runner = new ConversationRunner(journal, this.parts, silentEngine);
-    const ended = this.journals
-      .use(conversationId, () => runner.run().finally(() => this.runners.delete(conversationId)))
-      .then(
-        () => undefined,
-        (error: unknown) => {
-          this.parts.logger.error({ conversation_id: conversationId }, logText(error));
-          return { error };
-        },
-      );
-    this.runners.set(conversationId, { runner, ended });
+    const { running } = this.attended.get(conversationId) ?? {};
+    if (running) return isInOtherHands ? undefined : running.runner.attend(silentEngine);
+    if (isInOtherHands || !needsEngine || this.isDraining) this.dismiss(conversationId);
+    else this.run(journal, silentEngine);
   }
 
-  /** Lets running tools finish, for up to `drainMs`, and hands every thread to the other engines. */
-  async drain(drainMs: number): Promise<void> {
+  /** Lets running tools finish, and hands every thread to the other engines. Returns how many results it had to drop. */
+  drain(drainMs?: number): Promise<number> {
     this.isDraining = true;
-    const running = [...this.runners.values()];
-    const ended = Promise.all(running.map((entry) => entry.ended));
-    for (const { runner } of running) runner.drain();
-    await within(this.parts.clock, drainMs, ended);
-    for (const { runner } of running) runner.abort();
-    await within(this.parts.clock, RELEASE_PATIENCE_MS, ended);
+    const running = [...this.attended.values()].flatMap(({ running }) => running ?? []);
+    for (const conversationId of this.attended.keys()) this.dismiss(conversationId);
+    return drainRunners(running, drainMs, this.parts);
+  }
+
+  private run(journal: Journal, silentEngine?: string): void {
+    const { conversationId } = journal;
+    const { slots } = this.parts;
+    const attended = this.attended.get(conversationId) ?? {};
+    this.attended.set(conversationId, attended);
+    const runner = new ConversationRunner(journal, this.parts, silentEngine);
+    // Set before the loop begins, since that may be given a slot at once.
+    attended.running = { runner, ended: Promise.resolve() };
+    attended.running.ended = this.journals.use(conversationId, async () => {
+      try {
+        const needsSlot = (await runner.run()) === 'needs a slot' && !this.isDraining;
+        [attended.running, attended.cursor] = [undefined, journal.position.cursor];
+        if (needsSlot && slots.holds(conversationId)) this.goOn(conversationId);
+        else if (!needsSlot || !slots.isWaiting(conversationId)) this.dismiss(conversationId);
+      } catch (error) {
+        attended.running = undefined;
+        this.breakDown(conversationId, error);
+      }
+    });
+  }
+
+  /** The conversation has been given a slot. After a wait, another engine may have it, or a frozen one be back. */
+  private goOn(conversationId: string): void {
+    const attended = this.attended.get(conversationId);
+    if (!attended) return;
+    this.recallWakeUp(attended);
+    if (attended.running) return attended.running.runner.attend();
+    this.journals
+      .use(conversationId, async (journal) => {
+        await journal.refresh(attended.cursor);
+        await this.attend(journal);
+      })
+      .catch((error: unknown) => this.breakDown(conversationId, error));
+  }
+
+  /** Should this engine die or stop from now on, the conversation must be found soon. */
+  private recallWakeUp(attended: Attended): void {
+    attended.putOff?.comeBackIn(RECHECK_MS);
+    attended.putOff = undefined;
+  }
+
+  private breakDown(conversationId: string, error: unknown): void {
+    this.parts.logger.error({ conversation_id: conversationId }, logText(error));
+    this.dismiss(conversationId, { error });
+  }
+
+  /** Forgets a conversation, unless its loop runs. */
+  private dismiss(conversationId: string, breakdown?: Breakdown): void {
+    const attended = this.attended.get(conversationId);
+    if (!attended || attended.running) return;
+    this.attended.delete(conversationId);
+    this.recallWakeUp(attended);
+    this.parts.slots.leave(conversationId);
+    for (const resolve of attended.onRest ?? []) resolve(breakdown);
   }
 }

@@ -2,6 +2,16 @@ import type { Written } from '../core/drafts';
 import type { Action } from '../core/state';
 import type { StepBill } from './step-bill';
 
+export interface ToolRun {
+  /** For a line in the service's log. */
+  ids: { conversation_id: string; turn_id: string; call_id: string };
+  /** On the clock's `elapsed`. */
+  timesOutAt: number;
+  isIdempotent: boolean;
+  /** Whether its outcome is in the log, or no longer belongs there. */
+  isStored?: boolean;
+}
+
 /** One step or call that this engine has under way. */
 export interface Task {
   kind: 'step' | 'action';
@@ -12,6 +22,8 @@ export interface Task {
   written?: Written;
   /** Set from when a step may call its model. */
   bill?: StepBill;
+  /** Set from when a tool is started. */
+  toolRun?: ToolRun;
   /** Set while an idempotent tool runs. It may finish even if the thread is taken over, since its result counts. */
   idempotentCall?: Action;
 }

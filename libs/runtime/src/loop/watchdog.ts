@@ -7,13 +7,17 @@ import { needOf } from '../core/plan';
 import type { Missions } from '../missions';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
+import { RECHECK_MS } from './recheck';
 import type { Supervisor } from './supervisor';
 
-const RECHECK_MS = 1500;
 const RECHECK_STALE_MS = 500;
 const RECHECK_FAILED_MS = 30_000;
 /** The wake-up of a gate that was answered long before its expiry is cleared after this. */
 const LONGEST_SLEEP_MS = 3_600_000;
+/** Each has its conversation in memory. */
+const MOST_LOOKED_INTO = 256;
+/** Any more come back one by one, at a rate that leaves the engine time for new messages. */
+const OVERFLOW = { firstMs: 250, everyMs: 4 };
 
 /**
  * Derives work from the log. A wake-up keeps coming back until its conversation rests,
@@ -22,6 +26,10 @@ const LONGEST_SLEEP_MS = 3_600_000;
 export class Watchdog {
   /** The wake-ups being handled. A wake-up comes again if that takes long, as loading a large conversation may. */
   private readonly inHand = new Set<Cursor>();
+  /** How many of those are for conversations that this engine was not running. */
+  private lookedInto = 0;
+  /** When the last of the wake-ups that found no room is to come back. */
+  private overflowEndsAt = -Infinity;
 
   constructor(
     private readonly ports: Ports,
@@ -46,10 +54,21 @@ export class Watchdog {
   private async handle(wakeUp: WakeUp): Promise<void> {
     const { conversationId, cursor } = wakeUp;
     if (this.inHand.has(cursor)) return;
+    if (this.supervisor.isPutOff(wakeUp)) return this.supervisor.watchAgain(wakeUp, false);
+    const room = this.supervisor.loopOf(conversationId) ? 0 : 1;
+    if (this.lookedInto + room > MOST_LOOKED_INTO) return this.sendToEndOfOverflow(wakeUp);
     this.inHand.add(cursor);
+    this.lookedInto += room;
     const succeeded = await this.inspect(conversationId, (journal) => this.watch(journal, wakeUp));
+    this.lookedInto -= room;
     this.inHand.delete(cursor);
     if (!succeeded) wakeUp.comeBackIn(this.ports.log.isConnected ? RECHECK_FAILED_MS : RECHECK_MS);
+  }
+
+  private sendToEndOfOverflow(wakeUp: WakeUp): void {
+    const now = this.ports.clock.elapsed();
+    this.overflowEndsAt = Math.max(this.overflowEndsAt + OVERFLOW.everyMs, now + OVERFLOW.firstMs);
+    wakeUp.comeBackIn(this.overflowEndsAt - now);
   }
 
   private async inspect(conversationId: string, work: (journal: Journal) => Promise<void>): Promise<boolean> {
@@ -80,8 +99,10 @@ export class Watchdog {
       if (!wakeUp.isFirstDelivery) await journal.refresh();
       await this.supervisor.attend(journal);
       // Most turns are short, and waiting for one saves its wake-up a second delivery.
-      const rested = this.supervisor.rested(conversationId);
-      if (wakeUp.isFirstDelivery && rested) await within(this.ports.clock, RECHECK_MS, rested);
+      // Nothing else bounds the loops that have no slot.
+      const loop = this.supervisor.loopOf(conversationId);
+      if (loop && (wakeUp.isFirstDelivery || !loop.hasSlot))
+        await within(this.ports.clock, RECHECK_MS, loop.ended);
     }
 
     // A new leader may answer with an older event, and such a state says nothing about this wake-up.
@@ -92,9 +113,9 @@ export class Watchdog {
     }
     const left = need();
     if (left.kind === 'nothing' || isSuperseded()) wakeUp.done();
-    else
-      wakeUp.comeBackIn(
-        left.kind === 'time' ? Math.min(left.until - this.ports.clock.now(), LONGEST_SLEEP_MS) : RECHECK_MS,
-      );
+    else if (left.kind === 'time')
+      wakeUp.comeBackIn(Math.min(left.until - this.ports.clock.now(), LONGEST_SLEEP_MS));
+    else if (left.kind === 'watching') wakeUp.comeBackIn(RECHECK_MS);
+    else this.supervisor.watchAgain(wakeUp, journal.state.thread?.owner !== undefined);
   }
 }

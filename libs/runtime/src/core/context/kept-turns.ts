@@ -8,6 +8,18 @@ const LATEST_TURNS = 4;
 /** Shortening alone is worth a new prefix if it frees this share of the room. */
 const WORTH_SHORTENING = 0.25;
 
+/** What is shown of the turns so far, before room is made for the next. */
+export interface Kept {
+  turns: readonly KeptTurn[];
+  leftOut: number;
+  size: Size;
+}
+
+interface KeptTurn {
+  shown: TurnMessages;
+  isShortened: boolean;
+}
+
 /**
  * The ended turns that go with a turn of the size `next`. Room is made in large blocks, and at the same points
  * each time that the history is gone through, so most requests begin with the one before and the provider's cache hits.
@@ -16,19 +28,33 @@ export function keptTurns(
   past: Iterable<TurnMessages>,
   next: Size,
   room: Size,
+  earlier?: Kept,
 ): { turns: TurnMessages[]; leftOut: number } {
-  const kept = new KeptTurns(room);
-  for (const turn of past) kept.add(turn);
+  const kept = keptAfter(past, room, earlier);
   kept.makeRoomFor(next);
   return { turns: kept.turns.map(({ shown }) => shown), leftOut: kept.leftOut };
 }
 
-class KeptTurns {
-  turns: { whole: TurnMessages; shown: TurnMessages }[] = [];
-  leftOut = 0;
-  private size = NO_SIZE;
+/** `earlier` is what this gave for the turns before `past`, in the same room. */
+export function keptAfter(past: Iterable<TurnMessages>, room: Size, earlier?: Kept): KeptTurns {
+  const kept = new KeptTurns(room, earlier);
+  for (const turn of past) kept.add(turn);
+  return kept;
+}
 
-  constructor(private readonly room: Size) {}
+class KeptTurns implements Kept {
+  turns: KeptTurn[];
+  leftOut: number;
+  size: Size;
+
+  constructor(
+    private readonly room: Size,
+    earlier: Kept = { turns: [], leftOut: 0, size: NO_SIZE },
+  ) {
+    this.turns = [...earlier.turns];
+    this.leftOut = earlier.leftOut;
+    this.size = earlier.size;
+  }
 
   add(whole: TurnMessages): void {
     const { characters } = this.room;
@@ -38,7 +64,7 @@ class KeptTurns {
       size.characters > characters / 2 && this.size.characters + size.characters > characters;
     const shown = crowdsOthersOut ? shortened(whole, characters) : whole;
     this.makeRoomFor(sizeOfEnded(shown));
-    this.turns.push({ whole, shown });
+    this.turns.push({ shown, isShortened: crowdsOthersOut });
     this.size = plus(this.size, sizeOfEnded(shown));
   }
 
@@ -55,7 +81,9 @@ class KeptTurns {
   }
 
   private shortenAll(): void {
-    this.turns = this.turns.map(({ whole }) => ({ whole, shown: shortened(whole, this.room.characters) }));
+    this.turns = this.turns.map((turn) =>
+      turn.isShortened ? turn : { shown: shortened(turn.shown, this.room.characters), isShortened: true },
+    );
     this.size = this.turns.reduce((sum, { shown }) => plus(sum, sizeOfEnded(shown)), NO_SIZE);
   }
 

@@ -75,6 +75,8 @@ export const times = ({ messages, characters }: Size, factor: number): Size => (
 export const fits = (size: Size, limit: Size) =>
   size.messages <= limit.messages && size.characters <= limit.characters;
 
+export const roomKey = ({ messages, characters }: Size) => `${messages} ${characters}`;
+
 /** The tighter of the config's limits and the model's own. */
 export function roomOf({ messages, characters, window = Infinity }: ContextLimit): Size {
   return { messages, characters: Math.min(characters, window) };

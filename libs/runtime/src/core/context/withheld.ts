@@ -28,7 +28,7 @@ export function withoutRefusedParts(past: List<PastTurn>, ending: ThreadlogEvent
 }
 
 /** A failure that an earlier release stored has only its words to show it. */
-function wasFiltered({ type, data }: ThreadlogEvent): boolean {
+export function wasFiltered({ type, data }: ThreadlogEvent): boolean {
   if (type !== 'ThreadCompleted' && type !== 'ThreadFailed') return false;
   if (data.finish_reason !== undefined) return cutOf(data.finish_reason) === 'content-filter';
   return type === 'ThreadFailed' && data.reason === 'model_error' && isFilterRefusal(data.error);

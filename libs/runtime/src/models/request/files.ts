@@ -27,7 +27,7 @@ const MEDIA_TYPES: Record<string, string[] | undefined> = {
 export const mediaTypesOf = (provider: string) => MEDIA_TYPES[provider] ?? IMAGES_AND_PDF;
 
 /** In one request. As base64 that is just under 20 MB, the least that these APIs allow. */
-const MOST_SENT = { files: 20, bytes: 13 * 1024 * 1024 };
+export const MOST_SENT = { files: 20, bytes: 13 * 1024 * 1024 };
 
 export type FileContents = ReadonlyMap<StoredFile, Buffer>;
 
