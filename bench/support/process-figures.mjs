@@ -7,3 +7,6 @@ const procNumber = ({ pid }, file, name) =>
 export const peakMegabytes = (process) => Math.round((procNumber(process, 'status', 'VmHWM') * 1024) / 1e6);
 
 export const writtenMegabytes = (process) => procNumber(process, 'io', 'wchar') / 1e6;
+
+/** From files and sockets alike. */
+export const readMegabytes = (process) => procNumber(process, 'io', 'rchar') / 1e6;
