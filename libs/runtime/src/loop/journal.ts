@@ -36,6 +36,7 @@ export class Journal {
   position: Position = START;
   /** Of the last event behind `state` that has a wake-up. */
   lastWakeUp = LOG_START;
+  hasTakenMessage = false;
   onChange?: () => void;
   /** Measured as each thread ends. */
   private ofPast = NO_FOOTPRINT;
@@ -123,6 +124,7 @@ export class Journal {
           continue;
         }
         this.ports.metrics.appended();
+        this.hasTakenMessage ||= draft.type === 'MessageReceived';
         this.moveTo(stored);
         if (this.state.past.size !== state.past.size) this.releaseOldTurns();
         this.onChange?.();
