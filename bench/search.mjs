@@ -85,7 +85,10 @@ async function fill(db, until) {
     }
     await insert('conversations', conversations);
     await insert('conversation_heads', heads);
-    await insert('search_texts', texts);
+    await insert(
+      'search_texts',
+      texts.map((text) => ({ ...text, is_indexed: true })),
+    );
   }
   await db.query('VACUUM ANALYZE');
   await db.query('CHECKPOINT');

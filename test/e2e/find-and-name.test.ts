@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { allIndexed } from '../support/crowd';
 import { attachment } from '../support/files';
 import { allRows, json } from '../support/operations';
 import { clientOf } from '../support/sse';
@@ -33,6 +34,9 @@ describe('search', () => {
     ).thread;
     ids.open = (await ada.send([[call('refund')]], { prompt: 'An unfinished turn' })).thread;
     await ada.openGates(ids.open);
+    // With a limit of 1, these are all that is read through before the index is asked.
+    for (let index = 0; index < 10; index++) await ada.history(await ada.newThread());
+    await allIndexed(stack);
   });
 
   test.each([
@@ -50,7 +54,8 @@ describe('search', () => {
     for (const q of queries) {
       const expected = [q, name ? [ids[name]] : []];
       expect([q, await found(ada, { q })]).toEqual(expected);
-      expect([q, await found(stack, { q, tenant: 'acme' })]).toEqual(expected);
+      expect([q, await found(ada, { q, limit: 1 })]).toEqual(expected);
+      expect([q, await found(stack, { q, tenant: 'acme', limit: 1 })]).toEqual(expected);
     }
   });
 
@@ -62,7 +67,7 @@ describe('search', () => {
         )
       ).map(({ idx_scan }) => idx_scan);
     await until(async () => {
-      await Promise.all([found(ada, { q: 'zx-4471' }), found(stack, { q: 'zx-4471' })]);
+      await Promise.all([ada, stack].map((as) => found(as, { q: 'zx-4471', limit: 1 })));
       return (await scans()).filter((count) => count > 0).length === 2;
     });
   });

@@ -99,6 +99,8 @@ abstract class RowOfTurn {
 @Entity('gates')
 export class GateRow extends RowOfTurn {
   @Column('text') user_id!: string;
+  /** As in its head. It is here for the index of the gates that a tenant's approvers may decide. */
+  @Column('text') tenant?: string | null;
   @Column('text') call_id!: string;
   @Column('text') tool_name!: string;
   @Column('text') description!: string;
@@ -227,6 +229,8 @@ export class SearchTextRow {
   @Column('text') owner_key!: string;
   /** With one space between them. */
   @Column('text') words!: string;
+  /** The projection writes false. Only the rows that `keepSearchIndexed` has marked are in the indexes of words. */
+  @Column('boolean') is_indexed!: boolean;
 }
 
 export const ENTITIES = {

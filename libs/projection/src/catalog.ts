@@ -1,3 +1,4 @@
+import { difference } from 'es-toolkit/array';
 import { escapeIdentifier } from 'pg';
 import { ownTable } from './database';
 import type { ProjectedTable, Projection, Sql } from './projection';
@@ -36,7 +37,7 @@ export async function createCopies(sql: Sql, projection: Projection): Promise<Ta
       live,
       copy,
       key: key.map(escapeIdentifier),
-      columns: columns.map(escapeIdentifier),
+      columns: difference(columns, table.backgroundColumns ?? []).map(escapeIdentifier),
       // A row with none would be outside every scope.
       conversationColumn: required.includes(table.conversationColumn)
         ? escapeIdentifier(table.conversationColumn)

@@ -15,6 +15,8 @@ export interface ProjectedTable {
   name: string;
   /** The column that says whose row it is, if the table has a column of that name. */
   conversationColumn: string;
+  /** Columns that say how far `workInBackground` has got. Each has a default, and a replay ignores them. */
+  backgroundColumns?: string[];
 }
 
 /** Tables that are a function of the log. */
@@ -33,6 +35,8 @@ export interface Projection {
   afterLogLoss?(sql: Sql, tablesEnd: { cursor: Cursor }): Promise<void>;
   /** Creates or upgrades its tables. One instance at a time does this. Only a rebuild may drop any. */
   migrate(sql: Sql, purpose: 'project' | 'rebuild'): Promise<void>;
+  /** Work that no batch waits for. The active instance does it until `signal` aborts. It never throws. */
+  workInBackground?(signal: AbortSignal): Promise<void>;
   /** Begins a pass over the log. What the writer remembers is dropped with it when a transaction fails. */
   createWriter(): BatchWriter;
 }

@@ -120,7 +120,14 @@ export class Projector {
     await endWhenIdle(sql, FROZEN_AFTER);
     const { name, sessionSettings } = this.projection;
     await configure(sql, { ...sessionSettings, application_name: sessionName(name, 'active') });
-    while (!this.stopping.signal.aborted) await this.followFromCheckpoint(sql);
+    const active = new AbortController();
+    const background = this.projection.workInBackground?.(active.signal);
+    try {
+      while (!this.stopping.signal.aborted) await this.followFromCheckpoint(sql);
+    } finally {
+      active.abort();
+      await background;
+    }
   }
 
   /** Returns when the checkpoint is changed from outside, as by a rebuild: what the writer remembers is stale. */

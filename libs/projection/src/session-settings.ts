@@ -39,8 +39,12 @@ export async function standardise(sql: Sql, scope: 'session' | 'transaction'): P
   await sql.query(SET_THOSE_KNOWN, [JSON.stringify(STANDARD_SETTINGS), isLocal]);
 }
 
+const SET_THOSE_OFFERED = `SELECT set_config(key, value, false) FROM json_each_text($1)
+  WHERE NOT EXISTS (SELECT FROM pg_settings WHERE name = key AND value <> ALL(enumvals))`;
+
+/** A choice that this server was built without is left out. */
 export async function configure(sql: Sql, settings: Settings): Promise<void> {
-  await sql.query('SELECT set_config(key, value, false) FROM json_each_text($1)', [JSON.stringify(settings)]);
+  await sql.query(SET_THOSE_OFFERED, [JSON.stringify(settings)]);
 }
 
 /** Puts the earlier values back after `work`. If that throws, the session must end. */

@@ -2,7 +2,17 @@ import { AddAccountability } from './add-accountability';
 import { AddAlreadyRan } from './add-already-ran';
 import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
+import { BoundReads } from './bound-reads';
+import { BoundSearch } from './bound-search';
 import { CreateHistory } from './create-history';
 
 /** A released migration never changes. None is ever undone, since the tables can be rebuilt from the log. */
-export const MIGRATIONS = [CreateHistory, AddCustomers, AddChats, AddAccountability, AddAlreadyRan];
+export const MIGRATIONS = [
+  CreateHistory,
+  AddCustomers,
+  AddChats,
+  AddAccountability,
+  AddAlreadyRan,
+  BoundReads,
+  BoundSearch,
+];

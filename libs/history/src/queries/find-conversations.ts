@@ -3,6 +3,7 @@ import type { EntityManager } from 'typeorm';
 import type { HeadRow } from '../entities';
 import { ownerKeyOf, wordsOf } from '../rows/search-texts';
 import type { ConversationSummary } from './conversations';
+import { isHeadOf } from './owners';
 
 /** A filter that is absent matches all. A null tenant matches those who have none. */
 export interface ConversationSearch {
@@ -30,8 +31,8 @@ const OWNERS_WORDS =
   "array_to_tsvector(string_to_array(owner_key || replace(words, ' ', ' ' || owner_key), ' '))";
 
 const IN_SCOPE = `JOIN conversation_heads h ON h.conversation_id = c.id
-  WHERE ($1::text IS NULL OR c.user_id = $1) AND ($2 OR h.tenant IS NOT DISTINCT FROM $3) AND ($4 OR NOT h.hidden)
-  AND c.last_activity <= $5 AND (c.last_activity, c.id) < ($5, $6)`;
+  WHERE ($1::text IS NULL OR c.user_id = $1) AND ($2 OR ${isHeadOf('h', 'coalesce($1, h.user_id)', '$3::text')})
+  AND ($4 OR NOT h.hidden) AND c.last_activity <= $5 AND (c.last_activity, c.id) < ($5, $6)`;
 const FIELDS = 'c.*, h.state, h.title, h.turn_count, h.tenant, h.hidden';
 const NEWEST_FIRST = 'ORDER BY c.last_activity DESC, c.id DESC';
 const NEWEST = `conversations c ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $9`;
@@ -63,17 +64,22 @@ export async function findConversations(
 
   // Each query below reads few rows by an index. On a wrong estimate the planner would read a whole table instead.
   await db.query(`SET LOCAL enable_seqscan = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_hashjoin = off;
-    SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off`);
-  const phrases = uniq(terms.map((words) => ` ${words.join(' ')}`));
+    SET LOCAL max_parallel_workers_per_gather = 0`);
+  const phrases = uniq(terms.map(phraseOf));
   const matching = (candidates: string, bound: number | string[]) =>
     db.query<FoundConversation[]>(
       `SELECT * FROM (SELECT ${FIELDS} FROM ${candidates}) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
       [...scope, phrases, bound],
     );
+  const hasMoreThan = async (count: number) => {
+    const beyond = `SELECT FROM conversations c ${IN_SCOPE} ${NEWEST_FIRST} OFFSET $7 LIMIT 1`;
+    return (await db.query<unknown[]>(beyond, scope.with(-1, count))).length > 0;
+  };
   const rarest = sortBy(terms, [(words) => -likelyRarity(words)]).slice(0, TERMS_LOOKED_UP);
   for (let read = limit * READ_PER_RESULT; ; read *= GROWTH) {
     const recent = await matching(NEWEST, read);
-    if (recent.length === limit) return recent;
+    // The index knows a user id but no tenant, so it is asked only if there are conversations left to find.
+    if (recent.length === limit || !(await hasMoreThan(read))) return recent;
     for (const term of rarest) {
       const ids = await lookUp(db, userId, term, read * MATCHES_PER_READ);
       if (ids?.length === 0) return [];
@@ -82,16 +88,24 @@ export async function findConversations(
   }
 }
 
-/** The conversations that have a term's words, in whatever order. Undefined if over `most` texts do. */
+/**
+ * The conversations that have a term's words, in whatever order. Undefined if over `most` texts do.
+ * Texts that wait to be indexed are read through, so a message is found as soon as it is in the tables.
+ */
 async function lookUp(db: EntityManager, userId: string | null, words: string[], most: number) {
-  const [indexed, prefix] = userId === null ? [WORDS, ''] : [OWNERS_WORDS, ownerKeyOf(userId)];
+  const [indexed, ownerKey] = userId === null ? [WORDS, null] : [OWNERS_WORDS, ownerKeyOf(userId)];
   const [{ texts, ids }] = await db.query<[{ texts: number; ids: string[] | null }]>(
-    `SELECT count(*) AS texts, CASE WHEN count(*) <= $2 THEN array_agg(conversation_id) END AS ids
-     FROM (SELECT conversation_id FROM search_texts WHERE ${indexed} @@ $1::tsquery LIMIT $2 + 1) matches`,
-    [toTsQuery(words, prefix), most],
+    `SELECT count(*) AS texts, CASE WHEN count(*) <= $2 THEN array_agg(conversation_id) END AS ids FROM (
+       SELECT conversation_id FROM search_texts WHERE is_indexed AND ${indexed} @@ $1::tsquery
+       UNION ALL SELECT conversation_id FROM search_texts
+       WHERE NOT is_indexed AND ($3::text IS NULL OR owner_key = $3) AND strpos(' ' || words, $4) > 0
+       LIMIT $2 + 1) matches`,
+    [toTsQuery(words, ownerKey ?? ''), most, ownerKey, phraseOf(words)],
   );
   return texts > most ? undefined : uniq(ids ?? []);
 }
+
+const phraseOf = (words: string[]) => ` ${words.join(' ')}`;
 
 /** Ids are rarer than words, and long words than short ones. */
 function likelyRarity(words: string[]): number {

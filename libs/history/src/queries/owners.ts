@@ -2,7 +2,7 @@ import { compact } from 'es-toolkit/array';
 import { canHaveColleagues } from '@threadlog/events';
 import type { Caller, Person } from '@threadlog/events';
 
-// Only `conversation_heads` says in which tenant a conversation is, and whether it is hidden.
+// `conversation_heads` says in which tenant a conversation is, and whether it is hidden.
 
 /** A condition on the rows `r`, with its named parameters. */
 export type Condition = [sql: string, parameters: Record<string, unknown>];
@@ -10,20 +10,38 @@ export type Condition = [sql: string, parameters: Record<string, unknown>];
 const headHas = (column: string, condition: string) =>
   `EXISTS (SELECT FROM conversation_heads own WHERE own.conversation_id = r.${column} AND ${condition})`;
 
+/** As `IS NOT DISTINCT FROM`, which no index can serve. */
+export const tenantIs = (column: string, parameter: string) =>
+  `(${column} = ${parameter} OR (${column} IS NULL AND ${parameter} IS NULL))`;
+
+/**
+ * SQL for the heads of one user id that are in one tenant. Many tenants may have a user "1", so there the planner may
+ * begin with the person's heads. For a user with no tenant, who may be a program with very many rows, it may not.
+ */
+export function isHeadOf(head: string, user: string, tenant: string): string {
+  return `CASE WHEN ${tenant} IS NULL THEN ${head}.tenant IS NULL
+    ELSE ${head}.tenant = ${tenant} AND ${head}.user_id = ${user} END`;
+}
+
 /** As `belongsTo`. */
 export function ownedBy({ userId, tenant }: Person, column = 'conversation_id'): Condition {
-  const isOwn = headHas(column, 'own.tenant IS NOT DISTINCT FROM :ownTenant AND NOT own.hidden');
+  const isOwn = headHas(
+    column,
+    `${isHeadOf('own', ':ownUser', 'CAST(:ownTenant AS text)')} AND NOT own.hidden`,
+  );
   return [`(r.user_id = :ownUser AND ${isOwn})`, { ownUser: userId, ownTenant: tenant ?? null }];
 }
 
-/** The gates that are the caller's own, or that one of their roles lets them decide. As `mayDecide`. */
+/** The open gates that are the caller's own, or that one of their roles lets them decide. As `mayDecide`. */
 export function ownedOrDecidedBy(caller: Caller): Condition {
   const [isOwn, parameters] = ownedBy(caller);
-  if (!canHaveColleagues(caller)) return [isOwn, parameters];
-  const roles = caller.endUser?.roles ?? [];
-  const isInTenant = headHas('conversation_id', 'own.tenant IS NOT DISTINCT FROM :ownTenant');
-  const isDecidable = `r.approvers && CAST(:roles AS text[]) AND r.user_id <> :ownUser AND ${isInTenant}`;
-  return [`(${isOwn} OR (${isDecidable}))`, { ...parameters, roles }];
+  const roles = canHaveColleagues(caller) ? (caller.endUser?.roles ?? []) : [];
+  const openInTenant = `SELECT id FROM gates r WHERE resolution IS NULL AND ${tenantIs('r.tenant', ':ownTenant')}`;
+  const isDecidable = 'approvers IS NOT NULL AND approvers && CAST(:roles AS text[]) AND user_id <> :ownUser';
+  const wanted = roles.length > 0 ? [isOwn, isDecidable] : [isOwn];
+  // The ids are gathered first, or the planner would go through everyone's open gates in the order of the list.
+  const ids = wanted.map((condition) => `${openInTenant} AND ${condition}`).join(' UNION ALL ');
+  return [`r.id = ANY(ARRAY(${ids}))`, { ...parameters, roles }];
 }
 
 export function inTenant(tenant: string): Condition {

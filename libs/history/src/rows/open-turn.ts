@@ -231,11 +231,16 @@ function checkedDepth(value: unknown): unknown {
   return value;
 }
 
-function gateRow(turn: ProjectedTurn, { data, userid }: ThreadlogEvent<'GatePaused'>, at: string): GateRow {
+function gateRow(
+  turn: ProjectedTurn,
+  { data, userid, tenant }: ThreadlogEvent<'GatePaused'>,
+  at: string,
+): GateRow {
   return {
     id: data.gate_id,
     ...placeOf(turn, at),
     user_id: userid,
+    tenant,
     ...pick(data, ['call_id', 'description', 'agent_chain', 'expires_at']),
     tool_name: data.action_name,
     parameters: storableJson(checkedDepth(data.arguments)),

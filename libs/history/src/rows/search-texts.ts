@@ -14,24 +14,62 @@ const WORD = new RegExp(`[[\\p{L}\\p{N}\\p{M}]--[${UNSPACED}]]{1,${LONGEST_WORD}
 const ACCENTS_AND_INVISIBLES = /[\u0300-\u036f]|\p{Default_Ignorable_Code_Point}/gu;
 const PLAIN_ASCII = /^[\t\n\r -~]*$/;
 
-const SEARCHED_CHARACTERS = 1024 * 1024;
+/** Normalising a run of marks takes time by the square of its length, and no script has one this long. */
+const MARK = '[\\p{M}\\p{Default_Ignorable_Code_Point}\\uff9e\\uff9f]';
+const LONG_RUN_OF_MARKS = new RegExp(`(${MARK}{32})${MARK}+`, 'gu');
+
+/**
+ * A long text is searched at both ends, since a request comes first or last. Characters bound the work of finding
+ * its words, and different words that of indexing them. They are no setting, because a rebuild must give the same rows.
+ */
+const BEGINNING = { characters: 65_536, differentWords: 2000 };
+const END = { characters: 16_384, differentWords: 500 };
 /** A row's words must fit in one tsvector, which holds 1 MB. */
 const WORDS_PER_ROW = 3000;
 /** So that no search term falls between two rows. */
 const OVERLAP = LIMITS.searchCharacters;
 
-/** The same for every letter case, with or without accents. */
+/** Those that are searched. They are the same for every letter case, with or without accents. */
 export function wordsOf(text: string): string[] {
-  return (PLAIN_ASCII.test(text) ? text.toLowerCase() : folded(text)).match(WORD) ?? [];
+  // Folding can make one character eighteen, so the text is cut before and after.
+  const ends = endsOfText(text);
+  const plain = PLAIN_ASCII.test(ends) ? ends.toLowerCase() : endsOfText(folded(ends));
+  return endsOfWords(plain.match(WORD) ?? []);
+}
+
+function endsOfText(text: string): string {
+  if (text.length <= BEGINNING.characters + END.characters) return text;
+  return storableText(`${text.slice(0, BEGINNING.characters)} ${text.slice(-END.characters)}`);
+}
+
+function endsOfWords(words: string[]): string[] {
+  if (words.length <= BEGINNING.differentWords + END.differentWords) return words;
+  const seen = new Set<string>();
+  const untilSeen = (some: string[], most: number) => {
+    const taken: string[] = [];
+    for (const word of some) {
+      if (seen.size === most && !seen.has(word)) break;
+      seen.add(word);
+      taken.push(word);
+    }
+    return taken;
+  };
+  const beginning = untilSeen(words, BEGINNING.differentWords);
+  const end = untilSeen(words.slice(beginning.length).reverse(), seen.size + END.differentWords);
+  return beginning.concat(end.reverse());
 }
 
 function folded(text: string): string {
-  const plain = storableText(text).normalize('NFKD').replace(ACCENTS_AND_INVISIBLES, '');
+  const safe = storableText(text).replace(LONG_RUN_OF_MARKS, '$1');
+  const plain = safe.normalize('NFKD').replace(ACCENTS_AND_INVISIBLES, '');
   // By way of upper case, ß is ss. The two forms of sigma depend on where a word ends.
   return plain.toLowerCase().toUpperCase().toLowerCase().replaceAll('ς', 'σ').normalize('NFC');
 }
 
 export const ownerKeyOf = (userId: string) => hash('sha256', storableText(userId), 'base64url').slice(0, 6);
+
+export const searchRowId = (textId: string, index: number) =>
+  index === 0 ? textId : deriveId(textId, index);
 
 type Owned = Pick<HeadRow, 'conversation_id' | 'user_id'>;
 
@@ -41,13 +79,14 @@ export function searchTexts(
   textId: string,
   text: string,
 ): SearchTextRow[] {
-  const words = wordsOf(text.slice(0, SEARCHED_CHARACTERS));
+  const words = wordsOf(text);
   const owner_key = ownerKeyOf(user_id);
   return range(0, words.length, WORDS_PER_ROW).map((first, index) => ({
     conversation_id,
-    id: index === 0 ? textId : deriveId(textId, index),
+    id: searchRowId(textId, index),
     owner_key,
     words: words.slice(first, first + WORDS_PER_ROW + OVERLAP).join(' '),
+    is_indexed: false,
   }));
 }
 

@@ -1,5 +1,5 @@
 import { userMessageId } from '@threadlog/events';
-import type { ThreadlogEvent } from '@threadlog/events';
+import type { StoredFile, ThreadlogEvent } from '@threadlog/events';
 import { endingOf, isObject } from '@threadlog/turn';
 import type { SearchTextRow } from '../entities';
 import { assistantRowId } from './ids';
@@ -21,14 +21,19 @@ export function searchedIn(event: ThreadlogEvent): SearchTextRow[] {
       const { id, role, content } = event.data;
       return role === 'user' || role === 'assistant' ? searchTexts(owned, id, content) : [];
     }
-    case 'MessageReceived': {
-      const { content, files = [] } = event.data;
-      const names = files.flatMap(({ filename }) => filename ?? []);
-      return searchTexts(owned, userMessageId(subject, turnid), [...names, content].join('\n'));
-    }
+    case 'MessageReceived':
+      return searchTexts(
+        owned,
+        userMessageId(subject, turnid),
+        withFileNames(event.data.content, event.data.files),
+      );
     default: {
       const reply = endingOf(event)?.text;
       return reply ? searchTexts(owned, assistantRowId(subject, turnid), reply) : [];
     }
   }
+}
+
+export function withFileNames(content: string, files: StoredFile[] = []): string {
+  return [...files.flatMap(({ filename }) => filename ?? []), content].join('\n');
 }

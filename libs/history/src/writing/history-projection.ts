@@ -20,8 +20,9 @@ import type { View } from '../rows/view';
 import { repeatForgottenRemovals } from './forgotten-removals';
 import { byConversation, inGroups } from './groups';
 import type { ByConversation } from './groups';
+import { keepSearchIndexed } from './search-index';
 import { TABLES } from './tables';
-import { Views } from './views';
+import { heldBytesOf, Views } from './views';
 import type { Remembered } from './views';
 import { RowChanges, writeRows } from './write-rows';
 
@@ -41,8 +42,9 @@ export class HistoryProjection implements Projection {
   /**
    * PostgreSQL keeps its plan for checking a foreign key. One made while `conversations` was small would read
    * that whole table for each message, however it grew. JIT goes too, since any scan then looks costly enough for it.
+   * PostgreSQL's own compression is slower than long messages can come in.
    */
-  readonly sessionSettings = { enable_seqscan: 'off', jit: 'off' };
+  readonly sessionSettings = { enable_seqscan: 'off', jit: 'off', default_toast_compression: 'lz4' };
   readonly witnessesLog = true;
   /** Where the tables ended when what they knew of a loss was last acted on. */
   private repeatedUpTo?: Cursor;
@@ -62,6 +64,10 @@ export class HistoryProjection implements Projection {
   async afterLogLoss(sql: Sql, { cursor }: { cursor: Cursor }): Promise<void> {
     if (this.repeatedUpTo !== cursor) await repeatForgottenRemovals(sql, this.log, cursor);
     this.repeatedUpTo = cursor;
+  }
+
+  workInBackground(signal: AbortSignal): Promise<void> {
+    return keepSearchIndexed(this.databaseUrl, this.logger, signal);
   }
 
   createWriter(): BatchWriter {
@@ -220,8 +226,7 @@ function advance({ remembered, changes }: Pending, entry: LogEntry): string | un
     const projected = project(remembered.view, entry.event, entry.cursor);
     for (const change of projected.changes) changes.add(change);
     remembered.view = projected.view;
-    remembered.bytes =
-      projected.view.head.rest_sequence === entry.cursor ? 0 : remembered.bytes + entry.bytes;
+    remembered.bytes = projected.view.open ? remembered.bytes + heldBytesOf(entry) : 0;
     return undefined;
   } catch (error) {
     return logText(error);

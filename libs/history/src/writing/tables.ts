@@ -9,6 +9,9 @@ export interface TableShape {
   types: Map<string, string>;
   key: string[];
   conversationColumn: string;
+  backgroundColumns: string[];
+  /** A row that is written again leaves these as they are, so a long text is compressed and stored once. */
+  fixedColumns: string[];
 }
 
 export const TABLES: TableShape[] = Object.entries(ENTITIES).map(([name, entity]) => {
@@ -21,6 +24,8 @@ export const TABLES: TableShape[] = Object.entries(ENTITIES).map(([name, entity]
     types: new Map(columns.map(({ propertyName, options }) => [propertyName, typeOf(propertyName, options)])),
     key: columns.filter((column) => column.options.primary).map((column) => column.propertyName),
     conversationColumn: name === 'conversations' ? 'id' : 'conversation_id',
+    backgroundColumns: name === 'search_texts' ? ['is_indexed'] : [],
+    fixedColumns: name === 'turns' ? ['user_input'] : [],
   };
 });
 

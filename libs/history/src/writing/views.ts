@@ -1,15 +1,18 @@
+import { sumBy } from 'es-toolkit/math';
 import { LRUCache } from 'lru-cache';
-import { DamagedLogError, isTombstone, sequenceOf } from '@threadlog/log';
+import { bytesOf, DamagedLogError, isTombstone, sequenceOf } from '@threadlog/log';
+import type { LogEntry } from '@threadlog/log';
 import type { NatsLog } from '@threadlog/log-nats';
 import type { Commit } from '@threadlog/projection';
 import type { ConversationRow, HeadRow } from '../entities';
 import { recall } from '../rows/recall';
 import { newView } from '../rows/view';
 import type { View } from '../rows/view';
+import { withoutLongInputs } from './long-inputs';
 
 export interface Remembered {
   view: View;
-  /** The size of the events of its open turns. */
+  /** What it may hold of the events of its open turn. */
   bytes: number;
   /** Why its open turns could not be read again. */
   problem?: string;
@@ -19,6 +22,18 @@ const CACHE_BYTES = 32 * 1024 * 1024;
 /** A conversation as large as the cache would be pushed out by every other, and read again for each batch. */
 const MOST_COUNTED_BYTES = CACHE_BYTES / 4;
 const READS_AT_ONCE = 16;
+const VIEW_BYTES = 1536;
+const TURN_BYTES = 512;
+
+/** A message is counted by its turn's row instead. */
+export const heldBytesOf = (entry: LogEntry) =>
+  'event' in entry && entry.event.type === 'MessageReceived' ? 0 : bytesOf(entry);
+
+function sizeOf({ view, bytes }: Remembered): number {
+  const turns = view.queued.concat(view.open?.row ?? []);
+  const turnBytes = sumBy(turns, ({ user_input }) => TURN_BYTES + user_input.length);
+  return Math.min(VIEW_BYTES + turnBytes + bytes, MOST_COUNTED_BYTES);
+}
 
 const STILL_HERE = { name: 'still here', text: 'SELECT 1' };
 const STORED_VIEWS = {
@@ -31,14 +46,15 @@ const STORED_VIEWS = {
 export class Views {
   private readonly cache = new LRUCache<string, Remembered>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: ({ bytes }) => Math.min(bytes + 1536, MOST_COUNTED_BYTES),
+    sizeCalculation: sizeOf,
   });
 
   constructor(private readonly log: NatsLog) {}
 
+  /** For a view whose rows will be stored before it is loaded again. */
   remember(conversationId: string, remembered: Remembered): void {
     // The cache measures an entry again only when it is another object.
-    this.cache.set(conversationId, { ...remembered });
+    this.cache.set(conversationId, { ...remembered, view: withoutLongInputs(remembered.view) });
   }
 
   async load(conversationIds: readonly string[], commit: Commit): Promise<Map<string, Remembered>> {
@@ -72,7 +88,9 @@ export class Views {
         throw new DamagedLogError(`event ${sequenceOf(sequence)} is gone from the log`);
       const events = await this.log.readUpTo(last, { version: rest_version, cursor: rest_sequence });
       if (events.some(isTombstone)) throw new DamagedLogError('the conversation is being erased');
-      return { view: recall(view, events), bytes: events.reduce((sum, { bytes }) => sum + bytes, 0) };
+      const recalled = recall(view, events);
+      const ofOpenTurn = events.filter(({ event }) => recalled.open && event.turnid === recalled.open.row.id);
+      return { view: recalled, bytes: sumBy(ofOpenTurn, heldBytesOf) };
     } catch (error) {
       if (!(error instanceof DamagedLogError)) throw error;
       return { view, bytes: 0, problem: error.message };

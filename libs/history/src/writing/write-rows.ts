@@ -1,8 +1,9 @@
 import { ADMITTED } from '@threadlog/projection';
 import type { Commit, Inserts } from '@threadlog/projection';
-import type { Table } from '../entities';
+import type { Table, TurnRow } from '../entities';
 import type { RowChange, Removal } from '../rows/view';
 import { columnArray, unnested } from './column-arrays';
+import { copyInputs, LEFT_OUT, needsCopy } from './long-inputs';
 import { removeRows } from './remove-rows';
 import { TABLES } from './tables';
 import type { TableShape } from './tables';
@@ -12,6 +13,7 @@ export class RowChanges {
   erased = false;
   readonly rows = new Map<Table, Map<string, object>>();
   readonly removals: Removal[] = [];
+  readonly inputsToCopy: TurnRow[] = [];
 
   constructor(readonly conversationId: string) {}
 
@@ -28,12 +30,21 @@ export class RowChanges {
     const rows = this.rows.get(change.table) ?? new Map<string, object>();
     this.rows.set(change.table, rows);
     rows.set(change.table === 'conversation_heads' ? '' : change.row.id, change.row);
+    if (change.table === 'turns' && needsCopy(change.row)) this.leaveInputOut(change.row);
+  }
+
+  /** A turn's `user` row is added before the row that says that it has completed. */
+  private leaveInputOut(turn: TurnRow): void {
+    const messages = this.rows.get('conversation_messages');
+    messages?.set(turn.user_message_id, { ...messages.get(turn.user_message_id), content: LEFT_OUT });
+    this.inputsToCopy.push(turn);
   }
 }
 
 export async function writeRows(commit: Commit, batch: readonly RowChanges[]): Promise<void> {
   const upserts = upsertsOf(batch);
-  if (batch.every(({ erased, removals }) => !erased && removals.length === 0))
+  const inputsToCopy = batch.flatMap((changes) => changes.inputsToCopy);
+  if (inputsToCopy.length === 0 && batch.every(({ erased, removals }) => !erased && removals.length === 0))
     return upserts && commit.insert(upserts);
 
   const sql = await commit.transaction();
@@ -42,6 +53,7 @@ export async function writeRows(commit: Commit, batch: readonly RowChanges[]): P
     await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
   }
   if (upserts) await commit.insert(upserts);
+  await copyInputs(sql, inputsToCopy);
   for (const { conversationId, removals } of batch) {
     for (const removal of removals) await removeRows(sql, conversationId, removal);
   }
@@ -83,10 +95,10 @@ function upsertAll(tables: TableShape[]): string {
 }
 
 /** Arrays that are unnested side by side in a SELECT list are read in step, and none is copied first. */
-function upsert({ name, types, key }: TableShape, values: string[]): string {
+function upsert({ name, types, key, fixedColumns }: TableShape, values: string[]): string {
   const columns = [...types.keys()];
   const updates = columns
-    .filter((column) => !key.includes(column))
+    .filter((column) => !key.includes(column) && !fixedColumns.includes(column))
     .map((column) => `${column} = excluded.${column}`);
   return `INSERT INTO ${name} (${columns.join()}) SELECT ${values.join()} FROM ${ADMITTED}
           ON CONFLICT (${key.join()}) DO UPDATE SET ${updates.join()}`;
