@@ -21,8 +21,8 @@ import { ENTITIES } from './entities';
 import { MIGRATIONS } from './migrations';
 
 const MIGRATIONS_TABLE = 'threadlog_migrations';
-/** This also bounds the wait for a free connection, which a burst of reads can make long. */
-const POOL_WAIT_MS = 5000;
+/** `waitMs` bounds both connecting and the wait for a free connection, which a burst of reads can make long. */
+export const POOL = { connections: 10, waitMs: 5000 };
 const { INT8, TIMESTAMPTZ } = types.builtins;
 const toDate = types.getTypeParser(TIMESTAMPTZ) as (text: string) => Date;
 
@@ -35,14 +35,17 @@ const parsers = new Map<number, (text: string) => unknown>([
 const KEEP_TO_OWN_SCHEMA = `SELECT set_config('search_path', quote_ident(${OWN_SCHEMA}), false)
   WHERE cardinality(current_schemas(false)) > 1`;
 
-/** A reader drops a connection that is silent for 10 s, and the server would go on with its query. */
-const END_ABANDONED_READS = "SET statement_timeout = '1min'";
+/**
+ * A reader drops a connection that is silent for 10 s, and the server would go on with its query, beside the next.
+ * A query's estimate grows with the tables, and compiling one that reads few rows would take longer than running it.
+ */
+const READ_SETTINGS = "SET statement_timeout = '15s'; SET jit = off";
 
 export async function openDataSource(url: string, purpose: 'read' | 'migrate'): Promise<DataSource> {
   const onConnect = async (client: ClientBase) => {
     if (client instanceof WorkingClient) await client.identify();
     await standardise(client, 'session');
-    if (purpose === 'read') await client.query(END_ABANDONED_READS);
+    if (purpose === 'read') await client.query(READ_SETTINGS);
     await client.query(KEEP_TO_OWN_SCHEMA);
   };
   return new DataSource({
@@ -52,7 +55,8 @@ export async function openDataSource(url: string, purpose: 'read' | 'migrate'): 
     migrations: MIGRATIONS,
     migrationsTableName: MIGRATIONS_TABLE,
     installExtensions: false,
-    connectTimeoutMS: POOL_WAIT_MS,
+    poolSize: POOL.connections,
+    connectTimeoutMS: POOL.waitMs,
     poolErrorHandler: () => {},
     extra: {
       ...(await admittedRoute(url)),

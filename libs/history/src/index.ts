@@ -1,4 +1,4 @@
-export { checkConnectionIfUp, checkDatabase, checkDatabaseIfUp } from './data-source';
+export { checkConnectionIfUp, checkDatabase, checkDatabaseIfUp, POOL } from './data-source';
 export type * from './entities';
 export * from './queries/ages';
 export * from './queries/conversations';

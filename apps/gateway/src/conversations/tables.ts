@@ -1,8 +1,13 @@
-import { Injectable, ServiceUnavailableException } from '@nestjs/common';
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { HttpException, HttpStatus, Injectable, ServiceUnavailableException } from '@nestjs/common';
 import type { OnApplicationShutdown } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import type { FastifyAdapter } from '@nestjs/platform-fastify';
+import type { FastifyRequest } from 'fastify';
 import type { EntityManager } from 'typeorm';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Cursor, StoredEvent } from '@threadlog/log';
+import { personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import {
   asSql,
@@ -10,29 +15,63 @@ import {
   DatabaseUnavailableError,
   HISTORY,
   HistoryDatabase,
+  POOL,
 } from '@threadlog/history';
 import { readCheckpoint } from '@threadlog/projection';
 import { Readiness } from '@threadlog/service';
 import { hasReached, retry, systemClock } from '@threadlog/log';
 import { GatewaySettings } from '../settings';
 import { Conversations } from './conversations';
+import { FairShare, NoPlaceError } from './fair-share';
 
 export type Query<T> = (db: EntityManager) => Promise<T>;
 
 const WAIT_MS = 2000;
+/** Two people who each take all they can still leave some for everyone else. */
+const CONNECTIONS_EACH = 4;
 const NO_CONVERSATION = '00000000-0000-0000-0000-000000000000';
 
 /** The history tables, with the waits that let a client read its own writes. The answer is fresh or a 503. */
 @Injectable()
 export class Tables extends HistoryDatabase implements OnApplicationShutdown {
+  /**
+   * The request that a read is for, so that no route can forget to say who reads. It is held weakly, since a
+   * connection keeps the context in which it was opened, and a request may have a large body.
+   */
+  private readonly request = new AsyncLocalStorage<WeakRef<FastifyRequest>>();
+  /** By `personKey`. Reads with no caller, such as health checks, share one part. */
+  private readonly pool = new FairShare<string | undefined>({
+    places: POOL.connections,
+    placesEach: CONNECTIONS_EACH,
+    patienceMs: POOL.waitMs,
+  });
+
   constructor(
     private readonly log: NatsLog,
     private readonly conversations: Conversations,
-    settings: GatewaySettings,
+    private readonly settings: GatewaySettings,
     readiness: Readiness,
+    { httpAdapter }: HttpAdapterHost<FastifyAdapter>,
   ) {
     super(settings.DATABASE_URL);
     readiness.require('postgres', () => this.read((db) => conversationHead(db, NO_CONVERSATION)));
+    httpAdapter
+      .getInstance()
+      .addHook('preHandler', (request, _reply, next) => this.request.run(new WeakRef(request), next));
+  }
+
+  /** Waits for the caller's share of the pool. An admin is never refused, since a backend reads for many with one token. */
+  override async read<T>(query: Query<T>): Promise<T> {
+    const caller = this.request.getStore()?.deref()?.caller;
+    const reader = caller && personKey(caller);
+    const most = this.settings.THREADLOG_USER_READS;
+    if (caller && !caller.admin && this.pool.demandOf(reader) >= most) throw tooManyReads(most);
+    try {
+      return await this.pool.run(reader, () => super.read(query));
+    } catch (error) {
+      if (!(error instanceof NoPlaceError)) throw error;
+      throw new DatabaseUnavailableError(`Cannot read the history: of its connections, ${error.message}.`);
+    }
   }
 
   onApplicationShutdown(): Promise<void> {
@@ -77,6 +116,12 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
     return this.snapshot(query).catch(unlessUnavailable);
   }
 }
+
+const tooManyReads = (most: number) =>
+  new HttpException(
+    `You have ${most} reads of history under way (THREADLOG_USER_READS). Try again when one is answered.`,
+    HttpStatus.TOO_MANY_REQUESTS,
+  );
 
 function unlessUnavailable(error: unknown): undefined {
   if (!(error instanceof DatabaseUnavailableError)) throw error;
