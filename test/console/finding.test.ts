@@ -1,3 +1,4 @@
+import { addCrowd } from '../support/crowd';
 import { useSignIn } from '../support/identity-provider';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
@@ -123,6 +124,17 @@ describeInBrowser('finding and counting in the console', () => {
     await expectAccessible(page);
     await page.setViewportSize(PHONE.viewport);
     await expectAccessible(page);
+  });
+
+  test('the overview has the dearest users first, whole totals, and more users on request', async () => {
+    await addCrowd(stack, 120, { user: "'user-' || n", tenant: "'crowded'" });
+    const page = await open('/overview?tenant=crowded');
+    await expectTexts(page.locator('.tiles .value'), ['120', '0%', '0', '3.6K', '$358.00']);
+    await button(page, 'Show all 100 users').click();
+    const users = panel(page, 'Per user').locator('tbody tr');
+    expect(await users.first().innerText()).toContain('$6.00');
+    await button(page, 'Show more').first().click();
+    await until(async () => (await users.count()) === 120);
   });
 
   test('a mission is made, run once by a double click, paused, edited and ended', async () => {

@@ -204,10 +204,15 @@ export const Stats = z.object({
   tenants: z
     .array(modelUse.extend({ tenant: text }))
     .optional()
-    .describe('Absent if no tenant has spent anything.'),
+    .describe('Absent if the page has none.'),
   days: z
     .array(modelUse.extend({ day: text, ...toolUse }))
-    .describe('In UTC, oldest first, without idle ones.'),
+    .describe(
+      'In UTC, oldest first, without idle ones. The first page has them all, so they give the totals.',
+    ),
+  next_cursor: text
+    .nullable()
+    .describe('Leads to more tools, most called first, and more models, users and tenants, dearest first.'),
 });
 
 const held = count

@@ -135,7 +135,10 @@ const cursor = text.optional().describe('The `next_cursor` of the page before.')
 export const PageQuery = z.object({ limit: queryNumber(1, 1000).optional(), cursor });
 /** `since` is included, and `until` is not. */
 export const PeriodQuery = z.object({ since: queryTime.optional(), until: queryTime.optional() });
-export const StatsQuery = PeriodQuery.extend({ user: text.optional(), tenant: text.optional() });
+export const StatsQuery = PageQuery.extend(PeriodQuery.shape).extend({
+  user: text.optional(),
+  tenant: text.optional(),
+});
 export const ConversationsQuery = PageQuery.extend({
   q: text
     .refine(...fitsIn(LIMITS.searchCharacters))

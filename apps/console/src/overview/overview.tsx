@@ -1,6 +1,4 @@
-import { useQuery } from '@tanstack/react-query';
-import { Loaded } from '../health/loaded';
-import { POLL_MS } from '../shell/lists';
+import { Loaded, ShowMore } from '../health/loaded';
 import { Page } from '../shell/page';
 import { useSession } from '../shell/session';
 import { FilterForm, OwnerFields } from '../ui/filter-form';
@@ -11,13 +9,13 @@ import { CostPerDay, Spenders } from './spending';
 import { SystemPanel } from './system-panel';
 import { ToolCharts } from './tool-charts';
 import { Totals } from './totals';
+import { useStats } from './use-stats';
 
 const PERIODS = [7, 30, 90];
 const USUAL_PERIOD = 30;
-const REFRESH_MS = 30_000;
 
 export function Overview() {
-  const { client, admin } = useSession();
+  const { admin } = useSession();
   const [filters, change] = useFilters<'days' | 'user' | 'tenant'>();
   const length = PERIODS.find((period) => String(period) === filters.days) ?? USUAL_PERIOD;
   const days = lastDays(length, Date.now());
@@ -25,11 +23,7 @@ export function Overview() {
     since: `${days[0]}T00:00:00Z`,
     ...(admin && { user: filters.user, tenant: filters.tenant }),
   };
-  const stats = useQuery({
-    queryKey: ['stats', scope],
-    queryFn: () => client.stats(scope),
-    refetchInterval: ({ state }) => (state.error ? POLL_MS : REFRESH_MS),
-  });
+  const stats = useStats(scope);
   const periods = (
     <div className="tabs" role="group" aria-label="Period">
       {PERIODS.map((period) => (
@@ -59,6 +53,7 @@ export function Overview() {
                 <Totals stats={data} />
                 <ToolCharts tools={data.tools} />
                 <Spenders stats={data} showsPeople={admin} />
+                <ShowMore query={stats} />
               </>
             )}
           </Loaded>

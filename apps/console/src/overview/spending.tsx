@@ -1,4 +1,3 @@
-import { orderBy } from 'es-toolkit/array';
 import type { ReactNode } from 'react';
 import type { Stats } from '@threadlog/api/client';
 import { formatCompact, formatNumber, formatSpend } from '../ui/format';
@@ -10,7 +9,6 @@ import { useFirstFew } from './use-first-few';
 type Row = Omit<Stats['models'][number], 'provider' | 'model'> & { name: ReactNode };
 
 const knownCost = (row: Pick<Row, 'known_cost_usd'>) => Number(row.known_cost_usd);
-const dearestFirst = (rows: Row[]) => orderBy(rows, [knownCost, tokensOf], ['desc', 'desc']);
 
 export function Spenders({
   stats: { models, users, tenants },
@@ -27,25 +25,16 @@ export function Spenders({
   return (
     <div className="panels wider">
       <Panel title="Per model">
-        <SpendTable
-          noun="Model"
-          rows={dearestFirst(models.map((row) => ({ ...row, name: modelName(row) })))}
-        />
+        <SpendTable noun="Model" rows={models.map((row) => ({ ...row, name: modelName(row) }))} />
       </Panel>
       {showsPeople && (
         <Panel title="Per user">
-          <SpendTable
-            noun="User"
-            rows={dearestFirst(users.map((row) => ({ ...row, name: <Owner of={row} /> })))}
-          />
+          <SpendTable noun="User" rows={users.map((row) => ({ ...row, name: <Owner of={row} /> }))} />
         </Panel>
       )}
       {showsPeople && tenants && (
         <Panel title="Per tenant">
-          <SpendTable
-            noun="Tenant"
-            rows={dearestFirst(tenants.map((row) => ({ ...row, name: row.tenant })))}
-          />
+          <SpendTable noun="Tenant" rows={tenants.map((row) => ({ ...row, name: row.tenant }))} />
         </Panel>
       )}
     </div>

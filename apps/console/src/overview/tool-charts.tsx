@@ -5,10 +5,7 @@ import { calledOff, calledOffByReason } from './totals';
 import { useFirstFew } from './use-first-few';
 
 export function ToolCharts({ tools }: { tools: Stats['tools'] }) {
-  const { shown, toggle } = useFirstFew(
-    tools.toSorted((a, b) => b.calls - a.calls),
-    'tools',
-  );
+  const { shown, toggle } = useFirstFew(tools, 'tools');
   const bars = (field: 'calls' | 'error_rate' | 'p95_ms', format: (value: number) => string) =>
     shown.map(({ tool_name, [field]: value }) => ({
       label: tool_name,

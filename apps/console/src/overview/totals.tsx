@@ -4,27 +4,27 @@ import type { Stats } from '@threadlog/api/client';
 import { CALLED_OFF } from '@threadlog/turn';
 import { formatCompact, formatNumber, formatPercent, formatSpend } from '../ui/format';
 
-type Tools = Stats['tools'];
+type Calls = Record<(typeof CALLED_OFF)[number], number>[];
 
 export const tokensOf = ({ usage }: Pick<Stats['models'][number], 'usage'>) =>
   usage.input_tokens + usage.output_tokens;
 
-export const calledOff = (tools: Tools) =>
-  sumBy(tools, (tool) => sumBy(CALLED_OFF, (reason) => tool[reason]));
+export const calledOff = (rows: Calls) => sumBy(rows, (row) => sumBy(CALLED_OFF, (reason) => row[reason]));
 
 /** Such as "2 denied · 1 stopped". */
-export function calledOffByReason(tools: Tools): string {
+export function calledOffByReason(rows: Calls): string {
   return CALLED_OFF.flatMap((reason) => {
-    const count = sumBy(tools, (tool) => tool[reason]);
+    const count = sumBy(rows, (row) => row[reason]);
     return count > 0 ? `${formatNumber(count)} ${reason}` : [];
   }).join(' · ');
 }
 
-export function Totals({ stats: { tools, models } }: { stats: Stats }) {
-  const calls = sumBy(tools, (tool) => tool.calls);
-  const errors = sumBy(tools, (tool) => tool.errors);
-  const known_cost_usd = String(sumBy(models, (model) => Number(model.known_cost_usd)));
-  const isWhole = models.every((model) => model.cost_usd !== null);
+/** They are summed from the days, since the other lists may go on in later pages. */
+export function Totals({ stats: { days } }: { stats: Stats }) {
+  const calls = sumBy(days, (day) => day.calls);
+  const errors = sumBy(days, (day) => day.errors);
+  const known_cost_usd = String(sumBy(days, (day) => Number(day.known_cost_usd)));
+  const isWhole = days.every((day) => day.cost_usd !== null);
   const tiles = [
     { name: 'Tool calls', value: formatNumber(calls) },
     {
@@ -32,8 +32,8 @@ export function Totals({ stats: { tools, models } }: { stats: Stats }) {
       value: calls > 0 ? formatPercent(errors / calls) : '–',
       note: `${formatNumber(errors)} failed`,
     },
-    { name: 'Called off', value: formatNumber(calledOff(tools)), note: calledOffByReason(tools) },
-    { name: 'Tokens', value: formatCompact(sumBy(models, tokensOf)) },
+    { name: 'Called off', value: formatNumber(calledOff(days)), note: calledOffByReason(days) },
+    { name: 'Tokens', value: formatCompact(sumBy(days, tokensOf)) },
     {
       name: 'Cost',
       value: upperFirst(formatSpend({ cost_usd: isWhole ? known_cost_usd : null, known_cost_usd })),

@@ -2,16 +2,20 @@ import { Controller, ForbiddenException, SetMetadata } from '@nestjs/common';
 import { ApiSecurity } from '@nestjs/swagger';
 import { rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
+import { isSamePerson } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
 import { NatsLog } from '@threadlog/log-nats';
 import { apiTime, logStatus, storableText, systemStatus, usageStats } from '@threadlog/history';
 import { IS_PUBLIC } from '@threadlog/service/host';
 import { Engines } from '../conversations/engines';
 import { Tables } from '../conversations/tables';
+import { DEFAULT_LIMIT, readRankCursor, writeRankCursor } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 import { Health } from './health';
 
 const DEFAULT_PERIOD_MS = 30 * 24 * 3600 * 1000;
+const NO_STATS = { tools: [], models: [], users: [], days: [], hasMore: false };
 
 @Controller()
 export class OverviewController {
@@ -57,18 +61,21 @@ export class OverviewController {
     },
   )
   async stats({ caller, fields }: Input<'StatsQuery'>) {
-    const { user, tenant, until } = fields;
-    const end = until ? Date.parse(until) : Date.now();
-    const since = fields.since ?? rowTime(new Date(Math.max(0, end - DEFAULT_PERIOD_MS)).toISOString());
-    const scope = {
-      person: caller.admin ? undefined : caller,
-      userId: user && storableText(user),
-      tenant: tenant && storableText(tenant),
-      since,
-      until,
+    const { cursor, limit = DEFAULT_LIMIT } = fields;
+    const now = rowTime(new Date().toISOString());
+    const { offset, since, until } = cursor === undefined ? firstPlace(fields, now) : readRankCursor(cursor);
+    const scope = { ...ownerIn(fields, caller), since, until };
+    const { hasMore, ...stats } = isOutOfReach(fields, caller)
+      ? NO_STATS
+      : await this.tables.snapshot((db) => usageStats(db, scope, { offset, limit }));
+    // Later pages end where this one did, or new spending would move people from one page to another.
+    const next = { offset: offset + limit, since, until: until && until < now ? until : now };
+    return {
+      since: apiTime(since),
+      until: until ? apiTime(until) : null,
+      ...stats,
+      next_cursor: hasMore ? writeRankCursor(next) : null,
     };
-    const stats = await this.tables.snapshot((db) => usageStats(db, scope));
-    return { since: apiTime(since), until: until ? apiTime(until) : null, ...stats };
   }
 
   @Route('GET /api/status', 'Log size, engines, projector lag and quarantine, for admins', {
@@ -80,4 +87,20 @@ export class OverviewController {
     const ofLog = await logStatus(this.log);
     return { ...(await this.tables.snapshot((db) => systemStatus(db, ofLog))), engines };
   }
+}
+
+function firstPlace({ since, until }: Shape<'StatsQuery'>, now: string) {
+  const usualSince = new Date(Math.max(0, Date.parse(until ?? now) - DEFAULT_PERIOD_MS));
+  return { offset: 0, since: since ?? rowTime(usualSince.toISOString()), until };
+}
+
+function ownerIn({ user, tenant }: Shape<'StatsQuery'>, caller: Caller) {
+  if (!caller.admin) return { userId: caller.userId, tenant: caller.tenant ?? null };
+  return { userId: user && storableText(user), tenant: tenant && storableText(tenant) };
+}
+
+function isOutOfReach({ user, tenant }: Shape<'StatsQuery'>, caller: Caller): boolean {
+  return (
+    !caller.admin && !isSamePerson(caller, { userId: user ?? caller.userId, tenant: tenant ?? caller.tenant })
+  );
 }

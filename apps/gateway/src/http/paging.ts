@@ -54,13 +54,32 @@ const keysetOf = ({ created_at, id }: { id: string; created_at: string }): Keyse
   id,
 });
 
-export function writeCursor({ time, id }: Keyset): string {
-  return Buffer.from(`${time} ${id}`).toString('base64url');
-}
+const encode = (...parts: (string | number)[]) => Buffer.from(parts.join(' ')).toString('base64url');
+const decode = (cursor: string) => Buffer.from(cursor, 'base64url').toString().split(' ');
+const isRowTime = (time: string) =>
+  /^(?!0000)\d{4}-.*\.\d{6}Z$/.test(time) && new Date(time).toJSON() === `${time.slice(0, -4)}Z`;
+const wrongCursor = () => new BadRequestException('cursor must be the next_cursor of an earlier page');
+
+export const writeCursor = ({ time, id }: Keyset) => encode(time, id);
 
 export function readCursor(cursor: string): Keyset {
-  const [time = '', id] = Buffer.from(cursor, 'base64url').toString().split(' ');
-  const isTime = /^[1-9]\d{3}-.*\.\d{6}Z$/.test(time) && new Date(time).toJSON() === `${time.slice(0, -4)}Z`;
-  if (isTime && isUuid(id)) return { time, id };
-  throw new BadRequestException('cursor must be the next_cursor of an earlier page');
+  const [time = '', id] = decode(cursor);
+  if (isRowTime(time) && isUuid(id)) return { time, id };
+  throw wrongCursor();
+}
+
+/** A place in a ranking of a period's sums. Each page works out the whole ranking, so an offset costs nothing more. */
+export interface Rank {
+  offset: number;
+  since: string;
+  until: string;
+}
+
+export const writeRankCursor = ({ offset, since, until }: Rank) => encode(offset, since, until);
+
+export function readRankCursor(cursor: string): Rank {
+  const [offset = '', since = '', until = ''] = decode(cursor);
+  if (/^\d{1,9}$/.test(offset) && isRowTime(since) && isRowTime(until))
+    return { offset: Number(offset), since, until };
+  throw wrongCursor();
 }

@@ -222,9 +222,9 @@ export class GatewayClient {
     return this.json('DELETE', `${message(messageId)}/steps`);
   }
 
-  /** Of the last 30 days by default. */
-  stats(period: Shape<'StatsQuery'> = {}): Promise<Stats> {
-    return this.json('GET', '/api/stats', { query: { ...period } });
+  /** Of the last 30 days by default. For the rest of long lists, ask again with `next_cursor` as `cursor`. */
+  stats(query: Shape<'StatsQuery'> = {}): Promise<Stats> {
+    return this.json('GET', '/api/stats', { query: { ...query } });
   }
 
   health(): Promise<Shape<'Health'>> {

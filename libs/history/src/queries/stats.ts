@@ -1,25 +1,26 @@
 import type { EntityManager } from 'typeorm';
 import type { Shape } from '@threadlog/api';
 import { NO_TOTALS } from '@threadlog/events';
-import type { Person } from '@threadlog/events';
 import { CALLED_OFF } from '@threadlog/turn';
 import type { Outcome } from '@threadlog/turn';
 import { hasOutcome, WAS_TIMED } from './outcomes';
+import { tenantIs } from './owners';
 
+/** A filter that is absent matches all. */
 export interface StatsScope {
-  /** Every user's, if absent. */
-  person?: Person;
   userId?: string;
-  tenant?: string;
+  /** Null matches those who have none. */
+  tenant?: string | null;
   since: string;
   until?: string;
 }
 
-const IN_SCOPE = `created_at >= $1 AND ($2::timestamptz IS NULL OR created_at < $2)
-  AND ($3::text IS NULL OR (user_id = $3 AND tenant IS NOT DISTINCT FROM $4)) AND ($5::text IS NULL OR tenant = $5)
-  AND ($6::text IS NULL OR user_id = $6)`;
-const WITH_TENANT =
-  'LEFT JOIN (SELECT conversation_id, tenant FROM conversation_heads) owners USING (conversation_id)';
+/** Of each list that can grow with the customers. */
+export interface StatsPage {
+  offset: number;
+  limit: number;
+}
+
 const BILLED = `conversation_id, user_id, provider, model, ${Object.keys(NO_TOTALS.usage).join()}, cost_usd, created_at`;
 /** With what erased conversations cost, so that erasing does not rewrite a bill. */
 const ALL_SPEND = `(SELECT ${BILLED}, 1 AS steps FROM model_steps UNION ALL SELECT ${BILLED}, steps FROM erased_spend) spend`;
@@ -35,6 +36,7 @@ const SPEND = `
   json_build_object(${Object.keys(NO_TOTALS.usage).map(tokens).join()}) AS usage,
   CASE WHEN count(*) = count(cost_usd) THEN ${KNOWN_COST} END AS cost_usd,
   ${KNOWN_COST} AS known_cost_usd`;
+const STEPS_AND_SPEND = `sum(steps)::bigint AS steps, ${SPEND}`;
 const percentile = (share: number) =>
   `percentile_disc(${share}) WITHIN GROUP (ORDER BY duration_ms) FILTER (WHERE ${WAS_TIMED})`;
 
@@ -43,48 +45,70 @@ type Day = Stats['days'][number];
 type Tenant = NonNullable<Stats['tenants']>[number];
 type OfTenant<Row> = Omit<Row, 'tenant'> & { tenant: string | null };
 
-export async function usageStats(
-  db: EntityManager,
-  { person, userId, tenant, since, until }: StatsScope,
-): Promise<Omit<Stats, 'since' | 'until'>> {
-  const grouped = <Row>(table: string, columns: string, keys: string) =>
-    db.query<Row[]>(
-      `SELECT ${columns} FROM ${table} ${WITH_TENANT} WHERE ${IN_SCOPE} GROUP BY ${keys} ORDER BY ${keys}`,
-      [since, until, person?.userId, person?.tenant, tenant, userId],
+const DEAREST_FIRST = 'coalesce(sum(cost_usd), 0) DESC, sum(input_tokens + output_tokens) DESC';
+
+/** SQL for a table's rows in the scope, each with its tenant. */
+function scoped(table: string, { userId }: StatsScope): string {
+  const heads = `(SELECT conversation_id, tenant FROM conversation_heads
+    WHERE ($3::text IS NULL OR user_id = $3) AND ($4 OR ${tenantIs('tenant', '$5')})) h`;
+  if (userId === undefined)
+    return `${table} JOIN ${heads} USING (conversation_id) WHERE created_at >= $1 AND created_at < $2`;
+  // A user's rows are reached through their conversations, whatever the planner estimates. `OFFSET 0` keeps the
+  // subquery apart, and the index of everyone's times cannot serve a comparison of pairs.
+  return `${heads}, LATERAL (SELECT * FROM ${table} WHERE conversation_id = h.conversation_id
+    AND (conversation_id, created_at) >= (h.conversation_id, $1)
+    AND (conversation_id, created_at) < (h.conversation_id, $2) OFFSET 0) own`;
+}
+
+/** Tools come most called first, and the other lists dearest first. Only the first page has the days. */
+export async function usageStats(db: EntityManager, scope: StatsScope, { offset, limit }: StatsPage) {
+  const { userId, tenant, since, until = 'infinity' } = scope;
+  const grouped = <Row>(table: string, columns: string, grouping: string) =>
+    db.query<Row[]>(`SELECT ${columns} FROM ${scoped(table, scope)} GROUP BY ${grouping}`, [
+      since,
+      until,
+      userId,
+      tenant === undefined,
+      tenant,
+    ]);
+  const onPage = `OFFSET ${offset} LIMIT ${limit + 1}`;
+  const spendBy = <Row>(keys: string, having = 'true') =>
+    grouped<Row>(
+      ALL_SPEND,
+      `${keys}, ${STEPS_AND_SPEND}`,
+      `${keys} HAVING ${having} ORDER BY ${DEAREST_FIRST}, ${keys} ${onPage}`,
     );
-  const spendBy = <Row>(columns: string, keys = columns) =>
-    grouped<Row>(ALL_SPEND, `${columns}, sum(steps)::bigint AS steps, ${SPEND}`, keys);
 
   const tools = await grouped<Omit<Stats['tools'][number], 'error_rate'>>(
     'tool_executions',
     `tool_name, ${CALLS}, ${percentile(0.5)} AS p50_ms, ${percentile(0.95)} AS p95_ms`,
-    'tool_name',
+    `tool_name ORDER BY calls DESC, tool_name ${onPage}`,
   );
-  const days = new Map<string, Day>();
-  for (const part of [
-    ...(await spendBy<Pick<Day, 'day'>>(DAY, 'day')),
-    ...(await grouped<Pick<Day, 'day'>>('tool_executions', `${DAY}, ${CALLS}`, 'day')),
-  ]) {
-    days.set(part.day, {
-      steps: 0,
-      ...NO_TOTALS,
-      known_cost_usd: '0',
-      ...NO_CALLS,
-      ...days.get(part.day),
-      ...part,
-    });
-  }
+  const models = await spendBy<Stats['models'][number]>('provider, model');
   const users = await spendBy<OfTenant<Stats['users'][number]>>('user_id, tenant');
-  const tenants = (await spendBy<OfTenant<Tenant>>('tenant')).filter(
-    (row): row is Tenant => row.tenant !== null,
-  );
+  const tenants = await spendBy<Tenant>('tenant', 'tenant IS NOT NULL');
+  const partsOfDays =
+    offset > 0
+      ? []
+      : [
+          ...(await grouped<Pick<Day, 'day'>>(ALL_SPEND, `${DAY}, ${STEPS_AND_SPEND}`, 'day')),
+          ...(await grouped<Pick<Day, 'day'>>('tool_executions', `${DAY}, ${CALLS}`, 'day')),
+        ];
   return {
-    tools: tools.map((tool) => ({ ...tool, error_rate: tool.errors / tool.calls })),
-    models: await spendBy('provider, model'),
-    users: users.map((user) => ({ ...user, tenant: user.tenant ?? undefined })),
-    tenants: tenants.length > 0 ? tenants : undefined,
-    days: [...days.values()].sort((a, b) => a.day.localeCompare(b.day)),
+    tools: tools.slice(0, limit).map((tool) => ({ ...tool, error_rate: tool.errors / tool.calls })),
+    models: models.slice(0, limit),
+    users: users.slice(0, limit).map((user) => ({ ...user, tenant: user.tenant ?? undefined })),
+    tenants: tenants.length > 0 ? tenants.slice(0, limit) : undefined,
+    days: wholeDays(partsOfDays),
+    hasMore: [tools, models, users, tenants].some((list) => list.length > limit),
   };
+}
+
+function wholeDays(parts: Pick<Day, 'day'>[]): Day[] {
+  const days = new Map<string, Day>();
+  const idle = { steps: 0, ...NO_TOTALS, known_cost_usd: '0', ...NO_CALLS };
+  for (const part of parts) days.set(part.day, { ...idle, ...days.get(part.day), ...part });
+  return [...days.values()].sort((a, b) => a.day.localeCompare(b.day));
 }
 
 type ConversationTotals = Pick<
