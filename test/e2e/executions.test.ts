@@ -165,8 +165,8 @@ test("search and stats cover the caller's own calls", async () => {
   const stats = await own.stats();
   expect(stats).toMatchObject({
     tools: [
-      { tool_name: 'broken', calls: 1, errors: 1, error_rate: 1 },
       { tool_name: 'price', calls: 2, error_rate: 0, p50_ms: durations[0], p95_ms: durations[1] },
+      { tool_name: 'broken', calls: 1, errors: 1, error_rate: 1 },
       { tool_name: 'researcher', calls: 1 },
     ],
     models: [{ model: 'scripted', ...spend }],
