@@ -172,7 +172,11 @@ describe('over a faulty link', () => {
     withLink(async (stack, link, thread) => {
       // Not the history, which tries again after a lost connection, and so may never answer 503.
       const readMany = () =>
-        Promise.all(Array.from({ length: 30 }, () => stack.http('GET', '/api/conversations')));
+        Promise.all(
+          Array.from({ length: 30 }, (_, index) =>
+            stack.actingFor(`user-${index}`).http('GET', '/api/conversations'),
+          ),
+        );
       await readMany();
       link.silence();
       const stuck = readMany();
