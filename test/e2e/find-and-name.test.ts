@@ -35,7 +35,7 @@ describe('search', () => {
     ids.open = (await ada.send([[call('refund')]], { prompt: 'An unfinished turn' })).thread;
     await ada.openGates(ids.open);
     // With a limit of 1, these are all that is read through before the index is asked.
-    for (let index = 0; index < 10; index++) await ada.history(await ada.newThread());
+    for (let index = 0; index < 10; index++) await stack.history(await ada.newThread());
     await allIndexed(stack);
   });
 

@@ -96,7 +96,7 @@ test.each([
   const chat = conversation();
   const ends = uuids(4);
   await chat.answer(await chat.receive(`${ends[0]} ${middle} ${ends[1]}`), `${ends[2]} ${middle} ${ends[3]}`);
-  await eve().history(chat.id);
+  await stack.history(chat.id);
 
   for (const id of ends) expect(await found(eve(), id)).toEqual([chat.id]);
   const words = await searchedWords(chat.id);
@@ -117,11 +117,11 @@ test('long queues are not read from the log again, and each message goes to Post
     for (let round = 0; round < 11; round++) {
       for (const chat of chats) {
         turns.push([chat, await chat.receive(content)]);
-        await eve().ok('GET', `/api/gates?thread_id=${chat.id}`);
+        await stack.ok('GET', `/api/gates?thread_id=${chat.id}`);
       }
     }
     for (const [chat, turnId] of turns) await chat.answer(turnId, 'Noted.');
-    await eve().ok('GET', `/api/gates?thread_id=${chats.at(-1).id}`);
+    await stack.ok('GET', `/api/gates?thread_id=${chats.at(-1).id}`);
 
     const sent = turns.length * content.length;
     expect(total(links[0], 'bytesWritten') / sent).toBeLessThan(1.2);
@@ -139,7 +139,7 @@ test('an upgrade cuts the long texts that an earlier release indexed whole', asy
   const chat = conversation();
   const list = uuids(2000);
   const turnId = await chat.receive(list.join(' '));
-  await eve().history(chat.id);
+  await stack.history(chat.id);
   await stack.projector.stop();
   await stack.sql(`ALTER TABLE search_texts DROP is_indexed CASCADE;
     DELETE FROM threadlog_migrations WHERE name LIKE 'BoundSearch%';

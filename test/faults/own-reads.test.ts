@@ -1,6 +1,7 @@
 import { addCrowd, allIndexed, rowsReadBy } from '../support/crowd';
 import { attachment } from '../support/files';
 import { useStack } from '../support/stack';
+import { until } from '../support/until';
 import { call } from '../support/world';
 
 const stack = useStack({ config: { tools: { lookup: {}, refund: { approvers: ['supervisor'] } } } });
@@ -14,7 +15,7 @@ async function talk(name, options) {
   await as.send([[call('refund')]], { thread });
   const [gate] = await as.openGates(thread);
   const [execution] = (await as.ok('GET', '/api/tool-executions')).items;
-  await as.ok('GET', '/api/chat/threads');
+  await until(() => as.ok('GET', '/api/chat/threads'));
   const ids = {
     thread,
     message: turn.user_message_id,
