@@ -33,11 +33,13 @@ function contentOf(path) {
   }
 }
 
-/** Every column of every history row, as text. */
+/** Every history row as text, with each column that follows from the log. */
 export async function allRows(storage) {
   const tables = {};
-  for (const { name } of TABLES) {
-    tables[name] = (await storage.sql(`SELECT t::text FROM ${name} t ORDER BY 1`)).map(({ t }) => t);
+  for (const { name, types, backgroundColumns } of TABLES) {
+    const columns = [...types.keys()].filter((column) => !backgroundColumns.includes(column));
+    const rows = await storage.sql(`SELECT ROW(${columns})::text AS t FROM ${name} ORDER BY 1`);
+    tables[name] = rows.map(({ t }) => t);
   }
   return tables;
 }
