@@ -91,6 +91,7 @@ describe('a try that has no bill is charged by estimate, and marked', () => {
 
   test('when it is stopped', async () => {
     const user = stack.as(await stack.user(randomUUID()));
+    const threads = [];
     for (let answers = 0; answers < 3; answers++) {
       const thread = await user.newThread();
       const stream = await openStream(stack.gateway, `/api/chat/events?thread_id=${thread}`, user);
@@ -107,7 +108,16 @@ describe('a try that has no bill is charged by estimate, and marked', () => {
         cost_usd: '0',
         estimated: ESTIMATED,
       });
+      threads.push(thread);
     }
+    const expectInStats = async () =>
+      expect((await user.ok('GET', '/api/stats')).users).toMatchObject([
+        { cost_usd: '0', estimated_cost_usd: '0.3' },
+      ]);
+    await user.settled(threads[2]);
+    await expectInStats();
+    await json(stack, ['erase', threads[0]]);
+    await expectInStats();
     expect(await spentBy(user)).toBe(0.3);
   });
 

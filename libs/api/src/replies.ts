@@ -183,7 +183,14 @@ export const LoggedEvent = z.object({
   rows: z.array(z.object({ id, role: text, content: text, created_at: time })),
 });
 
-const modelUse = z.object({ steps: count.describe('Model calls.'), ...spend, known_cost_usd });
+const modelUse = z.object({
+  steps: count.describe('Model calls.'),
+  ...spend,
+  known_cost_usd,
+  estimated_cost_usd: text.describe(
+    'A guess at the tries that were stopped or broke off, which the other sums lack.',
+  ),
+});
 const toolUse = {
   calls: count,
   errors: count.describe('Calls that failed, without those that were denied, expired or stopped.'),
@@ -233,6 +240,20 @@ export const SystemStatus = z.object({
     halted: text.nullable(),
   }),
   engines: count.optional().describe('How many answered just now.'),
+  slots: z
+    .array(
+      z.object({
+        engine_id: text,
+        concurrency: count,
+        running: count,
+        waiting: count.describe(
+          'Conversations that wait for a slot. Several engines may count the same one.',
+        ),
+        longest_wait_ms: count,
+      }),
+    )
+    .optional()
+    .describe('Of each engine.'),
   open_gates: count,
   held,
   quarantined: z.array(z.object({ conversation_id: id, reason: text.nullable() })),

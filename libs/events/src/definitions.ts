@@ -100,7 +100,7 @@ const modelWindow = z
   .describe('The characters of context that this model was found to take, after it had refused more.');
 const totals = { usage, cost_usd: costUsd };
 const estimated = z
-  .object(totals)
+  .object({ provider: name, model: name, ...totals })
   .optional()
   .describe("A guess at this step's tries that were stopped, broke off or gave no usage. Totals lack it.");
 const publicError = z.string().optional().describe('What an end user is shown in place of `error`.');
@@ -163,7 +163,16 @@ export const eventDefinitions = {
     usage: usage.optional(),
     cost_usd: costUsd.optional(),
     spend: z
-      .array(z.object({ time, provider: name, model: name, steps: count, ...totals }))
+      .array(
+        z.object({
+          time,
+          provider: name,
+          model: name,
+          steps: count,
+          ...totals,
+          estimated_cost_usd: costUsd.optional(),
+        }),
+      )
       .optional()
       .describe('The same totals by model and UTC day, each with the time of its last step.'),
   }),

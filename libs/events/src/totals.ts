@@ -1,11 +1,14 @@
 import Big from 'big.js';
 import { mapValues } from 'es-toolkit/object';
-import type { Usage } from './envelope';
+import type { EventData, ThreadlogEvent, Usage } from './envelope';
 
 export interface Totals {
   usage: Usage;
   cost_usd: string | null;
 }
+
+/** Of several tries, it names the model of the last. */
+export type Estimate = NonNullable<EventData<'StepCompleted'>['estimated']>;
 
 export const NO_USAGE: Usage = {
   input_tokens: 0,
@@ -27,4 +30,17 @@ export function addTotals(a: Totals, b: Totals): Totals {
     usage: mapValues(NO_USAGE, (_none, name) => addCounts(a.usage[name], b.usage[name])),
     cost_usd: a.cost_usd === null || b.cost_usd === null ? null : Big(a.cost_usd).plus(b.cost_usd).toFixed(),
   };
+}
+
+/** The estimates that have a price: a step's own, or those that a tombstone keeps. */
+export function estimatedSpendIn({ type, data, time }: ThreadlogEvent) {
+  const lines =
+    type === 'ConversationErased'
+      ? (data.spend ?? []).map((line) => ({ ...line, cost_usd: line.estimated_cost_usd }))
+      : 'estimated' in data && data.estimated
+        ? [{ ...data.estimated, time }]
+        : [];
+  return lines.flatMap(({ time, provider, model, cost_usd }) =>
+    cost_usd && cost_usd !== '0' ? { time, provider, model, cost_usd } : [],
+  );
 }

@@ -154,18 +154,27 @@ export class ExecutionRow extends RowOfTurn {
   @Time() started_at!: string | null;
 }
 
-abstract class BilledRow {
+abstract class SpendRow {
   @PrimaryColumn('uuid') id!: string;
   @Column('uuid') conversation_id!: string;
   @Column('text') user_id!: string;
   @Column('text') provider!: string;
   @Column('text') model!: string;
+  @Time() created_at!: string;
+}
+
+abstract class BilledRow extends SpendRow {
   @Column('bigint') input_tokens!: number;
   @Column('bigint') output_tokens!: number;
   @Column('bigint') cache_read_tokens!: number;
   @Column('bigint') cache_write_tokens!: number;
   @Column('numeric') cost_usd!: string | null;
-  @Time() created_at!: string;
+}
+
+/** What tries at a model call are taken to have cost, where the provider gave no usage. */
+@Entity('estimated_spend')
+export class EstimatedSpendRow extends SpendRow {
+  @Column('numeric') cost_usd!: string;
 }
 
 /** One model call. */
@@ -247,6 +256,7 @@ export const ENTITIES = {
   search_texts: SearchTextRow,
   always_withdrawals: AlwaysWithdrawalRow,
   cut_steps: CutStepRow,
+  estimated_spend: EstimatedSpendRow,
 };
 
 export type Table = keyof typeof ENTITIES;

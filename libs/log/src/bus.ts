@@ -1,3 +1,4 @@
+import { sortBy } from 'es-toolkit/array';
 import { once } from 'es-toolkit/function';
 import type { CommandMessage, CommandReply, Delta, ListAgents, OfferedAgents } from '@threadlog/events';
 import { sleep, within } from './clock';
@@ -50,7 +51,11 @@ export class Bus {
 
   /** As a roll call, with what each engine has to do. */
   async loads(waitMs: number): Promise<EngineLoad[]> {
-    return (await this.askAll('load', waitMs)).map((text) => JSON.parse(text) as EngineLoad);
+    const answers = await this.askAll('load', waitMs);
+    return sortBy(
+      answers.map((text) => JSON.parse(text) as EngineLoad),
+      ['engine_id'],
+    );
   }
 
   onAskForLoad(load: () => EngineLoad): Unsubscribe {

@@ -9,6 +9,8 @@ import { operatorEnvironment, withLog } from '../connections';
 import { printResult } from '../output';
 import { counted } from '../render';
 
+const ENGINES_WAIT_MS = 1000;
+
 export function addCommands(program: Command): void {
   program.command('status').action(async () => {
     const database = new HistoryDatabase(databaseUrl(operatorEnvironment()));
@@ -23,6 +25,7 @@ export function addCommands(program: Command): void {
 async function readStatus(log: NatsLog, database: HistoryDatabase) {
   const info = await logStatus(log);
   const erasing = await unfinishedErasures(log);
+  const slots = await log.bus.loads(ENGINES_WAIT_MS);
   return database.snapshot(async (db) => {
     const projections = [];
     for (const { name, cursor, halted } of await readCheckpoints(asSql(db))) {
@@ -36,7 +39,7 @@ async function readStatus(log: NatsLog, database: HistoryDatabase) {
         halted,
       });
     }
-    return { ...(await systemStatus(db, info)), projections, erasing };
+    return { ...(await systemStatus(db, info)), projections, erasing, slots };
   });
 }
 
@@ -46,10 +49,17 @@ function renderProgress({ active, standby, lag, halted }: Status['projector']): 
   return `${active} active, ${standby} standing by, ${lag} events behind${halted ? `\n  ${halted}` : ''}`;
 }
 
-function render({ log, projector, projections, erasing, held, open_gates, quarantined }: Status): string {
+function renderSlots({ engine_id, concurrency, running, waiting, longest_wait_ms }: Status['slots'][number]) {
+  const wait = waiting > 0 ? ` for up to ${Math.ceil(longest_wait_ms / 1000)} s` : '';
+  return `${engine_id.slice(0, 8)}: ${running} of ${concurrency} threads running, ${waiting} waiting${wait}`;
+}
+
+function render(status: Status): string {
+  const { log, slots, projector, projections, erasing, held, open_gates, quarantined } = status;
   return [
     `Log:         ${log.events} events in ${log.conversations} conversations, ${log.bytes} bytes`,
     ...(log.full ? [`  ${log.full}`] : []),
+    ...(slots.length > 0 ? slots.map(renderSlots) : ['none answered']).map((line) => `Engine:      ${line}`),
     `Projector:   ${renderProgress(projector)}`,
     ...projections.map((projection) => `Projection:  ${projection.name}: ${renderProgress(projection)}`),
     ...(erasing.length > 0 ? [`Erasing:     ${erasing.length}`] : []),

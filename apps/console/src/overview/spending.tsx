@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { Stats } from '@threadlog/api/client';
-import { formatCompact, formatNumber, formatSpend } from '../ui/format';
+import { formatCompact, formatCost, formatNumber, formatSpend } from '../ui/format';
 import { Owner } from '../ui/whose';
 import { ColumnChart, NothingInPeriod, Panel } from './charts';
 import { tokensOf } from './totals';
@@ -72,7 +72,15 @@ function SpendTable({ noun, rows }: { noun: string; rows: Row[] }) {
               <th scope="row">{row.name}</th>
               <td>{formatNumber(row.steps)}</td>
               <td>{formatCompact(tokensOf(row))}</td>
-              <td>{formatSpend(row)}</td>
+              <td>
+                {formatSpend(row)}
+                {row.estimated_cost_usd !== '0' && (
+                  <span className="fine">
+                    {' '}
+                    + about {formatCost(Number(row.estimated_cost_usd))} cut short
+                  </span>
+                )}
+              </td>
             </tr>
           ))}
         </tbody>

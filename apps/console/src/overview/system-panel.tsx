@@ -1,4 +1,5 @@
 import { useQuery } from '@tanstack/react-query';
+import { Fragment } from 'react';
 import { Link } from 'wouter';
 import type { SystemStatus } from '@threadlog/api/client';
 import { Loaded } from '../health/loaded';
@@ -22,7 +23,7 @@ export function SystemPanel() {
   );
 }
 
-function Facts({ log, engines = 0, projector, open_gates, held, quarantined }: SystemStatus) {
+function Facts({ log, engines = 0, slots = [], projector, open_gates, held, quarantined }: SystemStatus) {
   return (
     <>
       {log.full && <Problem>{log.full}</Problem>}
@@ -30,6 +31,15 @@ function Facts({ log, engines = 0, projector, open_gates, held, quarantined }: S
       <dl className="facts">
         <dt>Engines</dt>
         <dd>{engines > 0 ? `${formatNumber(engines)} running` : 'None running'}</dd>
+        {slots.map(({ engine_id, concurrency, running, waiting, longest_wait_ms }) => (
+          <Fragment key={engine_id}>
+            <dt>Threads of {engine_id.slice(0, 8)}</dt>
+            <dd>
+              {formatNumber(running)} of {formatNumber(concurrency)} running, {formatNumber(waiting)} waiting
+              {waiting > 0 && ` for up to ${formatNumber(Math.ceil(longest_wait_ms / 1000))} s`}
+            </dd>
+          </Fragment>
+        ))}
         <dt>Projector lag</dt>
         <dd>{countOf(projector.lag, 'event')}</dd>
         <dt>Projectors</dt>

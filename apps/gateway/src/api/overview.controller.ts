@@ -4,6 +4,7 @@ import { rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
 import { isSamePerson } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
+import { REPLY_TIMEOUT_MS } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
 import { apiTime, logStatus, storableText, systemStatus, usageStats } from '@threadlog/history';
 import { IS_PUBLIC } from '@threadlog/service/host';
@@ -78,14 +79,14 @@ export class OverviewController {
     };
   }
 
-  @Route('GET /api/status', 'Log size, engines, projector lag and quarantine, for admins', {
+  @Route('GET /api/status', 'Log size, engines and their queues, projector lag and quarantine, for admins', {
     gives: 'SystemStatus',
   })
   async status({ caller }: Input) {
     if (!caller.admin) throw new ForbiddenException("This route needs an admin's token.");
-    const engines = await this.engines.count();
+    const [engines, slots] = await Promise.all([this.engines.count(), this.log.bus.loads(REPLY_TIMEOUT_MS)]);
     const ofLog = await logStatus(this.log);
-    return { ...(await this.tables.snapshot((db) => systemStatus(db, ofLog))), engines };
+    return { ...(await this.tables.snapshot((db) => systemStatus(db, ofLog))), engines, slots };
   }
 }
 

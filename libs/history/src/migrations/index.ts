@@ -2,6 +2,7 @@ import { AddAccountability } from './add-accountability';
 import { AddAlreadyRan } from './add-already-ran';
 import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
+import { AddEstimatedSpend } from './add-estimated-spend';
 import { BoundReads } from './bound-reads';
 import { BoundSearch } from './bound-search';
 import { CreateHistory } from './create-history';
@@ -15,4 +16,5 @@ export const MIGRATIONS = [
   AddAlreadyRan,
   BoundReads,
   BoundSearch,
+  AddEstimatedSpend,
 ];

@@ -21,9 +21,12 @@ export interface StatsPage {
   limit: number;
 }
 
-const BILLED = `conversation_id, user_id, provider, model, ${Object.keys(NO_TOTALS.usage).join()}, cost_usd, created_at`;
+const TOKEN_COLUMNS = Object.keys(NO_TOTALS.usage);
+const WHOSE = 'conversation_id, user_id, provider, model, created_at';
+const BILLED = `${WHOSE}, ${TOKEN_COLUMNS.join()}, cost_usd, NULL::numeric AS estimated_cost_usd`;
 /** With what erased conversations cost, so that erasing does not rewrite a bill. */
-const ALL_SPEND = `(SELECT ${BILLED}, 1 AS steps FROM model_steps UNION ALL SELECT ${BILLED}, steps FROM erased_spend) spend`;
+const ALL_SPEND = `(SELECT ${BILLED}, 1::bigint AS steps FROM model_steps UNION ALL SELECT ${BILLED}, steps FROM erased_spend
+  UNION ALL SELECT ${WHOSE}, ${TOKEN_COLUMNS.map(() => '0::bigint').join()}, 0::numeric, cost_usd, 0::bigint FROM estimated_spend) spend`;
 const DAY = `to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day`;
 const countOf = (outcome: Outcome) => `count(*) FILTER (WHERE ${hasOutcome(outcome)})`;
 const CALLS = `count(*) AS calls, ${countOf('failed')} AS errors,
@@ -33,10 +36,11 @@ const tokens = (column: string) => `'${column}', coalesce(sum(${column}), 0)`;
 const KNOWN_COST = 'trim_scale(coalesce(sum(cost_usd), 0))::text';
 /** As in `addTotals`, one unknown cost makes the sum unknown. */
 const SPEND = `
-  json_build_object(${Object.keys(NO_TOTALS.usage).map(tokens).join()}) AS usage,
+  json_build_object(${TOKEN_COLUMNS.map(tokens).join()}) AS usage,
   CASE WHEN count(*) = count(cost_usd) THEN ${KNOWN_COST} END AS cost_usd,
   ${KNOWN_COST} AS known_cost_usd`;
-const STEPS_AND_SPEND = `sum(steps)::bigint AS steps, ${SPEND}`;
+const STEPS_AND_SPEND = `sum(steps)::bigint AS steps, ${SPEND},
+  trim_scale(coalesce(sum(estimated_cost_usd), 0))::text AS estimated_cost_usd`;
 const percentile = (share: number) =>
   `percentile_disc(${share}) WITHIN GROUP (ORDER BY duration_ms) FILTER (WHERE ${WAS_TIMED})`;
 
@@ -45,7 +49,8 @@ type Day = Stats['days'][number];
 type Tenant = NonNullable<Stats['tenants']>[number];
 type OfTenant<Row> = Omit<Row, 'tenant'> & { tenant: string | null };
 
-const DEAREST_FIRST = 'coalesce(sum(cost_usd), 0) DESC, sum(input_tokens + output_tokens) DESC';
+const DEAREST_FIRST =
+  'coalesce(sum(cost_usd), 0) + coalesce(sum(estimated_cost_usd), 0) DESC, sum(input_tokens + output_tokens) DESC';
 
 /** SQL for a table's rows in the scope, each with its tenant. */
 function scoped(table: string, { userId }: StatsScope): string {
@@ -106,7 +111,7 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
 
 function wholeDays(parts: Pick<Day, 'day'>[]): Day[] {
   const days = new Map<string, Day>();
-  const idle = { steps: 0, ...NO_TOTALS, known_cost_usd: '0', ...NO_CALLS };
+  const idle = { steps: 0, ...NO_TOTALS, known_cost_usd: '0', estimated_cost_usd: '0', ...NO_CALLS };
   for (const part of parts) days.set(part.day, { ...idle, ...days.get(part.day), ...part });
   return [...days.values()].sort((a, b) => a.day.localeCompare(b.day));
 }

@@ -3,6 +3,7 @@ import type { Envelope, ThreadlogEvent } from '@threadlog/events';
 import type { Cursor } from '@threadlog/log';
 import type { ConversationRow, HeadRow, TurnRow } from '../entities';
 import { endTurn } from './end-turn';
+import { estimatedSpend } from './estimated-spend';
 import { advanceTurn } from './open-turn';
 import { erasedSpend, executionsRemoved, stepsRemoved } from './removal';
 import { searchedIn } from './searched';
@@ -18,8 +19,9 @@ import { messageWithdrawn, withWithdrawnPlaced } from './withdrawal';
  */
 export function project(before: View, event: Envelope, cursor: Cursor): Projected {
   const projected = projectWithoutSearch(before, event, cursor);
-  for (const row of isKnownEvent(event) ? searchedIn(event) : [])
-    projected.changes.push({ table: 'search_texts', row });
+  if (!isKnownEvent(event)) return projected;
+  for (const row of searchedIn(event)) projected.changes.push({ table: 'search_texts', row });
+  projected.changes.push(...estimatedSpend(event));
   return projected;
 }
 

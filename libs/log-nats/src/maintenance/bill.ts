@@ -1,4 +1,5 @@
-import { addTotals, isKnownEvent, NO_TOTALS, usageIn } from '@threadlog/events';
+import Big from 'big.js';
+import { addTotals, estimatedSpendIn, isKnownEvent, NO_TOTALS, usageIn } from '@threadlog/events';
 import type { Envelope, EventData } from '@threadlog/events';
 
 type Tombstone = EventData<'ConversationErased'>;
@@ -9,9 +10,16 @@ export class ConversationBill {
   private readonly lines = new Map<string, Line>();
 
   add(event: Envelope): void {
-    if (!isKnownEvent(event) || (event.type !== 'StepCompleted' && event.type !== 'ContextCompacted')) return;
-    const { provider, model, usage, cost_usd } = event.data;
+    if (!isKnownEvent(event) || event.type === 'ConversationErased') return;
     const time = new Date(event.time).toISOString();
+    for (const { provider, model, cost_usd: estimated_cost_usd } of estimatedSpendIn(event))
+      addLine(
+        this.lines,
+        { time, provider, model, steps: 0, ...NO_TOTALS, estimated_cost_usd },
+        byDayAndModel,
+      );
+    if (event.type !== 'StepCompleted' && event.type !== 'ContextCompacted') return;
+    const { provider, model, usage, cost_usd } = event.data;
     addLine(this.lines, { time, provider, model, steps: 1, usage: usageIn(usage), cost_usd }, byDayAndModel);
   }
 
@@ -41,5 +49,12 @@ function addLine(lines: Map<string, Line>, line: Line, keyOf: (line: Line) => st
   const earlier = lines.get(key);
   if (!earlier) return void lines.set(key, line);
   const time = line.time > earlier.time ? line.time : earlier.time;
-  lines.set(key, { ...line, time, steps: earlier.steps + line.steps, ...addTotals(earlier, line) });
+  const estimated = Big(earlier.estimated_cost_usd ?? 0).plus(line.estimated_cost_usd ?? 0);
+  lines.set(key, {
+    ...line,
+    time,
+    steps: earlier.steps + line.steps,
+    ...addTotals(earlier, line),
+    estimated_cost_usd: estimated.gt(0) ? estimated.toFixed() : undefined,
+  });
 }

@@ -1,6 +1,6 @@
 import { omit } from 'es-toolkit/object';
 import { firstBytes, LIMITS } from '@threadlog/events';
-import type { Draft, EventData, FailureReason, Totals } from '@threadlog/events';
+import type { Draft, Estimate, EventData, FailureReason } from '@threadlog/events';
 import type { TextKind } from '@threadlog/turn';
 import type { Action, Gate, Run, Thread } from './state';
 
@@ -50,7 +50,7 @@ export function stopRequested({ turnId }: Thread, requested_by: string): Draft {
 /** What a model has streamed in a step that has not ended. */
 export type Written = Record<TextKind, string>;
 
-export type CutCall = Written & { estimated?: Totals };
+export type CutCall = Written & { estimated?: Estimate };
 
 export type Unfinished = Pick<
   EventData<'ThreadStopped'>,

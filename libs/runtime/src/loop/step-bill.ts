@@ -1,10 +1,10 @@
 import Big from 'big.js';
 import { once } from 'es-toolkit/function';
 import { addTotals, NO_TOTALS } from '@threadlog/events';
-import type { Totals } from '@threadlog/events';
+import type { Estimate, Totals } from '@threadlog/events';
+import type { PricedModel } from '../agents/agents';
 import { bytesOfRequest, likelyUsage } from '../models/estimate';
 import type { Bill } from '../models/model';
-import type { Pricing } from '../models/prices';
 
 /** One request to a model. */
 interface Try {
@@ -17,16 +17,18 @@ interface Try {
 /** What the tries at one step have cost so far. Providers charge for a try that is cut short, but do not report it. */
 export class StepBill {
   private readonly reports: Totals[] = [];
-  private readonly unreported = new Set<() => Totals>();
+  private readonly unreported = new Set<() => Estimate>();
 
   get reported(): Totals {
     return this.reports.reduce(addTotals, NO_TOTALS);
   }
 
   /** Of the tries that have no report, those under way included. */
-  get estimated(): Totals | undefined {
+  get estimated(): Estimate | undefined {
     const estimates = [...this.unreported].map((estimate) => estimate());
-    return estimates.length > 0 ? estimates.reduce(addTotals) : undefined;
+    return estimates.length > 0
+      ? estimates.reduce((sum, last) => ({ ...last, ...addTotals(sum, last) }))
+      : undefined;
   }
 
   /** All that is known or estimated. */
@@ -36,11 +38,15 @@ export class StepBill {
       .toFixed();
   }
 
-  begin(request: Parameters<typeof bytesOfRequest>[0], pricing?: Pricing): Try {
+  begin(request: Parameters<typeof bytesOfRequest>[0], { model, pricing }: PricedModel): Try {
     const priced = (bill: Bill): Totals => ({ usage: bill.usage, cost_usd: pricing?.(bill) ?? null });
     const requestBytes = once(() => bytesOfRequest(request));
     let answerBytes = 0;
-    const estimate = () => priced({ usage: likelyUsage(requestBytes(), answerBytes) });
+    const estimate = () => ({
+      provider: model.provider,
+      model: model.name,
+      ...priced({ usage: likelyUsage(requestBytes(), answerBytes) }),
+    });
     this.unreported.add(estimate);
     return {
       wrote: (text) => void (answerBytes += Buffer.byteLength(text)),

@@ -120,7 +120,8 @@ export class StepCall {
   }
 
   /** If every try ends without an answer, it gives the last of them, which says why. */
-  private async answer({ model, pricing }: PricedModel, request: Request, startTry: StepInput['startTry']) {
+  private async answer(priced: PricedModel, request: Request, startTry: StepInput['startTry']) {
+    const { model } = priced;
     const { agent, clock, ids } = this.input;
     const { maxRetries, modelTimeoutMs: timeoutMs, modelIdleMs: idleMs } = agent;
     const attempt = async () => {
@@ -128,7 +129,7 @@ export class StepCall {
       // A model that ran out of time may go on writing while its fallback does.
       const onDelta: typeof publish = (kind, text) =>
         request.signal.aborted ? undefined : publish(kind, text);
-      const thisTry = this.bill.begin(request, pricing);
+      const thisTry = this.bill.begin(request, priced);
       const onProgress = (written: string) => (request.signal.aborted ? undefined : thisTry.wrote(written));
       const { bills, ...answer } = await completeUnlessStalled(
         model,
