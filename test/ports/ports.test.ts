@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { DamagedLogError, isAfter, LOG_START, positionOf, START } from '@threadlog/log';
+import { DamagedLogError, isAfter, LOG_START, namedBody, positionOf, START } from '@threadlog/log';
 import { createEngine } from '@threadlog/runtime';
 import { scriptedAgents } from '../support/scripted-agents';
 import { never, until } from '../support/until';
@@ -147,6 +147,14 @@ describeEachVersion(({ one, other }) => {
       },
     );
 
+    test('of writers that race with a named body, one stores it', async () => {
+      const body = namedBody(randomUUID(), randomBytes(700_000));
+      const areNew = await Promise.all([one, other, one, other].map(({ log }) => log.bodies.putOnce(body)));
+
+      expect(areNew.filter(Boolean)).toHaveLength(1);
+      expect(body.data.equals(await other.log.bodies.getBytes(body.ref))).toBe(true);
+    });
+
     test('bytes come back until they are erased', async () => {
       const bytes = randomBytes(1000);
       const ref = await one.log.bodies.putBytes(randomUUID(), bytes);
@@ -180,6 +188,18 @@ describeEachVersion(({ one, other }) => {
       expect(await other.log.state.get('raced')).toBeUndefined();
       expect(await other.log.state.update('raced', 3, 0)).toBe(false);
       expect(await other.log.state.putIfAbsent('raced', 4)).toBe(4);
+    });
+
+    test('a deleted key whose marker is dropped is as new, and a value is no marker', async () => {
+      const { state } = one.log;
+      for (const key of ['dropped.a', 'dropped.b']) await state.put(key, key);
+      await state.delete('dropped.a');
+      await Promise.all(
+        [one, other].flatMap(({ log }) => ['dropped.a', 'dropped.b'].map((key) => log.state.dropMarker(key))),
+      );
+
+      expect(await state.values('dropped.*')).toEqual(['dropped.b']);
+      expect(await state.update('dropped.a', 'again', 0)).toBe(true);
     });
 
     test('a pattern finds the values that there are, and then each change', async () => {

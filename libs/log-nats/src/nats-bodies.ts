@@ -1,20 +1,32 @@
 import { hash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ObjectInfo } from 'nats';
+import { headers } from 'nats';
+import type { MsgHdrs, ObjectInfo } from 'nats';
 import type { BodyRef } from '@threadlog/events';
 import { BodyStore, DamagedLogError, LogFullError } from '@threadlog/log';
 import type { Broker } from './connection';
-import { API_ERROR, unless } from './errors';
+import { API_ERROR, isLostRace, unavailable, unless } from './errors';
 import { lastEntry } from './lookup';
 import { overwrite } from './maintenance/overwrite';
 import { readInOrder } from './ordered-reader';
 import { rideOutOutage } from './retry';
-import type { Patience } from '@threadlog/log';
+import type { NamedBody, Patience } from '@threadlog/log';
 import { maxMessageBytes } from './server';
 
 const CHUNK_BYTES = 128 * 1024;
-const CHUNKS_AT_ONCE = 16;
 const SECOND_LOOK_MS = 1000;
+/** On each chunk: how many chunks and bytes of its body are stored with it. */
+const PROGRESS_HEADER = 'Threadlog-Progress';
+
+/** What the guard's headers add to a message. */
+const GUARD_BYTES = 256;
+
+/** How far a body is written. `sequence` is that of its last chunk. */
+interface Progress {
+  sequence: number;
+  chunks: number;
+  bytes: number;
+}
 
 /**
  * Files, and texts too large for a message, as objects that any NATS client can get. Each belongs to one conversation,
@@ -32,20 +44,27 @@ export class NatsBodies extends BodyStore {
   }
 
   async putBytes(conversationId: string, data: Buffer, patience?: Patience): Promise<BodyRef> {
-    const sha256 = hash('sha256', data);
-    const key = `${conversationId}/${randomUUID()}`;
-    const store = async (attempt: number) => {
-      if (attempt > 1) await this.erase(key);
-      await this.write(key, data, sha256);
-      // An erasure that began before this point may have looked for bodies too early to find this one.
-      const last = await lastEntry(this.broker, conversationId);
-      if (last && 'event' in last && last.event.type === 'ConversationErased') await this.erase(key);
+    const ref = {
+      key: `${conversationId}/${randomUUID()}`,
+      bytes: data.length,
+      sha256: hash('sha256', data),
     };
-    await rideOutOutage('store a large body', store, patience).catch(async (error: unknown) => {
-      if (error instanceof LogFullError) await this.erase(key);
+    await this.putOnce({ conversationId, ref, data }, patience).catch(async (error: unknown) => {
+      if (error instanceof LogFullError) await this.erase(ref.key);
       throw error;
     });
-    return { key, bytes: data.length, sha256 };
+    return ref;
+  }
+
+  putOnce(body: NamedBody, patience?: Patience): Promise<boolean> {
+    const store = async (attempt: number) => {
+      // An erasure fails a write, by taking its chunks away.
+      if (attempt > 1 && (await this.eraseIfTooLate(body))) return false;
+      const isNew = await this.write(body);
+      await this.eraseIfTooLate(body);
+      return isNew;
+    };
+    return rideOutOutage('store a large body', store, patience);
   }
 
   async getBytes(ref: BodyRef): Promise<Buffer> {
@@ -75,41 +94,80 @@ export class NatsBodies extends BodyStore {
     }
   }
 
-  private async write(key: string, data: Buffer, sha256: string): Promise<void> {
-    const { jetstream, nats, space } = this.broker;
-    const publish = (subject: string, part: Buffer) =>
-      space.write('bodies', part.length, () => jetstream.publish(subject, part));
-    const chunkBytes = Math.min(CHUNK_BYTES, maxMessageBytes(nats));
+  /** An erasure that has begun may have looked for bodies too early to find this one. */
+  private async eraseIfTooLate({ conversationId, ref }: NamedBody): Promise<boolean> {
+    const last = await lastEntry(this.broker, conversationId);
+    const isErased = last !== undefined && 'event' in last && last.event.type === 'ConversationErased';
+    if (isErased) await this.erase(ref.key);
+    return isErased;
+  }
+
+  /** Goes on from the last chunk that any writer stored. True if this one finished the body. */
+  private async write({ ref: { key, sha256 }, data }: NamedBody): Promise<boolean> {
+    if (await this.lastOn(this.infoSubject(key))) return false;
+    const chunkBytes = Math.min(CHUNK_BYTES, maxMessageBytes(this.broker.nats));
     const nuid = chunksId(key);
-    const chunks = Array.from({ length: Math.ceil(data.length / chunkBytes) }, (_, index) =>
-      data.subarray(index * chunkBytes, (index + 1) * chunkBytes),
-    );
+    const subject = this.chunkSubject(nuid);
+    let progress = await this.progressOn(subject);
+    while (progress.bytes < data.length) {
+      const chunk = data.subarray(progress.bytes, progress.bytes + chunkBytes);
+      progress = await this.addChunk(subject, chunk, progress);
+    }
     const info = {
       bucket: this.bucket,
       name: key,
       nuid,
       size: data.length,
-      chunks: chunks.length,
+      chunks: progress.chunks,
       mtime: new Date().toISOString(),
       digest: `SHA-256=${paddedBase64Url(Buffer.from(sha256, 'hex'))}`,
       options: { max_chunk_size: chunkBytes },
     };
-    while (chunks.length > 0) {
-      const some = chunks.splice(0, CHUNKS_AT_ONCE);
-      const writes = some.map((chunk) => publish(this.chunkSubject(nuid), chunk));
-      // After a failure the chunks are erased, so none may still be on its way.
-      await Promise.allSettled(writes);
-      await Promise.all(writes);
+    if (await this.publishAfter(0, this.infoSubject(key), Buffer.from(JSON.stringify(info)))) return true;
+    if (await this.lastOn(this.infoSubject(key))) return false;
+    throw notShownYet();
+  }
+
+  private async addChunk(subject: string, chunk: Buffer, before: Progress): Promise<Progress> {
+    const reached = { chunks: before.chunks + 1, bytes: before.bytes + chunk.length };
+    const fields = headers();
+    fields.set(PROGRESS_HEADER, JSON.stringify(reached));
+    const sequence = await this.publishAfter(before.sequence, subject, chunk, fields);
+    if (sequence) return { ...reached, sequence };
+    const byOthers = await this.progressOn(subject);
+    if (byOthers.bytes <= before.bytes) throw notShownYet();
+    return byOthers;
+  }
+
+  /** Guarded as an append is. Gives the message's sequence, or undefined if another writer was first. */
+  private async publishAfter(lastSubjectSequence: number, subject: string, data: Buffer, fields?: MsgHdrs) {
+    const { jetstream, space } = this.broker;
+    const msgID = `${subject}:${lastSubjectSequence}`;
+    const send = () =>
+      jetstream.publish(subject, data, { headers: fields, expect: { lastSubjectSequence }, msgID });
+    try {
+      const ack = await space.write('bodies', data.length + GUARD_BYTES, send);
+      return ack.duplicate ? undefined : ack.seq;
+    } catch (error) {
+      if (isLostRace(error)) return undefined;
+      throw error;
     }
-    await publish(this.infoSubject(key), Buffer.from(JSON.stringify(info)));
+  }
+
+  private async progressOn(subject: string): Promise<Progress> {
+    const last = await this.lastOn(subject);
+    if (!last) return { sequence: 0, chunks: 0, bytes: 0 };
+    return { ...(JSON.parse(last.header.get(PROGRESS_HEADER)) as Progress), sequence: last.seq };
+  }
+
+  private lastOn(subject: string) {
+    const lookUp = () => this.broker.manager.streams.getMessage(this.stream, { last_by_subj: subject });
+    return unless(API_ERROR.noMessage, this.broker.intake.lookUp(lookUp));
   }
 
   /** The client's own read never ends when chunks are missing, as they are during an erasure. */
   private async read(key: string): Promise<Buffer | undefined> {
-    const lookup = this.broker.manager.streams.getMessage(this.stream, {
-      last_by_subj: this.infoSubject(key),
-    });
-    const info = (await unless(API_ERROR.noMessage, lookup))?.json<ObjectInfo>();
+    const info = (await this.lastOn(this.infoSubject(key)))?.json<ObjectInfo>();
     if (!info || info.deleted) return undefined;
     const chunks: Uint8Array[] = [];
     const read = { stream: this.stream, filter: this.chunkSubject(info.nuid), after: 0 };
@@ -130,6 +188,12 @@ export class NatsBodies extends BodyStore {
     return `$O.${this.bucket}.M.${paddedBase64Url(Buffer.from(key))}`;
   }
 }
+
+const notShownYet = () =>
+  unavailable(
+    'store a large body',
+    new Error('a part was refused, and the one in its place does not show yet'),
+  );
 
 /** Two subject tokens, so that a wildcard finds a conversation's chunks. */
 const chunksId = (key: string) => key.replace('/', '.');

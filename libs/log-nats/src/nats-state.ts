@@ -50,19 +50,32 @@ export class NatsState extends StateStore {
     return tryOnce(WRITE, () => this.broker.space.write('state', 0, () => this.bucket.delete(key), true));
   }
 
-  keys(pattern: string): Promise<string[]> {
-    return tryOnce(READ, async () => {
-      const keys: string[] = [];
-      for await (const key of await this.bucket.keys(pattern)) keys.push(key);
-      return keys;
+  async dropMarker(key: string): Promise<void> {
+    const { manager, names } = this.broker;
+    const findMarker = async () => {
+      const stored = await this.read(key);
+      return stored && !stored.json ? stored : undefined;
+    };
+    const marker = await findMarker();
+    if (!marker) return;
+    const drop = () => manager.streams.deleteMessage(names.streams.state, marker.revision, false);
+    await tryOnce(WRITE, drop).catch(async (error: unknown) => {
+      // Another may have been first, and servers differ in how they say so.
+      if ((await findMarker())?.revision === marker.revision) throw error;
     });
   }
 
-  async eraseTexts(conversationId: string): Promise<void> {
+  /** The client's own listing takes a consumer, and may never end if a key changes meanwhile. */
+  async usedKeys(pattern: string): Promise<string[]> {
     const { manager, names } = this.broker;
-    const subjects_filter = names.stateKey(textKey(conversationId, '*'));
-    const { state } = await manager.streams.info(names.streams.state, { subjects_filter });
-    for (const subject of Object.keys(state.subjects ?? {}))
-      await overwrite(this.broker, names.streams.state, subject);
+    const filter = { subjects_filter: names.stateKey(pattern) };
+    const { state } = await tryOnce(READ, () => manager.streams.info(names.streams.state, filter));
+    return Object.keys(state.subjects ?? {}).map((subject) => subject.slice(names.stateKey('').length));
+  }
+
+  async eraseTexts(conversationId: string): Promise<void> {
+    const { names } = this.broker;
+    for (const key of await this.usedKeys(textKey(conversationId, '*')))
+      await overwrite(this.broker, names.streams.state, names.stateKey(key));
   }
 }

@@ -1,21 +1,51 @@
-import { firstBytes, LIMITS } from '@threadlog/events';
+import { hash } from 'node:crypto';
+import { deriveId, firstBytes, LIMITS } from '@threadlog/events';
 import type { BodyRef, StoredFile } from '@threadlog/events';
 import type { Patience } from './retry';
 
+/** A body whose key follows from its bytes, so that its reference is known before anything is stored. */
+export interface NamedBody {
+  conversationId: string;
+  ref: BodyRef;
+  data: Buffer;
+}
+
+export function namedBody(conversationId: string, data: Buffer): NamedBody {
+  const sha256 = hash('sha256', data);
+  const key = `${conversationId}/${deriveId('body', sha256)}`;
+  return { conversationId, data, ref: { key, bytes: data.length, sha256 } };
+}
+
+/** The fields that carry an output in an event, and the body that they refer to if it is long. */
+export function namedOutput(conversationId: string, text: string) {
+  const output = firstBytes(text, LIMITS.inlineOutputBytes);
+  if (output.length === text.length) return { fields: { output } };
+  const { data, ...encoding } = encoded(text);
+  const body = namedBody(conversationId, data);
+  return { fields: { output, output_ref: { ...body.ref, ...encoding } }, body };
+}
+
+/** UTF-8 cannot hold half a surrogate pair, but JSON can. */
+function encoded(text: string): { data: Buffer } & Pick<BodyRef, 'encoding'> {
+  if (text.isWellFormed()) return { data: Buffer.from(text) };
+  return { data: Buffer.from(JSON.stringify(text)), encoding: 'json' };
+}
+
 /** How texts and outputs become bodies, wherever their bytes are kept. */
 export abstract class BodyStore {
+  /** Under a new key, which the caller may erase again. */
   abstract putBytes(conversationId: string, data: Buffer, patience?: Patience): Promise<BodyRef>;
+  /**
+   * Stores each byte once, however many callers repeat it or race. False if another had stored the body.
+   * Several events may refer to it, so only its conversation's erasure may remove it.
+   */
+  abstract putOnce(body: NamedBody, patience?: Patience): Promise<boolean>;
   abstract getBytes(ref: BodyRef): Promise<Buffer>;
   abstract erase(key: string): Promise<void>;
 
   async put(conversationId: string, text: string, patience?: Patience): Promise<BodyRef> {
-    // UTF-8 cannot hold half a surrogate pair, but JSON can.
-    const isPlain = text.isWellFormed();
-    const data = Buffer.from(isPlain ? text : JSON.stringify(text));
-    return {
-      ...(await this.putBytes(conversationId, data, patience)),
-      ...(!isPlain && { encoding: 'json' }),
-    };
+    const { data, ...encoding } = encoded(text);
+    return { ...(await this.putBytes(conversationId, data, patience)), ...encoding };
   }
 
   /** The fields that carry a tool's output in an event. */
@@ -30,7 +60,7 @@ export abstract class BodyStore {
     return ref.encoding === 'json' ? (JSON.parse(text) as string) : text;
   }
 
-  /** Erases what was stored for an event that was then not appended. */
+  /** Erases what was stored under new keys for an event that was then not appended. */
   async eraseUnused({
     output_ref,
     files = [],

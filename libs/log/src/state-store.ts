@@ -1,4 +1,4 @@
-import { mapAsync } from 'es-toolkit/array';
+import { filterAsync, mapAsync } from 'es-toolkit/array';
 import type { Ids } from './ids';
 
 export interface StateEntry<Value> {
@@ -27,8 +27,10 @@ export abstract class StateStore {
   protected abstract write(key: string, json: string, revision?: number): Promise<boolean>;
   protected abstract changes(pattern: string, signal: AbortSignal): AsyncIterable<StoredValue>;
   abstract delete(key: string): Promise<void>;
-  /** Those that have a value. */
-  abstract keys(pattern: string): Promise<string[]>;
+  /** Removes the marker that a delete leaves, and that every search would pass. A follower may miss that delete. */
+  abstract dropMarker(key: string): Promise<void>;
+  /** Those that have a value, and those that have only a delete's marker. It reads none of them. */
+  abstract usedKeys(pattern: string): Promise<string[]>;
 
   async get<Value>(key: string): Promise<StateEntry<Value> | undefined> {
     const stored = await this.read(key);
@@ -65,9 +67,15 @@ export abstract class StateStore {
     return key;
   }
 
+  /** Those that have a value. */
+  async keys(pattern: string): Promise<string[]> {
+    const hasValue = async (key: string) => Boolean((await this.read(key))?.json);
+    return filterAsync(await this.usedKeys(pattern), hasValue, { concurrency: READS_AT_ONCE });
+  }
+
   async values<Value>(pattern: string): Promise<Value[]> {
     const get = (key: string) => this.get<Value>(key);
-    const entries = await mapAsync(await this.keys(pattern), get, { concurrency: READS_AT_ONCE });
+    const entries = await mapAsync(await this.usedKeys(pattern), get, { concurrency: READS_AT_ONCE });
     return entries.flatMap((entry) => (entry ? [entry.value] : []));
   }
 

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { BodyRef } from '@threadlog/events';
 import { BodyStore } from '../body-store';
+import type { NamedBody } from '../body-store';
 import { DamagedLogError } from '../errors';
 import { retryThroughOutage } from '../retry';
 import type { Patience } from '../retry';
@@ -22,6 +23,14 @@ export class MemoryBodies extends BodyStore {
     const key = `${conversationId}/${this.connection.ids.uuid()}`;
     await this.patiently(() => this.byKey.set(key, data), patience);
     return { key, bytes: data.length, sha256: hash('sha256', data) };
+  }
+
+  putOnce({ ref, data }: NamedBody, patience?: Patience): Promise<boolean> {
+    return this.patiently(() => {
+      const isNew = !this.byKey.has(ref.key);
+      this.byKey.set(ref.key, data);
+      return isNew;
+    }, patience);
   }
 
   async getBytes(ref: BodyRef): Promise<Buffer> {

@@ -64,8 +64,15 @@ export class MemoryState extends StateStore {
     return request(this.connection, () => this.stored.set(key, undefined));
   }
 
-  async keys(pattern: string): Promise<string[]> {
+  dropMarker(key: string): Promise<void> {
+    const { byKey } = this.stored;
+    return request(this.connection, () => {
+      if (!byKey.get(key)?.json) byKey.delete(key);
+    });
+  }
+
+  async usedKeys(pattern: string): Promise<string[]> {
     const found = await request(this.connection, () => this.stored.matching(pattern));
-    return found.filter(({ json }) => json).map(({ key }) => key);
+    return found.map(({ key }) => key);
   }
 }
