@@ -18,7 +18,7 @@ beforeEach(async () => {
   await engine.handle({ ...on, type: 'SendMessage', messageId: randomUUID(), content: 'Ask me.' });
   await engine.runUntilRest(on.conversationId);
   answer = { ...on, type: 'SupplyResult', callId: 'call_0', atVersion: 1, result: { output: OUTPUT } };
-  stores = jest.spyOn(log.bodies, 'putOutput');
+  stores = jest.spyOn(log.bodies, 'putOnce');
 });
 afterEach(() => engine.stop(0));
 
@@ -30,12 +30,23 @@ test('a large result that is supplied again is not stored again', async () => {
   expect(stores).toHaveBeenCalledTimes(1);
 });
 
-test('a stored command that comes again while it is under way is carried out once', async () => {
-  const stored = { type: 'Stored', ref: await log.bodies.put(answer.conversationId, JSON.stringify(answer)) };
-
-  expect(await Promise.all([engine.handle(stored), engine.handle(stored)])).toEqual([
-    { changed: true },
-    { changed: true },
-  ]);
+test('another result for the same call is refused before it is stored', async () => {
+  await engine.handle(answer);
+  expect(await engine.handle({ ...answer, result: { output: `${OUTPUT}y` } })).toMatchObject({
+    refused: 'call_not_waiting',
+  });
   expect(stores).toHaveBeenCalledTimes(1);
+});
+
+test('a command in parts is carried out only when all have come', async () => {
+  const json = Buffer.from(JSON.stringify(answer));
+  const part = (index) => {
+    const base64 = json.toString('base64', index * 40_000, (index + 1) * 40_000);
+    const { conversationId } = answer;
+    return engine.handle({ type: 'CommandPart', conversationId, id: 'one', index, count: 3, base64 });
+  };
+  const held = { changed: false, heldBy: engine.id };
+
+  expect([await part(1), await part(2)]).toEqual([held, held]);
+  expect([await part(0), await part(1), await part(2)]).toEqual([held, held, { changed: true }]);
 });

@@ -7,7 +7,10 @@ import { never, until } from '../support/until';
 import { call } from '../support/world';
 
 const price = { input: 1000, output: 2000 };
-const config = { tools: { lookup: {}, pay: { approval: true } }, agents: { default: { price } } };
+const config = {
+  tools: { lookup: {}, pay: { approval: true } },
+  agents: { default: { price, missions: true } },
+};
 const stack = new Stack();
 let nats;
 beforeAll(async () => {

@@ -9,10 +9,10 @@ const stack = useSignIn({
   config: {
     tools: { lookup: {}, slow: {}, refund: { approvers: ['supervisor'] } },
     agents: {
-      default: { members: ['clerk'] },
+      default: { members: ['clerk'], missions: true },
       clerk: {},
-      staff: { access: ['clerk', 'boss'] },
-      gold: {},
+      staff: { access: ['clerk', 'boss'], missions: true },
+      gold: { missions: true },
       broken: {},
     },
     extra: `

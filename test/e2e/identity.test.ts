@@ -7,6 +7,7 @@ import { call } from '../support/world';
 const price = { input: 1000, output: 0 };
 const stack = useSignIn({
   apart: ['engine'],
+  env: { THREADLOG_TICK_GAP_SECONDS: '1' },
   config: {
     tools: { whoami: { idempotent: true } },
     agents: { default: { members: ['clerk'], missions: true, price }, clerk: { price } },

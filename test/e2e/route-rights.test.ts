@@ -12,7 +12,7 @@ const stack = useSignIn({
       job: { wait: 'callback' },
       refund: { approvers: ['supervisor'] },
     },
-    agents: { default: { members: ['clerk'] }, clerk: {} },
+    agents: { default: { members: ['clerk'], missions: true }, clerk: {} },
   },
 });
 
@@ -135,9 +135,9 @@ const RIGHTS = {
 
   'POST /api/missions': [[201, 201, 201, 201, 201], withBody(nothing, () => ({ name: 'Watch', goal: content() }))],
   'GET /api/missions': [ANYONE, nothing],
-  'GET /api/missions/{id}': [OWNER_ALONE, mission],
+  'GET /api/missions/{id}': [OWNER_AND_ADMIN, mission],
   'PATCH /api/missions/{id}': [OWNER_ALONE, withBody(mission, () => ({ name: 'Guard' }))],
-  'POST /api/missions/{id}/pause': [OWNER_ALONE, mission],
+  'POST /api/missions/{id}/pause': [OWNER_AND_ADMIN, mission],
   'POST /api/missions/{id}/resume': [OWNER_ALONE, mission],
   'POST /api/missions/{id}/complete': [OWNER_ALONE, mission],
   'POST /api/missions/{id}/fire': [[202, 404, 404, 404, 404], mission],

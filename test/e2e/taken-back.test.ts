@@ -5,8 +5,9 @@ import { call } from '../support/world';
 const stack = useStack({
   config: {
     tools: { search: {}, refund: { approvers: ['supervisor'] }, job: { wait: 'callback' } },
-    agents: { default: { missions: true }, staff: { access: ['staff'] } },
+    agents: { default: { missions: true }, staff: { access: ['staff'], missions: true } },
   },
+  env: { THREADLOG_TICK_GAP_SECONDS: '1' },
 });
 const ada = (roles) => stack.actingFor('ada', { tenant: 'acme', roles });
 const supervisor = () => stack.actingFor('sam', { tenant: 'acme', roles: 'supervisor' });

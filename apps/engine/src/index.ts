@@ -20,7 +20,15 @@ export async function startEngine(context: ServiceContext, agents: Agents): Prom
   if (agents.isDemo) logger.info('No config module was found, so the offline demo agent runs.');
   if (agents.rules.autoApprove) logger.warn('autoApprove is set, so no call waits for approval.');
   const log = await openLog(context);
-  const engine = createEngine({ agents, log, bus: log.bus, metrics: prometheusMetrics, logger });
+  const { personLimits } = context.settings;
+  const engine = createEngine({
+    agents,
+    log,
+    bus: log.bus,
+    metrics: prometheusMetrics,
+    logger,
+    personLimits,
+  });
   readiness.require('engine', () => {
     if (engine.isStopping) throw new Error('shutting down');
   });

@@ -15,6 +15,7 @@ import { StateController } from './api/state.controller';
 import { AuthGuard } from './auth/auth.guard';
 import { Authenticator } from './auth/authenticator';
 import { RateLimit } from './auth/rate-limit';
+import { StoredBytes } from './auth/stored-bytes';
 import { Always } from './conversations/always';
 import { Chats } from './conversations/chats';
 import { Conversations } from './conversations/conversations';
@@ -72,6 +73,7 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     Authenticator,
     BodyAdmission,
     RateLimit,
+    StoredBytes,
     Conversations,
     Chats,
     Engines,

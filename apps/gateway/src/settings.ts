@@ -12,6 +12,8 @@ import type { Audience } from './auth/jwt-settings';
 import { tenancyOf } from './auth/tenancy';
 import type { Tenancy } from './auth/tenancy';
 
+const MIB = 1024 * 1024;
+
 export class GatewaySettings extends ServiceSettings {
   override PORT = 3000;
 
@@ -44,9 +46,17 @@ export class GatewaySettings extends ServiceSettings {
   THREADLOG_JWT_CONTEXT_CLAIMS?: string;
   THREADLOG_JWT_TENANT_CLAIM?: string;
 
-  /** Messages per user per minute, or 0 for no limit. */
-  @IsWholeNumber(0, 1_000_000_000)
-  THREADLOG_RATE_LIMIT = 600;
+  /** The bytes of request bodies that one gateway holds at once. */
+  @IsWholeNumber(1, Number.MAX_SAFE_INTEGER)
+  THREADLOG_BODY_BYTES = 256 * MIB;
+
+  /** One person's part of those. The default is the largest chat, and the largest other request beside it. */
+  @IsWholeNumber(1, Number.MAX_SAFE_INTEGER)
+  THREADLOG_USER_BODY_BYTES = 80 * MIB;
+
+  /** The bytes of bodies that one gateway parses for one person, stored or not; 0 for no limit. */
+  @IsWholeNumber(0, Number.MAX_SAFE_INTEGER)
+  THREADLOG_USER_BODY_BYTES_PER_MINUTE = 512 * MIB;
 
   /** Streams that one person may have open on one gateway. */
   @IsWholeNumber(1, 1_000_000)

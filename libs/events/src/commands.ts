@@ -1,4 +1,4 @@
-import type { BodyRef, ClientTool, FileKind, Resolution, StoredFile } from './envelope';
+import type { ClientTool, FileKind, Resolution, StoredFile } from './envelope';
 import type { Caller } from './people';
 import type { TraceContext } from './trace';
 
@@ -20,6 +20,11 @@ export interface SendMessage extends OnConversation {
   replaces?: string;
   page?: PageMessage;
   trace?: TraceContext;
+}
+
+/** Changes nothing: it is answered as the message would be. Its files are stored only after that. */
+export interface CheckMessage extends Omit<SendMessage, 'type'> {
+  type: 'CheckMessage';
 }
 
 /** A chat page has its own ids, and sends a message again under the same one to edit it or to get another answer. */
@@ -79,6 +84,12 @@ export interface CheckAgent extends OnConversation {
   files?: FileKind[];
 }
 
+/** Changes nothing: it is refused unless the caller may have missions for this agent. */
+export interface CheckMissions extends OnConversation {
+  type: 'CheckMissions';
+  agent?: string;
+}
+
 /** Asks which agents an end user may talk to. Only an engine can run the config's `access` functions. */
 export interface ListAgents {
   type: 'ListAgents';
@@ -91,10 +102,29 @@ export interface OfferedAgents {
 }
 
 /** Every command is safe to repeat. */
-export type Command = SendMessage | ResolveGate | StopThread | CheckAgent | SupplyResult | CallBack;
+export type Command =
+  | SendMessage
+  | CheckMessage
+  | ResolveGate
+  | StopThread
+  | CheckAgent
+  | CheckMissions
+  | SupplyResult
+  | CallBack;
 
-/** A command too large for a NATS message travels as a body. */
-export type CommandMessage = Command | { type: 'Stored'; ref: BodyRef };
+/** A command too large for a NATS message travels to one engine in parts, and is never stored as it is. */
+export interface CommandPart {
+  type: 'CommandPart';
+  conversationId: string;
+  /** The same in all parts of a command. */
+  id: string;
+  index: number;
+  count: number;
+  /** Some bytes of the command's JSON. */
+  base64: string;
+}
+
+export type CommandMessage = Command | CommandPart;
 
 export type RefusalCode =
   | 'conversation_not_found'
@@ -103,6 +133,7 @@ export type RefusalCode =
   | 'always_not_offered'
   | 'message_id_reused'
   | 'queue_full'
+  | 'budget_spent'
   | 'gate_not_found'
   | 'gate_closed'
   | 'thread_held'
@@ -117,6 +148,8 @@ export type RefusalCode =
 export interface Refusal {
   refused: RefusalCode;
   message: string;
+  /** The log has kept what was sent all the same, as it does a job's late result. */
+  isKept?: boolean;
 }
 
 export const NO_CALLBACK: Refusal = { refused: 'call_not_found', message: 'The token names no call.' };
@@ -124,10 +157,22 @@ export const NO_CALLBACK: Refusal = { refused: 'call_not_found', message: 'The t
 /** Thrown by the missions and the recorder. The gateway maps its code to a status. */
 export class RefusalError extends Error {
   constructor(
-    readonly code: 'invalid' | 'mistyped' | 'not_found' | 'conflict' | 'too_large' | 'queue_full',
+    readonly code:
+      'invalid' | 'mistyped' | 'not_found' | 'conflict' | 'too_large' | 'queue_full' | 'over_limit',
     message: string,
   ) {
     super(message);
+  }
+}
+
+/** A person has used up something that comes back with time. `limit` says what, and names its setting. */
+export class OverLimitError extends RefusalError {
+  readonly retryAfterSeconds: number;
+
+  constructor(limit: string, waitMs: number) {
+    const seconds = Math.max(1, Math.ceil(waitMs / 1000));
+    super('over_limit', `Over the limit of ${limit}. Try again in ${seconds} s.`);
+    this.retryAfterSeconds = seconds;
   }
 }
 
@@ -136,6 +181,8 @@ export interface Done {
   changed: boolean;
   /** For a message that the log already held: its turn. */
   turnId?: string;
+  /** For a part of a command that is not whole yet: the engine that waits for the rest. */
+  heldBy?: string;
 }
 
 export type CommandReply = Done | Refusal;

@@ -26,6 +26,27 @@ export const LIMITS = {
   pageBytes: 8 * MIB,
 };
 
+/** What one person may use, over all gateways and engines. These are the defaults of settings. */
+export const PERSON_LIMITS = {
+  /** Messages a minute, or 0 for no limit. Other requests have multiples of it. */
+  rate: 600,
+  /** What they put in the log, or 0 for no limit. */
+  bytesPerHour: 128 * MIB,
+  bytesPerDay: 512 * MIB,
+  /** Active or paused. As many completed ones are kept. */
+  missions: 100,
+  /** The least time between two ticks of an end user's mission. */
+  tickGapSeconds: 60,
+};
+
+export type PersonLimits = typeof PERSON_LIMITS;
+
+/** What an event with little data takes in the log. */
+export const EVENT_BYTES = KIB;
+
+/** The events of the shortest turn, beside its message's own data. */
+export const TURN_BYTES = 4 * EVENT_BYTES;
+
 /** Whether so many messages, of this size together, may wait their turn in one conversation. */
 export const fitsInQueue = (messages: number, bytes: number) => messages <= 1000 && bytes <= 64 * MIB;
 

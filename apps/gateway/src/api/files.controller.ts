@@ -1,13 +1,20 @@
 import { Controller, Res } from '@nestjs/common';
 import { create as contentDisposition } from 'content-disposition';
 import type { FastifyReply } from 'fastify';
+import { personKey } from '@threadlog/events';
+import { InTurn } from '@threadlog/runtime/missions';
 import { contentTypeOf, Files } from '../conversations/files';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 import { readId } from '../http/validation';
 
+/** For one person. Each is in memory until it is sent. Others wait, since a page asks for all its pictures at once. */
+const DOWNLOADS_AT_ONCE = 8;
+
 @Controller()
 export class FilesController {
+  private readonly downloads = new InTurn(DOWNLOADS_AT_ONCE);
+
   constructor(private readonly files: Files) {}
 
   /** Always a download: a user's HTML or SVG must never run as a page of this origin. */
@@ -16,11 +23,15 @@ export class FilesController {
     "The bytes of a message's file, or of an image that a tool returned",
   )
   async read({ caller, id, params: { fileId = '' } }: Input, @Res() reply: FastifyReply): Promise<void> {
-    const { file, bytes } = await this.files.read(caller, id, readId(fileId, 'fileId'));
-    await reply
-      .type(contentTypeOf(file))
-      .header('content-disposition', contentDisposition(file.filename))
-      .header('cache-control', 'no-store')
-      .send(bytes);
+    const download = async () => {
+      if (reply.raw.destroyed) return;
+      const { file, bytes } = await this.files.read(caller, id, readId(fileId, 'fileId'));
+      await reply
+        .type(contentTypeOf(file))
+        .header('content-disposition', contentDisposition(file.filename))
+        .header('cache-control', 'no-store')
+        .send(bytes);
+    };
+    await this.downloads.run(personKey(caller), download);
   }
 }

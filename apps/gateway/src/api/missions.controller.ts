@@ -1,16 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { Controller } from '@nestjs/common';
+import { BadRequestException, Controller, ForbiddenException } from '@nestjs/common';
+import type { Shape } from '@threadlog/api';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Caller } from '@threadlog/events';
-import { Missions } from '@threadlog/runtime/missions';
+import { isMissionKey, Missions } from '@threadlog/runtime/missions';
 import { randomIds, systemClock } from '@threadlog/log';
 import { RateLimit } from '../auth/rate-limit';
+import { StoredBytes } from '../auth/stored-bytes';
 import { Engines } from '../conversations/engines';
 import { Messages } from '../conversations/messages';
-import { listing } from '../http/paging';
-import type { Keyset } from '../http/paging';
+import { DEFAULT_LIMIT, readCursor, takePage, writeCursor } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
+import { GatewaySettings } from '../settings';
 
 const header = 'idempotency-key';
 
@@ -23,9 +25,11 @@ export class MissionsController {
     private readonly rateLimit: RateLimit,
     log: NatsLog,
     messages: Messages,
+    bytes: StoredBytes,
+    settings: GatewaySettings,
   ) {
     this.missions = new Missions(
-      { log, clock: systemClock, ids: randomIds },
+      { log, clock: systemClock, ids: randomIds, limits: settings.personLimits, rates: rateLimit, bytes },
       'gateway',
       async ({ caller, ...goal }, idempotencyKey) => {
         return (await messages.send(caller, { ...goal, idempotencyKey })).messageId;
@@ -40,29 +44,25 @@ export class MissionsController {
     header,
   })
   async create({ caller, fields, idempotencyKey }: Input<'CreateMissionDto'>) {
-    this.rateLimit.take(caller, 'conversation');
     await this.checkAgent(caller, fields.agent);
+    await this.checkTakesMissions(caller, fields.agent);
     return this.missions.create(caller, fields, idempotencyKey || undefined);
   }
 
-  @Route('GET /api/missions', "The caller's missions, oldest first", {
-    takes: 'PageQuery',
+  @Route('GET /api/missions', "The caller's missions, oldest first; for an admin who asks, anyone's", {
+    takes: 'MissionsQuery',
     gives: 'Missions',
   })
-  async list({ caller, fields }: Input<'PageQuery'>) {
-    const missions = await this.missions.list(caller);
-    const find = ({ after, limit }: { after?: Keyset; limit: number }) => {
-      const later = missions.filter(
-        ({ created_at, id }) => !after || created_at + id > after.time + after.id,
-      );
-      return Promise.resolve(later.slice(0, limit));
-    };
-    return listing(fields, find, (mission) => mission);
+  list({ caller, fields }: Input<'MissionsQuery'>) {
+    const wantsOthers = fields.everyone === true || (fields.user ?? fields.tenant) !== undefined;
+    if (!wantsOthers) return this.listOwn(caller, fields);
+    if (!caller.admin) throw new ForbiddenException("Only an admin may list other users' missions.");
+    return this.listEveryones(fields);
   }
 
-  @Route('GET /api/missions/:id', 'Get a mission', { gives: 'Mission' })
+  @Route('GET /api/missions/:id', "Get a mission; an admin gets anyone's", { gives: 'Mission' })
   get({ caller, id }: Input) {
-    return this.missions.get(caller, id);
+    return this.missions.getVisible(caller, id);
   }
 
   @Route('PATCH /api/missions/:id', 'Edit a mission', { takes: 'EditMissionDto', gives: 'Mission' })
@@ -70,19 +70,26 @@ export class MissionsController {
     this.rateLimit.take(caller, 'conversation');
     const mission = await this.missions.get(caller, id);
     if (fields.agent !== undefined) await this.checkAgent(caller, fields.agent ?? undefined);
+    await this.checkTakesMissions(caller, fields.agent === undefined ? mission.agent : fields.agent);
     return this.missions.edit(mission, fields, caller);
   }
 
-  @Route('POST /api/missions/:id/pause', 'Keep a mission from firing until it is resumed', {
-    gives: 'Mission',
-  })
+  @Route(
+    'POST /api/missions/:id/pause',
+    "Keep a mission from firing until it is resumed; an admin may pause anyone's",
+    {
+      gives: 'Mission',
+    },
+  )
   async pause({ caller, id }: Input) {
-    return this.missions.pause(await this.missions.get(caller, id));
+    return this.missions.pause(await this.missions.getVisible(caller, id), caller);
   }
 
   @Route('POST /api/missions/:id/resume', 'Let a paused mission fire again', { gives: 'Mission' })
   async resume({ caller, id }: Input) {
-    return this.missions.resume(await this.missions.get(caller, id), caller);
+    const mission = await this.missions.get(caller, id);
+    await this.checkTakesMissions(caller, mission.agent);
+    return this.missions.resume(mission, caller);
   }
 
   @Route('POST /api/missions/:id/fire', "Send a mission's goal now", { gives: 'Fired', status: 202, header })
@@ -96,6 +103,36 @@ export class MissionsController {
   @Route('POST /api/missions/:id/complete', 'End a mission for good', { gives: 'Mission' })
   async complete({ caller, id }: Input) {
     return this.missions.complete(await this.missions.get(caller, id));
+  }
+
+  private async listOwn(caller: Caller, { cursor, limit = DEFAULT_LIMIT }: Shape<'MissionsQuery'>) {
+    const after = cursor === undefined ? undefined : readCursor(cursor);
+    const later = this.missions.listAfter(caller, after && { created_at: after.time, id: after.id });
+    const { items, hasMore } = await takePage(later, limit);
+    const last = hasMore ? items.at(-1) : undefined;
+    return { items, next_cursor: last ? writeCursor({ time: last.created_at, id: last.id }) : null };
+  }
+
+  private async listEveryones({ user, tenant, cursor, limit = DEFAULT_LIMIT }: Shape<'MissionsQuery'>) {
+    if (cursor !== undefined && !isMissionKey(cursor))
+      throw new BadRequestException('cursor must be the next_cursor of an earlier page');
+    const { items, hasMore } = await takePage(
+      this.missions.ofEveryone({ userId: user, tenant }, cursor),
+      limit,
+    );
+    const last = hasMore ? items.at(-1) : undefined;
+    return { items: items.map(({ mission }) => mission), next_cursor: last?.place ?? null };
+  }
+
+  /** It leaves `access` out: a user who has lost that must still be able to give their mission their new claims. */
+  private async checkTakesMissions(caller: Caller, agent: string | null | undefined): Promise<void> {
+    if (caller.endUser)
+      await this.engines.send({
+        type: 'CheckMissions',
+        conversationId: randomUUID(),
+        caller,
+        agent: agent ?? undefined,
+      });
   }
 
   /** The default agent exists, but an end user may not be admitted to it. */

@@ -14,9 +14,10 @@ import { IS_PUBLIC } from '@threadlog/service/host';
 import { GatewaySettings } from '../settings';
 import { actingFor } from './acting-for';
 import { Authenticator } from './authenticator';
+import { RateLimit } from './rate-limit';
 
 const QUERY_TOKEN = 'threadlog:query-token';
-const INTERNAL = 'threadlog:internal';
+export const INTERNAL = 'threadlog:internal';
 export const CALLBACK_TOKEN = 'threadlog:callback-token';
 
 /** A route's handler and its controller, either of which may have its marks. */
@@ -54,11 +55,17 @@ export class AuthGuard implements CanActivate {
     private readonly reflector: Reflector,
     private readonly authenticator: Authenticator,
     private readonly settings: GatewaySettings,
+    private readonly rateLimit: RateLimit,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
     const route = [context.getHandler(), context.getClass()];
-    if (!this.isMarked(route, IS_PUBLIC)) await this.signIn(context.switchToHttp().getRequest(), route);
+    if (this.isMarked(route, IS_PUBLIC)) return true;
+    const request = context.switchToHttp().getRequest<FastifyRequest>();
+    const caller = await this.signIn(request, route);
+    // This bounds stops, decisions, results and deletes, which have no rate of their own.
+    const isWrite = request.method !== 'GET' && request.method !== 'HEAD';
+    if (isWrite && !caller.admin && !this.isMarked(route, INTERNAL)) this.rateLimit.take(caller, 'write');
     return true;
   }
 

@@ -1,6 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { positionOf, START } from '@threadlog/log';
+import { personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
+import { InTurn } from '@threadlog/runtime/missions';
 import { AlwaysGates } from '@threadlog/turn';
 import { Conversations } from './conversations';
 import { PastEvents } from './past-events';
@@ -8,6 +10,9 @@ import { PastEvents } from './past-events';
 /** Takes back an "always". It needs only the log: a tool must not run unasked because the tables are down. */
 @Injectable()
 export class Always {
+  /** By person, since each reads a whole conversation. */
+  private readonly withdrawals = new InTurn();
+
   constructor(
     private readonly conversations: Conversations,
     private readonly past: PastEvents,
@@ -15,6 +20,12 @@ export class Always {
 
   /** Gives the number of gates whose "always" ended. An engine reads the event before it can start another call. */
   withdraw(caller: Caller, conversationId: string, gateId: string): Promise<number> {
+    return this.withdrawals.run(personKey(caller), () =>
+      this.findAndWithdraw(caller, conversationId, gateId),
+    );
+  }
+
+  private findAndWithdraw(caller: Caller, conversationId: string, gateId: string): Promise<number> {
     const gates = new AlwaysGates();
     let position = START;
     return this.conversations.atHead<number>(caller, conversationId, async (head) => {

@@ -1,4 +1,5 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
+import { uniqBy } from 'es-toolkit/array';
 import { NatsLog } from '@threadlog/log-nats';
 import type { StoredEvent } from '@threadlog/log';
 import { deriveId, isUuid, personKey } from '@threadlog/events';
@@ -74,9 +75,10 @@ export class Chats {
     const turnId = await this.turnOf(conversationId, answers);
     if (!turnId) throw noSuchAsk();
     const turn = await this.past.turnAt(head.event.version, turnId, head);
-    for (const decision of answers.decisions)
+    // Each is a command, and a body has room to repeat one a hundred thousand times.
+    for (const decision of uniqBy(answers.decisions, ({ gateId }) => gateId))
       await this.gates.resolveIfOpen(caller, { conversationId, ...decision });
-    for (const { callId, result } of answers.results) {
+    for (const { callId, result } of uniqBy(answers.results, (answer) => answer.callId)) {
       const call = turn.calls.get(callId);
       if (call?.wait?.kind === 'client' && call.status === 'paused')
         await this.results.supply(caller, conversationId, callId, result).catch(unlessConflict);

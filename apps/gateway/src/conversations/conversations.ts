@@ -3,8 +3,18 @@ import { Injectable, NotFoundException, ServiceUnavailableException } from '@nes
 import { isTombstone, positionOf, START, userToken } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Append, StoredEvent } from '@threadlog/log';
-import { belongsTo, deriveId, isColleague, maySee, ownerOf, personKey, personOf } from '@threadlog/events';
+import {
+  belongsTo,
+  deriveId,
+  EVENT_BYTES,
+  isColleague,
+  maySee,
+  ownerOf,
+  personKey,
+  personOf,
+} from '@threadlog/events';
 import type { Caller, Draft, Owner, Person } from '@threadlog/events';
+import { StoredBytes } from '../auth/stored-bytes';
 
 /** A request waits out a leader election, but not an outage. */
 export const REQUEST_PATIENCE = { patienceMs: 8000 };
@@ -21,7 +31,10 @@ export const threadNotFound = () => new NotFoundException(NO_THREAD);
 /** Which conversations exist and whose they are. All of it comes from the log, so none of it lags. */
 @Injectable()
 export class Conversations {
-  constructor(private readonly log: NatsLog) {}
+  constructor(
+    private readonly log: NatsLog,
+    private readonly stored: StoredBytes,
+  ) {}
 
   /** The last event of a conversation that the caller may see. Another user's is as absent as none. */
   async head(caller: Caller, conversationId: string): Promise<StoredEvent> {
@@ -49,11 +62,13 @@ export class Conversations {
 
   /** Takes a conversation out of its owner's view. That event also stops its thread, so no gate of it can be approved. */
   hide(caller: Caller, conversationId: string): Promise<StoredEvent> {
-    return this.appendAtEnd(caller, conversationId, { type: 'ConversationHidden', data: {} });
+    const draft: Draft = { type: 'ConversationHidden', data: {} };
+    return this.atHead<StoredEvent>(caller, conversationId, (head) => this.appendAfter(head, draft));
   }
 
   /** For a fact that holds whatever else has happened, so that no engine need decide on it. */
-  appendAtEnd(caller: Caller, conversationId: string, draft: Draft): Promise<StoredEvent> {
+  async appendAtEnd(caller: Caller, conversationId: string, draft: Draft): Promise<StoredEvent> {
+    await this.stored.take(caller, Buffer.byteLength(JSON.stringify(draft)) + EVENT_BYTES);
     return this.atHead<StoredEvent>(caller, conversationId, (head) => this.appendAfter(head, draft));
   }
 
@@ -78,7 +93,8 @@ export class Conversations {
   /** Starts a conversation, and makes it the user's active one. */
   async start(person: Person): Promise<StoredEvent> {
     const id = randomUUID();
-    const started = (await this.create(person, id, 'thread')) ?? (await this.ensure(person, id, 'thread'));
+    const started =
+      (await this.createPaid(person, id, 'thread')) ?? (await this.ensure(person, id, 'thread'));
     await this.log.state.put(activeKey(person), started.conversationId);
     return started;
   }
@@ -120,6 +136,7 @@ export class Conversations {
       await this.log.state.put(activeKey(person), id);
     }
     if (idempotencyKey === undefined) return id;
+    await this.stored.take(person, EVENT_BYTES);
     return this.log.state.putIfAbsent(`sent.${deriveId(personKey(person), idempotencyKey)}`, id);
   }
 
@@ -128,17 +145,22 @@ export class Conversations {
   }
 
   /** The conversation's head, which is a new ConversationStarted if it had none. */
-  async ensure(person: Person, conversationId: string, threadType: string): Promise<StoredEvent> {
+  private async ensure(person: Person, conversationId: string, threadType: string): Promise<StoredEvent> {
     for (;;) {
       const head =
         (await this.log.head(conversationId, REQUEST_PATIENCE)) ??
-        (await this.create(person, conversationId, threadType));
+        (await this.createPaid(person, conversationId, threadType));
       if (head) return head;
     }
   }
 
-  /** Undefined if the conversation exists. */
-  private async create(person: Person, conversationId: string, threadType: string) {
+  private async createPaid(person: Person, conversationId: string, threadType: string) {
+    await this.stored.take(person, EVENT_BYTES);
+    return this.create(person, conversationId, threadType);
+  }
+
+  /** Undefined if the conversation exists. The caller has seen to the budget of bytes. */
+  async create(person: Person, conversationId: string, threadType: string) {
     const draft = { type: 'ConversationStarted', data: { thread_type: threadType } } as const;
     const started = await this.append({ conversationId, ...personOf(person), after: START, draft });
     return started === 'conflict' ? undefined : started;

@@ -1,10 +1,23 @@
+import { randomUUID } from 'node:crypto';
 import { HttpException, Injectable, ServiceUnavailableException } from '@nestjs/common';
-import type { Caller, Command, CommandReply, Done, OfferedAgents, Refusal } from '@threadlog/events';
+import { EVENT_BYTES, personKey, TURN_BYTES } from '@threadlog/events';
+import type {
+  Caller,
+  Command,
+  CommandPart,
+  CommandReply,
+  Done,
+  OfferedAgents,
+  Refusal,
+} from '@threadlog/events';
 import { EngineCaller, REPLY_TIMEOUT_MS, systemClock } from '@threadlog/log';
 import type { EngineReply, EngineRequest } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
+import { InTurn } from '@threadlog/runtime/missions';
+import type { Payer } from '@threadlog/runtime/missions';
+import { StoredBytes } from '../auth/stored-bytes';
 import { LOG_IS_DOWN, STATUS_OF_REFUSAL } from '../http/errors';
-import { Conversations, REQUEST_PATIENCE, threadNotFound } from './conversations';
+import { REQUEST_PATIENCE } from './conversations';
 
 /** No engine got the command. */
 class NoEngineError extends ServiceUnavailableException {}
@@ -25,27 +38,36 @@ export function unlessConflict(error: unknown): void {
 @Injectable()
 export class Engines {
   private readonly caller: EngineCaller;
+  private readonly largeOnes = new InTurn();
 
   constructor(
     private readonly log: NatsLog,
-    private readonly conversations: Conversations,
+    private readonly stored: StoredBytes,
   ) {
     this.caller = new EngineCaller(log.bus, systemClock);
   }
 
-  /** A refusal is thrown as its HTTP error. */
+  /** For a command that stores nothing of its sender's choosing. A refusal is thrown as its HTTP error. */
   async send(command: Command): Promise<Done> {
-    const json = JSON.stringify(command);
-    const isLarge = Buffer.byteLength(json) > this.log.maxMessageBytes;
-    const asking = isLarge ? this.askAsBody(command, json) : this.ask<CommandReply>(command);
-    const reply = await asking.catch(async (error: unknown) => {
-      // Each retry during an outage would otherwise leave another copy of a message's files.
-      if (error instanceof NoEngineError && command.type === 'SendMessage')
-        await this.log.bodies.eraseUnused(command);
-      throw error;
-    });
-    if ('refused' in reply) throw new EngineRefusal(reply);
-    return reply;
+    return doneOrThrow(await this.deliver(command, Buffer.from(JSON.stringify(command))));
+  }
+
+  /** As `send`, out of a person's budget of bytes. A repeat or a refusal costs them nothing. */
+  async sendPaid(payer: Payer, command: Command): Promise<Done> {
+    const json = Buffer.from(JSON.stringify(command));
+    const bytes = json.length + (command.type === 'SendMessage' ? TURN_BYTES : EVENT_BYTES);
+    const payAndSend = async () => {
+      await this.stored.take(payer, bytes);
+      const reply = await this.deliver(command, json).catch(async (error: unknown) => {
+        if (error instanceof NoEngineError) await this.stored.giveBack(payer, bytes);
+        throw error;
+      });
+      if (!mayHaveStored(reply)) await this.stored.giveBack(payer, bytes);
+      return doneOrThrow(reply);
+    };
+    if (!this.isLarge(json)) return payAndSend();
+    // Repeats that race would otherwise use up the budget together, before any had given its bytes back.
+    return this.largeOnes.run(`${command.conversationId} ${personKey(payer)}`, payAndSend);
   }
 
   agentsFor(caller: Caller): Promise<OfferedAgents> {
@@ -57,34 +79,59 @@ export class Engines {
     return (await this.log.bus.rollCall(REPLY_TIMEOUT_MS)).length;
   }
 
-  /** This only keeps strangers from storing bodies. The engine decides on the command itself. */
-  private async checkSender(command: Command): Promise<void> {
-    if (command.type === 'CallBack') return void (await this.send({ ...command, result: undefined }));
-    const { type, caller, conversationId } = command;
-    const headFor = type === 'ResolveGate' ? 'headForGates' : 'visibleHead';
-    if (!(await this.conversations[headFor](caller, conversationId))) throw threadNotFound();
+  private isLarge(json: Buffer): boolean {
+    return json.length > this.log.maxMessageBytes;
   }
 
-  private async askAsBody(command: Command, json: string): Promise<CommandReply> {
-    await this.checkSender(command);
-    const ref = await this.log.bodies.put(command.conversationId, json, REQUEST_PATIENCE);
-    try {
-      return await this.ask({ type: 'Stored', ref });
-    } finally {
-      // A body that is left behind goes with its conversation's erasure.
-      await this.log.bodies.erase(ref.key).catch(() => {});
+  private async deliver(command: Command, json: Buffer): Promise<CommandReply> {
+    if (!this.isLarge(json)) return this.ask(command);
+    const reply = await this.askInParts(command, json);
+    if (reply) return reply;
+    // The engine that went silent may have carried it out, so finding none after that proves nothing.
+    const second = await this.askInParts(command, json).catch(() => undefined);
+    if (second) return second;
+    throw this.noAnswer();
+  }
+
+  /** The engine that takes the first part gets the rest, one at a time. Undefined if it goes silent, or loses any. */
+  private async askInParts({ conversationId }: Command, json: Buffer): Promise<CommandReply | undefined> {
+    const size = this.log.maxMessageBytes;
+    const whole = { conversationId, id: randomUUID(), count: Math.ceil(json.length / size) };
+    const part = (index: number): CommandPart => {
+      const base64 = json.toString('base64', index * size, (index + 1) * size);
+      return { type: 'CommandPart', ...whole, index, base64 };
+    };
+    let reply = await this.ask<CommandReply>(part(0));
+    for (let index = 1; 'heldBy' in reply; index++) {
+      if (index === whole.count) return undefined;
+      const answer = await this.log.bus.command(part(index), REQUEST_PATIENCE.patienceMs, reply.heldBy);
+      if (typeof answer === 'string') return undefined;
+      reply = answer as CommandReply;
     }
+    return reply;
   }
 
   private async ask<Reply extends EngineReply>(request: EngineRequest): Promise<Reply> {
     const answer = await this.caller.ask(request);
     if (typeof answer === 'object') return answer as Reply;
+    if (answer === 'late') throw this.noAnswer();
     // Commands travel over NATS, so without it nothing is known of the engines.
-    const { isConnected } = this.log;
-    if (answer === 'absent') throw new NoEngineError(isConnected ? 'No engine is available.' : LOG_IS_DOWN);
-    const cause = isConnected ? 'No engine answered in time.' : LOG_IS_DOWN;
-    throw new ServiceUnavailableException(
+    throw new NoEngineError(this.log.isConnected ? 'No engine is available.' : LOG_IS_DOWN);
+  }
+
+  private noAnswer(): ServiceUnavailableException {
+    const cause = this.log.isConnected ? 'No engine answered in time.' : LOG_IS_DOWN;
+    return new ServiceUnavailableException(
       `${cause} The request may still take effect; repeat a send with the same Idempotency-Key.`,
     );
   }
+}
+
+function doneOrThrow(reply: CommandReply): Done {
+  if ('refused' in reply) throw new EngineRefusal(reply);
+  return reply;
+}
+
+function mayHaveStored(reply: CommandReply): boolean {
+  return 'refused' in reply ? reply.refused === 'unavailable' || reply.isKept === true : reply.changed;
 }

@@ -37,8 +37,12 @@ export class Gates {
     // A gate that the caller may not decide is refused in the words of one that does not exist.
     const notFound = () => this.refusals.notFound(caller, 'request_id names no gate.');
     if (conversationId === undefined || !(await this.mayAsk(caller, conversationId))) throw notFound();
+    const command: ResolveGate = { type: 'ResolveGate', caller, ...answer, reason, conversationId };
     try {
-      await this.engines.send({ type: 'ResolveGate', caller, ...answer, reason, conversationId });
+      // A plain decision is small and comes once for a gate, so no budget holds it up.
+      await (answer.arguments === undefined
+        ? this.engines.send(command)
+        : this.engines.sendPaid(caller, command));
     } catch (error) {
       throw error instanceof HttpException && error.getStatus() === 404 ? notFound() : error;
     }

@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { BadRequestException, Injectable, PayloadTooLargeException } from '@nestjs/common';
+import { sumBy } from 'es-toolkit/math';
 import { omit } from 'es-toolkit/object';
-import { deriveId, LIMITS, personKey } from '@threadlog/events';
-import type { Caller, SendMessage } from '@threadlog/events';
+import { deriveId, LIMITS, personKey, TURN_BYTES } from '@threadlog/events';
+import type { Caller, Done, SendMessage } from '@threadlog/events';
+import { InTurn } from '@threadlog/runtime/missions';
+import { StoredBytes } from '../auth/stored-bytes';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
-import { Files } from './files';
+import { Files, namedFile } from './files';
 import { checkUploads } from './uploads';
 import type { CheckedUpload, Upload } from './uploads';
 
@@ -31,10 +34,14 @@ export const turnIdOfKey = (conversationId: string, { userId }: Caller, key: str
 
 @Injectable()
 export class Messages {
+  /** By message, so that a repeat finds the first try in the log, and is not charged for its files. */
+  private readonly withFiles = new InTurn();
+
   constructor(
     private readonly conversations: Conversations,
     private readonly engines: Engines,
     private readonly files: Files,
+    private readonly stored: StoredBytes,
   ) {}
 
   /** Resolves once the message is in the log. Its id is also its turn's. */
@@ -52,6 +59,8 @@ export class Messages {
     const idOf = (generation: number) => deriveId('first message', personKey(caller), key, generation);
     const files = uploads.map((upload) => omit(upload, ['bytes']));
     await this.engines.send({ type: 'CheckAgent', conversationId: idOf(0), caller, agent, files });
+    const fileBytes = sumBy(uploads, ({ bytes }) => bytes.length);
+    await this.stored.check(caller, fileBytes + Buffer.byteLength(message.content) + TURN_BYTES);
     const { conversationId } = await this.conversations.lasting(caller, idOf, 'thread');
     return { conversationId, ...(await this.deliver(caller, conversationId, message, uploads)) };
   }
@@ -70,16 +79,23 @@ export class Messages {
     uploads: CheckedUpload[],
   ): Promise<Sent> {
     const messageId = key === undefined ? randomUUID() : turnIdOfKey(conversationId, caller, key);
-    const files = await this.files.store(caller, conversationId, uploads);
-    const fields = { content, agent, tools, missionChain, replaces, page, files, trace };
-    const done = await this.engines.send({
-      type: 'SendMessage',
-      conversationId,
-      caller,
-      messageId,
-      ...fields,
-    });
+    const fields = { content, agent, tools, missionChain, replaces, page, trace };
+    const command: SendMessage = { type: 'SendMessage', conversationId, caller, messageId, ...fields };
+    const done = await (uploads.length === 0
+      ? this.engines.sendPaid(caller, command)
+      : this.withFiles.run(`${messageId} ${personKey(caller)}`, () => this.sendWithFiles(command, uploads)));
     return { messageId: done.turnId ?? messageId, isNew: done.changed };
+  }
+
+  /** An engine is asked first, so nothing is stored for a repeat or a refusal, and nothing has to be erased. */
+  private async sendWithFiles(message: SendMessage, uploads: CheckedUpload[]): Promise<Done> {
+    const named = uploads.map((upload) => namedFile(message.conversationId, upload));
+    const command = { ...message, files: named.map(({ file }) => file) };
+    const checked = await this.engines.send({ ...command, type: 'CheckMessage' });
+    if (!checked.changed) return checked;
+    const bodies = named.map(({ body }) => body);
+    await this.files.store(command.caller, bodies);
+    return this.engines.sendPaid(command.caller, command);
   }
 }
 

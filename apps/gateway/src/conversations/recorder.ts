@@ -1,7 +1,7 @@
 import { BadRequestException, Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import type { Shape } from '@threadlog/api';
-import { isBefore, isTombstone, positionOf, START } from '@threadlog/log';
+import { isBefore, isTombstone, namedOutput, positionOf, START } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Position, StoredEvent } from '@threadlog/log';
 import { isDerivedId, isKnownEvent, ownerOf, personKey } from '@threadlog/events';
@@ -76,8 +76,10 @@ export class Recorder {
       );
     }
     plan(conversationId, NOTHING_RECORDED, facts);
-    await this.conversations.ensure(caller, conversationId, 'thread');
-    return this.conversations.head(caller, conversationId);
+    return (
+      (await this.conversations.create(caller, conversationId, 'thread')) ??
+      this.headOf(caller, conversationId, facts)
+    );
   }
 
   private async foldUpTo(head: StoredEvent): Promise<Folded> {
@@ -113,8 +115,9 @@ export class Recorder {
 
   private async withStoredOutput(conversationId: string, event: RecordedEvent): Promise<RecordedEvent> {
     if (event.type !== 'ActionExecuted' && event.type !== 'ActionResultLate') return event;
-    const output = await this.log.bodies.putOutput(conversationId, event.data.output, REQUEST_PATIENCE);
-    return { ...event, data: { ...event.data, ...output } };
+    const { fields, body } = namedOutput(conversationId, event.data.output);
+    if (body) await this.log.bodies.putOnce(body, REQUEST_PATIENCE);
+    return { ...event, data: { ...event.data, ...fields } };
   }
 }
 

@@ -1,7 +1,7 @@
 import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
 import type { Shape } from '@threadlog/api';
 import { conversationOfToken, hashOfToken, NO_CALLBACK, ownerOf } from '@threadlog/events';
-import type { Caller, Owner, SuppliedResult } from '@threadlog/events';
+import type { CallBack, Caller, Owner, SuppliedResult } from '@threadlog/events';
 import { outputText } from '@threadlog/turn';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
@@ -33,7 +33,7 @@ export class Results {
     result: SuppliedResult,
   ): Promise<void> {
     const { event } = await this.conversations.head(caller, conversationId);
-    await this.engines.send({
+    await this.engines.sendPaid(caller, {
       type: 'SupplyResult',
       caller,
       conversationId,
@@ -49,13 +49,16 @@ export class Results {
     const head = named && (await this.conversations.headIf(named, () => true));
     if (!head) throw new NotFoundException(NO_CALLBACK.message);
     const { conversationId, event } = head;
-    await this.engines.send({
+    const owner = ownerOf(event);
+    const tokenHash = hashOfToken(token);
+    const command: CallBack = {
       type: 'CallBack',
       conversationId,
-      tokenHash: hashOfToken(token),
+      tokenHash,
       result,
       atVersion: event.version,
-    });
-    return ownerOf(event);
+    };
+    await (result ? this.engines.sendPaid(owner, command) : this.engines.send(command));
+    return owner;
   }
 }

@@ -2,14 +2,23 @@ import { Readable } from 'node:stream';
 import { BadRequestException, Injectable, PayloadTooLargeException } from '@nestjs/common';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { personKey } from '@threadlog/events';
-import { AuthGuard, CALLBACK_TOKEN } from '../auth/auth.guard';
+import { isOperator } from '@threadlog/runtime/missions';
+import type { Payer } from '@threadlog/runtime/missions';
+import { AuthGuard, CALLBACK_TOKEN, INTERNAL } from '../auth/auth.guard';
+import { RECORDED_WEIGHT, StoredBytes } from '../auth/stored-bytes';
 import { Results } from '../conversations/results';
-import { BodyRoom } from './body-room';
+import { GatewaySettings } from '../settings';
+import { parsingCost, takesWholeChat } from './body';
+import { BodyRoom, SMALL_BYTES } from './body-room';
 import type { Share } from './body-room';
 import { deferContinue } from './expect-continue';
+import { ParsedBytes } from './parsed-bytes';
 
 /** Fastify reads no body for these. */
 const BODYLESS_METHODS = ['GET', 'HEAD', 'TRACE'];
+
+/** Of a body that is all files. */
+const DECODED_PER_BASE64_BYTE = 3 / 4;
 
 const declaredBytes = ({ headers }: FastifyRequest) => Number(headers['content-length'] ?? 0);
 const isChunked = ({ headers }: FastifyRequest) => headers['transfer-encoding'] !== undefined;
@@ -19,12 +28,18 @@ const hasBody = (request: FastifyRequest) =>
 /** Decides from the headers whether a body is read at all. Nest's guards run only once it has been parsed. */
 @Injectable()
 export class BodyAdmission {
-  private readonly room = new BodyRoom();
+  private readonly room: BodyRoom;
+  private readonly parsed: ParsedBytes;
 
   constructor(
     private readonly guard: AuthGuard,
     private readonly results: Results,
-  ) {}
+    private readonly stored: StoredBytes,
+    settings: GatewaySettings,
+  ) {
+    this.room = new BodyRoom(settings);
+    this.parsed = new ParsedBytes(settings.THREADLOG_USER_BODY_BYTES_PER_MINUTE);
+  }
 
   install(fastify: FastifyInstance): void {
     const sendContinue = deferContinue(fastify);
@@ -45,28 +60,44 @@ export class BodyAdmission {
 
   private async admit(request: FastifyRequest, payload: Readable): Promise<Readable> {
     const sender = await this.senderOf(request);
-    // Fastify would wait for this body for good, and never answer.
-    if (payload.destroyed) throw new BadRequestException('The connection closed before the body was read.');
     const { bodyLimit } = request.routeOptions;
     if (declaredBytes(request) > bodyLimit)
       throw new PayloadTooLargeException(
         `The body is over this route's limit of ${bodyLimit / 2 ** 20} MiB.`,
       );
+    if (!isOperator(sender)) await this.holdToBudgets(request, sender);
+    // Fastify would wait for this body for good, and never answer.
+    if (payload.destroyed) throw new BadRequestException('The connection closed before the body was read.');
 
-    const share = this.room.shareFor(sender);
+    const share = this.room.shareFor(personKey(sender));
     request.bodyShare = share;
     if (isChunked(request)) return counting(payload, share);
     share.take(declaredBytes(request));
     return payload;
   }
 
+  private async holdToBudgets(request: FastifyRequest, sender: Payer): Promise<void> {
+    const { url, config } = request.routeOptions;
+    const weight = this.guard.isMarked(config.marked ?? [], INTERNAL) ? RECORDED_WEIGHT : 1;
+    const bytes = declaredBytes(request) * weight;
+    request.beforeParsing = (body) => {
+      // Its length was not known, or other bodies have been counted since it was let in.
+      if (body.length > SMALL_BYTES) this.parsed.check(personKey(sender), body.length * weight);
+      this.parsed.add(personKey(sender), parsingCost(body) * weight);
+    };
+    // A small body may be an approval or a stop, which no budget of bytes holds up.
+    if (declaredBytes(request) <= SMALL_BYTES) return;
+    this.parsed.check(personKey(sender), bytes);
+    // The length of a whole chat says nothing of how much in it is new.
+    if (!takesWholeChat(url)) await this.stored.check(sender, bytes * DECODED_PER_BASE64_BYTE);
+  }
+
   /** Whose room the body takes. Throws the refusal of a sender who may not use the route. */
-  private async senderOf(request: FastifyRequest): Promise<string> {
+  private senderOf(request: FastifyRequest): Promise<Payer> {
     const route = request.routeOptions.config.marked ?? [];
-    if (!this.guard.isMarked(route, CALLBACK_TOKEN))
-      return personKey(await this.guard.signIn(request, route));
+    if (!this.guard.isMarked(route, CALLBACK_TOKEN)) return this.guard.signIn(request, route);
     const { token = '' } = request.params as { token?: string };
-    return personKey(await this.results.callBack(token));
+    return this.results.callBack(token);
   }
 }
 

@@ -1,11 +1,8 @@
 import { HttpException, HttpStatus, ServiceUnavailableException } from '@nestjs/common';
+import type { GatewaySettings } from '../settings';
 
-const MIB = 1024 * 1024;
-const TOTAL_MIB = 256;
-/** The largest chat, and the largest other request beside it. */
-const PER_SENDER_MIB = 80;
 /** A body up to this size is let in when the room is full, so that uploads cannot hold up an approval or a stop. */
-const SMALL_BYTES = 64 * 1024;
+export const SMALL_BYTES = 64 * 1024;
 
 /** One request's part of the room. */
 export interface Share {
@@ -19,6 +16,8 @@ export interface Share {
 export class BodyRoom {
   private total = 0;
   private readonly bySender = new Map<string, number>();
+
+  constructor(private readonly settings: GatewaySettings) {}
 
   shareFor(sender: string): Share {
     let held = 0;
@@ -39,15 +38,16 @@ export class BodyRoom {
   }
 
   private checkRoom(sender: string, bytes: number, isSmall: boolean): void {
-    if (this.heldBy(sender) + bytes > PER_SENDER_MIB * MIB) {
+    const { THREADLOG_USER_BODY_BYTES: perSender, THREADLOG_BODY_BYTES: inAll } = this.settings;
+    if (this.heldBy(sender) + bytes > perSender) {
       throw new HttpException(
-        `Your requests under way would have over ${PER_SENDER_MIB} MiB of bodies. Try again when one is answered.`,
+        `Your requests under way would have over ${perSender} bytes of bodies (THREADLOG_USER_BODY_BYTES). Try again when one is answered.`,
         HttpStatus.TOO_MANY_REQUESTS,
       );
     }
-    if (!isSmall && this.total + bytes > TOTAL_MIB * MIB)
+    if (!isSmall && this.total + bytes > inAll)
       throw new ServiceUnavailableException(
-        `This gateway has no room for the body within its ${TOTAL_MIB} MiB. Try again.`,
+        `This gateway has no room for the body within its ${inAll} bytes (THREADLOG_BODY_BYTES). Try again.`,
       );
   }
 

@@ -9,17 +9,28 @@ export const BODY_LIMIT_BYTES = 14 * 1024 * 1024;
 /** These clients send the whole chat each time, with every file that is in it. */
 const WHOLE_CHAT = { routes: ['/api/ai-sdk/chat', '/api/ag-ui'], bytes: 64 * 1024 * 1024, values: 1_000_000 };
 
+/** Parsing a value takes about as long as so many bytes of a long string. */
+const VALUE_COST_BYTES = 32;
+const MOST_COUNTED_VALUES = 10_000_000;
+
+export const takesWholeChat = (route = '') => WHOLE_CHAT.routes.includes(route);
+
+/** In bytes. */
+export const parsingCost = (bytes: Buffer) =>
+  bytes.length + VALUE_COST_BYTES * countValues(bytes, MOST_COUNTED_VALUES);
+
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** JSON only, so that any other content type is a 415. An empty body is none, as v1's page sends for thread/new. */
 export function acceptJsonOnly(fastify: FastifyInstance): void {
   fastify.addHook('onRoute', (route) => {
-    if (WHOLE_CHAT.routes.includes(route.url)) route.bodyLimit = WHOLE_CHAT.bytes;
+    if (takesWholeChat(route.url)) route.bodyLimit = WHOLE_CHAT.bytes;
   });
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_request, bytes: Buffer, done) => {
+  fastify.addContentTypeParser('application/json', { parseAs: 'buffer' }, (request, bytes: Buffer, done) => {
     let body: unknown;
     try {
+      request.beforeParsing?.(bytes);
       body = bytes.length === 0 ? undefined : readJson(bytes);
     } catch (error) {
       return done(error as Error);
@@ -29,7 +40,8 @@ export function acceptJsonOnly(fastify: FastifyInstance): void {
 }
 
 function readJson(bytes: Buffer): unknown {
-  if (bytes.length > BODY_LIMIT_BYTES && hasTooManyValues(bytes))
+  // Parsing takes memory for each value, so the room for files must not be filled with anything else.
+  if (bytes.length > BODY_LIMIT_BYTES && countValues(bytes, WHOLE_CHAT.values) > WHOLE_CHAT.values)
     throw new PayloadTooLargeException(
       'A body over 14 MiB may have at most a million values. Send only the last messages.',
     );
@@ -60,15 +72,15 @@ function exactOutput(text: string): string | undefined {
   return stringify(output);
 }
 
-/** Parsing takes memory for each value, so the room for files must not be filled with anything else. */
-function hasTooManyValues(bytes: Buffer): boolean {
+/** Marks within strings count too. It stops once it has passed `most`. */
+function countValues(bytes: Buffer, most: number): number {
   let values = 0;
   for (const mark of ',[{') {
     const code = mark.charCodeAt(0);
     for (let at = bytes.indexOf(code); at >= 0; at = bytes.indexOf(code, at + 1)) {
       values++;
-      if (values > WHOLE_CHAT.values) return true;
+      if (values > most) return values;
     }
   }
-  return false;
+  return values;
 }

@@ -3,12 +3,11 @@ import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { DamagedLogError, LogLimitError, logText, messageOf, traceOf } from '@threadlog/log';
 import { isLogOutage } from '@threadlog/log-nats';
-import { RefusalError } from '@threadlog/events';
+import { OverLimitError, RefusalError } from '@threadlog/events';
 import { DatabaseUnavailableError } from '@threadlog/history';
 import { LOGGER } from '@threadlog/service/host';
 import type { Logger } from '@threadlog/service';
 import { KeysUnavailableError } from '../auth/remote-keys';
-import { RateLimitError } from '../auth/rate-limit';
 
 /** By the code with which an engine, the missions or the recorder refuse. */
 export const STATUS_OF_REFUSAL = {
@@ -17,6 +16,7 @@ export const STATUS_OF_REFUSAL = {
   invalid_arguments: 400,
   always_not_offered: 400,
   unsupported_file: 400,
+  budget_spent: 402,
   forbidden: 403,
   not_found: 404,
   conversation_not_found: 404,
@@ -31,6 +31,7 @@ export const STATUS_OF_REFUSAL = {
   too_large: 413,
   mistyped: 422,
   queue_full: 429,
+  over_limit: 429,
   damaged_log: 503,
   unavailable: 503,
 };
@@ -57,7 +58,7 @@ export class PlainTextErrors implements ExceptionFilter {
       );
     }
     if (status === 503 || status === 429)
-      reply.header('retry-after', String(error instanceof RateLimitError ? error.retryAfterSeconds : 1));
+      reply.header('retry-after', String(error instanceof OverLimitError ? error.retryAfterSeconds : 1));
     if (status === 401) reply.header('www-authenticate', 'Bearer');
     reply
       .status(status)

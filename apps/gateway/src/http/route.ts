@@ -27,6 +27,8 @@ declare module 'fastify' {
     tokenExpiresAt?: number;
     stream?: AbortController;
     bodyShare?: Share;
+    /** Counts the body, or throws its refusal. */
+    beforeParsing?: (body: Buffer) => void;
     /** What the handler was given. */
     input?: { fields: unknown };
   }
@@ -63,6 +65,8 @@ export interface Input<Takes extends ShapeName = never> {
   idempotencyKey?: string;
   lastEventId?: string;
   trace?: TraceContext;
+  /** Makes the body's share of the gateway's room larger, or throws the refusal. */
+  takeRoom: (bytes: number) => void;
   /** For a route that streams. It aborts when the stream ends. */
   stream: AbortController;
 }
@@ -86,6 +90,7 @@ const CheckedInput = createParamDecorator(
       idempotencyKey: headers['idempotency-key'],
       lastEventId: headers['last-event-id'],
       trace: traceContextIn(headers),
+      takeRoom: (bytes: number) => request.bodyShare?.take(bytes),
     };
     request.input = input;
     return input;

@@ -1,6 +1,6 @@
 import { filterAsync } from 'es-toolkit/array';
 import { hasAnyRole } from '@threadlog/events';
-import type { Caller, OfferedAgents, Refusal } from '@threadlog/events';
+import type { Caller, CheckMissions, OfferedAgents, Refusal } from '@threadlog/events';
 import { sparingWarnings, traceOf } from '@threadlog/log';
 import type { Ports } from './ports';
 import type { Agents } from '../agents/agents';
@@ -26,6 +26,15 @@ export class AgentAccess {
   async refusal(caller: Caller, name = this.agents.rules.defaultAgent): Promise<Refusal | undefined> {
     if (!this.agents.find(name) || (await this.admits(caller, name))) return undefined;
     const message = `The agent "${name}" is not open to you: its \`access\` must admit you. GET /api/agents lists those that are.`;
+    return { refused: 'forbidden', message };
+  }
+
+  /** A mission spends while its owner is away, so an end user has them only where the config says so. */
+  refusalOfMissions(command: Pick<CheckMissions, 'caller' | 'agent'>): Refusal | undefined {
+    const { caller, agent: name = this.agents.rules.defaultAgent } = command;
+    const agent = this.agents.find(name);
+    if (!caller.endUser || !agent || ('missions' in agent && agent.missions)) return undefined;
+    const message = `The agent "${name}" takes no missions from end users: its config must have \`missions\`.`;
     return { refused: 'forbidden', message };
   }
 

@@ -1,64 +1,73 @@
-import { DamagedLogError, logText, leaderIsBehind, messageOf, sparingWarnings } from '@threadlog/log';
+import {
+  DamagedLogError,
+  logText,
+  leaderIsBehind,
+  messageOf,
+  namedOutput,
+  sparingWarnings,
+} from '@threadlog/log';
 import type {
   CallBack,
+  CheckAgent,
+  CheckMessage,
+  CheckMissions,
   Command,
   CommandMessage,
   CommandReply,
+  Person,
   Refusal,
   ResolveGate,
   SendMessage,
-  SuppliedResult,
   SupplyResult,
 } from '@threadlog/events';
 import type { Ports } from './ports';
 import { actionAtGate, decide, outdatedGate } from '../core/commands';
 import type { Decidable } from '../core/commands';
+import { ownerIn } from '../core/identity';
 import { CALL_HAS_ENDED } from '../core/outside-calls';
 import { repeatedMessage } from '../core/sending';
 import { isApproval } from '../core/state';
 import type { Conversation } from '../core/state';
 import { checkApproval } from './check-approval';
+import { CommandParts } from './command-parts';
 import type { AgentAccess } from './agent-access';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
 import type { Supervisor } from './supervisor';
+import type { Budgets } from './user-budgets';
+
+type OnJournal = Exclude<Command, CheckMissions>;
 
 const hasChanged = (reply: CommandReply) => 'changed' in reply && reply.changed;
 
 export class CommandHandler {
   private readonly warn: (message: string) => void;
-  /** The replies to stored commands that are under way, by their body's key. */
-  private readonly largeOnes = new Map<string, Promise<CommandReply>>();
+  private readonly parts = new CommandParts();
 
   constructor(
     private readonly ports: Ports,
     private readonly access: AgentAccess,
     private readonly journals: Journals,
     private readonly supervisor: Supervisor,
+    private readonly budgets: Pick<Budgets, 'whyExhausted'>,
   ) {
     this.warn = sparingWarnings(ports.logger, ports.clock);
   }
 
-  /** A large command is often sent again while it is still under way. Doing it twice at once would slow both. */
-  handle(message: CommandMessage): Promise<CommandReply> {
-    if (message.type !== 'Stored') return this.answer(message);
-    const { key } = message.ref;
-    const reply = this.largeOnes.get(key) ?? this.answer(message).finally(() => this.largeOnes.delete(key));
-    this.largeOnes.set(key, reply);
-    return reply;
-  }
-
-  private async answer(message: CommandMessage): Promise<CommandReply> {
+  async handle(message: CommandMessage): Promise<CommandReply> {
     try {
-      const command =
-        message.type === 'Stored'
-          ? (JSON.parse(await this.ports.log.bodies.get(message.ref)) as Command)
-          : message;
-      const namesAgent = command.type === 'SendMessage' || command.type === 'CheckAgent';
-      const refusal = namesAgent && (await this.access.refusal(command.caller, command.agent));
-      if (refusal && command.type === 'SendMessage') await this.ports.log.bodies.eraseUnused(command);
+      const isLarge = message.type === 'CommandPart';
+      const command = isLarge ? this.parts.add(message) : message;
+      if (!command) return { changed: false, heldBy: this.ports.engineId };
+      if (command.type === 'CheckMissions')
+        return this.access.refusalOfMissions(command) ?? { changed: false };
+      const refusal = await this.refusalByAccess(command);
       if (refusal) return refusal;
-      return await this.journals.use(command.conversationId, (journal) => this.apply(journal, command));
+      return await this.journals.use(command.conversationId, async (journal) => {
+        // A large event's body is stored before the guard can refuse it, so it is not tried on a cached state.
+        if (isLarge) await journal.refresh();
+        return this.apply(journal, command);
+      });
     } catch (error) {
       this.warn(logText(error));
       return {
@@ -68,7 +77,15 @@ export class CommandHandler {
     }
   }
 
-  private async apply(journal: Journal, command: Command): Promise<CommandReply> {
+  private async refusalByAccess(command: OnJournal): Promise<Refusal | undefined> {
+    const { type } = command;
+    if (type !== 'SendMessage' && type !== 'CheckMessage' && type !== 'CheckAgent') return undefined;
+    const isFiring = 'missionChain' in command && command.missionChain !== undefined;
+    const refusal = await this.access.refusal(command.caller, command.agent);
+    return refusal ?? (isFiring ? this.access.refusalOfMissions(command) : undefined);
+  }
+
+  private async apply(journal: Journal, command: OnJournal): Promise<CommandReply> {
     const reply = await this.carryOut(journal, command);
     // The wake-up would get there too; this saves the wait for it.
     this.journals
@@ -79,12 +96,14 @@ export class CommandHandler {
     return reply;
   }
 
-  private async carryOut(journal: Journal, command: Command): Promise<CommandReply> {
+  private async carryOut(journal: Journal, command: OnJournal): Promise<CommandReply> {
     if (command.type === 'SendMessage') return this.send(journal, command);
     await journal.refresh();
     // The gateway has seen this version, so the read came from a new leader that is still catching up.
     if ('atVersion' in command && journal.state.version < command.atVersion)
       throw leaderIsBehind(command.conversationId);
+    if (command.type === 'CheckMessage') return this.checkMessage(journal.state, command);
+    if (command.type === 'CheckAgent') return this.checkAgent(journal, command);
     if (command.type === 'SupplyResult' || command.type === 'CallBack') return this.supply(journal, command);
     return command.type === 'ResolveGate' ? this.answerGate(journal, command) : this.commit(journal, command);
   }
@@ -96,38 +115,57 @@ export class CommandHandler {
     if (hasChanged(first)) return first;
     await journal.refresh();
     const reply = await this.commit(journal, command);
-    if (hasChanged(reply)) return reply;
-    const logged = repeatedMessage(journal.state, command);
-    // An earlier try of this very command may have put its files in the log.
-    const isInUse = new Set(logged?.files?.map(({ ref }) => ref.key));
-    await this.ports.log.bodies.eraseUnused({
-      files: command.files?.filter(({ ref }) => !isInUse.has(ref.key)),
-    });
-    return 'refused' in reply ? reply : { ...reply, turnId: logged?.turnId };
+    if (hasChanged(reply) || 'refused' in reply) return reply;
+    return { ...reply, turnId: repeatedMessage(journal.state, command)?.turnId };
+  }
+
+  private async checkMessage(state: Conversation, check: CheckMessage): Promise<CommandReply> {
+    const command: SendMessage = { ...check, type: 'SendMessage' };
+    const decision = this.decide(state, command);
+    if (!decision) return { changed: false, turnId: repeatedMessage(state, command)?.turnId };
+    if ('refused' in decision) return decision;
+    return (await this.refusalOfFiles(ownerIn(state), check)) ?? { changed: true };
+  }
+
+  private async checkAgent(journal: Journal, command: CheckAgent): Promise<CommandReply> {
+    const reply = await this.commit(journal, command);
+    // In a conversation that exists the message may be a repeat, which no budget refuses.
+    if ('refused' in reply || journal.state.owner) return reply;
+    return (await this.refusalOfFiles(command.caller, command)) ?? reply;
+  }
+
+  /** No model would read them. */
+  private async refusalOfFiles(
+    payer: Person,
+    { files }: CheckAgent | CheckMessage,
+  ): Promise<Refusal | undefined> {
+    const spent = files?.length ? await this.budgets.whyExhausted(payer) : undefined;
+    if (!spent) return undefined;
+    const message = `Files are refused while userBudget is spent. ${spent.public_error ?? ''}`.trim();
+    return { refused: 'budget_spent', message };
   }
 
   private async supply(
     journal: Journal,
     { result, ...call }: SupplyResult | CallBack,
   ): Promise<CommandReply> {
-    // Nothing is stored for someone who may not answer the call.
+    // No work is done on the result of someone who may not answer the call.
     const checked = await this.commit(journal, call);
     if ('refused' in checked || !result) return checked;
     const { redact } = this.ports.agents;
-    const redacted: SuppliedResult =
-      'error' in result ? { error: redact(result.error) } : { output: redact(result.output) };
-    // Nor for a repeat, since erasing a large body again can take NATS longer than the sender waits.
-    const isRepeat = !this.decide(journal.state, { ...call, result: redacted });
-    if (isRepeat) return { changed: false };
-    const storable =
-      'error' in redacted
-        ? redacted
-        : await this.ports.log.bodies.putOutput(call.conversationId, redacted.output);
-    const { refusal, appended } = await this.decideAndAppend(journal, { ...call, result: storable });
-    if (!appended && 'output' in storable) await this.ports.log.bodies.eraseUnused(storable);
-    return appended?.type === 'ActionResultLate'
-      ? CALL_HAS_ENDED
-      : (refusal ?? { changed: appended !== undefined });
+    const { fields, body } =
+      'error' in result
+        ? { fields: { error: redact(result.error) }, body: undefined }
+        : namedOutput(call.conversationId, redact(result.output));
+    const command = { ...call, result: fields };
+    // Nothing is stored for a repeat or a refusal, so nothing has to be erased.
+    const decision = this.decide(journal.state, command);
+    if (!decision || 'refused' in decision) return decision ?? { changed: false };
+    if (body) await this.ports.log.bodies.putOnce(body);
+    const { refusal, appended } = await this.decideAndAppend(journal, command);
+    if (appended?.type === 'ActionResultLate') return { ...CALL_HAS_ENDED, isKept: true };
+    if (refusal && body) return { ...refusal, isKept: true };
+    return refusal ?? { changed: appended !== undefined };
   }
 
   private async commit(journal: Journal, command: Decidable): Promise<CommandReply> {

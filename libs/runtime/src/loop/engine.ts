@@ -1,8 +1,9 @@
-import type { CommandMessage, CommandReply } from '@threadlog/events';
+import { PERSON_LIMITS } from '@threadlog/events';
+import type { CommandMessage, CommandReply, PersonLimits } from '@threadlog/events';
 import { randomIds, systemClock } from '@threadlog/log';
 import type { EngineRequest, Unsubscribe } from '@threadlog/log';
 import { needOf } from '../core/plan';
-import { Missions } from '../missions';
+import { ByteBudget, Missions, RequestRates } from '../missions';
 import { StrayErrors } from '../tools/stray-errors';
 import { ActionPerformer } from './action-performer';
 import { AgentAccess } from './agent-access';
@@ -31,7 +32,10 @@ export interface StandIns {
 }
 
 export type EngineOptions = Pick<Ports, 'agents' | 'log' | 'bus'> &
-  Partial<Pick<Ports, 'clock' | 'ids' | 'metrics' | 'logger'>> & { standIns?: StandIns };
+  Partial<Pick<Ports, 'clock' | 'ids' | 'metrics' | 'logger'>> & {
+    standIns?: StandIns;
+    personLimits?: PersonLimits;
+  };
 
 /**
  * A whole engine, which shares nothing with any other in its process.
@@ -43,8 +47,9 @@ export type EngineOptions = Pick<Ports, 'agents' | 'log' | 'bus'> &
  */
 export function createEngine(options: EngineOptions): Engine {
   const { clock = systemClock, ids = randomIds, metrics = NO_METRICS, logger = console } = options;
-  const { agents, log, bus, standIns = {} } = options;
-  return new Engine({ engineId: ids.uuid(), agents, log, bus, clock, ids, metrics, logger }, standIns);
+  const { agents, log, bus, standIns = {}, personLimits = PERSON_LIMITS } = options;
+  const ports = { engineId: ids.uuid(), agents, log, bus, clock, ids, metrics, logger };
+  return new Engine(ports, standIns, personLimits);
 }
 
 export class Engine {
@@ -52,6 +57,7 @@ export class Engine {
   private readonly limits: LimitWaiter;
   private readonly strayErrors = new StrayErrors();
   private readonly broadcasts: Broadcasts;
+  private readonly rates: RequestRates;
   private readonly missions: Missions;
   private readonly peers: Peers;
   private readonly supervisor: Supervisor;
@@ -64,15 +70,23 @@ export class Engine {
   constructor(
     private readonly ports: Ports,
     standIns: StandIns,
+    personLimits: PersonLimits,
   ) {
     this.limits = new LimitWaiter(ports);
     this.journals = new Journals(ports, this.limits);
     this.broadcasts = new Broadcasts(ports.bus);
-    this.missions = new Missions(
-      ports,
-      'engine',
-      goalSender((command) => this.handle(command)),
+    this.rates = new RequestRates(ports, personLimits.rate);
+    const allowances = {
+      limits: personLimits,
+      rates: this.rates,
+      bytes: new ByteBudget(ports, personLimits),
+    };
+    const sendGoal = goalSender(
+      (command) => this.handle(command),
+      allowances,
+      (person) => budgets.whyExhausted(person),
     );
+    this.missions = new Missions({ ...ports, ...allowances }, 'engine', sendGoal);
     this.peers = new Peers(ports);
     const actions = new ActionPerformer(ports, this.journals, this.missions, this.limits, this.strayErrors);
     const budgets = standIns.budgets ?? new UserBudgets(ports, this.limits);
@@ -84,7 +98,7 @@ export class Engine {
       peers: this.peers,
     });
     this.access = new AgentAccess(ports);
-    this.commands = new CommandHandler(ports, this.access, this.journals, this.supervisor);
+    this.commands = new CommandHandler(ports, this.access, this.journals, this.supervisor, budgets);
   }
 
   get id(): string {
@@ -101,6 +115,7 @@ export class Engine {
     const { signal } = this.stopping;
     const watchdog = new Watchdog(ports, journals, this.supervisor, missions);
     this.subscriptions = [
+      ...this.rates.hear(['firing']),
       watchdog.answerNudges(),
       ports.bus.onAskForText((owner, conversationId) => this.broadcasts.soFar(owner, conversationId)),
     ];

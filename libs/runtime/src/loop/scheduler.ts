@@ -1,9 +1,10 @@
 import { Semaphore } from 'async-mutex';
-import { RefusalError } from '@threadlog/events';
+import { groupBy } from 'es-toolkit/array';
+import { personKey, RefusalError } from '@threadlog/events';
 import type { Person } from '@threadlog/events';
-import { DamagedLogError, keepRunning, sleep } from '@threadlog/log';
+import { DamagedLogError, keepRunning, logText, sleep, sparingWarnings, userToken } from '@threadlog/log';
 import type { Ports } from './ports';
-import { followSchedules, nextTick } from '../missions';
+import { followSchedules } from '../missions';
 import type { Kept, Mission, Missions, Schedule } from '../missions';
 import type { Journals } from './journals';
 
@@ -19,12 +20,18 @@ export class MissionScheduler {
   private readonly schedules = new Map<string, Schedule>();
   /** No tick is due before this, so until then no schedule is looked at. */
   private nextDueAt = Infinity;
+  /** The people whose ticks are being fired. Each has one tick under way or in line, so they take turns. */
+  private readonly served = new Set<string>();
+  private readonly turns = new Semaphore(TICKS_AT_ONCE);
+  private readonly warn: (message: string) => void;
 
   constructor(
     private readonly ports: Ports,
     private readonly missions: Missions,
     private readonly journals: Journals,
-  ) {}
+  ) {
+    this.warn = sparingWarnings(ports.logger, ports.clock);
+  }
 
   /** Until aborted. */
   start(signal: AbortSignal): void {
@@ -50,32 +57,40 @@ export class MissionScheduler {
       await sleep(this.ports.clock, untilNextSecondMs + 5, signal);
       const now = this.ports.clock.now();
       if (now < this.nextDueAt) continue;
-      const due = [...this.schedules].filter(([, { dueAt }]) => dueAt <= now);
-      const turns = new Semaphore(TICKS_AT_ONCE);
-      const outcomes = await Promise.allSettled(
-        due.map(([id, { owner }]) => turns.runExclusive(() => this.tick(owner, id))),
-      );
-      this.nextDueAt = [...this.schedules.values()].reduce(
-        (first, { dueAt }) => Math.min(first, dueAt),
-        Infinity,
-      );
-      const failure = outcomes.find((outcome) => outcome.status === 'rejected');
-      if (failure) throw failure.reason;
+      const all = [...this.schedules].map(([id, schedule]) => ({ id, ...schedule }));
+      this.nextDueAt = all.reduce((first, { dueAt }) => Math.min(first, dueAt), Infinity);
+      const due = all.filter(({ dueAt }) => dueAt <= now);
+      for (const [person, ticks] of Object.entries(groupBy(due, ({ owner }) => userToken(personKey(owner)))))
+        if (!this.served.has(person)) void this.serve(person, ticks, signal);
     }
+  }
+
+  /** Every engine goes in the same order, so that the same ticks fit in a person's limits on each. */
+  private async serve(
+    person: string,
+    ticks: (Schedule & { id: string })[],
+    signal: AbortSignal,
+  ): Promise<void> {
+    this.served.add(person);
+    for (const { owner, id } of ticks.sort((a, b) => a.dueAt - b.dueAt || (a.id < b.id ? -1 : 1))) {
+      if (signal.aborted) break;
+      // A tick that fails stays due.
+      await this.turns
+        .runExclusive(() => this.tick(owner, id))
+        .catch((error: unknown) => {
+          if (!signal.aborted) this.warn(logText(error));
+        });
+    }
+    this.served.delete(person);
   }
 
   /** The message goes first, so a crash between the two writes loses no tick. */
   private async tick(owner: Person, id: string): Promise<void> {
     try {
       const kept = await this.missions.getKept(owner, id);
-      const { mission } = kept;
-      if (!isDue(mission, this.ports.clock.now())) return;
-      const last_error = await this.fire(kept);
-      await this.missions.change(mission, (current) =>
-        current.next_fire_at === mission.next_fire_at
-          ? { next_fire_at: nextTick(current, new Date(this.ports.clock.now())), last_error }
-          : {},
-      );
+      const now = this.ports.clock.now();
+      if (!isDue(kept.mission, now)) return;
+      await this.missions.noteTick(kept.mission, now, await this.fire(kept));
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;
       this.schedules.delete(id);

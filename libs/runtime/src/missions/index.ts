@@ -1,4 +1,5 @@
+export * from './allowances';
 export * from './mission';
 export * from './missions';
-export { followSchedules, MissionStore } from './mission-store';
+export { followSchedules, isMissionKey, MissionStore } from './mission-store';
 export type { Kept, Schedule } from './mission-store';

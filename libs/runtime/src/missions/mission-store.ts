@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { mapAsync } from 'es-toolkit/array';
 import { userToken } from '@threadlog/log';
 import type { Log } from '@threadlog/log';
 import { personKey } from '@threadlog/events';
@@ -11,24 +10,31 @@ export interface Kept {
   mission: Mission;
   /** The claims of the end user who created or last edited it. */
   endUser?: Claims;
+  /** When its last tick was sent or skipped, in milliseconds since 1970. */
+  tickedAt?: number;
 }
 
 /** What a user wrote or sent. It is stored apart from what each tick rewrites, so that erasure can overwrite it. */
 type Text = Pick<Mission, 'name' | 'goal' | 'tools'> & Pick<Kept, 'endUser'>;
 
-type Entry = Omit<Mission, keyof Text> & { text_key: string };
+type Entry = Omit<Mission, keyof Text> & Pick<Kept, 'tickedAt'> & { text_key: string };
 
 /** Up to 0.2 an entry was the whole mission. In 0.3, `next_fire_at` was stored as `due_at`. */
 type AnyEntry = Entry | Mission | (Omit<Entry, 'next_fire_at'> & { due_at: string | null });
+
+/** A mission without its texts. */
+export type Outline = Pick<Mission, 'id' | 'thread_id' | 'user_id' | 'tenant' | 'status' | 'created_at'>;
 
 export interface Schedule {
   owner: Person;
   dueAt: number;
 }
 
-const READS_AT_ONCE = 32;
+const EVERY_KEY = 'missions.*.*';
 
 const keyOf = (person: Person, id: string) => `missions.${userToken(personKey(person))}.${id}`;
+
+export const isMissionKey = (text: string) => /^missions\.[0-9a-f]{32}\.[0-9a-f-]{36}$/.test(text);
 
 export const ownerOfMission = ({ user_id, tenant }: Pick<Mission, 'user_id' | 'tenant'>): Person => ({
   userId: user_id,
@@ -46,9 +52,12 @@ function scheduleOf(entry: AnyEntry): Schedule | undefined {
   return due === null ? undefined : { owner: ownerOfMission(entry), dueAt: Date.parse(due) };
 }
 
-function split({ mission: { name, goal, tools, ...rest }, endUser }: Kept) {
-  return { text: { name, goal, tools, endUser } satisfies Text, rest };
+function split({ mission: { name, goal, tools, ...rest }, endUser, tickedAt }: Kept) {
+  return { text: { name, goal, tools, endUser } satisfies Text, rest: { ...rest, tickedAt } };
 }
+
+/** What its texts take in the state, until its conversation is erased. */
+export const textBytesOf = (kept: Kept) => Buffer.byteLength(JSON.stringify(split(kept).text));
 
 /** Missions in NATS KV. */
 export class MissionStore {
@@ -59,15 +68,17 @@ export class MissionStore {
     return entry && this.withText(entry.value);
   }
 
-  async all(person: Person): Promise<Kept[]> {
-    const entries = await this.outlines(person);
-    const kept = await mapAsync(entries, (entry) => this.withText(entry), { concurrency: READS_AT_ONCE });
-    return kept.filter((one) => one !== undefined);
+  outlines(person: Person): Promise<Outline[]> {
+    return this.log.state.values(keyOf(person, '*'));
   }
 
-  /** Without their texts. */
-  outlines(person: Person): Promise<AnyEntry[]> {
-    return this.log.state.values(keyOf(person, '*'));
+  /** One person's, or everyone's, in the order of their keys, which keeps each owner's together. */
+  async *outlinesAfter(afterKey: string, person?: Person): AsyncGenerator<{ key: string; outline: Outline }> {
+    const keys = await this.log.state.usedKeys(person ? keyOf(person, '*') : EVERY_KEY);
+    for (const key of keys.filter((other) => other > afterKey).sort()) {
+      const entry = await this.log.state.get<Outline>(key);
+      if (entry) yield { key, outline: entry.value };
+    }
   }
 
   /** Gives the mission that has this id now, which is an earlier one if there was any. */
@@ -81,8 +92,13 @@ export class MissionStore {
     return this.withText(await this.log.state.putIfAbsent<AnyEntry>(keyOf(owner, mission.id), entry));
   }
 
-  /** `change` is asked again whenever another writer was first. */
-  async update(person: Person, id: string, change: (current: Kept) => Kept): Promise<Kept | undefined> {
+  /** `change` is asked again whenever another writer was first. `beforeNewText` may refuse by throwing. */
+  async update(
+    person: Person,
+    id: string,
+    change: (current: Kept) => Kept,
+    beforeNewText: (changed: Kept) => Promise<void>,
+  ): Promise<Kept | undefined> {
     const key = keyOf(person, id);
     for (;;) {
       const entry = await this.log.state.get<AnyEntry>(key);
@@ -91,17 +107,20 @@ export class MissionStore {
       const changed = change(current);
       const { text, rest } = split(changed);
       const { value } = entry;
-      const text_key =
-        'text_key' in value && isDeepStrictEqual(text, split(current).text)
-          ? value.text_key
-          : await this.log.state.putText(value.thread_id, text);
+      const keepsText = 'text_key' in value && isDeepStrictEqual(text, split(current).text);
+      if (keepsText && isDeepStrictEqual(rest, split(current).rest)) return changed;
+      if ('text_key' in value && !keepsText) await beforeNewText(changed);
+      const text_key = keepsText ? value.text_key : await this.log.state.putText(value.thread_id, text);
       if (await this.log.state.update(key, { ...rest, text_key }, entry.revision)) return changed;
     }
   }
 
+  /** Its texts stay for its conversation's erasure. An engine that misses the delete finds out at the next tick. */
   async delete(person: Person, id: string): Promise<void> {
     const key = keyOf(person, id);
-    if (await this.log.state.get(key)) await this.log.state.delete(key);
+    if (!(await this.log.state.get(key))) return;
+    await this.log.state.delete(key);
+    await this.log.state.dropMarker(key);
   }
 
   /** Undefined if there is no such mission. */
@@ -114,11 +133,11 @@ export class MissionStore {
   private async withText(stored: AnyEntry): Promise<Kept | undefined> {
     const entry = upgraded(stored);
     if (!('text_key' in entry)) return { mission: entry };
-    const { text_key, ...rest } = entry;
+    const { text_key, tickedAt, ...rest } = entry;
     const text = await this.log.state.get<Text>(text_key);
     if (!text) return undefined;
     const { endUser, ...written } = text.value;
-    return { mission: { ...rest, ...written }, endUser };
+    return { mission: { ...rest, ...written }, endUser, tickedAt };
   }
 }
 
@@ -127,7 +146,7 @@ export async function* followSchedules(
   log: Log,
   signal: AbortSignal,
 ): AsyncGenerator<{ id: string; schedule: Schedule | undefined }> {
-  for await (const { key, value } of log.state.follow<AnyEntry>('missions.*.*', signal)) {
+  for await (const { key, value } of log.state.follow<AnyEntry>(EVERY_KEY, signal)) {
     yield { id: key.slice(key.lastIndexOf('.') + 1), schedule: value && scheduleOf(value) };
   }
 }

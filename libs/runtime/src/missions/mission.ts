@@ -78,6 +78,10 @@ export const completed = (mission: Mission): Mission => ({
   next_fire_at: null,
 });
 
+type Dated = Pick<Mission, 'created_at' | 'id'>;
+
+export const oldestFirst = (a: Dated, b: Dated) => (a.created_at + a.id < b.created_at + b.id ? -1 : 1);
+
 function refuseIfCompleted({ status }: Mission): void {
   if (status === 'completed') throw new RefusalError('conflict', 'The mission is completed.');
 }
@@ -103,6 +107,26 @@ type Schedule = Pick<Mission, 'cron' | 'timezone'>;
 
 export function nextTick({ cron, timezone }: Schedule, after: Date): string | null {
   return cron === null ? null : (new Cron(cron, { timezone }).nextRun(after)?.toISOString() ?? null);
+}
+
+/** Of any three ticks of a pattern that names several seconds, two are in one minute. */
+const TICKS_COMPARED = 3;
+
+/** The quick answer to a schedule that is too dense. What this misses, `notBefore` holds back. */
+export function refuseIfDense({ cron, timezone }: Schedule, gapSeconds: number, now: Date): void {
+  if (cron === null) return;
+  let before = -Infinity;
+  for (const tick of new Cron(cron, { timezone }).nextRuns(TICKS_COMPARED, now)) {
+    if (tick.getTime() - before < gapSeconds * 1000)
+      throw invalid(`cron must have its ticks at least ${gapSeconds} s apart (THREADLOG_TICK_GAP_SECONDS).`);
+    before = tick.getTime();
+  }
+}
+
+/** Puts the next tick off, if it would come sooner. */
+export function notBefore(mission: Mission, earliest: number): Mission {
+  const isTooSoon = mission.next_fire_at !== null && Date.parse(mission.next_fire_at) < earliest;
+  return isTooSoon ? { ...mission, next_fire_at: new Date(earliest).toISOString() } : mission;
 }
 
 function firstTick(schedule: Schedule, now: Date): string | null {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { canonicalToolName } from '@threadlog/events';
+import { canonicalToolName, firstBytes } from '@threadlog/events';
 import type { Mission } from '../missions';
 import { argumentSchema } from './argument-schema';
 import type { Invocation, Tool } from './tool';
@@ -20,6 +20,14 @@ const newMission = z.object({
 
 const find = ({ id }: z.output<typeof byId>, { missions, caller, context }: Invocation) =>
   missions.get(caller, id ?? context.conversationId);
+
+const LISTED_GOAL_BYTES = 1024;
+
+/** A result is stored, and a list of whole goals would be megabytes for each call. */
+function listed(mission: Mission) {
+  const goal = firstBytes(mission.goal, LISTED_GOAL_BYTES);
+  return goal === mission.goal ? mission : { ...mission, goal: `${goal}… (get_mission has the rest)` };
+}
 
 /** Each acts for the conversation's owner, and is safe to run again. */
 export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
@@ -58,7 +66,7 @@ export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
       "Lists the user's missions.",
       'reads',
       z.object({}),
-      (_args, { missions, caller }) => missions.list(caller),
+      async (_args, { missions, caller }) => (await missions.list(caller)).map(listed),
     ),
     tool('get_mission', 'Shows one mission.', 'reads', byId, find),
     tool(

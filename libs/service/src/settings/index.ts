@@ -1,4 +1,6 @@
 import { IsIn } from 'class-validator';
+import { PERSON_LIMITS } from '@threadlog/events';
+import type { PersonLimits } from '@threadlog/events';
 import { KEEP_ALL, redactSecrets, SIGN_IN_SECRETS } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
 import type { Environment } from '../environment';
@@ -24,6 +26,33 @@ export class ServiceSettings extends LoggingSettings {
 
   @IsWholeNumber(0, 65_535)
   PORT = 0;
+
+  // Gateways and engines count a person's use together, so they need the same values of these.
+
+  @IsWholeNumber(0, 1_000_000_000)
+  THREADLOG_RATE_LIMIT = PERSON_LIMITS.rate;
+
+  @IsWholeNumber(0, Number.MAX_SAFE_INTEGER)
+  THREADLOG_USER_BYTES_PER_HOUR = PERSON_LIMITS.bytesPerHour;
+
+  @IsWholeNumber(0, Number.MAX_SAFE_INTEGER)
+  THREADLOG_USER_BYTES_PER_DAY = PERSON_LIMITS.bytesPerDay;
+
+  @IsWholeNumber(0, 10_000)
+  THREADLOG_USER_MISSIONS = PERSON_LIMITS.missions;
+
+  @IsWholeNumber(0, 86_400)
+  THREADLOG_TICK_GAP_SECONDS = PERSON_LIMITS.tickGapSeconds;
+
+  get personLimits(): PersonLimits {
+    return {
+      rate: this.THREADLOG_RATE_LIMIT,
+      bytesPerHour: this.THREADLOG_USER_BYTES_PER_HOUR,
+      bytesPerDay: this.THREADLOG_USER_BYTES_PER_DAY,
+      missions: this.THREADLOG_USER_MISSIONS,
+      tickGapSeconds: this.THREADLOG_TICK_GAP_SECONDS,
+    };
+  }
 }
 
 class DatabaseSettings {

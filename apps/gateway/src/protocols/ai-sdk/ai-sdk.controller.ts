@@ -32,7 +32,7 @@ export class AiSdkController {
     "Send useChat's message or answers, and get the AI SDK's UI message stream",
     { takes: 'UiChatDto', streams: 'UiMessageChunk' },
   )
-  async post({ caller, fields, trace, stream }: Input<'UiChatDto'>) {
+  async post({ caller, fields, trace, stream, takeRoom }: Input<'UiChatDto'>) {
     const request = readRequest(fields);
     if ('decisions' in request) return this.goOn(caller, fields.id, request, stream);
 
@@ -42,7 +42,7 @@ export class AiSdkController {
     const { conversationId } = head;
     const uploads: Upload[] = [];
     for (const [index, part] of fileParts.entries())
-      uploads.push(await this.uploadOf(caller, conversationId, part, `File part ${index + 1}`));
+      uploads.push(await this.uploadOf({ caller, takeRoom }, conversationId, part, `File part ${index + 1}`));
     // A page may bring messages that it kept from elsewhere.
     if (unsentAnswers) await this.chats.answer(caller, head, unsentAnswers).catch(unlessUnknown);
     const message = {
@@ -95,7 +95,7 @@ export class AiSdkController {
 
   /** A reloaded page has an older file by its path. No other address is ever fetched. */
   private async uploadOf(
-    caller: Caller,
+    { caller, takeRoom }: Pick<Input, 'caller' | 'takeRoom'>,
     conversationId: string,
     part: UiPart,
     field: string,
@@ -107,6 +107,7 @@ export class AiSdkController {
         caller,
         conversationId,
         readId(url.slice(ownFiles.length), field),
+        takeRoom,
       );
       return { field, mediaType, filename, data: bytes };
     }

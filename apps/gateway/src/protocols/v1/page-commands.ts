@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { NatsLog } from '@threadlog/log-nats';
-import { deriveId, personKey } from '@threadlog/events';
+import { deriveId, EVENT_BYTES, personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { openGates } from '@threadlog/history';
+import { StoredBytes } from '../../auth/stored-bytes';
 import { Conversations } from '../../conversations/conversations';
 import { Gates } from '../../conversations/gates';
 import { Messages } from '../../conversations/messages';
@@ -26,6 +27,7 @@ export class PageCommands {
     private readonly tables: Tables,
     private readonly tail: LogTail,
     private readonly log: NatsLog,
+    private readonly stored: StoredBytes,
     private readonly settings: GatewaySettings,
   ) {}
 
@@ -64,6 +66,7 @@ export class PageCommands {
     const [gate] = await this.tables.read((db) => openGates(db, { conversationId, limit: 1 }));
     const gateId = gate?.id ?? '';
     if (idempotencyKey === undefined) return gateId;
+    await this.stored.take(caller, EVENT_BYTES);
     return this.log.state.putIfAbsent(
       `answered.${deriveId(conversationId, caller.userId, idempotencyKey)}`,
       gateId,
