@@ -171,6 +171,22 @@ describeInBrowser('finding and counting in the console', () => {
     await expectTexts(page.locator('.reply'), ['Nothing new']);
   });
 
+  test("an admin finds another user's mission, and can only pause it", async () => {
+    const owner = stack.as(await stack.user('scheduler'));
+    const { id } = await owner.ok('POST', '/api/missions', { name: 'Too often', goal: 'Look.' });
+    const page = await open('/missions', PHONE);
+    await button(page, 'Everyone’s').click();
+    await page.getByLabel('User').fill('scheduler');
+    await button(page, 'Search').click();
+    await expectTexts(page.locator('.mission .person'), ['scheduler']);
+    const mission = panel(page, 'Too often');
+    await expectTexts(mission.getByRole('button'), ['Pause']);
+    await expectAccessible(page);
+    await button(mission, 'Pause').click();
+    await mission.getByText('Paused').waitFor();
+    expect((await owner.ok('GET', `/api/missions/${id}`)).status).toBe('paused');
+  });
+
   test('an end user chats live, is offered only what they may do, and sees nothing internal', async () => {
     stack.world.handlers.broken = () => Promise.reject(new Error('INTERNAL host'));
     const page = await open('/', { token: stack.signIn({ sub: 'eve', tenant: 'acme' }).token });

@@ -7,8 +7,8 @@ export type MissionCommand = 'fire' | 'pause' | 'resume' | 'complete';
 
 const keyed = (key: string) => ({ 'idempotency-key': key });
 
-export async function listMissions(client: GatewayClient, cursor?: string) {
-  const response = await client.request('GET', '/api/missions', { query: { cursor } });
+export async function listMissions(client: GatewayClient, query: Shape<'MissionsQuery'>) {
+  const response = await client.request('GET', '/api/missions', { query });
   return (await response.json()) as Shape<'Missions'>;
 }
 

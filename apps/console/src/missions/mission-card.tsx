@@ -4,7 +4,7 @@ import { useRef, useState } from 'react';
 import { Link } from 'wouter';
 import { useAction } from '../health/use-action';
 import { refreshLists } from '../shell/lists';
-import { useSession } from '../shell/session';
+import { isOwn, useSession } from '../shell/session';
 import { Button } from '../ui/button';
 import { FormDialog } from '../ui/dialog';
 import { Fold } from '../ui/fold';
@@ -12,6 +12,7 @@ import { formatTime } from '../ui/format';
 import { newKey } from '../ui/new-key';
 import { Problem } from '../ui/states';
 import { useDeliberate } from '../ui/use-deliberate';
+import { Owner } from '../ui/whose';
 import { commandMission } from './mission-api';
 import type { MissionCommand, Mission } from './mission-api';
 import { MissionForm } from './mission-form';
@@ -23,7 +24,9 @@ const STATUSES = {
 };
 
 export function MissionCard({ mission }: { mission: Mission }) {
-  const { client } = useSession();
+  const session = useSession();
+  const { client } = session;
+  const isMine = isOwn(session, mission);
   const queries = useQueryClient();
   const deliberate = useDeliberate(mission.id);
   const [dialog, setDialog] = useState<'edit' | 'end'>();
@@ -48,6 +51,11 @@ export function MissionCard({ mission }: { mission: Mission }) {
         <h2 className="grow">{name}</h2>
         <span className={`badge tone-${STATUSES[status].tone}`}>{STATUSES[status].label}</span>
       </div>
+      {!isMine && (
+        <p className="fine">
+          <Owner of={mission} />
+        </p>
+      )}
       <Fold text={goal}>
         <p className="verbatim" dir="auto">
           {goal}
@@ -56,7 +64,12 @@ export function MissionCard({ mission }: { mission: Mission }) {
       <Facts mission={mission} />
       {last_error && <p className="notice tone-warn">The last scheduled run sent nothing: {last_error}</p>}
       <div className="row wrap">
-        {status !== 'completed' && (
+        {!isMine && isActive && (
+          <Button onClick={run('pause')}>
+            <Pause /> Pause
+          </Button>
+        )}
+        {isMine && status !== 'completed' && (
           <>
             <Button disabled={!isActive} onClick={run('fire')}>
               <Zap /> Run now
