@@ -182,7 +182,7 @@ test('older files leave a request when it is full, or when they are lost, and th
         role === 'user' ? (content[0].type ?? /left out|$/.exec(content)[0]) : [],
       );
   expect(filesSent(await stack.play(['Seen.'], large()))).toEqual(['left out', 'image_url', 'image_url']);
-  await stack.log.bodies.erase((await stack.events(thread, 'MessageReceived'))[2].data.files[0].ref.key);
+  await stack.log.bodies.remove((await stack.events(thread, 'MessageReceived'))[2].data.files[0].ref.key);
   // The engine that has sent the file still has it.
   await stack.engine.stop();
   await stack.run('engine');

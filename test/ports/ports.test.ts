@@ -155,6 +155,18 @@ describeEachVersion(({ one, other }) => {
       expect(body.data.equals(await other.log.bodies.getBytes(body.ref))).toBe(true);
     });
 
+    test('equal texts of a conversation share a body, which neither writer can erase', async () => {
+      const id = randomUUID();
+      const [first, second] = [
+        await one.log.bodies.put(id, 'Same.'),
+        await other.log.bodies.put(id, 'Same.'),
+      ];
+      await other.log.bodies.erase(second.key);
+
+      expect([second, await one.log.bodies.get(first)]).toEqual([first, 'Same.']);
+      expect((await one.log.bodies.put(randomUUID(), 'Same.')).key).not.toBe(first.key);
+    });
+
     test('bytes come back until they are erased', async () => {
       const bytes = randomBytes(1000);
       const ref = await one.log.bodies.putBytes(randomUUID(), bytes);

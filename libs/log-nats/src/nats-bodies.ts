@@ -50,7 +50,7 @@ export class NatsBodies extends BodyStore {
       sha256: hash('sha256', data),
     };
     await this.putOnce({ conversationId, ref, data }, patience).catch(async (error: unknown) => {
-      if (error instanceof LogFullError) await this.erase(ref.key);
+      if (error instanceof LogFullError) await this.remove(ref.key);
       throw error;
     });
     return ref;
@@ -80,7 +80,7 @@ export class NatsBodies extends BodyStore {
   }
 
   /** The chunks go last, because they are what `eraseAll` finds a body by. */
-  async erase(key: string): Promise<void> {
+  async remove(key: string): Promise<void> {
     await overwrite(this.broker, this.stream, this.infoSubject(key));
     await overwrite(this.broker, this.stream, this.chunkSubject(chunksId(key)));
   }
@@ -90,7 +90,7 @@ export class NatsBodies extends BodyStore {
     const prefix = this.chunkSubject(`${conversationId}.`);
     const { state } = await this.broker.manager.streams.info(this.stream, { subjects_filter: `${prefix}*` });
     for (const subject of Object.keys(state.subjects ?? {})) {
-      await this.erase(`${conversationId}/${subject.slice(prefix.length)}`);
+      await this.remove(`${conversationId}/${subject.slice(prefix.length)}`);
     }
   }
 
@@ -98,7 +98,7 @@ export class NatsBodies extends BodyStore {
   private async eraseIfTooLate({ conversationId, ref }: NamedBody): Promise<boolean> {
     const last = await lastEntry(this.broker, conversationId);
     const isErased = last !== undefined && 'event' in last && last.event.type === 'ConversationErased';
-    if (isErased) await this.erase(ref.key);
+    if (isErased) await this.remove(ref.key);
     return isErased;
   }
 

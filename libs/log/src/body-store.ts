@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { deriveId, firstBytes, LIMITS } from '@threadlog/events';
+import { deriveId, firstBytes, isDerivedId, LIMITS } from '@threadlog/events';
 import type { BodyRef, StoredFile } from '@threadlog/events';
 import type { Patience } from './retry';
 
@@ -15,6 +15,8 @@ export function namedBody(conversationId: string, data: Buffer): NamedBody {
   const key = `${conversationId}/${deriveId('body', sha256)}`;
   return { conversationId, data, ref: { key, bytes: data.length, sha256 } };
 }
+
+const isNamed = (key: string) => isDerivedId(key.slice(key.indexOf('/') + 1));
 
 /** The fields that carry an output in an event, and the body that they refer to if it is long. */
 export function namedOutput(conversationId: string, text: string) {
@@ -35,24 +37,32 @@ function encoded(text: string): { data: Buffer } & Pick<BodyRef, 'encoding'> {
 export abstract class BodyStore {
   /** Under a new key, which the caller may erase again. */
   abstract putBytes(conversationId: string, data: Buffer, patience?: Patience): Promise<BodyRef>;
-  /**
-   * Stores each byte once, however many callers repeat it or race. False if another had stored the body.
-   * Several events may refer to it, so only its conversation's erasure may remove it.
-   */
+  /** Stores each byte once, however many callers repeat it or race. False if another had stored the body. */
   abstract putOnce(body: NamedBody, patience?: Patience): Promise<boolean>;
   abstract getBytes(ref: BodyRef): Promise<Buffer>;
-  abstract erase(key: string): Promise<void>;
+  /** Whatever refers to it. */
+  abstract remove(key: string): Promise<void>;
 
+  /** As a named body. */
   async put(conversationId: string, text: string, patience?: Patience): Promise<BodyRef> {
     const { data, ...encoding } = encoded(text);
-    return { ...(await this.putBytes(conversationId, data, patience)), ...encoding };
+    const body = namedBody(conversationId, data);
+    await this.putOnce(body, patience);
+    return { ...body.ref, ...encoding };
   }
 
-  /** The fields that carry a tool's output in an event. */
+  /** The fields that carry a tool's output in an event. A long one is stored under a new key. */
   async putOutput(conversationId: string, text: string, patience?: Patience) {
     const output = firstBytes(text, LIMITS.inlineOutputBytes);
     if (output.length === text.length) return { output };
-    return { output, output_ref: await this.put(conversationId, text, patience) };
+    const { data, ...encoding } = encoded(text);
+    const output_ref: BodyRef = { ...(await this.putBytes(conversationId, data, patience)), ...encoding };
+    return { output, output_ref };
+  }
+
+  /** For a caller that does not need its body after all. A named one stays, since other events may refer to it. */
+  async erase(key: string): Promise<void> {
+    if (!isNamed(key)) await this.remove(key);
   }
 
   async get(ref: BodyRef): Promise<string> {
@@ -60,7 +70,7 @@ export abstract class BodyStore {
     return ref.encoding === 'json' ? (JSON.parse(text) as string) : text;
   }
 
-  /** Erases what was stored under new keys for an event that was then not appended. */
+  /** Erases what was stored for an event that was then not appended. */
   async eraseUnused({
     output_ref,
     files = [],

@@ -39,7 +39,7 @@ export class MemoryBodies extends BodyStore {
     return data;
   }
 
-  async erase(key: string): Promise<void> {
+  async remove(key: string): Promise<void> {
     await request(this.connection, () => this.byKey.delete(key));
   }
 

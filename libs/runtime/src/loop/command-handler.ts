@@ -64,7 +64,7 @@ export class CommandHandler {
       const refusal = await this.refusalByAccess(command);
       if (refusal) return refusal;
       return await this.journals.use(command.conversationId, async (journal) => {
-        // A large event's body is stored before the guard can refuse it, so it is not tried on a cached state.
+        // A large event's body is stored before the guard can refuse it, so a repeat must not meet an old state.
         if (isLarge) await journal.refresh();
         return this.apply(journal, command);
       });
