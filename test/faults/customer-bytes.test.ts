@@ -16,6 +16,7 @@ const config = {
   userBudget: { usd: 1, per: 'day' },
 };
 const TIGHT = {
+  THREADLOG_USER_BODY_BYTES: String(4 * MIB),
   THREADLOG_USER_BYTES_PER_HOUR: String(MIB),
   THREADLOG_USER_BODY_BYTES_PER_MINUTE: String(8 * MIB),
 };
@@ -139,6 +140,7 @@ describe('a body is stored once, and nothing is erased', () => {
     ['a photo from AG-UI', MIB],
     ['a callback', 10_000_000],
     ['a result', MIB],
+    ['a text', 800_000],
   ])('when repeats of %s race through two gateways', async (way, size) => {
     const send = await WAYS[way](customer(), size);
     const { result, bytes, deleted } = await bodiesDuring(() =>
@@ -193,6 +195,12 @@ describe("a person's budget of bytes", () => {
   const useUp = async (user) =>
     expect((await (await WAYS['a photo'](user, MIB - 45_000))(user.gateway)).status).toBe(202);
 
+  async function untilRefused(ask) {
+    let answer = await ask();
+    for (let count = 0; count < 100 && answer.status < 300; count++) answer = await ask();
+    expect(answer).toMatchObject(overHour);
+  }
+
   test.each(Object.keys(WAYS))('counts %s, whichever gateway took the rest', async (way) => {
     const user = customer(tight[0]);
     const send = await WAYS[way](user, 50_000);
@@ -245,7 +253,7 @@ describe("a person's budget of bytes", () => {
     expect(answer.statusCode).toBe(429);
     expect(Number(answer.headers['retry-after'])).toBeGreaterThan(2000);
 
-    await until(async () => (await user.http('POST', '/api/chat/thread/new')).status === 429);
+    await untilRefused(() => user.http('POST', '/api/chat/thread/new'));
     expect((await user.resolve(gate, 'denied')).status).toBe(200);
     expect(await user.ok('POST', '/api/chat/stop', { thread_id: thread })).toEqual({ stopped: true });
     await user.ok('DELETE', `/api/conversations/${thread}`);
@@ -268,22 +276,14 @@ describe("a person's budget of bytes", () => {
 
   test('lets a backend record far more, but not without end, and an admin send anything', async () => {
     const backend = await stack.user('backend');
-    const record = async (gateway) => {
-      const event = { type: 'MessageReceived', turnid: randomUUID(), data: { content: text(400_000) } };
-      return (
-        await stack.http('POST', `/api/conversations/${randomUUID()}/events`, [event], {
-          ...backend,
-          gateway,
-        })
-      ).status;
-    };
-    for (let count = 0; count < 5; count++) expect(await record(tight[0])).toBe(200);
     const user = stack.as({ ...backend, gateway: tight[0] });
-    await until(
-      async () =>
-        (await user.http('POST', '/api/missions', { name: 'Fill', goal: text(60_000) })).status === 429,
-    );
-    await until(async () => (await record(tight[0])) === 429);
+    const record = () => {
+      const event = { type: 'MessageReceived', turnid: randomUUID(), data: { content: text(400_000) } };
+      return user.http('POST', `/api/conversations/${randomUUID()}/events`, [event]);
+    };
+    for (let count = 0; count < 5; count++) expect((await record()).status).toBe(200);
+    await useUp(user);
+    await untilRefused(record);
 
     const admin = stack.as({ gateway: tight[0], headers: { authorization: `Bearer ${customer().token}` } });
     expect((await (await WAYS['a photo'](admin, 2 * MIB))(tight[0])).status).toBe(202);
@@ -318,6 +318,39 @@ test('once userBudget is spent, files are refused and not stored, and a repeat i
     Array(4).fill({ status: 402, body: expect.stringContaining('userBudget') }),
   ]);
   for (const send of repeats) expect((await send(stack.gateway)).status).toBe(202);
+});
+
+test("the files that useChat names by their paths take their sender's room", async () => {
+  const user = customer(tight[0]);
+  const { thread, turn } = await user.play(['Seen.'], { images: [image(photo(900_000))] });
+  const parts = Array(5).fill({ type: 'file', mediaType: 'image/png', url: turn.files[0].url });
+
+  expect(
+    await user.http('POST', '/api/ai-sdk/chat', { id: thread, messages: [uiMessage(...parts)] }),
+  ).toMatchObject({
+    status: 429,
+    body: expect.stringContaining('(THREADLOG_USER_BODY_BYTES)'),
+  });
+});
+
+test("a person's downloads go eight at a time, and one that is dropped frees its turn", async () => {
+  const user = customer();
+  const { turn } = await user.play(['Seen.'], { images: [image(photo(9 * MIB))] });
+  const [{ url }] = turn.files;
+  const headers = { ...user.headers, authorization: `Bearer ${user.token}` };
+  let begun = 0;
+  const unread = Array.from({ length: 12 }, () =>
+    request(user.gateway.url + url, { headers }, () => begun++)
+      .on('error', () => {})
+      .end(),
+  );
+  await until(() => begun >= 8);
+  // The admin's comes after all twelve, and has a turn of its own.
+  await stack.ok('GET', url);
+  expect(begun).toBe(8);
+
+  for (const download of unread) download.destroy();
+  await user.ok('GET', url);
 });
 
 test('stops and other small writes have a rate too', async () => {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { Controller, Res } from '@nestjs/common';
 import { create as contentDisposition } from 'content-disposition';
 import type { FastifyReply } from 'fastify';
@@ -25,12 +26,15 @@ export class FilesController {
   async read({ caller, id, params: { fileId = '' } }: Input, @Res() reply: FastifyReply): Promise<void> {
     const download = async () => {
       if (reply.raw.destroyed) return;
+      // A reply resolves as soon as its bytes are queued, and they are in memory until it closes.
+      const closed = once(reply.raw, 'close').catch(() => {});
       const { file, bytes } = await this.files.read(caller, id, readId(fileId, 'fileId'));
       await reply
         .type(contentTypeOf(file))
         .header('content-disposition', contentDisposition(file.filename))
         .header('cache-control', 'no-store')
         .send(bytes);
+      await closed;
     };
     await this.downloads.run(personKey(caller), download);
   }
