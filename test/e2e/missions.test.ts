@@ -117,6 +117,7 @@ test("a user lists their own missions by page, and another's is 404", async () =
 test.each([
   [{ cron: 'often' }, 400, 'cron must be a pattern'],
   [{ cron: '0 0 30 2 *' }, 400, 'cron names no time'],
+  [{ cron: `${'1,'.repeat(300)}1 * * * *` }, 400, 'cron must have at most'],
   [{ timezone: 'Mars/Olympus' }, 400, 'timezone must be'],
   [{ agent: 'nobody' }, 400, 'agent must be one of'],
   [{ goal: ' ' }, 400, 'goal must not be empty'],

@@ -8,6 +8,8 @@ export type MissionEdit = Shape<'EditMissionDto'>;
 export type Mission = Shape<'Mission'>;
 
 const MAX_NAME_LENGTH = 200;
+/** Room to list every second, minute and hour. A pattern is parsed and stored again at each tick. */
+const MAX_CRON_LENGTH = 600;
 const MAX_BYTES = 64 * 1024;
 
 function checkTexts(request: Pick<Mission, 'name' | 'goal'>): void {
@@ -130,6 +132,8 @@ export function notBefore(mission: Mission, earliest: number): Mission {
 }
 
 function firstTick(schedule: Schedule, now: Date): string | null {
+  if (schedule.cron !== null && schedule.cron.length > MAX_CRON_LENGTH)
+    throw invalid(`cron must have at most ${MAX_CRON_LENGTH} characters.`);
   try {
     new Intl.DateTimeFormat('en', { timeZone: schedule.timezone });
   } catch {
