@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Events } from 'nats';
+import type { Person } from '@threadlog/events';
 import {
   Bus,
   bytesOf,
@@ -32,7 +33,9 @@ import { entryAt, knownNextEntry, lastEntry } from './lookup';
 import { LossWatch } from './losses/loss-watch';
 import { readInOrder } from './ordered-reader';
 import { dataRefOf, withWholeData } from './oversize';
+import { OwnerIndex } from './owner-index';
 import { readConversation } from './read-conversation';
+import { ReadShare } from './read-share';
 import { rideOutOutage, tryOnce } from './retry';
 import { maxMessageBytes } from './server';
 import { NatsState } from './nats-state';
@@ -54,6 +57,7 @@ export class NatsLog implements Log {
   readonly bodies: NatsBodies;
   readonly bus: Bus;
   readonly losses: LossWatch;
+  private readonly owners: OwnerIndex;
   private connected = true;
 
   private constructor(
@@ -64,6 +68,7 @@ export class NatsLog implements Log {
     this.bodies = new NatsBodies(broker);
     this.bus = new Bus(natsWire(broker), broker.names.namespace, systemClock);
     this.losses = new LossWatch(this, broker.warn);
+    this.owners = new OwnerIndex(broker);
     void this.watchConnection();
   }
 
@@ -147,6 +152,11 @@ export class NatsLog implements Log {
     }
   }
 
+  /** For reads that requests cause, of which one person may start many at once. */
+  shareOf(person: Person, patience: Patience): ReadShare {
+    return new ReadShare(this.broker, this.owners, person, patience);
+  }
+
   /** Gives events that were too large for a message their whole data back, in parts of bounded size. */
   async *withWholeData(entries: readonly LogEntry[]): AsyncGenerator<LogEntry[]> {
     let part: LogEntry[] = [];
@@ -196,6 +206,7 @@ export class NatsLog implements Log {
         this.broker.warn('Lost the connection to NATS; reconnecting.');
       } else if (type === Events.Reconnect) {
         this.connected = true;
+        this.owners.forget();
         // The server may have come back empty.
         rideOutOutage('open the log', () => ensureStreams(this.broker)).catch((error: Error) => {
           if (this.isConnected) this.broker.warn(error.message);

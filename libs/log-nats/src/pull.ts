@@ -23,6 +23,9 @@ const GRACE_MS = { busy: 5, idle: 500 };
 const UNANSWERED_LIMIT = 2;
 const STATUS = { timeout: 408, conflict: 409 };
 
+export const pullSubject = (stream: string, consumer: string) =>
+  `$JS.API.CONSUMER.MSG.NEXT.${stream}.${consumer}`;
+
 /**
  * Yields whatever a consumer has delivered, as soon as there is any, and an empty batch after an idle moment.
  * It throws when the consumer is lost. The client's own `consume` buffers without bound behind a slow reader,
@@ -67,7 +70,7 @@ export async function* pull<Kept>(
     const reply = `${inbox}.${requests}`;
     const max_bytes = intake.batchBytes(maxPayload(nats));
     const request = JSON.stringify({ batch: batchSize, max_bytes, expires: nanos(PULL_EXPIRY_MS) });
-    nats.publish(`$JS.API.CONSUMER.MSG.NEXT.${stream}.${consumer}`, request, { reply });
+    nats.publish(pullSubject(stream, consumer), request, { reply });
     isIdle = false;
     open = { reply, owed: batchSize, expiresAt: performance.now() + PULL_EXPIRY_MS };
     return open;
