@@ -1,7 +1,8 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
-import { positionBefore, positionOf, START } from '@threadlog/log';
+import { isAfter, positionBefore, positionOf, START } from '@threadlog/log';
 import { FEW_EVENTS, NatsLog } from '@threadlog/log-nats';
-import type { LogEntry, Position, StoredEvent } from '@threadlog/log';
+import type { Cursor, LogEntry, Position, StoredEvent } from '@threadlog/log';
+import { isKnownEvent, ownerOf } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { placeOfTurn, placeUpTo } from '@threadlog/history';
 import { evolve, NEW_TURN } from '@threadlog/turn';
@@ -9,33 +10,56 @@ import type { FollowedTurn } from '@threadlog/turn';
 import { REQUEST_PATIENCE } from './conversations';
 import { Tables } from './tables';
 
-/** Reads stretches of the log that may be too long to hold in memory. */
+/** For a read in a share, which itself tries again, and has no turn while it pauses. */
+export const ONE_TRY = { patienceMs: 0 };
+
+const areFew = (after: Position, last: StoredEvent) => last.event.version - after.version <= FEW_EVENTS;
+
+/** Reads stretches of the log that may be too long to hold in memory. Each read is in the share of the events' owner. */
 @Injectable()
 export class PastEvents {
+  /** The bodies that are being read. Every stream that follows a conversation wants the same one at the same time. */
+  private readonly loading = new Map<Cursor, Promise<ThreadlogEvent | undefined>>();
+
   constructor(
     private readonly log: NatsLog,
     private readonly tables: Tables,
   ) {}
 
-  /** A conversation's events after a position, with their whole data. */
+  /** A conversation's events after a position, with their whole data. Take them without waiting for a client. */
   async *read(after: Position, last: StoredEvent): AsyncGenerator<ThreadlogEvent> {
-    if (last.event.version - after.version <= FEW_EVENTS) {
-      for (const { event } of await this.log.readUpTo(last, after, REQUEST_PATIENCE))
-        yield event as ThreadlogEvent;
-      return;
+    const pages = areFew(after, last)
+      ? this.pages(after, last)
+      : this.shareOf(last).entriesToGather(after, last);
+    for await (const page of pages) {
+      for (const entry of page) {
+        const event = await this.whole(entry);
+        if (event) yield event;
+      }
     }
-    for await (const entry of this.log.between(after.cursor, last.cursor, last.conversationId)) {
-      const event = await this.whole(entry);
-      if (event) yield event;
-    }
+  }
+
+  /** As `read`, for a stream, which may stall and counts what it keeps. An entry may still need `whole`. */
+  async *pages(after: Position, last: StoredEvent): AsyncGenerator<LogEntry[]> {
+    if (!isAfter(last.cursor, after.cursor)) return;
+    const share = this.shareOf(last);
+    if (areFew(after, last)) yield await share.run(() => this.log.readUpTo(last, after, ONE_TRY));
+    else yield* share.entries(after, last);
   }
 
   /** Undefined for an entry that cannot be read. An event of a later release passes as it is. */
   async whole(entry: LogEntry): Promise<ThreadlogEvent | undefined> {
-    for await (const [whole] of this.log.withWholeData([entry])) {
-      if (whole && 'event' in whole) return whole.event as ThreadlogEvent;
-    }
-    return undefined;
+    if (!('event' in entry)) return undefined;
+    const isCut = isKnownEvent(entry.event) && entry.event.data.data_ref !== undefined;
+    if (!isCut) return entry.event as ThreadlogEvent;
+    const { cursor } = entry;
+    const loading =
+      this.loading.get(cursor) ??
+      this.shareOf(entry)
+        .run(() => this.load(entry))
+        .finally(() => this.loading.delete(cursor));
+    this.loading.set(cursor, loading);
+    return loading;
   }
 
   /** A position at a version or not far before it. The tables only shorten the way, so it can do without them. */
@@ -74,5 +98,16 @@ export class PastEvents {
     const place = await this.tables.find((db) => placeOfTurn(db, head.conversationId, turnId), head);
     if (!place) throw new NotFoundException('turn_id names no turn of this conversation.');
     return positionBefore(place);
+  }
+
+  private async load(entry: StoredEvent): Promise<ThreadlogEvent | undefined> {
+    for await (const [whole] of this.log.withWholeData([entry])) {
+      if (whole && 'event' in whole) return whole.event as ThreadlogEvent;
+    }
+    return undefined;
+  }
+
+  private shareOf({ event }: StoredEvent) {
+    return this.log.shareOf(ownerOf(event), REQUEST_PATIENCE);
   }
 }

@@ -11,6 +11,7 @@ import { PastEvents } from '../conversations/past-events';
 import { DeltaOrder } from './delta-order';
 import type { Inbox } from './inbox';
 import { LogTail } from './log-tail';
+import { OpenStreams } from './open-streams';
 import { isPublicDelta, publicEvent } from './public-items';
 
 export type FeedItem = { event: ThreadlogEvent } | { delta: Delta };
@@ -65,6 +66,7 @@ export class ConversationFeeds {
     private readonly conversations: Conversations,
     private readonly messages: Messages,
     private readonly past: PastEvents,
+    private readonly streams: OpenStreams,
     private readonly tail: LogTail,
   ) {}
 
@@ -103,7 +105,9 @@ export class ConversationFeeds {
   private async *items(start: Position, head: StoredEvent, inbox: Inbox): AsyncGenerator<FeedItem> {
     const askForText = this.tail.askerForText(ownerOf(head.event), inbox);
     const order = new DeltaOrder(() => askForText(head.conversationId));
-    for await (const event of this.past.read(start, head)) {
+    for await (const entry of this.streams.oneByOne(inbox.stream, this.past.pages(start, head))) {
+      const event = await this.past.whole(entry);
+      if (!event) continue;
       yield { event };
       if (event.type === 'ConversationErased') return;
       order.afterEvent(event);

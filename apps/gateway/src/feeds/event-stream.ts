@@ -1,15 +1,15 @@
 import { once } from 'node:events';
 import type { OutgoingHttpHeaders } from 'node:http';
-import { Inject, Injectable, ServiceUnavailableException } from '@nestjs/common';
-import type { CallHandler, ExecutionContext, NestInterceptor, OnModuleDestroy } from '@nestjs/common';
+import { Inject, Injectable } from '@nestjs/common';
+import type { CallHandler, ExecutionContext, NestInterceptor } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { Gauge } from 'prom-client';
 import { from, lastValueFrom } from 'rxjs';
 import { LOGGER } from '@threadlog/service/host';
 import { logText, LONGEST_TIMER_MS, systemClock } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import { tokenOf } from '../auth/auth.guard';
 import { Authenticator } from '../auth/authenticator';
+import { OpenStreams } from './open-streams';
 
 export interface Frame<Data = object> {
   id?: string;
@@ -25,15 +25,9 @@ export interface StreamBody<Data = object> {
   whenCut?: Frame<Data>;
 }
 
-const MAX_STREAMS = 10_000;
 const KEEP_ALIVE_MS = 30_000;
 /** How long a client that is being dropped has to take what was written. */
 const GRACE_MS = 1000;
-
-const openStreams = new Gauge({
-  name: 'threadlog_open_streams',
-  help: 'Server-sent event streams that are open.',
-});
 
 /** A time over 24 days away is more than a timer can hold. The stream is cut then, and can resume. */
 function dropAt(time: number | undefined, drop: () => void): (() => void) | undefined {
@@ -48,11 +42,9 @@ function encode({ id, event, data }: Frame): string {
 
 /** Answers with server-sent events, until they end, the client goes, its token is revoked or expires, or the gateway stops. */
 @Injectable()
-export class EventStreams implements NestInterceptor, OnModuleDestroy {
-  private readonly open = new Set<AbortController>();
-  private isStopping = false;
-
+export class EventStreams implements NestInterceptor {
   constructor(
+    private readonly streams: OpenStreams,
     private readonly authenticator: Authenticator,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {}
@@ -63,41 +55,31 @@ export class EventStreams implements NestInterceptor, OnModuleDestroy {
 
   /** What the handler throws is an ordinary error response. If it gives nothing, the answer is 204. */
   private async answer(reply: FastifyReply, handler: CallHandler<StreamBody | undefined>): Promise<void> {
-    if (this.isStopping) throw new ServiceUnavailableException('The gateway is stopping.');
-    if (this.open.size >= MAX_STREAMS) {
-      throw new ServiceUnavailableException(`This gateway has its limit of ${MAX_STREAMS} streams open.`);
-    }
-    const stream = new AbortController();
+    // Before the handler runs, so that a refused request has sent no message.
+    const stream = this.streams.admit(reply.request.caller);
     reply.request.stream = stream;
     const drop = () => stream.abort();
     reply.raw.once('close', drop);
     if (reply.raw.destroyed) drop();
     const unwatch = this.authenticator.whenRevoked(tokenOf(reply.request), drop);
     const cancelExpiry = dropAt(reply.request.tokenExpiresAt, drop);
-    openStreams.set(this.open.add(stream).size);
     try {
       const body = await lastValueFrom(handler.handle());
-      if (body) await this.write(reply, body, stream.signal);
+      if (body) await this.write(reply, body, stream);
       else await reply.status(204).send();
     } finally {
-      drop();
+      this.streams.close(stream);
       unwatch();
       cancelExpiry?.();
-      this.open.delete(stream);
-      openStreams.set(this.open.size);
     }
-  }
-
-  onModuleDestroy(): void {
-    this.isStopping = true;
-    for (const stream of this.open) stream.abort();
   }
 
   private async write(
     reply: FastifyReply,
     { frames, headers, whenCut }: StreamBody,
-    signal: AbortSignal,
+    stream: AbortController,
   ): Promise<void> {
+    const { signal } = stream;
     const response = reply.hijack().raw;
     response.writeHead(200, {
       ...(reply.getHeaders() as OutgoingHttpHeaders),
@@ -126,7 +108,10 @@ export class EventStreams implements NestInterceptor, OnModuleDestroy {
       for await (const frame of frames) {
         if (signal.aborted) return;
         keepAlive.refresh();
-        if (!response.write(encode(frame))) await once(response, 'drain', { signal });
+        if (response.write(encode(frame))) continue;
+        const release = this.streams.hold(stream, frame, response.writableLength);
+        await once(response, 'drain', { signal });
+        release?.();
       }
       end();
     } catch (error) {

@@ -9,6 +9,7 @@ import { isBefore, keepRunning, laterOf, LOG_START } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import { Inbox } from './inbox';
 import type { Arrival, Notice } from './inbox';
+import { OpenStreams } from './open-streams';
 
 export interface Interest {
   owner: Person;
@@ -43,6 +44,7 @@ export class LogTail implements OnModuleDestroy {
 
   constructor(
     private readonly log: NatsLog,
+    private readonly streams: OpenStreams,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {
     log.bus.onAnnouncement('notice', (text) => {
@@ -58,7 +60,7 @@ export class LogTail implements OnModuleDestroy {
 
   /** Until the stream is aborted, the inbox gets deltas, and every event after the cursor `from`. */
   async listen(interest: Interest, stream: AbortController): Promise<{ inbox: Inbox; from: Cursor }> {
-    const inbox = new Inbox(stream);
+    const inbox = new Inbox(stream, this.streams);
     if (stream.signal.aborted) return { inbox, from: LOG_START };
     this.join(interest, inbox);
     stream.signal.addEventListener('abort', () => this.leave(interest, inbox), { once: true });

@@ -3,11 +3,12 @@ import { LRUCache } from 'lru-cache';
 import type { ChatFrame } from '@threadlog/api/client';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Cursor, StoredEvent } from '@threadlog/log';
+import { ownerOf } from '@threadlog/events';
 import type { Caller, Delta, EventType, ThreadlogEvent } from '@threadlog/events';
 import { endingOf, endsOpenTurn, NEW_TURN, TurnFollower } from '@threadlog/turn';
 import { cursorAt, isAfter, isBefore, justBefore, laterOf, sequenceOf } from '@threadlog/log';
 import { REQUEST_PATIENCE } from '../../conversations/conversations';
-import { PastEvents } from '../../conversations/past-events';
+import { ONE_TRY, PastEvents } from '../../conversations/past-events';
 import { DeltaOrder } from '../../feeds/delta-order';
 import type { Frame, StreamBody } from '../../feeds/event-stream';
 import type { Arrival } from '../../feeds/inbox';
@@ -75,7 +76,7 @@ export class ChatFeeds {
     lastEventId: string | undefined,
     stream: AbortController,
   ): Promise<StreamBody<ChatFrame>> {
-    const { end } = await this.log.info();
+    const { end, identity } = await this.log.info();
     const asked = placeOf(lastEventId);
     // As in v1, an id that means nothing here is ignored.
     const isResumed = asked !== undefined && !isAfter(asked.cursor, end);
@@ -86,7 +87,11 @@ export class ChatFeeds {
     askForText?.();
     const start = { ...place, isResumed, isForEndUser: caller.endUser !== undefined, askForText };
     const replayAfter = start.frames === ALL_FRAMES ? start.cursor : justBefore(start.cursor);
-    const missed = this.replay.between(caller, replayAfter, from);
+    const missed = this.replay.between(
+      caller,
+      { logIdentity: identity, after: replayAfter, upTo: from },
+      stream,
+    );
     return {
       frames: this.frames(start, from, [missed, inbox]),
       headers: { 'threadlog-stream-start': idOf(start) },
@@ -138,7 +143,8 @@ export class ChatFeeds {
   /** A live event says so itself. One that is replayed may be from before its conversation was hidden. */
   private async isHidden({ conversationId, cursor, event }: StoredEvent, position: Cursor) {
     if (isAfter(cursor, position)) return event.hidden;
-    const last = await this.log.lastEntry(conversationId, REQUEST_PATIENCE);
+    const share = this.log.shareOf(ownerOf(event), REQUEST_PATIENCE);
+    const last = await share.run(() => this.log.lastEntry(conversationId, ONE_TRY));
     return last && 'event' in last && last.event.hidden;
   }
 
