@@ -9,6 +9,7 @@ import { evolve, NEW_TURN } from '@threadlog/turn';
 import type { FollowedTurn } from '@threadlog/turn';
 import { REQUEST_PATIENCE } from './conversations';
 import { Tables } from './tables';
+import { UnderWay } from './under-way';
 
 /** For a read in a share, which itself tries again, and has no turn while it pauses. */
 export const ONE_TRY = { patienceMs: 0 };
@@ -18,8 +19,9 @@ const areFew = (after: Position, last: StoredEvent) => last.event.version - afte
 /** Reads stretches of the log that may be too long to hold in memory. Each read is in the share of the events' owner. */
 @Injectable()
 export class PastEvents {
-  /** The bodies that are being read. Every stream that follows a conversation wants the same one at the same time. */
-  private readonly loading = new Map<Cursor, Promise<ThreadlogEvent | undefined>>();
+  // All the streams that follow a conversation want the same of it at the same time.
+  private readonly bodies = new UnderWay<Cursor, ThreadlogEvent | undefined>();
+  private readonly turns = new UnderWay<string, FollowedTurn>();
 
   constructor(
     private readonly log: NatsLog,
@@ -52,14 +54,7 @@ export class PastEvents {
     if (!('event' in entry)) return undefined;
     const isCut = isKnownEvent(entry.event) && entry.event.data.data_ref !== undefined;
     if (!isCut) return entry.event as ThreadlogEvent;
-    const { cursor } = entry;
-    const loading =
-      this.loading.get(cursor) ??
-      this.shareOf(entry)
-        .run(() => this.load(entry))
-        .finally(() => this.loading.delete(cursor));
-    this.loading.set(cursor, loading);
-    return loading;
+    return this.bodies.join(entry.cursor, () => this.shareOf(entry).run(() => this.load(entry)));
   }
 
   /** A position at a version or not far before it. The tables only shorten the way, so it can do without them. */
@@ -71,6 +66,7 @@ export class PastEvents {
 
   /** A position before a turn's message, perhaps some turns before. It too can do without the tables. */
   async startBefore(turnId: string, { conversationId, event }: StoredEvent): Promise<Position> {
+    if (event.version <= FEW_EVENTS) return START;
     // A turn that the tables lack comes after all that they have.
     const place = await this.tables.ifAvailable(
       async (db) =>
@@ -80,7 +76,20 @@ export class PastEvents {
   }
 
   /** A turn as it stood at a version, which `last` has reached. */
-  async turnAt(version: number, turnId: string, last: StoredEvent): Promise<FollowedTurn> {
+  turnAt(version: number, turnId: string, last: StoredEvent): Promise<FollowedTurn> {
+    return this.turns.join(`${last.conversationId} ${turnId} ${version}`, () =>
+      this.fold(version, turnId, last),
+    );
+  }
+
+  /** The position directly before a turn's message. */
+  async startOfTurn(head: StoredEvent, turnId: string): Promise<Position> {
+    const place = await this.tables.find((db) => placeOfTurn(db, head.conversationId, turnId), head);
+    if (!place) throw new NotFoundException('turn_id names no turn of this conversation.');
+    return positionBefore(place);
+  }
+
+  private async fold(version: number, turnId: string, last: StoredEvent): Promise<FollowedTurn> {
     const start = await this.startBefore(turnId, last);
     const hasNotBegun = version <= start.version + 1;
     if (hasNotBegun) return NEW_TURN;
@@ -91,13 +100,6 @@ export class PastEvents {
       if (turn.ending) break;
     }
     return turn;
-  }
-
-  /** The position directly before a turn's message. */
-  async startOfTurn(head: StoredEvent, turnId: string): Promise<Position> {
-    const place = await this.tables.find((db) => placeOfTurn(db, head.conversationId, turnId), head);
-    if (!place) throw new NotFoundException('turn_id names no turn of this conversation.');
-    return positionBefore(place);
   }
 
   private async load(entry: StoredEvent): Promise<ThreadlogEvent | undefined> {
