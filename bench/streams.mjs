@@ -47,6 +47,8 @@ const env = {
   DATABASE_URL: servers.databaseUrl,
   PORT: '0',
   THREADLOG_TOKEN: 'bench',
+  THREADLOG_USER_STREAMS: String(streams),
+  THREADLOG_MAX_STREAMS: String(streams),
 };
 const gateway = spawn(process.execPath, [BIN, 'gateway'], { env });
 try {

@@ -6,6 +6,7 @@ import { keepDoing, latch, never, until } from '../../test/support/until';
 import { call } from '../../test/support/world';
 import { peakMegabytes, writtenMegabytes } from '../support/process-figures.mjs';
 import { cpuMillisecondsOf, millisecondsOf, percentile, round } from './measure';
+import { neighbours } from './neighbours';
 
 const PATIENCE_MS = 600_000;
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -194,4 +195,4 @@ const erasure = {
   },
 };
 
-export const LOADS = { queue, calls, pages, slots, takeover, missions, erasure };
+export const LOADS = { queue, calls, pages, slots, takeover, missions, erasure, neighbours };

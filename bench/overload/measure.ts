@@ -4,13 +4,13 @@ import { provideServers } from '../../apps/cli/src/local-servers';
 import { scratchDir, withStack } from '../../test/support/stack';
 
 /** Runs one load on servers of its own, and returns its figures. */
-export async function measure({ config, services, run }) {
+export async function measure({ config, services, env = { THREADLOG_RATE_LIMIT: '0' }, run }) {
   const dataDir = scratchDir();
   const servers = await provideServers({ dataDir, env: {} });
   const natsPid = parseInt(readFileSync(join(dataDir, 'nats/server.pid'), 'utf8'));
   let figures;
   try {
-    await withStack({ config, services, servers, env: { THREADLOG_RATE_LIMIT: '0' } }, async (stack) => {
+    await withStack({ config, services, servers, env }, async (stack) => {
       figures = await run(stack, { pid: natsPid });
     });
     return figures;
