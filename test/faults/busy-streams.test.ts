@@ -138,6 +138,22 @@ test('a resume has the turns of a conversation that is quarantined, or too large
   expect(await resume(person, lastId)).toEqual(['quarantined', ...times(400, String), 'last']);
 });
 
+test('a resume passes over events that were removed after the tables saw them', async () => {
+  const person = await newPerson();
+  const lastId = await placeNow();
+  await person.record(recordedTurn('first'));
+  const erased = await person.record(recordedTurn('secret'));
+  await person.record(recordedTurn('second'));
+  await projected();
+  await stack.projector.kill('SIGTERM');
+  const { manager, names } = stack.log.broker;
+  for (const { cursor } of await stack.log.read(erased))
+    await manager.streams.deleteMessage(names.stream, cursor, false);
+  await person.record(recordedTurn('last'));
+  expect(await resume(person, lastId)).toEqual(['first', 'second', 'last']);
+  await stack.run('projector');
+});
+
 describe('a conversation of 16 MB', () => {
   let owner, thread;
   beforeAll(async () => {
@@ -177,7 +193,7 @@ describe('a conversation of 16 MB', () => {
     link.delayMs = 20;
     const streams = await Promise.all(times(40, async () => (await stall(owner, path)).resume()));
 
-    // Its dozen round trips each let three of the owner's pages through, and it waits for no more.
+    // In one line with the owner's, each of its reads would wait for 40 pages.
     expect(await bytesSentDuring(() => resume(other, lastId))).toBeLessThan(30 * MB);
     link.heal();
     for (const stream of streams) stream.destroy();
@@ -187,7 +203,7 @@ describe('a conversation of 16 MB', () => {
     const other = await newPerson();
     const path = `/api/conversations/${await other.record(largeTurns(40))}/events`;
     const bystander = await stall(other, path);
-    const stalled = await Promise.all(times(60, () => stall(owner, `/api/conversations/${thread}/events`)));
+    const stalled = await Promise.all(times(36, () => stall(owner, `/api/conversations/${thread}/events`)));
     // Each keeps a page of 800 kB and a frame of 400, so 32 MiB are enough for 27.
     await until(async () => (await openStreams()) <= 1 + 27);
     expect(stack.gateway.stderr).toContain('THREADLOG_USER_STREAM_BYTES');

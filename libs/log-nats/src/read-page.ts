@@ -1,9 +1,11 @@
-import { cursorAt, earlierOf, eventsBetween, isAfter, sequenceOf } from '@threadlog/log';
+import { cursorAt, earlierOf, eventsBetween, isAfter, isBefore, sequenceOf } from '@threadlog/log';
 import type { Cursor, LogEntry } from '@threadlog/log';
 import type { Broker } from './connection';
 import { decodeEntries } from './decode';
+import { unavailable } from './errors';
 import { entryAt, nextEntry } from './lookup';
 import { readOneBatch } from './ordered-reader';
+import { logInfo } from './streams';
 
 /** What lies after one cursor and up to another, of one conversation or of all. */
 export interface Stretch {
@@ -41,6 +43,20 @@ export async function pageOfCursors(broker: Broker, stretch: Stretch): Promise<P
   return { items: items.map(({ cursor }) => cursor), reached };
 }
 
+/** The entry at a cursor that the log is known to have reached. */
+export function entryUnlessErased(broker: Broker, cursor: Cursor): Promise<LogEntry | undefined> {
+  return lookUpSurely(broker, cursor, () => entryAt(broker, cursor));
+}
+
+/** A new leader may lack the newest entries for a moment, so finding none counts only once it has reached `cursor`. */
+async function lookUpSurely(broker: Broker, cursor: Cursor, lookUp: () => Promise<LogEntry | undefined>) {
+  const entry = await lookUp();
+  if (entry) return entry;
+  const { end } = await logInfo(broker);
+  if (isBefore(end, cursor)) throw unavailable('read the log', new Error('its leader is behind'));
+  return lookUp();
+}
+
 function batchOf(
   broker: Broker,
   { after, upTo, conversationId }: Stretch,
@@ -57,13 +73,13 @@ function batchOf(
 
 /** After an empty batch: the next entry may be larger than a page, or the consumer's replica may be behind. */
 async function pageFromLeader(broker: Broker, stretch: Stretch): Promise<Page<LogEntry>> {
-  const { after, conversationId } = stretch;
+  const { after, upTo, conversationId } = stretch;
   if (conversationId !== undefined) {
-    const entry = await nextEntry(broker, conversationId, after);
+    const entry = await lookUpSurely(broker, upTo, () => nextEntry(broker, conversationId, after));
     return pageWithin(stretch, entry ? [entry] : []);
   }
   const next = cursorAt(sequenceOf(after) + 1);
-  const entry = await entryAt(broker, next);
+  const entry = await entryUnlessErased(broker, next);
   return { items: entry ? [entry] : [], reached: next };
 }
 

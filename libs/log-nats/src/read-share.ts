@@ -1,15 +1,17 @@
+import { compact } from 'es-toolkit/array';
 import { personKey } from '@threadlog/events';
 import type { Person } from '@threadlog/events';
 import { isBefore } from '@threadlog/log';
 import type { Cursor, LogEntry, Patience, Position, StoredEvent } from '@threadlog/log';
 import type { Broker } from './connection';
 import type { OwnerIndex } from './owner-index';
-import { PAGE_EVENTS, pageOfCursors, pageOfEntries } from './read-page';
+import { entryUnlessErased, PAGE_EVENTS, pageOfCursors, pageOfEntries } from './read-page';
 import type { Page, Stretch } from './read-page';
 import { rideOutOutage } from './retry';
 
 /** Many readers stop after one turn, or one page of an answer. */
 const FIRST_PAGE_EVENTS = 128;
+const LOOKUPS_PER_TURN = 4;
 
 /**
  * Reads of one person's events, which take turns with other people's. A long read takes a turn for each page,
@@ -54,6 +56,15 @@ export class ReadShare {
     if (stretch.conversationId === undefined)
       return this.pages(stretch, (rest) => this.owners.pageOf(this.person, rest));
     return this.pages(stretch, (rest) => pageOfCursors(this.broker, rest));
+  }
+
+  /** The entries at these cursors, a few at a time, but for those that have been erased. */
+  async *entriesAt(cursors: Cursor[]): AsyncGenerator<LogEntry[]> {
+    const lookUp = (cursor: Cursor) => entryUnlessErased(this.broker, cursor);
+    for (let next = 0; next < cursors.length; next += LOOKUPS_PER_TURN) {
+      const some = cursors.slice(next, next + LOOKUPS_PER_TURN);
+      yield compact(await this.run(() => Promise.all(some.map(lookUp))));
+    }
   }
 
   private async *pages<Item>(

@@ -1,5 +1,4 @@
 import { Injectable } from '@nestjs/common';
-import { compact } from 'es-toolkit/array';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Cursor, LogEntry, StoredEvent } from '@threadlog/log';
 import { isSamePerson, ownerOf } from '@threadlog/events';
@@ -29,7 +28,6 @@ const EVENTS_PER_CONVERSATION = 500;
 const FEW_CONVERSATIONS = 100;
 /** How long a resume that has missed little waits for a database that is silent. */
 const TABLES_WAIT_MS = 2000;
-const LOOKUPS_AT_ONCE = 4;
 const CURSOR_BYTES = 8;
 
 /**
@@ -54,11 +52,7 @@ export class UserReplay {
     const share = this.log.shareOf(person, REQUEST_PATIENCE);
     for await (const cursors of this.cursors(person, missed, stream)) {
       stream.signal.throwIfAborted();
-      for (let next = 0; next < cursors.length; next += LOOKUPS_AT_ONCE) {
-        const some = cursors.slice(next, next + LOOKUPS_AT_ONCE);
-        const entries = await share.run(() => Promise.all(some.map((cursor) => this.log.entryAt(cursor))));
-        yield compact(entries);
-      }
+      yield* share.entriesAt(cursors);
     }
   }
 
@@ -92,10 +86,11 @@ export class UserReplay {
     }));
     const isShort = eventsBetween(after, upTo) <= EVENTS_PER_CONVERSATION;
     const found = await (isShort ? within(systemClock, TABLES_WAIT_MS, reading) : reading);
-    if (found?.checkpoint?.logIdentity !== logIdentity || !isAfter(found.checkpoint.cursor, after))
-      return undefined;
+    const checkpoint = found?.checkpoint;
+    const isOfThisLog = checkpoint?.logIdentity === logIdentity && !checkpoint.halted;
+    if (!found || !isOfThisLog || !isAfter(checkpoint.cursor, after)) return undefined;
 
-    const projected = earlierOf(found.checkpoint.cursor, upTo);
+    const projected = earlierOf(checkpoint.cursor, upTo);
     const ends = new Map(
       found.heads.map((head) => [head.conversation_id, earlierOf(head.sequence, projected)]),
     );
