@@ -9,9 +9,9 @@ function given(count) {
 test('a thing that several streams keep counts once, until the last has passed it on', () => {
   const { backlog, streams, dropped } = given(3);
   const event = {};
-  const [release] = streams.map((stream) => backlog.hold(stream, event, 100));
-  release();
-  release();
+  for (const stream of streams) backlog.hold(stream, event, 100);
+  backlog.release(streams[0], event);
+  backlog.release(streams[0], event);
   expect(dropped()).toEqual([false, false, false]);
   backlog.hold(streams[0], {}, 1);
   expect(dropped()).toEqual([false, true, true]);
@@ -19,10 +19,11 @@ test('a thing that several streams keep counts once, until the last has passed i
 
 test('the stream that has been stalled longest goes first, and not the one that keeps most', () => {
   const { backlog, streams, dropped } = given(3);
-  const release = backlog.hold(streams[0], {}, 10);
+  const taken = {};
+  backlog.hold(streams[0], taken, 10);
   backlog.hold(streams[0], {}, 60);
   backlog.hold(streams[1], {}, 20);
-  release();
+  backlog.release(streams[0], taken);
   backlog.hold(streams[2], {}, 30);
   expect(dropped()).toEqual([false, true, false]);
 });

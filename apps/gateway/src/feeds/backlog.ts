@@ -1,13 +1,9 @@
-/** Safe to repeat. */
-export type Release = () => void;
-
 /** What one person's streams keep in memory for their readers. A thing that several of them keep counts once. */
 export class Backlog {
   private bytes = 0;
-  /** How many holds each thing has. */
-  private readonly holdsOf = new Map<object, number>();
+  private readonly things = new Map<object, { bytes: number; streams: number }>();
   /** Of streams that keep something. The one whose reader has taken nothing for longest comes first. */
-  private readonly byStream = new Map<AbortController, Set<Release>>();
+  private readonly byStream = new Map<AbortController, Set<object>>();
 
   constructor(
     private readonly limitBytes: number,
@@ -15,22 +11,36 @@ export class Backlog {
   ) {}
 
   /** Counts a thing until it is released. Over the limit, it drops the streams that have been stalled longest. */
-  hold(stream: AbortController, thing: object, bytes: number): Release {
-    const releases = this.byStream.get(stream) ?? new Set<Release>();
-    const release = () => {
-      if (!releases.delete(release)) return;
-      this.count(thing, bytes, -1);
-      this.byStream.delete(stream);
-      if (releases.size > 0) this.byStream.set(stream, releases);
-    };
-    this.byStream.set(stream, releases.add(release));
-    this.count(thing, bytes, 1);
+  hold(stream: AbortController, thing: object, bytes: number): void {
+    const held = this.byStream.get(stream) ?? new Set<object>();
+    if (held.has(thing)) return;
+    this.byStream.set(stream, held.add(thing));
+    const counted = this.things.get(thing);
+    if (counted) {
+      counted.streams++;
+      return;
+    }
+    this.things.set(thing, { bytes, streams: 1 });
+    this.bytes += bytes;
     if (this.bytes > this.limitBytes) this.makeRoom();
-    return release;
+  }
+
+  /** Safe to repeat. */
+  release(stream: AbortController, thing: object): void {
+    const held = this.byStream.get(stream);
+    const counted = this.things.get(thing);
+    if (!counted || !held?.has(thing)) return;
+    held.delete(thing);
+    this.byStream.delete(stream);
+    if (held.size > 0) this.byStream.set(stream, held);
+    counted.streams--;
+    if (counted.streams > 0) return;
+    this.things.delete(thing);
+    this.bytes -= counted.bytes;
   }
 
   releaseAll(stream: AbortController): void {
-    for (const release of this.byStream.get(stream) ?? []) release();
+    for (const thing of this.byStream.get(stream) ?? []) this.release(stream, thing);
   }
 
   private makeRoom(): void {
@@ -41,13 +51,5 @@ export class Backlog {
       stream.abort();
       this.onDrop();
     }
-  }
-
-  private count(thing: object, bytes: number, change: 1 | -1): void {
-    const before = this.holdsOf.get(thing) ?? 0;
-    const after = before + change;
-    if (before === 0 || after === 0) this.bytes += change * bytes;
-    if (after === 0) this.holdsOf.delete(thing);
-    else this.holdsOf.set(thing, after);
   }
 }

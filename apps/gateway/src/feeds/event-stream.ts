@@ -109,9 +109,9 @@ export class EventStreams implements NestInterceptor {
         if (signal.aborted) return;
         keepAlive.refresh();
         if (response.write(encode(frame))) continue;
-        const release = this.streams.hold(stream, frame, response.writableLength);
+        this.streams.hold(stream, frame, response.writableLength);
         await once(response, 'drain', { signal });
-        release?.();
+        this.streams.release(stream, frame);
       }
       end();
     } catch (error) {

@@ -1,6 +1,5 @@
 import type { StoredEvent } from '@threadlog/log';
 import type { Delta } from '@threadlog/events';
-import type { Release } from './backlog';
 import type { OpenStreams } from './open-streams';
 
 /** The gateway's own answer to a command from v1's page. It is not stored. */
@@ -22,7 +21,7 @@ const sizeOf = (arrival: Arrival) =>
 
 /** What has arrived for one stream and is not yet written. If that grows too large, the stream is dropped. */
 export class Inbox {
-  private waiting: { arrival: Arrival; release?: Release }[] = [];
+  private waiting: Arrival[] = [];
   private bytes = 0;
   private wake = () => {};
 
@@ -36,18 +35,19 @@ export class Inbox {
   push(arrival: Arrival): void {
     if (this.bytes > BUFFER_BYTES) return this.stream.abort();
     this.bytes += sizeOf(arrival);
-    this.waiting.push({ arrival, release: this.streams.hold(this.stream, arrival, sizeOf(arrival)) });
+    this.waiting.push(arrival);
+    this.streams.hold(this.stream, arrival, sizeOf(arrival));
     this.wake();
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Arrival> {
     while (!this.stream.signal.aborted) {
       if (this.waiting.length === 0) await new Promise<void>((resolve) => (this.wake = resolve));
-      for (const { arrival, release } of this.waiting.splice(0)) {
+      for (const arrival of this.waiting.splice(0)) {
         if (this.stream.signal.aborted) return;
         yield arrival;
         this.bytes -= sizeOf(arrival);
-        release?.();
+        this.streams.release(this.stream, arrival);
       }
     }
   }

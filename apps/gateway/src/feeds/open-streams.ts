@@ -10,7 +10,6 @@ import type { Logger } from '@threadlog/service';
 import { LOGGER } from '@threadlog/service/host';
 import { GatewaySettings } from '../settings';
 import { Backlog } from './backlog';
-import type { Release } from './backlog';
 
 /** What one person has on this gateway. */
 interface Account {
@@ -78,8 +77,12 @@ export class OpenStreams implements OnModuleDestroy {
   }
 
   /** Counts a thing that a stream keeps for its reader. That may drop one of the same person's streams. */
-  hold(stream: AbortController, thing: object, bytes: number): Release | undefined {
-    return stream.signal.aborted ? undefined : this.open.get(stream)?.backlog.hold(stream, thing, bytes);
+  hold(stream: AbortController, thing: object, bytes: number): void {
+    if (!stream.signal.aborted) this.open.get(stream)?.backlog.hold(stream, thing, bytes);
+  }
+
+  release(stream: AbortController, thing: object): void {
+    this.open.get(stream)?.backlog.release(stream, thing);
   }
 
   /** The entries of pages, each of which counts until it is passed. Once the stream has ended it throws, and reads no more. */
@@ -88,9 +91,9 @@ export class OpenStreams implements OnModuleDestroy {
     pages: AsyncIterable<Entry[]>,
   ): AsyncGenerator<Entry> {
     for await (const page of pages) {
-      const release = this.hold(stream, page, sumBy(page, bytesOf));
+      this.hold(stream, page, sumBy(page, bytesOf));
       yield* page;
-      release?.();
+      this.release(stream, page);
       stream.signal.throwIfAborted();
     }
   }

@@ -63,16 +63,15 @@ export class UserReplay {
     const changed = await this.changed(person, missed);
     if (changed) {
       const pages: Cursor[][] = [];
-      const releases = [];
       for (const conversation of changed.conversations) {
         for await (const page of share.cursors({ after, ...conversation })) {
           stream.signal.throwIfAborted();
           pages.push(page);
-          releases.push(this.streams.hold(stream, page, page.length * CURSOR_BYTES));
+          this.streams.hold(stream, page, page.length * CURSOR_BYTES);
         }
       }
-      yield pages.splice(0).flat().sort(compareCursors);
-      for (const release of releases) release?.();
+      yield pages.flat().sort(compareCursors);
+      for (const page of pages.splice(0)) this.streams.release(stream, page);
     }
     yield* share.cursors({ after: changed?.upTo ?? after, upTo });
   }
