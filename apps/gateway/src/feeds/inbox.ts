@@ -14,6 +14,8 @@ export type Arrival = StoredEvent | Delta | Notice;
 
 /** As much as one batch from the log, so that a burst alone does not drop a client that keeps up. */
 const BUFFER_BYTES = 8 * 1024 * 1024;
+/** A stream that keeps up has less than this waiting, and so costs its person's backlog no work. */
+const UNCOUNTED_BYTES = 64 * 1024;
 const DELTA_OVERHEAD_BYTES = 400;
 
 const sizeOf = (arrival: Arrival) =>
@@ -36,7 +38,7 @@ export class Inbox {
     if (this.bytes > BUFFER_BYTES) return this.stream.abort();
     this.bytes += sizeOf(arrival);
     this.waiting.push(arrival);
-    this.streams.hold(this.stream, arrival, sizeOf(arrival));
+    if (this.bytes > UNCOUNTED_BYTES) this.streams.hold(this.stream, arrival, sizeOf(arrival));
     this.wake();
   }
 
