@@ -31,6 +31,7 @@ import { Results } from './conversations/results';
 import { Tables } from './conversations/tables';
 import { ConversationFeeds } from './feeds/conversation-feeds';
 import { LogTail } from './feeds/log-tail';
+import { OpenStreams } from './feeds/open-streams';
 import { UserReplay } from './feeds/user-replay';
 import { BodyAdmission } from './http/body-admission';
 import { PlainTextErrors } from './http/errors';
@@ -90,6 +91,7 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     Tables,
     ConversationFeeds,
     LogTail,
+    OpenStreams,
     UserReplay,
     ChatFeeds,
     PageCommands,

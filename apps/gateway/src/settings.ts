@@ -62,6 +62,14 @@ export class GatewaySettings extends ServiceSettings {
   @IsWholeNumber(1, 1_000_000)
   THREADLOG_USER_STREAMS = 100;
 
+  /** What one person's streams may together have waiting for their readers, on one gateway. */
+  @IsWholeNumber(1, Number.MAX_SAFE_INTEGER)
+  THREADLOG_USER_STREAM_BYTES = 32 * 1024 * 1024;
+
+  /** Streams that one gateway may have open. */
+  @IsWholeNumber(1, 1_000_000)
+  THREADLOG_MAX_STREAMS = 10_000;
+
   /** Reads of history that one person may have under way or waiting on one gateway. */
   @IsWholeNumber(1, 1_000_000)
   THREADLOG_USER_READS = 100;
