@@ -64,7 +64,9 @@ const due = {
         type: 'GatePaused',
         data: { gate_id: randomUUID(), ...gate, ...inRun, expires_at: new Date().toISOString() },
       }));
-    await forEachAsync(range(DUE_THREADS), (index) => write(stack, `user ${index}`, paused()), { concurrency: 64 });
+    await forEachAsync(range(DUE_THREADS), (index) => write(stack, `user ${index}`, paused()), {
+      concurrency: 64,
+    });
     const engine = await stack.run('engine');
     const resting = millisecondsOf(() => untilRest(stack));
     await sleep(60_000);
@@ -106,7 +108,10 @@ async function costOfTurns(stack, threads) {
   const before = readMegabytes(stack.engine);
   for (const index of range(20))
     took.push(await millisecondsOf(() => turn(stack, { thread: threads[index % threads.length] })));
-  return { 'ms a turn': percentile(took, 0.5), 'MB read a turn': round((readMegabytes(stack.engine) - before) / 20) };
+  return {
+    'ms a turn': percentile(took, 0.5),
+    'MB read a turn': round((readMegabytes(stack.engine) - before) / 20),
+  };
 }
 
 const long = {
@@ -132,7 +137,10 @@ const photos = {
     const thread = await stack.newThread();
     for (const _photo of range(20)) await turn(stack, { thread, images: [image(png(randomBytes(575_000)))] });
     let figures;
-    const cpuMs = await cpuMillisecondsOf(stack.engine, async () => (figures = await costOfTurns(stack, [thread])));
+    const cpuMs = await cpuMillisecondsOf(
+      stack.engine,
+      async () => (figures = await costOfTurns(stack, [thread])),
+    );
     return { ...figures, 'engine CPU ms a turn': round(cpuMs / 21) };
   },
 };

@@ -5,6 +5,7 @@ import { appendTo, message } from '../../test/support/subscribers';
 import { keepDoing, latch, never, until } from '../../test/support/until';
 import { call } from '../../test/support/world';
 import { peakMegabytes, writtenMegabytes } from '../support/process-figures.mjs';
+import { ENGINE_LOADS } from './engine-loads';
 import { cpuMillisecondsOf, millisecondsOf, percentile, round } from './measure';
 import { neighbours } from './neighbours';
 
@@ -195,4 +196,4 @@ const erasure = {
   },
 };
 
-export const LOADS = { queue, calls, pages, slots, takeover, missions, erasure, neighbours };
+export const LOADS = { queue, calls, pages, slots, takeover, missions, erasure, neighbours, ...ENGINE_LOADS };

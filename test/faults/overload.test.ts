@@ -120,3 +120,39 @@ test('a freed slot goes to the user who holds the fewest, also between the threa
       (await own.eventOf(thread_id, 'MessageReceived')).data.content,
     );
   }));
+
+test('the queue for slots is in /metrics, /api/status and `threadlog status`', () =>
+  withStack({ apart: ['engine'], config: { concurrency: 1 } }, async (own) => {
+    const answer = latch();
+    const sent = await Promise.all(times(3, () => own.send([() => answer])));
+    await until(async () => (await own.engine.metric('threadlog_waiting_threads')) === 2);
+
+    const load = { concurrency: 1, running: 1, waiting: 2, longest_wait_ms: expect.any(Number) };
+    expect((await own.ok('GET', '/api/status')).slots).toMatchObject([load]);
+    expect((await own.cli(['status'])).stdout).toMatch(/1 of 1 threads running, 2 waiting for up to \d+ s/);
+    answer.open('Done.');
+    for (const { thread } of sent) await own.settled(thread);
+    const metrics = ['threadlog_waiting_threads', 'threadlog_slot_wait_seconds_count'];
+    expect(await Promise.all(metrics.map((name) => own.engine.metric(name)))).toEqual([0, 3]);
+  }));
+
+test.each([
+  ['waits for it by default, and exits with 0', undefined, 0, 'ActionExecuted'],
+  ['says that drainMs made it drop the result, and exits with 1', 0, 1, 'ActionStarted'],
+])('an engine that gets SIGTERM during a tool %s', (_name, drainMs, code, lastOfCall) =>
+  withStack({ apart: ['engine'], config: { tools: { pay: {} }, drainMs } }, async (own) => {
+    const result = latch();
+    own.world.handlers.pay = () => result;
+    const { thread } = await own.send([[call('pay')], 'Paid.']);
+    await until(() => own.world.runsIn(thread).length === 1);
+    own.engine.signal('SIGTERM');
+    if (code === 0) await until(async () => !(await own.engine.isReady())).then(() => result.open('paid'));
+    const exit = await own.engine.exited;
+
+    expect([exit.code, exit.stderr.includes("Stopping without a call's result")]).toEqual([code, code === 1]);
+    expect((await own.events(thread)).slice(-2).map(({ type }) => type)).toEqual([
+      lastOfCall,
+      'ThreadReleased',
+    ]);
+  }),
+);

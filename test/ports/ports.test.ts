@@ -137,6 +137,25 @@ describeEachVersion(({ one, other }) => {
         { cursor, isFirst: false },
       ]);
     });
+
+    test('a wake-up that was sent away for long can be called back', async () => {
+      const [id, stopping, deliveries] = [randomUUID(), new AbortController(), []];
+      const take = (wakeUp) => {
+        if (wakeUp.conversationId !== id) return wakeUp.done();
+        deliveries.push(wakeUp);
+        if (wakeUp.isFirstDelivery) wakeUp.comeBackIn(3_600_000);
+      };
+      const taking = one.log.takeWakeUps(randomUUID(), take, stopping.signal);
+      await append(id, START, MESSAGE);
+      await until(() => deliveries.length === 1);
+      await one.log.info();
+      deliveries[0].comeBackIn(1);
+      await until(() => deliveries.length === 2).finally(() => stopping.abort());
+      deliveries[1].done();
+      await taking;
+
+      expect(deliveries[1].cursor).toBe(deliveries[0].cursor);
+    });
   });
 
   describe('bodies', () => {
@@ -155,13 +174,12 @@ describeEachVersion(({ one, other }) => {
       expect(body.data.equals(await other.log.bodies.getBytes(body.ref))).toBe(true);
     });
 
-    test('equal texts of a conversation share a body, which neither writer can erase', async () => {
+    test('equal texts of a conversation share a body', async () => {
       const id = randomUUID();
       const [first, second] = [
         await one.log.bodies.put(id, 'Same.'),
         await other.log.bodies.put(id, 'Same.'),
       ];
-      await other.log.bodies.erase(second.key);
 
       expect([second, await one.log.bodies.get(first)]).toEqual([first, 'Same.']);
       expect((await one.log.bodies.put(randomUUID(), 'Same.')).key).not.toBe(first.key);
@@ -172,7 +190,7 @@ describeEachVersion(({ one, other }) => {
       const ref = await one.log.bodies.putBytes(randomUUID(), bytes);
       expect(bytes.equals(await other.log.bodies.getBytes(ref))).toBe(true);
 
-      await one.log.bodies.erase(ref.key);
+      await one.log.bodies.remove(ref.key);
       await expect(other.log.bodies.getBytes(ref)).rejects.toThrow(DamagedLogError);
     });
   });

@@ -52,7 +52,8 @@ class EngineLifecycle implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   async onModuleDestroy(): Promise<void> {
-    await this.engine.stop();
+    const droppedResults = await this.engine.stop();
+    if (droppedResults > 0) process.exitCode = 1;
     process.off('uncaughtException', this.reportStrayError);
     await this.agents.close();
   }

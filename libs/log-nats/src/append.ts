@@ -2,15 +2,7 @@ import { ErrorCode, headers, NatsError } from 'nats';
 import type { MsgHdrs } from 'nats';
 import { isUuid, wakesEngine } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
-import {
-  checkedEvent,
-  cursorAt,
-  isSurelyRefused,
-  randomIds,
-  sequenceOf,
-  systemClock,
-  tryAppend,
-} from '@threadlog/log';
+import { checkedEvent, cursorAt, randomIds, sequenceOf, systemClock, tryAppend } from '@threadlog/log';
 import type { Append, Appended, AppendSteps, Cursor } from '@threadlog/log';
 import type { Broker } from './connection';
 import { endOfTick } from './end-of-tick';
@@ -46,13 +38,7 @@ export async function append(
     losses.assertChecked();
     // Since a loss, the expected sequence may be that of another event.
     if (losses.count !== lossesBefore) return 'conflict';
-    try {
-      return await tryAppend(steps, { eventId: event.id, after: request.after.cursor }, attempt);
-    } catch (error) {
-      // Each further append would otherwise leave another copy of the body.
-      if (dataRef && isSurelyRefused(error, attempt)) await bodies.erase(dataRef.key);
-      throw error;
-    }
+    return tryAppend(steps, { eventId: event.id, after: request.after.cursor }, attempt);
   };
   const cursor = await rideOutOutage(what, tryUnlessLost, request);
   return cursor === 'conflict' ? cursor : { conversationId, cursor, bytes: whole.length, event };

@@ -1,7 +1,7 @@
 import { Semaphore } from 'async-mutex';
 import { ErrorCode, NatsError } from 'nats';
+import { Lines } from '@threadlog/log';
 import { isLogOutage, unavailable } from './errors';
-import { Lines } from './lines';
 
 const MIB = 1024 * 1024;
 /** The answer to one can be 700 KiB. */
@@ -40,14 +40,13 @@ export class Intake {
   }
 
   /** Runs a read for a person. Their further reads wait in a line of their own, and so in front of nobody else's. */
-  async inShareOf<T>(personKey: string, read: () => Promise<T>): Promise<T> {
-    const leave = await this.shares.enter(personKey);
+  inShareOf<T>(personKey: string, read: () => Promise<T>): Promise<T> {
     const failTogether = (error: unknown) => {
       // As with lookups, those that wait would otherwise time out a few at a time.
       if (isLogOutage(error)) for (const waiting of [this.shares, this.sharedReads]) waiting.cancel();
       throw error;
     };
-    return this.sharedReads.runExclusive(() => read().catch(failTogether)).finally(leave);
+    return this.shares.run(personKey, () => this.sharedReads.runExclusive(() => read().catch(failTogether)));
   }
 
   /** One puller's share. It always fits a message, or the reader would never get past a large one. */

@@ -85,5 +85,5 @@ export async function tryAppend(
 }
 
 /** A later try may be refused although an earlier one was stored. */
-export const isSurelyRefused = (error: unknown, attempt: number) =>
+const isSurelyRefused = (error: unknown, attempt: number) =>
   error instanceof LogFullError && attempt === 1;

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { deriveId, firstBytes, isDerivedId, LIMITS } from '@threadlog/events';
+import { deriveId, firstBytes, LIMITS } from '@threadlog/events';
 import type { BodyRef, StoredFile } from '@threadlog/events';
 import type { Patience } from './retry';
 
@@ -15,8 +15,6 @@ export function namedBody(conversationId: string, data: Buffer): NamedBody {
   const key = `${conversationId}/${deriveId('body', sha256)}`;
   return { conversationId, data, ref: { key, bytes: data.length, sha256 } };
 }
-
-const isNamed = (key: string) => isDerivedId(key.slice(key.indexOf('/') + 1));
 
 /** The fields that carry an output in an event, and the body that they refer to if it is long. */
 export function namedOutput(conversationId: string, text: string) {
@@ -60,17 +58,12 @@ export abstract class BodyStore {
     return { output, output_ref };
   }
 
-  /** For a caller that does not need its body after all. A named one stays, since other events may refer to it. */
-  async erase(key: string): Promise<void> {
-    if (!isNamed(key)) await this.remove(key);
-  }
-
   async get(ref: BodyRef): Promise<string> {
     const text = (await this.getBytes(ref)).toString();
     return ref.encoding === 'json' ? (JSON.parse(text) as string) : text;
   }
 
-  /** Erases what was stored for an event that was then not appended. */
+  /** Erases what `putOutput` and `putBytes` stored for an event that was then not appended. */
   async eraseUnused({
     output_ref,
     files = [],
@@ -78,6 +71,6 @@ export abstract class BodyStore {
     output_ref?: BodyRef;
     files?: StoredFile[];
   }): Promise<void> {
-    for (const ref of [output_ref, ...files.map((file) => file.ref)]) if (ref) await this.erase(ref.key);
+    for (const ref of [output_ref, ...files.map((file) => file.ref)]) if (ref) await this.remove(ref.key);
   }
 }

@@ -1,3 +1,4 @@
+export * from './allowances';
 export * from './append';
 export * from './append-as-needed';
 export * from './body-store';
@@ -12,6 +13,7 @@ export * from './error-text';
 export * from './errors';
 export * from './ids';
 export * from './keep-running';
+export * from './lines';
 export * from './log';
 export * from './losses';
 export type { Cargo, Link } from './memory/link';

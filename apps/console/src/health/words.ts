@@ -62,6 +62,5 @@ export function whyNotRead(error: Error): string {
 export function whyNotDone(error: Error, undone: string): string {
   if (isUnconfirmed(error))
     return 'The server did not confirm that, so it may not have happened. It is safe to try again.';
-  if (statusOf(error) === 429) return `${undone} That was too much at once. Wait a little, and try again.`;
   return `${undone} ${error.message}`;
 }

@@ -3,7 +3,7 @@ import { Controller, Res } from '@nestjs/common';
 import { create as contentDisposition } from 'content-disposition';
 import type { FastifyReply } from 'fastify';
 import { personKey } from '@threadlog/events';
-import { InTurn } from '@threadlog/runtime/missions';
+import { Lines } from '@threadlog/log';
 import { contentTypeOf, Files } from '../conversations/files';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
@@ -14,7 +14,7 @@ const DOWNLOADS_AT_ONCE = 8;
 
 @Controller()
 export class FilesController {
-  private readonly downloads = new InTurn(DOWNLOADS_AT_ONCE);
+  private readonly downloads = new Lines(DOWNLOADS_AT_ONCE);
 
   constructor(private readonly files: Files) {}
 

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { systemClock } from '@threadlog/log';
+import { RequestRates, systemClock } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Person } from '@threadlog/events';
-import { RequestRates } from '@threadlog/runtime/missions';
-import type { Rate } from '@threadlog/runtime/missions';
+import type { Rate } from '@threadlog/log';
 import { GatewaySettings } from '../settings';
 
 @Injectable()

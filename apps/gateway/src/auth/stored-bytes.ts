@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { systemClock } from '@threadlog/log';
+import { ByteBudget, systemClock } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
-import { ByteBudget } from '@threadlog/runtime/missions';
 import { GatewaySettings } from '../settings';
 
 /** What a recorded byte counts. One backend records for all its users, and no end user may record. */

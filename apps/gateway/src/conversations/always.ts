@@ -1,8 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { positionOf, START } from '@threadlog/log';
+import { Lines, positionOf, START } from '@threadlog/log';
 import { personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { InTurn } from '@threadlog/runtime/missions';
 import { AlwaysGates } from '@threadlog/turn';
 import { Conversations } from './conversations';
 import { PastEvents } from './past-events';
@@ -11,7 +10,7 @@ import { PastEvents } from './past-events';
 @Injectable()
 export class Always {
   /** By person, since each reads a whole conversation. */
-  private readonly withdrawals = new InTurn();
+  private readonly withdrawals = new Lines();
 
   constructor(
     private readonly conversations: Conversations,

@@ -10,11 +10,9 @@ import type {
   OfferedAgents,
   Refusal,
 } from '@threadlog/events';
-import { EngineCaller, REPLY_TIMEOUT_MS, systemClock } from '@threadlog/log';
-import type { EngineReply, EngineRequest } from '@threadlog/log';
+import { EngineCaller, Lines, REPLY_TIMEOUT_MS, systemClock } from '@threadlog/log';
+import type { EngineReply, EngineRequest, Payer } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
-import { InTurn } from '@threadlog/runtime/missions';
-import type { Payer } from '@threadlog/runtime/missions';
 import { StoredBytes } from '../auth/stored-bytes';
 import { LOG_IS_DOWN, STATUS_OF_REFUSAL } from '../http/errors';
 import { REQUEST_PATIENCE } from './conversations';
@@ -38,7 +36,7 @@ export function unlessConflict(error: unknown): void {
 @Injectable()
 export class Engines {
   private readonly caller: EngineCaller;
-  private readonly largeOnes = new InTurn();
+  private readonly largeOnes = new Lines();
 
   constructor(
     private readonly log: NatsLog,
@@ -102,6 +100,8 @@ export class Engines {
       return { type: 'CommandPart', ...whole, index, base64 };
     };
     let reply = await this.ask<CommandReply>(part(0));
+    // No answer to one part can say that the whole is done.
+    if (!('heldBy' in reply || 'refused' in reply)) return undefined;
     for (let index = 1; 'heldBy' in reply; index++) {
       if (index === whole.count) return undefined;
       const answer = await this.log.bus.command(part(index), REQUEST_PATIENCE.patienceMs, reply.heldBy);

@@ -4,7 +4,7 @@ import { sumBy } from 'es-toolkit/math';
 import { omit } from 'es-toolkit/object';
 import { deriveId, LIMITS, personKey, TURN_BYTES } from '@threadlog/events';
 import type { Caller, Done, SendMessage } from '@threadlog/events';
-import { InTurn } from '@threadlog/runtime/missions';
+import { Lines } from '@threadlog/log';
 import { StoredBytes } from '../auth/stored-bytes';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
@@ -35,7 +35,7 @@ export const turnIdOfKey = (conversationId: string, { userId }: Caller, key: str
 @Injectable()
 export class Messages {
   /** By message, so that a repeat finds the first try in the log, and is not charged for its files. */
-  private readonly withFiles = new InTurn();
+  private readonly withFiles = new Lines();
 
   constructor(
     private readonly conversations: Conversations,
@@ -92,7 +92,8 @@ export class Messages {
     const named = uploads.map((upload) => namedFile(message.conversationId, upload));
     const command = { ...message, files: named.map(({ file }) => file) };
     const checked = await this.engines.send({ ...command, type: 'CheckMessage' });
-    if (!checked.changed) return checked;
+    const isRepeat = checked.turnId !== undefined;
+    if (isRepeat) return checked;
     const bodies = named.map(({ body }) => body);
     await this.files.store(command.caller, bodies);
     return this.engines.sendPaid(command.caller, command);

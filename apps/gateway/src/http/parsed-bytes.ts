@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { NO_USAGE, refusalOfBytes, withBytes } from '@threadlog/runtime/missions';
-import type { Allowance, ByteUsage } from '@threadlog/runtime/missions';
+import { NO_BYTES_USED, refusalOfBytes, withBytes } from '@threadlog/log';
+import type { Allowance, ByteUsage } from '@threadlog/log';
 
 /** Bounds what a gateway parses for each sender. Nobody else is answered meanwhile, even if nothing is then stored. */
 export class ParsedBytes {
@@ -23,6 +23,6 @@ export class ParsedBytes {
   }
 
   private usageOf(sender: string): ByteUsage {
-    return this.bySender.get(sender) ?? NO_USAGE;
+    return this.bySender.get(sender) ?? NO_BYTES_USED;
   }
 }

@@ -14,11 +14,15 @@ export interface TableShape {
   fixedColumns: string[];
 }
 
+type Class = abstract new () => object;
+
+function withBaseClasses(entity: Class): Class[] {
+  const base = Object.getPrototypeOf(entity) as Class;
+  return base === Function.prototype ? [entity] : [...withBaseClasses(base), entity];
+}
+
 export const TABLES: TableShape[] = Object.entries(ENTITIES).map(([name, entity]) => {
-  const columns = getMetadataArgsStorage().filterColumns([
-    Object.getPrototypeOf(entity) as typeof entity,
-    entity,
-  ]);
+  const columns = getMetadataArgsStorage().filterColumns(withBaseClasses(entity));
   return {
     name: name as Table,
     types: new Map(columns.map(({ propertyName, options }) => [propertyName, typeOf(propertyName, options)])),

@@ -14,7 +14,7 @@ import type { Model } from '../models/model';
 import type { Pricing } from '../models/prices';
 import type { ArgumentSchema } from '../tools/argument-schema';
 import type { Tool } from '../tools/tool';
-import type { CheckedConfig } from './schema';
+import type { AgentOptions, CheckedConfig } from './schema';
 
 export interface PricedModel {
   model: Model;
@@ -32,6 +32,7 @@ export interface Agent extends AgentRules {
   maxRetries: number;
   instructions(context: ThreadContext): Promise<string | undefined>;
   access?: AgentConfig['access'];
+  missions: AgentOptions['missions'];
   modelTimeoutMs: number;
   contextLimit: ContextLimit;
   output?: ArgumentSchema;

@@ -33,7 +33,7 @@ export class AgentAccess {
   refusalOfMissions(command: Pick<CheckMissions, 'caller' | 'agent'>): Refusal | undefined {
     const { caller, agent: name = this.agents.rules.defaultAgent } = command;
     const agent = this.agents.find(name);
-    if (!caller.endUser || !agent || ('missions' in agent && agent.missions)) return undefined;
+    if (!caller.endUser || !agent || agent.missions) return undefined;
     const message = `The agent "${name}" takes no missions from end users: its config must have \`missions\`.`;
     return { refused: 'forbidden', message };
   }

@@ -1,9 +1,9 @@
 import { PERSON_LIMITS } from '@threadlog/events';
 import type { CommandMessage, CommandReply, PersonLimits } from '@threadlog/events';
-import { randomIds, systemClock } from '@threadlog/log';
+import { ByteBudget, randomIds, RequestRates, systemClock } from '@threadlog/log';
 import type { EngineRequest, Unsubscribe } from '@threadlog/log';
 import { needOf } from '../core/plan';
-import { ByteBudget, Missions, RequestRates } from '../missions';
+import { Missions } from '../missions';
 import { StrayErrors } from '../tools/stray-errors';
 import { ActionPerformer } from './action-performer';
 import { AgentAccess } from './agent-access';
@@ -60,6 +60,7 @@ export class Engine {
   private readonly rates: RequestRates;
   private readonly missions: Missions;
   private readonly peers: Peers;
+  private readonly slots: Slots;
   private readonly supervisor: Supervisor;
   private readonly access: AgentAccess;
   private readonly commands: CommandHandler;
@@ -75,6 +76,7 @@ export class Engine {
     this.limits = new LimitWaiter(ports);
     this.journals = new Journals(ports, this.limits);
     this.broadcasts = new Broadcasts(ports.bus);
+    const budgets = standIns.budgets ?? new UserBudgets(ports, this.limits);
     this.rates = new RequestRates(ports, personLimits.rate);
     const allowances = {
       limits: personLimits,
@@ -89,10 +91,10 @@ export class Engine {
     this.missions = new Missions({ ...ports, ...allowances }, 'engine', sendGoal);
     this.peers = new Peers(ports);
     const actions = new ActionPerformer(ports, this.journals, this.missions, this.limits, this.strayErrors);
-    const budgets = standIns.budgets ?? new UserBudgets(ports, this.limits);
+    this.slots = new Slots(ports);
     this.supervisor = new Supervisor(this.journals, {
       ...ports,
-      slots: new Slots(ports),
+      slots: this.slots,
       steps: new StepPerformer(ports, budgets, this.broadcasts),
       actions: standIns.actions?.(actions) ?? actions,
       peers: this.peers,
@@ -117,6 +119,7 @@ export class Engine {
     this.subscriptions = [
       ...this.rates.hear(['firing']),
       watchdog.answerNudges(),
+      ports.bus.onAskForLoad(() => this.slots.load),
       ports.bus.onAskForText((owner, conversationId) => this.broadcasts.soFar(owner, conversationId)),
     ];
     signal.addEventListener(
@@ -129,12 +132,13 @@ export class Engine {
     await announceAgents(ports, this.limits);
   }
 
-  /** Lets running tools finish, for up to `drainMs`, and hands every thread to the other engines. */
-  async stop(drainMs = this.ports.agents.settings.drainMs): Promise<void> {
+  /** Lets running tools finish, and hands every thread to the other engines. Returns how many results it had to drop. */
+  async stop(drainMs = this.ports.agents.settings.drainMs): Promise<number> {
     this.stopping.abort();
     this.peers.stop();
-    await this.supervisor.drain(drainMs);
+    const dropped = await this.supervisor.drain(drainMs);
     for (const unsubscribe of this.subscriptions) unsubscribe();
+    return dropped;
   }
 
   /** As a command over the bus. The engine need not have been started. */

@@ -1,6 +1,7 @@
 import { deriveId, RefusalError, TURN_BYTES } from '@threadlog/events';
 import type { CommandReply, SendMessage } from '@threadlog/events';
-import type { Allowances, SendGoal } from '../missions';
+import type { Allowances } from '@threadlog/log';
+import type { SendGoal } from '../missions';
 import type { Budgets } from './user-budgets';
 
 /** For ticks and for `fire_mission`. They pass no gateway, so they are held to a person's limits here. */

@@ -1,4 +1,3 @@
-export * from './allowances';
 export * from './mission';
 export * from './missions';
 export { followSchedules, isMissionKey, MissionStore } from './mission-store';

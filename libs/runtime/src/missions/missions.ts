@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { mapAsync } from 'es-toolkit/array';
-import { appendAsNeeded, isTombstone, OpenTurns, START, unlessDamaged } from '@threadlog/log';
-import type { Clock, Ids, Log } from '@threadlog/log';
+import { appendAsNeeded, isTombstone, Lines, OpenTurns, START, unlessDamaged } from '@threadlog/log';
+import type { Allowances, Clock, Ids, Log } from '@threadlog/log';
 import {
   deriveId,
   EVENT_BYTES,
@@ -13,8 +13,6 @@ import {
   RefusalError,
 } from '@threadlog/events';
 import type { Caller, Person, SendMessage } from '@threadlog/events';
-import { InTurn } from './allowances';
-import type { Allowances } from './allowances';
 import {
   completed,
   edited,
@@ -48,11 +46,11 @@ export class Missions {
   readonly store: MissionStore;
   private readonly places: Places;
   // By person. A creation reads all their missions, and a withdrawal a whole conversation.
-  private readonly creations = new InTurn();
-  private readonly withdrawals = new InTurn();
+  private readonly creations = new Lines();
+  private readonly withdrawals = new Lines();
   // By mission.
-  private readonly updates = new InTurn();
-  private readonly chainedFirings = new InTurn();
+  private readonly updates = new Lines();
+  private readonly chainedFirings = new Lines();
 
   constructor(
     private readonly ports: { log: Log; clock: Clock; ids: Ids } & Allowances,

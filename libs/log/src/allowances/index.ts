@@ -5,7 +5,6 @@ import type { RequestRates } from './request-rates';
 
 export * from './byte-budget';
 export * from './byte-usage';
-export * from './in-turn';
 export * from './request-rates';
 
 export interface Allowances {

@@ -14,7 +14,7 @@ export type ByteUsage = { at: number } & Partial<Record<Allowance['per'], number
 
 const PERIOD_MS = { 'a minute': 60_000, 'an hour': 3_600_000, 'a day': 86_400_000 };
 
-export const NO_USAGE: ByteUsage = { at: 0 };
+export const NO_BYTES_USED: ByteUsage = { at: 0 };
 
 /** A service whose clock is behind gives nothing back, and does not turn the time back. */
 function usedAt(now: number, usage: ByteUsage, { bytes, per }: Allowance): number {

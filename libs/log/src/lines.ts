@@ -1,11 +1,11 @@
 import { Semaphore } from 'async-mutex';
 
-/** A semaphore for each key, which is kept only while it is in use. */
+/** A semaphore for each key, which is kept only while it is in use. Work for one key waits for none of another's. */
 export class Lines {
   private readonly byKey = new Map<string, Semaphore>();
 
   constructor(
-    private readonly atOnce: number,
+    private readonly atOnce = 1,
     private readonly whenCancelled?: Error,
   ) {}
 
@@ -18,6 +18,15 @@ export class Lines {
       release();
       if (line.getValue() === this.atOnce) this.byKey.delete(key);
     };
+  }
+
+  async run<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const leave = await this.enter(key);
+    try {
+      return await work();
+    } finally {
+      leave();
+    }
   }
 
   /** Fails all that wait. */

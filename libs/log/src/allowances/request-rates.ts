@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { OverLimitError, personKey } from '@threadlog/events';
 import type { Person } from '@threadlog/events';
-import { userToken } from '@threadlog/log';
-import type { Bus, Clock, Topic, Unsubscribe } from '@threadlog/log';
+import type { Bus, Topic } from '../bus';
+import type { Clock } from '../clock';
+import { userToken } from '../ids';
+import type { Unsubscribe } from '../wire';
 
 const WINDOW_MS = 60_000;
 

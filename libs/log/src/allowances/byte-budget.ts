@@ -1,11 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import { ADMIN_USER, personKey } from '@threadlog/events';
 import type { Person, PersonLimits } from '@threadlog/events';
-import { retryThroughOutage, userToken } from '@threadlog/log';
-import type { Clock, Log } from '@threadlog/log';
-import { NO_USAGE, refusalOfBytes, withBytes } from './byte-usage';
+import type { Clock } from '../clock';
+import { userToken } from '../ids';
+import { Lines } from '../lines';
+import type { Log } from '../log';
+import { retryThroughOutage } from '../retry';
+import { NO_BYTES_USED, refusalOfBytes, withBytes } from './byte-usage';
 import type { Allowance, ByteUsage } from './byte-usage';
-import { InTurn } from './in-turn';
 
 /** A caller, or a conversation's owner. */
 export type Payer = Person & { admin?: boolean };
@@ -28,7 +30,7 @@ export class ByteBudget {
   /** By key, the bytes that were drawn and are not used yet. */
   private readonly credits = new LRUCache<string, number>({ maxSize: 100_000, sizeCalculation: () => 1 });
   /** This only spares one person's requests a race with each other. The revision is what keeps the sums right. */
-  private readonly writes = new InTurn();
+  private readonly writes = new Lines();
 
   constructor(
     private readonly ports: { log: Log; clock: Clock },
@@ -47,7 +49,12 @@ export class ByteBudget {
     const key = keyOf(payer);
     if (this.isFree(payer) || bytes <= this.creditOf(key)) return;
     const entry = await this.patiently(() => this.ports.log.state.get<ByteUsage>(key));
-    const refusal = refusalOfBytes(entry?.value ?? NO_USAGE, bytes, this.allowances, this.ports.clock.now());
+    const refusal = refusalOfBytes(
+      entry?.value ?? NO_BYTES_USED,
+      bytes,
+      this.allowances,
+      this.ports.clock.now(),
+    );
     if (refusal) throw refusal;
   }
 
@@ -97,7 +104,7 @@ export class ByteBudget {
     const { log, clock } = this.ports;
     return this.patiently(async () => {
       for (;;) {
-        const { value: usage = NO_USAGE, revision = 0 } = (await log.state.get<ByteUsage>(key)) ?? {};
+        const { value: usage = NO_BYTES_USED, revision = 0 } = (await log.state.get<ByteUsage>(key)) ?? {};
         const now = clock.now();
         const bytes = bytesFor(usage, now);
         if (await log.state.update(key, withBytes(usage, bytes, this.allowances, now), revision))
