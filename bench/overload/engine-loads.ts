@@ -135,7 +135,8 @@ const photos = {
   services: ['engine', 'gateway'],
   async run(stack) {
     const thread = await stack.newThread();
-    for (const _photo of range(20)) await turn(stack, { thread, images: [image(png(randomBytes(575_000)))] });
+    for (let sent = 0; sent < 20; sent++)
+      await turn(stack, { thread, images: [image(png(randomBytes(575_000)))] });
     let figures;
     const cpuMs = await cpuMillisecondsOf(
       stack.engine,

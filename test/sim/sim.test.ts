@@ -9,7 +9,7 @@ const figuresIn = (stdout) =>
   );
 
 test('a short run meets every kind of fault and turn, breaks no invariant, and repeats exactly', async () => {
-  const [first, again] = await Promise.all([simulate('--turns', '1'), simulate('--turns', '1')]);
+  const [first, again] = await Promise.all([1, 2].map(() => simulate('--seed', '2', '--turns', '1')));
   const figures = omit(figuresIn(first.stdout), [
     'threads that were given up',
     'commands that a stale read refused',
@@ -17,7 +17,7 @@ test('a short run meets every kind of fault and turn, breaks no invariant, and r
 
   expect(first).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/^Seed 1 gives the log [0-9a-f]{16}/),
+    stdout: expect.stringMatching(/^Seed 2 gives the log [0-9a-f]{16}/),
   });
   expect(again.stdout).toBe(first.stdout);
   expect(figures.turns).toBeGreaterThanOrEqual(1000);

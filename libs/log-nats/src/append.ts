@@ -22,10 +22,8 @@ export async function append(
   const { conversationId } = request;
   const event = checkedEvent(request, systemClock, randomIds);
   const whole = Buffer.from(JSON.stringify(event));
-  const { payload, dataRef } =
-    whole.length <= maxMessageBytes(broker.nats)
-      ? { payload: whole }
-      : await cutEvent(event, bodies, request);
+  const payload =
+    whole.length <= maxMessageBytes(broker.nats) ? whole : await cutEvent(event, bodies, request);
 
   const what = `append ${event.type} to conversation ${conversationId}`;
   const steps: AppendSteps = {

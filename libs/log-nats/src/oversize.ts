@@ -1,5 +1,5 @@
 import { firstBytes, isKnownEvent } from '@threadlog/events';
-import type { BodyRef, ThreadlogEvent } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
 import type { NatsBodies } from './nats-bodies';
 import type { LogEntry, Patience } from '@threadlog/log';
 import { DamagedLogError } from '@threadlog/log';
@@ -11,11 +11,11 @@ export async function cutEvent(
   event: ThreadlogEvent,
   bodies: NatsBodies,
   patience: Patience,
-): Promise<{ payload: Buffer; dataRef?: BodyRef }> {
+): Promise<Buffer> {
   const dataRef = await bodies.put(event.subject, JSON.stringify(event.data), patience);
   const previews = Object.entries(event.data).map(([field, value]) => [field, preview(value)] as const);
   const data = { ...Object.fromEntries(previews), data_ref: dataRef };
-  return { payload: Buffer.from(JSON.stringify({ ...event, data })), dataRef };
+  return Buffer.from(JSON.stringify({ ...event, data }));
 }
 
 function preview(value: unknown): unknown {

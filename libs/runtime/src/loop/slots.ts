@@ -106,7 +106,8 @@ export class Slots {
   }
 
   private countStart(): void {
-    if (this.recentStarts++ > 0) return;
+    this.recentStarts++;
+    if (this.recentStarts > 1) return;
     this.ports.clock.after(STARTS.everyMs, () => {
       this.recentStarts = 0;
       this.grantFreeSlots();

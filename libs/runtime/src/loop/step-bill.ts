@@ -49,7 +49,9 @@ export class StepBill {
     });
     this.unreported.add(estimate);
     return {
-      wrote: (text) => void (answerBytes += Buffer.byteLength(text)),
+      wrote: (text) => {
+        answerBytes += Buffer.byteLength(text);
+      },
       ended: (bills) => {
         const reports = bills.map(priced);
         this.reports.push(...reports);
@@ -57,7 +59,9 @@ export class StepBill {
         if (!lacksUsage) this.unreported.delete(estimate);
       },
       // A request that was refused outright has cost nothing.
-      failed: () => void (answerBytes === 0 && this.unreported.delete(estimate)),
+      failed: () => {
+        if (answerBytes === 0) this.unreported.delete(estimate);
+      },
     };
   }
 }

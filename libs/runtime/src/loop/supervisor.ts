@@ -38,7 +38,10 @@ export class Supervisor {
   /** Resolves when this engine has done what it can for now; undefined if it is not working on the conversation. */
   rested(conversationId: string): Promise<Breakdown | undefined> | undefined {
     const attended = this.attended.get(conversationId);
-    return attended && new Promise((resolve) => (attended.onRest ??= []).push(resolve));
+    if (!attended) return undefined;
+    return new Promise((resolve) => {
+      attended.onRest = [...(attended.onRest ?? []), resolve];
+    });
   }
 
   /** While a conversation's loop runs here: when that ends or begins to wait, and whether it has a slot. */
