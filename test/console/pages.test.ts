@@ -92,6 +92,7 @@ describeInBrowser('the console’s pages', () => {
     await expectTexts(page.locator('.tiles .value'), ['3', '33.3%', '0', '30', '$0.040']);
     await panel('Cost per day').locator('.column').first().waitFor();
     await panel('System').getByText('1 active, 0 standing by').waitFor();
+    await panel('System').getByText('0 of 1,000 running, 0 waiting').waitFor();
 
     await page.getByLabel('Outcome').selectOption('Failed');
     await button(page, 'Search').click();

@@ -14,7 +14,7 @@ const RECHECK_STALE_MS = 500;
 const RECHECK_FAILED_MS = 30_000;
 /** The wake-up of a gate that was answered long before its expiry is cleared after this. */
 const LONGEST_SLEEP_MS = 3_600_000;
-/** Each has its conversation in memory. */
+/** Conversations, each of which is in memory meanwhile. */
 const MOST_LOOKED_INTO = 256;
 /** Any more come back one by one, at a rate that leaves the engine time for new messages. */
 const OVERFLOW = { firstMs: 250, everyMs: 4 };
@@ -26,8 +26,8 @@ const OVERFLOW = { firstMs: 250, everyMs: 4 };
 export class Watchdog {
   /** The wake-ups being handled. A wake-up comes again if that takes long, as loading a large conversation may. */
   private readonly inHand = new Set<Cursor>();
-  /** How many of those are for conversations that this engine was not running. */
-  private lookedInto = 0;
+  /** Of those, by conversation, the ones for which this engine had no loop. */
+  private readonly lookedInto = new Map<string, Set<Cursor>>();
   /** When the last of the wake-ups that found no room is to come back. */
   private overflowEndsAt = -Infinity;
 
@@ -55,14 +55,26 @@ export class Watchdog {
     const { conversationId, cursor } = wakeUp;
     if (this.inHand.has(cursor)) return;
     if (this.supervisor.isPutOff(wakeUp)) return this.supervisor.watchAgain(wakeUp, false);
-    const room = this.supervisor.loopOf(conversationId) ? 0 : 1;
-    if (this.lookedInto + room > MOST_LOOKED_INTO) return this.sendToEndOfOverflow(wakeUp);
+    if (!this.supervisor.loopOf(conversationId) && !this.takeRoom(wakeUp))
+      return this.sendToEndOfOverflow(wakeUp);
     this.inHand.add(cursor);
-    this.lookedInto += room;
     const succeeded = await this.inspect(conversationId, (journal) => this.watch(journal, wakeUp));
-    this.lookedInto -= room;
+    this.giveRoomBack(wakeUp);
     this.inHand.delete(cursor);
     if (!succeeded) wakeUp.comeBackIn(this.ports.log.isConnected ? RECHECK_FAILED_MS : RECHECK_MS);
+  }
+
+  private takeRoom({ conversationId, cursor }: WakeUp): boolean {
+    const cursors = this.lookedInto.get(conversationId);
+    if (!cursors && this.lookedInto.size >= MOST_LOOKED_INTO) return false;
+    this.lookedInto.set(conversationId, (cursors ?? new Set<Cursor>()).add(cursor));
+    return true;
+  }
+
+  private giveRoomBack({ conversationId, cursor }: WakeUp): void {
+    const cursors = this.lookedInto.get(conversationId);
+    cursors?.delete(cursor);
+    if (cursors?.size === 0) this.lookedInto.delete(conversationId);
   }
 
   private sendToEndOfOverflow(wakeUp: WakeUp): void {
