@@ -100,10 +100,10 @@ describe('slots', () => {
   });
 });
 
-test('of 1,000 paused threads that come due as an engine starts, it reads 256 at a time, and ends them all', async () => {
+test('of 1,500 paused threads that come due as an engine starts, it reads 256 at a time, and ends them all', async () => {
   const config = withTool({ approval: true, execute: () => 'Paid.' }, { gateExpiryMs: 60_000 });
   const first = await started(callOnce, config);
-  const sent = await times(1000, (index) => world.send(first, 'Pay.', { userId: `user ${index}` }));
+  const sent = await times(1500, (index) => world.send(first, 'Pay.', { userId: `user ${index}` }));
   await pass(2);
   await Promise.all([first.stop(), pass(120)]);
   expect(await lastTypes(sent)).toEqual(['GatePaused']);

@@ -9,15 +9,12 @@ import type { Journal } from './journal';
 import type { Journals } from './journals';
 import { RECHECK_MS } from './recheck';
 import type { Supervisor } from './supervisor';
+import { WakeUpRoom } from './wake-up-room';
 
 const RECHECK_STALE_MS = 500;
 const RECHECK_FAILED_MS = 30_000;
 /** The wake-up of a gate that was answered long before its expiry is cleared after this. */
 const LONGEST_SLEEP_MS = 3_600_000;
-/** Conversations, each of which is in memory meanwhile. */
-const MOST_LOOKED_INTO = 256;
-/** Any more come back one by one, at a rate that leaves the engine time for new messages. */
-const OVERFLOW = { firstMs: 250, everyMs: 4 };
 
 /**
  * Derives work from the log. A wake-up keeps coming back until its conversation rests,
@@ -26,17 +23,16 @@ const OVERFLOW = { firstMs: 250, everyMs: 4 };
 export class Watchdog {
   /** The wake-ups being handled. A wake-up comes again if that takes long, as loading a large conversation may. */
   private readonly inHand = new Set<Cursor>();
-  /** Of those, by conversation, the ones for which this engine had no loop. */
-  private readonly lookedInto = new Map<string, Set<Cursor>>();
-  /** When the last of the wake-ups that found no room is to come back. */
-  private overflowEndsAt = -Infinity;
+  private readonly room: WakeUpRoom;
 
   constructor(
     private readonly ports: Ports,
     private readonly journals: Journals,
     private readonly supervisor: Supervisor,
     private readonly missions: Missions,
-  ) {}
+  ) {
+    this.room = new WakeUpRoom(ports.clock);
+  }
 
   /** Until aborted. */
   takeWakeUps(signal: AbortSignal): Promise<void> {
@@ -55,32 +51,14 @@ export class Watchdog {
     const { conversationId, cursor } = wakeUp;
     if (this.inHand.has(cursor)) return;
     if (this.supervisor.isPutOff(wakeUp)) return this.supervisor.watchAgain(wakeUp, false);
-    if (!this.supervisor.loopOf(conversationId) && !this.takeRoom(wakeUp))
-      return this.sendToEndOfOverflow(wakeUp);
+    const look = async () => {
+      const succeeded = await this.inspect(conversationId, (journal) => this.watch(journal, wakeUp));
+      if (!succeeded) wakeUp.comeBackIn(this.ports.log.isConnected ? RECHECK_FAILED_MS : RECHECK_MS);
+    };
     this.inHand.add(cursor);
-    const succeeded = await this.inspect(conversationId, (journal) => this.watch(journal, wakeUp));
-    this.giveRoomBack(wakeUp);
+    // A conversation whose loop runs here is in memory anyway.
+    await (this.supervisor.loopOf(conversationId) ? look() : this.room.lookInto(wakeUp, look));
     this.inHand.delete(cursor);
-    if (!succeeded) wakeUp.comeBackIn(this.ports.log.isConnected ? RECHECK_FAILED_MS : RECHECK_MS);
-  }
-
-  private takeRoom({ conversationId, cursor }: WakeUp): boolean {
-    const cursors = this.lookedInto.get(conversationId);
-    if (!cursors && this.lookedInto.size >= MOST_LOOKED_INTO) return false;
-    this.lookedInto.set(conversationId, (cursors ?? new Set<Cursor>()).add(cursor));
-    return true;
-  }
-
-  private giveRoomBack({ conversationId, cursor }: WakeUp): void {
-    const cursors = this.lookedInto.get(conversationId);
-    cursors?.delete(cursor);
-    if (cursors?.size === 0) this.lookedInto.delete(conversationId);
-  }
-
-  private sendToEndOfOverflow(wakeUp: WakeUp): void {
-    const now = this.ports.clock.elapsed();
-    this.overflowEndsAt = Math.max(this.overflowEndsAt + OVERFLOW.everyMs, now + OVERFLOW.firstMs);
-    wakeUp.comeBackIn(this.overflowEndsAt - now);
   }
 
   private async inspect(conversationId: string, work: (journal: Journal) => Promise<void>): Promise<boolean> {
