@@ -11,6 +11,7 @@ import { peakMegabytes, readMegabytes } from '../support/process-figures.mjs';
 import { cpuMillisecondsOf, millisecondsOf, percentile, round } from './measure';
 
 const PATIENCE_MS = 1_800_000;
+const EARLIER_ENGINE = randomUUID();
 const DUE_THREADS = 100_000;
 
 const consumerOf = ({ log: { broker } }) => broker.manager.consumers.info(broker.names.stream, 'engines');
@@ -38,7 +39,7 @@ function draftsOfTurn(content, step, last) {
   const turnid = randomUUID();
   return [
     { type: 'MessageReceived', data: { content, agent: 'default' } },
-    { type: 'ThreadStarted', data: { ...run, engine_id: randomUUID() } },
+    { type: 'ThreadStarted', data: { ...run, engine_id: EARLIER_ENGINE } },
     { type: 'StepCompleted', data: { ...answer, ...NO_TOTALS } },
     last(inRun),
   ].map((draft) => ({ ...draft, turnid }));
