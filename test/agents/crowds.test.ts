@@ -100,7 +100,7 @@ describe('slots', () => {
   });
 });
 
-test('of 1,500 paused threads that come due as an engine starts, it reads 256 at a time, and ends them all', async () => {
+test('of 1,500 paused threads that come due as an engine starts, it reads 128 at a time, and ends them all', async () => {
   const config = withTool({ approval: true, execute: () => 'Paid.' }, { gateExpiryMs: 60_000 });
   const first = await started(callOnce, config);
   const sent = await times(1500, (index) => world.send(first, 'Pay.', { userId: `user ${index}` }));
@@ -119,7 +119,7 @@ test('of 1,500 paused threads that come due as an engine starts, it reads 256 at
   };
   await Promise.all([engine.start(), pass(10)]);
 
-  expect([most, await lastTypes(sent), world.server.wakeUps.size]).toEqual([256, ['ThreadCompleted'], 0]);
+  expect([most, await lastTypes(sent), world.server.wakeUps.size]).toEqual([128, ['ThreadCompleted'], 0]);
 });
 
 describe('an engine that stops', () => {

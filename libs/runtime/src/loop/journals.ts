@@ -21,7 +21,7 @@ export class Journals {
   /** Those that people write to through this engine, and those that another engine is running. */
   private readonly lively = cacheOf(96 * MIB);
   /** Apart, so that a wave of wake-ups pushes none of the others out. */
-  private readonly passing = cacheOf(8 * MIB);
+  private readonly passing = cacheOf(2 * MIB);
 
   constructor(
     private readonly ports: Ports,

@@ -1,7 +1,7 @@
 import type { Clock, Cursor, WakeUp } from '@threadlog/log';
 
 /** Each is in memory while its wake-ups are looked into. */
-const MOST_CONVERSATIONS = 256;
+const MOST_CONVERSATIONS = 128;
 /** About as many as an engine gets through before the log sends them again. */
 const LONGEST_LINE = 1000;
 /** Any more come back at a rate that leaves time for new messages. NATS goes through all that are pending for each batch. */
