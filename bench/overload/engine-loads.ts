@@ -31,14 +31,14 @@ async function turn(stack, options) {
 }
 
 /** As an engine would have written them. `step` has the model's text or calls, and `last` gives the event after it. */
-function draftsOfTurn(content, step, last) {
+function draftsOfTurn(message, step, last) {
   const run = { execution_id: randomUUID(), agent: 'default' };
   const inRun = { ...run, iteration: 1 };
   const model = { provider: 'openai-compatible', model: 'scripted' };
   const answer = { step_id: randomUUID(), ...inRun, ...model, text: '', reasoning: [], calls: [], ...step };
   const turnid = randomUUID();
   return [
-    { type: 'MessageReceived', data: { content, agent: 'default' } },
+    { type: 'MessageReceived', data: { ...message, agent: 'default' } },
     { type: 'ThreadStarted', data: { ...run, engine_id: EARLIER_ENGINE } },
     { type: 'StepCompleted', data: { ...answer, ...NO_TOTALS } },
     last(inRun),
@@ -61,7 +61,7 @@ const due = {
     const prompt = stack.world.script([[call('refund')], 'Nobody approved it.']);
     const gate = { ...refund, arguments: {}, description: '', agent_chain: ['default'] };
     const paused = () =>
-      draftsOfTurn(prompt, { calls: [{ ...refund, arguments_text: '{}' }] }, (inRun) => ({
+      draftsOfTurn({ content: prompt }, { calls: [{ ...refund, arguments_text: '{}' }] }, (inRun) => ({
         type: 'GatePaused',
         data: { gate_id: randomUUID(), ...gate, ...inRun, expires_at: new Date().toISOString() },
       }));
@@ -120,7 +120,9 @@ const long = {
   async run(stack) {
     const words = () => randomBytes(100).toString('hex');
     const ended = () => ({ type: 'ThreadCompleted', data: { response: words(), ...NO_TOTALS } });
-    const drafts = () => range(5000).flatMap(() => draftsOfTurn(words(), { text: words() }, ended));
+    // An external message leaves no wake-up, as one whose turn has ended has none.
+    const drafts = () =>
+      range(5000).flatMap(() => draftsOfTurn({ content: words(), external: true }, { text: words() }, ended));
     const threads = await Promise.all(range(20).map(() => write(stack, 'admin', drafts())));
     await stack.run('engine');
     await untilRest(stack);
