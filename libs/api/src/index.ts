@@ -1,7 +1,6 @@
 import { pick } from 'es-toolkit/object';
 import type { z, ZodObject } from 'zod';
 import * as frames from './frames';
-import * as missionRequests from './mission-requests';
 import * as replies from './replies';
 import * as requests from './requests';
 import * as v1Replies from './v1-replies';
@@ -9,7 +8,7 @@ import * as v1Replies from './v1-replies';
 export { rowTime, uuid } from './fields';
 
 /** Every HTTP shape, by its name in the OpenAPI document. Validation and the client's types derive from these. */
-export const SHAPES = { ...requests, ...missionRequests, ...v1Replies, ...replies, ...frames };
+export const SHAPES = { ...requests, ...v1Replies, ...replies, ...frames };
 
 export type ShapeName = keyof typeof SHAPES;
 

@@ -172,3 +172,7 @@ export const EventsQuery = z.object({
   live: queryFlag.optional(),
 });
 export const UpdatesQuery = EventsQuery.pick({ after: true });
+
+export const MissionsQuery = ConversationsQuery.omit({ q: true }).extend({
+  everyone: queryFlag.optional().describe("For an admin: everyone's. `user` and `tenant` imply it."),
+});

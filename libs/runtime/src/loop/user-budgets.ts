@@ -1,6 +1,4 @@
-import { Mutex } from 'async-mutex';
-import { LRUCache } from 'lru-cache';
-import { retryThroughOutage, UNTIL_CLOSED, userToken, within } from '@threadlog/log';
+import { Lines, retryThroughOutage, UNTIL_CLOSED, userToken, within } from '@threadlog/log';
 import { personKey } from '@threadlog/events';
 import type { Person } from '@threadlog/events';
 import type { Ports } from './ports';
@@ -35,17 +33,14 @@ export type Budgets = Pick<UserBudgets, 'whyExhausted' | 'admit'>;
 
 const NOTHING_TO_SETTLE: Admission = { settle: () => Promise.resolve() };
 
-/** These only spare one user's steps a race with each other. The revision is what keeps the sums right. */
-class Account {
-  readonly writing = new Mutex();
-  /** Only the first of the steps that wait for room looks for it. */
-  readonly line = new Mutex();
-  onSettled = () => {};
-}
-
 /** What each user has spent and reserved, in the log's state, which all engines share. It does nothing without a `userBudget`. */
 export class UserBudgets {
-  private readonly accounts = new LRUCache<string, Account>({ max: 10_000, memoMethod: () => new Account() });
+  /** These only spare one user's steps a race with each other. The revision is what keeps the sums right. */
+  private readonly writes = new Lines();
+  /** Only the first of a user's steps that wait for room looks for it. */
+  private readonly admissions = new Lines();
+  /** By user, what ends that step's wait. */
+  private readonly onSettled = new Map<string, () => void>();
 
   constructor(
     private readonly ports: Ports,
@@ -66,15 +61,18 @@ export class UserBudgets {
     if (!userBudget) return NOTHING_TO_SETTLE;
     const key = keyOf(person);
     const reservation = { stepId, usd: await ceilingUsd() };
-    const account = this.accounts.memo(key);
-    return account.line.runExclusive(async () => {
-      while (!signal.aborted) {
-        const settled = new Promise<void>((resolve) => (account.onSettled = resolve));
-        const admission = await this.tryToReserve(key, reservation, userBudget);
-        if (admission) return admission;
-        await within(this.ports.clock, LOOK_AGAIN_MS, settled);
+    return this.admissions.run(key, async () => {
+      try {
+        while (!signal.aborted) {
+          const settled = new Promise<void>((resolve) => this.onSettled.set(key, resolve));
+          const admission = await this.tryToReserve(key, reservation, userBudget);
+          if (admission) return admission;
+          await within(this.ports.clock, LOOK_AGAIN_MS, settled);
+        }
+        return NOTHING_TO_SETTLE;
+      } finally {
+        this.onSettled.delete(key);
       }
-      return NOTHING_TO_SETTLE;
     });
   }
 
@@ -106,7 +104,7 @@ export class UserBudgets {
         cancelRenewal();
         const charge = { id: ids.uuid(), stepId: reservation.stepId, usd };
         await this.change(key, (spending, now) => withCharge(spending, charge, now));
-        this.accounts.get(key)?.onSettled();
+        this.onSettled.get(key)?.();
       },
     };
   }
@@ -122,8 +120,8 @@ export class UserBudgets {
         if (await log.state.update(key, spending, entry?.revision ?? 0)) return true;
       }
     };
-    return this.accounts
-      .memo(key)
-      .writing.runExclusive(() => this.limits.retry(() => retryThroughOutage(write, UNTIL_CLOSED, clock)));
+    return this.writes.run(key, () =>
+      this.limits.retry(() => retryThroughOutage(write, UNTIL_CLOSED, clock)),
+    );
   }
 }
