@@ -168,7 +168,8 @@ export class Journal {
     if (events.length > 0) this.clearedAtDoubts = undefined;
     const { past } = this.state;
     for (const stored of events) this.moveTo(stored);
-    if (!whole && this.state.past.size !== past.size) this.releaseOldTurns();
+    if (whole) this.ofPast = footprintOf(this.state);
+    else if (this.state.past.size !== past.size) this.releaseOldTurns();
     this.onChange?.();
   }
 
