@@ -53,7 +53,7 @@ export class StepPerformer {
     private readonly budgets: Budgets,
     private readonly broadcasts: Broadcasts,
   ) {
-    this.files = new FileCache(ports.log);
+    this.files = new FileCache(ports);
   }
 
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
