@@ -163,7 +163,8 @@ export class ActionPerformer {
     duration_ms: number,
     redact: Redact,
   ): Promise<ToolOutcome> {
-    const { text: output, images = [] } = typeof returned === 'string' ? { text: returned } : returned;
+    const { text: output, files: returnedFiles = [] } =
+      typeof returned === 'string' ? { text: returned } : returned;
     const bytes = Buffer.byteLength(output);
     if (bytes > LIMITS.toolOutputBytes) {
       return { output: valueIsMissing(`its ${bytes} bytes are over the limit of 64 MiB`), duration_ms };
@@ -173,9 +174,9 @@ export class ActionPerformer {
       this.ports.log.bodies.putOutput(conversationId, text, UNTIL_CLOSED),
     );
     const files: StoredFile[] = [];
-    for (const { media_type, bytes: image } of images) {
+    for (const { media_type, bytes: content } of returnedFiles) {
       const ref = await this.limits.retry(() =>
-        this.ports.log.bodies.putBytes(conversationId, image, UNTIL_CLOSED),
+        this.ports.log.bodies.putBytes(conversationId, content, UNTIL_CLOSED),
       );
       files.push({ id: deriveId(ref.key), media_type, ref });
     }

@@ -1,6 +1,6 @@
 import type { Clock } from '@threadlog/log';
 import type { Model, ModelAnswer, ModelRequest } from '../models/model';
-import { ModelError } from '../models/model-error';
+import { StallError } from '../models/model-error';
 import { controllerWithin } from './deadline';
 
 /** One try at a model call. It is given up once nothing has arrived for `idleMs`, even if the model ignores its signal. */
@@ -13,7 +13,7 @@ export function completeUnlessStalled(
   const thisTry = controllerWithin(request.signal);
   return new Promise((resolve, reject) => {
     const giveUp = () => {
-      reject(new ModelError(`its stream stalled: nothing came for modelIdleMs (${idleMs} ms).`, 'passing'));
+      reject(new StallError(`its stream stalled: nothing came for modelIdleMs (${idleMs} ms).`));
       thisTry.abort();
     };
     let cancelTimer = clock.after(idleMs, giveUp);

@@ -15,12 +15,27 @@ export const mcpServer = z
     headers: orFunction<McpHeaders>(strings, 'an object of strings').optional(),
     include: z.array(z.string()).optional(),
     exclude: z.array(z.string()).default([]),
-    ...toolOptions.pick({ approval: true, approvers: true, version: true, idempotent: true, timeoutMs: true })
-      .shape,
+    ...toolOptions.pick({
+      approval: true,
+      approvers: true,
+      version: true,
+      idempotent: true,
+      polled: true,
+      timeoutMs: true,
+    }).shape,
     tools: z
       .record(
         z.string(),
-        z.strictObject({ approval, approvers, version, idempotent: z.boolean(), timeoutMs: timer }).partial(),
+        z
+          .strictObject({
+            approval,
+            approvers,
+            version,
+            idempotent: z.boolean(),
+            polled: z.boolean(),
+            timeoutMs: timer,
+          })
+          .partial(),
       )
       .default({}),
   })

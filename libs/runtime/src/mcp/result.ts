@@ -43,7 +43,7 @@ export const toolResult = z.object({
 export type McpResult = z.output<typeof toolResult>;
 
 export function outputOf({ content, structuredContent, isError }: McpResult): ToolOutput {
-  const images: NonNullable<ToolOutput['images']> = [];
+  const images: NonNullable<ToolOutput['files']> = [];
   let bytesLeft = LIMITS.fileBytes;
   const texts = (content ?? []).map((block) => {
     if (typeof block === 'string') return block;
@@ -54,7 +54,7 @@ export function outputOf({ content, structuredContent, isError }: McpResult): To
     images.push(block);
     return `[${block.media_type} content, kept as image ${images.length}]`;
   });
-  return { text: withStructured(texts, structuredContent), images };
+  return { text: withStructured(texts, structuredContent), files: images };
 }
 
 function withStructured(texts: string[], structured: unknown): string {

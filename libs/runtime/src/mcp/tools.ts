@@ -63,6 +63,7 @@ function mcpTool(name: string, listed: ListedTool, server: UsedServer): Tool {
     source: { tool_type: 'mcp', server_name: server.name },
     version: given?.version ?? options.version,
     idempotent: given?.idempotent ?? options.idempotent,
+    polled: given?.polled ?? options.polled,
     timeoutMs: given?.timeoutMs ?? options.timeoutMs,
     check: (args) => checks.memo(JSON.stringify(inputSchema))(args),
     ...gatePolicy(given, options),

@@ -5,7 +5,6 @@ import type {
 } from '@ai-sdk/provider';
 import { isEqual } from 'es-toolkit/predicate';
 import type { ModelServerRules } from '@threadlog/sdk';
-import { pick } from 'es-toolkit/object';
 import { describeFile, filesOf, isMedia } from '../core/messages';
 import { AnswerReader } from './answer/answer-reader';
 import { partsOf } from './answer/whole-answer';
@@ -26,7 +25,8 @@ const MOST_PAUSES = 20;
 /** A server may refuse a request once for each rule that it can teach, once for a signature and once for media. */
 const MOST_CORRECTIONS = 6;
 
-interface Options extends CallSettings {
+interface Options {
+  settings?: CallSettings;
   stream?: boolean;
   mediaTypes?: string[];
   /** The config's own, which no refusal changes. */
@@ -54,7 +54,7 @@ export class AiSdkModel implements Model {
     this.provider = server.provider;
     this.name = model.modelId;
     this.mediaTypes = mediaTypes;
-    this.maxOutputTokens = options.maxOutputTokens;
+    this.maxOutputTokens = options.settings?.maxOutputTokens;
     this.dialect = {
       ...server,
       model: this.name,
@@ -93,9 +93,8 @@ export class AiSdkModel implements Model {
   }
 
   private async ask(request: ModelRequest, dialect: Dialect): Promise<ModelAnswer> {
-    const settings = pick(this.options, ['maxOutputTokens', 'temperature', 'providerOptions']);
     const whole = { ...request, ...(await withContents(request, dialect)) };
-    const options = toCallOptions(whole, dialect, this.wireTools, settings);
+    const options = toCallOptions(whole, dialect, this.wireTools, this.options.settings ?? {});
     // A model object reads its own response, so its text is paced here, where that of other models is as bytes.
     const text = dialect.isModelObject ? pacedText(request.onDelta) : undefined;
     const reader = new AnswerReader({ ...request, onDelta: text?.onDelta ?? request.onDelta });

@@ -57,7 +57,7 @@ export async function createModel(config: CheckedModel, surroundings: ModelSurro
   return new AiSdkModel(
     model,
     { provider, rules, isModelObject: false },
-    { ...settings, stream, mediaTypes, fixedRules, keyGuard },
+    { settings, stream, mediaTypes, fixedRules, keyGuard },
   );
 }
 

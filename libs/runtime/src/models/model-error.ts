@@ -25,6 +25,13 @@ export class ModelError extends Error {
   }
 }
 
+/** Nothing came for too long. */
+export class StallError extends ModelError {
+  constructor(message: string) {
+    super(message, 'passing');
+  }
+}
+
 /** The model refused the files of the message that it was to answer. */
 export class FileRefusedError extends ModelError {
   constructor(

@@ -22,13 +22,23 @@ export interface Bill {
   usage: Usage;
   isUnreported?: boolean;
   hourCacheWriteTokens?: number;
+  /** What the provider says that it charged, as a decimal. */
+  reportedUsd?: string;
 }
 
 export type ModelAnswer = Omit<ModelReply, 'provider' | 'model' | 'usage' | 'cost_usd'> & {
   bills: Bill[];
-  /** Set if it holds neither an answer nor a call. `mayPass` says that asking again may give one. */
-  noAnswer?: { cause: string; mayPass: boolean };
+  noAnswer?: NoAnswer;
 };
+
+/** Why a reply is neither an answer nor a call. */
+export interface NoAnswer {
+  cause: string;
+  /** Asking again may give one. */
+  mayPass: boolean;
+  /** What the model must be told for that, after its own reply. */
+  correction?: string;
+}
 
 export interface Model {
   provider: string;

@@ -8,12 +8,22 @@ import { lastValueOf, resultText } from './tool-result';
 type Arguments = Record<string, unknown>;
 
 export async function localTool(name: string, config: CheckedTool): Promise<Tool> {
-  const { description, version, idempotent, timeoutMs, execute, wait, waitMs: ms = DEFAULT_WAIT_MS } = config;
+  const {
+    description,
+    version,
+    idempotent,
+    polled,
+    timeoutMs,
+    execute,
+    wait,
+    waitMs: ms = DEFAULT_WAIT_MS,
+  } = config;
   const tool = {
     name,
     description,
     version,
     idempotent,
+    polled,
     timeoutMs,
     source: { tool_type: 'local' as const },
     ...(await argumentSchema(config.parameters)),

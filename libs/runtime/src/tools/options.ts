@@ -37,6 +37,7 @@ export const toolOptions = z.strictObject({
   approvers: approvers.optional(),
   version: version.optional(),
   idempotent: z.boolean().default(false),
+  polled: z.boolean().default(false),
   timeoutMs: timer.default(60_000),
   execute: z.custom<ToolConfig['execute']>(isFunction, 'expected a function').optional(),
   wait: z.enum(['client', 'callback']).optional(),

@@ -21,7 +21,7 @@ export interface Invocation {
 
 export interface ToolOutput {
   text: string;
-  images?: { media_type: string; bytes: Buffer }[];
+  files?: { media_type: string; bytes: Buffer }[];
 }
 
 export interface Tool {
@@ -31,6 +31,8 @@ export interface Tool {
   source?: ToolSource;
   version?: string;
   idempotent: boolean;
+  /** The same result, call after call, is no sign of a loop. */
+  polled?: boolean;
   timeoutMs: number;
   /** Its results are played from a recording, and are not redacted. */
   isVerbatim?: boolean;

@@ -127,7 +127,7 @@ export class AnswerReader {
         return void this.blocks.push(part);
       case 'finish':
         this.finish = part.finishReason;
-        return void this.bills.push(billOf(part.usage));
+        return void this.bills.push(billOf(part));
       case 'error':
         if (!isMissingFinishReason(part.error)) throw part.error;
         this.lacksFinishReason = true;

@@ -1,4 +1,4 @@
-import type { LanguageModelV3Usage } from '@ai-sdk/provider';
+import type { LanguageModelV3StreamPart, LanguageModelV3Usage } from '@ai-sdk/provider';
 import { NO_USAGE } from '@threadlog/events';
 import type { Bill } from '../model';
 
@@ -9,7 +9,8 @@ interface RawUsage {
   cache_creation?: { ephemeral_1h_input_tokens?: number };
 }
 
-export function billOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Bill {
+export function billOf({ usage }: Extract<LanguageModelV3StreamPart, { type: 'finish' }>): Bill {
+  const { inputTokens, outputTokens, raw } = usage;
   if (inputTokens.total === undefined && outputTokens.total === undefined)
     return { usage: NO_USAGE, isUnreported: true };
   const given = (raw ?? {}) as RawUsage;
