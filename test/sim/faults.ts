@@ -12,6 +12,7 @@ const FAULTS = {
   'lost acknowledgements': (simulation, place) => afflict(simulation, place, 'losesAcknowledgementsUntil'),
   'repeated deliveries': (simulation, place) => afflict(simulation, place, 'repeatsDeliveriesUntil'),
   'stale reads': readStale,
+  'outages of the provider': ({ world }) => world.beginOutage(),
 };
 
 /** These do most harm just as a request goes out, which a random moment seldom hits. */

@@ -31,6 +31,7 @@ export const KNOWN_FAULTS = {
     "left.kind === 'nothing' || isSuperseded()",
     "left.kind !== 'time'",
   ],
+  'gives-up-in-outage': ['runtime/src/loop/step-round.ts', 'agent.modelRetryMs ?? agent.modelTimeoutMs', '8000'],
   'stale-head-believed': [
     'runtime/src/loop/journal.ts',
     ': this.settledHead());',

@@ -69,6 +69,7 @@ function figuresOf(events) {
     gates: types.GatePaused ?? 0,
     'runs of members': having((data) => data.member_execution_id),
     'waiting calls': types.ActionWaiting ?? 0,
+    'waits for the provider': types.StepWaiting ?? 0,
     edits: having((data) => data.replaces),
     stops: types.ThreadStopped ?? 0,
     takeovers: having((data) => data.taken_over_from),

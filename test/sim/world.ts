@@ -3,6 +3,11 @@ import { currentTurn, ModelError } from '@threadlog/runtime';
 import { scriptedAgents } from '../support/scripted-agents';
 
 const WAIT_MS = 30_000;
+/** Well under the time for which a step waits, so no turn may fail for it. */
+const LONGEST_OUTAGE_MS = 60_000;
+const BETWEEN_OUTAGES_MS = 90_000;
+/** Longer than any answer takes. */
+const IDLE_MS = 30_000;
 const TOOLS = {
   pay: {},
   lookup: { idempotent: true },
@@ -19,6 +24,7 @@ export class World {
   runs = new Map();
   /** The effects whose tools threw. */
   broken = new Set();
+  outage = { until: -Infinity };
 
   constructor(simulation) {
     this.simulation = simulation;
@@ -41,6 +47,7 @@ export class World {
     const agent = {
       tools: Object.fromEntries(Object.entries(TOOLS).map(toolOf)),
       maxParallel: this.maxParallel,
+      modelIdleMs: IDLE_MS,
     };
     const agents = { default: { ...agent, members: ['clerk'] }, clerk: agent };
     return scriptedAgents((request) => this.answer(clock, request), { agents, ...this.settings });
@@ -72,17 +79,43 @@ export class World {
     this.scripts.set(task, { chat, turn, steps });
   }
 
-  async answer(clock, { messages, signal, onDelta }) {
+  async answer(clock, { messages, signal, onDelta, onProgress }) {
     const { chance, witness } = this.simulation;
     const [{ text: task }, ...rest] = currentTurn(messages);
     const { chat, turn, steps } = this.scripts.get(task);
     const replies = rest.filter(({ role }) => role === 'assistant');
     witness.checkResultsAreStored(chat, replies);
     if (task === turn.prompt) witness.checkContext(chat, turn, messages);
+    await this.failIfDown(clock, signal, ['refuses', 'names a wait', 'is silent']);
+    onProgress('Well');
     onDelta('text', 'Well');
     await sleep(clock, this.duration(), signal);
+    await this.failIfDown(clock, signal, ['breaks off']);
     if (chance.oneIn(50)) throw new ModelError('It is overloaded.', 'passing');
     return steps[replies.length] ?? `Answer to ${task}`;
+  }
+
+  beginOutage() {
+    const { chance, scheduler } = this.simulation;
+    if (scheduler.time < this.outage.until + BETWEEN_OUTAGES_MS) return false;
+    const kind = chance.pick(['refuses', 'refuses', 'names a wait', 'is silent', 'breaks off']);
+    this.outage = {
+      kind,
+      until: scheduler.time + chance.between(500, chance.pick([5000, LONGEST_OUTAGE_MS])),
+    };
+    return true;
+  }
+
+  async failIfDown(clock, signal, kinds) {
+    const { chance, scheduler } = this.simulation;
+    const { kind, until } = this.outage;
+    if (scheduler.time >= until || !kinds.includes(kind)) return;
+    await sleep(clock, kind === 'is silent' ? 2 * IDLE_MS : chance.between(1, 100), signal);
+    throw new ModelError(
+      `It ${kind}.`,
+      'passing',
+      kind === 'names a wait' ? chance.between(1, 20_000) : undefined,
+    );
   }
 
   /** It ignores its signal, as many tools do. */

@@ -12,6 +12,16 @@ export const toolType = eventDefinitions.ActionStarted.shape.tool_type.unwrap();
 export const resolution = eventDefinitions.GateResolved.shape.resolution;
 export const waitKind = eventDefinitions.ActionWaiting.shape.wait;
 
+export const modelWait = {
+  execution_id: id,
+  agent: text,
+  provider: text,
+  model: text,
+  error: text.describe('What the model last failed with.'),
+  retry_at: time.describe('It is not tried again before this.'),
+  gives_up_at: time.describe('The time of its last try.'),
+};
+
 export const finishReason = z
   .enum(['length', 'content-filter'])
   .optional()

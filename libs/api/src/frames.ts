@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { textDelta } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { count, finishReason, flag, id, resolution, spend, text, time, waitKind } from './fields';
+import { count, finishReason, flag, id, modelWait, resolution, spend, text, time, waitKind } from './fields';
 import { Event } from './replies';
 import { PendingGate } from './v1-replies';
 
@@ -47,6 +47,7 @@ export const AgentStepFrame = z.union([
   stepFrame('agent_step_content', { step_id: id, content_chunk: text }),
   stepFrame('agent_step_complete', { step_id: id, ...memberOutput, structured_output }),
   stepFrame('tool_waiting', waiting),
+  stepFrame('model_wait', { ...modelWait, waiting: flag.describe('False once it is tried again.') }),
   stepFrame('content', { content: text }),
   stepFrame('complete', {
     message,

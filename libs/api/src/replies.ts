@@ -7,6 +7,7 @@ import {
   flag,
   id,
   listOf,
+  modelWait,
   resolution,
   spend,
   text,
@@ -144,6 +145,10 @@ export const TurnState = z.object({
     AgentStep.extend({ call_id: text.nullable(), status: z.enum(['running', 'succeeded', 'failed']) }),
   ),
   model_steps: z.array(ModelStep),
+  model_waits: z
+    .array(z.object(modelWait))
+    .optional()
+    .describe('The steps that wait for a provider in trouble. The turn is `running` meanwhile.'),
   cut_steps: z
     .array(ModelStep.pick({ agent: true, reasoning: true }))
     .optional()

@@ -55,6 +55,10 @@ const requestedCall = z.object({
     .string()
     .optional()
     .describe("Equal for calls of one agent's tool with equal arguments. Idempotency keys derive from it."),
+  polled: z
+    .boolean()
+    .optional()
+    .describe('Its tool is meant to be polled, so a repeat is no sign of a loop.'),
   provider_metadata: providerMetadata.optional(),
 });
 
@@ -264,6 +268,10 @@ export const eventDefinitions = {
       .string()
       .optional()
       .describe('Why it holds neither an answer nor a call. Its run then fails.'),
+    corrected: z
+      .array(z.object({ text: z.string(), correction: z.string() }))
+      .optional()
+      .describe('Replies before this one that were of no use, each with what the model was then told.'),
     window: modelWindow,
     skip_history: z.boolean().optional().describe('Its text is not to be streamed to clients.'),
     finish_reason: z.string().optional(),
@@ -271,14 +279,35 @@ export const eventDefinitions = {
     ...totals,
     estimated,
   }),
+  StepWaiting: event(
+    'No model could answer, so a step waits for its providers. Totals are of its last tries.',
+    {
+      step_id: id,
+      ...inRun,
+      provider: name,
+      model: name.describe('The first that it waits for.'),
+      error: z.string().describe('What that model last failed with.'),
+      models: z
+        .array(z.object({ index: count, failed_tries: count }))
+        .describe("All that it waits for: 0 is the agent's own model, and 1 its first fallback."),
+      retry_at: time.describe('It is not tried again before this.'),
+      gives_up_at: time.describe('The time of its last try.'),
+      ...totals,
+      estimated,
+    },
+  ),
+  StepResumed: event('A step that waited is tried again.', { step_id: id, ...inRun }),
   ContextCompacted: event(
-    'A model summarised the oldest turns. Later requests have the summary in their place.',
+    'A model summarised the oldest turns, or the first steps of a long run. Later requests have the summary in their place.',
     {
       execution_id: inRun.execution_id,
       agent: name,
       provider: name,
       model: name,
       turns: count.describe("How many of the conversation's turns it covers, from the first."),
+      steps: count
+        .optional()
+        .describe("If set, it covers this many of the run's steps, from the first, and no turn."),
       summary: z.string(),
       window: modelWindow,
       ...totals,

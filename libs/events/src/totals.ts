@@ -44,3 +44,12 @@ export function estimatedSpendIn({ type, data, time }: ThreadlogEvent) {
     cost_usd && cost_usd !== '0' ? { time, provider, model, cost_usd } : [],
   );
 }
+
+export type BilledEvent = ThreadlogEvent<'StepCompleted' | 'ContextCompacted' | 'StepWaiting'>;
+
+/** Whether it has model calls that a provider reported. Most of the tries before a wait were refused, at no cost. */
+export function isBilled(event: ThreadlogEvent): event is BilledEvent {
+  if (event.type !== 'StepWaiting')
+    return event.type === 'StepCompleted' || event.type === 'ContextCompacted';
+  return event.data.cost_usd !== '0' || Object.values(event.data.usage).some((count) => count > 0);
+}

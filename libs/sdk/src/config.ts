@@ -11,7 +11,7 @@ import type {
 
 export interface AgentConfig {
   model: ModelConfig;
-  /** Each is asked when the retries, the time or the account of the one before have run out. */
+  /** Each is asked when the one before is in trouble, gives no answer, or has run out of time or credit. */
   fallbackModels?: ModelConfig[];
   /** A function is called before each step. */
   instructions?: string | ((context: ThreadContext) => string | Promise<string>);
@@ -25,7 +25,7 @@ export interface AgentConfig {
   price?: PriceConfig;
   /** For one run, members included. No model call begins once it is reached. */
   budgetUsd?: number;
-  /** Further tries at a model call after a 429, a 5xx or a dropped stream. Default 4. */
+  /** The most further tries that one model gets at a step. Default: 4 after a broken answer, and any number within `modelRetryMs` while its provider is in trouble. */
   maxRetries?: number;
   /** Agents that it may delegate to. Each is a tool of that name, whose `task` is the member's user message. */
   members?: string[];
@@ -37,9 +37,9 @@ export interface AgentConfig {
   skipHistory?: boolean;
   /** Earlier turns are left out, whole and oldest first, to keep within this. Default: no limit. */
   maxContextMessages?: number;
-  /** Likewise, by the length of their text. Default 400,000. */
+  /** Likewise, by the length of their text, and then the oldest steps of the turn itself. Default 400,000. */
   maxContextCharacters?: number;
-  /** Has the model summarise the turns that would be left out. Default false. */
+  /** Has the model summarise the turns and steps that would be left out. Default false. */
   compact?: boolean;
   /** Model calls in one run. Default 50. */
   maxSteps?: number;
@@ -47,9 +47,11 @@ export interface AgentConfig {
   maxToolCalls?: number;
   /** Calls of one step that run at once. Default 16. */
   maxParallel?: number;
-  /** For one model call, with its retries. Default 600,000. */
+  /** For one model call, with the retries that follow it at once. Default 600,000. */
   modelTimeoutMs?: number;
-  /** A stream that sends nothing for this long is tried again. Default: no limit. */
+  /** How long a step waits for providers that are in trouble. Default: `modelTimeoutMs`. */
+  modelRetryMs?: number;
+  /** A stream that sends nothing for this long is tried again. Default: 90,000, and longer where a model may think in silence. */
   modelIdleMs?: number;
   /** For one run, with its tools and members, but not the time that it waits for approval or for a result from outside. Default: no limit. */
   timeoutMs?: number;

@@ -25,6 +25,12 @@ export interface GateChange {
   approvers?: string[];
 }
 
+export interface StepWaitChange {
+  type: 'step_waiting' | 'step_resumed';
+  run: FollowedRun;
+  wait: EventData<'StepWaiting'>;
+}
+
 /** What has just happened in a turn. A protocol gives these its own names. */
 export type Change =
   | TextChange
@@ -32,6 +38,8 @@ export type Change =
   | { type: 'call_asked' | 'call_edited' | 'call_started'; run: FollowedRun; call: FollowedCall }
   | { type: 'call_waiting'; run: FollowedRun; call: FollowedCall; wait: EventData<'ActionWaiting'> }
   | GateChange
+  /** A wait also ends with its run or its turn, and then has no change of its own. */
+  | StepWaitChange
   /** An outside loop may record a second result, which replaces the first. */
   | { type: 'call_ended'; run: FollowedRun; call: FollowedCall; result: CallResult; isFirstResult: boolean }
   | { type: 'paused' }
@@ -40,6 +48,7 @@ export type Change =
 /** All changes but those of text, which depend on the deltas that a reader happened to get. */
 export function changesOf(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn): Change[] {
   if (after.ending && !before.ending) return [{ type: 'ended', ending: after.ending }];
+  if (event.type === 'StepWaiting' || event.type === 'StepResumed') return ofWait(before, event);
   const changes = event.type === 'StepCompleted' ? ofStep(event.data, after) : ofCall(before, event, after);
   return isTurnPaused(after) && !isTurnPaused(before) ? [...changes, { type: 'paused' }] : changes;
 }
@@ -51,6 +60,13 @@ function ofStep(step: EventData<'StepCompleted'>, turn: FollowedTurn): Change[] 
     { type: 'step_completed', run, step },
     ...calls.map((call): Change => ({ type: 'call_asked', run, call })),
   ];
+}
+
+function ofWait(turn: FollowedTurn, { type, data }: ThreadlogEvent<'StepWaiting' | 'StepResumed'>): Change[] {
+  const run = runOf(turn, data);
+  if (type === 'StepWaiting') return [{ type: 'step_waiting', run, wait: data }];
+  const wait = turn.waitingSteps.get(data.execution_id);
+  return wait ? [{ type: 'step_resumed', run, wait }] : [];
 }
 
 function ofCall(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn): Change[] {

@@ -14,6 +14,8 @@ export function publicCallError(reason?: FailureReason | null, meantForThem?: st
   return meantForThem ?? CALL_ERRORS[reason ?? 'error'] ?? 'The call failed.';
 }
 
+export const PUBLIC_WAIT_ERROR = 'The model is busy or cannot be reached.';
+
 export function publicThreadError(meantForThem?: string | null): string {
   return meantForThem ?? 'Something went wrong, and there is no answer.';
 }

@@ -15,6 +15,8 @@ export interface FollowedTurn {
   calls: OrderedMap<string, FollowedCall>;
   /** The open ones by id, oldest first. */
   gates: OrderedMap<string, ThreadlogEvent<'GatePaused'>>;
+  /** By run, the steps that wait for a provider. */
+  waitingSteps: Map<string, EventData<'StepWaiting'>>;
   /** Some call has waited for its result. Other turns need not look at every call to know that they are not paused. */
   hasWaited?: boolean;
   isStopping?: boolean;
@@ -52,7 +54,12 @@ export type Ending =
     >)
   | { outcome: 'failed' | 'stopped' | 'erased'; text: string; error: string };
 
-export const NEW_TURN: FollowedTurn = { runs: Map(), calls: OrderedMap(), gates: OrderedMap() };
+export const NEW_TURN: FollowedTurn = {
+  runs: Map(),
+  calls: OrderedMap(),
+  gates: OrderedMap(),
+  waitingSteps: Map(),
+};
 
 /** Takes the events of one turn, from its start. */
 export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn {
@@ -63,6 +70,10 @@ export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn 
       return { ...turn, isStopping: true };
     case 'StepCompleted':
       return withStep(turn, event.data);
+    case 'StepWaiting':
+      return { ...turn, waitingSteps: turn.waitingSteps.set(event.data.execution_id, event.data) };
+    case 'StepResumed':
+      return withoutWait(turn, event.data.execution_id);
     case 'GatePaused':
       return {
         ...withCall(turn, event.data, { status: 'paused', laterArguments: event.data.arguments }),
@@ -93,10 +104,18 @@ export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn 
     case 'ActionExecuted':
       return withCall(turn, event.data, { status: 'succeeded' });
     case 'ActionFailed':
-      return withCall(turn, event.data, { status: 'failed' });
-    default:
-      return { ...turn, ending: endingOf(event) ?? turn.ending };
+      return withCall(withoutWait(turn, turn.calls.get(event.data.call_id)?.memberRunId), event.data, {
+        status: 'failed',
+      });
+    default: {
+      const ending = endingOf(event);
+      return ending ? { ...turn, ending, waitingSteps: Map() } : turn;
+    }
   }
+}
+
+function withoutWait(turn: FollowedTurn, runId = ''): FollowedTurn {
+  return { ...turn, waitingSteps: turn.waitingSteps.delete(runId) };
 }
 
 export function endingOf({ type, data }: ThreadlogEvent): Ending | undefined {

@@ -23,6 +23,10 @@ export class TurnView extends TurnFollower {
       const restart: Piece[] = change.startsOver ? [{ tone: 'dim', text: '[The model started again.]' }] : [];
       return [...restart, { text: change.text }];
     }
+    if (change.type === 'step_waiting') {
+      const { model, error } = change.wait;
+      return [{ tone: 'dim', text: `  … waiting for the provider of ${brief(model)}: ${brief(error)}` }];
+    }
     if (change.type === 'call_waiting') {
       const whom = change.wait.wait === 'client' ? "the front end's answer" : 'its job to call back';
       return [{ tone: 'dim', text: `  … ${brief(change.call.name)} waits for ${whom}` }];

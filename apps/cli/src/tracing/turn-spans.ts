@@ -1,6 +1,6 @@
 import type { Attributes } from '@opentelemetry/api';
-import { addTotals, NO_TOTALS, spanIdOf } from '@threadlog/events';
-import type { EventData, ThreadEnd, ThreadlogEvent, Totals, TurnPlace } from '@threadlog/events';
+import { addTotals, isBilled, NO_TOTALS, spanIdOf } from '@threadlog/events';
+import type { BilledEvent, EventData, ThreadEnd, ThreadlogEvent, Totals, TurnPlace } from '@threadlog/events';
 import { argumentsOf, isObject, textOfResult, TurnFollower } from '@threadlog/turn';
 import type { FollowedCall, CallResult, Change, FollowedRun } from '@threadlog/turn';
 import { asCode, ofModel, ofTotals, shortName } from './attributes';
@@ -69,6 +69,10 @@ class SpanTree {
           { 'threadlog.purpose': 'summary' },
           content.ofAnswer(event.data.summary),
         );
+      case 'StepWaiting':
+        return isBilled(event)
+          ? this.addChat(event.data, event.id, { 'threadlog.purpose': 'failed_tries' }, {})
+          : undefined;
       case 'GateResolved':
         return this.closeGate(event.data);
       case 'ThreadCompleted':
@@ -87,6 +91,9 @@ class SpanTree {
         };
         return this.addChat(step, step.step_id, finish, content.ofStep(step));
       }
+      case 'step_waiting':
+      case 'step_resumed':
+        return this.mark(this.spanOfRun(change.run), change.type);
       case 'gate_opened':
         return this.mark(this.spanOfCall(change.call), 'gate_opened');
       case 'call_started':
@@ -125,12 +132,7 @@ class SpanTree {
     if (type === 'ThreadFailed') root.error = { type: asCode(data.reason), message: data.error };
   }
 
-  private addChat(
-    step: EventData<'StepCompleted' | 'ContextCompacted'>,
-    id: string,
-    attributes: Attributes,
-    said: Attributes,
-  ): void {
+  private addChat(step: BilledEvent['data'], id: string, attributes: Attributes, said: Attributes): void {
     const run = this.spanOfRun({ id: step.execution_id, agent: step.agent });
     const chat = this.open('chat', step.model, spanIdOf(this.turn, 'step', id), run);
     Object.assign(chat, { isClient: true, start: run.readyAt, content: said });

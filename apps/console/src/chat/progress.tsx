@@ -41,6 +41,13 @@ function lookOf(turn: TurnState, doubt: Doubt): Look {
 }
 
 function openLookOf(turn: TurnState): Look {
+  const [wait] = turn.model_waits ?? [];
+  if (wait)
+    return {
+      tone: 'warn',
+      icon: <Clock />,
+      text: `Waiting for the provider of ${wait.model}: ${wait.error}`,
+    };
   if (turn.state === 'running') return { tone: 'busy', icon: <Spinner />, text: whoIsWorking(turn) };
   if (turn.state === 'queued') return { tone: 'quiet', icon: <Clock />, text: 'Queued' };
   if (turn.executions.some(({ status, wait }) => status === 'paused' && !wait))

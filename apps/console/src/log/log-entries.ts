@@ -9,6 +9,7 @@ const TONES: Partial<Record<Event['type'], string>> = {
   ThreadCompleted: 'good',
   ActionFailed: 'bad',
   ThreadFailed: 'bad',
+  StepWaiting: 'warn',
   GatePaused: 'warn',
   GateResolved: 'warn',
   AlwaysWithdrawn: 'warn',
@@ -19,6 +20,7 @@ export const toneOf = (event: Event) => TONES[event.type] ?? 'quiet';
 export function gistOf({ type, data }: Event): string {
   if (type === 'MessageReceived') return data.content;
   if (type === 'ThreadStarted') return data.agent;
+  if (type === 'StepWaiting') return data.error;
   if (type === 'V1RowImported') return data.role;
   if (type === 'StepCompleted') return data.calls.map((call) => call.action_name).join(', ') || data.text;
   const outcome = ('reason' in data && data.reason) || ('resolution' in data && data.resolution);

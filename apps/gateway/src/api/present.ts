@@ -1,9 +1,11 @@
+import { pick } from 'es-toolkit/object';
 import { asShape, rowTime } from '@threadlog/api';
 import type { PendingGate, Thread } from '@threadlog/api/client';
 import type { EventData } from '@threadlog/events';
 import { apiTime, describeFiles, isImportedCall } from '@threadlog/history';
 import type { ConversationSummary, ExecutionRow, GateRow, MemberRunRow, WithHead } from '@threadlog/history';
 import { describeGate, parseOutput } from '@threadlog/turn';
+import type { StepWaitChange } from '@threadlog/turn';
 
 /** A row with what is worked out from it, for a list or for its turn. */
 export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !== null) {
@@ -43,6 +45,20 @@ export function pendingGate(
     expires_at: apiTime(gate.expires_at),
   });
 }
+
+export function modelWait(wait: EventData<'StepWaiting'>) {
+  return {
+    ...pick(wait, ['execution_id', 'agent', 'provider', 'model', 'error']),
+    retry_at: apiTime(rowTime(wait.retry_at)),
+    gives_up_at: apiTime(rowTime(wait.gives_up_at)),
+  };
+}
+
+/** For protocols that have one kind of frame for a wait's beginning and its end. */
+export const modelWaitState = ({ type, wait }: StepWaitChange) => ({
+  ...modelWait(wait),
+  waiting: type === 'step_waiting',
+});
 
 export function waitingCall({ action_name, call_id, wait, expires_at, ...call }: EventData<'ActionWaiting'>) {
   return {

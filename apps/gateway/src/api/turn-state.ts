@@ -6,9 +6,9 @@ import { addTotals, deriveId, IMPORTED_AGENT, NO_TOTALS, NO_USAGE, usageIn } fro
 import type { Totals } from '@threadlog/events';
 import { apiTime, isOpenTurn, storableText, toolExecutionId } from '@threadlog/history';
 import type { GateRow, MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
-import { argumentsOf, isOpen } from '@threadlog/turn';
+import { argumentsOf, isOpen, PUBLIC_WAIT_ERROR } from '@threadlog/turn';
 import type { FollowedCall, FollowedTurn } from '@threadlog/turn';
-import { agentStep, withCallFields } from './present';
+import { agentStep, modelWait, withCallFields } from './present';
 import { closingOf, decisionOf } from './present-gates';
 import type { Viewing } from './present-gates';
 
@@ -69,8 +69,16 @@ export function turnState(
       status: runStatus(run, row),
     })),
     model_steps,
+    model_waits: isOpenTurn(row) ? modelWaitsOf(open, viewing) : undefined,
     ...(details.isAbridged && row.started_at !== null && { abridged: true }),
   });
+}
+
+function modelWaitsOf({ waitingSteps }: FollowedTurn, { caller }: Viewing) {
+  if (waitingSteps.isEmpty()) return undefined;
+  return [...waitingSteps.values()].map((wait) =>
+    modelWait(caller.endUser ? { ...wait, error: PUBLIC_WAIT_ERROR } : wait),
+  );
 }
 
 const marksOf = ({ superseded, files, feedback }: V1Turn) => ({ superseded, files, feedback });

@@ -1,5 +1,5 @@
 import type { Delta, ThreadlogEvent } from '@threadlog/events';
-import { publicCallError, publicThreadError } from '@threadlog/turn';
+import { PUBLIC_WAIT_ERROR, publicCallError, publicThreadError } from '@threadlog/turn';
 
 // What an end user's streams are made from. It is done before any protocol, so none of them can leak.
 
@@ -23,6 +23,8 @@ export function publicEvent(event: ThreadlogEvent): ThreadlogEvent {
       return { ...event, data: unreasoned(event.data) };
     case 'StepCompleted':
       return { ...event, data: { ...event.data, reasoning: [] } };
+    case 'StepWaiting':
+      return { ...event, data: { ...event.data, error: PUBLIC_WAIT_ERROR } };
     default:
       return event;
   }

@@ -1,6 +1,6 @@
 import { pick } from 'es-toolkit/object';
-import { deriveId, usageIn } from '@threadlog/events';
-import type { EventData, ThreadlogEvent } from '@threadlog/events';
+import { deriveId, isBilled, usageIn } from '@threadlog/events';
+import type { BilledEvent, EventData, ThreadlogEvent } from '@threadlog/events';
 import { argumentsOf, asParagraphs, isPaused, isTooDeep, parseOutput } from '@threadlog/turn';
 import type { CallResult, OpenCall } from '@threadlog/turn';
 import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow, TurnRow } from '../entities';
@@ -37,10 +37,10 @@ function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProg
     case 'StepCompleted':
       return stepCompleted(turn, event, at);
     case 'ContextCompacted':
-      return {
-        turn,
-        changes: [modelStepRow(turn, event, at, { iteration: 0, remark: null, reasoning: null })],
-      };
+    case 'StepWaiting': {
+      const unsaid = { iteration: 0, remark: null, reasoning: null };
+      return { turn, changes: isBilled(event) ? [modelStepRow(turn, event, at, unsaid)] : [] };
+    }
     case 'ActionStarted':
       return actionStarted(turn, event, at);
     case 'ActionWaiting': {
@@ -95,10 +95,10 @@ function stepCompleted(
   return { turn: { ...turn, calls }, changes: [modelStepRow(turn, event, at, said)] };
 }
 
-/** A summary has one too, so that every sum of cost includes it. */
+/** A summary has one too, and so have paid tries before a wait, so that every sum of cost includes it. */
 function modelStepRow(
   turn: ProjectedTurn,
-  { data, subject, userid, version }: ThreadlogEvent<'StepCompleted' | 'ContextCompacted'>,
+  { data, subject, userid, version }: BilledEvent,
   at: string,
   said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning'>,
 ): RowChange {

@@ -20,6 +20,8 @@ export interface PricedModel {
   model: Model;
   /** Absent where the model's price is unknown. */
   pricing?: Pricing;
+  /** Equal for the same model at the same address with the same key, whichever agents use it. */
+  endpoint?: unknown;
 }
 
 export interface Agent extends AgentRules {
@@ -29,7 +31,8 @@ export interface Agent extends AgentRules {
   modelIdleMs?: number;
   compact: boolean;
   members: readonly string[];
-  maxRetries: number;
+  maxRetries?: number;
+  modelRetryMs?: number;
   instructions(context: ThreadContext): Promise<string | undefined>;
   access?: AgentConfig['access'];
   missions: AgentOptions['missions'];

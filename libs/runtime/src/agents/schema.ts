@@ -21,7 +21,7 @@ export const agentOptions = z.strictObject({
   price: price.optional(),
   fallbackModels: z.array(modelSchema).default([]),
   budgetUsd: z.number().nonnegative().optional(),
-  maxRetries: z.int().nonnegative().max(MOST_RETRIES).default(4),
+  maxRetries: z.int().nonnegative().max(MOST_RETRIES).optional(),
   description: z.string().optional(),
   members: z.array(name).default([]),
   output: schema.optional(),
@@ -33,6 +33,7 @@ export const agentOptions = z.strictObject({
   maxToolCalls: z.int().nonnegative().optional(),
   maxParallel: z.int().positive().default(16),
   modelTimeoutMs: timer.default(600_000),
+  modelRetryMs: z.int().nonnegative().max(LONGEST_TIMER_MS).optional(),
   modelIdleMs: timer.optional(),
   timeoutMs: timer.optional(),
 });

@@ -1,5 +1,5 @@
 import { omit } from 'es-toolkit/object';
-import { firstBytes, LIMITS } from '@threadlog/events';
+import { deriveId, firstBytes, LIMITS } from '@threadlog/events';
 import type { Draft, Estimate, EventData, FailureReason } from '@threadlog/events';
 import type { TextKind } from '@threadlog/turn';
 import type { Action, Gate, Run, Thread } from './state';
@@ -12,6 +12,14 @@ export function callFields({ call, executionId, agent, iteration }: Action) {
     agent,
     iteration,
   };
+}
+
+export const stepIdOf = (run: Run) => deriveId(run.executionId, 'step', run.steps.length + 1);
+
+/** Of the run's next step. */
+export function placeOfStep(run: Run) {
+  const iteration = run.steps.length + 1;
+  return { step_id: stepIdOf(run), execution_id: run.executionId, agent: run.agent, iteration };
 }
 
 export function elapsed({ startedAt }: Action, now: number): number {

@@ -1,8 +1,18 @@
 import { addTotals, NO_TOTALS } from '@threadlog/events';
-import type { EventData, ThreadlogEvent } from '@threadlog/events';
+import type { BilledEvent, EventData, ThreadlogEvent } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { CallResult } from '@threadlog/turn';
-import { isAtGate, isAwaited, lineOf, needsStep, openRuns, runOf } from './state';
+import { repeatsInLastStep } from './repeats';
+import {
+  hasOpenCalls,
+  isAtGate,
+  isAwaited,
+  lineOf,
+  needsStep,
+  openRuns,
+  runOf,
+  waitsForModel,
+} from './state';
 import type { Action, ActionResult, OpenCalls, Run, Step, Terms, Thread } from './state';
 import { countWait, startClock } from './time-limit';
 
@@ -24,11 +34,21 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
   switch (event.type) {
     case 'StepCompleted':
       return addStep(thread, event.data);
-    case 'ContextCompacted':
-      return { ...thread, totals: addTotals(thread.totals, event.data) };
+    case 'ContextCompacted': {
+      const { execution_id, steps, summary: text } = event.data;
+      return changeRun(withSpend(thread, event.data), execution_id, ({ summary }) => ({
+        summary: steps === undefined ? summary : { steps, text },
+      }));
+    }
+    case 'StepWaiting':
+      return beginStepWait(thread, event.data);
+    case 'StepResumed':
+      return changeRun({ ...thread, starts: thread.starts + 1 }, event.data.execution_id, ({ wait }) => ({
+        wait: wait && { ...wait, isOver: true },
+      }));
     case 'ThreadResumed': {
       const takeovers = thread.takeovers + (event.data.taken_over_from ? 1 : 0);
-      return { ...thread, owner: event.data.engine_id, claims: thread.claims + 1, takeovers };
+      return { ...thread, owner: event.data.engine_id, starts: thread.starts + 1, takeovers };
     }
     case 'ThreadReleased':
       return { ...thread, owner: undefined };
@@ -91,11 +111,7 @@ const termsIn = (data: EventData<'GatePaused' | 'ActionStarted'>): Terms => ({
 
 function addStep(before: Thread, step: Step): Thread {
   const { execution_id: executionId, agent, iteration } = step;
-  let thread = changeRun(before, executionId, (run) => ({ steps: [...run.steps, step] }));
-  const run = thread.runs.find((other) => other.executionId === executionId);
-  for (const member of run ? lineOf(thread, run).slice(1) : []) {
-    thread = changeRun(thread, member.executionId, ({ totals }) => ({ totals: addTotals(totals, step) }));
-  }
+  let thread = changeRun(before, executionId, (run) => ({ steps: [...run.steps, step], wait: undefined }));
   for (const call of step.calls) {
     thread = setAction(thread, {
       call,
@@ -106,7 +122,27 @@ function addStep(before: Thread, step: Step): Thread {
       attempts: 0,
     });
   }
-  return { ...thread, totals: addTotals(thread.totals, step) };
+  return withSpend(thread, step);
+}
+
+function withSpend(before: Thread, spent: BilledEvent['data']): Thread {
+  let thread = { ...before, totals: addTotals(before.totals, spent) };
+  const run = thread.runs.find((other) => other.executionId === spent.execution_id);
+  for (const member of run ? lineOf(thread, run).slice(1) : []) {
+    thread = changeRun(thread, member.executionId, ({ totals }) => ({ totals: addTotals(totals, spent) }));
+  }
+  return thread;
+}
+
+function beginStepWait(before: Thread, data: EventData<'StepWaiting'>): Thread {
+  const { models, error } = data;
+  const times = { retryAt: Date.parse(data.retry_at), givesUpAt: Date.parse(data.gives_up_at) };
+  const thread = changeRun(withSpend(before, data), data.execution_id, ({ wait }) => ({
+    wait: { models, error, ...times, count: (wait?.count ?? 0) + 1 },
+  }));
+  // The owner may be in the middle of starting such a call.
+  const isStartingCalls = openRuns(thread).some(({ open }) => open.waiting.length > 0);
+  return isStartingCalls ? thread : unownedIfStill(thread);
 }
 
 function withWaitCounted(
@@ -124,7 +160,8 @@ function withWaitCounted(
 
 /** With no step or tool under way, any engine may go on without waiting to hear from the last one. */
 function unownedIfStill(thread: Thread): Thread {
-  const isBusy = (run: Run) => needsStep(run) || run.open.started.some((action) => !action.memberExecutionId);
+  const isBusy = (run: Run) =>
+    (needsStep(run) && !waitsForModel(run)) || run.open.started.some((action) => !action.memberExecutionId);
   return openRuns(thread).some(isBusy) ? thread : { ...thread, owner: undefined };
 }
 
@@ -168,8 +205,17 @@ function endAction(before: Thread, event: CallResult, result: ActionResult): Thr
   thread = changeAction(thread, call_id, () => ({ result }));
   const member = thread.actions.get(call_id)?.memberExecutionId;
   if (member) thread = changeRun(thread, member, () => ({ hasEnded: true }));
+  if (action) thread = withRepeatsCounted(thread, runOf(thread, action));
   // The engine that fell silent has answered after all, so this thread did not kill it.
   return late_attempt === undefined ? thread : { ...thread, takeovers: 0 };
+}
+
+function withRepeatsCounted(thread: Thread, run: Run): Thread {
+  if (hasOpenCalls(run)) return thread;
+  return repeatsInLastStep(thread, run).reduce(
+    (counted, { callId, repeats }) => changeAction(counted, callId, () => ({ repeats })),
+    thread,
+  );
 }
 
 function changeAction(thread: Thread, callId: string, change: (action: Action) => Partial<Action>): Thread {

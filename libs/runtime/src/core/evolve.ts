@@ -61,7 +61,8 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
         ...conversation,
         thread: evolveThread(thread, event),
         windows: withWindow(conversation.windows, event.data),
-        summaries: conversation.summaries.push(event.data),
+        summaries:
+          event.data.steps === undefined ? conversation.summaries.push(event.data) : conversation.summaries,
       };
     case 'GateResolved': {
       const { gate_id, call_id, resolution } = event.data;
@@ -111,7 +112,7 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
     startVersion: event.version,
     external: engine_id === undefined,
     owner: engine_id,
-    claims: 1,
+    starts: 1,
     takeovers: 0,
     isSuperseded: message?.isSuperseded,
     grantedTools: message?.tools,

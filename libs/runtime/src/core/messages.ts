@@ -2,6 +2,7 @@ import { flatten, partition } from 'es-toolkit/array';
 import { pick } from 'es-toolkit/object';
 import type { RequestedCall, StoredFile } from '@threadlog/events';
 import { argumentsTextOf, CUT_NOTES, withClosingText } from '@threadlog/turn';
+import { noteOfRepeats } from './repeats';
 import { actionsOf } from './state';
 import type { Action, Run, Step, Thread } from './state';
 
@@ -39,16 +40,32 @@ export interface ToolResult extends TextAndFiles {
   isError: boolean;
 }
 
+/** Without it, a goal such as "every morning, send the report" reads as a request to set that up. */
+const FIRING: Message = {
+  role: 'user',
+  text:
+    '[The next message is the goal of a mission that already exists, and this is its firing. Nobody has just ' +
+    'written it. Do the work once, now, and do not schedule it or create a mission for it.]',
+};
+
 /** Every call is followed by exactly one result, in the order in which the model asked. */
 export function messagesOf(thread: Thread, run: Run, closingText?: string): Message[] {
-  const steps = withClosingText<Reply>(run.steps, closingText, plainReply);
+  const steps = withClosingText<Reply>(run.steps.slice(run.summary?.steps), closingText, plainReply);
   const replies = steps.map((step): Message[] => {
     const actions = actionsOf(thread, step);
     const results: Message[] = actions.length > 0 ? [{ role: 'tool', results: actions.map(resultOf) }] : [];
     return [{ ...pick(step, REPLY_FIELDS), role: 'assistant', calls: actions.map(callOf) }, ...results];
   });
   const files = run.parentCallId ? undefined : thread.message?.files;
-  return [{ role: 'user', text: run.input, ...(files && { files }) }, ...flatten(replies)];
+  const isFiring = !run.parentCallId && thread.missionChain.length > 0;
+  const text = run.summary
+    ? `${run.input}\n\n[Notes on what you have done for this message so far]\n${run.summary.text}`
+    : run.input;
+  return [
+    ...(isFiring ? [FIRING] : []),
+    { role: 'user', text, ...(files && { files }) },
+    ...flatten(replies),
+  ];
 }
 
 export function filesOf(message: Message): readonly StoredFile[] {
@@ -93,14 +110,16 @@ export function plainReply(text: string): Message & Reply {
   return { role: 'assistant', text, reasoning: [], calls: [] };
 }
 
-function resultOf({ call, gate, laterArguments, result }: Action): ToolResult {
+function resultOf(action: Action): ToolResult {
+  const { call, gate, laterArguments, result } = action;
   const named = { callId: call.call_id, name: call.action_name };
   if (!result) return { ...named, text: 'No result was recorded for this call.', isError: true };
   const edit = gate?.isEdited
     ? `[The approver changed the arguments to ${JSON.stringify(laterArguments)}]\n`
     : '';
   const reason = gate?.reason ? `[The approver's reason: ${gate.reason}]\n` : '';
-  if ('error' in result) return { ...named, text: edit + reason + result.error, isError: true };
+  const repeats = noteOfRepeats(action);
+  if ('error' in result) return { ...named, text: edit + reason + result.error + repeats, isError: true };
   const cut = result.ref
     ? `\n[Truncated: this is only the beginning of an output of ${result.ref.bytes} bytes]`
     : '';
@@ -108,7 +127,7 @@ function resultOf({ call, gate, laterArguments, result }: Action): ToolResult {
   const { output, files } = result;
   return {
     ...named,
-    text: edit + reason + output + cut + unfinished,
+    text: edit + reason + output + cut + unfinished + repeats,
     isError: false,
     ...(files && { files }),
   };

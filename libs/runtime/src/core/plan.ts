@@ -4,15 +4,26 @@ import type { Draft } from '@threadlog/events';
 import { CUT_NOTES, cutOf } from '@threadlog/turn';
 import { exhaustedBudget } from './budget';
 import { givingUp, stopping, timingOut } from './cut-short';
-import { callFields, elapsed, gateResolved, runFailed, stopRequested } from './drafts';
+import { callFields, elapsed, gateResolved, placeOfStep, runFailed, stopRequested } from './drafts';
 import type { CutCall, RunFailure } from './drafts';
 import { ownerIn } from './identity';
 import { overdueWait } from './outside-calls';
 import { isLeftBehind, isThreadPaused, pausedUntil } from './pause';
+import { stuckInLoop } from './repeats';
 import { MAX_TAKEOVERS, maxParallelOf } from './rules';
 import type { Rules } from './rules';
-import { actionsAtGates, finalStep, isHeld, needsStep, nextMessage, openRuns, wasDeleted } from './state';
+import {
+  actionsAtGates,
+  finalStep,
+  isHeld,
+  needsStep,
+  nextMessage,
+  openRuns,
+  waitsForModel,
+  wasDeleted,
+} from './state';
 import type { Action, Conversation, Run, Step, Thread } from './state';
+import { overdueRun } from './time-limit';
 
 /** What an engine knows beside the log. */
 export interface Situation {
@@ -27,6 +38,8 @@ export interface Situation {
   writtenBy?: (run: Run) => CutCall | undefined;
   /** Whether it has the work with this key under way. */
   isUnderWay?: (key: string) => boolean;
+  /** Whether the time has come for this run's waiting step to be tried again. */
+  hasTurn?: (run: Run) => boolean;
 }
 
 /** Something to do in the world. Its key is the same for as long as it is to be done. */
@@ -51,10 +64,25 @@ export function nextEvent(conversation: Conversation, situation: Situation): Dra
   if (expired) return gateResolved(thread, expired, { resolution: 'expired', resolved_by: null });
   const overdue = overdueWait(thread, now);
   if (overdue) return overdue;
-  if (!isFree) return timingOut(thread, situation) ?? runEnding(thread, situation);
-  if (!mayClaim || isThreadPaused(thread, rules)) return undefined;
+  if (!isFree)
+    return timingOut(thread, situation) ?? runEnding(thread, situation) ?? stepResuming(thread, situation);
+  if (!mayClaim || isThreadPaused(thread, rules) || onlyWaitsForModels(thread, situation)) return undefined;
   const data = { engine_id: engineId, taken_over_from: isAbandoned ? silentEngine : undefined };
   return { type: 'ThreadResumed', turnid: thread.turnId, data };
+}
+
+/** Whether a step waits for a provider, and the thread has no other use for an engine meanwhile. */
+export function onlyWaitsForModels(thread: Thread, situation: Situation): boolean {
+  const { rules, now, hasTurn } = situation;
+  const waiting = openRuns(thread).filter(waitsForModel);
+  if (waiting.length === 0 || waiting.some((run) => hasTurn?.(run))) return false;
+  const isEnding = thread.stopRequestedBy !== undefined || overdueRun(thread, rules, now);
+  return !isEnding && !runEnding(thread, situation) && dueWork(thread, rules).length === 0;
+}
+
+function stepResuming(thread: Thread, { mayClaim, hasTurn }: Situation): Draft | undefined {
+  const run = mayClaim && openRuns(thread).find((open) => waitsForModel(open) && hasTurn?.(open));
+  return run ? { type: 'StepResumed', turnid: thread.turnId, data: placeOfStep(run) } : undefined;
 }
 
 /** What a new message or a deletion entails for the turns before it. Any engine may append it, whoever owns the thread. */
@@ -83,7 +111,9 @@ export function dueWork(
   const ofRuns = openRuns(thread).map((run): Work[] => {
     if (needsStep(run)) {
       const key = stepKey(run);
-      return isUnderWay(key) || obstacle(thread, run, rules) ? [] : [{ kind: 'step', key, run }];
+      return isUnderWay(key) || waitsForModel(run) || obstacle(thread, run, rules)
+        ? []
+        : [{ kind: 'step', key, run }];
     }
     const { started, waiting } = run.open;
     const room = Math.max(0, maxParallelOf(run.agent, rules) - started.length);
@@ -191,7 +221,8 @@ function whyUnusable(step: Step): RunFailure | undefined {
 function obstacle(thread: Thread, run: Run, rules: Rules): RunFailure | undefined {
   const agent = rules.agents.get(run.agent);
   if (!agent) return { reason: 'unknown_agent', error: `The config has no agent "${run.agent}".` };
-  if (run.steps.length < agent.maxSteps) return exhaustedBudget(thread, run, rules);
+  if (run.steps.length < agent.maxSteps)
+    return stuckInLoop(thread, run) ?? exhaustedBudget(thread, run, rules);
   return {
     reason: 'max_steps',
     error: `The agent "${run.agent}" reached maxSteps (${agent.maxSteps}) without an answer.`,

@@ -119,7 +119,8 @@ export interface Thread {
   external: boolean;
   /** The engine that may start its steps and tools. */
   owner?: string;
-  claims: number;
+  /** How often it was started, or it or one of its steps was resumed. */
+  starts: number;
   /** Since an engine that was taken for dead last proved to be alive. */
   takeovers: number;
   stopRequestedBy?: string;
@@ -149,11 +150,24 @@ export interface Run {
   parentCallId?: string;
   steps: readonly Step[];
   open: OpenCalls;
+  /** Set once its next step has waited for a provider. */
+  wait?: StepWait;
+  /** What stands for its first steps in requests. */
+  summary?: { steps: number; text: string };
   /** Set once the call that delegated to it has a result. */
   hasEnded?: boolean;
   /** A member's spending, with that of its own members. */
   totals: Totals;
   clock: RunClock;
+}
+
+export interface StepWait extends Pick<EventData<'StepWaiting'>, 'models' | 'error'> {
+  /** How often this step has waited. */
+  count: number;
+  retryAt: number;
+  givesUpAt: number;
+  /** The step is being tried again. */
+  isOver?: boolean;
 }
 
 /** How long a run had taken at the time `since`. */
@@ -197,6 +211,8 @@ export interface Action {
   /** Set once it waits for its result from outside. */
   wait?: { kind: Wait; expiresAt: number };
   result?: ActionResult;
+  /** How often this call has had this result, with no progress between, if more than once. */
+  repeats?: number;
 }
 
 /** What a call is approved or started with. */
@@ -312,6 +328,10 @@ export function finalStep(run: Run): Step | undefined {
 
 export function needsStep(run: Run): boolean {
   return !finalStep(run) && !hasOpenCalls(run);
+}
+
+export function waitsForModel(run: Run): run is Run & { wait: StepWait } {
+  return run.wait !== undefined && !run.wait.isOver;
 }
 
 /** Whether the turn that is running, or else the next to start, is held. */

@@ -1,6 +1,6 @@
-import { addTotals, deriveId, LIMITS, NO_TOTALS, uniqueCallId } from '@threadlog/events';
+import { addTotals, LIMITS, NO_TOTALS, uniqueCallId } from '@threadlog/events';
 import type { Draft, EventData, RequestedCall, Totals } from '@threadlog/events';
-import { runFailed } from './drafts';
+import { placeOfStep, runFailed } from './drafts';
 import type { RunFailure } from './drafts';
 import { isOwnedBy, stepKey } from './plan';
 import type { Situation } from './plan';
@@ -20,12 +20,9 @@ export type StepOutcome =
   | { reply: ModelReply }
   /** The step itself is still due after this. */
   | { compaction: Omit<EventData<'ContextCompacted'>, 'execution_id' | 'agent'> }
+  | { wait: Omit<EventData<'StepWaiting'>, keyof ReturnType<typeof placeOfStep>> }
   /** `spent` is what its tries cost. */
   | { failure: RunFailure; spent?: Totals };
-
-export function stepIdOf(run: Run): string {
-  return deriveId(run.executionId, 'step', run.steps.length + 1);
-}
 
 /** The event for the outcome of `run`'s next step, unless the thread has moved on without it. */
 export function settleStep(
@@ -48,18 +45,19 @@ export function settleStep(
     const data = { execution_id: run.executionId, agent: run.agent, ...outcome.compaction };
     return { type: 'ContextCompacted', turnid: thread.turnId, data };
   }
+  const place = placeOfStep(run);
+  if ('wait' in outcome)
+    return { type: 'StepWaiting', turnid: thread.turnId, data: { ...place, ...outcome.wait } };
   const excess = tooManyCalls(run, outcome.reply.calls.length, rules);
   if (excess) return fail({ ...excess, estimated: outcome.reply.estimated }, outcome.reply);
 
-  const step_id = stepIdOf(run);
   const inThisStep = new Set<string>();
   const isTaken = (id: string) => inThisStep.has(id) || conversation.callIds.has(id);
   const calls = outcome.reply.calls.map(({ id, ...call }, index) => {
-    const ids = uniqueCallId(id, isTaken, `${step_id} ${index}`);
+    const ids = uniqueCallId(id, isTaken, `${place.step_id} ${index}`);
     inThisStep.add(ids.call_id);
     return { ...ids, ...call };
   });
-  const place = { step_id, execution_id: run.executionId, agent: run.agent, iteration: run.steps.length + 1 };
   // Readers need it to tell a call that is about to start from one that waits for a paused member's place.
   const maxParallel = maxParallelOf(run.agent, rules);
   const limit = calls.length > maxParallel && { max_parallel: maxParallel };

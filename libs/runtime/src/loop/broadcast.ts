@@ -3,14 +3,14 @@ import { personKey } from '@threadlog/events';
 import type { Delta } from '@threadlog/events';
 import type { TextKind } from '@threadlog/turn';
 import { MOST_RETRIES } from '../agents/schema';
+import { stepIdOf } from '../core/drafts';
 import type { Written } from '../core/drafts';
 import { ownerIn } from '../core/identity';
 import type { Conversation, Run, Thread } from '../core/state';
-import { stepIdOf } from '../core/steps';
 import type { Model, ModelRequest } from '../models/model';
 import type { Task } from './task';
 
-const ATTEMPTS_PER_CLAIM = MOST_RETRIES + 1;
+const ATTEMPTS_PER_START = MOST_RETRIES + 1;
 /** A longer text could fill a stream's buffer at once, so a client that joins late gets it when the step ends. */
 const LONGEST_CATCH_UP = 1024 * 1024;
 /** With every character escaped, it still fits in a NATS message. */
@@ -47,8 +47,8 @@ export class Broadcasts {
         provider: model.provider,
         model: model.name,
         after_version: state.version,
-        // Higher for each try, and higher still for an engine that takes the step over.
-        attempt: (thread.claims - 1) * ATTEMPTS_PER_CLAIM + Math.min(tries, ATTEMPTS_PER_CLAIM),
+        // Higher for each try, and higher still after a wait or a takeover.
+        attempt: (thread.starts - 1) * ATTEMPTS_PER_START + Math.min(tries, ATTEMPTS_PER_START),
       };
       const written = { text: '', reasoning: '' };
       const thisTry = { owner, place, written };

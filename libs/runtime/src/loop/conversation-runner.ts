@@ -5,7 +5,7 @@ import type { Ports } from './ports';
 import { isStillOpen } from '../core/actions';
 import { settleBrokenWork } from '../core/broken-work';
 import type { CutCall } from '../core/drafts';
-import { dueWork, isOwnedBy, needOf, nextEvent, release, stepKey } from '../core/plan';
+import { dueWork, isOwnedBy, needOf, nextEvent, onlyWaitsForModels, release, stepKey } from '../core/plan';
 import type { Situation, Work } from '../core/plan';
 import { isHeld, nextMessage } from '../core/state';
 import type { Thread } from '../core/state';
@@ -16,11 +16,13 @@ import type { Journal } from './journal';
 import type { Peers } from './peers';
 import type { Slots } from './slots';
 import type { StepPerformer } from './step-performer';
+import type { StepWaits } from './step-waits';
 import type { Task, ToolRun } from './task';
 
 export interface RunnerParts extends Ports {
   slots: Slots;
   steps: StepPerformer;
+  waits: StepWaits;
   actions: Pick<ActionPerformer, 'perform'>;
   peers: Peers;
 }
@@ -45,8 +47,8 @@ export class ConversationRunner {
     private silentEngine?: string,
   ) {}
 
-  /** A wait for a slot may be long, so the loop ends for it, and leaves its ticket in the queue. */
-  async run(): Promise<'rests' | 'needs a slot'> {
+  /** A wait for a slot or a provider may be long, so the loop ends for it, and leaves only its place in the queue. */
+  async run(): Promise<'rests' | 'waits'> {
     this.journal.onChange = this.poke;
     try {
       for (;;) {
@@ -60,10 +62,14 @@ export class ConversationRunner {
         this.startDueWork();
         const isIdle = this.tasks.size === 0;
         if (isIdle && !this.hasWorkHere()) break;
+        if (isIdle && this.waitsForModels) {
+          this.parts.slots.leave(this.journal.conversationId);
+          return 'waits';
+        }
         if (!isIdle || this.hasSlot) await this.nextChange();
         else {
           this.askForSlot();
-          if (!this.hasSlot) return 'needs a slot';
+          if (!this.hasSlot) return 'waits';
         }
       }
       const { engineId, agents } = this.parts;
@@ -78,6 +84,11 @@ export class ConversationRunner {
 
   get toolRuns(): ToolRun[] {
     return [...this.tasks.values()].flatMap(({ toolRun }) => toolRun ?? []);
+  }
+
+  get waitsForModels(): boolean {
+    const { thread } = this.journal.state;
+    return thread !== undefined && onlyWaitsForModels(thread, this.situation());
   }
 
   private get hasSlot(): boolean {
@@ -126,6 +137,7 @@ export class ConversationRunner {
     if (this.journal.state.thread?.owner !== this.silentEngine) this.silentEngine = undefined;
     this.abortLostWork();
     this.yieldSlotBetweenThreads();
+    this.parts.waits.follow(this.journal.state);
   }
 
   private startDueWork(): void {
@@ -188,6 +200,7 @@ export class ConversationRunner {
       silentEngine: this.silentEngine,
       writtenBy: (run) => cutCallOf(this.tasks.get(stepKey(run))) ?? this.abortedSteps.get(stepKey(run)),
       isUnderWay: this.isUnderWay,
+      hasTurn: (run) => this.parts.waits.hasTurn(this.journal.conversationId, run),
     };
   }
 

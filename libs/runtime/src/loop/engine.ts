@@ -20,6 +20,7 @@ import { MissionScheduler } from './scheduler';
 import { goalSender } from './send-goal';
 import { Slots } from './slots';
 import { StepPerformer } from './step-performer';
+import { StepWaits } from './step-waits';
 import { Supervisor } from './supervisor';
 import { UserBudgets } from './user-budgets';
 import type { Budgets } from './user-budgets';
@@ -92,10 +93,12 @@ export class Engine {
     this.peers = new Peers(ports);
     const actions = new ActionPerformer(ports, this.journals, this.missions, this.limits, this.strayErrors);
     this.slots = new Slots(ports);
+    const waits = new StepWaits(ports);
     this.supervisor = new Supervisor(this.journals, {
       ...ports,
       slots: this.slots,
-      steps: new StepPerformer(ports, budgets, this.broadcasts),
+      steps: new StepPerformer(ports, budgets, this.broadcasts, waits),
+      waits,
       actions: standIns.actions?.(actions) ?? actions,
       peers: this.peers,
     });

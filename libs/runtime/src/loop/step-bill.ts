@@ -39,7 +39,10 @@ export class StepBill {
   }
 
   begin(request: Parameters<typeof bytesOfRequest>[0], { model, pricing }: PricedModel): Try {
-    const priced = (bill: Bill): Totals => ({ usage: bill.usage, cost_usd: pricing?.(bill) ?? null });
+    const priced = (bill: Bill): Totals => ({
+      usage: bill.usage,
+      cost_usd: pricing ? pricing(bill) : (bill.reportedUsd ?? null),
+    });
     const requestBytes = once(() => bytesOfRequest(request));
     let answerBytes = 0;
     const estimate = () => ({

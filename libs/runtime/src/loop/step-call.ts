@@ -1,32 +1,38 @@
 import { once } from 'es-toolkit/function';
 import Big from 'big.js';
+import { firstBytes, LIMITS } from '@threadlog/events';
+import { cutOf } from '@threadlog/turn';
 import type { Ports } from './ports';
 import type { Agent, PricedModel } from '../agents/agents';
 import { dueSummary } from '../core/context/compaction';
 import type { SummaryRequest } from '../core/context/compaction';
-import { messagesWithin } from '../core/context/context';
+import { longestSummary, messagesWithin } from '../core/context/context';
 import type { Context } from '../core/context/context';
+import { clip } from '../core/context/shorten';
 import { sizeOf } from '../core/context/size';
 import type { ContextLimit } from '../core/context/size';
+import type { Message } from '../core/messages';
 import { bytesOfRequest, greatestUsage } from '../models/estimate';
-import type { Model, ModelAnswer, ModelRequest } from '../models/model';
+import type { Model, ModelRequest } from '../models/model';
 import { ModelError } from '../models/model-error';
-import { withRetries } from './model-retries';
+import { asItCame } from './judge-answer';
+import type { Answer, Verdict } from './judge-answer';
+import type { ModelRetries } from './model-retries';
 import { completeUnlessStalled } from './model-stall';
 import { StepBill } from './step-bill';
 
 /** A conversation that grows overflows by little, so the first cut is small. A model may also be far smaller. */
 const SHRINK = { first: 0.85, later: 0.6, mostTimes: 16 };
 
-/** Its bills are in the step's. */
-type Answer = Omit<ModelAnswer, 'bills'>;
+/** A model that is shown the problem twice and still gets it wrong is unlikely to learn. */
+const MOST_CORRECTIONS = 2;
 
-export type Obtained = ({ answer: Answer } | { summary: string; turns: number }) & {
+export type Obtained = ({ answer: Answer } | ({ summary: string } & SummaryRequest['covers'])) & {
   /** Set if the model refused a larger request on the way. */
   window?: number;
 };
 
-interface StepInput extends Pick<Ports, 'clock' | 'ids'> {
+interface StepInput extends Pick<Ports, 'clock'> {
   agent: Agent;
   contextFor: (limit: ContextLimit) => Promise<Context>;
   /** What this conversation already knows of a model. */
@@ -35,10 +41,14 @@ interface StepInput extends Pick<Ports, 'clock' | 'ids'> {
   readFile: ModelRequest['readFile'];
   /** Gives the listener for the text of a new try. */
   startTry: (model: Model) => ModelRequest['onDelta'];
+  judge: (answer: Answer) => Promise<Verdict>;
   warn: (message: string) => void;
 }
 
 type Request = Omit<ModelRequest, 'onDelta' | 'readFile'>;
+
+/** One model, as one step asks it. */
+export type Asked = PricedModel & { retries: ModelRetries };
 
 /** All the model calls that one step takes: its retries, smaller requests after an overflow, and a summary. */
 export class StepCall {
@@ -62,7 +72,7 @@ export class StepCall {
       .toFixed();
   }
 
-  async obtain(priced: PricedModel, tools: Request['tools'], signal: AbortSignal): Promise<Obtained> {
+  async obtain(priced: Asked, tools: Request['tools'], signal: AbortSignal): Promise<Obtained> {
     const { agent, contextFor, windowOf } = this.input;
     const known = windowOf(priced.model);
     const instructions = await this.input.instructions();
@@ -82,7 +92,7 @@ export class StepCall {
       try {
         const isNoSmaller = () => measure() >= refusedSizes[purpose] || shrinks > SHRINK.mostTimes;
         if (overflow && isNoSmaller()) throw new ModelError(overflow.message);
-        if (due) return { ...(await this.summarise(priced, due, signal)), window: learnt };
+        if (due) return { ...(await this.summarise(priced, due, limit, signal)), window: learnt };
         const request = {
           instructions,
           messages,
@@ -90,7 +100,7 @@ export class StepCall {
           outputSchema: agent.output?.inputSchema,
           signal,
         };
-        return { answer: await this.answer(priced, request, this.input.startTry), window: learnt };
+        return { answer: await this.answer(priced, request, this.input), window: learnt };
       } catch (error) {
         if (!(error instanceof ModelError) || signal.aborted) throw error;
         if (error.kind === 'overflow') {
@@ -100,60 +110,97 @@ export class StepCall {
           const refusedWindow = Math.max(1, Math.min(size, window ?? size));
           window = Math.ceil(refusedWindow * (shrinks === 0 ? SHRINK.first : SHRINK.later));
           shrinks++;
-        } else if (due) {
-          this.input.warn('The model gave no summary, so the oldest turns are left out of this request.');
+        } else if (due && !priced.retries.mayWaitAfter(error)) {
+          this.input.warn(
+            'The model gave no summary, so the oldest turns or steps are left out of this request.',
+          );
           maySummarise = false;
         } else throw error;
       }
     }
   }
 
-  private async summarise(priced: PricedModel, { turns, ...request }: SummaryRequest, signal: AbortSignal) {
-    const { text, noAnswer, finish_reason } = await this.answer(
-      priced,
-      { ...request, tools: [], signal },
-      () => () => {},
-    );
-    if (noAnswer || text.trim() === '' || finish_reason === 'content-filter')
-      throw new ModelError('it gave no summary.');
-    return { summary: text, turns };
-  }
-
-  /** If every try ends without an answer, it gives the last of them, which says why. */
-  private async answer(priced: PricedModel, request: Request, startTry: StepInput['startTry']) {
-    const { model } = priced;
-    const { agent, clock, ids } = this.input;
-    const { maxRetries, modelTimeoutMs: timeoutMs, modelIdleMs: idleMs } = agent;
-    const attempt = async () => {
-      const publish = startTry(model);
-      // A model that ran out of time may go on writing while its fallback does.
-      const onDelta: typeof publish = (kind, text) =>
-        request.signal.aborted ? undefined : publish(kind, text);
-      const thisTry = this.bill.begin(request, priced);
-      const onProgress = (written: string) => (request.signal.aborted ? undefined : thisTry.wrote(written));
-      const { bills, ...answer } = await completeUnlessStalled(
-        model,
-        { ...request, onDelta, onProgress, readFile: this.input.readFile },
-        { clock, idleMs },
-      ).catch((error: unknown) => {
-        if (!request.signal.aborted) thisTry.failed();
-        throw error;
-      });
-      thisTry.ended(bills);
-      if (answer.noAnswer?.mayPass) throw new Unanswered(answer);
-      return answer;
+  private async summarise(
+    asked: Asked,
+    { covers, ...request }: SummaryRequest,
+    limit: ContextLimit,
+    signal: AbortSignal,
+  ) {
+    const unheard = {
+      startTry: () => () => {},
+      judge: (answer: Answer) => Promise.resolve(asItCame(answer)),
     };
-    return withRetries(attempt, { clock, ids, maxRetries, timeoutMs, signal: request.signal }).catch(
-      (error: unknown) => {
-        if (error instanceof Unanswered) return error.answer;
-        throw error;
-      },
-    );
+    const answer = await this.answer(asked, { ...request, tools: [], signal }, unheard);
+    const { text, noAnswer, calls, finish_reason } = answer;
+    // It would stand for good in place of what it lacks.
+    if (noAnswer || calls.length > 0 || text.trim() === '' || cutOf(finish_reason))
+      throw new ModelError('it gave no whole summary.');
+    return { summary: covers.steps === undefined ? text : clip(text, longestSummary(limit)), ...covers };
   }
-}
 
-class Unanswered extends ModelError {
-  constructor(readonly answer: Answer) {
-    super('it gave no answer.', 'passing');
+  /** If no try gives an answer that can stand, it gives the last of them, which says why. */
+  private async answer(
+    asked: Asked,
+    request: Request,
+    { startTry, judge }: Pick<StepInput, 'startTry' | 'judge'>,
+  ): Promise<Answer> {
+    const { model, retries } = asked;
+    const corrected: NonNullable<Answer['corrected']> = [];
+    let { messages } = request;
+    for (;;) {
+      const sent = { ...request, messages };
+      const given = await retries.request(
+        (began) => this.tryOnce(asked, sent, startTry, began),
+        request.signal,
+      );
+      const { answer, retry } = await judge(given);
+      const { correction } = retry ?? {};
+      const isGivenUp = correction !== undefined && corrected.length === MOST_CORRECTIONS;
+      if (!retry || isGivenUp || !retries.mayAskAgain())
+        return corrected.length > 0 ? { ...answer, corrected } : answer;
+      if (correction === undefined) {
+        if (!model.isScripted) await retries.pause(request.signal);
+        continue;
+      }
+      const text = firstBytes(answer.text, LIMITS.inlineOutputBytes);
+      corrected.push({ text, correction });
+      const reply: Message = {
+        ...answer,
+        role: 'assistant',
+        calls: [],
+        provider: model.provider,
+        model: model.name,
+      };
+      messages = [...request.messages, reply, { role: 'user', text: correction }];
+    }
+  }
+
+  private async tryOnce(
+    priced: PricedModel,
+    request: Request,
+    startTry: StepInput['startTry'],
+    onBegun: () => void,
+  ): Promise<Answer> {
+    const { agent, clock, readFile } = this.input;
+    const publish = startTry(priced.model);
+    // A model that ran out of time may go on writing while its fallback does.
+    const onDelta: typeof publish = (kind, text) =>
+      request.signal.aborted ? undefined : publish(kind, text);
+    const thisTry = this.bill.begin(request, priced);
+    const onProgress = (written: string) => {
+      if (request.signal.aborted) return;
+      onBegun();
+      thisTry.wrote(written);
+    };
+    const { bills, ...answer } = await completeUnlessStalled(
+      priced.model,
+      { ...request, onDelta, onProgress, readFile },
+      { clock, idleMs: agent.modelIdleMs },
+    ).catch((error: unknown) => {
+      if (!request.signal.aborted) thisTry.failed();
+      throw error;
+    });
+    thisTry.ended(bills);
+    return answer;
   }
 }

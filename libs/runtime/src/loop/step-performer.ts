@@ -6,19 +6,18 @@ import type { Agent, PricedModel } from '../agents/agents';
 import { InstructionsError } from '../agents/instructions';
 import { contextOf, serves } from '../core/context/context';
 import { UNSUPPORTED_FILE } from '../core/context/withheld';
-import { cutStep } from '../core/drafts';
+import { cutStep, stepIdOf } from '../core/drafts';
 import type { RunFailure } from '../core/drafts';
 import { isGranted, mayDelegate } from '../core/grants';
 import { fingerprintOf } from '../core/idempotency-key';
 import { ownerIn, threadContext } from '../core/identity';
 import { windowKey } from '../core/state';
 import type { Conversation, Run, Thread } from '../core/state';
-import { settleStep, stepIdOf } from '../core/steps';
+import { settleStep } from '../core/steps';
 import type { StepOutcome } from '../core/steps';
 import { McpUnavailableError } from '../mcp/server';
 import type { Model } from '../models/model';
 import { FileRefusedError, ModelError } from '../models/model-error';
-import { checkOutput } from '../models/structured-output';
 import { toolsOfRun } from '../tools/client-tools';
 import { publicErrorOf } from '../tools/public-error';
 import type { Tool } from '../tools/tool';
@@ -27,9 +26,13 @@ import { controllerWithin, withDeadline } from './deadline';
 import type { Settled } from './deadline';
 import { FileCache } from './file-cache';
 import type { Journal } from './journal';
+import { judgeAnswer } from './judge-answer';
+import type { ModelRetries } from './model-retries';
 import type { StepBill } from './step-bill';
 import { StepCall } from './step-call';
 import type { Obtained } from './step-call';
+import { askInTurn } from './step-round';
+import type { StepWaits } from './step-waits';
 import type { Task } from './task';
 import type { Budgets } from './user-budgets';
 
@@ -37,6 +40,7 @@ import type { Budgets } from './user-budgets';
 type Outcome = StepOutcome & { mayPass?: boolean };
 
 interface PreparedStep {
+  conversationId: string;
   run: Run;
   agent: Agent;
   call: StepCall;
@@ -44,7 +48,7 @@ interface PreparedStep {
   warn: (message: string) => void;
 }
 
-/** Asks an agent's models for one step, each in turn until one answers, and records what came of it. */
+/** Asks an agent's models for one step, and records what came of it. */
 export class StepPerformer {
   private readonly files: FileCache;
 
@@ -52,6 +56,7 @@ export class StepPerformer {
     private readonly ports: Ports,
     private readonly budgets: Budgets,
     private readonly broadcasts: Broadcasts,
+    private readonly waits: StepWaits,
   ) {
     this.files = new FileCache(ports);
   }
@@ -90,7 +95,7 @@ export class StepPerformer {
 
   private prepare(journal: Journal, thread: Thread, run: Run, task: Task): PreparedStep {
     const { state } = journal;
-    const { agents, clock, ids } = this.ports;
+    const { agents, clock } = this.ports;
     const agent = agents.get(run.agent);
     const warn = (message: string) =>
       this.ports.logger.warn({ conversation_id: state.id, turn_id: thread.turnId }, message);
@@ -98,7 +103,6 @@ export class StepPerformer {
     let context = contextOf(state, thread, run, agent.compact);
     const call = new StepCall({
       clock,
-      ids,
       agent,
       contextFor: async (limit) => {
         if (!serves(context, limit)) {
@@ -111,10 +115,11 @@ export class StepPerformer {
       instructions: once(() => agent.instructions(threadContext(state, thread))),
       readFile: (file) => this.files.read(file),
       startTry,
+      judge: (answer) => judgeAnswer(answer, agent, thread, run),
       warn,
     });
     const tools = once(() => this.offeredTools(agent, state, thread, run));
-    return { run, agent, call, tools, warn };
+    return { conversationId: state.id, run, agent, call, tools, warn };
   }
 
   /** If its tools or instructions cannot be had, the step fails for that reason before it costs anything. */
@@ -126,32 +131,29 @@ export class StepPerformer {
     return 'value' in ceiling ? ceiling.value : '0';
   }
 
-  private async askModels({ run, agent, call, tools, warn }: PreparedStep, task: Task) {
+  private async askModels({ call, tools, ...step }: PreparedStep, task: Task): Promise<Outcome | undefined> {
+    const { run, agent } = step;
     task.written = { text: '', reasoning: '' };
     task.bill = call.bill;
-    const ask = async (priced: PricedModel, signal: AbortSignal) => {
+    const ask = async (priced: PricedModel, retries: ModelRetries, signal: AbortSignal) => {
       const offered = await tools();
-      const obtained = await call.obtain(priced, offered, signal);
+      const obtained = await call.obtain({ ...priced, retries }, offered, signal);
       return this.outcomeOf(agent, priced.model, withFingerprints(obtained, run.agent, offered), call.bill);
     };
-
-    let ending: Settled<Outcome> | undefined;
-    for (const [index, priced] of agent.models.entries()) {
-      const next = agent.models[index + 1];
-      // A timeout must not abort the step while a fallback is left.
-      const controller = next ? controllerWithin(task.controller.signal) : task.controller;
-      ending = await withDeadline(ask(priced, controller.signal), {
-        clock: this.ports.clock,
-        controller,
-        timeoutMs: agent.modelTimeoutMs,
-      });
-      if (!next || !callsForFallback(ending)) break;
-      warn(`The model "${priced.model.name}" gave no answer, so "${next.model.name}" is asked.`);
-    }
-    if (!ending || ('cutShort' in ending && ending.cutShort === 'aborted')) return undefined;
+    const { clock, ids } = this.ports;
+    const ending = await askInTurn({
+      ...step,
+      clock,
+      ids,
+      waits: this.waits,
+      controller: task.controller,
+      ask,
+    });
     if ('value' in ending) return ending.value;
+    if ('cutShort' in ending && ending.cutShort === 'aborted') return undefined;
     const { reported: spent, estimated } = call.bill;
-    return { failure: { ...this.failureOf(ending, agent, task), estimated }, spent };
+    if (!('wait' in ending)) return { failure: { ...this.failureOf(ending, agent, task), estimated }, spent };
+    return { wait: { ...ending.wait, error: this.errorText(ending.wait.error), ...spent, estimated } };
   }
 
   private async offeredTools(agent: Agent, state: Conversation, thread: Thread, run: Run) {
@@ -163,16 +165,14 @@ export class StepPerformer {
     );
   }
 
-  private async outcomeOf(agent: Agent, model: Model, obtained: Obtained, bill: StepBill): Promise<Outcome> {
+  private outcomeOf(agent: Agent, model: Model, obtained: Obtained, bill: StepBill): Outcome {
     const spent = { ...bill.reported, estimated: bill.estimated };
     const named = { provider: model.provider, model: model.name, window: obtained.window, ...spent };
     if (!('answer' in obtained)) return { compaction: { ...obtained, ...named } };
     const { noAnswer, ...answer } = obtained.answer;
-    const isFinal = answer.calls.length === 0 && !noAnswer;
     const reply = {
       ...named,
       ...answer,
-      ...(agent.output && isFinal && (await checkOutput(answer.text, agent.output))),
       no_answer: noAnswer && this.errorText(`The model failed: ${noAnswer.cause}`),
       provider_calls: answer.provider_calls?.map((call) => ({
         ...call,
@@ -228,14 +228,8 @@ function withFingerprints(obtained: Obtained, agent: string, tools: readonly Too
   if (!('answer' in obtained)) return obtained;
   const calls = obtained.answer.calls.map((call) => {
     const tool = tools.find(({ name }) => name === call.action_name);
-    return { ...call, fingerprint: fingerprintOf(agent, call, tool?.inputSchema.properties) };
+    const fingerprint = fingerprintOf(agent, call, tool?.inputSchema.properties);
+    return { ...call, fingerprint, polled: tool?.polled || undefined };
   });
   return { ...obtained, answer: { ...obtained.answer, calls } };
-}
-
-/** Its retries, its time or its account ran out. Any other refusal shows a mistake, which a fallback would hide. */
-function callsForFallback(ending: Settled<Outcome>): boolean {
-  if ('value' in ending) return ending.value.mayPass === true;
-  if ('cutShort' in ending) return ending.cutShort === 'timeout';
-  return ending.error instanceof ModelError && ['passing', 'exhausted'].includes(ending.error.kind);
 }

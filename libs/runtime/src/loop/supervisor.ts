@@ -13,7 +13,7 @@ interface Breakdown {
   error: unknown;
 }
 
-/** A conversation that this engine runs, or that waits for a slot. One that waits has no journal and no runner. */
+/** A conversation that this engine runs, or that waits for a slot or a provider. One that waits has no journal and no runner. */
 interface Attended {
   running?: { runner: ConversationRunner; ended: Promise<void> };
   /** How far it had been read when it began to wait. */
@@ -33,6 +33,7 @@ export class Supervisor {
     private readonly parts: RunnerParts,
   ) {
     parts.slots.onGrant = (conversationId) => this.goOn(conversationId);
+    parts.waits.onTurn = (conversationId) => this.goOn(conversationId);
   }
 
   /** Resolves when this engine has done what it can for now; undefined if it is not working on the conversation. */
@@ -50,20 +51,21 @@ export class Supervisor {
     return running && { ended: running.ended, hasSlot: this.parts.slots.holds(conversationId) };
   }
 
-  /** Whether this very wake-up has been looked at, and its conversation still waits for a slot. */
+  /** Whether this very wake-up has been looked at, and its conversation still waits. */
   isPutOff({ conversationId, cursor }: WakeUp): boolean {
     return this.attended.get(conversationId)?.putOff?.cursor === cursor;
   }
 
   /** For the wake-up of a conversation that has work left. `isOwned` says that some engine has its thread. */
   watchAgain(wakeUp: WakeUp, isOwned: boolean): void {
-    const { slots } = this.parts;
-    const attended = this.attended.get(wakeUp.conversationId);
-    const isWaiting = slots.isWaiting(wakeUp.conversationId);
+    const { slots, waits } = this.parts;
+    const { conversationId } = wakeUp;
+    const attended = this.attended.get(conversationId);
+    const isWaiting = slots.isWaiting(conversationId) || (waits.has(conversationId) && !attended?.running);
     if (attended && isWaiting) attended.putOff = wakeUp;
     const isUnderWay = !isWaiting && (isOwned || attended !== undefined);
     wakeUp.comeBackIn(
-      isUnderWay ? recheckOfRunning(slots.load.running) : recheckOfWaiting(slots.waitingCount),
+      isUnderWay ? recheckOfRunning(slots.load.running) : recheckOfWaiting(slots.waitingCount + waits.size),
     );
   }
 
@@ -92,7 +94,7 @@ export class Supervisor {
 
   private run(journal: Journal, silentEngine?: string): void {
     const { conversationId } = journal;
-    const { slots } = this.parts;
+    const { slots, waits } = this.parts;
     const attended = this.attended.get(conversationId) ?? {};
     this.attended.set(conversationId, attended);
     const runner = new ConversationRunner(journal, this.parts, silentEngine);
@@ -100,10 +102,14 @@ export class Supervisor {
     attended.running = { runner, ended: Promise.resolve() };
     attended.running.ended = this.journals.use(conversationId, async () => {
       try {
-        const needsSlot = (await runner.run()) === 'needs a slot' && !this.isDraining;
+        const isToWait = (await runner.run()) === 'waits' && !this.isDraining;
         [attended.running, attended.cursor] = [undefined, journal.position.cursor];
-        if (needsSlot && slots.holds(conversationId)) this.goOn(conversationId);
-        else if (!needsSlot || !slots.isWaiting(conversationId)) this.dismiss(conversationId);
+        if (!isToWait) return this.dismiss(conversationId);
+        if (slots.isWaiting(conversationId)) return;
+        // Its slot or its turn may have come since the loop ended.
+        if (slots.holds(conversationId) || (waits.has(conversationId) && !runner.waitsForModels))
+          this.goOn(conversationId);
+        else if (!waits.has(conversationId)) this.dismiss(conversationId);
       } catch (error) {
         attended.running = undefined;
         this.breakDown(conversationId, error);
@@ -111,7 +117,7 @@ export class Supervisor {
     });
   }
 
-  /** The conversation has been given a slot. After a wait, another engine may have it, or a frozen one be back. */
+  /** The conversation has been given a slot, or its turn at a model. After a wait, another engine may have it, or a frozen one be back. */
   private goOn(conversationId: string): void {
     const attended = this.attended.get(conversationId);
     if (!attended) return;
@@ -143,6 +149,7 @@ export class Supervisor {
     this.attended.delete(conversationId);
     this.recallWakeUp(attended);
     this.parts.slots.leave(conversationId);
+    this.parts.waits.leave(conversationId);
     for (const resolve of attended.onRest ?? []) resolve(breakdown);
   }
 }

@@ -12,7 +12,7 @@ import { causeIn, codesIn, waitMsIn } from './error-body';
  * - `filtered`: the provider's content filter refused it.
  * - `refused`: anything else.
  */
-type Kind = 'passing' | 'exhausted' | 'overflow' | 'filtered' | 'refused';
+type Kind = 'passing' | 'garbled' | 'exhausted' | 'overflow' | 'filtered' | 'refused';
 
 /** Why a model call failed, in words for the user. */
 export class ModelError extends Error {

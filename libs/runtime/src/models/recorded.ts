@@ -97,6 +97,8 @@ function recordedTool(name: string, recordings: Recording[]): Tool {
     ...ANY_OBJECT,
     idempotent: true,
     isVerbatim: true,
+    // A recording plays to its end, whatever it repeats.
+    polled: true,
     timeoutMs: 60_000,
     needsApproval: () => Promise.resolve(false),
     execute(_input, invocation) {

@@ -20,6 +20,7 @@ import type {
   TextKind,
   TurnItem,
 } from '@threadlog/turn';
+import { modelWaitState } from '../../api/present';
 import { APPROVAL_SCHEMA } from './run-input';
 import type { Held } from './run-input';
 
@@ -88,6 +89,9 @@ export class RunEvents {
         return approverEvent(change);
       case 'call_waiting':
         return change.wait.wait === 'client' ? this.show(change.call) : [];
+      case 'step_waiting':
+      case 'step_resumed':
+        return [{ type: 'CUSTOM', name: 'model_wait', value: modelWaitState(change) }];
       case 'call_ended': {
         const { id: toolCallId } = change.call;
         const neverStarted = isOwn ? this.show(change.call) : [];

@@ -2,7 +2,7 @@ import type { AgentStepFrame } from '@threadlog/api/client';
 import { assistantRowId } from '@threadlog/history';
 import { cutOf, parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
 import type { FollowedCall, CallResult, Change, Ending, TurnItem } from '@threadlog/turn';
-import { waitingCall } from '../../api/present';
+import { modelWaitState, waitingCall } from '../../api/present';
 
 /** Turns one thread, from its start, into the agent-step protocol. */
 export class StepFrames {
@@ -40,6 +40,9 @@ export class StepFrames {
       }
       case 'call_waiting':
         return { type: 'tool_waiting', data: waitingCall(change.wait) };
+      case 'step_waiting':
+      case 'step_resumed':
+        return { type: 'model_wait', data: modelWaitState(change) };
       case 'call_ended':
         return this.stepComplete(change.call, change.result);
       case 'ended':

@@ -20,6 +20,7 @@ import type {
   FollowedTurn,
   TurnItem,
 } from '@threadlog/turn';
+import { modelWaitState } from '../../api/present';
 
 /** It stands in for a request for approval that the chat's owner may not answer. Its id is the gate's. */
 export const APPROVER_PART = 'data-approver';
@@ -112,6 +113,10 @@ export class UiChunks {
         if (this.askedForApproval.has(call.id) && this.isInLastStep(call)) return [this.toolPart(call)];
         return wait.wait === 'client' ? this.partForMember(call) : [];
       }
+      // It reaches `onData`, and is no part of the message, which a reload would give without it.
+      case 'step_waiting':
+      case 'step_resumed':
+        return [{ type: 'data-model-wait', data: modelWaitState(change), transient: true }];
       case 'paused':
         return this.close();
       case 'call_ended':

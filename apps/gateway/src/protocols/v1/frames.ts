@@ -58,6 +58,11 @@ function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatV
       const reasoning = spoken(event.data).reasoning.filter(Boolean).join('\n\n');
       return reasoning ? [say('thinking', enginePreview(reasoning))] : [];
     }
+    // v1's page shows this beside its spinner, and keeps following the turn.
+    case 'StepWaiting':
+      return [say('thinking', "Waiting for the model's provider...")];
+    case 'StepResumed':
+      return [say('thinking', 'Processing...')];
     case 'ActionStarted': {
       const { action_name: name, call_id, attempt } = event.data;
       return attempt === 1 ? [{ type: 'tool_started', name, call_id, thread_id }] : [];

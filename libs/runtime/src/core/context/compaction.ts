@@ -1,10 +1,11 @@
 import { withFilesLeftOut } from '../messages';
 import type { Message, TurnMessages } from '../messages';
-import { longestSummary, summaryMessages } from './context';
+import { longestSummary, roomOfCurrent, summaryMessages } from './context';
 import type { Context } from './context';
-import { clip, fitted } from './shorten';
+import { keptSteps, stepsIn } from './kept-steps';
+import { clip } from './shorten';
 import { fits, minus, NO_SIZE, plus, roomOf, sizeOf, sizeOfEnded, times } from './size';
-import type { ContextLimit } from './size';
+import type { ContextLimit, Size } from './size';
 
 /** So much of the room stays in use after a summary. The less it is, the longer until the next. */
 const SHARE_KEPT = 0.2;
@@ -16,37 +17,54 @@ const MOST_WORDS = 1500;
 export interface SummaryRequest {
   instructions: string;
   messages: Message[];
-  /** How many of the conversation's turns the new summary will cover. */
-  turns: number;
+  /** What the new summary will cover: so many of the conversation's turns, or else of the run's steps. */
+  covers: { turns: number; steps?: number };
 }
 
-/** The request for a summary of the turns that are about to leave the context. Undefined while all fit. */
+/** The request for a summary of the turns, and then the steps, that are about to leave the context. Undefined while all fit. */
 export function dueSummary(context: Context, limit: ContextLimit): SummaryRequest | undefined {
-  const room = roomOf(limit);
-  const earlier = summaryMessages(context, limit);
-  let remaining = context.past.map(sizeOfEnded).reduce(plus, NO_SIZE);
-  const whole = [sizeOf(earlier), sizeOf(context.current)].reduce(plus, remaining);
-  if (context.past.length === 0 || fits(whole, room)) return undefined;
+  const { past, current, summary, summarisedSteps } = context;
+  const turns = summary?.turns ?? 0;
+  if (past.length > 0) {
+    const earlier = summaryMessages(context, limit);
+    const size = past.map(sizeOfEnded).reduce(plus, NO_SIZE);
+    if (fits([sizeOf(earlier), sizeOf(current)].reduce(plus, size), roomOf(limit))) return undefined;
+    const { count, ...request } = summaryOfOldest(earlier, past, size, limit);
+    return { ...request, covers: { turns: turns + count } };
+  }
+  const { opening, steps } = stepsIn(current);
+  if (steps.length < 2 || sizeOf(current).characters <= roomOfCurrent(context, limit)) return undefined;
+  // The model has not yet seen the results of its newest step.
+  const { count, ...request } = summaryOfOldest(opening, steps.slice(0, -1), sizeOf(steps.flat()), limit);
+  return { ...request, covers: { turns, steps: summarisedSteps + count } };
+}
 
+/** Takes `parts` from the oldest on, until little is left of `size`. `earlier` has the summary that this one replaces. */
+function summaryOfOldest(
+  earlier: TurnMessages,
+  parts: readonly TurnMessages[],
+  size: Size,
+  limit: ContextLimit,
+) {
   // What does not fit in one request is left for the next summary.
   const mostRead = limit.window ?? Math.max(limit.characters, LEAST_READ);
   const earlierText = asText(earlier);
   let left = Math.max(Math.floor(mostRead / 2), mostRead - earlierText.length);
+  let remaining = size;
   const leaving: string[] = [];
-  for (const turn of context.past) {
-    const text = leaving.length === 0 ? clip(asText(fitted(turn, left)), left) : asText(turn);
-    if (leaving.length > 0 && (text.length > left || fits(remaining, times(room, SHARE_KEPT)))) break;
+  for (const part of parts) {
+    const text = leaving.length === 0 ? clip(asText(keptSteps(part, left)), left) : asText(part);
+    const isEnough = text.length > left || fits(remaining, times(roomOf(limit), SHARE_KEPT));
+    if (leaving.length > 0 && isEnough) break;
     leaving.push(text);
     left -= text.length;
-    remaining = minus(remaining, sizeOfEnded(turn));
+    remaining = minus(remaining, sizeOfEnded(part));
   }
   const words = Math.min(Math.floor(longestSummary(limit) / CHARACTERS_PER_WORD), MOST_WORDS);
   const transcript = [earlierText, ...leaving].filter(Boolean).join('\n\n');
-  return {
-    instructions: instructionsFor(words),
-    messages: [{ role: 'user', text: `<transcript>\n${transcript}\n</transcript>\n\nWrite the summary.` }],
-    turns: (context.summary?.turns ?? 0) + leaving.length,
-  };
+  const text = `<transcript>\n${transcript}\n</transcript>\n\nWrite the summary.`;
+  const messages: Message[] = [{ role: 'user', text }];
+  return { instructions: instructionsFor(words), messages, count: leaving.length };
 }
 
 const instructionsFor = (words: number) =>

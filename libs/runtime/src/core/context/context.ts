@@ -2,8 +2,9 @@ import { flatten } from 'es-toolkit/array';
 import { messagesOf } from '../messages';
 import type { Message, TurnMessages } from '../messages';
 import type { Conversation, Released, Run, Summary, Thread } from '../state';
+import { keptSteps, stepsIn } from './kept-steps';
 import { keptTurns } from './kept-turns';
-import { clip, fitted } from './shorten';
+import { clip } from './shorten';
 import { roomKey, roomOf, sizeOf, WHOLE_CONTEXT } from './size';
 import type { ContextLimit } from './size';
 
@@ -15,6 +16,8 @@ export interface Context {
   released?: Released['kept'];
   summary?: Summary;
   current: TurnMessages;
+  /** How many of the run's steps `current` has a summary of. */
+  summarisedSteps: number;
 }
 
 const LEFT_OUT: Message = {
@@ -22,6 +25,8 @@ const LEFT_OUT: Message = {
   text: '[Earlier turns of this conversation were left out to fit the context]',
 };
 const SHORTEST_SUMMARY = 2000;
+/** A long turn leaves the latest turns before it this much of the room, since its task may be in them. */
+const SHARE_OF_PAST = 0.125;
 
 export function contextOf(
   conversation: Conversation,
@@ -30,7 +35,8 @@ export function contextOf(
   usesSummary = false,
 ): Context {
   const current = messagesOf(thread, run);
-  if (run.parentCallId) return { past: [], current };
+  const summarisedSteps = run.summary?.steps ?? 0;
+  if (run.parentCallId) return { past: [], current, summarisedSteps };
   const summary = usesSummary ? conversation.summaries.last() : undefined;
   const first = summary?.turns ?? 0;
   const { turns: releasedTurns = 0, kept } = conversation.released ?? {};
@@ -43,7 +49,7 @@ export function contextOf(
   const note: Message[] = ofPage
     ? [{ role: 'user', text: `[What the user's page says of itself]\n${ofPage}` }]
     : [];
-  return { past, released, summary, current: [...note, ...current] };
+  return { past, released, summary, current: [...note, ...current], summarisedSteps };
 }
 
 /** Whether a request within this limit can be made from it. If not, the whole conversation must be read again. */
@@ -53,16 +59,27 @@ export const serves = ({ released }: Context, limit: ContextLimit) =>
 /** Turns stay or go whole, so a call is never parted from its result. */
 export function messagesWithin(context: Context, limit = WHOLE_CONTEXT): Message[] {
   const summary = summaryMessages(context, limit);
-  const { window } = limit;
-  const current =
-    window === undefined
-      ? context.current
-      : fitted(context.current, Math.max(1, window - sizeOf(summary).characters));
   const room = roomOf(limit);
   const earlier = context.released?.get(roomKey(room));
-  const { turns, leftOut } = keptTurns(context.past, sizeOf([...summary, ...current]), room, earlier);
-  const note = leftOut > 0 && window !== undefined ? [LEFT_OUT] : [];
+  const most = roomOfCurrent(context, limit);
+  const hasPast = context.past.length > 0 || earlier !== undefined;
+  const share = hasPast ? Math.floor(most * (1 - SHARE_OF_PAST)) : most;
+  const current = keptSteps(context.current, share, most);
+  const size = sizeOf([...summary, ...current]);
+  // Turns that made way for a long one do not return each time that it is cut, which would change the prefix again.
+  if (current !== context.current)
+    size.characters = Math.max(size.characters, sizeOf(summary).characters + share);
+  const { turns, leftOut } = keptTurns(context.past, size, room, earlier);
+  const note = leftOut > 0 && limit.window !== undefined ? [LEFT_OUT] : [];
   return flatten([summary, note, ...turns, current]);
+}
+
+/** The message is never cut, so beside a very long one its steps still get half of the config's limit. */
+export function roomOfCurrent(context: Context, limit: ContextLimit): number {
+  const { characters, window = Infinity } = limit;
+  const summary = sizeOf(summaryMessages(context, limit)).characters;
+  const opening = sizeOf(stepsIn(context.current).opening).characters;
+  return Math.max(1, Math.min(Math.max(characters - summary, opening + characters / 2), window - summary));
 }
 
 export const longestSummary = (limit: ContextLimit) =>

@@ -43,7 +43,7 @@ function withArgumentsCut(turn: TurnMessages, most: number): Message[] {
 }
 
 /**
- * The turn that is under way, with its largest results cut, and if that is not enough its largest arguments and its tools' images.
+ * A turn with its largest results cut, and if that is not enough its largest arguments and its tools' images.
  *
  * They are cut at a power of two, so that the next step most often cuts them alike.
  */
@@ -62,13 +62,21 @@ export function fitted(turn: TurnMessages, characters: number): TurnMessages {
   return withFilesLeftOut(shortest, NO_ROOM, (file) => ofTools.has(file));
 }
 
+const longestOldText = (room: number) => clamp(Math.floor(room / 100), SHORTEST_CUT, LONGEST_OLD_RESULT);
+
+/** An early step of the turn under way. Its reasoning stays, since providers check that until the turn ends. */
+export function shortenedStep(step: TurnMessages, room: number): TurnMessages {
+  const most = longestOldText(room);
+  return withFilesLeftOut(withArgumentsCut(withResultsCut(step, most), most), NO_ROOM);
+}
+
 const shortenedTurns = new WeakMap<TurnMessages, { room: number; turn: TurnMessages }>();
 
 /** An ended turn without its reasoning and its long results. It takes at most about a quarter of the `room`. */
 export function shortened(turn: TurnMessages, room: number): TurnMessages {
   const known = shortenedTurns.get(turn);
   if (known?.room === room) return known.turn;
-  const most = clamp(Math.floor(room / 100), SHORTEST_CUT, LONGEST_OLD_RESULT);
+  const most = longestOldText(room);
   const share = Math.max(Math.floor(room / 4), SMALL_TURN);
   const cut = withArgumentsCut(withResultsCut(turn, most), most).map(withoutReasoning);
   const withoutFiles = withFilesLeftOut(cut, NO_ROOM);
@@ -86,17 +94,20 @@ function withoutReasoning(message: Message): Message {
 }
 
 /** The model is still told which tools ran, or it might run them again. */
-function onlyWhatWasSaid(turn: TurnMessages, characters: number): TurnMessages {
-  const replies = turn.filter((message) => message.role === 'assistant');
-  const counts = Object.entries(
-    countBy(
-      replies.flatMap(({ calls }) => calls),
-      (call) => `"${call.action_name}"`,
-    ),
+export function noteOfCalls(messages: TurnMessages): string {
+  const counts = countBy(
+    messages.flatMap((message) => (message.role === 'assistant' ? message.calls : [])),
+    (call) => `"${call.action_name}"`,
   );
-  const calls = counts.map(([name, count]) => `${count} of ${name}`).join(', ');
-  const note = calls && `[Tool calls left out to fit the context: ${clip(calls, LONGEST_OLD_RESULT)}]`;
-  const said = asParagraphs(replies);
+  const calls = Object.entries(counts)
+    .map(([name, count]) => `${count} of ${name}`)
+    .join(', ');
+  return calls && `[Tool calls left out to fit the context: ${clip(calls, LONGEST_OLD_RESULT)}]`;
+}
+
+function onlyWhatWasSaid(turn: TurnMessages, characters: number): TurnMessages {
+  const note = noteOfCalls(turn);
+  const said = asParagraphs(turn.filter((message) => message.role === 'assistant'));
   const half = Math.floor(characters / 2);
   const asked = turn.flatMap((message) =>
     message.role === 'user' ? { ...message, text: clip(message.text, half) } : [],

@@ -10,7 +10,7 @@ export interface Size {
 }
 
 export interface ContextLimit extends Size {
-  /** The characters that the model was found to take. Unlike the config's limits, it binds the current turn too. */
+  /** The characters that the model was found to take. Unlike the config's limits, it does not give way to a long message. */
   window?: number;
 }
 
