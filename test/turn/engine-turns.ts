@@ -2,9 +2,10 @@ import fc from 'fast-check';
 import { NO_TOTALS } from '@threadlog/events';
 import { admit, argumentsToRun, settleAction } from '../../libs/runtime/src/core/actions';
 import { decide } from '../../libs/runtime/src/core/commands';
+import { stepIdOf } from '../../libs/runtime/src/core/drafts';
 import { dueWork, isOwnedBy, nextEvent, stepKey } from '../../libs/runtime/src/core/plan';
 import { actionsAtGates } from '../../libs/runtime/src/core/state';
-import { settleStep, stepIdOf } from '../../libs/runtime/src/core/steps';
+import { settleStep } from '../../libs/runtime/src/core/steps';
 import { CONVERSATION, Played, TURN } from './played';
 
 const runScript = (depth) =>
@@ -79,7 +80,7 @@ export function playOnEngine({ script, maxParallel, order, missesDelta, takeover
           [8, 10],
           [10, text.length],
         ]) {
-      const delta = { ...place, attempt: played.state.thread.claims, offset, text: text.slice(offset, end) };
+      const delta = { ...place, attempt: played.state.thread.starts, offset, text: text.slice(offset, end) };
       if (!missesDelta[deltas++ % missesDelta.length]) played.items.push({ delta });
       written.set(stepKey(run), text.slice(0, end));
       Object.assign(said, { unfinished: text.slice(0, end), wouldSay: text });

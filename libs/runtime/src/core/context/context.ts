@@ -1,11 +1,12 @@
 import { flatten } from 'es-toolkit/array';
+import { sumBy } from 'es-toolkit/math';
 import { messagesOf } from '../messages';
 import type { Message, TurnMessages } from '../messages';
 import type { Conversation, Released, Run, Summary, Thread } from '../state';
 import { keptSteps, stepsIn } from './kept-steps';
 import { keptTurns } from './kept-turns';
 import { clip } from './shorten';
-import { roomKey, roomOf, sizeOf, WHOLE_CONTEXT } from './size';
+import { roomKey, roomOf, sizeOf, sizeOfEnded, WHOLE_CONTEXT } from './size';
 import type { ContextLimit } from './size';
 
 /** What a step's request is made from. */
@@ -62,8 +63,8 @@ export function messagesWithin(context: Context, limit = WHOLE_CONTEXT): Message
   const room = roomOf(limit);
   const earlier = context.released?.get(roomKey(room));
   const most = roomOfCurrent(context, limit);
-  const hasPast = context.past.length > 0 || earlier !== undefined;
-  const share = hasPast ? Math.floor(most * (1 - SHARE_OF_PAST)) : most;
+  const ofPast = sumBy(context.past, (turn) => sizeOfEnded(turn).characters) + (earlier?.size.characters ?? 0);
+  const share = most - Math.min(ofPast, Math.floor(most * SHARE_OF_PAST));
   const current = keptSteps(context.current, share, most);
   const size = sizeOf([...summary, ...current]);
   // Turns that made way for a long one do not return each time that it is cut, which would change the prefix again.

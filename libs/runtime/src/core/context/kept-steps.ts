@@ -33,7 +33,7 @@ export function keptSteps(turn: TurnMessages, room: number, most = room): TurnMe
   if (sizeOf(turn).characters <= room) return turn;
   const { opening, steps } = stepsIn(turn);
   const openingSize = sizeOf(opening).characters;
-  const kept = new KeptSteps(room - openingSize);
+  const kept = new KeptSteps(room - openingSize, most - openingSize);
   for (const step of steps) kept.add(step);
   const note = noteOfCalls(flatten(steps.slice(0, kept.leftOut)));
   const head = withNote(
@@ -60,7 +60,7 @@ class KeptSteps {
   leftOut = 0;
   private size = NOTE_SIZE;
 
-  constructor(private readonly room: number) {}
+  constructor(private readonly room: number, private readonly most: number) {}
 
   add(shown: TurnMessages): void {
     const { room, steps } = this;
@@ -71,8 +71,8 @@ class KeptSteps {
     this.shortenOldest(room / 2, LATEST_STEPS);
     this.shortenOldest(room, 1);
     if (this.size > room * (1 - WORTH_SHORTENING)) this.dropOldest(room / 2, LATEST_STEPS);
-    // The newest step alone may be too large, and is then cut. The few before it cost little by now.
-    if (characters < room) this.dropOldest(room, 1);
+    // If the newest step must be cut whatever goes, the few before it may as well stay.
+    if (characters < this.most) this.dropOldest(room, 1);
   }
 
   private shortenOldest(size: number, spared: number): void {
