@@ -31,8 +31,8 @@ function textIn(value: unknown): string | undefined {
 /** A proxy's page of HTML. */
 const titleOf = (page: string) => /<title>([^<]*)/i.exec(page)?.[1] ?? page;
 
-/** Such as `context_length_exceeded`, at any depth. */
-export const codesIn = (body = '') => body.match(/(?<="(code|type)\\?": ?\\?")\w+/g) ?? [];
+/** Such as `context_length_exceeded`, at any depth. Only Gemini's `quotaId` says whether a quota is a day's. */
+export const codesIn = (body = '') => body.match(/(?<="(code|type|reason|quotaId)\\?": ?\\?")\w+/g) ?? [];
 
 const MS_PER_UNIT: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 

@@ -1,24 +1,15 @@
 import { APICallError, JSONParseError, TypeValidationError } from '@ai-sdk/provider';
-import { KEEP_ALL } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
 import { messageOf } from '@threadlog/log';
-import { isFilterRefusal } from '../core/context/withheld';
 import { causeIn, codesIn, waitMsIn } from './error-body';
-
-/**
- * - `passing`: another try may do better.
- * - `exhausted`: the account has nothing left, so only another model can help.
- * - `overflow`: the request is too long for the model.
- * - `filtered`: the provider's content filter refused it.
- * - `refused`: anything else.
- */
-type Kind = 'passing' | 'exhausted' | 'overflow' | 'filtered' | 'refused';
+import { kindOf } from './error-kind';
+import type { ErrorKind } from './error-kind';
 
 /** Why a model call failed, in words for the user. */
 export class ModelError extends Error {
   constructor(
     message: string,
-    readonly kind: Kind = 'refused',
+    readonly kind: ErrorKind = 'refused',
     readonly retryAfterMs?: number,
   ) {
     super(message);
@@ -49,39 +40,32 @@ interface Reported {
   message?: unknown;
   type?: unknown;
   code?: unknown;
+  name?: unknown;
+  cause?: unknown;
   statusCode?: unknown;
+  status?: unknown;
+  /** Of the AWS SDK. */
+  $metadata?: { httpStatusCode?: unknown };
   isRetryable?: unknown;
   responseBody?: string;
   responseHeaders?: Record<string, string>;
 }
 
-const PASSING_TROUBLE = /overloaded|rate_limit|api_error|server_error|timeout|UND_ERR|ECONNRESET/;
-/** The provider could not read the call that its own model wrote. */
-const REJECTED_CALL =
-  /tool_use_failed|output_parse_failed|failed to (call a function|parse tool call)|error parsing tool call/i;
-/** OpenAI reports an empty account as 429, which no wait will cure. */
-const OUT_OF_CREDIT = /insufficient_quota|insufficient (balance|credits)|credit balance is too low/i;
-const OVERFLOWS = [
-  /context[ _](length|window|size|limit)/i,
-  /(prompt|input) (is )?too (long|large)/i,
-  /maximum (prompt|allowed input|model) length|max_(model_len|seq_len)|range of input length/i,
-  /token (count|limit).{0,60}exceed|exceed.{0,20}token limit|too many (input )?tokens/i,
-  /reduce the length of the messages|tokens.{0,40}must be <=/i,
-];
+const MOST_CAUSES = 5;
 
 export function toModelError(error: unknown, withoutKeys: Redact): ModelError {
   if (error instanceof ModelError) return error;
   // Their messages quote the whole chunk.
   if (JSONParseError.isInstance(error)) return droppedStream();
   if (TypeValidationError.isInstance(error)) {
-    const message = causeIn(error.value, withoutKeys);
-    return message
-      ? toModelError({ message }, KEEP_ALL)
+    const isAnError = causeIn(error.value, withoutKeys) !== undefined;
+    return isAnError
+      ? toModelError(error.value, withoutKeys)
       : new ModelError("its stream is not in the provider's format.");
   }
 
-  const reported: Reported = typeof error === 'object' && error !== null ? error : {};
-  const status = [reported.statusCode, reported.code].find((value) => typeof value === 'number');
+  const reported = asReported(error);
+  const status = statusOf(reported);
   if (APICallError.isInstance(error) && status === 200 && error.isRetryable) return droppedStream();
   const code = [reported.code, reported.type].find((value) => typeof value === 'string');
   const { responseBody, responseHeaders } = reported;
@@ -90,16 +74,26 @@ export function toModelError(error: unknown, withoutKeys: Redact): ModelError {
   const label = [status !== undefined && `HTTP ${status}`, code && withoutKeys(code)]
     .filter(Boolean)
     .join(', ');
-  const isPassing =
-    reported.isRetryable === true ||
-    (status === undefined ? PASSING_TROUBLE.test(code ?? '') : status === 429 || status >= 500);
   // The rest of a body may quote the request, and a user's words must not pass for the server's.
-  const told = [cause, code, ...codesIn(responseBody)].join(' ');
-  return new ModelError(
-    label ? `${cause} (${label})` : cause,
-    kindOf(told, status) ?? (isPassing ? 'passing' : 'refused'),
-    waitMsIn(responseHeaders, responseBody ?? cause),
-  );
+  const codes = [...codesOf(reported), ...codesIn(responseBody)];
+  const waitMs = waitMsIn(responseHeaders, responseBody ?? cause);
+  const kind = kindOf({ message: cause, codes, status, isRetryable: reported.isRetryable === true, waitMs });
+  return new ModelError(label ? `${cause} (${label})` : cause, kind, waitMs);
+}
+
+const asReported = (error: unknown): Reported => (typeof error === 'object' && error !== null ? error : {});
+
+/** A `code` may also be a number of the provider's own. */
+function statusOf({ statusCode, status, $metadata, code }: Reported): number | undefined {
+  return [statusCode, status, $metadata?.httpStatusCode, code]
+    .map((value) => (typeof value === 'string' ? Number(value) : value))
+    .find((value): value is number => typeof value === 'number' && value >= 200 && value < 600);
+}
+
+/** Those of its causes too, where a failed connection has its own. */
+function codesOf({ code, type, name, status, cause }: Reported, depth = 0): string[] {
+  const own = [code, type, name, status].filter((value) => typeof value === 'string');
+  return cause && depth < MOST_CAUSES ? [...own, ...codesOf(asReported(cause), depth + 1)] : own;
 }
 
 function wordsOf(error: unknown, { message }: Reported): string {
@@ -107,14 +101,4 @@ function wordsOf(error: unknown, { message }: Reported): string {
   if (APICallError.isInstance(error) && error.statusCode && error.cause && !error.responseBody)
     return `its answer could not be read: ${messageOf(error.cause)}`;
   return typeof message === 'string' ? message : messageOf(error);
-}
-
-/** Servers give all of these the same status as other refusals, so only their words tell them apart. */
-function kindOf(told: string, status: number | undefined): Kind | undefined {
-  if (status === 402 || OUT_OF_CREDIT.test(told)) return 'exhausted';
-  // A limit of tokens per minute is worded much like a limit per request.
-  if (status === 429) return 'passing';
-  if (REJECTED_CALL.test(told)) return 'passing';
-  if (status === 413 || OVERFLOWS.some((wording) => wording.test(told))) return 'overflow';
-  return isFilterRefusal(told) ? 'filtered' : undefined;
 }
