@@ -7,6 +7,8 @@ import { isEqual } from 'es-toolkit/predicate';
 import type { ModelServerRules } from '@threadlog/sdk';
 import { describeFile, filesOf, isMedia } from '../core/messages';
 import { AnswerReader } from './answer/answer-reader';
+import { Habits } from './answer/habits';
+import { StreamPhases } from './answer/stream-phases';
 import { partsOf } from './answer/whole-answer';
 import { guardOfKeys } from './key-guard';
 import type { KeyGuard } from './key-guard';
@@ -44,6 +46,7 @@ export class AiSdkModel implements Model {
   private dialect: Dialect;
   private readonly wireTools: WireTools;
   private readonly keyGuard: KeyGuard;
+  private readonly habits: Habits;
 
   constructor(
     private readonly model: LanguageModelV3,
@@ -65,6 +68,7 @@ export class AiSdkModel implements Model {
     this.isUnstreamed = !stream;
     this.wireTools = new WireTools(this.dialect);
     this.keyGuard = keyGuard;
+    this.habits = new Habits(model, options.settings?.providerOptions);
   }
 
   /** A refusal that names one of the known rules is corrected at once. The rule then holds while this engine runs. */
@@ -97,9 +101,21 @@ export class AiSdkModel implements Model {
     const options = toCallOptions(whole, dialect, this.wireTools, this.options.settings ?? {});
     // A model object reads its own response, so its text is paced here, where that of other models is as bytes.
     const text = dialect.isModelObject ? pacedText(request.onDelta) : undefined;
-    const reader = new AnswerReader({ ...request, onDelta: text?.onDelta ?? request.onDelta });
+    const reader = new AnswerReader({
+      onDelta: text?.onDelta ?? request.onDelta,
+      onProgress: request.onProgress,
+      habits: this.habits,
+      isUnstreamed: this.isUnstreamed,
+      offer: {
+        hasTools: request.tools.length > 0,
+        wireNameOf: (name) => this.wireTools.wireNameOf(name, request.tools),
+        expectsJson: request.outputSchema !== undefined,
+      },
+    });
     const read = (sent: typeof options) =>
-      reader.read((take) => this.keyGuard.during(() => this.send(sent, take))).finally(text?.flush);
+      reader
+        .read((take) => this.keyGuard.during(() => this.send(sent, take, request.onPhase)))
+        .finally(text?.flush);
     await read(options);
     for (let pauses = 0; reader.paused; pauses++) {
       if (pauses === MOST_PAUSES)
@@ -108,6 +124,7 @@ export class AiSdkModel implements Model {
       await read({ ...options, prompt });
     }
     const answer = reader.answer();
+    text?.flush();
     const calls = answer.calls.map((call) => ({
       ...this.wireTools.restore(call, request.tools),
       reparsed: (LONG_NUMBER.test(call.arguments_text) && !this.givesArgumentsAsText) || undefined,
@@ -123,17 +140,24 @@ export class AiSdkModel implements Model {
   private async send(
     options: LanguageModelV3CallOptions,
     take: (part: LanguageModelV3StreamPart) => void,
+    onPhase: ModelRequest['onPhase'],
   ): Promise<void> {
     const { model } = this;
     if (this.isUnstreamed) {
       for (const part of partsOf(await model.doGenerate(options))) take(part);
       return;
     }
+    const phases = new StreamPhases(this.habits);
+    onPhase?.(phases.first);
     const { stream } = await model.doStream({
       ...options,
-      includeRawChunks: model.provider.endsWith('.chat'),
+      includeRawChunks: /\.(chat|responses)$/.test(model.provider),
     });
-    for await (const part of stream) take(part);
+    for await (const part of stream) {
+      const phase = phases.after(part);
+      if (phase) onPhase?.(phase);
+      take(part);
+    }
   }
 }
 

@@ -40,7 +40,7 @@ export function blocksOf({ text, reasoning, calls, order = [], provider_metadata
   ];
 }
 
-/** Where a Chat Completions answer had its reasoning: in a field, or between <think> tags in its text. */
+/** Where a Chat Completions answer had its reasoning: in a field, or between tags such as <think> in its text. */
 export type ReasoningSource = 'reasoning_content' | 'reasoning' | 'tags';
 
 export const markSource = (source: ReasoningSource) => ({ threadlog: { source } });

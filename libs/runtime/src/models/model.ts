@@ -15,7 +15,18 @@ export interface ModelRequest {
   onDelta: (kind: Delta['kind'], text: string) => void;
   /** Called whenever any part of the answer arrives, with the text, reasoning or arguments in it. */
   onProgress?: (written: string) => void;
+  /** Called whenever the answer gets further, which a keep-alive does not make it do. */
+  onPhase?: (phase: StreamPhase) => void;
 }
+
+/**
+ * What a silence from here on would mean.
+ * - `writing`: tokens are sent as they are made, so nothing explains it.
+ * - `reading`: the stream has begun, and the model reads the prompt.
+ * - `withholding`: the server may load its model, or gather what it sends next.
+ * - `working`: the model thinks or its provider works, and the API shows nothing of that.
+ */
+export type StreamPhase = 'writing' | 'reading' | 'withholding' | 'working';
 
 /** What one request used, and what else bears on its price. */
 export interface Bill {

@@ -2,6 +2,7 @@ import { InvalidResponseDataError } from '@ai-sdk/provider';
 import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart } from '@ai-sdk/provider';
 import { remove } from 'es-toolkit/array';
 import { LIMITS } from '@threadlog/events';
+import { isObject } from '@threadlog/turn';
 import type { ProviderCall } from '../../core/steps';
 import { markSource, orderOf, reasoningSourceOf } from '../blocks';
 import type { Block } from '../blocks';
@@ -10,15 +11,26 @@ import { droppedStream, ModelError } from '../model-error';
 import type { AssistantMessage } from '../request/reply';
 import { billOf } from './bill';
 import { ChatChunks } from './chat-chunks';
+import { endingOf, isWhole, unfinishedStatusIn, wordOfEnding } from './ending';
+import type { Ending } from './ending';
+import type { Habits } from './habits';
 import { mergeMetadata, storableMetadata } from './metadata';
 import type { Metadata } from './metadata';
 import { whyNoAnswer } from './no-answer';
 import { returnedPart, toProviderCalls } from './provider-calls';
 import type { ProviderPart } from './provider-calls';
+import { ShownText } from './shown-text';
 import { ThinkTags } from './think-tags';
+import type { Offer } from './written-call';
 
 type Part<Type> = Extract<LanguageModelV3StreamPart, { type: Type }>;
 type Written = Exclude<Block<ProviderCall>, { type: 'call' }>;
+
+interface Options extends Pick<ModelRequest, 'onDelta' | 'onProgress'> {
+  habits: Habits;
+  offer: Offer;
+  isUnstreamed: boolean;
+}
 
 /** Counted for each call's part beside its text, so that a stream of empty calls reaches the limit too. */
 const CALL_SIZE = 256;
@@ -30,13 +42,28 @@ export class AnswerReader {
   private readonly thoughts = new Map<string, Written>();
   private readonly unclosedCalls = new Map<string, ProviderCall>();
   private readonly chat = new ChatChunks();
-  private readonly tags = new ThinkTags((kind, text) => this.write(kind, text));
+  private readonly tags = new ThinkTags({
+    write: (kind, text) => this.write(kind, text),
+    textWasReasoning: (reasoning) => {
+      this.options.habits.sawUnopenedReasoning();
+      this.replaceTextBy(reasoning);
+    },
+  });
+  private readonly shown: ShownText;
   private readonly bills: Bill[] = [];
   private finish?: LanguageModelV3FinishReason;
+  private unfinishedStatus?: string;
   private lacksFinishReason = false;
   private size = 0;
 
-  constructor(private readonly listener: Pick<ModelRequest, 'onDelta' | 'onProgress'>) {}
+  constructor(private readonly options: Options) {
+    const { onDelta, habits, offer, isUnstreamed } = options;
+    this.shown = new ShownText((text) => onDelta('text', text), {
+      mayBeReasoning: habits.mayReasonUnopened,
+      mayHaveCalls: offer.hasTools,
+      isUnstreamed,
+    });
+  }
 
   /** `stream` hands over each part as it comes, and resolves after the last. */
   async read(stream: (take: (part: LanguageModelV3StreamPart) => void) => Promise<void>): Promise<void> {
@@ -46,11 +73,10 @@ export class AnswerReader {
       this.size += written.length + (this.beginsCall(part) ? CALL_SIZE : 0);
       if (this.size > LIMITS.modelReplyBytes)
         throw new ModelError(`its reply is over the limit of ${LIMITS.modelReplyBytes} bytes.`);
-      // AI SDK 7 passes keep-alives on, and a stalled stream may have those too.
-      if ((part.type as string) !== 'ping') this.listener.onProgress?.(written);
+      if (!mayBeKeepAlive(part)) this.options.onProgress?.(written);
       this.readPart(part);
     });
-    this.tags.flush();
+    this.tags.end();
   }
 
   /** Anthropic pauses a long turn of its own tools. It goes on when it is sent this, and no further message. */
@@ -61,9 +87,11 @@ export class AnswerReader {
   }
 
   answer(): ModelAnswer {
-    const finish = this.finishReason();
+    const ending = this.ending();
+    this.settleUnclearText(ending);
     const blocks = this.blocks.filter((block) => block.type !== 'tool-call' && block.type !== 'tool-result');
-    const calls = blocks.filter((block) => block.type === 'call').map(({ call }) => call);
+    const asked = blocks.filter((block) => block.type === 'call').map(({ call }) => call);
+    const calls = ending.reason === 'content-filter' ? [] : asked;
     const written = (kind: Written['type']) =>
       blocks.filter((block): block is Written => block.type === kind);
     const reasoning = written('reasoning').map(({ text, provider_metadata }) => ({
@@ -71,20 +99,13 @@ export class AnswerReader {
       provider_metadata:
         provider_metadata ?? (this.chat.usesReasoningField ? markSource('reasoning') : undefined),
     }));
-    const said = {
-      text: written('text')
-        .map(({ text }) => text)
-        .join(''),
-      reasoning,
-      calls,
-    };
-    const noAnswer = whyNoAnswer(said, finish);
+    const said = { text: this.text, reasoning, calls };
+    const noAnswer = whyNoAnswer(said, ending, this.options.offer);
+    if (!noAnswer) this.shown.release();
 
-    for (const call of this.unclosedCalls.values()) call.cut_off = true;
-    // No arguments at all would otherwise pass for `{}`.
-    const last = calls.at(-1);
-    if (finish.unified === 'length' && last?.arguments_text.trim() === '') last.cut_off = true;
-    if (last && reasoning.length === 0 && this.chat.hadReasoningContent)
+    // The calls of a step may depend on each other, so none runs if the model could not write them all.
+    for (const call of ending.reason === 'length' ? calls : this.unclosedCalls.values()) call.cut_off = true;
+    if (calls.length > 0 && reasoning.length === 0 && this.chat.hadReasoningContent)
       reasoning.push({ text: '', provider_metadata: undefined });
     const { reasoningDetails: reasoning_details } = this.chat;
     const details = reasoning_details.length > 0 && { openaiCompatible: { reasoning_details } };
@@ -95,7 +116,7 @@ export class AnswerReader {
       order: orderOf(blocks),
       provider_calls: toProviderCalls(this.blocks),
       provider_metadata: storableMetadata(details) ?? this.textMetadata,
-      finish_reason: finish.unified,
+      finish_reason: ending.reason,
       bills: this.bills,
       noAnswer,
     };
@@ -104,6 +125,7 @@ export class AnswerReader {
   private readPart(part: LanguageModelV3StreamPart): void {
     switch (part.type) {
       case 'raw':
+        this.unfinishedStatus ??= unfinishedStatusIn(part.rawValue);
         return this.chat.saw(part.rawValue);
       case 'text-start':
       case 'text-delta':
@@ -127,6 +149,8 @@ export class AnswerReader {
         return void this.blocks.push(part);
       case 'finish':
         this.finish = part.finishReason;
+        if (part.usage.outputTokens.reasoning && this.thoughts.size === 0)
+          this.options.habits.sawHiddenReasoning();
         return void this.bills.push(billOf(part));
       case 'error':
         if (!isMissingFinishReason(part.error)) throw part.error;
@@ -144,12 +168,31 @@ export class AnswerReader {
     return isWholeCall || part.type === 'tool-input-start';
   }
 
-  private finishReason(): LanguageModelV3FinishReason {
-    const { finish, lacksFinishReason } = this;
-    if (finish && lacksFinishReason && this.chat.endsWithUsage) return { unified: 'other', raw: undefined };
-    if (!finish || lacksFinishReason || (finish.unified === 'other' && finish.raw === undefined))
-      throw droppedStream();
-    return finish;
+  private get text(): string {
+    return this.blocks.map((block) => (block.type === 'text' ? block.text : '')).join('');
+  }
+
+  private ending(): Ending {
+    const { finish, chat } = this;
+    if (!finish) throw droppedStream();
+    const unified = this.lacksFinishReason ? 'other' : finish.unified;
+    const word = wordOfEnding(finish.raw) ?? chat.finishReason ?? this.unfinishedStatus;
+    const isUnsaid = unified === 'other' && word === undefined;
+    if (isUnsaid && !this.options.isUnstreamed && !chat.endsWithFinalUsage) throw droppedStream();
+    return endingOf(unified, word, chat.nativeFinishReason);
+  }
+
+  /** For a model that is expected to close its reasoning with a tag, and has not. */
+  private settleUnclearText(ending: Ending): void {
+    if (!this.shown.mayBeReasoning || this.text.trim() === '') return;
+    if (isWhole(ending)) this.options.habits.sawPlainAnswer();
+    else this.replaceTextBy(this.text);
+  }
+
+  private replaceTextBy(reasoning: string): void {
+    remove(this.blocks, ({ type }) => type === 'text');
+    this.shown.takeBack();
+    this.write('reasoning', reasoning);
   }
 
   private readText(part: Part<`text-${string}`>): void {
@@ -164,8 +207,14 @@ export class AnswerReader {
   /** For what came as text. Here reasoning is what stood between tags. */
   private write(kind: Written['type'], text: string): void {
     if (text === '') return;
-    this.listener.onDelta(kind, text);
+    if (kind === 'text') this.shown.add(text);
+    else this.showReasoning(text);
     this.lastOrNew(kind).text += text;
+  }
+
+  private showReasoning(text: string): void {
+    if (text.trim() !== '') this.shown.reasoningCameApart();
+    this.options.onDelta('reasoning', text);
   }
 
   private lastOrNew(type: Written['type']): Written {
@@ -189,7 +238,7 @@ export class AnswerReader {
     }
     thought.provider_metadata = mergeMetadata(thought.provider_metadata, part.providerMetadata);
     if (part.type !== 'reasoning-delta') return;
-    this.listener.onDelta('reasoning', part.delta);
+    this.showReasoning(part.delta);
     thought.text += part.delta;
   }
 
@@ -212,6 +261,12 @@ export class AnswerReader {
     if (!(started?.arguments_text === '' && input === '{}')) call.arguments_text = input;
     call.provider_metadata = storableMetadata(part.providerMetadata);
   }
+}
+
+/** AI SDK 7 passes keep-alives on, and the raw events of Responses have them too. A stalled stream may send those. */
+function mayBeKeepAlive(part: LanguageModelV3StreamPart): boolean {
+  if (part.type === 'raw') return isObject(part.rawValue) && 'type' in part.rawValue;
+  return (part.type as string) === 'ping';
 }
 
 function isMissingFinishReason(error: unknown): boolean {

@@ -1,3 +1,5 @@
+import { wordOfEnding } from './ending';
+
 interface WireCall {
   id?: unknown;
   function?: { name?: unknown };
@@ -11,6 +13,7 @@ interface ReasoningDetail {
 }
 
 interface WireDelta {
+  content?: unknown;
   tool_calls?: WireCall[];
   reasoning_details?: ReasoningDetail[];
   reasoning_content?: unknown;
@@ -18,7 +21,7 @@ interface WireDelta {
 }
 
 interface ChatChunk {
-  choices?: { delta?: WireDelta }[];
+  choices?: { delta?: WireDelta; finish_reason?: unknown; native_finish_reason?: unknown }[];
   usage?: unknown;
 }
 
@@ -26,20 +29,34 @@ interface ChatChunk {
 export class ChatChunks {
   /** OpenRouter's signed reasoning, which it wants back. */
   readonly reasoningDetails: ReasoningDetail[] = [];
-  /** Usage is reported last, so it shows that a stream with no finish reason is whole. */
-  endsWithUsage = false;
+  /** Usage that is reported once, at the end, shows that a stream with no finish reason is whole. */
+  endsWithFinalUsage = false;
+  /** The package takes the last one, even if that is empty. */
+  finishReason?: string;
+  /** OpenRouter passes on what the provider behind it said. */
+  nativeFinishReason?: string;
   /** DeepSeek wants this key back even if it was empty. */
   hadReasoningContent = false;
   private hadReasoning = false;
+  private hadUsage = false;
+  private hadOutput = false;
   private announced: WireCall[] = [];
 
   saw(raw: unknown): void {
     const chunk = raw as ChatChunk | undefined;
-    const { tool_calls: calls, reasoning_details: details, ...delta } = chunk?.choices?.[0]?.delta ?? {};
+    const choice = chunk?.choices?.[0];
+    const { tool_calls: calls, reasoning_details: details, ...delta } = choice?.delta ?? {};
+    this.finishReason = wordOfEnding(choice?.finish_reason) ?? this.finishReason;
+    this.nativeFinishReason = wordOfEnding(choice?.native_finish_reason) ?? this.nativeFinishReason;
     this.hadReasoningContent ||= typeof delta.reasoning_content === 'string';
     this.hadReasoning ||= typeof delta.reasoning === 'string';
     this.announced = Array.isArray(calls) ? [...calls] : [];
-    this.endsWithUsage = Boolean(chunk?.usage);
+    const hasOutput = Boolean(delta.content) || this.announced.length > 0;
+    // Perplexity and vLLM can report usage on every chunk, so on the first output it proves nothing either.
+    const mayBeRunningCount = choice !== undefined && (this.hadUsage || (hasOutput && !this.hadOutput));
+    this.endsWithFinalUsage = Boolean(chunk?.usage) && !mayBeRunningCount;
+    this.hadUsage ||= Boolean(chunk?.usage);
+    this.hadOutput ||= hasOutput;
     if (Array.isArray(details)) for (const detail of details) this.addDetail(detail);
   }
 

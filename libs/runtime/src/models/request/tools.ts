@@ -26,6 +26,14 @@ export class WireTools {
     return tools.map((tool) => this.adapt(tool).definition);
   }
 
+  /** The name on the wire of the tool that has this name, there or as its own. */
+  wireNameOf(name: string, tools: readonly Offered[]): string | undefined {
+    const tool = tools.find(
+      (offered) => offered.name === name || this.adapt(offered).definition.name === name,
+    );
+    return tool && this.adapt(tool).definition.name;
+  }
+
   restore(call: ProviderCall, tools: readonly Offered[]): ProviderCall {
     const tool = tools.find((offered) => this.adapt(offered).definition.name === call.action_name);
     if (!tool) return call;
