@@ -18,7 +18,10 @@ beforeEach(() => {
 afterEach(() => jest.useRealTimers());
 
 const seconds = () => (Date.now() - began) / 1000;
-const downFor = (length, error = busy()) => () => (seconds() < length ? Promise.reject(error) : 'Done.');
+const downFor =
+  (length, error = busy()) =>
+  () =>
+    seconds() < length ? Promise.reject(error) : 'Done.';
 const askedOf = (model) => asked.filter((request) => request.model === model);
 
 /** `models` are by name, each a function of the request. An agent names its `models`, or has them all in order. */
@@ -104,7 +107,9 @@ test('under a limit of rate, those that wait return by degrees, and people take 
 
 test('a request that always fails holds up nobody else, and ends with its cause after ten minutes', async () => {
   const broken = new ModelError('Internal error (HTTP 500)', 'passing');
-  const engine = await started({ main: ({ messages }) => (messages[0].text === 'Odd' ? fail(broken)() : 'Done.') });
+  const engine = await started({
+    main: ({ messages }) => (messages[0].text === 'Odd' ? fail(broken)() : 'Done.'),
+  });
   const odd = await world.send(engine, 'Odd');
   await pass(300);
   const other = await world.send(engine, 'Plain');
@@ -113,8 +118,20 @@ test('a request that always fails holds up nobody else, and ends with its cause 
   expect(await endings([odd])).toEqual({ StepWaiting: 1 });
 
   await pass(10);
-  expect((await lastOf(odd)).data).toMatchObject({ reason: 'model_error', error: expect.stringContaining('HTTP 500') });
+  expect((await lastOf(odd)).data).toMatchObject({
+    reason: 'model_error',
+    error: expect.stringContaining('HTTP 500'),
+  });
   expect(asked.length).toBeLessThan(60);
+});
+
+test('an answer that always breaks off is paid for only a few times', async () => {
+  const dropped = new ModelError('its stream ended before the answer did.', 'passing');
+  const main = ({ onProgress }) => (onProgress('Well'), Promise.reject(dropped));
+  const message = await world.send(await started({ main }), 'Go.');
+  await pass(605);
+  expect((await lastOf(message)).data.reason).toBe('model_error');
+  expect(asked.length).toBeLessThanOrEqual(20);
 });
 
 test.each([
@@ -135,7 +152,12 @@ test("the agent's timeoutMs and a stop end a wait when they are due", async () =
   const [stopped, hurried] = await sendMany(engine, 2, (index) => ({ agent: Object.keys(agents)[index] }));
   await pass(19);
   const { conversationId, caller } = stopped;
-  await engine.handle({ type: 'StopThread', conversationId, caller, atVersion: (await lastOf(stopped)).version });
+  await engine.handle({
+    type: 'StopThread',
+    conversationId,
+    caller,
+    atVersion: (await lastOf(stopped)).version,
+  });
   await pass(0.5);
   expect(await endings([stopped, hurried])).toEqual({ ThreadStopped: 1, StepWaiting: 1 });
   await pass(1);
@@ -163,12 +185,16 @@ test("a member waits while its sibling's tool runs, and what its tries cost is c
     default: { model: ['lead'], members: ['helper'], tools, price: { input: 1, output: 1 } },
     helper: { model: ['main'], price: { input: 1, output: 1 } },
   };
-  const lead = ({ messages }) => (messages.length === 1 ? { calls: [call('a', 'helper'), call('b', 'slow')] } : 'Done.');
+  const lead = ({ messages }) =>
+    messages.length === 1 ? { calls: [call('a', 'helper'), call('b', 'slow')] } : 'Done.';
   const main = () => (askedOf('main').length === 1 ? { bills: [{ usage }] } : downFor(10)());
   const message = await world.send(await started({ lead, main }, { agents }), 'Go.');
   await pass(60);
 
-  expect((await dataOf(message, 'ActionExecuted')).map(({ action_name }) => action_name)).toEqual(['helper', 'slow']);
+  expect((await dataOf(message, 'ActionExecuted')).map(({ action_name }) => action_name)).toEqual([
+    'helper',
+    'slow',
+  ]);
   expect(runs).toHaveLength(1);
   expect((await dataOf(message, 'StepWaiting'))[0].cost_usd).toBe('1');
   expect(await lastOf(message)).toMatchObject({ type: 'ThreadCompleted', data: { cost_usd: '1' } });
@@ -191,7 +217,7 @@ describe('a fallback', () => {
   });
 
   test('answers for 128 silent streams within two minutes, with no setting', async () => {
-    const silent = ({ onProgress }) => (onProgress('Well'), never());
+    const silent = ({ onPhase }) => (onPhase('writing'), never());
     const engine = await started({ main: silent, spare: well }, { concurrency: 128 });
     const messages = await sendMany(engine, 200);
     await pass(119);

@@ -46,7 +46,7 @@ test('with maxParallel 1 members run in sequence', async () => {
 test("a member's failure is a failed call, and its parent goes on", async () => {
   await chatWith({
     default: [ask('router'), ask('router'), calls('researcher'), ask('researcher'), 'Done.'],
-    router: ['{"to": "nobody"}', 'Sales, I think.'],
+    router: [...Array(3).fill('{"to": "nobody"}'), 'Sales, I think.'],
     researcher: [ask('clerk'), 'Gave up.'],
     clerk: Array(3).fill(calls('search')),
   });

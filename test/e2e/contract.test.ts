@@ -69,6 +69,11 @@ describe('what the services emit', () => {
     const endless = await stack.play(() => [call('big')]);
     await stack.play(['Done.'], { thread: endless.thread, agent: 'terse' });
 
+    const delays = [{ 'retry-after-ms': '2100' }];
+    const busyOnce = (_body, response) =>
+      delays.length > 0 ? void response.writeHead(429, delays.pop()).end() : 'Done.';
+    await stack.play(busyOnce);
+
     const { thread } = await stack.send([[call('slow')]]);
     await until(() => stack.world.runsIn(thread).length === 1);
     await stack.ok('POST', '/api/chat/stop', { thread_id: thread });

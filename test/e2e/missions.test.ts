@@ -36,6 +36,19 @@ test('a mission fired by hand sends its goal as an ordinary message, until it is
   expect((await act(mission, 'fire')).status).toBe(409);
 });
 
+test('the model is told that a firing is one, in later turns too, and not of what a person writes', async () => {
+  const mission = await create({ agent: 'planner' });
+  await act(mission, 'fire');
+  await stack.settled(mission.thread_id);
+  const { prompt } = await stack.play(['Fine.'], { thread: mission.thread_id });
+  const [firing, later] = [mission.goal, prompt].map((text) =>
+    stack.world.requestsFor(text)[0].messages.map(({ content }) => content),
+  );
+
+  expect(firing).toEqual([expect.stringMatching(/this is its firing.*do not schedule/), mission.goal]);
+  expect(later).toEqual([...firing, 'Done.', prompt]);
+});
+
 test('two engines fire each tick once', async () => {
   const mission = await create({ cron: EVERY_SECOND });
   await until(async () => (await messages(mission)).length >= 3);

@@ -76,10 +76,6 @@ describe('an ending with no answer', () => {
     const { dataOf } = await play('default', { answers: [onlyThinks('chat', 'stop'), says('Fine.')] });
     expect(dataOf('ThreadCompleted')[0].cost_usd).toBe('0.00021');
   });
-
-  test('a model that simply has nothing to add completes', async () => {
-    expect((await play('default', { answers: [says('')] })).turn.state).toBe('Completed');
-  });
 });
 
 describe('an answer that was cut off', () => {

@@ -76,6 +76,10 @@ const REFUSALS = {
     said(404, 'No endpoints found for anthropic/claude-2.'),
     said(404, 'model "llama3" not found, try pulling it first'),
     said(400, 'Model Not Exist'),
+    said(500, 'Jinja Exception: System message must be at the beginning.'),
+    said(500, 'tools param requires --jinja flag'),
+    said(500, 'model requires more system memory (48 GiB) than is available (16 GiB)'),
+    said(501, 'Not implemented'),
   ],
   passing: [
     geminiQuota('GenerateRequestsPerMinutePerProjectPerModel-FreeTier', 10),
@@ -110,10 +114,6 @@ const REFUSALS = {
     said(424, 'Model produced invalid sequence as part of ToolUse.'),
   ],
   refused: [
-    said(500, 'Jinja Exception: System message must be at the beginning.'),
-    said(500, 'tools param requires --jinja flag'),
-    said(500, 'model requires more system memory (48 GiB) than is available (16 GiB)'),
-    said(501, 'Not implemented'),
     said(404, 'Not Found'),
     said(404, 'No endpoints found that support tool use.'),
     said(400, '`temperature` is deprecated for this model.'),
@@ -165,7 +165,7 @@ test.each([
   ).toBe(kind);
 });
 
-test('a bad certificate is refused, and a server that is down is passing', async () => {
+test('no wait cures a bad certificate, but one may cure a server that is down', async () => {
   const dir = mkdtempSync(join(tmpdir(), 'threadlog-certificate-'));
   const { cert, key } = certificate(dir, 'model');
   const server = createServer({ cert: readFileSync(cert), key: readFileSync(key) });
@@ -174,7 +174,7 @@ test('a bad certificate is refused, and a server that is down is passing', async
   const { generic } = everyServer(`https://127.0.0.1:${server.address().port}`);
   const untrusted = await kindFrom(generic);
   await once(server.close(), 'close');
-  expect([untrusted, await kindFrom(generic)]).toEqual(['refused', 'passing']);
+  expect([untrusted, await kindFrom(generic)]).toEqual(['exhausted', 'passing']);
 });
 
 test.each([USAGE_LIMIT, RETIRED])('the fallback is asked at once after %j', async (refusal) => {

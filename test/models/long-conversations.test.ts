@@ -202,3 +202,25 @@ describe('compact', () => {
     expect(await stack.events(thread, 'ContextCompacted')).toEqual([]);
   });
 });
+
+test.each(['anthropic', 'responses', 'google', 'generic'])(
+  'on %s, a long turn whose first steps are left out is still taken, and its newest result is whole',
+  async (agent) => {
+    let steps = 0;
+    const thought = { thinking: 'On. '.repeat(250) };
+    provider.window = 4000;
+    provider.respond = ({ api }) => {
+      const call = { name: 'read', args: { size: 3000, tag: `result ${steps++} ` } };
+      return answerIn(api, { blocks: [thought, steps <= 20 ? { call } : { text: 'Read.' }] });
+    };
+    const { turn, refusals } = await play(agent);
+    const taken = accepted().map(textOf);
+
+    expect(turn.response).toBe('Read.');
+    expect(refusals.length).toBeLessThanOrEqual(3);
+    expect(taken.at(-1)).toMatch(/Your first \d+ steps/);
+    expect(
+      taken.slice(1).filter((text, step) => !text.includes(`result ${step} ${'r'.repeat(3000)}`)),
+    ).toEqual([]);
+  },
+);

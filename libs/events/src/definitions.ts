@@ -50,7 +50,10 @@ const requestedCall = z.object({
     .boolean()
     .optional()
     .describe('The provider gave parsed values, so a long number in them may be rounded.'),
-  cut_off: z.boolean().optional().describe('The reply ended before these arguments did.'),
+  cut_off: z
+    .boolean()
+    .optional()
+    .describe('The reply ended before these arguments, or its other calls, did.'),
   fingerprint: z
     .string()
     .optional()

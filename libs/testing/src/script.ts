@@ -9,6 +9,7 @@ export class Script {
   /** Set when a model is asked for a step that the test did not give. */
   private shortfall?: Error;
   private calls = 0;
+  private readonly lastSteps = new Map<string, CheckedStep>();
 
   constructor(private readonly steps: CheckedStep[] | Record<string, CheckedStep[]>) {}
 
@@ -17,10 +18,10 @@ export class Script {
       provider: 'test',
       name: 'scripted',
       isScripted: true,
-      complete: async ({ instructions, tools, messages }) => {
+      complete: async ({ instructions, tools, messages, isAskedAgain }) => {
         const names = tools.map(({ name }) => name);
         this.requests.push({ agent, instructions, tools: names, messages: messages.flatMap(plainMessages) });
-        return Promise.resolve(this.nextAnswer(agent));
+        return Promise.resolve(this.nextAnswer(agent, isAskedAgain));
       },
     };
   }
@@ -32,14 +33,17 @@ export class Script {
     if (shortfall) throw shortfall;
   }
 
-  private nextAnswer(agent: string): ModelAnswer {
-    const step = (Array.isArray(this.steps) ? this.steps : this.steps[agent])?.shift();
+  /** A script that ends with a reply of no use keeps to it, so the test sees the failure that it asked for. */
+  private nextAnswer(agent: string, isAskedAgain?: boolean): ModelAnswer {
+    const next = (Array.isArray(this.steps) ? this.steps : this.steps[agent])?.shift();
+    const step = next ?? (isAskedAgain ? this.lastSteps.get(agent) : undefined);
     if (!step) {
       this.shortfall = new Error(
         `The script has no step left for model call ${this.requests.length}, of the agent "${agent}". Add one to \`model\`.`,
       );
       throw this.shortfall;
     }
+    this.lastSteps.set(agent, step);
     if (step.error !== undefined) throw new ModelError(step.error);
     const calls = step.calls.map(([action_name, args = {}], index) => ({
       id: `call_${this.calls + index + 1}`,

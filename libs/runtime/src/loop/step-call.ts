@@ -147,8 +147,8 @@ export class StepCall {
     const { model, retries } = asked;
     const corrected: NonNullable<Answer['corrected']> = [];
     let { messages } = request;
-    for (;;) {
-      const sent = { ...request, messages };
+    for (let isAskedAgain = false; ; isAskedAgain = true) {
+      const sent = { ...request, messages, isAskedAgain };
       const given = await retries.request(
         (began) => this.tryOnce(asked, sent, startTry, began),
         request.signal,

@@ -143,6 +143,7 @@ export class StepPerformer {
     const { clock, ids } = this.ports;
     const ending = await askInTurn({
       ...step,
+      bill: call.bill,
       clock,
       ids,
       waits: this.waits,
@@ -173,6 +174,8 @@ export class StepPerformer {
     const reply = {
       ...named,
       ...answer,
+      // Such text is markup, and would be shown as the turn's unfinished reply.
+      ...(noAnswer?.correction && { text: '', order: undefined }),
       no_answer: noAnswer && this.errorText(`The model failed: ${noAnswer.cause}`),
       provider_calls: answer.provider_calls?.map((call) => ({
         ...call,

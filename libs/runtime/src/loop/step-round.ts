@@ -7,16 +7,20 @@ import { controllerWithin, withDeadline } from './deadline';
 import type { Settled } from './deadline';
 import { ModelRetries } from './model-retries';
 import type { Ports } from './ports';
+import type { StepBill } from './step-bill';
 import type { StepWaits } from './step-waits';
 
 /** A step's own pauses, beside its models'. They keep one that fails alone from being tried without end. */
 const PAUSE_MS = { first: 1000, longest: 20_000 };
+/** An answer that breaks off is paid for each time. */
+const PAUSE_AFTER_COST_MS = { first: 1000, longest: 120_000 };
 
 interface Round<Answer> extends Pick<Ports, 'clock' | 'ids'> {
   waits: StepWaits;
   conversationId: string;
   run: Run;
   agent: Agent;
+  bill: StepBill;
   controller: AbortController;
   ask: (priced: PricedModel, retries: ModelRetries, signal: AbortSignal) => Promise<Answer>;
   warn: (message: string) => void;
@@ -82,7 +86,8 @@ export async function askInTurn<Answer extends { mayPass?: boolean }>(
   if (!first) return ending;
   const now = clock.now();
   const givesUpAt = run.wait?.givesUpAt ?? now + retryMs;
-  const ownPauseMs = pauseAfter((run.wait?.count ?? 0) + 1, PAUSE_MS, round);
+  const pauses = round.bill.estimated ? PAUSE_AFTER_COST_MS : PAUSE_MS;
+  const ownPauseMs = pauseAfter((run.wait?.count ?? 0) + 1, pauses, round);
   const pauseMs = Math.max(ownPauseMs, Math.min(...troubled.map(({ waitMs }) => waitMs)));
   const wait = {
     provider: first.priced.model.provider,

@@ -81,7 +81,9 @@ export class AiSdkModel implements Model {
         return answer;
       } catch (thrown) {
         const error = this.keyGuard.errorFrom(thrown);
-        let corrected = error.kind === 'refused' ? this.corrected(dialect, error.message) : dialect;
+        // Local servers report a template's refusal as a failure of their own.
+        const mayNameRule = error.kind === 'refused' || error.kind === 'exhausted';
+        let corrected = mayNameRule ? this.corrected(dialect, error.message) : dialect;
         if (isEqual(corrected, dialect) && mayBeForOtherMedia(error, request))
           corrected = { ...dialect, withOwnMediaOnly: true };
         if (isEqual(corrected, dialect) || corrections === MOST_CORRECTIONS)

@@ -4,7 +4,7 @@ import { isFilterRefusal } from '../core/context/withheld';
 /**
  * - `passing`: the provider is in trouble, and a wait may cure that.
  * - `garbled`: the provider could not read the call that its own model wrote. Another try may do better.
- * - `exhausted`: the account has nothing left, or the model is gone, so only another model can help.
+ * - `exhausted`: the account has nothing left, the model is gone or its server is broken for good, so only another model can help.
  * - `overflow`: the request is too long for the model.
  * - `filtered`: the provider's content filter refused it.
  * - `refused`: anything else.
@@ -108,7 +108,8 @@ export function kindOf({ message, codes, status, isRetryable, waitMs = 0 }: Sign
   if (status === 429 || (mayBeALimit && THROTTLED.test(told))) return 'passing';
   if (says(OVERFLOWS)) return 'overflow';
   if (isFilterRefusal(told)) return 'filtered';
-  if (says(INCURABLE) || hasStatus(LASTING_FAILURES)) return 'refused';
+  const isServersFault = isRetryable || (status ?? 0) >= 500;
+  if (says(INCURABLE) || hasStatus(LASTING_FAILURES)) return isServersFault ? 'exhausted' : 'refused';
   if (isRetryable || codes.some((code) => PASSING_CODE.test(code))) return 'passing';
   const mayPass = status === undefined ? says(TROUBLE) : status >= 500 || hasStatus(PASSING_REFUSALS);
   return mayPass ? 'passing' : 'refused';

@@ -9,6 +9,8 @@ export interface ModelRequest {
   messages: Message[];
   tools: Pick<Tool, 'name' | 'description' | 'inputSchema'>[];
   outputSchema?: JSONSchema7;
+  /** Its last reply for this step was of no use. */
+  isAskedAgain?: boolean;
   /** Undefined for a file that is lost. */
   readFile: (file: StoredFile) => Promise<Buffer | undefined>;
   signal: AbortSignal;
