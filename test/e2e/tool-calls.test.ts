@@ -11,6 +11,7 @@ const stack = useStack({
       broken: {},
       wait: {},
       lookup: { parameters: order },
+      count: { parameters: { type: 'object', properties: { skus: { type: 'array' } } } },
       slow: { timeoutMs: 200, ignoresSignal: true },
     },
     agents: { default: { instructions: 'Be brief.' }, looping: { maxSteps: 3 }, narrow: { maxParallel: 2 } },
@@ -78,6 +79,15 @@ test('one tool gives three rows, and its preview is its output', async () => {
       content: 'We have 14.',
     },
   ]);
+});
+
+test('history has a near miss as it ran', async () => {
+  stack.world.handlers.count = () => 1;
+  const { thread } = await stack.play([[call('count', { skus: '["K-2"]' })], 'One.']);
+
+  expect(
+    await stack.sql('SELECT input_params, success FROM tool_executions WHERE conversation_id = $1', [thread]),
+  ).toEqual([{ input_params: { skus: ['K-2'] }, success: true }]);
 });
 
 test('text only writes no tool_calls row', async () => {

@@ -3,7 +3,7 @@ import { deriveId } from '@threadlog/events';
 import type { BodyRef, Draft, EventData, FailureReason, StoredFile, Wait } from '@threadlog/events';
 import { firstInexactNumber, parseArguments } from '@threadlog/turn';
 import type { ParsedArguments } from '@threadlog/turn';
-import { howToolChanged, inputOfEdit, NEEDS_OTHER_APPROVER } from './approved-call';
+import { howToolChanged, NEEDS_OTHER_APPROVER } from './approved-call';
 import { supersededOutcome } from './context/superseded';
 import { actionFailed, callFields, elapsed } from './drafts';
 import { isGranted, mayDelegate } from './grants';
@@ -45,13 +45,13 @@ export type ToolOutcome = { duration_ms: number } & (
 );
 
 /** `rounded` is what the arguments parse to, where their only fault is a number that is not exact. */
-export type ArgumentsToRun = ParsedArguments | { problem: string; rounded: unknown };
+export type ArgumentsToRun =
+  ParsedArguments | { problem: string; rounded: unknown } | { value: unknown; isEdit: true };
 
 /** The arguments that a call's schema reads: the approver's, if they edited them. */
 export function argumentsToRun(action: Action): ArgumentsToRun {
   const { laterArguments, call, gate } = action;
-  if (laterArguments !== undefined)
-    return { value: inputOfEdit(action, gate?.sentArguments ?? laterArguments) };
+  if (laterArguments !== undefined) return { value: gate?.sentArguments ?? laterArguments, isEdit: true };
   if (call.cut_off) return { problem: 'The arguments were cut off: the reply ended before they did.' };
   const parsed = parseArguments(call.arguments_text);
   if ('problem' in parsed) return parsed;

@@ -2,7 +2,7 @@
 import { mapValues } from 'es-toolkit/object';
 import { mayDecide } from '@threadlog/events';
 import type { Caller, Owner } from '@threadlog/events';
-import { argumentsOf, isObject, isSameJson } from '@threadlog/turn';
+import { isObject, isSameJson } from '@threadlog/turn';
 import type { Screening } from './actions';
 import type { Action, Terms } from './state';
 
@@ -38,9 +38,9 @@ export function whyNotTheirs(caller: Caller, owner: Owner, screening: Screening)
 
 /**
  * An approver edits what the schema gave, and the schema then reads the edit. Where they left a value alone,
- * it gets the model's own again, or one that it converts would be converted twice.
+ * it gets the model's own again, from `meant`, or one that it converts would be converted twice.
  */
-export function inputOfEdit({ call, gate }: Action, edit: unknown): unknown {
+export function inputOfEdit({ gate }: Action, edit: unknown, meant: unknown): unknown {
   const restore = (edited: unknown, shown: unknown, asked: unknown): unknown => {
     if (asked !== undefined && isSameJson(edited, shown)) return asked;
     if (Array.isArray(edited) && Array.isArray(shown) && Array.isArray(asked))
@@ -48,7 +48,7 @@ export function inputOfEdit({ call, gate }: Action, edit: unknown): unknown {
     if (!isObject(edited) || !isObject(shown) || !isObject(asked)) return edited;
     return mapValues(edited, (value, key) => restore(value, shown[key], asked[key]));
   };
-  return restore(edit, gate?.arguments, argumentsOf({ askedText: call.arguments_text }));
+  return restore(edit, gate?.arguments, meant);
 }
 
 /** Whether `read` has every value of `written`. It may have more, such as a schema's defaults. */

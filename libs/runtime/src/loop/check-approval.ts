@@ -1,7 +1,7 @@
 import type { Refusal, ResolveGate } from '@threadlog/events';
 import type { Agents } from '../agents/agents';
 import { argumentsToRun } from '../core/actions';
-import { howToolChanged, inputOfEdit, keepsValuesOf, whyNotTheirs } from '../core/approved-call';
+import { howToolChanged, keepsValuesOf, whyNotTheirs } from '../core/approved-call';
 import type { CheckedApproval } from '../core/commands';
 import { ownerIn } from '../core/identity';
 import type { Action, Conversation, Gate, Thread } from '../core/state';
@@ -29,7 +29,7 @@ export async function checkApproval(
     refused: 'invalid_arguments',
     message: `arguments: ${problem}`,
   });
-  const { screening } = await screen(agents, place, action, { value: inputOfEdit(action, edit) }, edit);
+  const { screening } = await screen(agents, place, action, { value: edit, isEdit: true }, edit);
   if ('reason' in screening) {
     // What a schema says of an edit is about the caller's own input. Any other error is internal.
     const isHidden = caller.endUser && screening.reason !== 'invalid_arguments';

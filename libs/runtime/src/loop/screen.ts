@@ -1,11 +1,13 @@
 import { messageOf } from '@threadlog/log';
-import { isObject } from '@threadlog/turn';
+import { argumentsOf, isObject } from '@threadlog/turn';
 import type { Agents } from '../agents/agents';
 import type { ArgumentsToRun, Screening } from '../core/actions';
+import { inputOfEdit } from '../core/approved-call';
 import { threadContext } from '../core/identity';
 import type { Action, Conversation, Thread } from '../core/state';
 import { McpUnavailableError } from '../mcp/server';
 import { toolsOfRun } from '../tools/client-tools';
+import { onlyReading } from '../tools/near-miss';
 import { publicErrorOf } from '../tools/public-error';
 import { loggedArguments, readArguments } from '../tools/read-arguments';
 import type { Tool } from '../tools/tool';
@@ -25,10 +27,12 @@ export interface Screened {
 export async function screen(
   agents: Agents,
   { state, thread }: { state: Conversation; thread: Thread },
-  { agent: agentName, executionId, call: { action_name: name } }: Action,
+  action: Action,
   given: ArgumentsToRun,
   logged?: unknown,
 ): Promise<Screened> {
+  const { agent: agentName, executionId, call } = action;
+  const name = call.action_name;
   try {
     const context = threadContext(state, thread);
     const agent = agents.find(agentName);
@@ -41,14 +45,14 @@ export async function screen(
     // A recorded result does not depend on the arguments, so a rounded number does no harm.
     const args = tool.isVerbatim && 'rounded' in given ? { value: given.rounded } : given;
     if ('problem' in args) return invalid(args.problem);
-    if (!isObject(args.value)) {
-      return invalid('The arguments must be a JSON object.');
-    }
-    const checked = await readArguments(tool, args.value, logged);
+    const checked =
+      'isEdit' in args
+        ? await read(tool, inputOfEdit(action, args.value, await meantArguments(tool, action)), logged)
+        : await readOrMend(tool, action, args.value, logged);
     if ('problem' in checked) return invalid(checked.problem);
     const needsApproval = await tool.needsApproval(checked.value, context);
     const screening = {
-      arguments: loggedArguments(checked.value, args.value),
+      arguments: loggedArguments(checked.value, checked.given),
       source,
       description,
       version,
@@ -68,4 +72,26 @@ export async function screen(
       isUnreachable: error instanceof McpUnavailableError,
     };
   }
+}
+
+/** `given` is what the schema read, and `value` what it made of that. */
+type Checked = { problem: string } | { value: unknown; given: Record<string, unknown> };
+
+async function read(tool: Tool, given: unknown, logged?: unknown): Promise<Checked> {
+  if (!isObject(given)) return { problem: 'The arguments must be a JSON object.' };
+  return { ...(await readArguments(tool, given, logged)), given };
+}
+
+/** The reading follows from the model's text and the schema alone, so every engine comes to the same. */
+async function readOrMend(tool: Tool, { call }: Action, asked: unknown, logged?: unknown): Promise<Checked> {
+  const asWritten = await read(tool, asked, logged);
+  const mended = 'problem' in asWritten && (await onlyReading(tool, call.arguments_text));
+  return mended ? read(tool, mended, logged) : asWritten;
+}
+
+/** The model's arguments, as the schema was given them for the gate. */
+async function meantArguments(tool: Tool, action: Action): Promise<unknown> {
+  const asked = argumentsOf({ askedText: action.call.arguments_text });
+  const checked = await readOrMend(tool, action, asked);
+  return 'problem' in checked ? asked : checked.given;
 }

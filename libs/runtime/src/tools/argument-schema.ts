@@ -28,6 +28,8 @@ export async function argumentSchema(
   parameters: object,
   subject: Subject = 'arguments',
 ): Promise<ArgumentSchema> {
+  // What `z.toJSONSchema()` gives is marked as zod's, but is not.
+  if ('$schema' in parameters) return fromJsonSchema(parameters as JSONSchema7, subject);
   if ('~standard' in parameters) return fromStandard(parameters as StandardSchema, subject);
   // Read as a JSON Schema, each of the next two has no keyword that a validator knows, and would admit anything.
   if ('jsonSchema' in parameters || typeof parameters === 'function')

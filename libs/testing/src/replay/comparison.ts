@@ -4,11 +4,13 @@ import { canonicalJson, shownArguments } from './arguments';
 import { matchStep, recordedCalls } from './match-calls';
 import type { RecordedCall } from './match-calls';
 import type { RecordedTurn } from './past-turns';
+import type { ReadCall } from './read-calls';
 import type { AskedCall, Difference, ReplayVerdict } from './types';
 
 /** A replayed run, and the recorded calls that it has yet to make. */
 interface RunToMatch {
   agent: string;
+  read: (call: RequestedCall) => RequestedCall;
   remaining: RecordedCall[];
   isStructured?: boolean;
 }
@@ -30,7 +32,10 @@ export class Comparison {
   private readonly members = new Map<string, RunToMatch>();
   private own?: RunToMatch;
 
-  constructor(private readonly recorded: RecordedTurn) {}
+  constructor(
+    private readonly recorded: RecordedTurn,
+    private readonly read: ReadCall,
+  ) {}
 
   get hasDiverged(): boolean {
     return this.ending !== undefined;
@@ -66,7 +71,11 @@ export class Comparison {
   }
 
   private begin(executionId: string, agent: string, recordedRun: Run): RunToMatch {
-    const run = { agent, remaining: recordedCalls(this.recorded.thread, recordedRun) };
+    const run = {
+      agent,
+      read: (call: RequestedCall) => this.read(recordedRun, call),
+      remaining: recordedCalls(this.recorded.thread, recordedRun, this.read),
+    };
     this.runs.set(executionId, run);
     return run;
   }
@@ -82,7 +91,7 @@ export class Comparison {
     const run = this.runs.get(step.execution_id);
     if (!run) return;
     run.isStructured = step.output_json !== undefined;
-    const match = matchStep(run.remaining, step.calls);
+    const match = matchStep(run.remaining, step.calls, run.read);
     if ('unexpected' in match) return this.diverge(run, match.expected?.asked, match.unexpected);
     run.remaining = match.remaining;
     for (const [callId, { action }] of match.matches) this.matches.set(callId, action);
@@ -109,11 +118,16 @@ export class Comparison {
   }
 
   private diverge(
-    { agent }: RunToMatch,
+    { agent, read }: RunToMatch,
     before: RequestedCall | undefined,
     after: RequestedCall | undefined,
   ): void {
-    this.ending = { kind: 'call', agent, before: shown(before), after: shown(after) };
+    this.ending = {
+      kind: 'call',
+      agent,
+      before: shown(before && read(before)),
+      after: shown(after && read(after)),
+    };
   }
 }
 

@@ -3,12 +3,15 @@ import { argumentsTextOf } from '@threadlog/turn';
 import { actionsOf } from '@threadlog/runtime';
 import type { Action, Run, Thread } from '@threadlog/runtime';
 import { canonicalJson } from './arguments';
+import type { ReadCall } from './read-calls';
 
 export interface RecordedCall {
   action: Action;
   /** As the model asked for it, before any approver's edit. */
   asked: RequestedCall;
   key: string;
+  /** Of the arguments as they are read. Absent if the call was refused for them: it then meant nothing else. */
+  keyAsRead?: string;
 }
 
 export type StepMatch =
@@ -19,17 +22,23 @@ const keyOf = ({ action_name, arguments_text }: RequestedCall) =>
   JSON.stringify([action_name, canonicalJson(arguments_text)]);
 
 /** A run's own calls, in the order in which they were asked for. */
-export function recordedCalls(thread: Thread, run: Run): RecordedCall[] {
+export function recordedCalls(thread: Thread, run: Run, read: ReadCall): RecordedCall[] {
   return run.steps
     .flatMap((step) => actionsOf(thread, step))
     .map((action) => {
-      const { call, laterArguments } = action;
+      const { call, laterArguments, result } = action;
       // An outside loop may name a call first, and give its arguments only as it starts.
       const isToldLater = thread.external && call.arguments_text.trim() === '';
       const asked = isToldLater
         ? { ...call, arguments_text: argumentsTextOf({ askedText: '', laterArguments }) }
         : call;
-      return { action, asked, key: keyOf(asked) };
+      const wasRefused = result && 'reason' in result && result.reason === 'invalid_arguments';
+      return {
+        action,
+        asked,
+        key: keyOf(asked),
+        keyAsRead: wasRefused ? undefined : keyOf(read(run, asked)),
+      };
     });
 }
 
@@ -37,12 +46,18 @@ export function recordedCalls(thread: Thread, run: Run): RecordedCall[] {
  * Pairs a step's calls with recorded ones, each of which serves once. Calls may be grouped into steps anew, but none
  * may overtake a call of an earlier step: its recorded result may depend on that one.
  */
-export function matchStep(recorded: readonly RecordedCall[], calls: readonly RequestedCall[]): StepMatch {
+export function matchStep(
+  recorded: readonly RecordedCall[],
+  calls: readonly RequestedCall[],
+  read: (call: RequestedCall) => RequestedCall,
+): StepMatch {
   const remaining = [...recorded];
   const matches = new Map<string, RecordedCall>();
   for (const call of calls) {
-    const key = keyOf(call);
-    const index = remaining.findIndex((candidate) => candidate.key === key);
+    const [key, keyAsRead] = [keyOf(call), keyOf(read(call))];
+    const index = remaining.findIndex(
+      (candidate) => candidate.key === key || candidate.keyAsRead === keyAsRead,
+    );
     const [match] = index < 0 ? [] : remaining.splice(index, 1);
     if (match) matches.set(call.call_id, match);
   }

@@ -2,6 +2,7 @@ import { argumentsTextOf, outputText } from '@threadlog/turn';
 import { actionsOf } from '@threadlog/runtime';
 import type { Action, Run, Step, Thread } from '@threadlog/runtime';
 import { shownArguments } from './arguments';
+import type { ReadCall } from './read-calls';
 import type { Line, Outline } from './types';
 
 const MOST_LINES = 200;
@@ -16,8 +17,8 @@ function clip(text: string, most: number): string {
 
 export const shortText = (text: string) => clip(text, LONGEST_TEXT);
 
-export function outlineOf(thread: Thread | undefined, reply: string | undefined): Outline {
-  const lines = thread ? linesOf(thread, thread.runs[0]) : [];
+export function outlineOf(thread: Thread | undefined, reply: string | undefined, read: ReadCall): Outline {
+  const lines = thread ? linesOf(thread, thread.runs[0], read) : [];
   const steps = thread?.runs.flatMap((run) => run.steps) ?? [];
   return {
     models: [...new Set(steps.map(({ model }) => model))],
@@ -27,14 +28,19 @@ export function outlineOf(thread: Thread | undefined, reply: string | undefined)
   };
 }
 
-function linesOf(thread: Thread, run: Run): Line[] {
+function linesOf(thread: Thread, run: Run, read: ReadCall): Line[] {
   const place = { depth: run.chain.length - 1, agent: run.agent };
   const ofText = ({ text }: Step): Line[] =>
     text ? [{ ...place, kind: 'text', text: shortText(text) }] : [];
   const ofCall = (action: Action): Line[] => {
     const member = thread.runs.find(({ executionId }) => executionId === action.memberExecutionId);
-    const call: Line = { ...place, kind: 'call', ...callOf(action), ...(!member && resultOf(action)) };
-    return [call, ...(member ? linesOf(thread, member) : [])];
+    const call: Line = {
+      ...place,
+      kind: 'call',
+      ...callOf({ ...action, call: read(run, action.call) }),
+      ...(!member && resultOf(action)),
+    };
+    return [call, ...(member ? linesOf(thread, member, read) : [])];
   };
   // What the turn's own agent says after its last call is the reply, which has its own place.
   const end = run.parentCallId ? undefined : run.steps.findLastIndex(({ calls }) => calls.length > 0) + 1;

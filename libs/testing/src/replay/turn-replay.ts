@@ -9,6 +9,8 @@ import { Comparison } from './comparison';
 import { outlineOf, shortText } from './outline';
 import { readyToRun } from './past-turns';
 import type { RecordedTurn } from './past-turns';
+import { callReader } from './read-calls';
+import type { ReadCall } from './read-calls';
 import { nextRecordedEvent } from './recorded-result';
 import type { ReplaySpending } from './spending';
 import type { ReplayedTurn } from './types';
@@ -25,6 +27,7 @@ export interface ReplayParts {
 /** Runs one recorded turn again, on an engine and a log of its own. */
 export class TurnReplay {
   private readonly comparison: Comparison;
+  private read: ReadCall = (_run, call) => call;
   private journal?: Journal;
   private spent = NO_TOTALS;
   /** It was cut short by an interruption or by the cost limit, so it shows nothing. */
@@ -36,13 +39,15 @@ export class TurnReplay {
     private readonly agent: string,
     private readonly parts: ReplayParts,
   ) {
-    this.comparison = new Comparison(recorded);
+    this.comparison = new Comparison(recorded, (run, call) => this.read(run, call));
   }
 
   /** Undefined if it was abandoned. */
   async run(): Promise<ReplayedTurn | undefined> {
     const { recorded } = this;
     const { agents, readBody, signal, warn } = this.parts;
+    this.read = await callReader(agents, this.agent, recorded);
+    if (signal.aborted) return undefined;
     const server = new MemoryServer({ readOtherBody: readBody, onAppend: (event) => this.observe(event) });
     server.events.add(recorded.head);
     const engine = createEngine({
@@ -131,8 +136,8 @@ export class TurnReplay {
       before: { usage: completed.usage, cost_usd: completed.cost_usd },
       after: this.spent,
       outlines: {
-        before: outlineOf(thread, completed.response ?? ''),
-        after: outlineOf(this.ended?.thread, this.ended?.reply),
+        before: outlineOf(thread, completed.response ?? '', this.read),
+        after: outlineOf(this.ended?.thread, this.ended?.reply, this.read),
       },
     };
   }
