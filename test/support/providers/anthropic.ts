@@ -1,6 +1,7 @@
 import { anthropicError } from './errors';
 import { isObject } from './json';
 import { isThinking } from './issued';
+import { cacheFaults } from './prompt-cache';
 
 const CALL_ID = /^[a-zA-Z0-9_-]+$/;
 const TOOL_NAME = /^[a-zA-Z0-9_-]{1,128}$/;
@@ -9,10 +10,11 @@ const MODELS_WITHOUT_PREFILL = /claude-(opus|sonnet)-(4-[6-9]|[5-9])\b/;
 // JSON.stringify escapes a surrogate only when it stands alone.
 const LONE_SURROGATE = /(?<!\\)(?:\\\\)*\\ud[89a-f]/;
 
-/** What Anthropic's Messages API refuses. */
-export function anthropicRefusal({ body }, issued) {
+/** What Anthropic's Messages API refuses. Under `/bedrock/` and `/vertex/` it is a reseller's. */
+export function anthropicRefusal({ body, url }, issued) {
   const [fault] = faultsOf(body, issued);
-  return fault && anthropicError(fault);
+  const [ofCache] = cacheFaults(body, !/^\/(bedrock|vertex)\//.test(url));
+  return (fault ?? ofCache) && anthropicError(fault ?? ofCache);
 }
 
 function* faultsOf(body, issued) {

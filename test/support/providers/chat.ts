@@ -10,6 +10,7 @@ import {
 import { checkGeminiChat } from './chat-gemini';
 import { checkMistral, checkMistralOrder } from './chat-mistral';
 import { checkMoonshot } from './chat-moonshot';
+import { checkReasoners } from './chat-reasoners';
 import {
   anthropicError,
   cerebrasError,
@@ -19,6 +20,7 @@ import {
   vllmError,
 } from './errors';
 import { checkLength, checkParameters } from './openai-fields';
+import { cacheFaults } from './prompt-cache';
 
 export const FLAVOURS = {
   generic: { check: checkGeneric, hosts: [] },
@@ -34,12 +36,13 @@ export const FLAVOURS = {
 };
 
 /** What a Chat Completions server of the request's flavour refuses. */
-export function chatRefusal({ flavour = 'generic', body }, issued) {
-  const [refusal] = FLAVOURS[flavour].check(body, issued);
+export function chatRefusal({ flavour = 'generic', body, url }, issued) {
+  const [refusal] = FLAVOURS[flavour].check(body, issued, url);
   return refusal;
 }
 
-function* checkOpenai(body) {
+function* checkOpenai(body, _issued, url) {
+  yield* checkReasoners(body, url);
   const functions = functionsOf(body);
   if (functions.length > 128) {
     yield openaiError(
@@ -99,7 +102,7 @@ function* checkCerebras(body) {
 const BEHIND_OPENROUTER = [
   { models: /^openai\//, name: 'OpenAI', checks: [checkOpenai] },
   { models: /^mistralai\//, name: 'Mistral', checks: [checkMistralOrder, checkGeneric] },
-  { models: /^anthropic\//, name: 'Anthropic', checks: [checkAnthropicIds, checkGeneric] },
+  { models: /^anthropic\//, name: 'Anthropic', checks: [checkAnthropicIds, checkCacheMarks, checkGeneric] },
   { models: /^/, name: 'DeepInfra', checks: [checkGeneric] },
 ];
 
@@ -108,6 +111,10 @@ function* checkOpenrouter(body) {
   for (const check of checks) {
     for (const refusal of check(body)) yield passedOnByOpenrouter(refusal, name);
   }
+}
+
+function* checkCacheMarks(body) {
+  for (const fault of cacheFaults(body)) yield anthropicError(fault);
 }
 
 function* checkAnthropicIds({ messages }) {

@@ -1,8 +1,12 @@
+import { hash } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { LanguageModelV3 } from '@ai-sdk/provider';
-import type { CheckedModel, HostedModel } from './options';
+import { mapKeys } from 'es-toolkit/object';
+import { sortedJson } from '@threadlog/turn';
+import type { CheckedModel, HostedModel, ModelObject } from './options';
 import { lazy } from './lazy';
 import { AiSdkModel } from './ai-sdk-model';
+import { splitBaseURL } from './base-url';
 import { credentialsIn } from './credentials';
 import type { HttpClient, Variables } from './http-client';
 import { guardOfKeys, guardOfModelObject } from './key-guard';
@@ -37,28 +41,43 @@ export async function createModel(config: CheckedModel, surroundings: ModelSurro
   if (config.provider === 'ai-sdk') {
     const { model } = config;
     const provider = model.provider.replace(/\..*/, '');
-    const rules = rulesFor(provider, model.modelId);
-    return new AiSdkModel(
-      model,
-      { provider, rules, isModelObject: true },
-      { keyGuard: guardOfModelObject(variables) },
-    );
+    const options = optionsOf(config);
+    const rules = { ...rulesFor(model.provider, provider, model.modelId), ...options.fixedRules };
+    const server = { provider, api: model.provider, rules, isModelObject: true };
+    const keyGuard = guardOfModelObject(variables, credentialsIn('', Object.entries(config.headers ?? {})));
+    const settings = { ...options.settings, headers: config.headers };
+    return new AiSdkModel(model, server, { ...options, settings, keyGuard });
   }
-  const { provider, name, maxOutputTokens, temperature, providerOptions, stream, mediaTypes } = config;
+  const { provider, name } = config;
   const apiKey = keyOf(config, variables);
   const model = connect(config, apiKey, http);
-  const fixedRules =
-    typeof config.rules === 'string' ? { ...USUAL_RULES, ...SERVERS[config.rules].rules } : config.rules;
+  const options = optionsOf(config);
   const address = provider === 'openai-compatible' ? new URL(config.baseURL).hostname : provider;
-  const rules = { ...rulesFor(address, name), ...fixedRules };
-  const settings = { maxOutputTokens, temperature, providerOptions } as CallSettings;
-  const besideKey = credentialsIn(config.baseURL ?? '', Object.entries(config.headers ?? {}));
+  const rules = { ...rulesFor(provider, address, name), ...options.fixedRules };
+  const besideKey = credentialsIn(`?${splitBaseURL(config).query}`, Object.entries(config.headers ?? {}));
   const keyGuard = guardOfKeys([apiKey?.trim() ?? '', ...besideKey]);
-  return new AiSdkModel(
-    model,
-    { provider, rules, isModelObject: false },
-    { settings, stream, mediaTypes, fixedRules, keyGuard },
+  return new AiSdkModel(model, { provider, rules, isModelObject: false }, { ...options, keyGuard });
+}
+
+/** A key for a `Map`, equal for the same model at the same address with the same credentials. It shows none of them. */
+export function endpointOf(config: CheckedModel, variables: Variables): unknown {
+  if (config.provider === 'recorded') return config;
+  if ('model' in config) return config.model;
+  const headers = mapKeys(config.headers ?? {}, (_value, name) => name.toLowerCase());
+  const { provider, name } = config;
+  return hash(
+    'sha256',
+    sortedJson([provider, name, splitBaseURL(config), keyOf(config, variables), headers]),
   );
+}
+
+function optionsOf(config: HostedModel | ModelObject) {
+  const { maxOutputTokens, temperature, providerOptions, stream, mediaTypes, promptCache } = config;
+  const rules =
+    typeof config.rules === 'string' ? { ...USUAL_RULES, ...SERVERS[config.rules].rules } : config.rules;
+  const fixedRules = promptCache === undefined ? rules : { ...rules, promptCache };
+  const settings = { maxOutputTokens, temperature, providerOptions } as CallSettings;
+  return { settings, stream, mediaTypes, fixedRules };
 }
 
 function keyOf({ provider, apiKey }: HostedModel, variables: Variables): string | undefined {
@@ -68,9 +87,16 @@ function keyOf({ provider, apiKey }: HostedModel, variables: Variables): string 
   return key;
 }
 
+/** Names an answer's source as OpenRouter's own package does, which tells the unit of its cost. */
+const FROM_OPENROUTER = {
+  extractMetadata: () => Promise.resolve({ openrouter: {} }),
+  createStreamExtractor: () => ({ processChunk() {}, buildMetadata: () => ({ openrouter: {} }) }),
+};
+
 function connect(config: HostedModel, apiKey: string | undefined, http: HttpClient): LanguageModelV3 {
-  const { name, baseURL, headers } = config;
-  const connection = { baseURL, apiKey, headers, fetch: modelFetch(http.post) };
+  const { name, headers } = config;
+  const { base: baseURL, query } = splitBaseURL(config);
+  const connection = { baseURL, apiKey, headers, fetch: modelFetch(http.post, query) };
   switch (config.provider) {
     case 'anthropic':
       return lazy('@ai-sdk/anthropic').createAnthropic(connection)(name);
@@ -80,7 +106,14 @@ function connect(config: HostedModel, apiKey: string | undefined, http: HttpClie
       return lazy('@ai-sdk/google').createGoogleGenerativeAI(connection)(name);
     case 'openai-compatible': {
       const { provider, includeUsage = true } = config;
-      const options = { ...connection, name: provider, baseURL: config.baseURL, includeUsage };
+      const metadataExtractor = /openrouter/.test(config.baseURL) ? FROM_OPENROUTER : undefined;
+      const options = {
+        ...connection,
+        name: provider,
+        baseURL: baseURL ?? config.baseURL,
+        includeUsage,
+        metadataExtractor,
+      };
       return lazy('@ai-sdk/openai-compatible').createOpenAICompatible(options)(name);
     }
   }

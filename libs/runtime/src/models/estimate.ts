@@ -3,6 +3,7 @@ import { NO_USAGE } from '@threadlog/events';
 import type { Usage } from '@threadlog/events';
 import { bytesOfMessages } from '../core/context/size';
 import type { Model, ModelRequest } from './model';
+import { needsCacheMarks } from './request/prompt-cache';
 
 /** Prose takes about four bytes for a token, and ids, numbers and code as few as two. */
 const BYTES_PER_TOKEN = { usual: 4, least: 2 };
@@ -25,8 +26,13 @@ export const likelyUsage = (requestBytes: number, answerBytes: number): Usage =>
   output_tokens: Math.ceil(answerBytes / BYTES_PER_TOKEN.usual),
 });
 
-export const greatestUsage = (requestBytes: number, { maxOutputTokens }: Model): Usage => ({
-  ...NO_USAGE,
-  input_tokens: Math.ceil(requestBytes / BYTES_PER_TOKEN.least),
-  output_tokens: maxOutputTokens ?? LONGEST_ANSWER_TOKENS,
-});
+export const greatestUsage = (requestBytes: number, { provider, name, maxOutputTokens }: Model): Usage => {
+  const input_tokens = Math.ceil(requestBytes / BYTES_PER_TOKEN.least);
+  return {
+    ...NO_USAGE,
+    input_tokens,
+    // Writing to the cache costs more than plain input.
+    cache_write_tokens: needsCacheMarks(provider, name) ? input_tokens : 0,
+    output_tokens: maxOutputTokens ?? LONGEST_ANSWER_TOKENS,
+  };
+};

@@ -16,7 +16,8 @@ export function guardOfKeys(keys: readonly string[]): KeyGuard {
   return { during: (call) => call(), errorFrom: (thrown) => withoutKeys(thrown, keys) };
 }
 
-export function guardOfModelObject(variables: Variables): KeyGuard {
+/** `keys` are those that the config gives beside it. */
+export function guardOfModelObject(variables: Variables, keys: readonly string[]): KeyGuard {
   const sent = new SentCredentials();
   const inEnvironment = Object.entries(variables)
     .filter(([name]) => soundsSecret(name))
@@ -25,7 +26,7 @@ export function guardOfModelObject(variables: Variables): KeyGuard {
   return {
     during: (call) => sent.during(call),
     errorFrom(thrown) {
-      const error = withoutKeys(thrown, [...sent.values, ...inEnvironment]);
+      const error = withoutKeys(thrown, [...keys, ...sent.values, ...inEnvironment]);
       if (sent.hasSeenRequest || !refusesCredentials(thrown)) return error;
       return new ModelError(
         `its server refused the credentials (HTTP ${thrown.statusCode}), in words that may quote them. Check the key.`,

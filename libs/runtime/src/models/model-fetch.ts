@@ -1,5 +1,6 @@
 import { pickBy } from 'es-toolkit/object';
 import { isObject, parseOutput } from '@threadlog/turn';
+import { withQuery } from './base-url';
 import type { Post, Posted } from './http-client';
 import { ModelError } from './model-error';
 import { toResponse } from './model-response';
@@ -8,13 +9,13 @@ const MOST_REDIRECTS = 5;
 const HARMLESS_HEADERS = /^(content-type|accept(-encoding)?|user-agent|anthropic-(version|beta))$/i;
 
 /** The `fetch` that provider packages are given: `post`, with our rules for redirects and for odd successes. */
-export function modelFetch(post: Post): typeof fetch {
+export function modelFetch(post: Post, query: string): typeof fetch {
   return async (url, { headers, body, signal } = {}) => {
     // A proxy that compresses may hold pieces of a stream back, and each piece would wake another thread to decode it.
     const sent = { 'accept-encoding': 'identity', ...Object.fromEntries(new Headers(headers)) };
     // The packages send every request as JSON text.
     const request = { headers: sent, body: body as string, signal };
-    const answer = await followingRedirects(post, new URL(url), request);
+    const answer = await followingRedirects(post, withQuery(new URL(url), query), request);
     const isJson = /^application\/json/i.test(answer.headers.get('content-type') ?? '');
     if (answer.status !== 200 || !isJson) return answer;
     // Some servers report a failure with status 200, and others label a stream as JSON.

@@ -1,6 +1,7 @@
 import type { LanguageModelV3 } from '@ai-sdk/provider';
 import { z } from 'zod';
 import type { ModelServerName, ModelServerRules } from '@threadlog/sdk';
+import { isObject } from '@threadlog/turn';
 import type { Model } from './model';
 import { SERVERS } from './request/server-rules';
 
@@ -24,18 +25,19 @@ const rules = z.strictObject({
   alternates: z.boolean(),
   reasoning: z.enum(['as-given', 'never', 'always', 'never-empty', 'with-tags']),
   signsCalls: z.boolean(),
+  outputLimit: z.enum(['max_tokens', 'max_completion_tokens']),
+  takesTemperature: z.boolean(),
+  takesSystem: z.boolean(),
 }) satisfies z.ZodType<ModelServerRules>;
 
-const hosted = {
-  name: z.string().min(1),
-  apiKey: z.string().optional(),
+const settings = {
   headers: strings.optional(),
   maxOutputTokens: z.int().positive().optional(),
   temperature: z.number().nonnegative().optional(),
   providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
   price: price.optional(),
   stream: z.boolean().optional(),
-  includeUsage: z.boolean().optional(),
+  promptCache: z.boolean().optional(),
   mediaTypes: z
     .array(
       z
@@ -52,10 +54,50 @@ const hosted = {
     .optional(),
 };
 
-const isModelObject = (value: unknown) => typeof value === 'object' && value !== null && 'doStream' in value;
+const hosted = {
+  name: z.string().min(1),
+  apiKey: z.string().optional(),
+  includeUsage: z.boolean().optional(),
+  ...settings,
+};
+
+const isModelObject = (value: unknown) => isObject(value) && 'doStream' in value;
+
+/** A model object stands alone, or as `model` beside its settings. */
+function withProvider(given: unknown): unknown {
+  if (isModelObject(given)) return { provider: 'ai-sdk', model: given };
+  const hasSettings = isObject(given) && 'model' in given;
+  return hasSettings ? { provider: 'ai-sdk', ...given } : given;
+}
+
+const modelObject = z
+  .custom<LanguageModelV3>(
+    isModelObject,
+    "expected a model object, such as bedrock('MODEL_ID'); to name a model, give provider and name",
+  )
+  // Of what is sent or read here, the two differ only in the form of a file.
+  .refine(
+    ({ specificationVersion }) => ['v3', 'v4'].includes(specificationVersion),
+    'expected a model of specification v3 or v4; use a provider package made for AI SDK 6 or 7',
+  );
+
+const withModelObject = z
+  .strictObject(
+    { provider: z.literal('ai-sdk'), model: modelObject, ...settings },
+    {
+      error: (issue) =>
+        issue.code === 'unrecognized_keys'
+          ? `${issue.keys.join(', ')} cannot be set beside a model object, which takes ${Object.keys(settings).join(', ')}; its name, key and address are set where it is made`
+          : undefined,
+    },
+  )
+  .refine(({ model, stream }) => stream !== false || 'doGenerate' in model, {
+    path: ['stream'],
+    error: 'this model object has no doGenerate, so it can only stream',
+  });
 
 export const modelSchema = z.preprocess(
-  (value) => (isModelObject(value) ? { provider: 'ai-sdk', model: value } : value),
+  withProvider,
   z.discriminatedUnion(
     'provider',
     [
@@ -72,17 +114,7 @@ export const modelSchema = z.preprocess(
         messagesPath: z.string().optional(),
         name: z.string().optional(),
       }),
-      z.strictObject({
-        provider: z.literal('ai-sdk'),
-        // Of what is sent or read here, the two differ only in the form of a file.
-        model: z.custom<LanguageModelV3>(
-          (model) =>
-            ['v3', 'v4'].includes(
-              String((model as Partial<LanguageModelV3> | undefined)?.specificationVersion),
-            ),
-          'expected a model of specification v3 or v4; use a provider package made for AI SDK 6 or 7',
-        ),
-      }),
+      withModelObject,
     ],
     {
       error:
@@ -96,3 +128,4 @@ export const builtIn = (model: Model) => ({ provider: 'built-in' as const, model
 
 export type CheckedModel = z.output<typeof modelSchema> | ReturnType<typeof builtIn>;
 export type HostedModel = Exclude<CheckedModel, { provider: 'recorded' | 'ai-sdk' | 'built-in' }>;
+export type ModelObject = Extract<CheckedModel, { provider: 'ai-sdk' }>;

@@ -1,11 +1,13 @@
-import type { ModelServerRules } from '@threadlog/sdk';
+import type { Rules } from './server-rules';
 
 /** All that decides the form of a request to one model. */
 export interface Dialect {
   /** `anthropic`, `openai`, `google`, `openai-compatible`, or the first word of a model object's provider. */
   provider: string;
+  /** The whole of a model object's provider, such as `azure.chat`. */
+  api?: string;
   model: string;
-  rules: ModelServerRules;
+  rules: Rules;
   /** Its package may be of another version than ours, so nothing is assumed of what that does. */
   isModelObject: boolean;
   isResponsesApi: boolean;
@@ -18,5 +20,8 @@ export interface Dialect {
 }
 
 export const isCompatible = ({ provider }: Dialect) => provider === 'openai-compatible';
+
+export const isChatCompletions = (dialect: Dialect) =>
+  isCompatible(dialect) || /\.chat$/.test(dialect.api ?? '');
 
 export const isGemini = ({ provider, model }: Dialect) => provider === 'google' || /gemini/i.test(model);

@@ -1,7 +1,13 @@
 // What servers demand of a request, beyond what is sent to all. It comes from their docs and their users' reports.
 import type { ModelServerName, ModelServerRules } from '@threadlog/sdk';
+import { needsCacheMarks } from './prompt-cache';
 
-export const USUAL_RULES: ModelServerRules = {
+export type Rules = ModelServerRules & { promptCache: boolean };
+
+/** A server's name stands for these. The others differ between the models of one server. */
+type HistoryRules = Pick<Rules, 'callIds' | 'alternates' | 'reasoning' | 'signsCalls'>;
+
+export const USUAL_RULES: HistoryRules = {
   callIds: 'own',
   alternates: false,
   reasoning: 'as-given',
@@ -12,7 +18,7 @@ interface Server {
   /** Of the host, or of a model object's `provider`. */
   address?: RegExp;
   model?: RegExp;
-  rules: Partial<ModelServerRules>;
+  rules: Partial<HistoryRules>;
 }
 
 export const SERVERS: Record<ModelServerName, Server> = {
@@ -35,16 +41,33 @@ export const SERVERS: Record<ModelServerName, Server> = {
   cerebras: { address: /cerebras/, rules: { reasoning: 'never' } },
 };
 
-/** The address wins over the model's name, since a host may refuse what the model's maker wants. */
-export function rulesFor(address: string, model: string): ModelServerRules {
+const OPENAI_REASONERS = /^((openai|azure)\/|ft:)?(gpt-[5-9]|o\d+(-|:|$))/i;
+/** From GPT-5.1 on it depends on the reasoning effort, so only a refusal tells. */
+const WITHOUT_TEMPERATURE = /^((openai|azure)\/|ft:)?(gpt-5(?!-chat)|o\d+)(-|:|$)/i;
+
+/**
+ * The address wins over the model's name, since a host may refuse what the model's maker wants.
+ * `api` is the config's `provider`, or the whole of a model object's.
+ */
+export function rulesFor(api: string, address: string, model: string): Rules {
   const servers = Object.values(SERVERS);
   const ofModel = servers.find((server) => server.model?.test(model.toLowerCase()));
   const ofAddress = servers.find((server) => server.address?.test(address));
-  return { ...USUAL_RULES, ...ofModel?.rules, ...ofAddress?.rules };
+  // Azure's older API versions know only `max_tokens`, and other servers may ignore the newer name in silence.
+  const hasNewLimit = OPENAI_REASONERS.test(model) || address.endsWith('api.openai.com');
+  return {
+    ...USUAL_RULES,
+    outputLimit: hasNewLimit ? 'max_completion_tokens' : 'max_tokens',
+    takesTemperature: !WITHOUT_TEMPERATURE.test(model),
+    takesSystem: true,
+    promptCache: needsCacheMarks(api, model, address),
+    ...ofModel?.rules,
+    ...ofAddress?.rules,
+  };
 }
 
 /** A proxy or an alias can hide whose server it is, but its refusals still tell. The first that matches counts. */
-const REFUSALS: [RegExp, Partial<ModelServerRules>][] = [
+const REFUSALS: [RegExp, Partial<Rules>][] = [
   [/with a length of 9/, { callIds: 'nine' }],
   [/tool_use\.id|tool_calls\[\d+\]\.id/, { callIds: 'plain' }],
   [
@@ -60,9 +83,26 @@ const REFUSALS: [RegExp, Partial<ModelServerRules>][] = [
     { reasoning: 'never' },
   ],
   [/missing a thought_signature/, { signsCalls: true }],
+  [
+    /\buse .?max_completion_tokens|\bmax_tokens.? is not supported/i,
+    { outputLimit: 'max_completion_tokens' },
+  ],
+  [
+    /(unrecognized|unknown|unsupported)[^.]{0,40}max_completion_tokens|max_completion_tokens.{0,20}(not permitted|not supported|unsupported)/i,
+    { outputLimit: 'max_tokens' },
+  ],
+  [
+    /unsupported (parameter|value): .?temperature|temperature.? (is (deprecated|not supported)|may only be set to 1)|invalid temperature: only|(not|n't) support (the )?.?temperature/i,
+    { takesTemperature: false },
+  ],
+  [
+    /role.? does not support .(system|developer)|system role (is )?not supported|developer instruction is not enabled|(not|n't) support system messages/i,
+    { takesSystem: false },
+  ],
+  [/cache_control|cachePoint|prompt caching/i, { promptCache: false }],
 ];
 
-export function rulesIn(refusal: string): Partial<ModelServerRules> | undefined {
+export function rulesIn(refusal: string): Partial<Rules> | undefined {
   return REFUSALS.find(([wording]) => wording.test(refusal))?.[1];
 }
 
