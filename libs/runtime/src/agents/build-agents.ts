@@ -1,12 +1,12 @@
 import type { PriceConfig } from '@threadlog/sdk';
 import { McpServers } from '../mcp/servers';
-import { createModel } from '../models/create-model';
+import { createModel, endpointOf } from '../models/create-model';
 import { demoModel, demoTools } from '../models/demo';
 import { HttpClient } from '../models/http-client';
 import type { Variables } from '../models/http-client';
 import type { RecordingFiles } from '../models/recorded';
 import type { Model } from '../models/model';
-import { fixedPricing, listedPricing } from '../models/prices';
+import { fixedPricing, listedPricing, reportedOr } from '../models/prices';
 import { Agents } from './agents';
 import type { Agent, PricedModel } from './agents';
 import { at, buildAgent } from './build-agent';
@@ -28,9 +28,10 @@ export async function buildAgents(
   const built = new Map<string, Agent>();
   for (const [name, config] of Object.entries(team)) {
     const create = (option: string, model: CheckedModel, price?: PriceConfig) =>
-      at(`agents.${name}.${option}`, async () =>
-        withPricing(await createModel(model, surroundings), model, price),
-      );
+      at(`agents.${name}.${option}`, async () => ({
+        ...withPricing(await createModel(model, surroundings), model, price),
+        endpoint: endpointOf(model, variables),
+      }));
     const own = await create('model', config.model, config.price);
     const fallbacks = config.fallbackModels.map((model, index) => create(`fallbackModels.${index}`, model));
     built.set(
@@ -42,11 +43,16 @@ export async function buildAgents(
   return new Agents(built, settings, { mcpServers, http }, configuredSecrets(team, variables));
 }
 
-function withPricing(model: Model, config: CheckedModel, agentsPrice?: PriceConfig): PricedModel {
+function withPricing(
+  model: Model,
+  config: CheckedModel,
+  agentsPrice?: PriceConfig,
+): Omit<PricedModel, 'endpoint'> {
   const price = agentsPrice ?? ('price' in config ? config.price : undefined);
   if (price) return { model, pricing: fixedPricing(price) };
   if (model.isScripted) return { model, pricing: () => '0' };
-  return { model, pricing: listedPricing(model, 'baseURL' in config ? config.baseURL : undefined) };
+  const listed = listedPricing(model, 'baseURL' in config ? config.baseURL : undefined);
+  return { model, pricing: listed && reportedOr(listed) };
 }
 
 /** Each agent that a budget covers needs a price. An agent's covers its members too, and a user's covers all. */

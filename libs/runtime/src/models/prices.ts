@@ -17,6 +17,11 @@ export function fixedPricing({ input, output, cacheRead, cacheWrite }: PriceConf
   return (bill) => costOf(prices, bill);
 }
 
+/** A provider knows its discounts and fees, and which of its sellers answered. The list is for when it does not say. */
+export function reportedOr(listed: Pricing): Pricing {
+  return (bill) => bill.reportedUsd ?? listed(bill);
+}
+
 /** From the list that ships with the package: nothing is fetched. Undefined for a model that is not on it. */
 export function listedPricing({ provider, name }: Model, baseURL?: string): Pricing | undefined {
   const { calcPrice } = lazy('@pydantic/genai-prices');

@@ -1,6 +1,7 @@
 import type { LanguageModelV3StreamPart, LanguageModelV3Usage } from '@ai-sdk/provider';
 import { NO_USAGE } from '@threadlog/events';
 import type { Bill } from '../model';
+import { reportedUsd } from './reported-cost';
 
 /** Counts that the packages leave in the provider's own form. */
 interface RawUsage {
@@ -9,8 +10,14 @@ interface RawUsage {
   cache_creation?: { ephemeral_1h_input_tokens?: number };
 }
 
-export function billOf({ usage }: Extract<LanguageModelV3StreamPart, { type: 'finish' }>): Bill {
-  const { inputTokens, outputTokens, raw } = usage;
+export function billOf({
+  usage,
+  providerMetadata,
+}: Extract<LanguageModelV3StreamPart, { type: 'finish' }>): Bill {
+  return { ...countsOf(usage), reportedUsd: reportedUsd(usage.raw ?? {}, providerMetadata) };
+}
+
+function countsOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Bill {
   if (inputTokens.total === undefined && outputTokens.total === undefined)
     return { usage: NO_USAGE, isUnreported: true };
   const given = (raw ?? {}) as RawUsage;
