@@ -186,3 +186,11 @@ test.each([USAGE_LIMIT, RETIRED])('the fallback is asked at once after %j', asyn
   ]);
   expect([reply, requests.map(({ api }) => api)]).toEqual(['Fine.', ['anthropic', 'chat']]);
 });
+
+test('a web page in place of an answer fails at once, and names baseURL', async () => {
+  const play = await agentWith({ model: everyServer(provider.url).generic, maxRetries: undefined });
+  const page = (response) =>
+    response.writeHead(200, { 'content-type': 'text/html' }).end('<!doctype html><p>Hi');
+  const { error, requests } = await play([page]);
+  expect([error, requests.length]).toEqual([expect.stringContaining('Check baseURL'), 1]);
+});

@@ -106,6 +106,13 @@ test('with no instructions, conversations share the tools', async () => {
   expect(other.steps[0].usage.cache_read_tokens).toBeGreaterThan(instructions.length / 4);
 });
 
+test('a request for a summary, which nothing reads again, is not marked', async () => {
+  provider.respond = () => answerIn('anthropic', { blocks: [FINE] });
+  const turn = await chatWith({ model: claude(), compact: true, maxContextMessages: 2 });
+  await turn([]);
+  expect((await turn([])).requests.map(({ body }) => marksIn(body) > 0)).toEqual([false, true]);
+});
+
 const ownMark = { type: 'ephemeral', ttl: '1h' };
 test.each([
   ['promptCache: false', 0, () => claude({ promptCache: false })],

@@ -15,6 +15,7 @@ export { builtIn } from './models/options';
 // For a replay, which folds recorded turns and stands in for tools.
 export { actionFailed, callFields, gateResolved, stopRequested } from './core/drafts';
 export { evolve } from './core/evolve';
+export { threadContext } from './core/identity';
 export type { Rules } from './core/rules';
 export { actionsOf, isAtGate, newConversation, runOf } from './core/state';
 export type { Action, Conversation, Run, Step, Thread } from './core/state';
@@ -22,3 +23,4 @@ export type { ActionPerformer } from './loop/action-performer';
 export type { Journal } from './loop/journal';
 export type { Task } from './loop/task';
 export type { Budgets } from './loop/user-budgets';
+export { plainReading } from './tools/near-miss';

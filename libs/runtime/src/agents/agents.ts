@@ -21,7 +21,7 @@ export interface PricedModel {
   /** Absent where the model's price is unknown. */
   pricing?: Pricing;
   /** Equal for the same model at the same address with the same key, whichever agents use it. */
-  endpoint?: unknown;
+  endpoint: unknown;
 }
 
 export interface Agent extends AgentRules {

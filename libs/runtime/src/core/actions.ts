@@ -52,7 +52,11 @@ export type ArgumentsToRun =
 export function argumentsToRun(action: Action): ArgumentsToRun {
   const { laterArguments, call, gate } = action;
   if (laterArguments !== undefined) return { value: gate?.sentArguments ?? laterArguments, isEdit: true };
-  if (call.cut_off) return { problem: 'The arguments were cut off: the reply ended before they did.' };
+  if (call.cut_off)
+    return {
+      problem:
+        'The call was not run: the reply was cut off before all its calls and their arguments were written.',
+    };
   const parsed = parseArguments(call.arguments_text);
   if ('problem' in parsed) return parsed;
   const number = firstInexactNumber(call.arguments_text, call.reparsed);

@@ -130,7 +130,7 @@ export class StepCall {
       startTry: () => () => {},
       judge: (answer: Answer) => Promise.resolve(asItCame(answer)),
     };
-    const answer = await this.answer(asked, { ...request, tools: [], signal }, unheard);
+    const answer = await this.answer(asked, { ...request, tools: [], signal, isOneOff: true }, unheard);
     const { text, noAnswer, calls, finish_reason } = answer;
     // It would stand for good in place of what it lacks.
     if (noAnswer || calls.length > 0 || text.trim() === '' || cutOf(finish_reason))

@@ -41,7 +41,7 @@ export class StepWaits {
     return this.places.has(conversationId);
   }
 
-  backoffOf({ model, endpoint = model }: PricedModel): Backoff {
+  backoffOf({ model, endpoint }: PricedModel): Backoff {
     const backoff = this.backoffs.get(endpoint) ?? new Backoff(model.name, this.ports);
     this.backoffs.set(endpoint, backoff);
     return backoff;

@@ -16,10 +16,13 @@ export function modelFetch(post: Post, query: string): typeof fetch {
     // The packages send every request as JSON text.
     const request = { headers: sent, body: body as string, signal };
     const answer = await followingRedirects(post, withQuery(new URL(url), query), request);
-    const isJson = /^application\/json/i.test(answer.headers.get('content-type') ?? '');
-    if (answer.status !== 200 || !isJson) return answer;
-    // Some servers report a failure with status 200, and others label a stream as JSON.
+    const type = answer.headers.get('content-type') ?? '';
+    if (answer.status !== 200 || !/^(application\/json|text\/html)/i.test(type)) return answer;
+    // Some servers report a failure with status 200, and others label a stream as JSON or HTML.
     const text = await answer.text();
+    // It would pass for a stream that broke off, and be waited for.
+    if (/^\s*</.test(text))
+      throw new ModelError('its server sent a web page in place of an answer. Check baseURL.', 'exhausted');
     return new Response(text, { status: statusOfFailureIn(text), headers: answer.headers });
   };
 }

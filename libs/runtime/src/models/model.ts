@@ -9,6 +9,8 @@ export interface ModelRequest {
   messages: Message[];
   tools: Pick<Tool, 'name' | 'description' | 'inputSchema'>[];
   outputSchema?: JSONSchema7;
+  /** No later request begins as this one does, so writing it to a cache would only cost. */
+  isOneOff?: boolean;
   /** Its last reply for this step was of no use. */
   isAskedAgain?: boolean;
   /** Undefined for a file that is lost. */

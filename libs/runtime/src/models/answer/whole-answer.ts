@@ -26,5 +26,6 @@ export function* partsOf({
     yield { type: `${part.type}-delta`, id, delta: part.text, providerMetadata: part.providerMetadata };
     yield { type: `${part.type}-end`, id };
   }
-  yield { type: 'finish', usage: ending.usage, finishReason: ending.finishReason };
+  const { usage, finishReason, providerMetadata } = ending;
+  yield { type: 'finish', usage, finishReason, providerMetadata };
 }

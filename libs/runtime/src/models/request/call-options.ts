@@ -43,7 +43,7 @@ export function toCallOptions(
     tools: tools.definitions(request.tools),
   };
   const providerOptions = providerOptionsFor(prompt, dialect, settings.providerOptions);
-  const isMarked = rules.promptCache && !hasCacheSetting(providerOptions);
+  const isMarked = rules.promptCache && !request.isOneOff && !hasCacheSetting(providerOptions);
   return {
     ...withOutputLimit({ ...settings, providerOptions }, dialect),
     temperature: rules.takesTemperature ? settings.temperature : undefined,
