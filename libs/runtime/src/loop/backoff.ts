@@ -11,9 +11,9 @@ export function pauseAfter(failures: number, ms: typeof PAUSE_MS, { ids }: Pick<
 
 /** How one request to the model went. */
 export interface Outcomes {
-  began(): void;
-  answered(): void;
-  failed(cause: string, retryAfterMs?: number): void;
+  began: () => void;
+  answered: () => void;
+  failed: (cause: string, retryAfterMs?: number) => void;
 }
 
 /** A step in line. It is called when it may ask the model. */
