@@ -57,7 +57,7 @@ const call = z.object({
   output_truncated: flag.describe(
     '`output_result` is only the beginning. Ask for the one execution to get the whole.',
   ),
-  files: z.array(File).optional().describe('The images in its result.'),
+  files: z.array(File).optional().describe('The images and other files in its result.'),
   error_message: text.nullable(),
   failure_reason: eventDefinitions.ActionFailed.shape.reason.nullable(),
   iteration: count,

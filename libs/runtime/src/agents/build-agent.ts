@@ -37,7 +37,7 @@ export async function buildAgent(
     ...config,
     model,
     models,
-    instructions: instructionsOf(config.instructions, output),
+    instructions: instructionsOf(config.instructions, output, servers),
     output,
     // A script finds its place from the whole conversation.
     contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,

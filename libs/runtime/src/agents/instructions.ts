@@ -1,5 +1,7 @@
 import type { AgentConfig, ThreadContext } from '@threadlog/sdk';
 import { messageOf } from '@threadlog/log';
+import { serverInstructions } from '../mcp/instructions';
+import type { UsedServer } from '../mcp/tools';
 import { withOutputInstructions } from '../models/structured-output';
 import type { ArgumentSchema } from '../tools/argument-schema';
 
@@ -9,9 +11,15 @@ export class InstructionsError extends Error {
   }
 }
 
-export function instructionsOf(given: AgentConfig['instructions'], output: ArgumentSchema | undefined) {
+export function instructionsOf(
+  given: AgentConfig['instructions'],
+  output: ArgumentSchema | undefined,
+  servers: readonly UsedServer[],
+) {
   return async (context: ThreadContext): Promise<string | undefined> => {
-    const text = typeof given === 'function' ? await madeBy(given, context) : given;
+    const own = typeof given === 'function' ? await madeBy(given, context) : given;
+    const ofServers = servers.length > 0 ? await serverInstructions(servers, context) : undefined;
+    const text = own && ofServers ? `${own}\n\n${ofServers}` : (ofServers ?? own);
     return output ? withOutputInstructions(text, output) : text;
   };
 }

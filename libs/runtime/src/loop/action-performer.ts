@@ -72,10 +72,17 @@ export class ActionPerformer {
       isIdempotent: tool.idempotent === true,
     };
     task.toolRun = toolRun;
-    const { execute } = tool;
+    const { execute, timeoutMs, maxTimeoutMs = timeoutMs } = tool;
+    const latestTimeout = began + maxTimeoutMs;
+    let hasProgressed = false;
+    const onProgress = () => {
+      hasProgressed = true;
+      toolRun.timesOutAt = Math.min(clock.elapsed() + timeoutMs, latestTimeout);
+    };
+    const extraMs = () => (hasProgressed ? toolRun.timesOutAt - clock.elapsed() : 0);
     const invocation = this.invocation(journal, thread, started, controller.signal, callbackToken);
-    const running = this.strayErrors.runWatched(() => execute(input, invocation));
-    const ending = await withDeadline(running.outcome, { clock, controller, timeoutMs: tool.timeoutMs });
+    const running = this.strayErrors.runWatched(() => execute(input, { ...invocation, onProgress }));
+    const ending = await withDeadline(running.outcome, { clock, controller, timeoutMs, extraMs });
     const duration_ms = duration();
     const label = 'cutShort' in ending ? ending.cutShort : 'value' in ending ? 'ok' : 'error';
     metrics.toolRan(tool.name, label, duration_ms / 1000);
@@ -104,7 +111,9 @@ export class ActionPerformer {
       if (!(ending.error instanceof StrayError)) return;
       controller.abort();
     } else if (ending.cutShort === 'timeout') {
-      const error = `The tool timed out after ${tool.timeoutMs} ms. It may or may not have taken effect.`;
+      const isAtLatest = toolRun.timesOutAt === latestTimeout;
+      const limit = isAtLatest ? `${maxTimeoutMs} ms` : `${timeoutMs} ms without progress`;
+      const error = `The tool timed out after ${limit}. It may or may not have taken effect.`;
       await record({ reason: 'timeout', error, duration_ms });
     }
     // A tool may ignore its signal and succeed after all.
@@ -135,7 +144,7 @@ export class ActionPerformer {
     action: Action,
     signal: AbortSignal,
     callbackToken?: string,
-  ): Invocation {
+  ): Omit<Invocation, 'onProgress'> {
     const { call } = action;
     const context = {
       signal,

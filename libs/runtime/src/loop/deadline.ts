@@ -6,22 +6,30 @@ interface Deadline {
   clock: Clock;
   timeoutMs: number;
   controller: AbortController;
+  /** Is asked when the time is over, and may grant more. */
+  extraMs?: () => number;
 }
 
 /** Waits for `work`, but not past the timeout or an abort, even when it ignores its signal. A timeout aborts it. */
 export function withDeadline<T>(
   work: Promise<T>,
-  { clock, timeoutMs, controller }: Deadline,
+  { clock, timeoutMs, controller, extraMs }: Deadline,
 ): Promise<Settled<T>> {
   return new Promise((resolve) => {
     const end = (settled: Settled<T>) => {
       cancelTimeout();
       resolve(settled);
     };
-    const cancelTimeout = clock.after(timeoutMs, () => {
+    const timeOut = () => {
+      const granted = extraMs?.() ?? 0;
+      if (granted > 0) {
+        cancelTimeout = clock.after(granted, timeOut);
+        return;
+      }
       end({ cutShort: 'timeout' });
       controller.abort(new DOMException(`No result within ${timeoutMs} ms.`, 'TimeoutError'));
-    });
+    };
+    let cancelTimeout = clock.after(timeoutMs, timeOut);
     onAbort(controller.signal, () => end({ cutShort: 'aborted' }));
     work.then(
       (value) => end({ value }),

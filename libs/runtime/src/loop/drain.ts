@@ -7,7 +7,7 @@ const STORE_PATIENCE_MS = 10_000;
 const RELEASE_PATIENCE_MS = 3000;
 
 /**
- * Waits for the runners to end: for `drainMs`, or without it until every running tool has had its own `timeoutMs`.
+ * Waits for the runners to end: for `drainMs`, or without it until every running tool has run out of its own time.
  * Returns how many results were dropped, of tools that no other engine may run again.
  */
 export async function drainRunners(
@@ -18,7 +18,7 @@ export async function drainRunners(
   const began = clock.elapsed();
   const allEnded = Promise.all(running.map(({ ended }) => ended)).then(() => true);
   const toolRuns = () => running.flatMap(({ runner }) => runner.toolRuns);
-  // A call that was being admitted may start its tool after the drain has begun.
+  // A call that was being admitted may start its tool after the drain has begun, and progress moves a timeout.
   const lastTimeout = () => toolRuns().reduce((last, { timesOutAt }) => Math.max(last, timesOutAt), began);
   const msLeft = () =>
     (drainMs === undefined ? lastTimeout() + STORE_PATIENCE_MS : began + drainMs) - clock.elapsed();

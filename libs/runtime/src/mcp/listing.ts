@@ -2,11 +2,14 @@ import type { JSONSchema7 } from '@ai-sdk/provider';
 import { z } from 'zod';
 import { isObject } from '@threadlog/turn';
 import type { CheckedMcpServer } from './options';
+import { mirroredParameters } from './param-headers';
+import type { MirroredParameter } from './param-headers';
 
 export interface ListedTool {
   name: string;
   description: string;
   inputSchema: JSONSchema7;
+  mirrored: readonly MirroredParameter[];
 }
 
 /** One place in a server's list: a tool, or why it cannot be offered. */
@@ -36,17 +39,34 @@ const listedTool = z.object(
   'it is not an object',
 );
 
-export function readList(entries: readonly unknown[]): ListEntry[] {
+const needsTask = z.object({ execution: z.object({ taskSupport: z.literal('required') }) });
+/** A tool of an MCP App may be meant for the app's own buttons alone. */
+const isHiddenFromModels = z.object({
+  _meta: z.object({
+    ui: z.object({ visibility: z.array(z.unknown()).refine((to) => !to.includes('model')) }),
+  }),
+});
+
+export function readList(
+  entries: readonly unknown[],
+  { mirrorsParameters }: { mirrorsParameters: boolean },
+): ListEntry[] {
   const taken = new Set<string>();
   return entries.map((entry) => {
     const { data, error } = listedTool.safeParse(entry);
     if (!data) return { name: nameOf(entry), problem: error.issues[0]?.message ?? 'it is malformed' };
     if (taken.has(data.name)) return { name: data.name, problem: 'an earlier tool has the same name' };
     taken.add(data.name);
+    const leftOut = (problem: string) => ({ name: data.name, problem });
+    if (needsTask.safeParse(entry).success) return leftOut('it can only be run as a task');
+    if (isHiddenFromModels.safeParse(entry).success)
+      return leftOut('its visibility does not include "model"');
+    const mirrored = mirrorsParameters ? mirroredParameters(data.inputSchema) : [];
+    if (!mirrored) return leftOut('an "x-mcp-header" in its inputSchema is not valid');
     // Some servers write null for an empty map or list, which no schema allows.
     if (data.inputSchema.properties === null) delete data.inputSchema.properties;
     if (data.inputSchema.required === null) delete data.inputSchema.required;
-    return { ...data, inputSchema: data.inputSchema as JSONSchema7 };
+    return { ...data, inputSchema: data.inputSchema as JSONSchema7, mirrored };
   });
 }
 

@@ -1,9 +1,20 @@
 import { z } from 'zod';
 import type { McpServerConfig } from '@threadlog/sdk';
+import { isObject } from '@threadlog/turn';
 import { httpUrl, strings } from '../models/options';
 import { approval, approvers, orFunction, timer, toolOptions, version } from '../tools/options';
 
-export type McpHeaders = Extract<McpServerConfig, { url: string }>['headers'];
+type OverHttp = Extract<McpServerConfig, { url: string }>;
+
+function isProvider(value: unknown): boolean {
+  const has = (method: string) => isObject(value) && typeof value[method] === 'function';
+  return has('token') || (has('tokens') && has('clientInformation'));
+}
+
+const authProvider = z.custom<NonNullable<OverHttp['authProvider']>>(
+  (value) => typeof value === 'function' || isProvider(value),
+  'expected an OAuthClientProvider or an AuthProvider, or a function of the context',
+);
 
 export const mcpServer = z
   .strictObject({
@@ -12,7 +23,10 @@ export const mcpServer = z
     env: strings.optional(),
     cwd: z.string().optional(),
     url: httpUrl.optional(),
-    headers: orFunction<McpHeaders>(strings, 'an object of strings').optional(),
+    headers: orFunction<OverHttp['headers']>(strings, 'an object of strings').optional(),
+    authProvider: authProvider.optional(),
+    optional: z.boolean().default(false),
+    maxTimeoutMs: timer.default(600_000),
     include: z.array(z.string()).optional(),
     exclude: z.array(z.string()).default([]),
     ...toolOptions.pick({
@@ -34,15 +48,16 @@ export const mcpServer = z
             idempotent: z.boolean(),
             polled: z.boolean(),
             timeoutMs: timer,
+            maxTimeoutMs: timer,
           })
           .partial(),
       )
       .default({}),
   })
   .refine(
-    ({ command, args, env, cwd, url, headers }) =>
-      url ? !(command ?? args ?? env ?? cwd) : command && !headers,
-    'give either command (with args, env, cwd) or url (with headers)',
+    ({ command, args, env, cwd, url, headers, authProvider }) =>
+      url ? !(command ?? args ?? env ?? cwd) : command && !(headers ?? authProvider),
+    'give either command (with args, env, cwd) or url (with headers, authProvider)',
   );
 
 export type CheckedMcpServer = z.output<typeof mcpServer>;

@@ -3,21 +3,24 @@ import { z } from 'zod';
 import { LIMITS } from '@threadlog/events';
 import { firstInexactNumber, isObject, parseJson } from '@threadlog/turn';
 import type { ToolOutput } from '../tools/tool';
+import { readBlob } from './blob';
 
-const resource = z.object({ uri: z.string(), text: z.string().optional() });
+const LONGEST_URI = 200;
 
-const imageType = z
-  .string()
-  .toLowerCase()
-  .regex(/^image\/[\w.+-]{1,64}$/);
-const imageBlock = z
-  .union([
-    z.object({ type: z.literal('image'), mimeType: imageType, data: z.string() }),
-    z
-      .object({ type: z.literal('resource'), resource: z.object({ mimeType: imageType, blob: z.string() }) })
-      .transform(({ resource: { mimeType, blob } }) => ({ mimeType, data: blob })),
-  ])
-  .transform(({ mimeType, data }) => ({ media_type: mimeType, bytes: Buffer.from(data, 'base64') }));
+const blobBlock = z.union([
+  z
+    .object({ type: z.enum(['image', 'audio']), mimeType: z.string(), data: z.string() })
+    .transform(({ mimeType, data }) => readBlob(data, mimeType)),
+  z
+    .object({
+      type: z.literal('resource'),
+      resource: z.object({ uri: z.string().optional(), mimeType: z.string().nullish(), blob: z.string() }),
+    })
+    .transform(({ resource: { uri, mimeType, blob } }) => {
+      const content = readBlob(blob, mimeType ?? '');
+      return typeof content === 'string' ? content : { ...content, uri };
+    }),
+]);
 
 /** Each other kind of content block, as the text that stands for it. */
 const blockText = z
@@ -27,15 +30,15 @@ const blockText = z
       .object({ type: z.literal('resource_link'), name: z.string(), uri: z.string() })
       .transform(({ name, uri }) => `[${name}](${uri})`),
     z
-      .object({ type: z.literal('resource'), resource })
-      .transform(({ resource: { text, uri } }) => text ?? `[binary resource ${uri}, not kept]`),
+      .object({ type: z.literal('resource'), resource: z.object({ text: z.string() }) })
+      .transform(({ resource }) => resource.text),
     z.object({ mimeType: z.string() }).transform(({ mimeType }) => `[${mimeType} content, not kept]`),
   ])
   .catch('[content of an unknown kind, not kept]');
 
 /** It takes whatever can be read: the tool has run, and a failure would invite the model to run it again. */
 export const toolResult = z.object({
-  content: z.array(z.union([imageBlock, blockText])).nullish(),
+  content: z.array(z.union([blobBlock, blockText])).nullish(),
   structuredContent: z.unknown().optional(),
   isError: z.boolean().nullish(),
 });
@@ -43,18 +46,21 @@ export const toolResult = z.object({
 export type McpResult = z.output<typeof toolResult>;
 
 export function outputOf({ content, structuredContent, isError }: McpResult): ToolOutput {
-  const images: NonNullable<ToolOutput['files']> = [];
+  const files: NonNullable<ToolOutput['files']> = [];
   let bytesLeft = LIMITS.fileBytes;
   const texts = (content ?? []).map((block) => {
     if (typeof block === 'string') return block;
-    const { length } = block.bytes;
-    if (isError || images.length === LIMITS.files || length === 0 || length > bytesLeft)
-      return `[${block.media_type} content, not kept]`;
-    bytesLeft -= length;
-    images.push(block);
-    return `[${block.media_type} content, kept as image ${images.length}]`;
+    const { media_type, bytes } = block;
+    // A `data:` address would repeat the whole file.
+    const source = 'uri' in block && block.uri && block.uri.length <= LONGEST_URI ? ` of ${block.uri}` : '';
+    const described = `${media_type} content${source}`;
+    if (isError || files.length === LIMITS.files || bytes.length === 0 || bytes.length > bytesLeft)
+      return `[${described}, not kept]`;
+    bytesLeft -= bytes.length;
+    files.push({ media_type, bytes });
+    return `[${described}, kept as ${media_type.startsWith('image/') ? 'image' : 'file'} ${files.length}]`;
   });
-  return { text: withStructured(texts, structuredContent), files: images };
+  return { text: withStructured(texts, structuredContent), files };
 }
 
 function withStructured(texts: string[], structured: unknown): string {

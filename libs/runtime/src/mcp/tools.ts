@@ -6,46 +6,62 @@ import { fromJsonSchema } from '../tools/argument-schema';
 import { gatePolicy } from '../tools/gate-policy';
 import type { Tool } from '../tools/tool';
 import { chosenTools } from './listing';
-import type { ListedTool, ListEntry } from './listing';
+import type { ListedTool } from './listing';
+import { offeredNames } from './names';
+import type { Offer } from './offer-cache';
 import type { ServerFor } from './servers';
 
 type Tools = ReadonlyMap<string, Tool>;
 
-interface UsedServer {
+export interface UsedServer {
   name: string;
   serverFor: ServerFor;
   options: CheckedMcpServer;
 }
 
+/** An optional server that has never answered has none. */
+export function offersOf(
+  servers: readonly UsedServer[],
+  context: ThreadContext,
+): Promise<(Offer | undefined)[]> {
+  return Promise.all(
+    servers.map(({ serverFor, options }) => {
+      const { offer } = serverFor(context);
+      return options.optional ? offer.optional() : offer.required();
+    }),
+  );
+}
+
 /** Gives an agent's own tools together with those that its servers list now. */
 export function withMcpTools(own: Tools, servers: UsedServer[]): (context: ThreadContext) => Promise<Tools> {
   if (servers.length === 0) return () => Promise.resolve(own);
-  let last: { lists: (readonly ListEntry[])[]; tools: Tools } | undefined;
+  let last: { offers: (Offer | undefined)[]; tools: Tools } | undefined;
   return async (context) => {
-    const lists = await Promise.all(servers.map(({ serverFor }) => serverFor(context).tools()));
-    if (!last?.lists.every((list, index) => list === lists[index])) {
-      last = {
-        lists,
-        tools: combine(
-          own,
-          servers.map((used, index) => ({ ...used, list: chosenTools(lists[index] ?? [], used.options) })),
-        ),
-      };
-    }
+    const offers = await offersOf(servers, context);
+    if (!last?.offers.every((offer, index) => offer === offers[index]))
+      last = { offers, tools: combine(own, servers, offers) };
     return last.tools;
   };
 }
 
-function combine(own: Tools, servers: (UsedServer & { list: readonly ListedTool[] })[]): Tools {
-  const names = [...own.keys(), ...servers.flatMap(({ list }) => list.map(({ name }) => name))];
+function combine(own: Tools, servers: UsedServer[], offers: (Offer | undefined)[]): Tools {
+  const lists = servers.map((server, index) => ({
+    server,
+    list: chosenTools(offers[index]?.list ?? [], server.options),
+  }));
+  const names = offeredNames(
+    [...own.keys()],
+    lists.map(({ server: { name, options }, list }) => ({
+      name,
+      isOptional: options.optional,
+      tools: list.map((listed) => listed.name),
+    })),
+  );
   const tools = new Map(own);
-  for (const { list, ...server } of servers) {
-    for (const listed of list) {
-      let { name } = listed;
-      if (names.indexOf(name) !== names.lastIndexOf(name)) {
-        while (names.includes(name) || tools.has(name)) name = `${server.name}_${name}`;
-      }
-      tools.set(name, mcpTool(name, listed, server));
+  for (const [index, { server, list }] of lists.entries()) {
+    for (const [position, listed] of list.entries()) {
+      const name = names[index]?.[position];
+      if (name !== undefined) tools.set(name, mcpTool(name, listed, server));
     }
   }
   return tools;
@@ -56,6 +72,7 @@ function mcpTool(name: string, listed: ListedTool, server: UsedServer): Tool {
   const { options, serverFor } = server;
   const given = options.tools[listed.name];
   const { description, inputSchema } = listed;
+  const timeoutMs = given?.timeoutMs ?? options.timeoutMs;
   return {
     name,
     description,
@@ -64,11 +81,14 @@ function mcpTool(name: string, listed: ListedTool, server: UsedServer): Tool {
     version: given?.version ?? options.version,
     idempotent: given?.idempotent ?? options.idempotent,
     polled: given?.polled ?? options.polled,
-    timeoutMs: given?.timeoutMs ?? options.timeoutMs,
+    timeoutMs,
+    maxTimeoutMs: Math.max(timeoutMs, given?.maxTimeoutMs ?? options.maxTimeoutMs),
     check: (args) => checks.memo(JSON.stringify(inputSchema))(args),
     ...gatePolicy(given, options),
-    execute: (input, { context }) =>
-      serverFor(context).call(listed.name, input as Record<string, unknown>, context.signal),
+    execute: (input, { context, onProgress }) => {
+      const args = input as Record<string, unknown>;
+      return serverFor(context).call({ name: listed.name, args, signal: context.signal, onProgress });
+    },
   };
 }
 

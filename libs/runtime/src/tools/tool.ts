@@ -17,6 +17,8 @@ export interface Invocation {
   missions: Missions;
   /** The run so far, up to the step that asked for this call. */
   messages(): Message[];
+  /** Starts the tool's `timeoutMs` anew, if it has a `maxTimeoutMs`. */
+  onProgress: () => void;
 }
 
 export interface ToolOutput {
@@ -34,6 +36,8 @@ export interface Tool {
   /** The same result, call after call, is no sign of a loop. */
   polled?: boolean;
   timeoutMs: number;
+  /** For a tool that reports progress: how long a call may take in all. */
+  maxTimeoutMs?: number;
   /** Its results are played from a recording, and are not redacted. */
   isVerbatim?: boolean;
   /** Gives the value to run with, which a schema may have transformed. */

@@ -4,6 +4,7 @@ import { currentTurn, describeFile, filesOf, isMedia, withFilesLeftOut } from '.
 import type { Message } from '../../core/messages';
 import { takesFile } from '../../core/rules';
 import type { ModelRequest } from '../model';
+import { isCompatible } from './dialect';
 import type { Dialect } from './dialect';
 
 const IMAGES = ['image/jpeg', 'image/png', 'image/gif', 'image/webp'];
@@ -25,6 +26,17 @@ const MEDIA_TYPES: Record<string, string[] | undefined> = {
 };
 
 export const mediaTypesOf = (provider: string) => MEDIA_TYPES[provider] ?? IMAGES_AND_PDF;
+
+export const isImage = ({ media_type }: StoredFile) => media_type.startsWith('image/');
+
+/**
+ * Whether a tool's file goes inside its result, or else in a message after it. Chat Completions has only text in a
+ * result, the other APIs have images and PDFs too, and nothing is assumed of a model object's package.
+ */
+export function fitsInResult(file: StoredFile, dialect: Dialect): boolean {
+  if (isCompatible(dialect) || dialect.isModelObject) return false;
+  return isImage(file) || file.media_type === 'application/pdf';
+}
 
 /** In one request. As base64 that is just under 20 MB, the least that these APIs allow. */
 export const MOST_SENT = { files: 20, bytes: 13 * 1024 * 1024 };

@@ -1,9 +1,9 @@
 import type { LanguageModelV3Message, LanguageModelV3ToolResultPart } from '@ai-sdk/provider';
+import type { StoredFile } from '@threadlog/events';
 import { filesOf } from '../../core/messages';
 import type { Message, TextAndFiles, ToolResult } from '../../core/messages';
-import { isCompatible } from './dialect';
 import type { Dialect } from './dialect';
-import { toFilePart } from './files';
+import { fitsInResult, isImage, toFilePart } from './files';
 import type { FileContents } from './files';
 import { wireCallId, wireToolName } from './names';
 import { isOwnReply, toReply } from './reply';
@@ -45,14 +45,10 @@ function toMessages(
   if (message.role === 'user') return [toUserMessage(message, dialect, contents)];
   const isOwn = before?.role === 'assistant' && isOwnReply(before, dialect);
   const { results } = message;
-  // Chat Completions has only text in a result, and nothing is assumed of a model object's package.
-  const hasImagesInResults = !isCompatible(dialect) && !dialect.isModelObject;
-  const content = results.map((result) =>
-    toResult(result, isOwn, dialect, hasImagesInResults ? contents : undefined),
-  );
-  const files = hasImagesInResults ? [] : filesOf(message);
-  const text =
-    '[These images are from the results of the tool calls above, in order. The user did not send them.]';
+  const content = results.map((result) => toResult(result, isOwn, dialect, contents));
+  const files = filesOf(message).filter((file) => !fitsInResult(file, dialect));
+  const kind = files.every(isImage) ? 'images' : 'files';
+  const text = `[These ${kind} are from the results of the tool calls above, in order. The user did not send them.]`;
   return [
     { role: 'tool', content },
     files.length > 0 ? toUserMessage({ text, files }, dialect, contents) : undefined,
@@ -78,7 +74,7 @@ function toResult(
   result: ToolResult,
   isOwn: boolean,
   dialect: Dialect,
-  contents?: FileContents,
+  contents: FileContents,
 ): LanguageModelV3ToolResultPart {
   const value = result.text.toWellFormed();
   const named = {
@@ -88,12 +84,19 @@ function toResult(
   };
   if (result.isError)
     return { ...named, output: { type: 'error-text', value: value.trim() ? value : 'The call failed.' } };
-  const images = (result.files ?? []).flatMap((file) => {
-    const data = contents?.get(file)?.toString('base64');
-    return data ? { type: 'image-data' as const, mediaType: file.media_type, data } : [];
+  const parts = (result.files ?? []).flatMap((file) => {
+    const bytes = fitsInResult(file, dialect) ? contents.get(file) : undefined;
+    return bytes ? toResultPart(file, bytes.toString('base64')) : [];
   });
-  if (images.length === 0) return { ...named, output: { type: 'text', value } };
-  return { ...named, output: { type: 'content', value: [{ type: 'text', text: value }, ...images] } };
+  if (parts.length === 0) return { ...named, output: { type: 'text', value } };
+  return { ...named, output: { type: 'content', value: [{ type: 'text', text: value }, ...parts] } };
+}
+
+function toResultPart(file: StoredFile, data: string) {
+  const mediaType = file.media_type;
+  if (isImage(file)) return { type: 'image-data' as const, mediaType, data };
+  // OpenAI needs a name, and the package's own has no ending by which to tell the type.
+  return { type: 'file-data' as const, mediaType, data, filename: file.filename ?? 'document.pdf' };
 }
 
 /** Turns that failed or were stopped have no reply, and recorded ones may have several in a row. */
