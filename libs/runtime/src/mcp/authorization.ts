@@ -78,7 +78,8 @@ export function withAuthorization(fetch: Fetch, { server, provide, inTurn, onTok
   }
 
   async function sendAuthorized(url: string | URL, init?: RequestInit) {
-    const provider = await (provided ??= guarded(provide));
+    provided ??= guarded(provide);
+    const provider = await provided;
     if (!provider) throw notAuthorized();
     const first = await send(provider, url, init);
     if (!asksForToken(first.response)) return first.response;
@@ -125,7 +126,11 @@ async function renew(provider: Provider, response: Response, url: string, fetch:
   const { auth, computeScopeUnion, extractWWWAuthenticateParams, isStrictScopeSuperset } = lazy(
     '@modelcontextprotocol/client',
   );
-  const fetchFn: Fetch = (to, init) => fetch(to, { signal: AbortSignal.timeout(PATIENCE_MS), ...init });
+  const fetchFn: Fetch = async (to, init) => {
+    const answer = await fetch(to, { signal: AbortSignal.timeout(PATIENCE_MS), ...init });
+    // The client reads an OAuth error only from Node's own class of response.
+    return new Response(answer.body, { status: answer.status, headers: [...answer.headers] });
+  };
   const serverUrl = new URL(url);
   const lacksScope = response.status === 403;
   if (!isOAuth(provider)) {

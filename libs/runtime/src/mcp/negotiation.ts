@@ -4,7 +4,7 @@ import type { VersionNegotiationOptions } from '@modelcontextprotocol/client';
 import { lazy } from '../models/lazy';
 import { authorizationErrorIn } from './authorization';
 
-const QUICK_PROBE: VersionNegotiationOptions = { mode: { pin: '2026-07-28' }, probe: { timeoutMs: 3000 } };
+const QUICK_PROBE: VersionNegotiationOptions = { mode: { pin: '2026-07-28' }, probe: { timeoutMs: 2000 } };
 const HANDSHAKE: VersionNegotiationOptions = { mode: 'legacy' };
 const PATIENT_PROBE: VersionNegotiationOptions = { mode: 'auto' };
 
