@@ -1,8 +1,10 @@
+import { join } from 'node:path';
 import { attachment, image, pdf, png } from '../support/files';
 import { everyServer, useModels } from '../support/models';
 import { answerIn, refusal } from '../support/provider-streams';
 
 const EVERYTHING = require.resolve('@modelcontextprotocol/server-everything/dist/index.js');
+const ODD = join(__dirname, '../support/odd-mcp-server.mjs');
 
 const { provider, stack } = useModels((url) => {
   const { anthropic, responses, google, generic, mistral } = everyServer(url);
@@ -11,6 +13,7 @@ const { provider, stack } = useModels((url) => {
     import { createAnthropic } from ${JSON.stringify(require.resolve('ai-sdk-7-anthropic'))};
     const models = { ...${JSON.stringify(models)}, v4: createAnthropic({ baseURL: '${url}', apiKey: 'a-key' })('claude-sonnet-4-6') };
     const mcpServers = { everything: { command: process.execPath, args: [${JSON.stringify(EVERYTHING)}], include: ['get-tiny-image'] } };
+    mcpServers.odd = { command: process.execPath, args: [${JSON.stringify(ODD)}] };
     const agents = Object.entries(models).map(([name, model]) => [name, { model, mcpServers, maxRetries: 0 }]);
     export default { agents: { ...Object.fromEntries(agents), default: { model: models.generic, maxRetries: 0 } } };`;
 });
@@ -28,9 +31,10 @@ const ANTHROPIC = {
 };
 const CHAT = {
   image: (data) => ({ type: 'image_url', image_url: { url: asUrl('image/png', data) } }),
-  pdf: (data) => ({
+  audio: (data) => ({ type: 'input_audio', input_audio: { data, format: 'wav' } }),
+  pdf: (data, filename = 'bill.pdf') => ({
     type: 'file',
-    file: { filename: 'bill.pdf', file_data: asUrl('application/pdf', data) },
+    file: { filename, file_data: asUrl('application/pdf', data) },
   }),
 };
 const FORMS = {
@@ -38,10 +42,15 @@ const FORMS = {
   v4: ANTHROPIC,
   responses: {
     image: (data) => ({ type: 'input_image', image_url: asUrl('image/png', data) }),
-    pdf: (data) => ({ type: 'input_file', filename: 'bill.pdf', file_data: asUrl('application/pdf', data) }),
+    pdf: (data, filename = 'bill.pdf') => ({
+      type: 'input_file',
+      filename,
+      file_data: asUrl('application/pdf', data),
+    }),
   },
   google: {
     image: (data) => ({ inlineData: { mimeType: 'image/png', data } }),
+    audio: (data) => ({ inlineData: { mimeType: 'audio/wav', data } }),
     pdf: (data) => ({ inlineData: { mimeType: 'application/pdf', data } }),
   },
   generic: CHAT,
@@ -52,6 +61,23 @@ function callsForImage(request) {
   if (provider.requests.length > 1) return says('A logo.')(request);
   return answerIn(request.api, { blocks: [{ thinking: 'Fetch it.' }, { call: { name: 'get-tiny-image' } }] });
 }
+
+/** The model calls a tool whose result has these blocks. Gives what was stored of the call. */
+async function playResult(agent, ...content) {
+  const call = { name: 'reply', args: { reply: JSON.stringify({ content }) } };
+  provider.respond = (request) =>
+    provider.requests.length > 1
+      ? says('Read.')(request)
+      : answerIn(request.api, { blocks: [{ thinking: 'Fetch it.' }, { call }] });
+  const { thread, turn } = await stack.play([], { agent });
+  expect([turn.response, provider.refusals, provider.requests.length]).toEqual(['Read.', [], 2]);
+  return (await stack.eventOf(thread, 'ActionExecuted')).data;
+}
+const blob = (mimeType, bytes) => ({
+  type: 'resource',
+  resource: { uri: 'file:///a', mimeType, blob: Buffer.from(bytes).toString('base64') },
+});
+const WAV = Buffer.from('RIFF\0\0\0\0WAVE').toString('base64');
 
 describe.each(Object.entries(FORMS))('%s', (agent, form) => {
   test("gets a message's files in its own form, in that turn and the next", async () => {
@@ -66,6 +92,25 @@ describe.each(Object.entries(FORMS))('%s', (agent, form) => {
       expect(objectsIn(body)).toContainEqual(expect.objectContaining(form.image(photo.toString('base64'))));
       expect(objectsIn(body)).toContainEqual(expect.objectContaining(form.pdf(bill.toString('base64'))));
     }
+  });
+
+  test("gets an MCP tool's PDF, and its audio or a note", async () => {
+    const bill = pdf();
+    await playResult(agent, blob('application/pdf', bill), {
+      type: 'audio',
+      mimeType: 'audio/x-wav',
+      data: WAV,
+    });
+    expect(lastSent()).toContainEqual(
+      expect.objectContaining(form.pdf(bill.toString('base64'), 'document.pdf')),
+    );
+    if (!form.audio) {
+      expect(JSON.stringify(lastSent()[0])).toContain('audio/wav is left out: this model does not take it');
+      return;
+    }
+    const { messages, contents } = provider.requests.at(-1).body;
+    const last = (messages ?? contents).at(-1);
+    expect(last.content ?? last.parts).toContainEqual(form.audio(WAV));
   });
 
   test("gets an MCP tool's image", async () => {
@@ -93,6 +138,35 @@ test("a model that is known to take no images is sent none: a message's is refus
   expect((await stack.play([], { agent: 'blind' })).turn.response).toBe('A logo.');
   expect(provider.requests.map(hasImage)).toEqual([false, false]);
   expect(provider.requests[1].body.messages.at(-1).content).toContain('this model does not take it');
+});
+
+test("a tool's blobs are read as text if they are text, and else kept as files, of which a model gets those that it takes", async () => {
+  const { output, files } = await playResult(
+    'blind',
+    blob('text/csv', 'sku,price'),
+    blob('text/plain; charset=utf-16le', Buffer.from('Zürich', 'utf16le')),
+    blob(undefined, '{"a":1}'),
+    blob('application/octet-stream', pdf()),
+    blob('Application/PDF; version=1.4', pdf()),
+    blob('application/zip', 'PK\x03\x04\0\0'),
+    blob('application/pdf', ''),
+  );
+  expect(output.split('\n')).toEqual([
+    'sku,price',
+    'Zürich',
+    '{"a":1}',
+    '[application/pdf content of file:///a, kept as file 1]',
+    '[application/pdf content of file:///a, kept as file 2]',
+    '[application/zip content of file:///a, kept as file 3]',
+    '[application/pdf content of file:///a, not kept]',
+  ]);
+  expect(files.map(({ media_type }) => media_type)).toEqual([
+    'application/pdf',
+    'application/pdf',
+    'application/zip',
+  ]);
+  const { role, content } = provider.requests[1].body.messages.at(-1);
+  expect([role, content.match(/this model does not take it/g).length]).toEqual(['tool', 3]);
 });
 
 describe.each([

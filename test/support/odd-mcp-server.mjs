@@ -1,9 +1,11 @@
 // An MCP server over stdio that says what a server built on an SDK would refuse to say.
-// Its argument is a JSON file with the pages of its list. A call's `reply` is the JSON text of its result.
+// Its argument is a JSON file with the pages of its list; without it there is one tool, `reply`.
+// A call's `reply` is the JSON text of its result.
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 
 const [pagesFile] = process.argv.slice(2);
+const REPLY = { name: 'reply', inputSchema: { type: 'object', properties: { reply: { type: 'string' } } } };
 
 const RESULTS = {
   initialize: ({ protocolVersion }) =>
@@ -13,7 +15,7 @@ const RESULTS = {
       serverInfo: { name: 'odd', version: '1' },
     }),
   'tools/list'({ cursor = '0' } = {}) {
-    const pages = JSON.parse(readFileSync(pagesFile, 'utf8'));
+    const pages = pagesFile ? JSON.parse(readFileSync(pagesFile, 'utf8')) : [[REPLY]];
     const next = Number(cursor) + 1;
     return JSON.stringify({
       tools: pages[cursor],
