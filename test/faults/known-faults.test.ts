@@ -9,6 +9,7 @@ test.each([
   ['rerun-after-takeover', 'effects repeated'],
   ['wake-up-done-early', 'threads stalled'],
   ['stale-head-believed', 'losses reported of a log that lost nothing'],
+  ['gives-up-in-outage', 'turns ended wrongly'],
 ])(
   'the simulation finds the fault %s, and says how to repeat the run',
   async (fault, violation) => {

@@ -118,6 +118,7 @@ test('a user who has not authorised is told so, and is served once they have', a
   ]);
   expect((await ada.send('Go.')).events.at(-1).data).toMatchObject({
     reason: 'mcp_unavailable',
+    public_error: NOT_AUTHORISED,
     error: NOT_AUTHORISED,
   });
   expect([provider.redirects.length, warnings]).toEqual([1, []]);

@@ -1,8 +1,10 @@
 import { offeredNames } from '@threadlog/runtime/mcp/names';
+import { InMemory } from '../support/in-memory';
 import { calls, outcomes, useMcp } from '../support/mcp-servers';
+import { scriptedAgents } from '../support/scripted-agents';
 import { latch, until } from '../support/until';
 
-const { chat, httpShop, skip, warnings } = useMcp();
+const { atEnd, chat, httpShop, skip, warnings } = useMcp();
 
 const down = (_, response) => response.writeHead(503).end();
 const optional = ({ url }, options) => ({ url, optional: true, include: ['echo'], ...options });
@@ -53,6 +55,39 @@ test('a call that waits at a gate runs on the same server after an optional one 
   expect(outcomes(await ada.approve(gates[0].id))).toEqual(['Hello.']);
   await offers(ada, ['spare_echo', 'echo']);
   expect([main.count('tools/call'), spare.count('tools/call')]).toEqual([1, 0]);
+});
+
+test('a gate stays open on an engine that has not reached the optional server of its tool', async () => {
+  const server = await httpShop('current');
+  const world = new InMemory();
+  const answer = ({ messages }) =>
+    messages.length > 1 ? 'Done.' : [{ id: 'a', name: 'echo', args: { words: 'Hello.' } }];
+  const newEngine = async () => {
+    const mcpServers = { shop: optional(server, { approval: true }) };
+    const agents = await scriptedAgents(answer, { agents: { default: { mcpServers } } });
+    atEnd(() => agents.close());
+    return world.engine(agents);
+  };
+  const sent = await world.play(await newEngine(), 'Go.');
+  const { conversationId, caller } = sent;
+  const { data, version: atVersion } = (await world.events(sent)).at(-1);
+  const approval = {
+    type: 'ResolveGate',
+    conversationId,
+    caller,
+    gateId: data.gate_id,
+    atVersion,
+    resolution: 'approved',
+  };
+
+  server.intercept = down;
+  const restarted = await newEngine();
+  expect(await restarted.handle(approval)).toMatchObject({ refused: 'unavailable' });
+  server.intercept = undefined;
+  skip(30_000);
+  await until(async () => !(await restarted.handle(approval)).refused);
+  await restarted.runUntilRest(conversationId);
+  expect((await world.events(sent)).find(({ type }) => type === 'ActionExecuted').data.output).toBe('Hello.');
 });
 
 test.each([

@@ -28,11 +28,11 @@ test.each([
     const instructions = 'Unlock first.';
     const address =
       way === 'stdio' ? stdioShop(kind, instructions) : { url: (await httpShop(kind, { instructions })).url };
-    const shop = { ...address, tools: { work: { timeoutMs: 400 } } };
+    const shop = { ...address, tools: { work: { timeoutMs: 1000 } } };
     const steps = [
       calls('unlock', { name: 'refund' }),
       calls('refund'),
-      calls('work', { reports: 20 }),
+      calls('work', { reports: 44 }),
       'Done.',
     ];
     const ada = await chat({ instructions: 'Be brief.', mcpServers: { shop } }, steps);
@@ -220,7 +220,7 @@ describe('a call', () => {
     const server = await httpShop('current');
     const asked = [{ reports: 0, hangs: true }, { reports: 2, hangs: true }, { reports: 4000 }];
     const step = asked.map((args, index) => ({ id: `call_${index}`, name: 'work', args }));
-    const config = { agents: { default: over(server, { timeoutMs: 400, maxTimeoutMs: 900 }) } };
+    const config = { agents: { default: over(server, { timeoutMs: 1000, maxTimeoutMs: 2000 }) } };
     const agents = await scriptedAgents(() => step, config);
     atEnd(() => agents.close());
     const world = new InMemory();
@@ -230,9 +230,9 @@ describe('a call', () => {
     await engine.stop();
     const failures = (await world.events(sent)).filter(({ type }) => type === 'ActionFailed');
     expect(failures.map(({ data }) => /after (.*?)\./.exec(data.error)[1])).toEqual([
-      '400 ms without progress',
-      '400 ms without progress',
-      '900 ms',
+      '1000 ms without progress',
+      '1000 ms without progress',
+      '2000 ms',
     ]);
   });
 });

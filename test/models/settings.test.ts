@@ -132,6 +132,21 @@ describe('baseURL', () => {
   });
 });
 
+test("a key in a query, or beside a model object, is redacted from a tool's result", async () => {
+  const model = {
+    ...openai('gpt-4o', '?api-version=2025-04-01&api-key=open-sesame-1'),
+    maxOutputTokens: undefined,
+  };
+  const fallback = {
+    model: createOpenAI({ apiKey: 'a-key' })('gpt-5'),
+    headers: { 'x-key': 'open-sesame-2' },
+  };
+  const tools = { env: { execute: () => '2025-04-01 open-sesame-1 open-sesame-2' } };
+  const asks = answerIn('chat', { blocks: [{ call: { name: 'env' } }] });
+  const { body } = await play({ model, fallbackModels: [fallback], tools }, asks);
+  expect(body.messages.at(-1).content).toBe('2025-04-01 [REDACTED] [REDACTED]');
+});
+
 describe('a model object with settings', () => {
   const claude = () => createAnthropic({ baseURL: provider.url, apiKey: 'a-key' })('claude-sonnet-4-5');
 

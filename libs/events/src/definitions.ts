@@ -345,7 +345,7 @@ export const eventDefinitions = {
       .optional()
       .describe("The output is JSON that fits a member agent's output schema."),
     finish_reason: cutReason,
-    files: z.array(storedFile).optional().describe('The images in the result.'),
+    files: z.array(storedFile).optional().describe('The images and other files in the result.'),
     supplied_by: suppliedBy,
     ...toolSource,
   }),

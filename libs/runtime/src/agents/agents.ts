@@ -41,6 +41,8 @@ export interface Agent extends AgentRules {
   output?: ArgumentSchema;
   skipHistory: boolean;
   tools(context: ThreadContext): Promise<ReadonlyMap<string, Tool>>;
+  /** An optional server has not answered, so the agent may have tools that are not known here. */
+  lacksMcpServer(context: ThreadContext): Promise<boolean>;
 }
 
 /** The config, checked and ready to run. */

@@ -1,7 +1,7 @@
 import { messageOf } from '@threadlog/log';
 import { WHOLE_CONTEXT } from '../core/context/size';
 import type { McpServers } from '../mcp/servers';
-import { withMcpTools } from '../mcp/tools';
+import { offersOf, withMcpTools } from '../mcp/tools';
 import { missionTools } from '../tools/mission-tools';
 import type { Model } from '../models/model';
 import { argumentSchema } from '../tools/argument-schema';
@@ -42,6 +42,7 @@ export async function buildAgent(
     // A script finds its place from the whole conversation.
     contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,
     tools: withMcpTools(await ownTools(`agents.${agentName}`, config, model, team), servers),
+    lacksMcpServer: async (context) => (await offersOf(servers, context)).includes(undefined),
   };
 }
 

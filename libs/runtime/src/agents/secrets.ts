@@ -1,4 +1,5 @@
 import { SIGN_IN_SECRETS } from '@threadlog/redaction';
+import { splitBaseURL } from '../models/base-url';
 import { KEY_VARIABLES } from '../models/create-model';
 import { soundsSecret } from '../models/credentials';
 import type { Variables } from '../models/http-client';
@@ -19,7 +20,10 @@ export function configuredSecrets(agents: CheckedConfig['agents'], variables: Va
 }
 
 function secretsOfModel(model: CheckedModel) {
-  return 'name' in model && !('file' in model) ? [model.apiKey, ...secretsIn(model.headers)] : [];
+  if (model.provider === 'built-in' || model.provider === 'recorded') return [];
+  if (model.provider === 'ai-sdk') return secretsIn(model.headers);
+  const query = Object.fromEntries(new URLSearchParams(splitBaseURL(model).query));
+  return [model.apiKey, ...secretsIn(model.headers), ...secretsIn(query)];
 }
 
 function secretsIn(values: Record<string, string> = {}): string[] {

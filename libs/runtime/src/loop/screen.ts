@@ -37,7 +37,11 @@ export async function screen(
     const context = threadContext(state, thread);
     const agent = agents.find(agentName);
     const tool = agent && (await toolsOfRun(agent, thread, executionId, context)).get(name);
-    if (!tool) return { screening: { reason: 'unknown_tool', error: `There is no tool named "${name}".` } };
+    if (!tool) {
+      const error = `There is no tool named "${name}".`;
+      const isUnreachable = await agent?.lacksMcpServer(context);
+      return { screening: { reason: 'unknown_tool', error }, isUnreachable };
+    }
     const { source, description, version, idempotent, approvers } = tool;
     const invalid = (error: string): Screened => ({
       screening: { reason: 'invalid_arguments', error, source },

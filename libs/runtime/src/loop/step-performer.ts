@@ -205,7 +205,10 @@ export class StepPerformer {
         `The model did not finish within modelTimeoutMs (${agent.modelTimeoutMs} ms).`,
       );
     const { error } = ending;
-    if (error instanceof McpUnavailableError) return failure('mcp_unavailable', error.message);
+    if (error instanceof McpUnavailableError) {
+      const public_error = publicErrorOf(error, this.ports.agents.redact);
+      return { ...failure('mcp_unavailable', error.message), public_error };
+    }
     if (error instanceof InstructionsError) {
       const public_error = publicErrorOf(error.cause, this.ports.agents.redact);
       return { ...failure('instructions_error', error.message), public_error };

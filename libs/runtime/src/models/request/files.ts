@@ -93,5 +93,8 @@ const CANNOT = /not support|unsupported|missing data|unable to|failed to (proces
 
 /** Some local servers give such a refusal the status 500, which otherwise means that another try may do better. */
 export function refusesMedia({ kind, message }: { kind: string; message: string }): boolean {
-  return NAMES_MEDIA.test(message) && (kind === 'refused' || (kind === 'passing' && CANNOT.test(message)));
+  return (
+    NAMES_MEDIA.test(message) &&
+    (kind === 'refused' || (['passing', 'exhausted'].includes(kind) && CANNOT.test(message)))
+  );
 }
