@@ -19,6 +19,11 @@ export interface SendMessage extends OnConversation {
   /** A turn's id, or that of its `user` row. */
   replaces?: string;
   page?: PageMessage;
+  /** `ctx.page`. */
+  pageValues?: Record<string, unknown>;
+  metadata?: Record<string, unknown>;
+  /** A JSON Schema for this one answer. */
+  outputSchema?: Record<string, unknown>;
   trace?: TraceContext;
 }
 
@@ -82,6 +87,7 @@ export interface CheckAgent extends OnConversation {
   type: 'CheckAgent';
   agent?: string;
   files?: FileKind[];
+  outputSchema?: SendMessage['outputSchema'];
 }
 
 /** Changes nothing: it is refused unless the caller may have missions for this agent. */
@@ -140,6 +146,8 @@ export type RefusalCode =
   | 'invalid_arguments'
   | 'turn_not_found'
   | 'unsupported_file'
+  | 'invalid_output_schema'
+  | 'hook_failed'
   | 'call_not_found'
   | 'call_not_waiting'
   | 'damaged_log'
@@ -181,6 +189,8 @@ export interface Done {
   changed: boolean;
   /** For a message that the log already held: its turn. */
   turnId?: string;
+  /** For a message that was checked: `onMessage` has blocked it, so it is to be sent without its files. */
+  isBlocked?: boolean;
   /** For a part of a command that is not whole yet: the engine that waits for the rest. */
   heldBy?: string;
 }

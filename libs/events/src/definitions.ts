@@ -105,6 +105,17 @@ const modelWindow = z
   .positive()
   .optional()
   .describe('The characters of context that this model was found to take, after it had refused more.');
+const jsonObject = z.record(z.string(), z.unknown());
+const release = z.string().optional().describe("The config's `release` on the engine that wrote this.");
+const verdict = (hook: string, values = '`passed` or `changed`') =>
+  z.string().optional().describe(`Set if the agent's \`${hook}\` ran: ${values}.`);
+const onCall = {
+  on_call: verdict('onCall'),
+  hook_arguments: callArguments
+    .optional()
+    .describe("What it changed them to, before the tool's schema read them."),
+};
+const onResult = verdict('onResult', '`passed`, `changed`, or `failed`, which withholds the result');
 const totals = { usage, cost_usd: costUsd };
 const estimated = z
   .object({ provider: name, model: name, ...totals })
@@ -187,7 +198,10 @@ export const eventDefinitions = {
     content: z.string(),
     sent_by: z.string().optional().describe("The admin who sent it into another user's conversation."),
     agent: name.optional(),
-    tools: z.array(name).optional().describe('The only tools that its thread may call.'),
+    tools: z
+      .array(name)
+      .optional()
+      .describe('The only tools that its thread may call. `*` stands for any characters.'),
     roles: z
       .array(name)
       .optional()
@@ -210,6 +224,13 @@ export const eventDefinitions = {
       ),
     page_context: z.string().optional().describe('What the page tells the model, for this turn alone.'),
     client_tools: z.array(clientTool).optional().describe('Tools that the page itself carries out.'),
+    page: jsonObject
+      .optional()
+      .describe("The client's own values, which the config's code gets as `ctx.page`."),
+    metadata: jsonObject.optional().describe("The sender's own, which returns with the message."),
+    output_schema: jsonObject.optional().describe("A JSON Schema for this answer, in place of the agent's."),
+    on_message: verdict('onMessage', '`passed`, `changed` or `blocked`'),
+    blocked_reply: z.string().optional().describe('Its turn completes with this, and no model is asked.'),
     traceparent: z.string().optional().describe("The sender's W3C Trace Context header of this name."),
     tracestate: z.string().optional(),
   }),
@@ -222,6 +243,7 @@ export const eventDefinitions = {
     engine_id: z.string().optional().describe('The engine that runs it; absent for an external thread.'),
     provider: name.optional(),
     model: name.optional().describe("The agent's model, where it is known before the first step."),
+    release,
   }),
   ThreadResumed: event('An engine claimed an open thread.', {
     engine_id: z.string(),
@@ -272,9 +294,23 @@ export const eventDefinitions = {
       .optional()
       .describe('Why it holds neither an answer nor a call. Its run then fails.'),
     corrected: z
-      .array(z.object({ text: z.string(), correction: z.string() }))
+      .array(z.object({ text: z.string().optional(), correction: z.string() }))
       .optional()
-      .describe('Replies before this one that were of no use, each with what the model was then told.'),
+      .describe(
+        'Replies before this one that were of no use, each with what the model was then told. With `onReply`, their texts are not kept.',
+      ),
+    on_reply: verdict('onReply', '`passed`, `changed`, `refused` or `failed`'),
+    release,
+    instructions: z
+      .array(z.object({ sha256: z.string(), text: z.string().optional() }))
+      .optional()
+      .describe(
+        'Its parts, which a blank line joins. A text that is absent is in an earlier step of the conversation, or is the same for all and stored once.',
+      ),
+    active_tools: z
+      .array(name)
+      .optional()
+      .describe("What the agent's `activeTools` gave. Its calls keep to that."),
     window: modelWindow,
     skip_history: z.boolean().optional().describe('Its text is not to be streamed to clients.'),
     finish_reason: z.string().optional(),
@@ -327,6 +363,7 @@ export const eventDefinitions = {
       .optional()
       .describe('The run that this call opens, when it delegates to a member.'),
     wait: wait.optional().describe('Who supplies the result, if the tool itself does not.'),
+    ...onCall,
     callback_sha256: z.string().optional().describe("The hash of this attempt's callback token."),
   }),
   ActionWaiting: event('A call waits for its result, from the front end or from the job that it started.', {
@@ -346,6 +383,11 @@ export const eventDefinitions = {
       .describe("The output is JSON that fits a member agent's output schema."),
     finish_reason: cutReason,
     files: z.array(storedFile).optional().describe('The images and other files in the result.'),
+    found_tools: z
+      .array(name)
+      .optional()
+      .describe('What a search for tools found. The agent is offered them from now on.'),
+    on_result: onResult,
     supplied_by: suppliedBy,
     ...toolSource,
   }),
@@ -361,6 +403,8 @@ export const eventDefinitions = {
       .optional()
       .describe('What a member agent had written when its run was cut short.'),
     ...cutStep,
+    on_call: verdict('onCall', '`denied`, `failed`, or `changed` to arguments that do not fit'),
+    on_result: onResult,
     supplied_by: suppliedBy,
     ...toolSource,
   }),
@@ -368,6 +412,7 @@ export const eventDefinitions = {
     ...ofCall,
     ...toolOutput,
     duration_ms: count,
+    on_result: onResult,
   }),
   GatePaused: event("A call waits for a person's decision.", {
     gate_id: id,
@@ -380,6 +425,7 @@ export const eventDefinitions = {
       .optional()
       .describe("Only an admin, or someone of the owner's tenant with one of these roles, may decide."),
     tool_version: toolVersion,
+    ...onCall,
     already_ran: z
       .string()
       .optional()

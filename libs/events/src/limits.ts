@@ -18,6 +18,8 @@ export const LIMITS = {
   clientTools: 128,
   /** A page's tools and context together, as JSON. Each of its messages stores them. */
   pageExtrasBytes: 256 * KIB,
+  /** Each of a message's `page`, `metadata` and `output`, as JSON. */
+  messageJsonBytes: 16 * KIB,
   titleCharacters: 200,
   searchCharacters: 200,
   modelReplyBytes: 16 * MIB,

@@ -20,6 +20,7 @@ export type { Cargo, Link } from './memory/link';
 export * from './memory/memory-server';
 export * from './open-turns';
 export * from './retry';
+export * from './shared-instructions';
 export * from './state-store';
 export * from './warnings';
 export type * from './wire';

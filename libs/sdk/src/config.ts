@@ -60,6 +60,8 @@ export interface AgentConfig {
 export interface Config {
   /** A message that names no agent goes to `default`, or else to the first. */
   agents: Record<string, AgentConfig>;
+  /** Names this version of the config in the log, such as a commit. Default: a hash of its prompts, tools and models. */
+  release?: string;
   /** For each user, in each UTC day or month. No step begins once it is reached, and steps under way count with the most that they may cost. */
   userBudget?: { usd: number; per: 'day' | 'month' };
   /** Threads that one engine runs at once. Default 1,000. */

@@ -10,6 +10,8 @@ export interface Identity {
 /** It is stored with the message, so it is the same for every step, call and member of a thread. */
 export interface ThreadContext extends Identity {
   conversationId: string;
+  /** The message's `page`, such as its locale. The client chose it, so unlike `context` it proves nothing. */
+  page: Record<string, unknown>;
 }
 
 /** What a tool is told about the call that it serves. */

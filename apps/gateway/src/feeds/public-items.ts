@@ -22,7 +22,10 @@ export function publicEvent(event: ThreadlogEvent): ThreadlogEvent {
     case 'ThreadStopped':
       return { ...event, data: unreasoned(event.data) };
     case 'StepCompleted':
-      return { ...event, data: { ...event.data, reasoning: [] } };
+      return {
+        ...event,
+        data: { ...event.data, reasoning: [], instructions: undefined, corrected: undefined },
+      };
     case 'StepWaiting':
       return { ...event, data: { ...event.data, error: PUBLIC_WAIT_ERROR } };
     default:

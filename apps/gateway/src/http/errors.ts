@@ -16,6 +16,7 @@ export const STATUS_OF_REFUSAL = {
   invalid_arguments: 400,
   always_not_offered: 400,
   unsupported_file: 400,
+  invalid_output_schema: 400,
   budget_spent: 402,
   forbidden: 403,
   not_found: 404,
@@ -32,6 +33,7 @@ export const STATUS_OF_REFUSAL = {
   mistyped: 422,
   queue_full: 429,
   over_limit: 429,
+  hook_failed: 503,
   damaged_log: 503,
   unavailable: 503,
 };

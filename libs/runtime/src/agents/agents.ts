@@ -14,6 +14,7 @@ import type { Model } from '../models/model';
 import type { Pricing } from '../models/prices';
 import type { ArgumentSchema } from '../tools/argument-schema';
 import type { Tool } from '../tools/tool';
+import type { InstructionsPart } from './instructions';
 import type { AgentOptions, CheckedConfig } from './schema';
 
 export interface PricedModel {
@@ -33,13 +34,15 @@ export interface Agent extends AgentRules {
   members: readonly string[];
   maxRetries?: number;
   modelRetryMs?: number;
-  instructions(context: ThreadContext): Promise<string | undefined>;
+  instructions(context: ThreadContext): Promise<InstructionsPart[]>;
   access?: AgentConfig['access'];
   missions: AgentOptions['missions'];
   modelTimeoutMs: number;
   contextLimit: ContextLimit;
   output?: ArgumentSchema;
   skipHistory: boolean;
+  /** Without those of its MCP servers. */
+  ownTools: ReadonlyMap<string, Tool>;
   tools(context: ThreadContext): Promise<ReadonlyMap<string, Tool>>;
   /** An optional server has not answered, so the agent may have tools that are not known here. */
   lacksMcpServer(context: ThreadContext): Promise<boolean>;

@@ -33,15 +33,17 @@ export async function buildAgent(
     options,
   }));
   const limit = { messages: config.maxContextMessages ?? Infinity, characters: config.maxContextCharacters };
+  const own = await ownTools(`agents.${agentName}`, config, model, team);
   return {
     ...config,
     model,
     models,
-    instructions: instructionsOf(config.instructions, output, servers),
+    instructions: instructionsOf(config.instructions, servers),
     output,
     // A script finds its place from the whole conversation.
     contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,
-    tools: withMcpTools(await ownTools(`agents.${agentName}`, config, model, team), servers),
+    ownTools: own,
+    tools: withMcpTools(own, servers),
     lacksMcpServer: async (context) => (await offersOf(servers, context)).includes(undefined),
   };
 }

@@ -12,6 +12,7 @@ import type { Agent, PricedModel } from './agents';
 import { at, buildAgent } from './build-agent';
 import { builtIn } from '../models/options';
 import type { CheckedModel } from '../models/options';
+import { releaseOf } from './release';
 import { agentOptions, engineOptions } from './schema';
 import type { CheckedConfig } from './schema';
 import { configuredSecrets } from './secrets';
@@ -40,7 +41,13 @@ export async function buildAgents(
     );
   }
   checkBudgets({ ...settings, agents: team }, built);
-  return new Agents(built, settings, { mcpServers, http }, configuredSecrets(team, variables));
+  const release = settings.release ?? releaseOf({ ...settings, agents: team }, built);
+  return new Agents(
+    built,
+    { ...settings, release },
+    { mcpServers, http },
+    configuredSecrets(team, variables),
+  );
 }
 
 function withPricing(

@@ -1,9 +1,8 @@
 import type { AgentConfig, ThreadContext } from '@threadlog/sdk';
 import { messageOf } from '@threadlog/log';
+import { dependsOnUser } from '../mcp/credentials';
 import { serverInstructions } from '../mcp/instructions';
 import type { UsedServer } from '../mcp/tools';
-import { withOutputInstructions } from '../models/structured-output';
-import type { ArgumentSchema } from '../tools/argument-schema';
 
 export class InstructionsError extends Error {
   constructor(cause: unknown) {
@@ -11,16 +10,22 @@ export class InstructionsError extends Error {
   }
 }
 
-export function instructionsOf(
-  given: AgentConfig['instructions'],
-  output: ArgumentSchema | undefined,
-  servers: readonly UsedServer[],
-) {
-  return async (context: ThreadContext): Promise<string | undefined> => {
-    const own = typeof given === 'function' ? await madeBy(given, context) : given;
+export interface InstructionsPart {
+  text: string;
+  /** It is the same for every user. */
+  isShared: boolean;
+}
+
+export function instructionsOf(given: AgentConfig['instructions'], servers: readonly UsedServer[]) {
+  const hasPersonalServer = servers.some(({ options }) => dependsOnUser(options));
+  return async (context: ThreadContext): Promise<InstructionsPart[]> => {
+    const isMade = typeof given === 'function';
+    const own = isMade ? await madeBy(given, context) : given;
     const ofServers = servers.length > 0 ? await serverInstructions(servers, context) : undefined;
-    const text = own && ofServers ? `${own}\n\n${ofServers}` : (ofServers ?? own);
-    return output ? withOutputInstructions(text, output) : text;
+    return [
+      ...(own ? [{ text: own, isShared: !isMade }] : []),
+      ...(ofServers ? [{ text: ofServers, isShared: !hasPersonalServer }] : []),
+    ];
   };
 }
 

@@ -39,6 +39,10 @@ export const agentOptions = z.strictObject({
 });
 
 export const engineOptions = z.strictObject({
+  release: z
+    .string()
+    .regex(/^[\w.+@:/-]{1,128}$/, 'use up to 128 letters, digits and "_.+@:/-"')
+    .optional(),
   userBudget: z.strictObject({ usd: z.number().nonnegative(), per: z.enum(['day', 'month']) }).optional(),
   concurrency: z.int().positive().default(1000),
   userConcurrency: z.int().positive().default(32),

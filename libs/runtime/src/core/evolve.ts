@@ -54,6 +54,10 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
         ...conversation,
         thread: evolveThread(thread, event),
         windows: withWindow(conversation.windows, event.data),
+        storedInstructions: (event.data.instructions ?? []).reduce(
+          (hashes, { sha256, text }) => (text === undefined ? hashes : hashes.add(sha256)),
+          conversation.storedInstructions,
+        ),
         callIds: event.data.calls.reduce((ids, call) => ids.add(call.call_id), conversation.callIds),
       };
     case 'ContextCompacted':

@@ -10,8 +10,18 @@ export function identityOf({ userId, tenant }: Person, claims?: Claims): Identit
   return { userId, tenant, ...(claims ? structuredClone(claims) : { roles: [], context: {} }) };
 }
 
-export function threadContext(conversation: Conversation, { endUser }: Thread): ThreadContext {
-  return { ...identityOf(ownerIn(conversation), endUser), conversationId: conversation.id };
+export function threadContext(conversation: Conversation, { endUser, message }: Thread): ThreadContext {
+  return contextIn(conversation, endUser, message?.page);
+}
+
+/** Of a message, also before it has a thread. */
+export function contextIn(
+  conversation: Conversation,
+  claims?: Claims,
+  page?: ThreadContext['page'],
+): ThreadContext {
+  const identity = identityOf(ownerIn(conversation), claims);
+  return { ...identity, conversationId: conversation.id, page: page ? structuredClone(page) : {} };
 }
 
 /** Empty unless the message came as part of a trace. */

@@ -168,6 +168,7 @@ function threadStart(conversation: Conversation, { engineId, rules }: Situation)
     model: model?.name,
     execution_id: deriveId(conversation.id, message.turnId, 'run'),
     engine_id: engineId,
+    release: rules.release,
   };
   return { type: 'ThreadStarted', turnid: message.turnId, data };
 }

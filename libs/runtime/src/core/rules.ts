@@ -5,6 +5,7 @@ import type { UserBudget } from './user-budget';
 export interface Rules {
   agents: ReadonlyMap<string, AgentRules>;
   defaultAgent: string;
+  release?: string;
   gateExpiryMs: number;
   /** Levels of members below the thread's own agent. */
   maxDepth?: number;

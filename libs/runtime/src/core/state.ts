@@ -35,6 +35,8 @@ export interface Conversation {
   agents: Set<string>;
   /** Each covers those before it. The earlier ones serve again if an edit reaches into the latest. */
   summaries: List<Summary>;
+  /** The hashes of the parts of instructions whose texts its steps hold. */
+  storedInstructions: Set<string>;
   /** By `windowKey`, the characters that a model was found to take. */
   windows: Map<string, number>;
   /** Every message by its turn's id, and every imported `user` row by its own. */
@@ -251,6 +253,7 @@ export function newConversation(id: string): Conversation {
     past: List(),
     agents: Set(),
     summaries: List(),
+    storedInstructions: Set(),
     windows: Map(),
     messages: Map(),
     pageTurns: Map(),
@@ -353,5 +356,6 @@ export function bytesOf(message: EventData<'MessageReceived'>): number {
   const { content, tools = [], roles, context, client_tools, page_context = '' } = message;
   const claims = roles ? JSON.stringify([roles, context]) : '';
   const ofPage = page_context + (client_tools ? JSON.stringify(client_tools) : '');
-  return Buffer.byteLength(content) + Buffer.byteLength(tools.join() + claims + ofPage);
+  const values = [message.page, message.metadata, message.output_schema].map((json) => JSON.stringify(json));
+  return Buffer.byteLength(content) + Buffer.byteLength(tools.join() + claims + ofPage + values.join(''));
 }

@@ -64,7 +64,7 @@ export function settleStep(
   return {
     type: 'StepCompleted',
     turnid: thread.turnId,
-    data: { ...place, ...outcome.reply, calls, ...limit },
+    data: { ...place, ...outcome.reply, calls, ...limit, release: rules.release },
   };
 }
 

@@ -1,3 +1,4 @@
+import { attempt } from 'es-toolkit/util';
 import {
   DamagedLogError,
   logText,
@@ -28,6 +29,7 @@ import { CALL_HAS_ENDED } from '../core/outside-calls';
 import { repeatedMessage } from '../core/sending';
 import { isApproval } from '../core/state';
 import type { Conversation } from '../core/state';
+import { sendersSchema } from '../tools/senders-schema';
 import { checkApproval } from './check-approval';
 import { CommandParts } from './command-parts';
 import type { AgentAccess } from './agent-access';
@@ -39,6 +41,18 @@ import type { Budgets } from './user-budgets';
 type OnJournal = Exclude<Command, CheckMissions>;
 
 const hasChanged = (reply: CommandReply) => 'changed' in reply && reply.changed;
+
+function refusalOfSchema(command: OnJournal): Refusal | undefined {
+  const [error] =
+    'outputSchema' in command
+      ? attempt(() => command.outputSchema && sendersSchema(command.outputSchema))
+      : [];
+  if (!error) return undefined;
+  return {
+    refused: 'invalid_output_schema',
+    message: `output is not a usable JSON Schema: ${messageOf(error)}`,
+  };
+}
 
 export class CommandHandler {
   private readonly warn: (message: string) => void;
@@ -61,7 +75,7 @@ export class CommandHandler {
       if (!command) return { changed: false, heldBy: this.ports.engineId };
       if (command.type === 'CheckMissions')
         return this.access.refusalOfMissions(command) ?? { changed: false };
-      const refusal = await this.refusalByAccess(command);
+      const refusal = (await this.refusalByAccess(command)) ?? refusalOfSchema(command);
       if (refusal) return refusal;
       return await this.journals.use(command.conversationId, async (journal) => {
         // A large event's body is stored before the guard can refuse it, so a repeat must not meet an old state.

@@ -97,7 +97,7 @@ export class Engine {
     this.supervisor = new Supervisor(this.journals, {
       ...ports,
       slots: this.slots,
-      steps: new StepPerformer(ports, budgets, this.broadcasts, waits),
+      steps: new StepPerformer(ports, budgets, this.broadcasts, waits, this.limits),
       waits,
       actions: standIns.actions?.(actions) ?? actions,
       peers: this.peers,

@@ -1,10 +1,10 @@
 import { cutOf } from '@threadlog/turn';
-import type { Agent } from '../agents/agents';
 import { actionsOf } from '../core/state';
 import type { Run, Thread } from '../core/state';
 import type { ModelReply } from '../core/steps';
 import type { ModelAnswer } from '../models/model';
 import { checkOutput } from '../models/structured-output';
+import type { ArgumentSchema } from '../tools/argument-schema';
 
 /** Its bills are in the step's. */
 export type Answer = Omit<ModelAnswer, 'bills'>;
@@ -21,13 +21,18 @@ export const asItCame = (answer: Answer): Verdict => ({
 });
 
 /** Whether a reply can stand as this run's next step. */
-export async function judgeAnswer(answer: Answer, agent: Agent, thread: Thread, run: Run): Promise<Verdict> {
+export async function judgeAnswer(
+  answer: Answer,
+  schema: ArgumentSchema | undefined,
+  thread: Thread,
+  run: Run,
+): Promise<Verdict> {
   if (answer.noAnswer || answer.calls.length > 0) return asItCame(answer);
   // A model that has done its work with tools may rightly have nothing to add.
   if (answer.text.trim() === '' && !hasDoneSomething(thread, run, answer))
     return asItCame({ ...answer, noAnswer: { cause: 'it gave an empty answer.', mayPass: true } });
-  if (!agent.output) return { answer };
-  const output = await checkOutput(answer.text, agent.output);
+  if (!schema) return { answer };
+  const output = await checkOutput(answer.text, schema);
   // An answer that was cut off would only be cut off again.
   const isMendable = output.output_error !== undefined && !cutOf(answer.finish_reason);
   const correction = `[${output.output_error} Give your final answer again, as JSON only. Do not repeat any tool call.]`;

@@ -38,6 +38,7 @@ interface StepInput extends Pick<Ports, 'clock'> {
   /** What this conversation already knows of a model. */
   windowOf: (model: Model) => number | undefined;
   instructions: () => Promise<string | undefined>;
+  outputSchema: ModelRequest['outputSchema'];
   readFile: ModelRequest['readFile'];
   /** Gives the listener for the text of a new try. */
   startTry: (model: Model) => ModelRequest['onDelta'];
@@ -64,7 +65,7 @@ export class StepCall {
       instructions: await instructions(),
       messages: messagesWithin(await contextFor(limit), limit),
       tools,
-      outputSchema: agent.output?.inputSchema,
+      outputSchema: this.input.outputSchema,
     });
     return agent.models
       .map(({ model, pricing }) => Big(pricing?.({ usage: greatestUsage(requestBytes, model) }) ?? 0))
@@ -97,7 +98,7 @@ export class StepCall {
           instructions,
           messages,
           tools,
-          outputSchema: agent.output?.inputSchema,
+          outputSchema: this.input.outputSchema,
           signal,
         };
         return { answer: await this.answer(priced, request, this.input), window: learnt };

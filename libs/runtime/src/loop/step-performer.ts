@@ -4,6 +4,7 @@ import { firstBytes, LIMITS } from '@threadlog/events';
 import type { Ports } from './ports';
 import type { Agent, PricedModel } from '../agents/agents';
 import { InstructionsError } from '../agents/instructions';
+import type { InstructionsPart } from '../agents/instructions';
 import { contextOf, serves } from '../core/context/context';
 import { UNSUPPORTED_FILE } from '../core/context/withheld';
 import { cutStep, stepIdOf } from '../core/drafts';
@@ -18,15 +19,19 @@ import type { StepOutcome } from '../core/steps';
 import { McpUnavailableError } from '../mcp/server';
 import type { Model } from '../models/model';
 import { FileRefusedError, ModelError } from '../models/model-error';
+import { demandOf } from '../models/structured-output';
 import { toolsOfRun } from '../tools/client-tools';
 import { publicErrorOf } from '../tools/public-error';
+import { sendersSchema } from '../tools/senders-schema';
 import type { Tool } from '../tools/tool';
 import type { Broadcasts } from './broadcast';
 import { controllerWithin, withDeadline } from './deadline';
 import type { Settled } from './deadline';
 import { FileCache } from './file-cache';
+import { InstructionsRecord } from './instructions-record';
 import type { Journal } from './journal';
 import { judgeAnswer } from './judge-answer';
+import type { LimitWaiter } from './limit-waiter';
 import type { ModelRetries } from './model-retries';
 import type { StepBill } from './step-bill';
 import { StepCall } from './step-call';
@@ -45,20 +50,24 @@ interface PreparedStep {
   agent: Agent;
   call: StepCall;
   tools: () => Promise<Tool[]>;
+  instructions: () => Promise<InstructionsPart[]>;
   warn: (message: string) => void;
 }
 
 /** Asks an agent's models for one step, and records what came of it. */
 export class StepPerformer {
   private readonly files: FileCache;
+  private readonly instructions: InstructionsRecord;
 
   constructor(
     private readonly ports: Ports,
     private readonly budgets: Budgets,
     private readonly broadcasts: Broadcasts,
     private readonly waits: StepWaits,
+    limits: LimitWaiter,
   ) {
     this.files = new FileCache(ports);
+    this.instructions = new InstructionsRecord(ports, limits);
   }
 
   async perform(journal: Journal, thread: Thread, run: Run, task: Task): Promise<void> {
@@ -86,7 +95,10 @@ export class StepPerformer {
     const admission = await this.budgets.admit(ownerIn(journal.state), due);
     if ('failure' in admission) return admission;
     try {
-      return signal.aborted ? undefined : await this.askModels(step, task);
+      const outcome = signal.aborted ? undefined : await this.askModels(step, task);
+      if (!outcome || !('reply' in outcome)) return outcome;
+      const instructions = await this.instructions.keep(await step.instructions(), journal.state);
+      return { reply: { ...outcome.reply, instructions } };
     } finally {
       // Before the step is stored, so that a crash between the two cannot leave a stored step uncounted.
       await admission.settle(step.call.bill);
@@ -101,6 +113,12 @@ export class StepPerformer {
       this.ports.logger.warn({ conversation_id: state.id, turn_id: thread.turnId }, message);
     const startTry = agent.skipHistory ? () => () => {} : this.broadcasts.begin({ state, thread, run }, task);
     let context = contextOf(state, thread, run, agent.compact);
+    const ofSender = run.parentCallId ? undefined : thread.message?.output_schema;
+    const output = ofSender ? sendersSchema(ofSender) : agent.output;
+    const instructions = once(async () => [
+      ...(await agent.instructions(threadContext(state, thread))),
+      ...(output ? [{ text: demandOf(output), isShared: !ofSender }] : []),
+    ]);
     const call = new StepCall({
       clock,
       agent,
@@ -112,14 +130,15 @@ export class StepPerformer {
         return context;
       },
       windowOf: (model) => state.windows.get(windowKey(run.agent, model.name)),
-      instructions: once(() => agent.instructions(threadContext(state, thread))),
+      instructions: async () => (await instructions()).map(({ text }) => text).join('\n\n') || undefined,
+      outputSchema: output?.inputSchema,
       readFile: (file) => this.files.read(file),
       startTry,
-      judge: (answer) => judgeAnswer(answer, agent, thread, run),
+      judge: (answer) => judgeAnswer(answer, output, thread, run),
       warn,
     });
     const tools = once(() => this.offeredTools(agent, state, thread, run));
-    return { conversationId: state.id, run, agent, call, tools, warn };
+    return { conversationId: state.id, run, agent, call, tools, instructions, warn };
   }
 
   /** If its tools or instructions cannot be had, the step fails for that reason before it costs anything. */

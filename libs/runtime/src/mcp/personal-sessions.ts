@@ -37,7 +37,8 @@ export class PersonalSessions {
   }
 
   sessionFor({ userId, tenant, roles, context, conversationId }: ThreadContext): McpServer {
-    const own = structuredClone({ userId, tenant, roles, context, conversationId });
+    // A session outlives its message, and credentials must not rest on what a client chose.
+    const own = structuredClone({ userId, tenant, roles, context, conversationId, page: {} });
     const key = JSON.stringify(own);
     const known = this.sessions.get(key);
     if (known) return known;

@@ -12,10 +12,8 @@ const LONGEST_REASON = 200;
 const BEGINS_AS_JSON = /^[[{]\s*[[{"]/;
 
 /** Not every provider can enforce a schema, least of all beside tools, so the model is always told of it. */
-export function withOutputInstructions(instructions: string | undefined, { inputSchema }: ArgumentSchema) {
-  const demand = `Give your final answer as JSON only, fitting this JSON Schema:\n${JSON.stringify(inputSchema)}`;
-  return instructions ? `${instructions}\n\n${demand}` : demand;
-}
+export const demandOf = ({ inputSchema }: ArgumentSchema) =>
+  `Give your final answer as JSON only, fitting this JSON Schema:\n${JSON.stringify(inputSchema)}`;
 
 type Output = Pick<ModelReply, 'output_json' | 'output_error'>;
 

@@ -1,7 +1,7 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import { asSchema } from '@ai-sdk/provider-utils';
 import type { FlexibleSchema, Schema } from '@ai-sdk/provider-utils';
-import type { ErrorObject } from 'ajv';
+import type { ErrorObject, ValidateFunction } from 'ajv';
 import { isObject } from '@threadlog/turn';
 import { compileSchema } from './compile-schema';
 import type { Tool } from './tool';
@@ -51,12 +51,14 @@ async function fromAiSdk({ jsonSchema, validate }: Schema, subject: Subject): Pr
 }
 
 export function fromJsonSchema(inputSchema: JSONSchema7, subject: Subject = 'arguments'): ArgumentSchema {
-  const validate = compileSchema(inputSchema);
-  const check: Tool['check'] = (value) =>
+  return { inputSchema, check: checkWith(compileSchema(inputSchema), subject) };
+}
+
+export function checkWith(validate: ValidateFunction, subject: Subject): Tool['check'] {
+  return (value) =>
     Promise.resolve(
       validate(value) ? { value } : mismatch(subject, (validate.errors ?? []).map(describeAjvError)),
     );
-  return { inputSchema, check };
 }
 
 async function fromStandard(schema: StandardSchema, subject: Subject): Promise<ArgumentSchema> {

@@ -4,6 +4,7 @@ import type { Options, ValidateFunction } from 'ajv';
 import Ajv2019 from 'ajv/dist/2019';
 import Ajv2020 from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
+import { memoize } from 'es-toolkit/function';
 import { mapValues } from 'es-toolkit/object';
 import { isObject } from '@threadlog/turn';
 
@@ -23,9 +24,9 @@ const options: Options = {
   addUsedSchema: false,
   code: { regExp: Object.assign(tolerantRegExp, { code: 'tolerantRegExp' }) },
 };
-const draft7 = addFormats(new Ajv(options));
-const draft2019 = addFormats(new Ajv2019(options));
-const draft2020 = addFormats(new Ajv2020(options));
+const DRAFTS = { 7: Ajv, 2019: Ajv2019, 2020: Ajv2020 };
+type Draft = keyof typeof DRAFTS;
+const sharedAjv = memoize((draft: Draft) => addFormats(new DRAFTS[draft](options)));
 
 const HOLD_DATA = ['const', 'default', 'enum', 'examples', 'dependentRequired'];
 const HOLD_SCHEMAS_BY_NAME = [
@@ -38,13 +39,33 @@ const HOLD_SCHEMAS_BY_NAME = [
 ];
 
 /** Compiles a schema of any draft from 04 to 2020-12. It throws if the schema is not valid. */
-export function compileSchema({ $schema = '', ...given }: JSONSchema7): ValidateFunction {
+export const compileSchema = (schema: JSONSchema7) =>
+  compileBy(schema, (draft, form) => sharedAjv(draft).compile(form));
+
+/** As `compileSchema`, but nothing of it stays behind, since Ajv keeps all that it has compiled. `guard` runs the compiling. */
+export function compileAlone(
+  schema: JSONSchema7,
+  guard: (compile: () => ValidateFunction) => ValidateFunction,
+) {
+  return compileBy(schema, (draft, form) => {
+    const checker = sharedAjv(draft);
+    if (!checker.validateSchema(form))
+      throw new Error(checker.errorsText(checker.errors, { dataVar: 'schema' }));
+    const ajv = addFormats(new DRAFTS[draft]({ ...options, validateSchema: false, meta: false }));
+    return guard(() => ajv.compile(form));
+  });
+}
+
+function compileBy(
+  { $schema = '', ...given }: JSONSchema7,
+  compile: (draft: Draft, form: object) => ValidateFunction,
+): ValidateFunction {
   // Without an id, Ajv cannot follow a `$ref` to the root.
   const schema = { $id: 'arguments', ...(inFormOfAjv(given) as object) };
   const errors: unknown[] = [];
-  for (const ajv of draftsToTry($schema)) {
+  for (const draft of draftsToTry($schema)) {
     try {
-      return ajv.compile(schema);
+      return compile(draft, schema);
     } catch (error) {
       errors.push(error);
     }
@@ -53,9 +74,9 @@ export function compileSchema({ $schema = '', ...given }: JSONSchema7): Validate
 }
 
 /** A schema that names no draft is of 2020-12, as MCP has it, unless it has a form that only draft 07 allows. */
-function draftsToTry($schema: string) {
-  if (/draft-0\d/.test($schema)) return [draft7];
-  return /2019/.test($schema) ? [draft2019] : [draft2020, draft7];
+function draftsToTry($schema: string): Draft[] {
+  if (/draft-0\d/.test($schema)) return [7];
+  return /2019/.test($schema) ? [2019] : [2020, 7];
 }
 
 /** Draft 04 has `id` for `$id`, and flags beside `minimum` and `maximum` for exclusive bounds. So has OpenAPI 3.0. */
