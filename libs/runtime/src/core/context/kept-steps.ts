@@ -70,7 +70,9 @@ class KeptSteps {
     if (this.size <= room) return;
     this.shortenOldest(room / 2, LATEST_STEPS);
     this.shortenOldest(room, 1);
-    if (this.size > room * (1 - WORTH_SHORTENING)) this.dropOldest(room / 2, LATEST_STEPS);
+    // Beside a large newest step, those before it keep a quarter of the room. Dropping more would free little.
+    const isCrowded = this.size > room * (1 - WORTH_SHORTENING);
+    if (isCrowded) this.dropOldest(Math.max(room / 2, characters + room / 4), LATEST_STEPS);
     // If the newest step must be cut whatever goes, the few before it may as well stay.
     if (characters < this.most) this.dropOldest(room, 1);
   }
