@@ -62,6 +62,7 @@ const requestedCall = z.object({
     .boolean()
     .optional()
     .describe('Its tool is meant to be polled, so a repeat is no sign of a loop.'),
+  searches_tools: z.boolean().optional().describe("It is of the engine's own search for tools."),
   provider_metadata: providerMetadata.optional(),
 });
 
@@ -297,7 +298,7 @@ export const eventDefinitions = {
       .array(z.object({ text: z.string().optional(), correction: z.string() }))
       .optional()
       .describe(
-        'Replies before this one that were of no use, each with what the model was then told. With `onReply`, their texts are not kept.',
+        'Replies before this one that were of no use, each with what the model was then told. A text that `onReply` has not passed is not kept.',
       ),
     on_reply: verdict('onReply', '`passed`, `changed`, `refused` or `failed`'),
     release,

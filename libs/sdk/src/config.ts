@@ -1,6 +1,8 @@
+import type { Hooks } from './hooks';
 import type { McpServerConfig } from './mcp-config';
 import type { ModelConfig, PriceConfig } from './model-config';
 import type {
+  AiSdkTool,
   ClientToolConfig,
   Identity,
   JsonSchema,
@@ -9,15 +11,25 @@ import type {
   TypedSchema,
 } from './tool-config';
 
+/** A function is called before each step, so that each user may have a model and a key of their own. */
+export type ModelChoice = ModelConfig | ((context: ThreadContext) => ModelConfig | Promise<ModelConfig>);
+
 export interface AgentConfig {
-  model: ModelConfig;
+  model: ModelChoice;
   /** Each is asked when the one before is in trouble, gives no answer, or has run out of time or credit. */
-  fallbackModels?: ModelConfig[];
+  fallbackModels?: ModelChoice[];
   /** A function is called before each step. */
   instructions?: string | ((context: ThreadContext) => string | Promise<string>);
   /** Which end users may talk to it: those with one of these roles, or whom the function admits. By default none, or all for `default`. */
   access?: string[] | ((identity: Identity) => boolean | Promise<boolean>);
-  tools?: Record<string, ToolConfig | ClientToolConfig>;
+  tools?: Record<string, ToolConfig | ClientToolConfig | AiSdkTool>;
+  /** Before each step: the only tools that it is offered and may run. `*` in a name stands for any characters. */
+  activeTools?: (context: ThreadContext) => string[] | Promise<string[]>;
+  /** The model gets a tool that searches the others, and is offered those that it has found. Default: only where they are more than its provider takes. */
+  toolSearch?: boolean;
+  hooks?: Hooks;
+  /** For one call of a hook. Default 8,000. */
+  hookTimeoutMs?: number;
   mcpServers?: Record<string, McpServerConfig>;
   /** Gives it the mission tools. With `approval`, those that change anything wait for a person. */
   missions?: boolean | { approval: boolean };

@@ -1,5 +1,6 @@
 export * from '@threadlog/api/client';
 export * from './config';
+export * from './hooks';
 export * from './mcp-config';
 export * from './model-config';
 export * from './projecting';

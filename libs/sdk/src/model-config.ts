@@ -17,6 +17,8 @@ export interface ModelServerRules {
   takesTemperature: boolean;
   /** False puts the instructions in the user's first message. */
   takesSystem: boolean;
+  /** With more tools than this, the model is given a search for them. */
+  maxTools: number;
 }
 
 interface ModelSettings {

@@ -80,6 +80,14 @@ export interface ClientToolConfig<Arguments = Record<string, unknown>> extends P
   execute?: undefined;
 }
 
+/** What the AI SDK's `tool()` makes. Spread it to add options of Threadlog's. */
+export interface AiSdkTool extends Pick<
+  ToolConfig,
+  'approvers' | 'version' | 'idempotent' | 'polled' | 'timeoutMs' | 'waitMs'
+> {
+  inputSchema: object;
+}
+
 export function defineTool<Arguments extends Record<string, unknown> = Record<string, unknown>>(
   tool: ClientToolConfig<Arguments>,
 ): ClientToolConfig<Arguments>;

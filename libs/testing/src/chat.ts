@@ -60,7 +60,13 @@ export class Chat implements TestChat {
   }
 
   send: TestChat['send'] = async (content, options = {}) => {
-    const { agent = this.setting.agent, tools, replaces } = checked(sendOptions, options, 'options of send');
+    const {
+      agent = this.setting.agent,
+      tools,
+      replaces,
+      page,
+      output,
+    } = checked(sendOptions, options, 'options of send');
     const messageId = randomUUID();
     return this.carryOut(messageId, {
       type: 'SendMessage',
@@ -70,6 +76,8 @@ export class Chat implements TestChat {
       agent,
       tools,
       replaces,
+      pageValues: page,
+      outputSchema: output,
     });
   };
 

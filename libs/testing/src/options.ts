@@ -33,6 +33,8 @@ export const sendOptions = z.strictObject({
   agent: z.string().optional(),
   tools: z.array(z.string()).optional(),
   replaces: z.string().optional(),
+  page: z.record(z.string(), z.unknown()).optional(),
+  output: z.record(z.string(), z.unknown()).optional(),
 });
 
 export const denial = z.strictObject({ reason: z.string().optional(), by: user.optional() });

@@ -1,27 +1,24 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { mapValues } from 'es-toolkit/object';
 import type { Config } from '@threadlog/sdk';
 import { definedVariables } from '@threadlog/service/environment';
 import { importDefault } from '@threadlog/service/load-module';
 import type { Agents } from '@threadlog/runtime';
-import { buildAgents, builtIn, configSchema, configWithoutModels } from '@threadlog/runtime';
+import { buildAgents, configSchema } from '@threadlog/runtime';
 import { checked } from './options';
 import type { Script } from './script';
 
 /** The config's agents, with the script as their model if there is one. */
 export async function agentsToTest(given: Config | string | URL, script?: Script): Promise<Agents> {
   const { exported, directory } = await readConfig(given);
-  if (!script)
-    return buildAgents(checked(configSchema, exported, 'config'), directory, definedVariables(process.env));
-  const config = checked(configWithoutModels, exported, 'config');
-  const agents = mapValues(config.agents, (agent, name) => ({
-    ...agent,
-    model: builtIn(script.modelOf(name)),
-    fallbackModels: [],
-  }));
-  return buildAgents({ ...config, agents }, directory, definedVariables(process.env));
+  const config = checked(configSchema, exported, 'config');
+  return buildAgents(
+    config,
+    directory,
+    definedVariables(process.env),
+    script && ((agent) => script.modelOf(agent)),
+  );
 }
 
 async function readConfig(given: Config | string | URL): Promise<{ exported: unknown; directory: string }> {

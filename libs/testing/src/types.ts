@@ -82,7 +82,10 @@ export interface TestRequest {
 
 /** One conversation. Each method resolves when its thread rests, and rejects if the engine refuses. */
 export interface TestChat {
-  send(text: string, options?: { agent?: string; tools?: string[]; replaces?: string }): Promise<TestTurn>;
+  send(
+    text: string,
+    options?: { agent?: string; tools?: string[]; replaces?: string; page?: object; output?: object },
+  ): Promise<TestTurn>;
   approve(
     gateId: string,
     options?: TestDecision & { arguments?: object; always?: boolean },

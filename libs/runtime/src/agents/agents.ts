@@ -1,7 +1,7 @@
 import { withoutCallbackTokens } from '@threadlog/events';
-import { redactSecrets } from '@threadlog/redaction';
+import { redactCredentials, redactSecrets } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
-import type { AgentConfig, ThreadContext } from '@threadlog/sdk';
+import type { AgentConfig, Hooks, ThreadContext } from '@threadlog/sdk';
 import type { ContextUse } from '../core/context/released';
 import type { ContextLimit } from '../core/context/size';
 import type { AgentRules, Rules } from '../core/rules';
@@ -11,24 +11,26 @@ import type { McpServers } from '../mcp/servers';
 import { demoModel } from '../models/demo';
 import type { HttpClient } from '../models/http-client';
 import type { Model } from '../models/model';
-import type { Pricing } from '../models/prices';
 import type { ArgumentSchema } from '../tools/argument-schema';
+import { SendersSchemas } from '../tools/senders-schema';
 import type { Tool } from '../tools/tool';
 import type { InstructionsPart } from './instructions';
+import type { PricedModel } from './priced-model';
 import type { AgentOptions, CheckedConfig } from './schema';
 
-export interface PricedModel {
-  model: Model;
-  /** Absent where the model's price is unknown. */
-  pricing?: Pricing;
-  /** Equal for the same model at the same address with the same key, whichever agents use it. */
-  endpoint: unknown;
-}
-
 export interface Agent extends AgentRules {
-  model: Model;
-  /** That model, and then its fallbacks. */
-  models: PricedModel[];
+  /** Absent if it is chosen for each user. */
+  model?: Model;
+  /** That model, and then its fallbacks. One that is chosen for each user is undefined. */
+  models: (PricedModel | undefined)[];
+  /** All of them, as this user gets them. */
+  modelsFor(context: ThreadContext): Promise<PricedModel[]>;
+  /** The keys of those that are chosen. */
+  secretsFor(context: ThreadContext): Promise<string[]>;
+  activeTools?: AgentConfig['activeTools'];
+  toolSearch: boolean;
+  hooks: Hooks;
+  hookTimeoutMs: number;
   modelIdleMs?: number;
   compact: boolean;
   members: readonly string[];
@@ -51,6 +53,7 @@ export interface Agent extends AgentRules {
 /** The config, checked and ready to run. */
 export class Agents {
   readonly rules: Rules;
+  readonly sendersSchemas = new SendersSchemas();
   readonly redact: Redact;
   /** For a provider's error, which must not show a key even when redaction is off. */
   readonly redactError: Redact;
@@ -75,6 +78,14 @@ export class Agents {
     return this.byName.get('default')?.model === demoModel;
   }
 
+  /** As `redact`, and also for the keys of the models that are chosen for this user. */
+  async redactFor(name: string, context: ThreadContext): Promise<Redact> {
+    const keys = (await this.find(name)?.secretsFor(context)) ?? [];
+    if (keys.length === 0) return this.redact;
+    const withoutKeys = redactCredentials(keys);
+    return (text) => this.redact(withoutKeys(text));
+  }
+
   /** A server's complaint may quote a key, so it is redacted. */
   startMcpServers(warn: (message: string) => void): void {
     this.connections.mcpServers.start((message) => warn(this.redactError(message)));
@@ -96,10 +107,12 @@ export class Agents {
     return [...agents].flatMap((name) => {
       const agent = this.find(name);
       if (!agent) return [];
-      return agent.models.map(({ model }) => ({
-        limit: { ...agent.contextLimit, window: windows.get(windowKey(name, model.name)) },
-        usesSummary: agent.compact,
-      }));
+      const ofAnyModel = () => windows.filter((_window, key) => key.startsWith(windowKey(name, ''))).values();
+      return agent.models
+        .flatMap((fixed) =>
+          fixed ? windows.get(windowKey(name, fixed.model.name)) : [undefined, ...ofAnyModel()],
+        )
+        .map((window) => ({ limit: { ...agent.contextLimit, window }, usesSummary: agent.compact }));
     });
   }
 

@@ -8,8 +8,10 @@ import { argumentSchema } from '../tools/argument-schema';
 import { localTool } from '../tools/local-tool';
 import { memberTool } from '../tools/member-tool';
 import type { Tool } from '../tools/tool';
-import type { Agent, PricedModel } from './agents';
+import type { Agent } from './agents';
+import { ChosenModel } from './chosen-model';
 import { instructionsOf } from './instructions';
+import type { PricedModel } from './priced-model';
 import type { AgentOptions } from './schema';
 
 export interface Team {
@@ -20,10 +22,12 @@ export interface Team {
 export async function buildAgent(
   agentName: string,
   config: AgentOptions,
-  models: [PricedModel, ...PricedModel[]],
+  choices: (PricedModel | ChosenModel)[],
   { team, mcpServers }: Team,
 ): Promise<Agent> {
-  const [{ model }] = models;
+  const models = choices.map((choice) => (choice instanceof ChosenModel ? undefined : choice));
+  const chosen = choices.filter((choice) => choice instanceof ChosenModel);
+  const model = models[0]?.model;
   const { output: outputSchema } = config;
   const output =
     outputSchema && (await at(`agents.${agentName}.output`, () => argumentSchema(outputSchema, 'answer')));
@@ -38,17 +42,23 @@ export async function buildAgent(
     ...config,
     model,
     models,
+    modelsFor: (context) =>
+      Promise.all(
+        choices.map(async (choice) => (choice instanceof ChosenModel ? choice.modelFor(context) : choice)),
+      ),
+    secretsFor: async (context) =>
+      (await Promise.all(chosen.map((choice) => choice.secretsFor(context)))).flat(),
     instructions: instructionsOf(config.instructions, servers),
     output,
     // A script finds its place from the whole conversation.
-    contextLimit: model.isScripted ? WHOLE_CONTEXT : limit,
+    contextLimit: model?.isScripted ? WHOLE_CONTEXT : limit,
     ownTools: own,
     tools: withMcpTools(own, servers),
     lacksMcpServer: async (context) => (await offersOf(servers, context)).includes(undefined),
   };
 }
 
-async function ownTools(path: string, config: AgentOptions, model: Model, team: Team['team']) {
+async function ownTools(path: string, config: AgentOptions, model: Model | undefined, team: Team['team']) {
   const own = new Map<string, Tool>();
   const add = (option: string, tool: Tool) => {
     if (own.has(tool.name))
@@ -66,7 +76,7 @@ async function ownTools(path: string, config: AgentOptions, model: Model, team: 
     const needsApproval = config.missions !== true && config.missions.approval;
     for (const tool of await missionTools(needsApproval)) add('missions', tool);
   }
-  return new Map([...(model.tools ?? []).map((tool) => [tool.name, tool] as const), ...own]);
+  return new Map([...(model?.tools ?? []).map((tool) => [tool.name, tool] as const), ...own]);
 }
 
 export async function at<T>(path: string, build: () => Promise<T>): Promise<T> {

@@ -4,7 +4,7 @@ import { sortedJson } from '@threadlog/turn';
 import type { CheckedModel } from '../models/options';
 import type { Tool } from '../tools/tool';
 import type { Agent } from './agents';
-import type { CheckedConfig } from './schema';
+import type { CheckedConfig, ChooseModel } from './schema';
 
 /**
  * A hash of all in the config that a model is shown, and of the models. Keys and addresses are left out, so it is the
@@ -14,6 +14,8 @@ export function releaseOf({ agents }: CheckedConfig, built: ReadonlyMap<string, 
   const outline = mapValues(agents, (agent, name) => ({
     instructions: agent.instructions?.toString(),
     description: agent.description,
+    code: [agent.activeTools, ...Object.values(agent.hooks)].map(String),
+    toolSearch: agent.toolSearch,
     output: built.get(name)?.output?.inputSchema,
     tools: [...(built.get(name)?.ownTools.values() ?? [])].map(outlineOfTool),
     mcpServers: mapValues(agent.mcpServers, (server) => pick(server, ['include', 'exclude', 'version'])),
@@ -24,7 +26,8 @@ export function releaseOf({ agents }: CheckedConfig, built: ReadonlyMap<string, 
 
 const outlineOfTool = (tool: Tool) => pick(tool, ['name', 'description', 'inputSchema', 'version']);
 
-function outlineOfModel(config: CheckedModel) {
+function outlineOfModel(config: CheckedModel | ChooseModel) {
+  if (typeof config === 'function') return config.toString();
   if (config.provider === 'built-in') return config.model.name;
   if (config.provider === 'recorded') return config.name;
   const names =

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { LONGEST_TIMER_MS } from '@threadlog/log';
 import { SHORTEST_SECRET } from '@threadlog/redaction';
-import type { AgentConfig, Config, ToolConfig } from '@threadlog/sdk';
+import type { AgentConfig, Config, Hooks, ThreadContext } from '@threadlog/sdk';
 import { DEFAULT_MAX_DEPTH } from '../core/rules';
 import { mcpServer } from '../mcp/options';
 import { modelSchema, price } from '../models/options';
@@ -12,14 +12,38 @@ export const MOST_RETRIES = 99;
 
 const name = z.string().regex(/^[\w.-]{1,128}$/, 'use letters, digits, "_", "." and "-" in a name');
 
+const aFunction = <Option>() =>
+  z.custom<Option>((value) => typeof value === 'function', 'expected a function');
+
+export type ChooseModel = (context: ThreadContext) => unknown;
+
+/** Not a union, which would not say what is wrong with a model. */
+const modelChoice = z.unknown().transform((given, context): CheckedModel | ChooseModel => {
+  if (typeof given === 'function') return given as ChooseModel;
+  const { data, error } = modelSchema.safeParse(given);
+  for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+  return data ?? z.NEVER;
+});
+
+const hooks = z.strictObject({
+  onMessage: aFunction<Hooks['onMessage']>().optional(),
+  onCall: aFunction<Hooks['onCall']>().optional(),
+  onResult: aFunction<Hooks['onResult']>().optional(),
+  onReply: aFunction<Hooks['onReply']>().optional(),
+});
+
 export const agentOptions = z.strictObject({
   instructions: orFunction<AgentConfig['instructions']>(z.string(), 'a string').optional(),
   access: orFunction<AgentConfig['access']>(roles, 'a list of roles').optional(),
   tools: z.record(name, tool).default({}),
+  activeTools: aFunction<AgentConfig['activeTools']>().optional(),
+  toolSearch: z.boolean().default(false),
+  hooks: hooks.default({}),
+  hookTimeoutMs: timer.default(8000),
   mcpServers: z.record(name, mcpServer).default({}),
   missions: z.union([z.boolean(), z.strictObject({ approval: z.boolean() })]).default(false),
   price: price.optional(),
-  fallbackModels: z.array(modelSchema).default([]),
+  fallbackModels: z.array(modelChoice).default([]),
   budgetUsd: z.number().nonnegative().optional(),
   maxRetries: z.int().nonnegative().max(MOST_RETRIES).optional(),
   description: z.string().optional(),
@@ -70,12 +94,7 @@ export const engineOptions = z.strictObject({
 
 /** Ties the schema to the SDK's types, apart from the options whose forms it tells apart only at run time. */
 type PlainOptions = Omit<Config, 'agents'> & {
-  agents: Record<
-    string,
-    Omit<AgentConfig, 'model' | 'fallbackModels' | 'mcpServers' | 'tools'> & {
-      tools?: Record<string, Partial<Omit<ToolConfig, 'wait'>>>;
-    }
-  >;
+  agents: Record<string, Omit<AgentConfig, 'model' | 'fallbackModels' | 'mcpServers' | 'tools'>>;
 };
 
 const configOf = <Agent extends z.ZodType>(agent: Agent) =>
@@ -85,17 +104,17 @@ const configOf = <Agent extends z.ZodType>(agent: Agent) =>
       .refine((agents) => Object.keys(agents).length > 0, 'define at least one agent'),
   });
 
-export const configSchema = configOf(agentOptions.extend({ model: modelSchema })) satisfies z.ZodType<
+export const configSchema = configOf(agentOptions.extend({ model: modelChoice })) satisfies z.ZodType<
   unknown,
   PlainOptions
 >;
 
-/** For a config whose models are stood in for. They are not read, since their settings may be missing in a test. */
+/** For a config whose models are stood in for. They are not read. */
 export const configWithoutModels = configOf(
   agentOptions.extend({ model: z.unknown().optional(), fallbackModels: z.unknown().optional() }),
 );
 
 export type CheckedConfig = z.output<typeof engineOptions> & {
-  agents: Record<string, AgentOptions & { model: CheckedModel }>;
+  agents: Record<string, AgentOptions & { model: CheckedModel | ChooseModel }>;
 };
 export type AgentOptions = z.output<typeof agentOptions>;

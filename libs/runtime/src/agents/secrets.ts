@@ -10,7 +10,7 @@ import type { CheckedConfig } from './schema';
 export function configuredSecrets(agents: CheckedConfig['agents'], variables: Variables): string[] {
   const names = [...Object.values(KEY_VARIABLES).flat(), ...SIGN_IN_SECRETS];
   const given = Object.values(agents).flatMap(({ model, fallbackModels, mcpServers }) => [
-    ...[model, ...fallbackModels].flatMap(secretsOfModel),
+    ...[model, ...fallbackModels].flatMap((one) => (typeof one === 'function' ? [] : secretsOfModel(one))),
     ...Object.values(mcpServers).flatMap((server) => [
       ...(typeof server.headers === 'function' ? [] : secretsIn(server.headers)),
       ...secretsIn(server.env),
@@ -19,11 +19,11 @@ export function configuredSecrets(agents: CheckedConfig['agents'], variables: Va
   return [...names.map((name) => variables[name]), ...given].filter((value) => value !== undefined);
 }
 
-function secretsOfModel(model: CheckedModel) {
+export function secretsOfModel(model: CheckedModel): string[] {
   if (model.provider === 'built-in' || model.provider === 'recorded') return [];
   if (model.provider === 'ai-sdk') return secretsIn(model.headers);
   const query = Object.fromEntries(new URLSearchParams(splitBaseURL(model).query));
-  return [model.apiKey, ...secretsIn(model.headers), ...secretsIn(query)];
+  return [...(model.apiKey ? [model.apiKey] : []), ...secretsIn(model.headers), ...secretsIn(query)];
 }
 
 function secretsIn(values: Record<string, string> = {}): string[] {

@@ -6,7 +6,7 @@ import type { ParsedArguments } from '@threadlog/turn';
 import { howToolChanged, NEEDS_OTHER_APPROVER } from './approved-call';
 import { supersededOutcome } from './context/superseded';
 import { actionFailed, callFields, elapsed } from './drafts';
-import { isGranted, mayDelegate } from './grants';
+import { mayDelegate, mayRun } from './grants';
 import { ownerIn } from './identity';
 import { isOwnedBy } from './plan';
 import type { Situation } from './plan';
@@ -21,6 +21,7 @@ interface CallFailure {
   reason: FailureReason;
   error: string;
   public_error?: string;
+  on_call?: string;
 }
 
 /** What the config says about one call, found out before anything is decided. */
@@ -35,23 +36,29 @@ export type Screening = { source?: ToolSource } & (
       approvers?: string[];
       idempotent: boolean;
       delegates: boolean;
+      /** What `onCall` has just decided. */
+      hooked?: Pick<EventData<'ActionStarted'>, 'on_call' | 'hook_arguments'>;
       /** For a call whose result comes from outside. */
       outside?: Pick<EventData<'ActionStarted'>, 'wait' | 'callback_sha256'>;
     }
 );
 
-export type ToolOutcome = { duration_ms: number } & (
-  { output: string; output_ref?: BodyRef; files?: StoredFile[] } | CallFailure
+export type ToolOutcome = { duration_ms: number; on_result?: string } & (
+  { output: string; output_ref?: BodyRef; files?: StoredFile[]; found_tools?: string[] } | CallFailure
 );
 
 /** `rounded` is what the arguments parse to, where their only fault is a number that is not exact. */
 export type ArgumentsToRun =
-  ParsedArguments | { problem: string; rounded: unknown } | { value: unknown; isEdit: true };
+  | ParsedArguments
+  | { problem: string; rounded: unknown }
+  | { value: unknown; isEdit: true }
+  | { value: unknown; isHooks: true };
 
-/** The arguments that a call's schema reads: the approver's, if they edited them. */
+/** The arguments that a call's schema reads: the approver's, if they edited them, or else those of `onCall`. */
 export function argumentsToRun(action: Action): ArgumentsToRun {
-  const { laterArguments, call, gate } = action;
+  const { laterArguments, hookArguments, call, gate } = action;
   if (laterArguments !== undefined) return { value: gate?.sentArguments ?? laterArguments, isEdit: true };
+  if (hookArguments !== undefined) return { value: hookArguments, isHooks: true };
   if (call.cut_off)
     return {
       problem:
@@ -95,7 +102,12 @@ export function admit(
   if ('reason' in screening) return undefined;
 
   const turnid = thread.turnId;
-  const call = { ...callFields(action), arguments: screening.arguments, tool_version: screening.version };
+  const call = {
+    ...callFields(action),
+    arguments: screening.arguments,
+    tool_version: screening.version,
+    ...screening.hooked,
+  };
   const isCleared = rules.autoApprove || action.gate || action.attempts > 0;
   if (screening.needsApproval && !isCleared) {
     const { approvers, description, version } = screening;
@@ -154,13 +166,13 @@ function refusalOf(
   // The engine that took the approval may have had another config.
   if (change) return outdatedCall(change, screening);
   if (isSelfApproved(conversation, action, screening)) return outdatedCall(NEEDS_OTHER_APPROVER, screening);
-  if (!isGranted(thread, call.action_name)) {
+  if (!mayRun(thread, action)) {
     return {
       reason: 'not_permitted',
       error: `The tool "${call.action_name}" is not permitted in this thread.`,
     };
   }
-  if ('reason' in screening) return pick(screening, ['reason', 'error', 'public_error']);
+  if ('reason' in screening) return pick(screening, ['reason', 'error', 'public_error', 'on_call']);
   if (screening.delegates && !mayDelegate(runOf(thread, action), rules)) {
     return { reason: 'not_permitted', error: 'This agent is at maxDepth, so it may not delegate further.' };
   }

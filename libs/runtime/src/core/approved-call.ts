@@ -37,10 +37,10 @@ export function whyNotTheirs(caller: Caller, owner: Owner, screening: Screening)
 }
 
 /**
- * An approver edits what the schema gave, and the schema then reads the edit. Where they left a value alone,
+ * An approver or a hook edits what the schema gave, as `given`, and the schema then reads the edit. Where they left a value alone,
  * it gets the model's own again, from `meant`, or one that it converts would be converted twice.
  */
-export function inputOfEdit({ gate }: Action, edit: unknown, meant: unknown): unknown {
+export function inputOfEdit(edit: unknown, given: unknown, meant: unknown): unknown {
   const restore = (edited: unknown, shown: unknown, asked: unknown): unknown => {
     if (asked !== undefined && isSameJson(edited, shown)) return asked;
     if (Array.isArray(edited) && Array.isArray(shown) && Array.isArray(asked))
@@ -48,7 +48,7 @@ export function inputOfEdit({ gate }: Action, edit: unknown, meant: unknown): un
     if (!isObject(edited) || !isObject(shown) || !isObject(asked)) return edited;
     return mapValues(edited, (value, key) => restore(value, shown[key], asked[key]));
   };
-  return restore(edit, gate?.arguments, meant);
+  return restore(edit, given, meant);
 }
 
 /** Whether `read` has every value of `written`. It may have more, such as a schema's defaults. */

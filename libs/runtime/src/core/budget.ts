@@ -4,6 +4,14 @@ import type { Rules } from './rules';
 import { lineOf } from './state';
 import type { Run, Thread } from './state';
 
+/** A model that is chosen for each user can be checked only when it is about to be asked. */
+export function unpricedModel(thread: Thread, run: Run, rules: Rules, model: string): RunFailure | undefined {
+  const hasOwn = lineOf(thread, run).some(({ agent }) => rules.agents.get(agent)?.budgetUsd !== undefined);
+  if (!hasOwn && !rules.userBudget) return undefined;
+  const error = `The thread cannot keep to its budget: the price of the model "${model}" is unknown. Return a price with it.`;
+  return { reason: 'budget_exceeded', error };
+}
+
 /** The first budget that is used up, of this run's agent or of one above it. A budget covers members too. */
 export function exhaustedBudget(thread: Thread, run: Run, rules: Rules): RunFailure | undefined {
   if (rules.userBudget && thread.totals.cost_usd === null) {

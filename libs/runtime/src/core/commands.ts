@@ -1,5 +1,5 @@
 import { isSamePerson, mayDecide, maySee } from '@threadlog/events';
-import type { CheckAgent, Draft, Refusal, ResolveGate, SendMessage, StopThread } from '@threadlog/events';
+import type { CheckAgent, Draft, Refusal, ResolveGate, StopThread } from '@threadlog/events';
 import { isSameJson } from '@threadlog/turn';
 import { gateResolved, stopRequested } from './drafts';
 import { ownerIn } from './identity';
@@ -7,6 +7,7 @@ import { decideResult } from './outside-calls';
 import type { ResultCommand } from './outside-calls';
 import type { Rules } from './rules';
 import { decideSend, messageNamed, refusalByAgent } from './sending';
+import type { JudgedMessage } from './sending';
 import { actionsAtGates, isAlwaysApproved, isApproval, isHeld } from './state';
 import type { ClosedGate, Conversation } from './state';
 
@@ -23,7 +24,7 @@ export interface CheckedApproval {
 
 type GateAnswer = ResolveGate & CheckedApproval;
 
-export type Decidable = SendMessage | GateAnswer | StopThread | CheckAgent | ResultCommand;
+export type Decidable = JudgedMessage | GateAnswer | StopThread | CheckAgent | ResultCommand;
 
 const NOT_FOUND: Refusal = { refused: 'conversation_not_found', message: 'Thread not found.' };
 

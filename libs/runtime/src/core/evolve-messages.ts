@@ -12,7 +12,8 @@ export function receive(before: Conversation, event: ThreadlogEvent<'MessageRece
   const turnId = event.turnid ?? event.id;
   const replaced = replaces === undefined ? undefined : before.messages.get(replaces);
   const conversation = replaced ? supersedeFrom(before, replaced.version, event.userid) : before;
-  const known = { turnId, version, contentDigest: digestOf(content), files, replaces };
+  const isRewritten = (data.on_message ?? 'passed') !== 'passed';
+  const known = { turnId, version, contentDigest: digestOf(content), files, replaces, isRewritten };
   const { queue, queuedBytes, messages, pageTurns } = conversation;
   return {
     ...conversation,

@@ -55,9 +55,12 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
     case 'ThreadStopRequested':
       return { ...withStopRequested(thread, event.data.requested_by), isStopUnannounced: false };
     case 'GatePaused': {
-      const { gate_id: id, approvers, expires_at } = event.data;
+      const { gate_id: id, approvers, expires_at, hook_arguments: hookArguments } = event.data;
       const gate = { id, approvers, expiresAt: Date.parse(expires_at), ...termsIn(event.data) };
-      return changeAction(withWaitCounted(thread, event, 1), event.data.call_id, () => ({ gate }));
+      return changeAction(withWaitCounted(thread, event, 1), event.data.call_id, () => ({
+        gate,
+        hookArguments,
+      }));
     }
     case 'GateResolved': {
       const { call_id, resolution, resolved_by: resolvedBy, reason, arguments: laterArguments } = event.data;
@@ -75,8 +78,8 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
       return changeAction(withWaitCounted(thread, event, 1), event.data.call_id, () => ({ wait }));
     }
     case 'ActionExecuted': {
-      const { output, output_ref: ref, finish_reason, files } = event.data;
-      return endAction(thread, event, { output, ref, files, cutBy: cutOf(finish_reason) });
+      const { output, output_ref: ref, finish_reason, files, found_tools: foundTools } = event.data;
+      return endAction(thread, event, { output, ref, files, foundTools, cutBy: cutOf(finish_reason) });
     }
     case 'ActionFailed':
       return endAction(thread, event, { error: event.data.error, reason: event.data.reason });
@@ -180,6 +183,7 @@ function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStart
     attempts: data.attempt,
     startedAt: Date.parse(time),
     memberExecutionId,
+    ...(data.hook_arguments !== undefined && { hookArguments: data.hook_arguments }),
     ...(thread.external && { laterArguments: data.arguments }),
   }));
   if (!memberExecutionId) return started;

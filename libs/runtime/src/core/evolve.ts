@@ -1,3 +1,4 @@
+import { difference, union } from 'es-toolkit/array';
 import { Map } from 'immutable';
 import { isKnownEvent, NO_TOTALS, ownerOf } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
@@ -68,6 +69,12 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
         summaries:
           event.data.steps === undefined ? conversation.summaries.push(event.data) : conversation.summaries,
       };
+    case 'ActionExecuted':
+      return {
+        ...conversation,
+        thread: evolveThread(thread, event),
+        foundTools: withFound(conversation.foundTools, event.data),
+      };
     case 'GateResolved': {
       const { gate_id, call_id, resolution } = event.data;
       const { closedGates, alwaysApproved } = conversation;
@@ -97,6 +104,19 @@ function pastTurnOf(thread: Thread, closingText: string): PastTurn {
     effects: effectsOf(thread),
   };
   return thread.isSuperseded ? superseded(turn) : turn;
+}
+
+/** Half of what most providers take, which leaves room for members and a page's tools. */
+const MOST_FOUND_TOOLS = 64;
+
+/** One that is found again keeps its place while there is room, and with it the provider's cache. */
+function withFound(found: Conversation['foundTools'], { agent, found_tools }: EventData<'ActionExecuted'>) {
+  if (!found_tools) return found;
+  const earlier = found.get(agent, []);
+  const all = union(earlier, found_tools);
+  const newestLast =
+    all.length > MOST_FOUND_TOOLS ? [...difference(earlier, found_tools), ...found_tools] : all;
+  return found.set(agent, newestLast.slice(-MOST_FOUND_TOOLS));
 }
 
 function withWindow(

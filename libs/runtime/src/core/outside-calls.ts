@@ -7,7 +7,9 @@ import { awaitedActions } from './state';
 import type { Conversation, OutsideCall, Thread } from './state';
 
 /** A supplied result as the log takes it: redacted, and with a large output stored. */
-export type StorableResult = { output: string; output_ref?: BodyRef } | { error: string };
+export type StorableResult = ({ output: string; output_ref?: BodyRef } | { error: string }) & {
+  on_result?: string;
+};
 
 export type ResultCommand = (Omit<SupplyResult, 'result'> | Omit<CallBack, 'result'>) & {
   result?: StorableResult;
@@ -42,7 +44,10 @@ export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogE
     case 'ActionExecuted':
     case 'ActionFailed':
       if (event.data.supplied_by === undefined) return conversation;
-      return changed(event.data.call_id, { resultDigest: resultDigest(event.data) });
+      return changed(event.data.call_id, {
+        resultDigest: resultDigest(event.data),
+        isRewritten: event.data.on_result === 'changed',
+      });
     case 'ActionResultLate':
       return changed(event.data.call_id, { hasLateResult: true });
     default:
@@ -51,7 +56,7 @@ export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogE
 }
 
 /** The call that a command answers, or why it answers none. */
-function answeredCall(conversation: Conversation, command: ResultCommand): OutsideCall | Refusal {
+export function answeredCall(conversation: Conversation, command: ResultCommand): OutsideCall | Refusal {
   const { outsideCalls, callbacks, callIds } = conversation;
   if (command.type === 'CallBack')
     return outsideCalls.get(callbacks.get(command.tokenHash) ?? '') ?? NO_CALLBACK;
@@ -73,7 +78,7 @@ export function decideResult(
   const { result } = command;
   if (!result) return undefined;
   if (call.resultDigest !== undefined) {
-    const isRepeat = call.resultDigest === resultDigest(result);
+    const isRepeat = call.isRewritten || call.resultDigest === resultDigest(result);
     return isRepeat
       ? undefined
       : { refused: 'call_not_waiting', message: 'The call already has another result.' };

@@ -175,6 +175,9 @@ function threadStart(conversation: Conversation, { engineId, rules }: Situation)
 
 function runEnding(thread: Thread, { rules, now, isUnderWay }: Situation): Draft | undefined {
   const turnid = thread.turnId;
+  const response = thread.message?.blocked_reply;
+  if (response !== undefined)
+    return { type: 'ThreadCompleted', turnid, data: { response, ...thread.totals } };
   for (const run of openRuns(thread)) {
     // A model call that began within the budget is paid for, so it is recorded even if a sibling spends the rest.
     const failure = needsStep(run) && !isUnderWay?.(stepKey(run)) && obstacle(thread, run, rules);
@@ -211,7 +214,13 @@ function whyUnusable(step: Step): RunFailure | undefined {
   const finish_reason = cutOf(step.finish_reason);
   if (no_answer !== undefined) {
     const partial_text = (!skip_history && text) || undefined;
-    return { reason: 'model_error', error: no_answer, partial_text, finish_reason };
+    const reason =
+      step.on_reply === 'refused'
+        ? 'reply_refused'
+        : step.on_reply === 'failed'
+          ? 'hook_failed'
+          : 'model_error';
+    return { reason, error: no_answer, partial_text, finish_reason };
   }
   if (output_error === undefined) return undefined;
   const error = finish_reason ? `${output_error} ${CUT_NOTES[finish_reason]}` : output_error;

@@ -19,9 +19,14 @@ import type { Rules } from './rules';
 import { bytesOf, digestOf } from './state';
 import type { Conversation, KnownMessage } from './state';
 
+/** What `onMessage` has decided. `content` is what is stored. */
+export type MessageVerdict = Pick<EventData<'MessageReceived'>, 'on_message' | 'content' | 'blocked_reply'>;
+
+export type JudgedMessage = SendMessage & { verdict?: MessageVerdict };
+
 export function decideSend(
   conversation: Conversation,
-  command: SendMessage,
+  command: JudgedMessage,
   rules: Rules,
 ): Draft | Refusal | undefined {
   const {
@@ -48,8 +53,9 @@ export function decideSend(
     agent,
     tools,
     mission_chain: missionChain,
-    files,
+    files: command.verdict?.blocked_reply === undefined ? files : undefined,
     replaces,
+    ...command.verdict,
     page: command.pageValues,
     metadata: command.metadata,
     output_schema: command.outputSchema,
@@ -62,18 +68,22 @@ export function decideSend(
 }
 
 /** The message in the log that this command only sends once more. */
-export function repeatedMessage(conversation: Conversation, command: SendMessage): KnownMessage | undefined {
+export function repeatedMessage(
+  conversation: Conversation,
+  command: JudgedMessage,
+): KnownMessage | undefined {
   const { page } = command;
   const sameId = conversation.messages.get(command.messageId);
   if (sameId) {
     const replacesTheSame =
       page !== undefined || sameId.replaces === replacedMessage(conversation, command)?.turnId;
-    return saysTheSame(sameId, command) && replacesTheSame ? sameId : undefined;
+    return (sameId.isRewritten || saysTheSame(sameId, command)) && replacesTheSame ? sameId : undefined;
   }
   const replaced = replacedMessage(conversation, command);
   if (replaced && saysTheSame(replaced, command) && wouldRepeatEffects(conversation, replaced))
     return replaced;
   const earlier = page && messageOfPage(conversation, page);
+  if (earlier?.isRewritten && page?.intent === 'send') return earlier;
   if (!page || !earlier || !saysTheSame(earlier, command)) return undefined;
   const isLast = earlier === conversation.lastMessage;
   const isUnfinished = [conversation.thread, conversation.queue.last()].some(
@@ -91,9 +101,12 @@ function wouldRepeatEffects({ thread, heldTurns }: Conversation, { turnId }: Kno
   return thread.stopRequestedBy === undefined && (heldTurns.has(turnId) || hasHadEffect(thread));
 }
 
-function saysTheSame(known: KnownMessage, { content, files }: SendMessage): boolean {
+function saysTheSame(known: KnownMessage, { content, files, verdict }: JudgedMessage): boolean {
   const outline = (all: StoredFile[] = []) => all.map(({ filename, ref }) => [filename, ref.sha256]);
-  return known.contentDigest === digestOf(content) && isDeepStrictEqual(outline(known.files), outline(files));
+  const hasSameText = [content, verdict?.content].some(
+    (text) => text !== undefined && digestOf(text) === known.contentDigest,
+  );
+  return hasSameText && isDeepStrictEqual(outline(known.files), outline(files));
 }
 
 function replacedMessage(
@@ -125,7 +138,9 @@ export function messageNamed(
 
 export function refusalByAgent(command: SendMessage | CheckAgent, rules: Rules): Refusal | undefined {
   const { caller, files, agent = rules.defaultAgent } = command;
-  return unknownAgent(agent, caller, rules) ?? unsupportedFile(agent, files, rules);
+  // A model that is chosen for each user is not known here.
+  const model = rules.agents.get(agent)?.model;
+  return unknownAgent(agent, caller, rules) ?? (model && unsupportedFile(files, model.mediaTypes));
 }
 
 function unknownAgent(agent: string, { endUser }: Caller, { agents }: Rules): Refusal | undefined {
@@ -134,8 +149,10 @@ function unknownAgent(agent: string, { endUser }: Caller, { agents }: Rules): Re
   return { refused: 'unknown_agent', message: `agent must be one of: ${choices}.` };
 }
 
-function unsupportedFile(agent: string, files: FileKind[] = [], { agents }: Rules): Refusal | undefined {
-  const mediaTypes = agents.get(agent)?.model?.mediaTypes ?? [];
+export function unsupportedFile(
+  files: FileKind[] = [],
+  mediaTypes: readonly string[] = [],
+): Refusal | undefined {
   const file = files.find((given) => !takesFile(mediaTypes, given));
   if (!file) return undefined;
   const message = `The agent's model cannot take the file ${describeFile(file)}. It takes ${['text files', ...mediaTypes].join(', ')}.`;

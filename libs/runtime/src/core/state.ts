@@ -37,6 +37,8 @@ export interface Conversation {
   summaries: List<Summary>;
   /** The hashes of the parts of instructions whose texts its steps hold. */
   storedInstructions: Set<string>;
+  /** By agent, the tools that its latest searches found, oldest first. */
+  foundTools: Map<string, readonly string[]>;
   /** By `windowKey`, the characters that a model was found to take. */
   windows: Map<string, number>;
   /** Every message by its turn's id, and every imported `user` row by its own. */
@@ -69,6 +71,8 @@ export type QueuedMessage = EventData<'MessageReceived'> & {
 /** Enough to tell a retry from a reused id, and to place an edit. */
 export type KnownMessage = Pick<QueuedMessage, 'turnId' | 'version' | 'files' | 'replaces'> & {
   contentDigest: string;
+  /** `onMessage` changed or blocked it, so what was sent is not known. */
+  isRewritten?: boolean;
 };
 
 export const digestOf = (text: string) => hash('sha256', text, 'base64');
@@ -99,6 +103,8 @@ export interface Effect {
   /** What it ran with. */
   argumentsText: string;
   askedText: string;
+  /** `onCall` changed the arguments, perhaps to what the model must not see. */
+  isHooked?: boolean;
   outcome: 'succeeded' | 'failed' | 'unknown';
 }
 
@@ -109,6 +115,8 @@ export interface OutsideCall {
   startedAt: number;
   /** Of the result that was supplied, to tell a repeat from another. */
   resultDigest?: string;
+  /** `onResult` changed that result, so what was sent is not known. */
+  isRewritten?: boolean;
   hasLateResult?: boolean;
 }
 
@@ -204,6 +212,8 @@ export interface Action {
   gate?: Gate;
   /** An approver's edit, or what an outside loop says that the tool ran with. */
   laterArguments?: unknown;
+  /** What `onCall` gave the tool's schema in place of the model's arguments. */
+  hookArguments?: unknown;
   /** How often the tool was started. */
   attempts: number;
   /** Its first start. */
@@ -239,7 +249,7 @@ export interface Gate extends Terms {
 }
 
 export type ActionResult =
-  | { output: string; ref?: BodyRef; cutBy?: Cut; files?: StoredFile[] }
+  | { output: string; ref?: BodyRef; cutBy?: Cut; files?: StoredFile[]; foundTools?: string[] }
   | { error: string; reason: FailureReason };
 
 export function newConversation(id: string): Conversation {
@@ -254,6 +264,7 @@ export function newConversation(id: string): Conversation {
     agents: Set(),
     summaries: List(),
     storedInstructions: Set(),
+    foundTools: Map(),
     windows: Map(),
     messages: Map(),
     pageTurns: Map(),
@@ -353,9 +364,20 @@ export function nextMessage(conversation: Conversation): QueuedMessage | undefin
 }
 
 export function bytesOf(message: EventData<'MessageReceived'>): number {
-  const { content, tools = [], roles, context, client_tools, page_context = '' } = message;
+  const {
+    content,
+    tools = [],
+    roles,
+    context,
+    client_tools,
+    page_context = '',
+    blocked_reply = '',
+  } = message;
   const claims = roles ? JSON.stringify([roles, context]) : '';
   const ofPage = page_context + (client_tools ? JSON.stringify(client_tools) : '');
   const values = [message.page, message.metadata, message.output_schema].map((json) => JSON.stringify(json));
-  return Buffer.byteLength(content) + Buffer.byteLength(tools.join() + claims + ofPage + values.join(''));
+  return (
+    Buffer.byteLength(content + blocked_reply) +
+    Buffer.byteLength(tools.join() + claims + ofPage + values.join(''))
+  );
 }

@@ -1,10 +1,8 @@
-import { deriveId, hashOfToken, LIMITS, newCallbackToken } from '@threadlog/events';
-import type { StoredFile } from '@threadlog/events';
+import { hashOfToken, newCallbackToken } from '@threadlog/events';
 import type { Ports } from './ports';
 import type { Missions } from '../missions';
 import { KEEP_ALL } from '@threadlog/redaction';
-import type { Redact } from '@threadlog/redaction';
-import { logText, messageOf, UNTIL_CLOSED } from '@threadlog/log';
+import { logText } from '@threadlog/log';
 import { admit, argumentsToRun, awaitsAttempt, beginWaiting, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
 import { termsOf } from '../core/approved-call';
@@ -13,17 +11,17 @@ import { idempotencyKeyOf } from '../core/idempotency-key';
 import { threadCaller, threadContext, traceOfCall } from '../core/identity';
 import { runOf } from '../core/state';
 import type { Action, Thread } from '../core/state';
-import { publicErrorOf } from '../tools/public-error';
+import { afterOnCall } from './call-hooks';
 import { screen } from './screen';
 import { StrayError } from '../tools/stray-errors';
 import type { StrayErrors } from '../tools/stray-errors';
 import type { Invocation, ToolOutput } from '../tools/tool';
-import { valueIsMissing } from '../tools/tool-result';
 import { withDeadline } from './deadline';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
 import type { LimitWaiter } from './limit-waiter';
 import type { Task, ToolRun } from './task';
+import { outcomeOfError, outcomeOfValue } from './tool-outcome';
 
 /** Takes one call to its gate, its wait or its result. The tool runs only after its ActionStarted is in the log. */
 export class ActionPerformer {
@@ -39,14 +37,12 @@ export class ActionPerformer {
     const { controller } = task;
     const { agents, clock, engineId, ids, metrics } = this.ports;
     const { rules } = agents;
-    const { screening, tool, input } = await screen(
-      agents,
-      { state: journal.state, thread },
-      action,
-      argumentsToRun(action),
-      termsOf(action)?.arguments,
-    );
-    const redact = tool?.isVerbatim ? KEEP_ALL : agents.redact;
+    const place = { state: journal.state, thread, action };
+    const asked = await screen(agents, place, action, argumentsToRun(action), termsOf(action)?.arguments);
+    const { screening, tool, input } = await afterOnCall(this.ports, place, asked);
+    const redact = tool?.isVerbatim
+      ? KEEP_ALL
+      : await agents.redactFor(action.agent, threadContext(place.state, thread));
     if ('error' in screening) screening.error = redact(screening.error);
     const wait = tool?.wait;
     const callbackToken =
@@ -94,8 +90,9 @@ export class ActionPerformer {
       // Nothing refers to the bodies, and the conversation may have been erased meanwhile.
       if (!recorded && 'output' in outcome) await this.ports.log.bodies.eraseUnused(outcome);
     };
+    const ended = (ms: number) => ({ ...place, action: started, redact, duration_ms: ms });
     const recordOutput = async (output: string | ToolOutput, ms: number) => {
-      if (!wait) return record(await this.outcomeOf(journal, output, ms, redact));
+      if (!wait) return record(await outcomeOfValue(this.ports, this.limits, ended(ms), output));
       const waiting = { ...wait, arguments: admitted.data.arguments };
       await this.commit(journal, (state) => beginWaiting(state, started, waiting, clock.now()));
       toolRun.isStored = true;
@@ -103,11 +100,7 @@ export class ActionPerformer {
 
     if ('value' in ending) return recordOutput(ending.value, duration_ms);
     if ('error' in ending) {
-      const told = {
-        error: redact(messageOf(ending.error)),
-        public_error: publicErrorOf(ending.error, redact),
-      };
-      await record({ reason: 'error', ...told, duration_ms });
+      await record(await outcomeOfError(this.ports, ended(duration_ms), ending.error));
       if (!(ending.error instanceof StrayError)) return;
       controller.abort();
     } else if (ending.cutShort === 'timeout') {
@@ -164,31 +157,5 @@ export class ActionPerformer {
       missions: this.missions,
       messages: () => messagesWithin(contextOf(state, thread, runOf(thread, action))),
     };
-  }
-
-  private async outcomeOf(
-    { conversationId }: Journal,
-    returned: string | ToolOutput,
-    duration_ms: number,
-    redact: Redact,
-  ): Promise<ToolOutcome> {
-    const { text: output, files: returnedFiles = [] } =
-      typeof returned === 'string' ? { text: returned } : returned;
-    const bytes = Buffer.byteLength(output);
-    if (bytes > LIMITS.toolOutputBytes) {
-      return { output: valueIsMissing(`its ${bytes} bytes are over the limit of 64 MiB`), duration_ms };
-    }
-    const text = redact(output);
-    const stored = await this.limits.retry(() =>
-      this.ports.log.bodies.putOutput(conversationId, text, UNTIL_CLOSED),
-    );
-    const files: StoredFile[] = [];
-    for (const { media_type, bytes: content } of returnedFiles) {
-      const ref = await this.limits.retry(() =>
-        this.ports.log.bodies.putBytes(conversationId, content, UNTIL_CLOSED),
-      );
-      files.push({ id: deriveId(ref.key), media_type, ref });
-    }
-    return { ...stored, duration_ms, ...(files.length > 0 && { files }) };
   }
 }

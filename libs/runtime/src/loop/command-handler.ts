@@ -1,12 +1,4 @@
-import { attempt } from 'es-toolkit/util';
-import {
-  DamagedLogError,
-  logText,
-  leaderIsBehind,
-  messageOf,
-  namedOutput,
-  sparingWarnings,
-} from '@threadlog/log';
+import { DamagedLogError, logText, leaderIsBehind, messageOf, sparingWarnings } from '@threadlog/log';
 import type {
   CallBack,
   CheckAgent,
@@ -15,6 +7,7 @@ import type {
   Command,
   CommandMessage,
   CommandReply,
+  Done,
   Person,
   Refusal,
   ResolveGate,
@@ -27,14 +20,16 @@ import type { Decidable } from '../core/commands';
 import { ownerIn } from '../core/identity';
 import { CALL_HAS_ENDED } from '../core/outside-calls';
 import { repeatedMessage } from '../core/sending';
+import type { JudgedMessage } from '../core/sending';
 import { isApproval } from '../core/state';
 import type { Conversation } from '../core/state';
-import { sendersSchema } from '../tools/senders-schema';
 import { checkApproval } from './check-approval';
 import { CommandParts } from './command-parts';
 import type { AgentAccess } from './agent-access';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
+import { MessageIntake } from './message-intake';
+import { storableResult } from './supplied-result';
 import type { Supervisor } from './supervisor';
 import type { Budgets } from './user-budgets';
 
@@ -42,21 +37,10 @@ type OnJournal = Exclude<Command, CheckMissions>;
 
 const hasChanged = (reply: CommandReply) => 'changed' in reply && reply.changed;
 
-function refusalOfSchema(command: OnJournal): Refusal | undefined {
-  const [error] =
-    'outputSchema' in command
-      ? attempt(() => command.outputSchema && sendersSchema(command.outputSchema))
-      : [];
-  if (!error) return undefined;
-  return {
-    refused: 'invalid_output_schema',
-    message: `output is not a usable JSON Schema: ${messageOf(error)}`,
-  };
-}
-
 export class CommandHandler {
   private readonly warn: (message: string) => void;
   private readonly parts = new CommandParts();
+  private readonly intake: MessageIntake;
 
   constructor(
     private readonly ports: Ports,
@@ -65,6 +49,7 @@ export class CommandHandler {
     private readonly supervisor: Supervisor,
     private readonly budgets: Pick<Budgets, 'whyExhausted'>,
   ) {
+    this.intake = new MessageIntake(ports);
     this.warn = sparingWarnings(ports.logger, ports.clock);
   }
 
@@ -75,7 +60,7 @@ export class CommandHandler {
       if (!command) return { changed: false, heldBy: this.ports.engineId };
       if (command.type === 'CheckMissions')
         return this.access.refusalOfMissions(command) ?? { changed: false };
-      const refusal = (await this.refusalByAccess(command)) ?? refusalOfSchema(command);
+      const refusal = await this.refusalByConfig(command);
       if (refusal) return refusal;
       return await this.journals.use(command.conversationId, async (journal) => {
         // A large event's body is stored before the guard can refuse it, so a repeat must not meet an old state.
@@ -91,12 +76,16 @@ export class CommandHandler {
     }
   }
 
-  private async refusalByAccess(command: OnJournal): Promise<Refusal | undefined> {
+  private async refusalByConfig(command: OnJournal): Promise<Refusal | undefined> {
     const { type } = command;
     if (type !== 'SendMessage' && type !== 'CheckMessage' && type !== 'CheckAgent') return undefined;
     const isFiring = 'missionChain' in command && command.missionChain !== undefined;
     const refusal = await this.access.refusal(command.caller, command.agent);
-    return refusal ?? (isFiring ? this.access.refusalOfMissions(command) : undefined);
+    return (
+      refusal ??
+      (isFiring ? this.access.refusalOfMissions(command) : undefined) ??
+      this.intake.refusalOf(command)
+    );
   }
 
   private async apply(journal: Journal, command: OnJournal): Promise<CommandReply> {
@@ -122,7 +111,24 @@ export class CommandHandler {
     return command.type === 'ResolveGate' ? this.answerGate(journal, command) : this.commit(journal, command);
   }
 
-  private async send(journal: Journal, command: SendMessage): Promise<CommandReply> {
+  /** No hook runs for a repeat, or for a message that would be refused anyway. */
+  private async judged(state: Conversation, command: SendMessage): Promise<JudgedMessage | Refusal | Done> {
+    const decision = this.decide(state, command);
+    if (!decision) return { changed: false, turnId: repeatedMessage(state, command)?.turnId };
+    if ('refused' in decision) return decision;
+    if (!this.intake.hasHook(command)) return command;
+    const verdict = await this.intake.verdictOn(state, command);
+    return 'refused' in verdict ? verdict : { ...command, verdict };
+  }
+
+  private async send(journal: Journal, message: SendMessage): Promise<CommandReply> {
+    if (!this.intake.hasHook(message)) return this.append(journal, message);
+    await journal.refresh();
+    const judged = await this.judged(journal.state, message);
+    return 'type' in judged ? this.append(journal, judged) : judged;
+  }
+
+  private async append(journal: Journal, command: JudgedMessage): Promise<CommandReply> {
     // The guard checks an append against the log, so a message is first tried on the cached state.
     // Nothing checks a refusal or a repeat, so those come only from a fresh one.
     const first = await this.commit(journal, command);
@@ -134,10 +140,9 @@ export class CommandHandler {
   }
 
   private async checkMessage(state: Conversation, check: CheckMessage): Promise<CommandReply> {
-    const command: SendMessage = { ...check, type: 'SendMessage' };
-    const decision = this.decide(state, command);
-    if (!decision) return { changed: false, turnId: repeatedMessage(state, command)?.turnId };
-    if ('refused' in decision) return decision;
+    const judged = await this.judged(state, { ...check, type: 'SendMessage' });
+    if (!('type' in judged)) return judged;
+    if (judged.verdict?.on_message === 'blocked') return { changed: true, isBlocked: true };
     return (await this.refusalOfFiles(ownerIn(state), check)) ?? { changed: true };
   }
 
@@ -166,11 +171,9 @@ export class CommandHandler {
     // No work is done on the result of someone who may not answer the call.
     const checked = await this.commit(journal, call);
     if ('refused' in checked || !result) return checked;
-    const { redact } = this.ports.agents;
-    const { fields, body } =
-      'error' in result
-        ? { fields: { error: redact(result.error) }, body: undefined }
-        : namedOutput(call.conversationId, redact(result.output));
+    const storable = await storableResult(this.ports, journal.state, call, result);
+    if ('refused' in storable) return storable;
+    const { fields, body } = storable;
     const command = { ...call, result: fields };
     // Nothing is stored for a repeat or a refusal, so nothing has to be erased.
     const decision = this.decide(journal.state, command);
@@ -210,7 +213,7 @@ export class CommandHandler {
     // No code of the config runs for someone who may not approve the call.
     const decision = this.decide(state, command);
     if (decision && 'refused' in decision) return decision;
-    const checked = await checkApproval(this.ports.agents, { state, thread }, action, command);
+    const checked = await checkApproval(this.ports, { state, thread }, action, command);
     if ('refused' in checked) return checked;
     const reply = await this.commit(journal, { ...command, ...checked });
     return checked.outdated && hasChanged(reply) ? outdatedGate(checked.outdated) : reply;

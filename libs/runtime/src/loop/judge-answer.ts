@@ -1,4 +1,5 @@
 import { cutOf } from '@threadlog/turn';
+import type { Decided } from '../agents/hooks';
 import { actionsOf } from '../core/state';
 import type { Run, Thread } from '../core/state';
 import type { ModelReply } from '../core/steps';
@@ -20,18 +21,54 @@ export const asItCame = (answer: Answer): Verdict => ({
   retry: answer.noAnswer?.mayPass ? answer.noAnswer : undefined,
 });
 
+export interface Judging {
+  thread: Thread;
+  run: Run;
+  output?: ArgumentSchema;
+  onReply?: (reply: { text: string; isFinal: boolean }) => Promise<Decided<'onReply'> | undefined>;
+}
+
 /** Whether a reply can stand as this run's next step. */
 export async function judgeAnswer(
-  answer: Answer,
-  schema: ArgumentSchema | undefined,
-  thread: Thread,
-  run: Run,
+  given: Answer,
+  { thread, run, output, onReply }: Judging,
 ): Promise<Verdict> {
-  if (answer.noAnswer || answer.calls.length > 0) return asItCame(answer);
+  if (given.noAnswer) return asItCame(onReply ? withText(given, '') : given);
+  const isFinal = given.calls.length === 0;
+  const isBlank = given.text.trim() === '';
   // A model that has done its work with tools may rightly have nothing to add.
-  if (answer.text.trim() === '' && !hasDoneSomething(thread, run, answer))
-    return asItCame({ ...answer, noAnswer: { cause: 'it gave an empty answer.', mayPass: true } });
-  if (!schema) return { answer };
+  if (isFinal && isBlank && !hasDoneSomething(thread, run, given))
+    return asItCame({ ...given, noAnswer: { cause: 'it gave an empty answer.', mayPass: true } });
+  const decided = isBlank ? undefined : await onReply?.({ text: given.text, isFinal });
+  const verdict = decided ? afterHook(given, decided) : { answer: given };
+  return output && isFinal && !verdict.answer.noAnswer ? byOutput(verdict.answer, output) : verdict;
+}
+
+function afterHook(answer: Answer, decided: Decided<'onReply'>): Verdict {
+  const withheld = (on_reply: string, cause: string) => ({
+    ...withText({ ...answer, calls: [] }, ''),
+    on_reply,
+    noAnswer: { cause, mayPass: false },
+  });
+  if ('failure' in decided) return { answer: withheld('failed', `${decided.failure}.`) };
+  const { text = answer.text, retry } = decided;
+  if (retry !== undefined) {
+    const correction = `[Your reply was not sent, and no call in it was made: ${retry}\nReply again.]`;
+    return { answer: withheld('refused', `onReply refused it: ${retry}`), retry: { correction } };
+  }
+  const isChanged = text !== answer.text;
+  return {
+    answer: { ...(isChanged ? withText(answer, text) : answer), on_reply: isChanged ? 'changed' : 'passed' },
+  };
+}
+
+/** The reasoning is likely to have the old text too. Only calls need it, since providers check it with their results. */
+function withText(answer: Answer, text: string): Answer {
+  const unreasoned = answer.calls.length === 0 && { reasoning: [], provider_metadata: undefined };
+  return { ...answer, text, order: undefined, ...unreasoned };
+}
+
+async function byOutput(answer: Answer, schema: ArgumentSchema): Promise<Verdict> {
   const output = await checkOutput(answer.text, schema);
   // An answer that was cut off would only be cut off again.
   const isMendable = output.output_error !== undefined && !cutOf(answer.finish_reason);

@@ -3,7 +3,9 @@ import { argumentsOf, isObject } from '@threadlog/turn';
 import type { Agents } from '../agents/agents';
 import type { ArgumentsToRun, Screening } from '../core/actions';
 import { inputOfEdit } from '../core/approved-call';
+import { contextOf, messagesWithin } from '../core/context/context';
 import { threadContext } from '../core/identity';
+import { runOf } from '../core/state';
 import type { Action, Conversation, Thread } from '../core/state';
 import { McpUnavailableError } from '../mcp/server';
 import { toolsOfRun } from '../tools/client-tools';
@@ -11,6 +13,8 @@ import { onlyReading } from '../tools/near-miss';
 import { publicErrorOf } from '../tools/public-error';
 import { loggedArguments, readArguments } from '../tools/read-arguments';
 import type { Tool } from '../tools/tool';
+import { searchTool } from '../tools/tool-search';
+import { callableTools } from './step-setup';
 
 export interface Screened {
   screening: Screening;
@@ -18,6 +22,8 @@ export interface Screened {
   isUnreachable?: boolean;
   tool?: Tool;
   input?: unknown;
+  /** What the schema read. */
+  given?: unknown;
 }
 
 /**
@@ -31,12 +37,12 @@ export async function screen(
   given: ArgumentsToRun,
   logged?: unknown,
 ): Promise<Screened> {
-  const { agent: agentName, executionId, call } = action;
+  const { agent: agentName, call } = action;
   const name = call.action_name;
   try {
     const context = threadContext(state, thread);
     const agent = agents.find(agentName);
-    const tool = agent && (await toolsOfRun(agent, thread, executionId, context)).get(name);
+    const tool = agent && (await toolOf(agents, { state, thread }, action));
     if (!tool) {
       const error = `There is no tool named "${name}".`;
       const isUnreachable = await agent?.lacksMcpServer(context);
@@ -49,12 +55,12 @@ export async function screen(
     // A recorded result does not depend on the arguments, so a rounded number does no harm.
     const args = tool.isVerbatim && 'rounded' in given ? { value: given.rounded } : given;
     if ('problem' in args) return invalid(args.problem);
-    const checked =
-      'isEdit' in args
-        ? await read(tool, inputOfEdit(action, args.value, await meantArguments(tool, action)), logged)
-        : await readOrMend(tool, action, args.value, logged);
+    const checked = await readGiven(tool, action, args, logged);
     if ('problem' in checked) return invalid(checked.problem);
-    const needsApproval = await tool.needsApproval(checked.value, context);
+    const needsApproval = await tool.needsApproval(checked.value, context, {
+      callId: call.call_id,
+      messages: () => messagesWithin(contextOf(state, thread, runOf(thread, action))),
+    });
     const screening = {
       arguments: loggedArguments(checked.value, checked.given),
       source,
@@ -65,7 +71,7 @@ export async function screen(
       approvers,
       delegates: !tool.execute,
     };
-    return { screening, tool, input: checked.value };
+    return { screening, tool, input: checked.value, given: checked.given };
   } catch (error) {
     return {
       screening: {
@@ -78,12 +84,32 @@ export async function screen(
   }
 }
 
+async function toolOf(agents: Agents, place: { state: Conversation; thread: Thread }, action: Action) {
+  const { state, thread } = place;
+  const { agent, executionId, call, iteration } = action;
+  if (!call.searches_tools)
+    return (await toolsOfRun(agents.get(agent), thread, executionId, threadContext(state, thread))).get(
+      call.action_name,
+    );
+  const run = runOf(thread, action);
+  const callable = await callableTools(agents, { ...place, run }, run.steps[iteration - 1]?.active_tools);
+  return searchTool(callable, call.action_name);
+}
+
 /** `given` is what the schema read, and `value` what it made of that. */
 type Checked = { problem: string } | { value: unknown; given: Record<string, unknown> };
 
 async function read(tool: Tool, given: unknown, logged?: unknown): Promise<Checked> {
   if (!isObject(given)) return { problem: 'The arguments must be a JSON object.' };
   return { ...(await readArguments(tool, given, logged)), given };
+}
+
+/** Only what the model wrote is mended. */
+async function readGiven(tool: Tool, action: Action, args: { value: unknown }, logged?: unknown) {
+  if ('isHooks' in args) return read(tool, args.value, logged);
+  if (!('isEdit' in args)) return readOrMend(tool, action, args.value, logged);
+  const meant = action.hookArguments ?? (await meantArguments(tool, action));
+  return read(tool, inputOfEdit(args.value, action.gate?.arguments, meant), logged);
 }
 
 /** The reading follows from the model's text and the schema alone, so every engine comes to the same. */

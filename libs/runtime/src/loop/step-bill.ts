@@ -2,7 +2,7 @@ import Big from 'big.js';
 import { once } from 'es-toolkit/function';
 import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { Estimate, Totals } from '@threadlog/events';
-import type { PricedModel } from '../agents/agents';
+import type { PricedModel } from '../agents/priced-model';
 import { bytesOfRequest, likelyUsage } from '../models/estimate';
 import type { Bill } from '../models/model';
 

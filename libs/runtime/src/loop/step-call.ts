@@ -3,7 +3,8 @@ import Big from 'big.js';
 import { firstBytes, LIMITS } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { Ports } from './ports';
-import type { Agent, PricedModel } from '../agents/agents';
+import type { Agent } from '../agents/agents';
+import type { PricedModel } from '../agents/priced-model';
 import { dueSummary } from '../core/context/compaction';
 import type { SummaryRequest } from '../core/context/compaction';
 import { longestSummary, messagesWithin } from '../core/context/context';
@@ -20,6 +21,7 @@ import type { Answer, Verdict } from './judge-answer';
 import type { ModelRetries } from './model-retries';
 import { completeUnlessStalled } from './model-stall';
 import { StepBill } from './step-bill';
+import type { StepSetup } from './step-setup';
 
 /** A conversation that grows overflows by little, so the first cut is small. A model may also be far smaller. */
 const SHRINK = { first: 0.85, later: 0.6, mostTimes: 16 };
@@ -37,7 +39,7 @@ interface StepInput extends Pick<Ports, 'clock'> {
   contextFor: (limit: ContextLimit) => Promise<Context>;
   /** What this conversation already knows of a model. */
   windowOf: (model: Model) => number | undefined;
-  instructions: () => Promise<string | undefined>;
+  instructions?: string;
   outputSchema: ModelRequest['outputSchema'];
   readFile: ModelRequest['readFile'];
   /** Gives the listener for the text of a new try. */
@@ -58,25 +60,22 @@ export class StepCall {
   constructor(private readonly input: StepInput) {}
 
   /** What one try costs with the dearest of the agent's models, if it writes as much as it may. */
-  async ceilingUsd(tools: Request['tools']): Promise<string> {
-    const { agent, contextFor, windowOf, instructions } = this.input;
-    const limit = { ...agent.contextLimit, window: windowOf(agent.model) };
-    const requestBytes = bytesOfRequest({
-      instructions: await instructions(),
-      messages: messagesWithin(await contextFor(limit), limit),
-      tools,
-      outputSchema: this.input.outputSchema,
-    });
-    return agent.models
-      .map(({ model, pricing }) => Big(pricing?.({ usage: greatestUsage(requestBytes, model) }) ?? 0))
-      .reduce((most, usd) => (usd.gt(most) ? usd : most))
-      .toFixed();
+  async ceilingUsd({ models, offeredTo }: StepSetup): Promise<string> {
+    const { agent, contextFor, windowOf, instructions, outputSchema } = this.input;
+    let most = Big(0);
+    for (const { model, pricing } of models) {
+      const limit = { ...agent.contextLimit, window: windowOf(model) };
+      const messages = messagesWithin(await contextFor(limit), limit);
+      const requestBytes = bytesOfRequest({ instructions, messages, tools: offeredTo(model), outputSchema });
+      const usd = Big(pricing?.({ usage: greatestUsage(requestBytes, model) }) ?? 0);
+      if (usd.gt(most)) most = usd;
+    }
+    return most.toFixed();
   }
 
   async obtain(priced: Asked, tools: Request['tools'], signal: AbortSignal): Promise<Obtained> {
-    const { agent, contextFor, windowOf } = this.input;
+    const { agent, contextFor, windowOf, instructions } = this.input;
     const known = windowOf(priced.model);
-    const instructions = await this.input.instructions();
     const refusedSizes = { step: Infinity, summary: Infinity };
     let overflow: ModelError | undefined;
     let window = known;
@@ -163,10 +162,10 @@ export class StepCall {
         if (!model.isScripted) await retries.pause(request.signal);
         continue;
       }
-      const text = firstBytes(answer.text, LIMITS.inlineOutputBytes);
+      const text = firstBytes(answer.text, LIMITS.inlineOutputBytes) || undefined;
       corrected.push({ text, correction });
       const reply: Message = {
-        ...answer,
+        ...given,
         role: 'assistant',
         calls: [],
         provider: model.provider,

@@ -1,5 +1,6 @@
 import type { EventData } from '@threadlog/events';
-import type { Agent, PricedModel } from '../agents/agents';
+import type { Agent } from '../agents/agents';
+import type { PricedModel } from '../agents/priced-model';
 import type { Run } from '../core/state';
 import { ModelError } from '../models/model-error';
 import { pauseAfter } from './backoff';
@@ -20,6 +21,7 @@ interface Round<Answer> extends Pick<Ports, 'clock' | 'ids'> {
   conversationId: string;
   run: Run;
   agent: Agent;
+  models: PricedModel[];
   bill: StepBill;
   controller: AbortController;
   ask: (priced: PricedModel, retries: ModelRetries, signal: AbortSignal) => Promise<Answer>;
@@ -49,7 +51,7 @@ export async function askInTurn<Answer extends { mayPass?: boolean }>(
   const { clock, ids, waits, conversationId, run, agent, ask, warn } = round;
   const retryMs = agent.modelRetryMs ?? agent.modelTimeoutMs;
   const msLeft = run.wait ? run.wait.givesUpAt - clock.now() : retryMs;
-  const candidates = candidatesOf(agent, run);
+  const candidates = candidatesOf(round.models, run);
   const troubled: Troubled[] = [];
   let ending: Settled<Answer> = { cutShort: 'aborted' };
 
@@ -84,6 +86,10 @@ export async function askInTurn<Answer extends { mayPass?: boolean }>(
 
   const [first] = troubled;
   if (!first) return ending;
+  waits.remember(
+    run,
+    troubled.map(({ priced }) => priced),
+  );
   const now = clock.now();
   const givesUpAt = run.wait?.givesUpAt ?? now + retryMs;
   const pauses = round.bill.estimated ? PAUSE_AFTER_COST_MS : PAUSE_MS;
@@ -101,7 +107,7 @@ export async function askInTurn<Answer extends { mayPass?: boolean }>(
 }
 
 /** After a wait, those that it was for. The others have had their say. */
-function candidatesOf({ models }: Agent, { wait }: Run) {
+function candidatesOf(models: PricedModel[], { wait }: Run) {
   const all = models.map((priced, index) => {
     const failedBefore = wait?.models.find((awaited) => awaited.index === index)?.failed_tries;
     return { index, priced, failedBefore };

@@ -1,5 +1,6 @@
+import { LRUCache } from 'lru-cache';
 import { personKey } from '@threadlog/events';
-import type { PricedModel } from '../agents/agents';
+import type { PricedModel } from '../agents/priced-model';
 import { ownerIn } from '../core/identity';
 import { pausedUntil } from '../core/pause';
 import { stepKey } from '../core/plan';
@@ -27,7 +28,10 @@ interface Place {
 /** The steps that wait for a provider, each in line for its models. They hold no slot, and nothing of their conversations. */
 export class StepWaits {
   onTurn: (conversationId: string) => void = () => {};
-  private readonly backoffs = new Map<unknown, Backoff>();
+  /** Each user may have a model of their own. */
+  private readonly backoffs = new LRUCache<object | string, Backoff>({ max: MOST_CONVERSATIONS });
+  /** By step, the models that it has just failed with here. Of a chosen model, the log has no key or address. */
+  private readonly awaited = new LRUCache<string, Backoff[]>({ max: MOST_CONVERSATIONS });
   /** By conversation, and then by step. */
   private readonly places = new Map<string, Map<string, Place>>();
 
@@ -45,6 +49,13 @@ export class StepWaits {
     const backoff = this.backoffs.get(endpoint) ?? new Backoff(model.name, this.ports);
     this.backoffs.set(endpoint, backoff);
     return backoff;
+  }
+
+  remember(run: Run, models: PricedModel[]): void {
+    this.awaited.set(
+      stepKey(run),
+      models.map((priced) => this.backoffOf(priced)),
+    );
   }
 
   /** Gives each of the conversation's waiting steps a place, and takes away those of steps that have moved on. */
@@ -67,7 +78,7 @@ export class StepWaits {
       if (place?.count === run.wait.count && (place.hasTurn || place.latest === latest)) continue;
       this.vacate(places, stepKey(run));
       const waiting = { conversationId: id, person: personKey(ownerIn(state)), wait: run.wait, latest };
-      places.set(stepKey(run), this.takePlace(waiting, this.backoffsOf(run.agent, run.wait)));
+      places.set(stepKey(run), this.takePlace(waiting, this.backoffsOf(run)));
     }
     if (places.size === 0) this.places.delete(id);
   }
@@ -92,9 +103,12 @@ export class StepWaits {
     for (const key of places.keys()) this.vacate(places, key);
   }
 
-  private backoffsOf(agent: string, { models }: StepWait): Backoff[] {
-    const own = this.ports.agents.find(agent)?.models ?? [];
-    return models.flatMap(({ index }) => (own[index] ? this.backoffOf(own[index]) : []));
+  private backoffsOf(run: Run & { wait: StepWait }): Backoff[] {
+    const fixed = this.ports.agents.find(run.agent)?.models ?? [];
+    const awaited = run.wait.models.map(({ index }) => fixed[index]);
+    if (awaited.every((priced) => priced !== undefined))
+      return awaited.map((priced) => this.backoffOf(priced));
+    return this.awaited.get(stepKey(run)) ?? [];
   }
 
   private vacate(places: Map<string, Place>, key: string): void {
@@ -118,7 +132,7 @@ export class StepWaits {
     };
     const waiters = backoffs.map((backoff) => ({ backoff, waiter: () => giveTurn(backoff) }));
     const joinLines = () => {
-      // The config may have lost its models.
+      // Only a try shows which models they are.
       if (waiters.length === 0) giveTurn();
       for (const { backoff, waiter } of waiters) if (!place.hasTurn) backoff.join(person, waiter);
     };

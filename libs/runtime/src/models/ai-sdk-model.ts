@@ -43,6 +43,7 @@ export class AiSdkModel implements Model {
   readonly isUnstreamed: boolean;
   readonly mediaTypes: readonly string[];
   readonly maxOutputTokens?: number;
+  readonly maxTools: number;
   private dialect: Dialect;
   private readonly wireTools: WireTools;
   private readonly keyGuard: KeyGuard;
@@ -58,6 +59,7 @@ export class AiSdkModel implements Model {
     this.name = model.modelId;
     this.mediaTypes = mediaTypes;
     this.maxOutputTokens = options.settings?.maxOutputTokens;
+    this.maxTools = server.rules.maxTools;
     this.dialect = {
       ...server,
       model: this.name,

@@ -60,7 +60,7 @@ export async function createModel(config: CheckedModel, surroundings: ModelSurro
 }
 
 /** A key for a `Map`, equal for the same model at the same address with the same credentials. It shows none of them. */
-export function endpointOf(config: CheckedModel, variables: Variables): unknown {
+export function endpointOf(config: CheckedModel, variables: Variables): object | string {
   if (config.provider === 'recorded') return config;
   if ('model' in config) return config.model;
   const headers = mapKeys(config.headers ?? {}, (_value, name) => name.toLowerCase());

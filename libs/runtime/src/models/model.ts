@@ -61,6 +61,8 @@ export interface Model {
   /** The types of file that it takes beside text. */
   mediaTypes?: readonly string[];
   maxOutputTokens?: number;
+  /** In one request. */
+  maxTools?: number;
   /** No real model is behind it, so it costs nothing. */
   isScripted?: boolean;
   /** Its answer comes whole, so silence is no sign of a stall. */

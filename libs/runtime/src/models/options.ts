@@ -28,6 +28,7 @@ const rules = z.strictObject({
   outputLimit: z.enum(['max_tokens', 'max_completion_tokens']),
   takesTemperature: z.boolean(),
   takesSystem: z.boolean(),
+  maxTools: z.int().min(2),
 }) satisfies z.ZodType<ModelServerRules>;
 
 const settings = {

@@ -1,4 +1,5 @@
 import type { CheckedTool } from './options';
+import { approvalOf, executionOf } from './ai-sdk-tool';
 import { argumentSchema } from './argument-schema';
 import { answeredByClient, DEFAULT_WAIT_MS } from './client-tools';
 import { gatePolicy } from './gate-policy';
@@ -29,7 +30,10 @@ export async function localTool(name: string, config: CheckedTool): Promise<Tool
     ...(await argumentSchema(config.parameters)),
     ...gatePolicy(config),
   };
+  const { aiSdkTool } = config;
+  if (aiSdkTool) tool.needsApproval = approvalOf(aiSdkTool, tool.needsApproval);
   if (!execute) return { ...tool, ...answeredByClient(ms) };
+  if (aiSdkTool) return { ...tool, wait: wait && { kind: wait, ms }, execute: executionOf(aiSdkTool) };
   return {
     ...tool,
     wait: wait && { kind: wait, ms },

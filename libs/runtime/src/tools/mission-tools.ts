@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { canonicalToolName, firstBytes } from '@threadlog/events';
+import { firstBytes } from '@threadlog/events';
+import { isListed } from '../core/grants';
 import type { Mission } from '../missions';
 import { argumentSchema } from './argument-schema';
 import type { Invocation, Tool } from './tool';
@@ -98,6 +99,6 @@ export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
 
 function isWithin({ tools }: Mission, grantedTools: readonly string[] | undefined): boolean {
   if (!grantedTools) return true;
-  const granted = new Set(grantedTools.map(canonicalToolName));
-  return tools?.every((name) => granted.has(canonicalToolName(name))) ?? false;
+  // A star of the mission's can be matched only by a star of the grant's.
+  return tools?.every((name) => isListed(grantedTools, name)) ?? false;
 }

@@ -1,8 +1,10 @@
+import type { Tool as AiSdkTool } from '@ai-sdk/provider-utils';
 import { z } from 'zod';
 import { isUsableName, NAME_RULE } from '@threadlog/events';
 import { LONGEST_TIMER_MS } from '@threadlog/log';
 import type { ToolConfig } from '@threadlog/sdk';
 import { isObject } from '@threadlog/turn';
+import { withOwnOptions } from './ai-sdk-tool';
 
 export const YEAR_MS = 365 * 86_400_000;
 
@@ -44,7 +46,15 @@ export const toolOptions = z.strictObject({
   waitMs: z.int().positive().max(YEAR_MS).optional(),
 });
 
-export const tool = toolOptions
+const ownTool = toolOptions
+  .extend({
+    aiSdkTool: z
+      .custom<AiSdkTool>(
+        (given) => isObject(given) && given.type !== 'provider',
+        'a tool that its provider defines cannot be used; make one with tool()',
+      )
+      .optional(),
+  })
   .refine(({ wait, execute }) => wait === 'client' || execute, {
     path: ['execute'],
     error: 'expected a function',
@@ -54,5 +64,7 @@ export const tool = toolOptions
     error: "a tool with wait: 'client' has none, since the front end supplies its result",
   })
   .refine(({ wait, waitMs }) => wait ?? waitMs === undefined, { path: ['waitMs'], error: 'it needs wait' });
+
+export const tool = z.preprocess(withOwnOptions, ownTool);
 
 export type CheckedTool = z.output<typeof tool>;

@@ -24,7 +24,11 @@ export interface Invocation {
 export interface ToolOutput {
   text: string;
   files?: { media_type: string; bytes: Buffer }[];
+  /** Of a search for tools. */
+  foundTools?: string[];
 }
+
+export type AskedCall = Pick<Invocation, 'messages'> & { callId: string };
 
 export interface Tool {
   name: string;
@@ -38,11 +42,13 @@ export interface Tool {
   timeoutMs: number;
   /** For a tool that reports progress: how long a call may take in all. */
   maxTimeoutMs?: number;
+  /** The engine's own search for tools. */
+  isSearch?: boolean;
   /** Its results are played from a recording, and are not redacted. */
   isVerbatim?: boolean;
   /** Gives the value to run with, which a schema may have transformed. */
   check(args: unknown): Promise<ParsedArguments>;
-  needsApproval(input: unknown, context: ThreadContext): Promise<boolean>;
+  needsApproval(input: unknown, context: ThreadContext, call: AskedCall): Promise<boolean>;
   approvers?: string[];
   /** Its result comes from outside, and `execute` only sets that going. */
   wait?: { kind: Wait; ms: number };

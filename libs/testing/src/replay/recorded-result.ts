@@ -30,7 +30,15 @@ export function nextRecordedEvent({ thread }: Conversation, callId: string, twin
     return gateResolved(thread, action, { resolution, resolved_by, reason, arguments: edit });
   }
   if ('error' in result) return actionFailed(thread, action, result);
-  const { output, ref: output_ref, files, cutBy: finish_reason } = result;
-  const data = { ...callFields(action), output, output_ref, files, finish_reason, duration_ms: 0 };
+  const { output, ref: output_ref, files, cutBy: finish_reason, foundTools: found_tools } = result;
+  const data = {
+    ...callFields(action),
+    output,
+    output_ref,
+    files,
+    finish_reason,
+    found_tools,
+    duration_ms: 0,
+  };
   return { type: 'ActionExecuted', turnid, data };
 }

@@ -13,7 +13,7 @@ export class ReplaySpending {
   ) {
     if (maxUsd === undefined) return;
     for (const name of agents.rules.agents.keys()) {
-      const unpriced = agents.get(name).models.find(({ pricing }) => !pricing);
+      const unpriced = agents.get(name).models.find((fixed) => fixed && !fixed.pricing);
       if (!unpriced) continue;
       throw new Error(
         `--max-cost needs the price of the model "${unpriced.model.name}" of agents.${name}. Give it a price in the config.`,

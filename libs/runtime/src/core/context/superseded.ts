@@ -42,8 +42,9 @@ export function effectsOf({ actions }: Thread): Effect[] {
   return [...actions.values()]
     .filter(isEffect)
     .sort((a, b) => a.order - b.order)
-    .map(({ call, start, laterArguments = start?.arguments, result }) => ({
+    .map(({ call, start, laterArguments = start?.arguments, hookArguments, result }) => ({
       name: call.action_name,
+      isHooked: hookArguments !== undefined,
       argumentsText: argumentsTextOf({ askedText: call.arguments_text, laterArguments }),
       askedText: call.arguments_text,
       outcome: outcomeOf(result),
@@ -69,8 +70,8 @@ function noteOf(effects: readonly Effect[]): string {
   const lines = effects
     .slice(0, MOST_LISTED)
     .map(
-      ({ name, argumentsText, outcome }) =>
-        `- ${name} ${clip(argumentsText, LONGEST_ARGUMENTS)}: ${OUTCOMES[outcome]}`,
+      ({ name, argumentsText, askedText, isHooked, outcome }) =>
+        `- ${name} ${clip(isHooked ? askedText : argumentsText, LONGEST_ARGUMENTS)}: ${OUTCOMES[outcome]}`,
     );
   const others = Object.entries(countBy(effects.slice(MOST_LISTED), ({ name }) => `"${name}"`))
     .map(([name, count]) => `${count} of ${name}`)

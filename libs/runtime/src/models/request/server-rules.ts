@@ -60,10 +60,17 @@ export function rulesFor(api: string, address: string, model: string): Rules {
     outputLimit: hasNewLimit ? 'max_completion_tokens' : 'max_tokens',
     takesTemperature: !WITHOUT_TEMPERATURE.test(model),
     takesSystem: true,
+    maxTools: maxToolsOf(api, model),
     promptCache: needsCacheMarks(api, model, address),
     ...ofModel?.rules,
     ...ofAddress?.rules,
   };
+}
+
+/** Most servers have taken over OpenAI's limit. */
+function maxToolsOf(api: string, model: string): number {
+  if (api.includes('anthropic') || model.includes('claude')) return Infinity;
+  return api.startsWith('google') ? 512 : 128;
 }
 
 /** A proxy or an alias can hide whose server it is, but its refusals still tell. The first that matches counts. */

@@ -1,0 +1,41 @@
+import type { Refusal, SuppliedResult } from '@threadlog/events';
+import { namedOutput } from '@threadlog/log';
+import type { NamedBody } from '@threadlog/log';
+import { answeredCall } from '../core/outside-calls';
+import type { ResultCommand, StorableResult } from '../core/outside-calls';
+import type { Conversation } from '../core/state';
+import { valueIsMissing } from '../tools/tool-result';
+import { afterOnResult } from './call-hooks';
+import type { JudgedResult } from './call-hooks';
+import { hookFailed } from './hook-failed';
+import type { Ports } from './ports';
+
+/** A result from a front end or a job: redacted, and past `onResult`. Its `body` has yet to be stored. */
+export async function storableResult(
+  ports: Ports,
+  state: Conversation,
+  command: ResultCommand,
+  result: SuppliedResult,
+): Promise<{ fields: StorableResult; body?: NamedBody } | Refusal> {
+  const { redact } = ports.agents;
+  const call = answeredCall(state, command);
+  if ('refused' in call) return call;
+  const isError = 'error' in result;
+  const text = redact(isError ? result.error : result.output);
+  const { thread } = state;
+  const { agent, call_id } = call.fields;
+  const action = thread?.actions.get(call_id);
+  const isJudged = call.resultDigest !== undefined || !ports.agents.find(agent)?.hooks.onResult;
+  let judged: JudgedResult = { text };
+  if (!isJudged && thread && action)
+    judged = await afterOnResult(ports, { state, thread, action }, { text, isError });
+  // The hook cannot be given the context of a turn that has ended.
+  else if (!isJudged) judged = { text: valueIsMissing('it came too late for onResult'), on_result: 'failed' };
+  if ('failure' in judged) return hookFailed(ports, agent, judged, 'The result was not stored.');
+
+  const { on_result } = judged;
+  const kept = on_result === 'changed' ? redact(judged.text) : judged.text;
+  if (isError) return { fields: { error: kept, on_result } };
+  const { fields, body } = namedOutput(state.id, kept);
+  return { fields: { ...fields, on_result }, body };
+}
