@@ -6,7 +6,7 @@ import { ROOT } from '../support/cli';
 const CLIENT = `
   AgentStep AgentStepFrame CallState ChatFrame ClientOptions ConversationState FlatEvent GateDecision
   GatewayClient GatewayError HistoryPage Listing LiveItem LoggedEvent ModelStep PendingGate
-  SendOptions Stats StreamOptions SystemStatus TextDelta Thread ThreadList ToolCall ToolExecution Turn
+  RunResult SendOptions Stats StreamOptions SystemStatus TextDelta Thread ThreadList ToolCall ToolExecution Turn
   TurnState`;
 const EXPORTS = {
   'libs/sdk/src/index.ts': `${CLIENT}

@@ -105,6 +105,7 @@ const RIGHTS = {
 
   'GET /api/conversations': [ANYONE, nothing],
   'POST /api/conversations': [[202, 202, 202, 202, 202], withBody(nothing, () => ({ content: content() }))],
+  'POST /api/run': [OWNER_AND_ADMIN, withBody(conversation, ({ id }) => ({ thread_id: id, content: content() }))],
   'PATCH /api/conversations/{id}': [OWNER_AND_ADMIN, withBody(conversation, () => ({ title: 'Mine' }))],
   'PUT /api/conversations/{id}/turns/{turnId}/feedback': [OWNER_AND_ADMIN, rating],
   'GET /api/conversations/{id}/files/{fileId}': [OWNER_AND_ADMIN, file],

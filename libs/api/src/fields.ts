@@ -97,4 +97,4 @@ export const jsonObject = z
   .check(({ value, issues }) => {
     if (!isObject(value)) issues.push({ code: 'invalid_type', expected: 'object', input: value });
   })
-  .meta({ type: 'object' });
+  .meta({ type: 'object' }) as z.ZodType<Record<string, unknown>>;

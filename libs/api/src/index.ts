@@ -6,6 +6,7 @@ import * as requests from './requests';
 import * as v1Replies from './v1-replies';
 
 export { rowTime, uuid } from './fields';
+export { runWaitOf } from './run-wait';
 
 /** Every HTTP shape, by its name in the OpenAPI document. Validation and the client's types derive from these. */
 export const SHAPES = { ...requests, ...v1Replies, ...replies, ...frames };

@@ -160,6 +160,34 @@ export const TurnState = z.object({
     .describe('It is larger than a page, so its long texts are cut. The lists have them whole.'),
 });
 
+export const RunCall = z.object({
+  id: id.describe('That of its tool execution.'),
+  call_id: text,
+  name: text,
+  agent: text.describe('The agent that asked for it.'),
+  arguments: call.shape.input_params,
+  ...CallState.pick({ status: true, wait: true, expires_at: true }).shape,
+  output: text.optional(),
+  error: text.optional(),
+  truncated: flag
+    .optional()
+    .describe('`output` or `error` is only the beginning. Its tool execution has the whole.'),
+  files: call.shape.files,
+});
+
+const OfferedGate = PendingGate.extend({ may_decide: ListedGate.shape.may_decide });
+
+export const RunResult = z.object({
+  thread_id: id,
+  turn_id: id,
+  ...TurnState.pick({ state: true, response: true, finish_reason: true, reason: true, error: true }).shape,
+  output: z
+    .unknown()
+    .describe('The reply, parsed, if the message or its agent has an output schema. Otherwise null.'),
+  calls: z.array(RunCall).describe('In the order in which they were asked for.'),
+  gates: z.array(OfferedGate).describe('Those that are open, oldest first.'),
+});
+
 export const Conversation = Thread.extend({
   user_id: text,
   tenant: text.optional(),
@@ -169,9 +197,7 @@ export const Conversation = Thread.extend({
 export const ConversationState = z.object({
   conversation: Conversation,
   turns: z.array(TurnState).describe('Oldest first. Queued ones come last, on the first page only.'),
-  gates: z
-    .array(PendingGate.extend({ may_decide: ListedGate.shape.may_decide }))
-    .describe('Those that are open, oldest first.'),
+  gates: z.array(OfferedGate).describe('Those that are open, oldest first.'),
   always_allowed: z.array(AlwaysAllowed).optional().describe('The tools that run here without a gate.'),
   ...spend,
   known_cost_usd,

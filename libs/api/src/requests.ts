@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isUsableName, LIMITS, NAME_RULE } from '@threadlog/events';
-import { OUTCOMES } from '@threadlog/turn';
+import { OUTCOMES, parseJson } from '@threadlog/turn';
 import {
   fitsIn,
   flag,
@@ -14,12 +14,15 @@ import {
   toolType,
   uuid,
 } from './fields';
+import { RUN_WAIT_MS } from './run-wait';
 
 const reason = text
   .meta({ maxLength: LIMITS.reasonCharacters })
   .describe('Why. It is stored with the decision, and the model is told.');
 const name = text.refine(isUsableName, `must have ${NAME_RULE}`);
-const tools = textList.optional().describe('The only tools that the thread may call.');
+const tools = textList
+  .optional()
+  .describe('The only tools that the thread may call. `*` stands for any characters.');
 
 /** The length comes first, since a body can hold millions of items. */
 const atMost = <Item extends z.ZodType>(most: number, item: Item) =>
@@ -35,6 +38,12 @@ export const MessageDto = z.object({
   agent: text.optional(),
   tools,
   replaces: uuid.optional().describe('A `message_id`. That turn and all later ones are superseded.'),
+  page: jsonObject
+    .optional()
+    .describe("The client's own values, such as its locale. The config's code gets them as `ctx.page`."),
+  metadata: jsonObject
+    .optional()
+    .describe('It is kept, and returns with the message. The model never sees it.'),
   timezone: text.optional().describe('Accepted from v1 clients, and not used.'),
   images: atMost(LIMITS.files, z.object({ media_type: text, data: base64 })).optional(),
   attachments: atMost(
@@ -44,6 +53,20 @@ export const MessageDto = z.object({
 });
 export const FirstMessageDto = MessageDto.omit({ replaces: true, timezone: true });
 export const SendDto = MessageDto.extend({ thread_id: uuid.optional() });
+export const RunDto = SendDto.omit({ timezone: true }).extend({
+  thread_id: uuid.optional().describe('Without it, the message starts a conversation.'),
+  // The reader of bodies leaves `output` as text if the body has a number that parsing would round.
+  output: z
+    .preprocess((given) => (typeof given === 'string' ? (parseJson(given) ?? given) : given), jsonObject)
+    .optional()
+    .meta({ type: 'object' })
+    .describe('A JSON Schema for this one answer.'),
+  wait_ms: z
+    .number()
+    .nonnegative('must not be negative')
+    .optional()
+    .describe(`Default ${RUN_WAIT_MS.usual}. More than ${RUN_WAIT_MS.longest} counts as that.`),
+});
 export const StopDto = z.object({
   thread_id: uuid,
   turn_id: uuid.optional().describe('Only this turn. A message that is still queued is withdrawn.'),

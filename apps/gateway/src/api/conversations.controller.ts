@@ -1,24 +1,41 @@
-import { Controller, ForbiddenException, NotFoundException } from '@nestjs/common';
+import {
+  BadRequestException,
+  Controller,
+  ForbiddenException,
+  NotFoundException,
+  Res,
+  UseInterceptors,
+} from '@nestjs/common';
+import { ApiResponse } from '@nestjs/swagger';
+import type { FastifyReply } from 'fastify';
+import { runWaitOf } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
 import type { Caller } from '@threadlog/events';
 import { conversationSummary, findConversations, turnNamed } from '@threadlog/history';
 import type { FoundConversation } from '@threadlog/history';
 import { RateLimit } from '../auth/rate-limit';
 import { Conversations, threadNotFound } from '../conversations/conversations';
-import { Messages } from '../conversations/messages';
+import { messageIn, Messages } from '../conversations/messages';
+import { PastEvents } from '../conversations/past-events';
 import { Tables } from '../conversations/tables';
-import { uploadsIn } from '../conversations/uploads';
+import { ConversationFeeds } from '../feeds/conversation-feeds';
+import type { TurnFeed } from '../feeds/conversation-feeds';
 import { DEFAULT_LIMIT, readCursor, writeCursor } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 import { readId } from '../http/validation';
 import { toThread } from './present';
+import { replyWith } from './run/run-reply';
+import { waitForRest } from './run/wait-for-rest';
+import { releaseBodyOf, WaitingRequests } from './run/waiting-requests';
 
 @Controller()
 export class ConversationsController {
   constructor(
     private readonly conversations: Conversations,
     private readonly messages: Messages,
+    private readonly feeds: ConversationFeeds,
+    private readonly past: PastEvents,
     private readonly tables: Tables,
     private readonly rateLimit: RateLimit,
   ) {}
@@ -47,9 +64,31 @@ export class ConversationsController {
   })
   async start({ caller, fields, idempotencyKey, trace }: Input<'FirstMessageDto'>) {
     this.rateLimit.take(caller, 'message');
-    const message = { ...fields, uploads: uploadsIn(fields), idempotencyKey, trace };
+    const message = { ...messageIn(fields), idempotencyKey, trace };
     const { conversationId, messageId } = await this.messages.sendFirst(caller, message);
     return { thread_id: conversationId, message_id: messageId, status: 'accepted' as const };
+  }
+
+  @Route('POST /api/run', 'Send a message, and wait until its turn has ended or is paused', {
+    takes: 'RunDto',
+    gives: 'RunResult',
+    header: 'idempotency-key',
+  })
+  @ApiResponse({
+    status: 202,
+    description: 'The wait is over, and the turn goes on.',
+    schema: { $ref: '#/components/schemas/RunResult' },
+  })
+  @UseInterceptors(WaitingRequests)
+  async run(input: Input<'RunDto'>, @Res({ passthrough: true }) reply: FastifyReply) {
+    const { caller, stream } = input;
+    const deadline = Math.min(
+      Date.now() + runWaitOf(input.fields.wait_ms),
+      reply.request.tokenExpiresAt ?? Infinity,
+    );
+    const feed = await this.sendAndFollow(input);
+    releaseBodyOf(reply.request);
+    return replyWith(await waitForRest(feed, deadline, stream), caller, reply);
   }
 
   @Route('PATCH /api/conversations/:id', "Set a conversation's title", {
@@ -81,6 +120,26 @@ export class ConversationsController {
     const data = { turn_id, ...feedback, given_by: caller.userId };
     await this.conversations.appendAtEnd(caller, id, { type: 'FeedbackGiven', data });
     return feedback;
+  }
+
+  private async sendAndFollow({
+    caller,
+    fields,
+    idempotencyKey,
+    trace,
+    stream,
+  }: Input<'RunDto'>): Promise<TurnFeed> {
+    this.rateLimit.take(caller, 'message');
+    const { thread_id: threadId, output: outputSchema } = fields;
+    if (fields.replaces && !threadId) throw new BadRequestException('replaces needs a thread_id.');
+    const message = { ...messageIn(fields), conversationId: threadId, outputSchema, idempotencyKey, trace };
+    const { conversationId, messageId: turnId } = threadId
+      ? { conversationId: threadId, ...(await this.messages.send(caller, message)) }
+      : await this.messages.sendFirst(caller, message);
+    // Opened after the send, so that its past has the message, and a wait of no time still shows the turn.
+    const { head, after } = await this.feeds.open(caller, conversationId, stream);
+    const items = after(await this.past.startBefore(turnId, head));
+    return { conversationId, turnId, items, pastUpTo: head.event.version };
   }
 }
 

@@ -5,6 +5,7 @@ import type { Caller, EventData, Owner } from '@threadlog/events';
 import { storableJson } from '@threadlog/history';
 import type { AlwaysGate, GateBackground, GateRow, HeadRow, WithHead } from '@threadlog/history';
 import { pendingGate } from './present';
+import type { OpenGate } from './present';
 
 /** Who looks, and at whose conversation. */
 export interface Viewing {
@@ -18,7 +19,7 @@ export const ownerOfHead = ({ user_id, tenant, hidden }: HeadRow): Owner => ({
   hidden,
 });
 
-export function offeredGate(gate: GateRow, { caller, owner }: Viewing) {
+export function offeredGate(gate: OpenGate, { caller, owner }: Viewing) {
   const may_decide = gate.approvers ? mayDecide(caller, owner, gate.approvers) : undefined;
   return { ...pendingGate(gate), may_decide };
 }

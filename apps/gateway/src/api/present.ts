@@ -1,8 +1,8 @@
 import { pick } from 'es-toolkit/object';
 import { asShape, rowTime } from '@threadlog/api';
 import type { PendingGate, Thread } from '@threadlog/api/client';
-import type { EventData } from '@threadlog/events';
-import { apiTime, describeFiles, isImportedCall } from '@threadlog/history';
+import type { EventData, ThreadlogEvent } from '@threadlog/events';
+import { apiTime, describeFiles, isImportedCall, storableJson } from '@threadlog/history';
 import type { ConversationSummary, ExecutionRow, GateRow, MemberRunRow, WithHead } from '@threadlog/history';
 import { describeGate, parseOutput } from '@threadlog/turn';
 import type { StepWaitChange } from '@threadlog/turn';
@@ -29,10 +29,26 @@ export function toolExecution(row: WithHead<ExecutionRow>) {
 export const agentStep = (row: MemberRunRow) =>
   asShape('AgentStep', { ...row, created_at: apiTime(row.created_at) });
 
+export type OpenGate = Omit<
+  GateRow,
+  'turn_id' | 'user_id' | 'resolution' | 'resolved_by' | 'reason' | 'created_at'
+>;
+
+export function gateOfEvent({ subject, data }: ThreadlogEvent<'GatePaused'>): OpenGate {
+  return {
+    ...data,
+    id: data.gate_id,
+    conversation_id: subject,
+    tool_name: data.action_name,
+    parameters: storableJson(data.arguments),
+    approvers: data.approvers ?? null,
+    already_ran: data.already_ran ?? null,
+    expires_at: rowTime(data.expires_at),
+  };
+}
+
 /** v1's shape, with the call, the agents that led to it and the expiry added. */
-export function pendingGate(
-  gate: Omit<GateRow, 'turn_id' | 'user_id' | 'resolution' | 'resolved_by' | 'reason' | 'created_at'>,
-): PendingGate {
+export function pendingGate(gate: OpenGate): PendingGate {
   return asShape('PendingGate', {
     ...gate,
     request_id: gate.id,

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { BadRequestException, Injectable, PayloadTooLargeException } from '@nestjs/common';
 import { sumBy } from 'es-toolkit/math';
 import { omit } from 'es-toolkit/object';
+import type { Shape } from '@threadlog/api';
 import { deriveId, LIMITS, personKey, TURN_BYTES } from '@threadlog/events';
 import type { Caller, Done, SendMessage } from '@threadlog/events';
 import { Lines } from '@threadlog/log';
@@ -9,12 +10,22 @@ import { StoredBytes } from '../auth/stored-bytes';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
 import { Files, namedFile } from './files';
-import { checkUploads } from './uploads';
+import { fitsWithMessage } from './message-json';
+import { checkUploads, uploadsIn } from './uploads';
 import type { CheckedUpload, Upload } from './uploads';
 
 export interface OutgoingMessage extends Pick<
   SendMessage,
-  'content' | 'agent' | 'tools' | 'missionChain' | 'replaces' | 'page' | 'trace'
+  | 'content'
+  | 'agent'
+  | 'tools'
+  | 'missionChain'
+  | 'replaces'
+  | 'page'
+  | 'pageValues'
+  | 'metadata'
+  | 'outputSchema'
+  | 'trace'
 > {
   /** The user's active conversation, if absent. */
   conversationId?: string;
@@ -31,6 +42,12 @@ const MAX_KEY_LENGTH = 255;
 
 export const turnIdOfKey = (conversationId: string, { userId }: Caller, key: string) =>
   deriveId(conversationId, 'message', userId, key);
+
+/** A request's `page` is the message's `pageValues`, since `page` is what a chat protocol says of it. */
+export function messageIn(fields: Shape<'MessageDto'>): OutgoingMessage {
+  const { content, agent, tools, replaces, page: pageValues, metadata } = fields;
+  return { content, agent, tools, replaces, pageValues, metadata, uploads: uploadsIn(fields) };
+}
 
 @Injectable()
 export class Messages {
@@ -55,10 +72,17 @@ export class Messages {
   /** Makes a conversation for the message, but only once an engine has said that it would take it. */
   async sendFirst(caller: Caller, message: OutgoingMessage): Promise<Sent & { conversationId: string }> {
     const uploads = await checkMessage(message);
-    const { agent, idempotencyKey: key = randomUUID() } = message;
+    const { agent, outputSchema, idempotencyKey: key = randomUUID() } = message;
     const idOf = (generation: number) => deriveId('first message', personKey(caller), key, generation);
     const files = uploads.map((upload) => omit(upload, ['bytes']));
-    await this.engines.send({ type: 'CheckAgent', conversationId: idOf(0), caller, agent, files });
+    await this.engines.send({
+      type: 'CheckAgent',
+      conversationId: idOf(0),
+      caller,
+      agent,
+      files,
+      outputSchema,
+    });
     const fileBytes = sumBy(uploads, ({ bytes }) => bytes.length);
     await this.stored.check(caller, fileBytes + Buffer.byteLength(message.content) + TURN_BYTES);
     const { conversationId } = await this.conversations.lasting(caller, idOf, 'thread');
@@ -75,11 +99,24 @@ export class Messages {
   private async deliver(
     caller: Caller,
     conversationId: string,
-    { idempotencyKey: key, content, agent, tools, missionChain, replaces, page, trace }: OutgoingMessage,
+    message: OutgoingMessage,
     uploads: CheckedUpload[],
   ): Promise<Sent> {
+    const { idempotencyKey: key, content, agent, tools, missionChain, replaces, page, trace } = message;
+    const { pageValues, metadata, outputSchema } = message;
     const messageId = key === undefined ? randomUUID() : turnIdOfKey(conversationId, caller, key);
-    const fields = { content, agent, tools, missionChain, replaces, page, trace };
+    const fields = {
+      content,
+      agent,
+      tools,
+      missionChain,
+      replaces,
+      page,
+      pageValues,
+      metadata,
+      outputSchema,
+      trace,
+    };
     const command: SendMessage = { type: 'SendMessage', conversationId, caller, messageId, ...fields };
     const done = await (uploads.length === 0
       ? this.engines.sendPaid(caller, command)
@@ -87,20 +124,22 @@ export class Messages {
     return { messageId: done.turnId ?? messageId, isNew: done.changed };
   }
 
-  /** An engine is asked first, so nothing is stored for a repeat or a refusal, and nothing has to be erased. */
+  /** An engine is asked first, so nothing is stored for a repeat, a refusal or a blocked message, and nothing has to be erased. */
   private async sendWithFiles(message: SendMessage, uploads: CheckedUpload[]): Promise<Done> {
     const named = uploads.map((upload) => namedFile(message.conversationId, upload));
     const command = { ...message, files: named.map(({ file }) => file) };
     const checked = await this.engines.send({ ...command, type: 'CheckMessage' });
     const isRepeat = checked.turnId !== undefined;
     if (isRepeat) return checked;
+    if (checked.isBlocked) return this.engines.sendPaid(message.caller, message);
     const bodies = named.map(({ body }) => body);
     await this.files.store(command.caller, bodies);
     return this.engines.sendPaid(command.caller, command);
   }
 }
 
-function checkMessage({ content, idempotencyKey: key, page, uploads = [] }: OutgoingMessage) {
+function checkMessage(message: OutgoingMessage) {
+  const { content, idempotencyKey: key, page, uploads = [] } = message;
   if (content.trim() === '' && uploads.length === 0)
     throw new BadRequestException('content must not be empty');
   if (Buffer.byteLength(content) > LIMITS.messageBytes) {
@@ -111,5 +150,12 @@ function checkMessage({ content, idempotencyKey: key, page, uploads = [] }: Outg
   }
   if (page && page.id.length > MAX_KEY_LENGTH)
     throw new BadRequestException(`A message's id must have at most ${MAX_KEY_LENGTH} characters.`);
+  const values = { page: message.pageValues, metadata: message.metadata, output: message.outputSchema };
+  for (const [field, value] of Object.entries(values)) {
+    if (value && !fitsWithMessage(value))
+      throw new PayloadTooLargeException(
+        `${field} is over the limit of 16 KiB (${LIMITS.messageJsonBytes} bytes) as JSON.`,
+      );
+  }
   return checkUploads(uploads);
 }

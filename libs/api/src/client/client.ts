@@ -1,6 +1,7 @@
 import type { Shape } from '../index';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { endingOf, TurnFollower } from '@threadlog/turn';
+import { runWaitOf } from '../run-wait';
 import { flatEvents } from './flat-events';
 import { readFrames, resumable } from './streams';
 import type { StreamOptions } from './streams';
@@ -16,6 +17,7 @@ import type {
   Listing,
   LiveItem,
   LoggedEvent,
+  RunResult,
   Stats,
   SystemStatus,
   TextDelta,
@@ -24,7 +26,10 @@ import type {
   ToolExecution,
 } from './types';
 
-export interface SendOptions extends Pick<Shape<'MessageDto'>, 'images' | 'attachments'> {
+export interface SendOptions extends Pick<
+  Shape<'MessageDto'>,
+  'images' | 'attachments' | 'page' | 'metadata'
+> {
   /** The user's active conversation, if absent. */
   threadId?: string;
   agent?: string;
@@ -36,6 +41,17 @@ export interface SendOptions extends Pick<Shape<'MessageDto'>, 'images' | 'attac
   idempotencyKey?: string;
   /** A W3C Trace Context header, which makes the turn part of that trace. */
   traceparent?: string;
+}
+
+interface RunOptions extends SendOptions {
+  /** Without it, the message starts a conversation. */
+  threadId?: string;
+  /** A JSON Schema for this one answer. */
+  output?: object;
+  /** Default 55,000, and at most 290,000. */
+  waitMs?: number;
+  /** It ends the wait, and not the turn. */
+  signal?: AbortSignal;
 }
 
 export interface GateDecision {
@@ -89,11 +105,11 @@ export class GatewayClient {
 
   send(
     content: string,
-    { threadId, agent, tools, replaces, images, attachments, idempotencyKey, traceparent }: SendOptions = {},
+    { threadId, idempotencyKey, traceparent, ...fields }: SendOptions = {},
   ): Promise<Pick<Shape<'Accepted'>, 'message_id'>> {
     const headers = sendHeaders({ idempotencyKey, traceparent });
     return this.json('POST', '/api/chat/send', {
-      body: { content, thread_id: threadId, agent, tools, replaces, images, attachments },
+      body: { ...fields, content, thread_id: threadId },
       headers,
     });
   }
@@ -105,6 +121,30 @@ export class GatewayClient {
   ): Promise<Pick<Shape<'Fired'>, 'thread_id' | 'message_id'>> {
     const headers = sendHeaders({ idempotencyKey, traceparent });
     return this.json('POST', '/api/conversations', { body: { content, ...fields }, headers });
+  }
+
+  /**
+   * Sends, and waits until the turn has ended or is paused. A turn that failed is a result too. If `state` is `queued`
+   * or `running`, the wait was over first: call again with the same `idempotencyKey` to go on waiting.
+   */
+  run(
+    content: string,
+    { threadId, waitMs, idempotencyKey, traceparent, signal, ...fields }: RunOptions = {},
+  ): Promise<RunResult> {
+    const { timeoutMs } = this.options;
+    const patient = { ...this.options, timeoutMs: timeoutMs && timeoutMs + runWaitOf(waitMs) };
+    const details = {
+      body: { ...fields, content, thread_id: threadId, wait_ms: waitMs },
+      headers: sendHeaders({ idempotencyKey, traceparent }),
+      signal,
+    };
+    return exchange(
+      patient,
+      'POST',
+      '/api/run',
+      details,
+      (response) => response.json() as Promise<RunResult>,
+    );
   }
 
   /** With `turnId` only that turn, which is withdrawn if it is still queued. */

@@ -16,6 +16,8 @@ export type AgentStep = Shape<'AgentStep'>;
 /** One model call. */
 export type ModelStep = Shape<'ModelStep'>;
 export type TurnState = Shape<'TurnState'>;
+/** A turn when it came to rest, or, with the state `queued` or `running`, when the wait for that ended. */
+export type RunResult = Shape<'RunResult'>;
 /** A conversation at one version. `usage` and `cost_usd` are those of the whole conversation. */
 export type ConversationState = Shape<'ConversationState'>;
 /** An event, and the `conversation_messages` rows that it became. */

@@ -1,7 +1,7 @@
 import { Controller } from '@nestjs/common';
 import type { AgentStepFrame } from '@threadlog/api/client';
 import { RateLimit } from '../../auth/rate-limit';
-import { uploadsIn } from '../../conversations/uploads';
+import { messageIn } from '../../conversations/messages';
 import { ConversationFeeds, ofTurn } from '../../feeds/conversation-feeds';
 import type { FeedItem } from '../../feeds/conversation-feeds';
 import type { Frame } from '../../feeds/event-stream';
@@ -29,7 +29,7 @@ export class AgentStepsController {
     this.rateLimit.take(caller, 'message');
     const { items, turnId } = await this.feeds.send(
       caller,
-      { ...fields, uploads: uploadsIn(fields), conversationId, idempotencyKey, trace },
+      { ...messageIn(fields), conversationId, idempotencyKey, trace },
       stream,
     );
     return {

@@ -5,8 +5,7 @@ import { apiTime } from '@threadlog/history';
 import { AcceptsQueryToken } from '../../auth/auth.guard';
 import { RateLimit } from '../../auth/rate-limit';
 import { Conversations } from '../../conversations/conversations';
-import { Messages } from '../../conversations/messages';
-import { uploadsIn } from '../../conversations/uploads';
+import { messageIn, Messages } from '../../conversations/messages';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
 import { ChatFeeds } from './chat-feeds';
@@ -47,13 +46,7 @@ export class ChatController {
   })
   async send({ caller, fields, idempotencyKey, trace }: Input<'SendDto'>) {
     this.rateLimit.take(caller, 'message');
-    const message = {
-      ...fields,
-      uploads: uploadsIn(fields),
-      conversationId: fields.thread_id,
-      idempotencyKey,
-      trace,
-    };
+    const message = { ...messageIn(fields), conversationId: fields.thread_id, idempotencyKey, trace };
     const { messageId } =
       (await this.commands.carryOut(caller, message)) ?? (await this.messages.send(caller, message));
     return { message_id: messageId, status: 'accepted' as const };

@@ -1,11 +1,10 @@
 import { pick } from 'es-toolkit/object';
-import { rowTime } from '@threadlog/api';
 import type { ChatFrame } from '@threadlog/api/client';
 import type { ThreadlogEvent } from '@threadlog/events';
-import { enginePreview, storableJson } from '@threadlog/history';
+import { enginePreview } from '@threadlog/history';
 import { cutOf, spoken, textToAppend } from '@threadlog/turn';
 import type { Change, TurnFollower } from '@threadlog/turn';
-import { pendingGate, waitingCall } from '../../api/present';
+import { gateOfEvent, pendingGate, waitingCall } from '../../api/present';
 
 export interface ChatView {
   thread_id: string;
@@ -109,17 +108,8 @@ function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatV
   }
 }
 
-function gateFrames({ subject, data }: ThreadlogEvent<'GatePaused'>): ChatFrame[] {
-  const gate = pendingGate({
-    ...data,
-    id: data.gate_id,
-    conversation_id: subject,
-    tool_name: data.action_name,
-    parameters: storableJson(data.arguments),
-    approvers: data.approvers ?? null,
-    already_ran: data.already_ran ?? null,
-    expires_at: rowTime(data.expires_at),
-  });
+function gateFrames(event: ThreadlogEvent<'GatePaused'>): ChatFrame[] {
+  const gate = pendingGate(gateOfEvent(event));
   const asked = pick(gate, ['request_id', 'tool_name', 'description', 'parameters', 'thread_id']);
   return [
     { type: 'approval_needed', ...asked, allow_always: gate.resume_kind.Approval.allow_always },
