@@ -36,6 +36,11 @@ const execution = async (owner) => {
   const { thread } = await finished(owner);
   return (await owner.ok('GET', `/api/conversations/${thread}/tool-executions`)).items[0];
 };
+const modelStep = async (owner) => {
+  const { id } = await conversation(owner);
+  const { turns } = await owner.ok('GET', `/api/conversations/${id}/state`);
+  return { id, stepId: turns[0].model_steps[0].id };
+};
 const gate = async (owner) =>
   (await owner.openGates((await owner.send([[call('refund')], 'Done.'])).thread))[0];
 const mission = (owner) => owner.ok('POST', '/api/missions', { name: 'Watch', goal: content() });
@@ -128,6 +133,7 @@ const RIGHTS = {
   'DELETE /api/conversations/{id}': [[204, 404, 404, 404, 204], conversation],
 
   'GET /api/conversations/{id}/log': [INTERNAL, conversation],
+  'GET /api/conversations/{id}/model-steps/{stepId}/instructions': [[403, 403, 403, 403, 200], modelStep],
   'GET /api/conversations/{id}/events': [INTERNAL, conversation],
   'POST /api/conversations/{id}/events': [INTERNAL, withBody(conversation, () => ({ turn_id: 't', message: 'Hi', events: [{ type: 'done' }] }))],
   'DELETE /api/tool-executions/{id}': [INTERNAL, execution],

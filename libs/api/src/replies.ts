@@ -19,6 +19,9 @@ import { Accepted, File, ListedGate, PendingGate, Thread, Turn } from './v1-repl
 
 const assistantRow = id.nullable().describe("The assistant row's id; null unless the turn completed.");
 
+/** End users get none, and nor does anything that was imported, recorded, or written before configs had one. */
+const release = text.optional();
+
 const known_cost_usd = text.optional().describe('The sum of the parts whose price is known.');
 
 export const Decision = z.object({
@@ -72,6 +75,7 @@ export const ToolExecution = call.extend({
   user_id: text.optional().describe("The conversation's owner."),
   tenant: text.optional(),
   turn_id: id,
+  release: release.describe('That of the step that asked for it.'),
   message_id: assistantRow,
   success: flag,
   duration_ms: count,
@@ -105,6 +109,8 @@ export const AgentStep = z.object({
 });
 
 export const ModelStep = z.object({
+  id,
+  release: release.describe("It differs from its turn's after a takeover by an engine with another config."),
   ...eventDefinitions.StepCompleted.pick({
     execution_id: true,
     agent: true,
@@ -118,6 +124,10 @@ export const ModelStep = z.object({
   created_at: time,
 });
 
+export const StepInstructions = ModelStep.pick({ agent: true, release: true }).extend({
+  text: text.describe('Empty if the step was given none.'),
+});
+
 export const TurnState = z.object({
   id: id.describe('The `turnid` of its events, and the `message_id` that sending gave.'),
   state: z
@@ -128,9 +138,10 @@ export const TurnState = z.object({
   ),
   untimed: call.shape.untimed,
   agent: text.nullable(),
+  release: release.describe('That of the config on the engine that began it.'),
   user_input: text,
   sent_by: text.optional().describe("The admin who sent it into another user's conversation."),
-  ...Turn.pick({ superseded: true, files: true, feedback: true }).shape,
+  ...Turn.pick({ superseded: true, files: true, metadata: true, feedback: true }).shape,
   response: text.nullable().describe('The reply, or the partial text of a turn that failed or was stopped.'),
   finish_reason: finishReason,
   message_id: assistantRow,
@@ -243,6 +254,10 @@ export const Stats = z.object({
     .array(modelUse.extend({ tenant: text }))
     .optional()
     .describe('Absent if the page has none.'),
+  releases: z
+    .array(modelUse.extend({ release: text, ...toolUse }))
+    .optional()
+    .describe('Absent if the page has none, and for end users. What erased conversations cost is in none.'),
   days: z
     .array(modelUse.extend({ day: text, ...toolUse }))
     .describe(
@@ -250,7 +265,9 @@ export const Stats = z.object({
     ),
   next_cursor: text
     .nullable()
-    .describe('Leads to more tools, most called first, and more models, users and tenants, dearest first.'),
+    .describe(
+      'Leads to more tools, most called first, and more models, users, tenants and releases, dearest first.',
+    ),
 });
 
 const held = count

@@ -114,6 +114,11 @@ export const UiChatDto = z.object({
   trigger: oneOf(['submit-message', 'regenerate-message']).optional(),
   messageId: text.optional().describe('The message that was edited, or whose calls are answered.'),
   agent: text.optional(),
+  page: z
+    .unknown()
+    .optional()
+    .describe('`ctx.page`. Any field of the body that is not named here is added to it.'),
+  metadata: z.unknown().optional().describe('For a message that has no `metadata` of its own.'),
 });
 
 const pageTool = z.object({
@@ -134,7 +139,12 @@ export const AgUiRunDto = z.object({
   tools: atMost(LIMITS.clientTools, pageTool).optional(),
   context: atMost(1000, z.object({ description: text, value: text })).optional(),
   resume: atMost(LIMITS.callsPerStep, resumeEntry).optional(),
-  forwardedProps: z.unknown().optional().describe('Its `agent` picks the agent.'),
+  forwardedProps: z
+    .unknown()
+    .optional()
+    .describe('Its `agent` picks the agent, and its other fields are `ctx.page`.'),
+  page: z.unknown().optional().describe('As in `forwardedProps`.'),
+  metadata: z.unknown().optional().describe('For a message that has no `metadata` of its own.'),
 });
 
 export const CreateMissionDto = z.object({
@@ -161,6 +171,7 @@ export const PeriodQuery = z.object({ since: queryTime.optional(), until: queryT
 export const StatsQuery = PageQuery.extend(PeriodQuery.shape).extend({
   user: text.optional(),
   tenant: text.optional(),
+  release: text.optional(),
 });
 export const ConversationsQuery = PageQuery.extend({
   q: text
@@ -181,7 +192,7 @@ export const EventPageQuery = PageQuery.extend({
 export const HistoryQuery = z.object({ thread_id: uuid, limit: queryNumber(1), before: queryTime }).partial();
 export const ExecutionsQuery = PageQuery.extend(PeriodQuery.shape)
   .extend({ tool: text, agent: text, type: oneOf(toolType.options), success: queryFlag })
-  .extend({ user: text, tenant: text, outcome: oneOf(OUTCOMES) })
+  .extend({ user: text, tenant: text, release: text, outcome: oneOf(OUTCOMES) })
   .partial();
 
 export const ChatEventsQuery = z.object({

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, finishReason, flag, id, listOf, text, time } from './fields';
+import { count, finishReason, flag, id, jsonObject, listOf, text, time } from './fields';
 
 export const Thread = z.object({
   id,
@@ -73,6 +73,7 @@ export const Feedback = z.object({ score: z.literal([1, -1]), comment: text.opti
 export const Turn = turnStart.extend({
   superseded: flag.optional().describe('True once an edit has replaced it, or a turn before it.'),
   files: z.array(File).optional().describe('Those of its message.'),
+  metadata: jsonObject.optional().describe('That of its message.'),
   feedback: Feedback.optional(),
   response: text.nullable(),
   finish_reason: finishReason,

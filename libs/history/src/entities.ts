@@ -72,6 +72,10 @@ export class TurnRow {
   /** Null if the owner sent its message. */
   @Column('text') sent_by!: string | null;
   @Column('jsonb') files!: StoredFile[] | null;
+  /** Its message's, as JSON text. jsonb would sort the keys, and cannot hold a NUL. */
+  @Column('text') metadata!: string | null;
+  /** Of the engine that began it. */
+  @Column('text') release!: string | null;
   /** The turn, or the imported `user` row, from which on it supersedes all that came before itself. */
   @Column('uuid') replaces!: string | null;
   /** The assistant row's id, once the turn has completed. */
@@ -150,6 +154,8 @@ export class ExecutionRow extends RowOfTurn {
   @Column('text') failure_reason!: FailureReason | null;
   @Column('bigint') duration_ms!: number;
   @Column('integer') iteration!: number;
+  /** Of the step that asked for it. */
+  @Column('text') release!: string | null;
   /** Null for a call that never ran. */
   @Time() started_at!: string | null;
 }
@@ -175,6 +181,7 @@ abstract class BilledRow extends SpendRow {
 @Entity('estimated_spend')
 export class EstimatedSpendRow extends SpendRow {
   @Column('numeric') cost_usd!: string;
+  @Column('text') release!: string | null;
 }
 
 /** One model call. */
@@ -184,6 +191,7 @@ export class ModelStepRow extends BilledRow {
   @Column('uuid') execution_id!: string;
   @Column('text') agent!: string;
   @Column('integer') iteration!: number;
+  @Column('text') release!: string | null;
   /** What the model said beside its calls. An answer is in the turn's or the member's row instead. */
   @Column('text') remark!: string | null;
   @Column('text') reasoning!: string | null;

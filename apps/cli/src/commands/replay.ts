@@ -18,7 +18,7 @@ import type { ReplaySummary } from '../replaying/results';
 import { printJson, printText } from '../replaying/terminal-report';
 import { shutdownRequested } from '../shutdown';
 
-interface ReplayFlags extends Pick<TurnFilter, 'agent' | 'tenant' | 'since' | 'until' | 'limit'> {
+interface ReplayFlags extends Pick<TurnFilter, 'agent' | 'release' | 'tenant' | 'since' | 'until' | 'limit'> {
   config?: string;
   conversation?: string;
   user?: string;
@@ -51,6 +51,7 @@ export function addCommands(program: Command): void {
     .option('--limit <n>', 'only the newest so many turns', positiveInteger)
     .option('--conversation <id>', 'only this conversation', uuid)
     .option('--agent <name>', 'only turns that this agent answered')
+    .option('--release <name>', 'only turns that began on this release')
     .option('--user <id>', "only this user's turns", userId)
     .option('--tenant <name>', 'only in this tenant, or with "" in none', tenantName)
     .option('--since <time>', 'only turns from then on: an age such as 7d, a date or a time', moment)

@@ -1,8 +1,9 @@
 import { text as readAll } from 'node:stream/consumers';
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
-import type { GatewayClient } from '@threadlog/api/client';
+import type { GatewayClient, SendOptions } from '@threadlog/api/client';
 import { userMessageId } from '@threadlog/events';
+import { isObject, parseJson } from '@threadlog/turn';
 import { uuid } from '../arguments';
 import { gatewayClient } from '../gateway-client';
 import { format, print, printResult, say } from '../output';
@@ -12,9 +13,8 @@ import { GOES_ON, offerStopOnInterrupt } from '../sending/interrupt';
 import { Screen } from '../sending/screen';
 import { TurnView } from '../sending/turn-view';
 
-interface SendFlags {
+interface SendFlags extends Pick<SendOptions, 'agent' | 'page' | 'metadata'> {
   conversation?: string;
-  agent?: string;
   new?: boolean;
 }
 
@@ -26,6 +26,12 @@ interface Sent {
 
 const OFFLINE_MS = 60_000;
 
+function jsonObject(text: string): Record<string, unknown> {
+  const value = parseJson(text);
+  if (isObject(value)) return value;
+  throw new InvalidArgumentError('It must be a JSON object.');
+}
+
 export function addCommands(program: Command): void {
   program
     .command('send')
@@ -33,12 +39,15 @@ export function addCommands(program: Command): void {
     .option('--conversation <id>', 'the conversation; by default the active one', uuid)
     .addOption(new Option('--new', 'start a new conversation').conflicts('conversation'))
     .option('--agent <name>', 'the agent that answers')
+    .option('--page <json>', "values that the config's code gets as ctx.page", jsonObject)
+    .option('--metadata <json>', 'values that are kept with the message', jsonObject)
     .action(async (text: string, flags: SendFlags) => {
       const client = gatewayClient();
       const content = text === '-' ? await readAll(process.stdin) : text;
       const existing = flags.conversation ?? (flags.new ? null : (await client.threads()).active_thread);
       const threadId = existing ?? (await client.newThread()).id;
-      const { message_id } = await client.send(content, { threadId, agent: flags.agent });
+      const { agent, page, metadata } = flags;
+      const { message_id } = await client.send(content, { threadId, agent, page, metadata });
       await attend({ client, threadId, turnId: message_id }, format.isJson);
     });
 

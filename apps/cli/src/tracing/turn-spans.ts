@@ -86,10 +86,11 @@ class SpanTree {
     switch (change.type) {
       case 'step_completed': {
         const { step } = change;
-        const finish = {
+        const attributes = {
+          'threadlog.release': step.release,
           'gen_ai.response.finish_reasons': step.finish_reason ? [asCode(step.finish_reason)] : undefined,
         };
-        return this.addChat(step, step.step_id, finish, content.ofStep(step));
+        return this.addChat(step, step.step_id, attributes, content.ofStep(step));
       }
       case 'step_waiting':
       case 'step_resumed':
@@ -112,6 +113,7 @@ class SpanTree {
     Object.assign(this.root.attributes, ofModel(data), {
       'user.id': userid,
       'threadlog.tenant': tenant,
+      'threadlog.release': data.release,
       'threadlog.queue.wait_ms': message && this.now - Date.parse(message.time),
     });
     this.root.content = content.ofInput(message?.data.content ?? '');

@@ -1,3 +1,4 @@
+import { compact, uniq } from 'es-toolkit/array';
 import { sumBy } from 'es-toolkit/math';
 import { Link } from 'wouter';
 import type { TurnState } from '@threadlog/api/client';
@@ -15,8 +16,9 @@ import { Redo } from './redo';
 import { Spend } from './spend';
 
 export function TurnFoot({ conversationId, turn, isLast }: TurnProps) {
-  const { isEndUser } = useSession();
+  const { admin, isEndUser } = useSession();
   const known_cost_usd = String(sumBy(turn.model_steps, (step) => Number(step.cost_usd)));
+  const releases = uniq(compact([turn, ...turn.model_steps].map(({ release }) => release)));
   return (
     <footer className="row wrap turn-foot">
       <Progress turn={turn} />
@@ -24,6 +26,7 @@ export function TurnFoot({ conversationId, turn, isLast }: TurnProps) {
       {turn.superseded && <span className="badge tone-quiet">Superseded by an edit</span>}
       {hasEnded(turn) && <span className="fine">{timingOf(turn)}</span>}
       <Spend of={{ ...turn, known_cost_usd }} lacksCalls={turn.cut_steps !== undefined} />
+      {admin && releases.length > 0 && <span className="fine">Release {releases.join(', then ')}</span>}
       {!turn.imported && !isEndUser && (
         <Link className="figure" href={`/conversations/${conversationId}/log?turn=${turn.id}`}>
           Events

@@ -45,9 +45,9 @@ export class ExecutionsController {
     takes: 'ExecutionsQuery',
   })
   search({ caller, fields }: Input<'ExecutionsQuery'>) {
-    const { tool, agent, user, tenant, type, success, outcome, since, until } = fields;
+    const { tool, agent, user, tenant, release, type, success, outcome, since, until } = fields;
     const named = mapValues(
-      { tool_name: tool, agent_id: agent, user_id: user },
+      { tool_name: tool, agent_id: agent, user_id: user, release },
       (name) => name && storableText(name),
     );
     return this.list(caller, fields, {

@@ -55,7 +55,7 @@ export class OverviewController {
 
   @Route(
     'GET /api/stats',
-    'Calls, errors and durations per tool; tokens and cost per model, user, tenant and day',
+    'Calls, errors and durations per tool; tokens and cost per model, user, tenant, release and day',
     {
       takes: 'StatsQuery',
       gives: 'Stats',
@@ -65,7 +65,8 @@ export class OverviewController {
     const { cursor, limit = DEFAULT_LIMIT } = fields;
     const now = rowTime(new Date().toISOString());
     const { offset, since, until } = cursor === undefined ? firstPlace(fields, now) : readRankCursor(cursor);
-    const scope = { ...ownerIn(fields, caller), since, until };
+    const release = fields.release && storableText(fields.release);
+    const scope = { ...ownerIn(fields, caller), release, since, until };
     const { hasMore, ...stats } = isOutOfReach(fields, caller)
       ? NO_STATS
       : await this.tables.snapshot((db) => usageStats(db, scope, { offset, limit }));
@@ -75,6 +76,7 @@ export class OverviewController {
       since: apiTime(since),
       until: until ? apiTime(until) : null,
       ...stats,
+      ...(caller.endUser && { releases: undefined }),
       next_cursor: hasMore ? writeRankCursor(next) : null,
     };
   }

@@ -23,7 +23,7 @@ export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !
 export function toolExecution(row: WithHead<ExecutionRow>) {
   const { tenant, title } = row.head;
   const named = { tenant: tenant ?? undefined, conversation_title: title ?? undefined };
-  return asShape('ToolExecution', { ...withCallFields(row), ...named });
+  return asShape('ToolExecution', { ...withCallFields(row), ...named, release: row.release ?? undefined });
 }
 
 export const agentStep = (row: MemberRunRow) =>

@@ -51,6 +51,7 @@ export function turnState(
   return asShape('TurnState', {
     ...row,
     sent_by: row.sent_by ?? undefined,
+    release: row.release ?? undefined,
     untimed: isFromTranscript || undefined,
     cut_steps: cutSteps.length > 0 ? cutSteps : undefined,
     ...marksOf(shown),
@@ -81,7 +82,12 @@ function modelWaitsOf({ waitingSteps }: FollowedTurn, { caller }: Viewing) {
   );
 }
 
-const marksOf = ({ superseded, files, feedback }: V1Turn) => ({ superseded, files, feedback });
+const marksOf = ({ superseded, files, metadata, feedback }: V1Turn) => ({
+  superseded,
+  files,
+  metadata,
+  feedback,
+});
 
 /** A call has the arguments that were approved, so an edit shows as a difference from its gate's. */
 function withDecision(call: CallState, gate: GateRow | undefined, details: TurnDetails, viewing: Viewing) {
@@ -135,7 +141,12 @@ function runStatus({ success }: MemberRunRow, turn: TurnRow) {
 }
 
 function modelStep(row: ModelStepRow): ModelStep {
-  return asShape('ModelStep', { ...row, usage: usageIn(row), created_at: apiTime(row.created_at) });
+  return asShape('ModelStep', {
+    ...row,
+    release: row.release ?? undefined,
+    usage: usageIn(row),
+    created_at: apiTime(row.created_at),
+  });
 }
 
 function importedTurn(conversationId: string, turn: V1Turn): TurnState {

@@ -13,14 +13,16 @@ export const fitsWithMessage = (values: Values) => jsonBytes(values) <= LIMITS.m
  * whatever they like there, so one that does not fit is left out, and a `page` that is no object is a field like any other.
  */
 export function valuesOfChat(
-  extras: Values,
+  given: unknown,
+  protocolFields: string[],
   ofMessage: unknown,
 ): Pick<SendMessage, 'pageValues' | 'metadata'> {
+  const extras = isObject(given) ? given : {};
   const page = new Map(isObject(extras.page) ? Object.entries(extras.page) : []);
   let bytes = jsonBytes(Object.fromEntries(page));
   for (const [name, value] of Object.entries(extras)) {
     const hasOwnPlace = (name === 'page' || name === 'metadata') && isObject(value);
-    if (hasOwnPlace || value === undefined || page.has(name)) continue;
+    if (hasOwnPlace || protocolFields.includes(name) || value === undefined || page.has(name)) continue;
     const added = jsonBytes(name) + jsonBytes(value) + ':,'.length;
     if (bytes + added > LIMITS.messageJsonBytes) continue;
     page.set(name, value);

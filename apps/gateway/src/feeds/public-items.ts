@@ -1,4 +1,4 @@
-import type { Delta, ThreadlogEvent } from '@threadlog/events';
+import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
 import { PUBLIC_WAIT_ERROR, publicCallError, publicThreadError } from '@threadlog/turn';
 
 // What an end user's streams are made from. It is done before any protocol, so none of them can leak.
@@ -31,6 +31,12 @@ export function publicEvent(event: ThreadlogEvent): ThreadlogEvent {
     default:
       return event;
   }
+}
+
+/** For the routes that give events as they are. A user's own token reads those too, but instructions are for admins. */
+export function rawEventFor({ admin }: Caller, event: ThreadlogEvent): ThreadlogEvent {
+  if (admin || event.type !== 'StepCompleted') return event;
+  return { ...event, data: { ...event.data, instructions: undefined } };
 }
 
 const unreasoned = <Data>(data: Data) => ({ ...data, partial_reasoning: undefined });

@@ -222,6 +222,14 @@ export class GatewayClient {
     return this.json('GET', `${conversation(threadId)}/log`, { query: { turn_id: turnId, ...page } });
   }
 
+  /** For admins. `stepId` is the `id` of one of a turn's `model_steps`. */
+  instructions(threadId: string, stepId: string): Promise<Shape<'StepInstructions'>> {
+    return this.json(
+      'GET',
+      `${conversation(threadId)}/model-steps/${encodeURIComponent(stepId)}/instructions`,
+    );
+  }
+
   /** For an end user, it only hides the conversation from them. */
   async erase(threadId: string): Promise<void> {
     await (await this.request('DELETE', conversation(threadId))).text();

@@ -3,6 +3,7 @@ import { AddAlreadyRan } from './add-already-ran';
 import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
 import { AddEstimatedSpend } from './add-estimated-spend';
+import { AddReleases } from './add-releases';
 import { BoundReads } from './bound-reads';
 import { BoundSearch } from './bound-search';
 import { CreateHistory } from './create-history';
@@ -17,4 +18,5 @@ export const MIGRATIONS = [
   BoundReads,
   BoundSearch,
   AddEstimatedSpend,
+  AddReleases,
 ];

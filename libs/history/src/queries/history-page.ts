@@ -38,7 +38,8 @@ export interface PageRequest {
 /** A call of a turn with no rows shows as a preview. */
 const TURN_OUTLINES = `
   SELECT id, state, received_at, started_at,
-    octet_length(user_input) + coalesce(octet_length(partial_text), 0) + ${2 * PREVIEW_CHARACTERS} * (
+    octet_length(user_input) + coalesce(octet_length(partial_text), 0) + coalesce(octet_length(metadata), 0)
+    + ${2 * PREVIEW_CHARACTERS} * (
       SELECT count(*) FROM tool_executions e WHERE e.conversation_id = t.conversation_id AND e.turn_id = t.id
       AND e.created_at BETWEEN t.started_at AND coalesce(t.ended_at, 'infinity')) AS bytes
   FROM turns t WHERE conversation_id = $1 AND state <> 'completed'`;

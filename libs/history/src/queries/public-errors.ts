@@ -11,11 +11,12 @@ import type { TurnDetails } from './turn-details';
 // Rows as an end user may read them.
 
 export function publicExecution<Row extends ExecutionRow>(row: Row): Row {
-  return row.success ? row : { ...row, error_message: publicCallError(row.failure_reason, row.public_error) };
+  const error_message = row.success ? null : publicCallError(row.failure_reason, row.public_error);
+  return { ...row, error_message, release: null };
 }
 
 export function publicTurn(row: TurnRow): TurnRow {
-  return row.error === null ? row : { ...row, error: publicThreadError(row.public_error) };
+  return { ...row, error: row.error === null ? null : publicThreadError(row.public_error), release: null };
 }
 
 /** Reasoning goes too, since a model quotes there the errors and instructions that it was given. */
@@ -24,7 +25,7 @@ export function publicDetails(details: TurnDetails): TurnDetails {
     ...details,
     turns: details.turns.map(publicTurn),
     executions: details.executions.map(publicExecution),
-    modelSteps: details.modelSteps.map((step) => ({ ...step, reasoning: null })),
+    modelSteps: details.modelSteps.map((step) => ({ ...step, reasoning: null, release: null })),
     cutSteps: details.cutSteps.map((step) => ({ ...step, reasoning: null })),
   };
 }

@@ -11,6 +11,7 @@ export interface StatsScope {
   userId?: string;
   /** Null matches those who have none. */
   tenant?: string | null;
+  release?: string;
   since: string;
   until?: string;
 }
@@ -24,9 +25,11 @@ export interface StatsPage {
 const TOKEN_COLUMNS = Object.keys(NO_TOTALS.usage);
 const WHOSE = 'conversation_id, user_id, provider, model, created_at';
 const BILLED = `${WHOSE}, ${TOKEN_COLUMNS.join()}, cost_usd, NULL::numeric AS estimated_cost_usd`;
-/** With what erased conversations cost, so that erasing does not rewrite a bill. */
-const ALL_SPEND = `(SELECT ${BILLED}, 1::bigint AS steps FROM model_steps UNION ALL SELECT ${BILLED}, steps FROM erased_spend
-  UNION ALL SELECT ${WHOSE}, ${TOKEN_COLUMNS.map(() => '0::bigint').join()}, 0::numeric, cost_usd, 0::bigint FROM estimated_spend) spend`;
+/** With what erased conversations cost, so that erasing does not rewrite a bill. Those sums name no release. */
+const ALL_SPEND = `(SELECT ${BILLED}, 1::bigint AS steps, release FROM model_steps
+  UNION ALL SELECT ${BILLED}, steps, NULL FROM erased_spend
+  UNION ALL SELECT ${WHOSE}, ${TOKEN_COLUMNS.map(() => '0::bigint').join()}, 0::numeric, cost_usd, 0::bigint, release
+  FROM estimated_spend) spend`;
 const DAY = `to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day`;
 const countOf = (outcome: Outcome) => `count(*) FILTER (WHERE ${hasOutcome(outcome)})`;
 const CALLS = `count(*) AS calls, ${countOf('failed')} AS errors,
@@ -47,6 +50,7 @@ const percentile = (share: number) =>
 type Stats = Shape<'Stats'>;
 type Day = Stats['days'][number];
 type Tenant = NonNullable<Stats['tenants']>[number];
+type Release = NonNullable<Stats['releases']>[number];
 type OfTenant<Row> = Omit<Row, 'tenant'> & { tenant: string | null };
 
 const DEAREST_FIRST =
@@ -56,18 +60,20 @@ const DEAREST_FIRST =
 function scoped(table: string, { userId }: StatsScope): string {
   const heads = `(SELECT conversation_id, tenant FROM conversation_heads
     WHERE ($3::text IS NULL OR user_id = $3) AND ($4 OR ${tenantIs('tenant', '$5')})) h`;
+  const ofRelease = '($6::text IS NULL OR release = $6)';
   if (userId === undefined)
-    return `${table} JOIN ${heads} USING (conversation_id) WHERE created_at >= $1 AND created_at < $2`;
+    return `${table} JOIN ${heads} USING (conversation_id)
+      WHERE created_at >= $1 AND created_at < $2 AND ${ofRelease}`;
   // A user's rows are reached through their conversations, whatever the planner estimates. `OFFSET 0` keeps the
   // subquery apart, and the index of everyone's times cannot serve a comparison of pairs.
   return `${heads}, LATERAL (SELECT * FROM ${table} WHERE conversation_id = h.conversation_id
     AND (conversation_id, created_at) >= (h.conversation_id, $1)
-    AND (conversation_id, created_at) < (h.conversation_id, $2) OFFSET 0) own`;
+    AND (conversation_id, created_at) < (h.conversation_id, $2) AND ${ofRelease} OFFSET 0) own`;
 }
 
 /** Tools come most called first, and the other lists dearest first. Only the first page has the days. */
 export async function usageStats(db: EntityManager, scope: StatsScope, { offset, limit }: StatsPage) {
-  const { userId, tenant, since, until = 'infinity' } = scope;
+  const { userId, tenant, release, since, until = 'infinity' } = scope;
   const grouped = <Row>(table: string, columns: string, grouping: string) =>
     db.query<Row[]>(`SELECT ${columns} FROM ${scoped(table, scope)} GROUP BY ${grouping}`, [
       since,
@@ -75,6 +81,7 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
       userId,
       tenant === undefined,
       tenant,
+      release,
     ]);
   const onPage = `OFFSET ${offset} LIMIT ${limit + 1}`;
   const spendBy = <Row>(keys: string, having = 'true') =>
@@ -92,6 +99,15 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
   const models = await spendBy<Stats['models'][number]>('provider, model');
   const users = await spendBy<OfTenant<Stats['users'][number]>>('user_id, tenant');
   const tenants = await spendBy<Tenant>('tenant', 'tenant IS NOT NULL');
+  const releases = await spendBy<Omit<Release, keyof typeof NO_CALLS>>('release', 'release IS NOT NULL');
+  const calls =
+    releases.length > 0
+      ? await grouped<Pick<Release, 'release'>>('tool_executions', `release, ${CALLS}`, 'release')
+      : [];
+  const callsOf = new Map(calls.map((row) => [row.release, row]));
+  const withCalls = releases
+    .slice(0, limit)
+    .map((row) => ({ ...row, ...NO_CALLS, ...callsOf.get(row.release) }));
   const partsOfDays =
     offset > 0
       ? []
@@ -104,8 +120,9 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
     models: models.slice(0, limit),
     users: users.slice(0, limit).map((user) => ({ ...user, tenant: user.tenant ?? undefined })),
     tenants: tenants.length > 0 ? tenants.slice(0, limit) : undefined,
+    releases: withCalls.length > 0 ? withCalls : undefined,
     days: wholeDays(partsOfDays),
-    hasMore: [tools, models, users, tenants].some((list) => list.length > limit),
+    hasMore: [tools, models, users, tenants, releases].some((list) => list.length > limit),
   };
 }
 

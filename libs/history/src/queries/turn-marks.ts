@@ -28,7 +28,15 @@ export async function withMarks(
   const userRowIds = turns.flatMap(({ user_message_id }) => user_message_id ?? []);
   const rows = await db.find(TurnRow, {
     where: { conversation_id, user_message_id: Any(userRowIds) },
-    select: { id: true, user_message_id: true, state: true, reason: true, received_at: true, files: true },
+    select: {
+      id: true,
+      user_message_id: true,
+      state: true,
+      reason: true,
+      received_at: true,
+      files: true,
+      metadata: true,
+    },
   });
   const turnIds = [...rows.map(({ id }) => id), ...userRowIds];
   const ratings = await db.findBy(FeedbackRow, { conversation_id, id: Any(turnIds) });
@@ -45,6 +53,7 @@ export async function withMarks(
       finish_reason: row?.state === 'completed' ? cutOf(row.reason) : undefined,
       superseded: spans.some(({ since, until }) => since <= received && received < until) || undefined,
       files: describeFiles(conversation_id, row?.files),
+      metadata: row?.metadata ? (JSON.parse(row.metadata) as V1Turn['metadata']) : undefined,
       feedback: rating && { score: rating.score, comment: rating.comment ?? undefined },
     };
   });

@@ -4,7 +4,7 @@ import type { BilledEvent, EventData, ThreadlogEvent } from '@threadlog/events';
 import { argumentsOf, asParagraphs, isPaused, isTooDeep, parseOutput } from '@threadlog/turn';
 import type { CallResult, OpenCall } from '@threadlog/turn';
 import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow, TurnRow } from '../entities';
-import { toolExecutionId } from './ids';
+import { modelStepId, toolExecutionId } from './ids';
 import { storableJson } from './storable';
 import type { ProjectedCall, ProjectedTurn, RowChange } from './view';
 
@@ -81,10 +81,12 @@ function stepCompleted(
   at: string,
 ): TurnProgress {
   const { data } = event;
-  const { execution_id: runId, max_parallel: maxParallel } = data;
+  const { execution_id: runId, max_parallel: maxParallel, release = null } = data;
   const calls = data.calls.reduce(
     (known, { call_id, arguments_text: askedText }) =>
-      known.has(call_id) ? known : known.set(call_id, { order: known.size, runId, maxParallel, askedText }),
+      known.has(call_id)
+        ? known
+        : known.set(call_id, { order: known.size, release, runId, maxParallel, askedText }),
     turn.calls,
   );
   const said = {
@@ -92,7 +94,8 @@ function stepCompleted(
     remark: (data.calls.length > 0 && data.text) || null,
     reasoning: asParagraphs(data.reasoning) || null,
   };
-  return { turn: { ...turn, calls }, changes: [modelStepRow(turn, event, at, said)] };
+  const after = { ...turn, calls, release };
+  return { turn: after, changes: [modelStepRow(after, event, at, said)] };
 }
 
 /** A summary has one too, and so have paid tries before a wait, so that every sum of cost includes it. */
@@ -103,9 +106,10 @@ function modelStepRow(
   said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning'>,
 ): RowChange {
   const row: ModelStepRow = {
-    id: deriveId(subject, 'step', version),
+    id: modelStepId(subject, version),
     ...placeOf(turn, at),
     user_id: userid,
+    release: turn.release,
     ...pick(data, ['execution_id', 'agent', 'provider', 'model', 'cost_usd']),
     ...said,
     ...usageIn(data.usage),
@@ -119,8 +123,11 @@ const placeOf = ({ row }: ProjectedTurn, at: string) => ({
   created_at: at,
 });
 
-function callOf({ calls }: ProjectedTurn, named: { call_id: string; execution_id: string }): ProjectedCall {
-  return calls.get(named.call_id) ?? { order: calls.size, runId: named.execution_id, askedText: '' };
+function callOf(
+  { calls, release }: ProjectedTurn,
+  named: { call_id: string; execution_id: string },
+): ProjectedCall {
+  return calls.get(named.call_id) ?? { order: calls.size, release, runId: named.execution_id, askedText: '' };
 }
 
 function withCall(turn: ProjectedTurn, callId: string, call: ProjectedCall): TurnProgress {
@@ -177,6 +184,7 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
     user_id: event.userid,
     ...pick(data, ['call_id', 'execution_id', 'iteration', 'duration_ms']),
     call_order: call.order,
+    release: call.release,
     agent_id: data.agent,
     tool_type: call.start?.tool_type ?? data.tool_type ?? 'local',
     tool_name: data.action_name,
@@ -209,7 +217,7 @@ export function cutStepRows(
   at: string,
 ): RowChange[] {
   if (!data.cut_step) return [];
-  const id = deriveId(subject, 'step', version);
+  const id = modelStepId(subject, version);
   return [
     {
       table: 'cut_steps',

@@ -10,7 +10,7 @@ import { searchedIn } from './searched';
 import { toMicros, toRowTime } from './time';
 import { v1ConversationStarted, v1RowImported } from './v1-import';
 import { newView, openTurn, withUserMessage } from './view';
-import type { RowChange, Projected, View } from './view';
+import type { RowChange, Projected, ProjectedTurn, View } from './view';
 import { messageWithdrawn, withWithdrawnPlaced } from './withdrawal';
 
 /**
@@ -21,9 +21,13 @@ export function project(before: View, event: Envelope, cursor: Cursor): Projecte
   const projected = projectWithoutSearch(before, event, cursor);
   if (!isKnownEvent(event)) return projected;
   for (const row of searchedIn(event)) projected.changes.push({ table: 'search_texts', row });
-  projected.changes.push(...estimatedSpend(event));
+  projected.changes.push(...estimatedSpend(event, releaseAt(event, projected.view.open ?? before.open)));
   return projected;
 }
+
+/** What is left of an erased conversation belongs to no turn. */
+const releaseAt = (event: ThreadlogEvent, turn?: ProjectedTurn) =>
+  turn && turn.row.id === event.turnid ? turn.release : null;
 
 /** For a caller that needs only the view. Finding a long text's words is most of what its event costs. */
 export function projectWithoutSearch(before: View, event: Envelope, cursor: Cursor): Projected {
@@ -131,7 +135,7 @@ function newConversation(event: ThreadlogEvent, at: string): ConversationRow {
 }
 
 function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, cursor: Cursor): Projected {
-  const { content, agent, sent_by = null, files = null, replaces = null } = event.data;
+  const { content, agent, sent_by = null, files = null, replaces = null, metadata } = event.data;
   const id = event.turnid ?? event.id;
   const clock = tick(view, event);
   const row: TurnRow = {
@@ -145,6 +149,8 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, c
     user_input: content,
     sent_by,
     files,
+    metadata: metadata ? JSON.stringify(metadata) : null,
+    release: null,
     replaces,
     message_id: null,
     partial_text: null,
@@ -170,6 +176,7 @@ function threadStarted(view: View, event: ThreadlogEvent<'ThreadStarted'>): Proj
     ...message,
     state: 'running',
     agent: event.data.agent,
+    release: event.data.release ?? null,
     started_at: toRowTime(clock),
   };
   const queued = view.queued.filter((other) => other !== message);

@@ -26,6 +26,8 @@ export interface ProjectedTurn {
   calls: Map<string, ProjectedCall>;
   /** How many of the calls have a member's run. */
   memberRuns: number;
+  /** That of its last step, or else of its start. It stands in for events that name none. */
+  release: string | null;
   /** Those that are open. */
   gates: readonly GateRow[];
   /** Some call has waited for its result from outside. */
@@ -34,6 +36,7 @@ export interface ProjectedTurn {
 
 export interface ProjectedCall extends CallArguments, Pick<OpenCall, 'runId' | 'maxParallel'> {
   order: number;
+  release: string | null;
   isAwaited?: boolean;
   hasEnded?: boolean;
   start?: EventData<'ActionStarted'>;
@@ -78,7 +81,7 @@ export function newView(conversationId: string): View {
 }
 
 export function openTurn(row: TurnRow): ProjectedTurn {
-  return { row, calls: Map(), memberRuns: 0, gates: [] };
+  return { row, calls: Map(), memberRuns: 0, release: row.release, gates: [] };
 }
 
 const TITLE_CHARACTERS = 100;

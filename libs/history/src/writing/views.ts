@@ -31,7 +31,10 @@ export const heldBytesOf = (entry: LogEntry) =>
 
 function sizeOf({ view, bytes }: Remembered): number {
   const turns = view.queued.concat(view.open?.row ?? []);
-  const turnBytes = sumBy(turns, ({ user_input }) => TURN_BYTES + user_input.length);
+  const turnBytes = sumBy(
+    turns,
+    ({ user_input, metadata }) => TURN_BYTES + user_input.length + (metadata?.length ?? 0),
+  );
   return Math.min(VIEW_BYTES + turnBytes + bytes, MOST_COUNTED_BYTES);
 }
 

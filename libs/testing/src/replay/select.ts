@@ -6,6 +6,8 @@ import type { ThreadlogEvent } from '@threadlog/events';
 export interface TurnFilter {
   conversationId?: string;
   agent?: string;
+  /** That of the engine that began a turn. */
+  release?: string;
   userId?: string;
   /** An empty one stands for no tenant. */
   tenant?: string;
@@ -99,8 +101,8 @@ class Selector {
   }
 
   private isWanted({ data, time }: ThreadlogEvent<'ThreadStarted'>): boolean {
-    const { agent = data.agent, since = -Infinity, until = Infinity } = this.filter;
+    const { agent = data.agent, release = data.release, since = -Infinity, until = Infinity } = this.filter;
     const began = Date.parse(time);
-    return data.agent === agent && began >= since && began < until;
+    return data.agent === agent && data.release === release && began >= since && began < until;
   }
 }

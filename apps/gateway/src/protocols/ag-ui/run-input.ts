@@ -7,6 +7,7 @@ import { describeIssues, LIMITS } from '@threadlog/events';
 import type { ClientTool, PageMessage } from '@threadlog/events';
 import { asParagraphs, isObject } from '@threadlog/turn';
 import type { PageAnswers } from '../../conversations/chats';
+import { valuesOfChat } from '../../conversations/message-json';
 import type { Upload } from '../../conversations/uploads';
 
 const part = z.object({
@@ -25,6 +26,7 @@ const message = z.object({
   toolCalls: z.array(z.object({ id: z.string() })).nullish(),
   toolCallId: z.string().optional(),
   error: z.string().nullish(),
+  metadata: z.unknown().optional(),
 });
 const approval = z.object({
   approved: z.boolean(),
@@ -52,7 +54,9 @@ export interface Held {
 
 export interface RunInput {
   /** Set if the thread ends with the user's message. */
-  sent?: { content: string; uploads: Upload[]; page: PageMessage; agent?: string };
+  sent?: { content: string; uploads: Upload[]; page: PageMessage; agent?: string } & ReturnType<
+    typeof valuesOfChat
+  >;
   /** Set if it answers an interrupt or a call. */
   answers?: PageAnswers;
   held: Held;
@@ -126,10 +130,8 @@ function toDecision(
   };
 }
 
-function toSent(
-  { id, content }: Message,
-  { tools = [], context = [], resume = [], forwardedProps }: RunDto,
-): RunInput['sent'] {
+function toSent({ id, content, metadata: ofMessage }: Message, fields: RunDto): RunInput['sent'] {
+  const { tools = [], context = [], resume = [], forwardedProps } = fields;
   const parts = Array.isArray(content) ? content : [];
   const uploads = parts.flatMap(({ type, source, metadata }, index): Upload | [] => {
     if (type === 'text') return [];
@@ -155,7 +157,12 @@ function toSent(
     throw new PayloadTooLargeException(
       `tools and context are over the limit of 256 KiB (${LIMITS.pageExtrasBytes} bytes) together.`,
     );
-  const agent = isObject(forwardedProps) ? forwardedProps.agent : undefined;
+  const props: Record<string, unknown> = {
+    page: fields.page,
+    metadata: fields.metadata,
+    ...(isObject(forwardedProps) && forwardedProps),
+  };
+  const { agent } = props;
   if (agent !== undefined && typeof agent !== 'string')
     throw new BadRequestException('forwardedProps.agent must be a string.');
   const page: PageMessage = {
@@ -165,5 +172,5 @@ function toSent(
     context: said || undefined,
     tools: clientTools.length > 0 ? clientTools : undefined,
   };
-  return { content: textOf(content), uploads, page, agent };
+  return { content: textOf(content), uploads, page, agent, ...valuesOfChat(props, ['agent'], ofMessage) };
 }

@@ -1,9 +1,11 @@
 import { BadRequestException, Controller } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
 import type { Caller } from '@threadlog/events';
 import { filePath, placeInState } from '@threadlog/history';
 import { RateLimit } from '../../auth/rate-limit';
 import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
 import { Files } from '../../conversations/files';
+import { valuesOfChat } from '../../conversations/message-json';
 import { Tables } from '../../conversations/tables';
 import type { Upload } from '../../conversations/uploads';
 import { ConversationFeeds } from '../../feeds/conversation-feeds';
@@ -14,6 +16,8 @@ import { UiHistory } from './ui-history';
 import { respond } from './ui-reply';
 import { readRequest } from './ui-request';
 import type { UiAnswers, UiPart } from './ui-request';
+
+const PROTOCOL_FIELDS = ['id', 'messages', 'trigger', 'messageId', 'agent'];
 
 /** `useChat`'s requests. A response ends with its turn, or when the turn has a question for the page. */
 @Controller()
@@ -32,12 +36,12 @@ export class AiSdkController {
     "Send useChat's message or answers, and get the AI SDK's UI message stream",
     { takes: 'UiChatDto', streams: 'UiMessageChunk' },
   )
-  async post({ caller, fields, trace, stream, takeRoom }: Input<'UiChatDto'>) {
+  async post({ caller, fields, trace, stream, takeRoom }: Input<'UiChatDto'>, reply: FastifyReply) {
     const request = readRequest(fields);
     if ('decisions' in request) return this.goOn(caller, fields.id, request, stream);
 
     this.rateLimit.take(caller, 'message');
-    const { content, fileParts, page, unsentAnswers } = request;
+    const { content, fileParts, metadata, page, unsentAnswers } = request;
     const head = await this.chats.findOrStart(caller, fields.id);
     const { conversationId } = head;
     const uploads: Upload[] = [];
@@ -51,6 +55,7 @@ export class AiSdkController {
       uploads,
       agent: fields.agent,
       page,
+      ...valuesOfChat(reply.request.body, PROTOCOL_FIELDS, metadata),
       trace,
     };
     return respond(await this.feeds.send(caller, message, stream));

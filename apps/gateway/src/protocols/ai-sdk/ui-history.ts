@@ -107,7 +107,7 @@ export class UiHistory {
           turnId,
           message: fold?.message,
           parts,
-          bytes: Buffer.byteLength(JSON.stringify(parts) + turn.user_input),
+          bytes: Buffer.byteLength(JSON.stringify([parts, turn.metadata]) + turn.user_input),
         };
       }
     } finally {
@@ -141,7 +141,9 @@ function messagesOf({ turn, turnId, message, parts }: ShownTurn, urls: Map<Store
   const id = message?.page_message_id ?? turn.user_message_id;
   const metadata = turn.feedback && { feedback: turn.feedback };
   return [
-    ...(id !== undefined && asked.length > 0 ? [{ id, role: 'user' as const, parts: asked }] : []),
+    ...(id !== undefined && asked.length > 0
+      ? [{ id, role: 'user' as const, parts: asked, metadata: message?.metadata }]
+      : []),
     ...(parts.length > 0 ? [{ id: turnId, role: 'assistant' as const, parts, metadata }] : []),
   ];
 }

@@ -31,6 +31,7 @@ const uiMessage = z.object({
   id: z.string().optional(),
   role: z.enum(['user', 'assistant']),
   parts: z.array(uiPart),
+  metadata: z.unknown().optional(),
 });
 
 export type UiPart = z.output<typeof uiPart>;
@@ -38,6 +39,7 @@ export type UiPart = z.output<typeof uiPart>;
 export interface UserMessage {
   content: string;
   fileParts: UiPart[];
+  metadata: unknown;
   /** Absent for a message without an id. */
   page?: PageMessage;
   /** The answers in the message before it, which the page had not sent yet. */
@@ -59,7 +61,7 @@ export function readRequest({ messages, trigger, messageId }: Shape<'UiChatDto'>
     throw new BadRequestException(
       'messages must end with a UI message of the user or the assistant, with its parts.',
     );
-  const { id, role, parts } = parsed.data;
+  const { id, role, parts, metadata } = parsed.data;
   if (role === 'assistant') {
     const answers = answersIn(parts);
     if (answers) return answers;
@@ -81,6 +83,7 @@ export function readRequest({ messages, trigger, messageId }: Shape<'UiChatDto'>
   return {
     content,
     fileParts,
+    metadata,
     page:
       id === undefined
         ? undefined

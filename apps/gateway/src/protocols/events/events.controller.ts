@@ -1,12 +1,13 @@
 import { BadRequestException, Controller } from '@nestjs/common';
 import type { StoredEvent } from '@threadlog/log';
-import type { Delta, ThreadlogEvent } from '@threadlog/events';
+import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
 import { toolExecutionId } from '@threadlog/history';
 import { AcceptsQueryToken, NotForEndUsers } from '../../auth/auth.guard';
 import { PastEvents } from '../../conversations/past-events';
 import { ConversationFeeds, ofTurn } from '../../feeds/conversation-feeds';
 import type { FeedItem } from '../../feeds/conversation-feeds';
 import type { Frame } from '../../feeds/event-stream';
+import { rawEventFor } from '../../feeds/public-items';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
 import { updateFrames } from './update-frames';
@@ -31,11 +32,11 @@ export class EventsController {
     const { head, after: itemsAfter } = await this.feeds.open(caller, id, stream);
     checkReached(head, after);
     if (!turnId)
-      return { frames: rawFrames(itemsAfter(await this.past.startNear(head, after)), after, live) };
+      return { frames: rawFrames(caller, itemsAfter(await this.past.startNear(head, after)), after, live) };
 
     const start = await this.past.startOfTurn(head, turnId);
     if (after > 0 && (await this.past.turnAt(after, turnId, head)).ending) return undefined;
-    return { frames: rawFrames(ofTurn(itemsAfter(start), turnId), after, live) };
+    return { frames: rawFrames(caller, ofTurn(itemsAfter(start), turnId), after, live) };
   }
 
   @Route(
@@ -69,6 +70,7 @@ function checkReached({ event }: StoredEvent, after: number): void {
 }
 
 async function* rawFrames(
+  caller: Caller,
   items: AsyncIterable<FeedItem>,
   after: number,
   isLive: boolean,
@@ -77,7 +79,8 @@ async function* rawFrames(
     if ('delta' in item) {
       if (isLive) yield { event: 'delta', data: item.delta };
     } else if (item.event.version > after) {
-      yield { id: String(item.event.version), data: isLive ? withExecutionId(item.event) : item.event };
+      const event = rawEventFor(caller, item.event);
+      yield { id: String(event.version), data: isLive ? withExecutionId(event) : event };
     }
   }
 }
