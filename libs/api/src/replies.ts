@@ -19,6 +19,9 @@ import { Accepted, File, ListedGate, PendingGate, Thread, Turn } from './v1-repl
 
 const assistantRow = id.nullable().describe("The assistant row's id; null unless the turn completed.");
 
+/** End users get none, and nor does anything that was imported, recorded, or written before configs had one. */
+const release = text.optional();
+
 const known_cost_usd = text.optional().describe('The sum of the parts whose price is known.');
 
 export const Decision = z.object({
@@ -72,6 +75,7 @@ export const ToolExecution = call.extend({
   user_id: text.optional().describe("The conversation's owner."),
   tenant: text.optional(),
   turn_id: id,
+  release: release.describe('That of the step that asked for it.'),
   message_id: assistantRow,
   success: flag,
   duration_ms: count,
@@ -105,6 +109,8 @@ export const AgentStep = z.object({
 });
 
 export const ModelStep = z.object({
+  id,
+  release: release.describe("It differs from its turn's after a takeover by an engine with another config."),
   ...eventDefinitions.StepCompleted.pick({
     execution_id: true,
     agent: true,
@@ -118,6 +124,10 @@ export const ModelStep = z.object({
   created_at: time,
 });
 
+export const StepInstructions = ModelStep.pick({ agent: true, release: true }).extend({
+  text: text.describe('Empty if the step was given none.'),
+});
+
 export const TurnState = z.object({
   id: id.describe('The `turnid` of its events, and the `message_id` that sending gave.'),
   state: z
@@ -128,9 +138,10 @@ export const TurnState = z.object({
   ),
   untimed: call.shape.untimed,
   agent: text.nullable(),
+  release: release.describe('That of the config on the engine that began it.'),
   user_input: text,
   sent_by: text.optional().describe("The admin who sent it into another user's conversation."),
-  ...Turn.pick({ superseded: true, files: true, feedback: true }).shape,
+  ...Turn.pick({ superseded: true, files: true, metadata: true, feedback: true }).shape,
   response: text.nullable().describe('The reply, or the partial text of a turn that failed or was stopped.'),
   finish_reason: finishReason,
   message_id: assistantRow,
@@ -160,6 +171,34 @@ export const TurnState = z.object({
     .describe('It is larger than a page, so its long texts are cut. The lists have them whole.'),
 });
 
+export const RunCall = z.object({
+  id: id.describe('That of its tool execution.'),
+  call_id: text,
+  name: text,
+  agent: text.describe('The agent that asked for it.'),
+  arguments: call.shape.input_params,
+  ...CallState.pick({ status: true, wait: true, expires_at: true }).shape,
+  output: text.optional(),
+  error: text.optional(),
+  truncated: flag
+    .optional()
+    .describe('`output` or `error` is only the beginning. Its tool execution has the whole.'),
+  files: call.shape.files,
+});
+
+const OfferedGate = PendingGate.extend({ may_decide: ListedGate.shape.may_decide });
+
+export const RunResult = z.object({
+  thread_id: id,
+  turn_id: id,
+  ...TurnState.pick({ state: true, response: true, finish_reason: true, reason: true, error: true }).shape,
+  output: z
+    .unknown()
+    .describe('The reply, parsed, if the message or its agent has an output schema. Otherwise null.'),
+  calls: z.array(RunCall).describe('In the order in which they were asked for.'),
+  gates: z.array(OfferedGate).describe('Those that are open, oldest first.'),
+});
+
 export const Conversation = Thread.extend({
   user_id: text,
   tenant: text.optional(),
@@ -169,9 +208,7 @@ export const Conversation = Thread.extend({
 export const ConversationState = z.object({
   conversation: Conversation,
   turns: z.array(TurnState).describe('Oldest first. Queued ones come last, on the first page only.'),
-  gates: z
-    .array(PendingGate.extend({ may_decide: ListedGate.shape.may_decide }))
-    .describe('Those that are open, oldest first.'),
+  gates: z.array(OfferedGate).describe('Those that are open, oldest first.'),
   always_allowed: z.array(AlwaysAllowed).optional().describe('The tools that run here without a gate.'),
   ...spend,
   known_cost_usd,
@@ -217,6 +254,10 @@ export const Stats = z.object({
     .array(modelUse.extend({ tenant: text }))
     .optional()
     .describe('Absent if the page has none.'),
+  releases: z
+    .array(modelUse.extend({ release: text, ...toolUse }))
+    .optional()
+    .describe('Absent if the page has none, and for end users. What erased conversations cost is in none.'),
   days: z
     .array(modelUse.extend({ day: text, ...toolUse }))
     .describe(
@@ -224,7 +265,9 @@ export const Stats = z.object({
     ),
   next_cursor: text
     .nullable()
-    .describe('Leads to more tools, most called first, and more models, users and tenants, dearest first.'),
+    .describe(
+      'Leads to more tools, most called first, and more models, users, tenants and releases, dearest first.',
+    ),
 });
 
 const held = count

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isUsableName, LIMITS, NAME_RULE } from '@threadlog/events';
-import { OUTCOMES } from '@threadlog/turn';
+import { OUTCOMES, parseJson } from '@threadlog/turn';
 import {
   fitsIn,
   flag,
@@ -14,12 +14,15 @@ import {
   toolType,
   uuid,
 } from './fields';
+import { RUN_WAIT_MS } from './run-wait';
 
 const reason = text
   .meta({ maxLength: LIMITS.reasonCharacters })
   .describe('Why. It is stored with the decision, and the model is told.');
 const name = text.refine(isUsableName, `must have ${NAME_RULE}`);
-const tools = textList.optional().describe('The only tools that the thread may call.');
+const tools = textList
+  .optional()
+  .describe('The only tools that the thread may call. `*` stands for any characters.');
 
 /** The length comes first, since a body can hold millions of items. */
 const atMost = <Item extends z.ZodType>(most: number, item: Item) =>
@@ -35,6 +38,12 @@ export const MessageDto = z.object({
   agent: text.optional(),
   tools,
   replaces: uuid.optional().describe('A `message_id`. That turn and all later ones are superseded.'),
+  page: jsonObject
+    .optional()
+    .describe("The client's own values, such as its locale. The config's code gets them as `ctx.page`."),
+  metadata: jsonObject
+    .optional()
+    .describe('It is kept, and returns with the message. The model never sees it.'),
   timezone: text.optional().describe('Accepted from v1 clients, and not used.'),
   images: atMost(LIMITS.files, z.object({ media_type: text, data: base64 })).optional(),
   attachments: atMost(
@@ -44,6 +53,20 @@ export const MessageDto = z.object({
 });
 export const FirstMessageDto = MessageDto.omit({ replaces: true, timezone: true });
 export const SendDto = MessageDto.extend({ thread_id: uuid.optional() });
+export const RunDto = SendDto.omit({ timezone: true }).extend({
+  thread_id: uuid.optional().describe('Without it, the message starts a conversation.'),
+  // The reader of bodies leaves `output` as text if the body has a number that parsing would round.
+  output: z
+    .preprocess((given) => (typeof given === 'string' ? (parseJson(given) ?? given) : given), jsonObject)
+    .optional()
+    .meta({ type: 'object' })
+    .describe('A JSON Schema for this one answer.'),
+  wait_ms: z
+    .number()
+    .nonnegative('must not be negative')
+    .optional()
+    .describe(`Default ${RUN_WAIT_MS.usual}. More than ${RUN_WAIT_MS.longest} counts as that.`),
+});
 export const StopDto = z.object({
   thread_id: uuid,
   turn_id: uuid.optional().describe('Only this turn. A message that is still queued is withdrawn.'),
@@ -91,6 +114,11 @@ export const UiChatDto = z.object({
   trigger: oneOf(['submit-message', 'regenerate-message']).optional(),
   messageId: text.optional().describe('The message that was edited, or whose calls are answered.'),
   agent: text.optional(),
+  page: z
+    .unknown()
+    .optional()
+    .describe('`ctx.page`. Any field of the body that is not named here is added to it.'),
+  metadata: z.unknown().optional().describe('For a message that has no `metadata` of its own.'),
 });
 
 const pageTool = z.object({
@@ -111,7 +139,12 @@ export const AgUiRunDto = z.object({
   tools: atMost(LIMITS.clientTools, pageTool).optional(),
   context: atMost(1000, z.object({ description: text, value: text })).optional(),
   resume: atMost(LIMITS.callsPerStep, resumeEntry).optional(),
-  forwardedProps: z.unknown().optional().describe('Its `agent` picks the agent.'),
+  forwardedProps: z
+    .unknown()
+    .optional()
+    .describe('Its `agent` picks the agent, and its other fields are `ctx.page`.'),
+  page: z.unknown().optional().describe('As in `forwardedProps`.'),
+  metadata: z.unknown().optional().describe('For a message that has no `metadata` of its own.'),
 });
 
 export const CreateMissionDto = z.object({
@@ -138,6 +171,7 @@ export const PeriodQuery = z.object({ since: queryTime.optional(), until: queryT
 export const StatsQuery = PageQuery.extend(PeriodQuery.shape).extend({
   user: text.optional(),
   tenant: text.optional(),
+  release: text.optional(),
 });
 export const ConversationsQuery = PageQuery.extend({
   q: text
@@ -158,7 +192,7 @@ export const EventPageQuery = PageQuery.extend({
 export const HistoryQuery = z.object({ thread_id: uuid, limit: queryNumber(1), before: queryTime }).partial();
 export const ExecutionsQuery = PageQuery.extend(PeriodQuery.shape)
   .extend({ tool: text, agent: text, type: oneOf(toolType.options), success: queryFlag })
-  .extend({ user: text, tenant: text, outcome: oneOf(OUTCOMES) })
+  .extend({ user: text, tenant: text, release: text, outcome: oneOf(OUTCOMES) })
   .partial();
 
 export const ChatEventsQuery = z.object({
