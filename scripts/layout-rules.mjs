@@ -36,6 +36,7 @@ const ENTRY_POINTS = [
   'history/export',
   'history/transfer',
   'runtime/missions',
+  'sdk/nest',
   'service/environment',
   'service/host',
   'service/load-module',
@@ -52,7 +53,11 @@ export const NO_INTERNALS = {
 
 const otherApps = {
   group: ['@threadlog-apps/*'],
-  message: 'Only the CLI composes apps. Share code through a lib.',
+  message: 'Only the CLI and apps/embed compose apps. Share code through a lib.',
+};
+const commandLine = {
+  regex: '^@threadlog-apps/cli(?!/(local-servers|data-folder|local-run)$)',
+  message: "The rest of the CLI takes the process for its own, and this runs in a user's.",
 };
 const reachingIn = {
   regex: `^((\\.\\./)+([^./][^/]*/)+src(/|$)|@threadlog/(?!(${ENTRY_POINTS.join('|')})$)[^/]+/)`,
@@ -117,6 +122,7 @@ const inLib = (lib, folder, ...patterns) =>
 export const layoutRules = () => [
   inApp('*/src'),
   forbid('apps/cli/src/**', nats),
+  forbid('apps/embed/src/**', nats, commandLine),
   inApp('console/src', nest, effects, beyondBrowsers),
   inApp('gateway/src/protocols', otherProtocols),
   inApp('gateway/src/api', protocols),

@@ -17,7 +17,10 @@ const EXPORTS = {
     defineTool observe recordTurn subscribe`,
   'libs/api/src/client/index.ts': CLIENT,
   'libs/testing/src/index.ts': `ScriptedStep TestCall TestChat TestGate TestOptions TestTurn testAgent`,
-  'libs/sdk/src/nest.ts': `ThreadlogContext ThreadlogTransport ThreadlogTransportOptions`,
+  'apps/embed/src/index.ts': `AppLogger EndUser FetchOptions RunOptions Threadlog ThreadlogOptions startThreadlog`,
+  'apps/embed/src/nest.ts': `
+    ThreadlogAsyncOptions ThreadlogContext ThreadlogModule ThreadlogService ThreadlogTransport
+    ThreadlogTransportOptions`,
 };
 
 const { options } = ts.parseJsonConfigFileContent(

@@ -6,6 +6,7 @@ const { createServer } = require('node:http');
 const { join } = require('node:path');
 const { json } = require('node:stream/consumers');
 const { memoize } = require('es-toolkit/function');
+const { Registry } = require('prom-client');
 
 const built = memoize((path) => require(`../../dist/${path}`));
 const { PATH, HOME } = process.env;
@@ -64,7 +65,14 @@ async function start(order) {
   const output = { write: (line) => running.has(order.logFile) && appendFileSync(order.logFile, line) };
   const logger = createLogger(service.name, settings.THREADLOG_LOG_LEVEL, output);
   running.set(order.logFile, undefined);
-  const started = await service.start({ settings, logger, readiness: new Readiness(), listens: true });
+  const started = await service.start({
+    settings,
+    logger,
+    readiness: new Readiness(),
+    metrics: new Registry(),
+    listens: true,
+    ownsProcess: true,
+  });
   running.set(order.logFile, started);
   return started.url;
 }

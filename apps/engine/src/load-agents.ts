@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { describeIssues } from '@threadlog/events';
 import { messageOf } from '@threadlog/log';
 import { buildAgents, configSchema, demoAgents } from '@threadlog/runtime';
 import type { Agents } from '@threadlog/runtime';
@@ -37,5 +38,16 @@ export async function loadAgentsFrom(file: string, namedBy: string, env: Environ
     throw new SettingError(`Correct the config module ${file} (${namedBy}): ${messageOf(error)}`, {
       cause: error,
     });
+  }
+}
+
+/** For a config that an app gives as an object. Paths in it are relative to the working directory. */
+export async function agentsOf(config: unknown, env: Environment): Promise<Agents> {
+  try {
+    const { data, error } = configSchema.safeParse(config);
+    if (error) throw new Error(describeIssues(error.issues, 'the whole'));
+    return await buildAgents(data, resolve(), definedVariables(env));
+  } catch (error) {
+    throw new SettingError(`Correct the config: ${messageOf(error)}`, { cause: error });
   }
 }

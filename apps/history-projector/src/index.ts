@@ -1,6 +1,7 @@
+import { systemClock, within } from '@threadlog/log';
 import type { NatsLog } from '@threadlog/log-nats';
 import { checkConnectionIfUp, checkDatabaseIfUp } from '@threadlog/history';
-import { createApplication, openLog, serve } from '@threadlog/service/host';
+import { openLog, stoppable, withHealthRoutes } from '@threadlog/service/host';
 import type { RunningService, Service, ServiceContext } from '@threadlog/service/host';
 import { Projector } from '@threadlog/projection';
 import type { Projection } from '@threadlog/projection';
@@ -10,6 +11,8 @@ import { loadProjection } from './load-projection';
 import { applyRetention } from './retention';
 import { ProjectionSettings, ProjectorSettings } from './settings';
 import { UserProjection } from './user-projection';
+
+const CHORES_PATIENCE_MS = 5000;
 
 export const projectorService: Service<ProjectorSettings> = {
   name: 'projector',
@@ -28,11 +31,14 @@ async function startProjector(context: ServiceContext<ProjectorSettings>): Promi
   const { logger, settings } = context;
   const { DATABASE_URL: url, retentionMs: retention } = settings;
   await checkDatabaseIfUp(url);
-  return start(context, (log, stopping) => {
-    void sweepErasures(log, logger, stopping);
-    if (retention) void applyRetention(retention, { log, databaseUrl: url, logger }, stopping);
-    return new LiveHistory(log, url, logger);
-  });
+  return start(
+    context,
+    (log) => new LiveHistory(log, url, logger),
+    (log, stopping) => [
+      sweepErasures(log, logger, stopping),
+      ...(retention ? [applyRetention(retention, { log, databaseUrl: url, logger }, stopping)] : []),
+    ],
+  );
 }
 
 async function startUserProjector(
@@ -48,20 +54,27 @@ export async function loadUserProjection(file: string, logger: Logger): Promise<
   return new UserProjection(await loadProjection(file), file, logger);
 }
 
-async function start(
+function start(
   context: ServiceContext<ProjectionSettings>,
-  projectionOf: (log: NatsLog, stopping: AbortSignal) => Projection,
+  projectionOf: (log: NatsLog) => Projection,
+  startChores: (log: NatsLog, stopping: AbortSignal) => Promise<void>[] = () => [],
 ): Promise<RunningService> {
-  const url = context.settings.DATABASE_URL;
-  const log = await openLog(context);
-  const stopping = new AbortController();
-  const projector = new Projector(projectionOf(log, stopping.signal), log, url, context.logger);
-  context.readiness.require('projector', () => projector.assertWorking());
-  projector.start();
-  const service = await serve(await createApplication({}, context, log), context);
-  const stop = () => {
-    stopping.abort();
-    return projector.stop().then(service.stop);
-  };
-  return { ...service, stop };
+  const { settings, logger, metrics, readiness } = context;
+  return stoppable(async (teardown) => {
+    let chores: Promise<void>[] = [];
+    // After the log has closed, which is what ends an erasure that is under way.
+    teardown.add(() => within(systemClock, CHORES_PATIENCE_MS, Promise.all(chores)));
+    const log = await openLog(context, teardown);
+    const projector = new Projector(projectionOf(log), log, settings.DATABASE_URL, logger, metrics);
+    readiness.require('projector', () => projector.assertWorking());
+    return withHealthRoutes(context, log, teardown, () => {
+      const stopping = new AbortController();
+      chores = startChores(log, stopping.signal);
+      projector.start();
+      teardown.add(() => {
+        stopping.abort();
+        return projector.stop();
+      });
+    });
+  });
 }

@@ -1,7 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Counter, Gauge } from 'prom-client';
+import type { Registry } from 'prom-client';
 import type { NatsLog } from '@threadlog/log-nats';
-import { eventsBetween, keepRunning, LOG_START, messageOf, sequenceOf } from '@threadlog/log';
+import {
+  eventsBetween,
+  keepRunning,
+  LOG_START,
+  messageOf,
+  sequenceOf,
+  systemClock,
+  within,
+} from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import type { Cursor } from '@threadlog/log';
 import { LogMismatchError, prepareTables, readCheckpoint, resumePoint } from './checkpoint';
@@ -10,32 +18,15 @@ import { CheckpointCommit, CheckpointMovedError } from './commit';
 import { connectDatabase } from './database';
 import { gathered } from './gather';
 import { joinInstances, sessionName, tryLock } from './instances';
+import { projectorMetrics } from './metrics';
+import type { ProjectorMetrics } from './metrics';
 import type { Projection, Sql } from './projection';
 import { configure } from './session-settings';
-
-const labelNames = ['projection'] as const;
-export const projectionFailures = new Counter({
-  name: 'threadlog_projection_failures_total',
-  help: 'Outages and halts that a projector met, and conversations that it quarantined.',
-  labelNames: [...labelNames, 'kind'] as const,
-});
-const projected = new Counter({
-  name: 'threadlog_projected_events_total',
-  help: 'Events projected.',
-  labelNames,
-});
-const lag = new Gauge({
-  name: 'threadlog_projector_lag_events',
-  help: 'Log positions that the tables are behind.',
-  labelNames,
-  collect: async () =>
-    void (await Promise.allSettled([...running].map((projector) => projector.measureLag()))),
-});
-const running = new Set<Projector>();
 
 /** PostgreSQL ends the session of an instance that is frozen for this long, which frees its lock for a standby. */
 const FROZEN_AFTER = '10s';
 const STANDBY_POLL_MS = 500;
+const STOP_PATIENCE_MS = 5000;
 
 /** Keeps one projection up to date. Of several instances one is active, and the others stand by. */
 export class Projector {
@@ -45,25 +36,26 @@ export class Projector {
   /** The last write failed, so getting as far as trying it again does not make the projector ready. */
   private isStuck = false;
   private readonly stopping = new AbortController();
-  private ended?: Promise<void>;
+  private ended = Promise.resolve();
+  private readonly metrics: ProjectorMetrics;
 
   constructor(
     private readonly projection: Projection,
     private readonly log: NatsLog,
     private readonly databaseUrl: string,
     private readonly logger: Logger,
-  ) {}
+    registry: Registry,
+  ) {
+    this.metrics = projectorMetrics(registry, projection.name, () => this.lag());
+  }
 
   start(): void {
-    running.add(this);
-    projectionFailures.inc({ projection: this.projection.name, kind: 'outage' }, 0);
     this.ended = keepRunning(this.logger, this.stopping.signal, () => this.pass());
   }
 
   async stop(): Promise<void> {
-    running.delete(this);
     this.stopping.abort();
-    await Promise.race([this.ended, sleep(5000, null, { ref: false })]);
+    await within(systemClock, STOP_PATIENCE_MS, this.ended);
   }
 
   assertWorking(): void {
@@ -71,10 +63,10 @@ export class Projector {
     if (this.client?.isSilent) throw new Error('PostgreSQL does not answer');
   }
 
-  async measureLag(): Promise<void> {
-    if (this.cursor === undefined || !this.log.isConnected) return;
+  private async lag(): Promise<number | undefined> {
+    if (this.cursor === undefined || !this.log.isConnected) return undefined;
     const { end } = await this.log.info();
-    lag.set({ projection: this.projection.name }, eventsBetween(this.cursor, end));
+    return eventsBetween(this.cursor, end);
   }
 
   private async pass(): Promise<void> {
@@ -92,10 +84,7 @@ export class Projector {
       if (!this.stopping.signal.aborted) await this.project(client);
     } catch (error) {
       this.status = { failure: messageOf(error) };
-      projectionFailures.inc({
-        projection: name,
-        kind: error instanceof LogMismatchError ? 'halt' : 'outage',
-      });
+      this.metrics.failed(error instanceof LogMismatchError ? 'halt' : 'outage');
       throw error;
     } finally {
       await client?.end();
@@ -159,7 +148,7 @@ export class Projector {
         }
         place.cursor = last.cursor;
         this.cursor = last.cursor;
-        projected.inc({ projection: name }, entries.length);
+        this.metrics.projected(entries.length);
       }
       if (this.isStuck) this.becomeActive();
     }

@@ -1,6 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { mapValuesAsync } from 'es-toolkit/object';
-import { messageOf } from '@threadlog/log';
+import { messageOf, systemClock, within } from '@threadlog/log';
 
 const CHECK_TIMEOUT_MS = 1500;
 
@@ -13,11 +12,11 @@ export class Readiness {
   }
 
   async report(): Promise<{ ready: boolean; checks: Record<string, string> }> {
-    const checks = await mapValuesAsync(Object.fromEntries(this.checks), (check) => {
+    const checks = await mapValuesAsync(Object.fromEntries(this.checks), async (check) => {
       const outcome = Promise.resolve()
         .then(check)
         .then(() => 'ok', messageOf);
-      return Promise.race([outcome, sleep(CHECK_TIMEOUT_MS, 'no answer', { ref: false })]);
+      return (await within(systemClock, CHECK_TIMEOUT_MS, outcome)) ?? 'no answer';
     });
     return { ready: Object.values(checks).every((result) => result === 'ok'), checks };
   }

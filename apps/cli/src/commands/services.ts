@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { collectDefaultMetrics } from 'prom-client';
+import { collectDefaultMetrics, register } from 'prom-client';
 import { createLogger, Readiness, readSettings } from '@threadlog/service';
 import type { Environment } from '@threadlog/service/environment';
 import type { Service } from '@threadlog/service/host';
@@ -24,7 +24,14 @@ export async function runService(service: Service, env: Environment): Promise<vo
   logStrayErrors(logger, { runsTools: service.name === 'engine' });
   collectDefaultMetrics();
   const stopping = shutdownRequested();
-  const starting = service.start({ settings, logger, readiness: new Readiness(), listens: true });
+  const starting = service.start({
+    settings,
+    logger,
+    readiness: new Readiness(),
+    metrics: register,
+    listens: true,
+    ownsProcess: true,
+  });
   const running = await Promise.race([starting, stopping]);
   await stopping;
   await running?.stop();

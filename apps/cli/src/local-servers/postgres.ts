@@ -42,12 +42,14 @@ function postgresInDocker(
     });
 }
 
-async function createDatabaseIfMissing(url: string): Promise<void> {
+/** Creates it if it is missing, and gives its URL. */
+export async function ensureDatabase(url: string, name: string): Promise<string> {
   const client = new Client({ connectionString: new URL('/postgres', url).href, ssl: false });
   try {
     await client.connect();
-    const { rowCount } = await client.query('SELECT FROM pg_database WHERE datname = $1', [DATABASE]);
-    if (rowCount === 0) await client.query(`CREATE DATABASE ${DATABASE}`);
+    const { rowCount } = await client.query('SELECT FROM pg_database WHERE datname = $1', [name]);
+    if (rowCount === 0) await client.query(`CREATE DATABASE ${client.escapeIdentifier(name)}`);
+    return new URL(`/${name}`, url).href;
   } finally {
     await client.end();
   }
@@ -69,7 +71,7 @@ export async function startPostgres({ dataDir: givenDir, report }: ServerOptions
     };
   });
   try {
-    await createDatabaseIfMissing(server.url);
+    await ensureDatabase(server.url, DATABASE);
     return server;
   } catch (cause) {
     await server.stop();

@@ -4,7 +4,7 @@ import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '@threadlog/log';
 import type { RunningServer } from './managed-server';
-import { identify, killWithChildren, shutDown, signal, type ProcessIdentity } from './processes';
+import { identify, killWithChildren, shutDown, type ProcessIdentity } from './processes';
 import { ServerLog } from './server-log';
 import { readIfPresent, waitUntil } from './support';
 
@@ -28,14 +28,27 @@ export function recordedServer(dataDir: string): ProcessIdentity | undefined {
   return pid && birth ? { pid: Number(pid), birth } : undefined;
 }
 
-/** A server outlives an owner that was killed with SIGKILL. */
+/** The server of an owner that was killed may still be stopping, or have lost its tether too. */
 export async function stopLeftoverServer(dataDir: string): Promise<void> {
   const leftover = recordedServer(dataDir);
   if (leftover) await shutDown(leftover);
 }
 
-const unstopped = new Set<ProcessIdentity>();
-process.on('exit', () => unstopped.forEach((server) => signal(server, 'SIGINT')));
+/**
+ * Stops the server when this process ends, however it ends: the pipe that the shell reads closes then.
+ * Handlers could do that only for some endings, and a process that embeds Threadlog is not ours to give them to.
+ */
+function tether({ pid }: ProcessIdentity, exited: Promise<unknown>): void {
+  const shell = spawn('/bin/sh', ['-c', `read -r line; kill -INT ${pid}`], {
+    cwd: '/',
+    env: {},
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  // Without a shell the server is left over, and the next start stops it.
+  shell.on('error', () => {});
+  void exited.then(() => shell.kill('SIGKILL'));
+}
 
 async function spawnLogged({ name, dataDir, path, args, env, account, inheritedDir }: CommandLine) {
   const log = new ServerLog(dataDir);
@@ -56,8 +69,7 @@ async function spawnLogged({ name, dataDir, path, args, env, account, inheritedD
     const identity = child.pid === undefined ? undefined : identify(child.pid);
     if (identity) {
       writeFileSync(recordPath(dataDir), `${identity.pid} ${identity.birth}\n`);
-      unstopped.add(identity);
-      void exited.then(() => unstopped.delete(identity));
+      tether(identity, exited);
     }
     return { log, identity, exited, hasExited: () => child.exitCode !== null || child.signalCode !== null };
   } catch (cause) {

@@ -1,6 +1,7 @@
 // The process that runs the engine for `up --watch`.
 import 'reflect-metadata';
 import { once } from 'node:events';
+import { register } from 'prom-client';
 import { EngineSettings, startEngine } from '@threadlog-apps/engine';
 import { loadAgents } from '@threadlog-apps/engine/load-agents';
 import { messageOf } from '@threadlog/log';
@@ -30,7 +31,9 @@ async function run(): Promise<void> {
         settings: readSettings(EngineSettings, { ...env, ...settings }),
         logger,
         readiness: new Readiness(),
+        metrics: register,
         listens: false,
+        ownsProcess: true,
       },
       agents,
     );

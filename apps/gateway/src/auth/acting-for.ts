@@ -1,8 +1,12 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { BadRequestException, ForbiddenException } from '@nestjs/common';
+import { BadRequestException, ForbiddenException, UnauthorizedException } from '@nestjs/common';
+import { attempt } from 'es-toolkit/util';
+import { z } from 'zod';
+import { describeIssues } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { firstInexactNumber, isObject, parseOutput } from '@threadlog/turn';
 import { endUserOf, splitAtCommas } from './end-user';
+import type { PartNames } from './end-user';
 import { TENANT_SETTING } from './tenancy';
 import type { Tenancy } from './tenancy';
 
@@ -12,6 +16,16 @@ const HEADERS = {
   roles: 'Threadlog-Roles',
   context: 'Threadlog-Context',
 };
+
+const FIELDS = { userId: 'as.user', tenant: 'as.tenant', roles: 'as.roles', context: 'as.context' };
+
+/** Strict, since dropping a misspelt `tenant` would make one person of two tenants' users with the same id. */
+const namedByApp = z.strictObject({
+  user: z.string(),
+  tenant: z.string().nullish(),
+  roles: z.array(z.string()).nullish(),
+  context: z.record(z.string(), z.unknown()).nullish(),
+});
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -24,10 +38,39 @@ export function actingFor(holder: Caller, headers: IncomingHttpHeaders, tenancy:
   const userId = textOf(headers, HEADERS.userId);
   // A backend that lost its user's id must not go on with the admin's rights.
   if (!userId) throw new BadRequestException(`${HEADERS.userId} must name the user whom the request is for.`);
-  const tenant = readTenant(textOf(headers, HEADERS.tenant), tenancy);
+  const tenant = textOf(headers, HEADERS.tenant);
   const roles = splitAtCommas(textOf(headers, HEADERS.roles));
-  const context = readContext(textOf(headers, HEADERS.context) || '{}');
-  const endUser = endUserOf({ userId, tenant, roles, context }, HEADERS, tenancy);
+  const contextJson = textOf(headers, HEADERS.context) || '{}';
+  return customer({ userId, tenant, roles, contextJson }, HEADERS, tenancy);
+}
+
+/** The customer whom the app that embeds this gateway names in `as`. */
+export function actingAs(as: unknown, tenancy: Tenancy): Caller {
+  if (as === undefined || as === null) throw new UnauthorizedException('Nobody is signed in.');
+  const { data, error } = namedByApp.safeParse(as);
+  if (error) throw new BadRequestException(`Correct "as": ${describeIssues(error.issues, 'the whole')}.`);
+  const [, contextJson] = attempt(() => JSON.stringify(data.context ?? {}));
+  const parts = { userId: data.user, tenant: data.tenant ?? '', roles: data.roles ?? [] };
+  return customer({ ...parts, contextJson: contextJson ?? '' }, FIELDS, tenancy);
+}
+
+function customer(
+  {
+    userId,
+    tenant,
+    roles,
+    contextJson,
+  }: Record<'userId' | 'tenant' | 'contextJson', string> & { roles: string[] },
+  names: PartNames,
+  tenancy: Tenancy,
+): Caller {
+  const described = {
+    userId,
+    tenant: readTenant(tenant, names.tenant, tenancy),
+    roles,
+    context: readContext(contextJson, names.context),
+  };
+  const endUser = endUserOf(described, names, tenancy);
   if ('problem' in endUser) throw new BadRequestException(endUser.problem);
   return endUser;
 }
@@ -41,26 +84,24 @@ function textOf(headers: IncomingHttpHeaders, name: string): string {
   }
 }
 
-function readTenant(tenant: string, { kind }: Tenancy): string | undefined {
+function readTenant(tenant: string, name: string, { kind }: Tenancy): string | undefined {
   if (!tenant && kind === 'required')
-    throw new BadRequestException(
-      `${HEADERS.tenant} must name the user's tenant, since ${TENANT_SETTING} is set.`,
-    );
+    throw new BadRequestException(`${name} must name the user's tenant, since ${TENANT_SETTING} is set.`);
   // Dropping it would make one person of two tenants' users with the same id.
   if (tenant && kind === 'single') {
     throw new BadRequestException(
-      `${HEADERS.tenant} names a tenant, but ${TENANT_SETTING}=none declares that there is only one. Drop the header or the setting.`,
+      `${name} names a tenant, but ${TENANT_SETTING}=none declares that there is only one. Drop it or the setting.`,
     );
   }
   return tenant || undefined;
 }
 
-function readContext(json: string): Record<string, unknown> {
+function readContext(json: string, name: string): Record<string, unknown> {
   const context = parseOutput(json);
-  if (!isObject(context)) throw new BadRequestException(`${HEADERS.context} must be a JSON object.`);
+  if (!isObject(context)) throw new BadRequestException(`${name} must be a JSON object.`);
   const number = firstInexactNumber(json);
   if (number === undefined) return context;
   throw new BadRequestException(
-    `${HEADERS.context} has the number ${number}, which cannot reach a tool exactly. Quote it as a string.`,
+    `${name} has the number ${number}, which cannot reach a tool exactly. Quote it as a string.`,
   );
 }

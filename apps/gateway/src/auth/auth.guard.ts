@@ -11,6 +11,7 @@ import { ApiResponse, ApiSecurity } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import type { Caller } from '@threadlog/events';
 import { IS_PUBLIC } from '@threadlog/service/host';
+import { callerOfSocket } from '../http/in-process';
 import { GatewaySettings } from '../settings';
 import { actingFor } from './acting-for';
 import { Authenticator } from './authenticator';
@@ -39,8 +40,9 @@ function headerToken(request: FastifyRequest): string | undefined {
   return /^bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
 }
 
-/** The header's token, and failing that the query's. */
+/** The header's token, and failing that the query's. None counts where the app has said who asks. */
 export function tokenOf(request: FastifyRequest): string {
+  if (callerOfSocket(request.raw.socket)) return '';
   const { token } = request.query as { token?: unknown };
   return headerToken(request) ?? (typeof token === 'string' ? token : '');
 }
@@ -69,19 +71,25 @@ export class AuthGuard implements CanActivate {
     return true;
   }
 
-  /** Looks at the headers alone, and throws the refusal. */
+  /** It does not look at the body, and throws the refusal. */
   async signIn(request: FastifyRequest, route: Marked): Promise<Caller> {
-    const token = this.isMarked(route, QUERY_TOKEN) ? tokenOf(request) : headerToken(request);
-    const holder = token ? await this.authenticator.identify(token) : undefined;
-    if (!holder) throw new UnauthorizedException('Send a valid token as "Authorization: Bearer <token>".');
-    request.caller = actingFor(holder.caller, request.headers, this.settings.tenancy);
-    request.tokenExpiresAt = holder.expiresAt;
-    if (request.caller.endUser && this.isMarked(route, INTERNAL))
+    const caller = callerOfSocket(request.raw.socket) ?? (await this.callerByToken(request, route));
+    if (caller instanceof Error) throw caller;
+    request.caller = caller;
+    if (caller.endUser && this.isMarked(route, INTERNAL))
       throw new ForbiddenException('This route is not open to end users.');
-    return request.caller;
+    return caller;
   }
 
   isMarked(route: Marked, mark: string): boolean {
     return this.reflector.getAllAndOverride<boolean | undefined>(mark, route) === true;
+  }
+
+  private async callerByToken(request: FastifyRequest, route: Marked): Promise<Caller> {
+    const token = this.isMarked(route, QUERY_TOKEN) ? tokenOf(request) : headerToken(request);
+    const holder = token ? await this.authenticator.identify(token) : undefined;
+    if (!holder) throw new UnauthorizedException('Send a valid token as "Authorization: Bearer <token>".');
+    request.tokenExpiresAt = holder.expiresAt;
+    return actingFor(holder.caller, request.headers, this.settings.tenancy);
   }
 }

@@ -19,7 +19,7 @@ export interface Holder {
   expiresAt?: number;
 }
 
-const ADMIN: Holder = { caller: { userId: ADMIN_USER, admin: true } };
+export const ADMIN: Holder = { caller: { userId: ADMIN_USER, admin: true } };
 
 /** A revocation is announced, and takes effect at once. This bounds the delay for a gateway that missed the word. */
 const RECHECK_MS = 5000;

@@ -100,7 +100,8 @@ export class EventStreams implements NestInterceptor {
     const cut = () => {
       if (response.writableEnded || response.destroyed) return end();
       end(whenCut);
-      setTimeout(() => response.destroy(), GRACE_MS).unref();
+      const grace = setTimeout(() => response.destroy(), GRACE_MS).unref();
+      response.once('close', () => clearTimeout(grace));
     };
     if (signal.aborted || reply.request.method === 'HEAD') return cut();
     signal.addEventListener('abort', cut, { once: true });

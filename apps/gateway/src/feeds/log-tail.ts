@@ -77,6 +77,7 @@ export class LogTail implements OnModuleDestroy {
 
   async onModuleDestroy(): Promise<void> {
     const { reader } = this;
+    clearTimeout(this.linger);
     this.stopReader();
     await reader?.finished;
   }

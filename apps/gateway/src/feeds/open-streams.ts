@@ -1,7 +1,7 @@
 import { HttpException, HttpStatus, Inject, Injectable, ServiceUnavailableException } from '@nestjs/common';
 import type { OnModuleDestroy } from '@nestjs/common';
 import { sumBy } from 'es-toolkit/math';
-import { Gauge } from 'prom-client';
+import { Gauge, Registry } from 'prom-client';
 import { personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { bytesOf, sparingWarnings } from '@threadlog/log';
@@ -18,11 +18,6 @@ interface Account {
   backlog: Backlog;
 }
 
-const openStreams = new Gauge({
-  name: 'threadlog_open_streams',
-  help: 'Server-sent event streams that are open.',
-});
-
 /** Bounds the streams of the gateway, and each person's streams and what those keep in memory. */
 @Injectable()
 export class OpenStreams implements OnModuleDestroy {
@@ -36,8 +31,15 @@ export class OpenStreams implements OnModuleDestroy {
   constructor(
     private readonly settings: GatewaySettings,
     @Inject(LOGGER) logger: Logger,
+    registry: Registry,
   ) {
     this.warn = sparingWarnings(logger);
+    const gauge: Gauge = new Gauge({
+      name: 'threadlog_open_streams',
+      help: 'Server-sent event streams that are open.',
+      registers: [registry],
+      collect: () => gauge.set(this.open.size),
+    });
   }
 
   /** Gives a stream that counts until it is given to `close`, or throws the refusal. */
@@ -57,7 +59,7 @@ export class OpenStreams implements OnModuleDestroy {
       );
     }
     const stream = new AbortController();
-    openStreams.set(this.open.set(stream, account).size);
+    this.open.set(stream, account);
     if (account) {
       account.streams++;
       this.accounts.set(account.key, account);
@@ -70,7 +72,6 @@ export class OpenStreams implements OnModuleDestroy {
     const account = this.open.get(stream);
     stream.abort();
     this.open.delete(stream);
-    openStreams.set(this.open.size);
     if (!account) return;
     account.streams--;
     if (account.streams === 0) this.accounts.delete(account.key);

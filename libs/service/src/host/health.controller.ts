@@ -1,6 +1,6 @@
 import { Controller, Get, Header, Res, SetMetadata } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { register } from 'prom-client';
+import { Registry } from 'prom-client';
 import { Readiness } from '../readiness';
 
 /** Marks the routes that need no token. */
@@ -9,7 +9,10 @@ export const IS_PUBLIC = 'threadlog:public';
 @SetMetadata(IS_PUBLIC, true)
 @Controller()
 export class HealthController {
-  constructor(private readonly readiness: Readiness) {}
+  constructor(
+    private readonly readiness: Readiness,
+    private readonly registry: Registry,
+  ) {}
 
   @Get('healthz')
   alive() {
@@ -24,8 +27,8 @@ export class HealthController {
   }
 
   @Get('metrics')
-  @Header('content-type', register.contentType)
+  @Header('content-type', Registry.PROMETHEUS_CONTENT_TYPE)
   metrics() {
-    return register.metrics();
+    return this.registry.metrics();
   }
 }

@@ -4,26 +4,34 @@ import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { preParsingHookHandler } from 'fastify';
+import { Registry } from 'prom-client';
 import { isLogOutage, NatsLog, rideOutOutage, setUpReserve } from '@threadlog/log-nats';
 import { SettingError } from '../environment';
-import { logText, messageOf } from '@threadlog/log';
+import { messageOf } from '@threadlog/log';
 import { Readiness } from '../readiness';
 import type { Logger } from '../logger';
 import type { ServiceSettings, SettingsClass } from '../settings';
 import { HealthController } from './health.controller';
 import { idleConnectionCloser } from './idle-connections';
+import { asNestLogger, withoutStartUpLines } from './nest-logs';
+import type { Teardown } from './teardown';
 
 export { IS_PUBLIC } from './health.controller';
+export { stoppable } from './teardown';
+export type { Teardown };
 
 export const LOGGER = Symbol('logger');
 
-/** What the CLI hands to each service. Services in one process share `readiness`. */
+/** What a service is given. Services that are started together share `readiness` and `metrics`. */
 export interface ServiceContext<Settings extends ServiceSettings = ServiceSettings> {
   settings: Settings;
   logger: Logger;
   readiness: Readiness;
-  /** False for a service that answers no HTTP of its own. */
+  metrics: Registry;
+  /** False for a service that has no port. */
   listens: boolean;
+  /** False inside a user's app, whose handlers, exit code and Nest logger are not ours to set. */
+  ownsProcess: boolean;
 }
 
 /** What each app gives the CLI to run. */
@@ -41,7 +49,10 @@ export interface RunningService {
 const START_PATIENCE_MS = 60_000;
 
 /** Waits for NATS, since it may be starting at the same time. */
-export async function openLog({ settings, logger, readiness }: ServiceContext): Promise<NatsLog> {
+export async function openLog(
+  { settings, logger, readiness }: ServiceContext,
+  teardown: Teardown,
+): Promise<NatsLog> {
   let hasWarned = false;
   const attempt = () =>
     NatsLog.open(settings.log, (message) => logger.warn(message)).catch((error: unknown) => {
@@ -50,6 +61,7 @@ export async function openLog({ settings, logger, readiness }: ServiceContext): 
       throw error;
     });
   const log = await rideOutOutage('start', attempt, { patienceMs: START_PATIENCE_MS });
+  teardown.add(() => log.close());
   await rideOutOutage('set room aside for erasure', () => setUpReserve(log));
   await log.losses.start();
   readiness.require('nats', async () => {
@@ -62,15 +74,6 @@ export async function openLog({ settings, logger, readiness }: ServiceContext): 
   return log;
 }
 
-function nestLogger(logger: Logger): LoggerService {
-  const text = (message: unknown) => (typeof message === 'string' ? message : logText(message));
-  return {
-    log: (message: unknown) => logger.debug(text(message)),
-    warn: (message: unknown) => logger.warn(text(message)),
-    error: (message: unknown) => logger.error(text(message)),
-  };
-}
-
 /** Fastify would read and parse the body first, for anyone. */
 const refuseUnknownRoute: preParsingHookHandler = ({ is404, method, url }, _reply, _payload, done) =>
   done(is404 ? new NotFoundException(`Cannot ${method} ${url}`) : null);
@@ -78,12 +81,18 @@ const refuseUnknownRoute: preParsingHookHandler = ({ is404, method, url }, _repl
 @Module({})
 class ServiceModule {}
 
-/** A Nest application of a service's parts, with the health routes, the logger and the log. */
-export function createApplication(
-  { controllers = [], providers = [] }: ModuleMetadata,
-  { logger, readiness }: ServiceContext,
+export interface ApplicationParts extends ModuleMetadata {
+  adapter?: FastifyAdapter;
+  /** Runs before the routes are added. */
+  configure?: (app: NestFastifyApplication) => Promise<void>;
+}
+
+/** Starts a Nest application of a service's parts, with the health routes, the logger and the log. */
+export function startApplication(
+  { controllers = [], providers = [], adapter = new FastifyAdapter(), configure }: ApplicationParts,
+  { logger, readiness, metrics, ownsProcess }: ServiceContext,
   log: NatsLog,
-  adapter = new FastifyAdapter(),
+  teardown: Teardown,
 ): Promise<NestFastifyApplication> {
   const root: DynamicModule = {
     module: ServiceModule,
@@ -92,31 +101,48 @@ export function createApplication(
       ...providers,
       { provide: LOGGER, useValue: logger },
       { provide: Readiness, useValue: readiness },
+      { provide: Registry, useValue: metrics },
       { provide: NatsLog, useValue: log },
     ],
   };
   adapter.getInstance().addHook('preParsing', refuseUnknownRoute);
-  const options = { logger: nestLogger(logger), abortOnError: false, bodyParser: false };
-  return NestFactory.create<NestFastifyApplication>(root, adapter, options);
+  const start = async (nestLogger?: LoggerService) => {
+    const options = { logger: nestLogger, abortOnError: false, bodyParser: false };
+    const app = await NestFactory.create<NestFastifyApplication>(root, adapter, options);
+    const closeIdleDuring = idleConnectionCloser(adapter.getInstance().server);
+    teardown.add(() => closeIdleDuring(app.close()));
+    await configure?.(app);
+    await app.init();
+    await adapter.getInstance().ready();
+    return app;
+  };
+  return ownsProcess ? start(asNestLogger(logger)) : withoutStartUpLines(start);
 }
 
-/** Starts the application, and listens if it is to. */
-export async function serve(
+/** Gives the application's URL, or nothing for a service that has no port. */
+export async function listen(
   app: NestFastifyApplication,
   { settings: { HOST, PORT }, listens, logger }: ServiceContext,
-): Promise<RunningService> {
-  await app.init();
-  const log = app.get(NatsLog);
-  const closeIdleDuring = idleConnectionCloser(app.getHttpServer());
-  const stop = () => closeIdleDuring(app.close()).then(() => log.close());
-  if (!listens) return { stop };
-  await app.listen(PORT, HOST).catch(async (error: unknown) => {
-    await app.close();
+): Promise<string | undefined> {
+  if (!listens) return undefined;
+  await app.listen(PORT, HOST).catch((error: unknown) => {
     throw new SettingError(
       `Cannot listen on ${HOST}:${PORT} (${messageOf(error)}). Set HOST and PORT to a free address.`,
     );
   });
   const url = await app.getUrl();
   logger.info({ url }, 'Listening');
-  return { url, stop };
+  return url;
+}
+
+/** For a service whose only routes are those of health. They come once `begin` is done, and last while its work stops. */
+export async function withHealthRoutes(
+  context: ServiceContext,
+  log: NatsLog,
+  teardown: Teardown,
+  begin: () => Promise<void> | void,
+): Promise<{ url?: string }> {
+  const app = context.listens ? await startApplication({}, context, log, teardown) : undefined;
+  await begin();
+  return { url: app && (await listen(app, context)) };
 }
