@@ -23,19 +23,19 @@ export async function runTurn<Output>(
   const signIn = signInOf(options, 'admin');
   const schema = typedSchemaIn(options.output);
   const output = schema ? await schema.jsonSchema : options.output;
-  const fields = { content, thread_id: threadId, agent, output, page, metadata, wait_ms: waitMs };
-  const asked = {
-    method: 'POST',
-    headers: Object.entries({ 'content-type': 'application/json', 'idempotency-key': idempotencyKey }),
-    body: [Buffer.from(JSON.stringify(fields))],
-    signal,
-  };
+  const fields = { content, thread_id: threadId, agent, output, page, metadata };
+  const headers = Object.entries({ 'content-type': 'application/json', 'idempotency-key': idempotencyKey });
+  const deadline = performance.now() + (waitMs ?? Infinity);
+  let msLeft = waitMs === Infinity ? undefined : waitMs;
+  // The gateway bounds one wait, and a repeat with the same key goes on waiting for the same turn.
   for (;;) {
-    const response = await serve(connect, signIn, '/api/run', asked);
+    const body = [Buffer.from(JSON.stringify({ ...fields, wait_ms: msLeft }))];
+    const response = await serve(connect, signIn, '/api/run', { method: 'POST', headers, body, signal });
     if (!response.ok) throw new GatewayError(await response.text(), response.status);
     const turn = (await response.json()) as RunResult;
-    if (response.status !== 202 || waitMs !== undefined)
-      return { ...turn, output: (await outputOf(turn, schema)) as Output | null };
+    if (msLeft !== undefined) msLeft = Math.floor(deadline - performance.now());
+    const isOver = response.status !== 202 || (msLeft !== undefined && msLeft <= 0);
+    if (isOver) return { ...turn, output: (await outputOf(turn, schema)) as Output | null };
   }
 }
 
