@@ -22,6 +22,7 @@ const tool = (name) => join(ROOT, 'node_modules/.bin', name);
 const USES_SDK = `
   import { defineConfig, GatewayClient } from 'threadlog';
   import * as client from 'threadlog/client';
+  import { startThreadlog } from 'threadlog/embed';
   import * as nest from 'threadlog/nest';
   import { testAgent, type TestTurn } from 'threadlog/testing';
   const chat = testAgent('threadlog.config.ts', { model: [{ calls: [['current_time']] }, 'Late.'] });
@@ -29,7 +30,7 @@ const USES_SDK = `
     if (response !== 'Late.') throw new Error('testAgent gave no reply.');
   });
   const same: typeof GatewayClient = client.GatewayClient;
-  if (same !== GatewayClient || !defineConfig || Object.keys(nest).length === 0) throw new Error('An export is missing.');`;
+  if (same !== GatewayClient || !defineConfig || !startThreadlog || Object.keys(nest).length === 0) throw new Error('An export is missing.');`;
 
 /** With strict library checks, and no types but Node's. */
 function compileAndRun(cwd) {
@@ -38,6 +39,20 @@ function compileAndRun(cwd) {
   exec(cwd, tool('tsc'), ...options.split(' '), 'sdk.mts', 'sdk.cts', 'threadlog.config.ts');
   for (const file of ['out/sdk.mjs', 'out/sdk.cjs']) exec(cwd, process.execPath, file);
 }
+
+/** On local servers, with the demo agent. The process must end by itself. */
+const EMBEDS = `
+  import assert from 'node:assert/strict';
+  import { startThreadlog } from 'threadlog/embed';
+  const threadlog = await startThreadlog();
+  const as = { user: 'ada', tenant: 'acme' };
+  const turn = await threadlog.run('echo hello', { as });
+  assert.deepEqual([turn.state, turn.calls[0].name], ['completed', 'echo']);
+  const body = JSON.stringify({ id: 'chat', messages: [{ id: '1', role: 'user', parts: [{ type: 'text', text: 'Hi' }] }] });
+  const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
+  const response = await threadlog.fetch(new Request('http://app/api/ai-sdk/chat', init), { as });
+  assert.match(await response.text(), /text-delta/);
+  await threadlog.close();`;
 
 const testIn = (imports) => `${imports}
   test('a gate', async () => {
@@ -92,12 +107,14 @@ async function tryInstalled(name, cwd, source) {
     },
     { bin, cwd },
   );
+  writeFileSync(join(cwd, 'embeds.mjs'), EMBEDS);
+  exec(cwd, process.execPath, 'embeds.mjs');
   exec(cwd, bin, 'init');
   compileAndRun(cwd);
   testInEachRunner(cwd);
   await withServices(async ({ get }) => get('/readyz'), { bin, cwd });
   console.log(
-    `${name}: served the console and a turn with a tool call; the SDK and init's config compile and load; testAgent passes in node:test, Jest and Vitest`,
+    `${name}: served the console and a turn with a tool call, also embedded; the SDK and init's config compile and load; testAgent passes in node:test, Jest and Vitest`,
   );
 }
 

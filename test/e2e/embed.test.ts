@@ -154,8 +154,8 @@ describe('fetch', () => {
   });
 
   test('a stream that nobody reads holds the gateway back, and loses nothing', async () => {
-    const words = 'x'.repeat(400_000);
-    const sent = await threadlog.fetch(post('/api/ai-sdk/chat', chatBody(world.script([words]))), { as: { user: 'slow' } });
+    const steps = [...'12345678'].map((order) => ({ text: 'x'.repeat(70_000), calls: [call('refund', { order })] }));
+    const sent = await threadlog.fetch(post('/api/ai-sdk/chat', chatBody(world.script([...steps, 'Done.']))), { as: { user: 'slow' } });
     const { items } = await until(async () => {
       const listing = await (await threadlog.fetch(get('/api/conversations'), { as: { user: 'slow' } })).json();
       return listing.items.length > 0 && listing;
@@ -165,7 +165,7 @@ describe('fetch', () => {
       return (await state.json()).turns[0].state === 'completed';
     });
     expect(await openStreams()).toBe(1);
-    expect((await sent.text()).match(/x{1000}/g)).toHaveLength(400);
+    expect((await sent.text()).match(/x{1000}/g)).toHaveLength(8 * 70);
   });
 });
 

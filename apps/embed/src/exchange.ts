@@ -40,6 +40,8 @@ export function exchange(socket: Duplex, path: string, asked: Asked): Promise<Re
       answer = incoming;
       // Its error reaches whoever reads the body, and must not end the process if nobody does.
       incoming.on('error', () => {});
+      // The request's body may still be on its way, to a gateway that has refused it.
+      incoming.once('close', () => socket.destroy());
       resolve(responseOf(incoming, method));
     });
     sendBody(outgoing, asked.body).catch((error: Error) => {
