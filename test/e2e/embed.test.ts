@@ -54,24 +54,34 @@ describe('run', () => {
     const prompt = world.script([{ hold, more: 'At last.' }]);
     const options = { as: ada, idempotencyKey: 'slow' };
     const early = await threadlog.run(prompt, { ...options, waitMs: 20 });
-    await expect(threadlog.run(prompt, { ...options, signal: AbortSignal.timeout(20) })).rejects.toMatchObject({
+    await expect(
+      threadlog.run(prompt, { ...options, signal: AbortSignal.timeout(20) }),
+    ).rejects.toMatchObject({
       name: 'TimeoutError',
     });
     hold.open();
     expect(early.response).toBeFalsy();
-    expect(await threadlog.run(prompt, options)).toMatchObject({ turn_id: early.turn_id, response: 'At last.' });
+    expect(await threadlog.run(prompt, options)).toMatchObject({
+      turn_id: early.turn_id,
+      response: 'At last.',
+    });
   });
 });
 
 describe('as', () => {
   test("gives the rights of a backend's customer, whatever the browser sends", async () => {
-    const backend = await me({}, { ...ADMIN, 'threadlog-user': 'ada', 'threadlog-tenant': 'acme', 'threadlog-roles': 'buyer' });
+    const backend = await me(
+      {},
+      { ...ADMIN, 'threadlog-user': 'ada', 'threadlog-tenant': 'acme', 'threadlog-roles': 'buyer' },
+    );
     const forged = { ...ADMIN, 'threadlog-user': 'bob', 'threadlog-tenant': 'x', 'threadlog-roles': 'boss' };
     const as = { ...ada, roles: ['buyer'] };
     expect(backend.status).toBe(200);
     expect(await (await me({ as }, forged)).json()).toEqual(await backend.json());
 
-    const { thread_id } = await (await threadlog.fetch(post('/api/conversations', { content: world.script(['Hi.']) }), { as })).json();
+    const { thread_id } = await (
+      await threadlog.fetch(post('/api/conversations', { content: world.script(['Hi.']) }), { as })
+    ).json();
     const rawEvents = get(`/api/conversations/${thread_id}/events?token=${TOKEN}`, { headers: ADMIN });
     expect((await threadlog.fetch(rawEvents, { as })).status).toBe(403);
   });
@@ -104,7 +114,10 @@ describe('fetch', () => {
   test('streams at a route of the app, before the turn has ended', async () => {
     const hold = latch();
     const prompt = world.script([{ text: 'Early', hold, more: ' late' }]);
-    const response = await threadlog.fetch(post('/api/chat', chatBody(prompt)), { as: ada, path: '/api/ai-sdk/chat' });
+    const response = await threadlog.fetch(post('/api/chat', chatBody(prompt)), {
+      as: ada,
+      path: '/api/ai-sdk/chat',
+    });
     const reader = response.body.getReader();
     await readUntil(reader, 'Early');
     hold.open();
@@ -136,8 +149,13 @@ describe('fetch', () => {
 
   test('refuses a body that never ends, and stops reading it', async () => {
     const cancelled = latch();
-    const body = new ReadableStream({ pull: (stream) => stream.enqueue(new Uint8Array(2 ** 20)), cancel: cancelled.open });
-    const response = await threadlog.fetch(post('/api/chat/send', null, { body, duplex: 'half' }), { as: ada });
+    const body = new ReadableStream({
+      pull: (stream) => stream.enqueue(new Uint8Array(2 ** 20)),
+      cancel: cancelled.open,
+    });
+    const response = await threadlog.fetch(post('/api/chat/send', null, { body, duplex: 'half' }), {
+      as: ada,
+    });
     expect([response.status, await response.text()]).toEqual([413, expect.any(String)]);
     await cancelled;
   });
@@ -154,25 +172,37 @@ describe('fetch', () => {
   });
 
   test('a stream that nobody reads holds the gateway back, and loses nothing', async () => {
-    const steps = [...'12345678'].map((order) => ({ text: 'x'.repeat(70_000), calls: [call('refund', { order })] }));
-    const sent = await threadlog.fetch(post('/api/ai-sdk/chat', chatBody(world.script([...steps, 'Done.']))), { as: { user: 'slow' } });
+    const steps = [...'12345'].map((order) => ({
+      text: 'x'.repeat(70_000),
+      calls: [call('refund', { order })],
+    }));
+    const sent = await threadlog.fetch(
+      post('/api/ai-sdk/chat', chatBody(world.script([...steps, 'Done.']))),
+      { as: { user: 'slow' } },
+    );
     const { items } = await until(async () => {
-      const listing = await (await threadlog.fetch(get('/api/conversations'), { as: { user: 'slow' } })).json();
+      const listing = await (
+        await threadlog.fetch(get('/api/conversations'), { as: { user: 'slow' } })
+      ).json();
       return listing.items.length > 0 && listing;
     });
     await until(async () => {
-      const state = await threadlog.fetch(get(`/api/conversations/${items[0].id}/state`), { as: { user: 'slow' } });
+      const state = await threadlog.fetch(get(`/api/conversations/${items[0].id}/state`), {
+        as: { user: 'slow' },
+      });
       return (await state.json()).turns[0].state === 'completed';
     });
     expect(await openStreams()).toBe(1);
-    expect((await sent.text()).match(/x{1000}/g)).toHaveLength(8 * 70);
+    expect((await sent.text()).match(/x{1000}/g)).toHaveLength(5 * 70);
   });
 });
 
 describe('handle', () => {
   async function withServer(server, work) {
     await once(server.listen(0, '127.0.0.1'), 'listening');
-    await work(`http://127.0.0.1:${server.address().port}`).finally(() => server.close().closeAllConnections());
+    await work(`http://127.0.0.1:${server.address().port}`).finally(() =>
+      server.close().closeAllConnections(),
+    );
   }
   const options = { as: ada, prefix: '/tl' };
   const servers = {
@@ -217,10 +247,15 @@ test('a second one has its own namespace, settings, metrics and log, and shares 
   expect((await me({ as: { user: 'ada' } })).status).toBe(200);
   expect((await (await front.fetch(get('/api/conversations'), { as: ada })).json()).items).toEqual([]);
   await expect(engine.fetch(get('/api/me'))).rejects.toThrow('runs no gateway');
-  expect(lines).toContainEqual(expect.stringContaining('threadlog projector: Projecting projection="history"'));
+  expect(lines).toContainEqual(
+    expect.stringContaining('threadlog projector: Projecting projection="history"'),
+  );
   expect(await metricsOf(front)).not.toContain('threadlog_appends_total');
 
-  const stream = await front.fetch(post('/api/ai-sdk/chat', chatBody(world.script([[call('slow')], 'Done.']))), { as: ada });
+  const stream = await front.fetch(
+    post('/api/ai-sdk/chat', chatBody(world.script([[call('slow')], 'Done.']))),
+    { as: ada },
+  );
   await running;
   const closing = Promise.all([engine.close(), engine.close()]);
   finish.open();

@@ -15,7 +15,8 @@ beforeEach(() => {
   cwd = scratchDir();
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/threadlog'));
-  for (const name of ['@nestjs', 'prom-client']) symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
+  for (const name of ['@nestjs', 'prom-client'])
+    symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
 });
 afterEach(async () => {
   await app.stop();
@@ -95,16 +96,20 @@ test('two share local servers, which the command finds, and which end when the a
   `);
   await until(() => app.stdout || app.child.exitCode !== null);
   expect(app.stdout || app.stderr).toBe('["Hello.",200]\n');
-  expect(JSON.parse((await runCli(['status', '--json'], { cwd })).stdout)).toMatchObject({ projector: { active: 1 } });
+  expect(JSON.parse((await runCli(['status', '--json'], { cwd })).stdout)).toMatchObject({
+    projector: { active: 1 },
+  });
 
-  const pids = ['nats', 'postgres'].map((name) => parseInt(readFileSync(join(cwd, '.threadlog', name, 'server.pid'), 'utf8')));
+  const pids = ['nats', 'postgres'].map((name) =>
+    parseInt(readFileSync(join(cwd, '.threadlog', name, 'server.pid'), 'utf8')),
+  );
   expect(pids.filter(identify)).toHaveLength(2);
   await app.kill('SIGKILL');
   await until(() => !pids.some(identify));
 });
 
 test("in Nest, tools use injected services and finish before those close, and the app's logger stays its own", async () => {
-  const { code, stdout } = await startApp(`
+  const { code, stdout, stderr } = await startApp(`
     import { createRequire } from 'node:module';
     import { Logger, Module } from '@nestjs/common';
     import { NestFactory } from '@nestjs/core';
@@ -142,6 +147,7 @@ test("in Nest, tools use injected services and finish before those close, and th
     console.log(JSON.stringify({ loadedEarly, response, steps, lines: lines.filter((line) => !/dependencies/.test(line)) }));
   `).exited;
 
+  expect(stderr).toBe('');
   expect(JSON.parse(stdout)).toEqual({
     loadedEarly: [],
     response: 'Hello.',

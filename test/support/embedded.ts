@@ -9,7 +9,11 @@ export const requireAsApp = runInThisContext('process')
   .getBuiltinModule('module')
   .createRequire(join(ROOT, 'package.json'));
 
-export const modelOf = (world) => ({ provider: 'openai-compatible', name: 'scripted', baseURL: `${world.url}/v1` });
+export const modelOf = (world) => ({
+  provider: 'openai-compatible',
+  name: 'scripted',
+  baseURL: `${world.url}/v1`,
+});
 
 /** A World, and the means to start Threadlog in this process. All is ended after the suite. */
 export function useEmbedding() {

@@ -27,9 +27,22 @@ export function localToken(env: Environment): string {
   return readFileSync(file, 'utf8').trim();
 }
 
+/** Several in one process may share a folder. Its file has the settings of the first that still runs. */
+const runs = new Set<{ file: string; settings: Environment }>();
+
+function writeRunFile(file: string): void {
+  const first = [...runs].find((run) => run.file === file);
+  if (first) writePrivateFile(file, JSON.stringify(first.settings));
+  else rmSync(file, { force: true });
+}
+
 /** Leaves the settings for other commands, and returns the function that withdraws them. */
 export function announceRun(env: Environment, settings: Environment): () => void {
-  const file = join(dataDir(env), RUN_FILE);
-  writePrivateFile(file, JSON.stringify(settings));
-  return () => rmSync(file, { force: true });
+  const run = { file: join(dataDir(env), RUN_FILE), settings };
+  runs.add(run);
+  writeRunFile(run.file);
+  return () => {
+    runs.delete(run);
+    writeRunFile(run.file);
+  };
 }
