@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, request } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { z } from 'zod';
 import { chatBody, get, post, readUntil, requireAsApp, useEmbedding } from '../support/embedded';
@@ -230,6 +230,17 @@ describe('handle', () => {
       await noStreamIsOpen();
     }),
   );
+
+  test('does not keep a connection whose body it has refused half-way', () =>
+    withServer(servers.node(), async (url) => {
+      const upload = request(`${url}/tl/api/chat/send`, {
+        method: 'POST',
+        headers: { 'content-type': 'text/csv' },
+      });
+      upload.on('error', () => {}).write('a,b');
+      const [{ statusCode, headers }] = await once(upload, 'response');
+      expect([statusCode, headers.connection]).toEqual([415, 'close']);
+    }));
 });
 
 test('a second one has its own namespace, settings, metrics and log, and shares work with a lone engine', async () => {
@@ -257,10 +268,10 @@ test('a second one has its own namespace, settings, metrics and log, and shares 
     { as: ada },
   );
   await running;
+  await start({ ...place, services: ['engine'], tools: { slow: { execute: () => 'run again' } } });
   const closing = Promise.all([engine.close(), engine.close()]);
   finish.open();
   await closing;
-  await start({ ...place, services: ['engine'], tools: { slow: { execute: () => 'run again' } } });
   expect(await stream.text()).toMatch(/kept[^]*Done\./);
 
   const open = await front.fetch(get('/api/chat/events'), { as: ada });

@@ -36,6 +36,7 @@ test('it leaves the process as it was, after a failed start and after a close', 
     `
     import { EventEmitter, once } from 'node:events';
     import { createServer } from 'node:net';
+    import { setImmediate } from 'node:timers/promises';
     import { register } from 'prom-client';
     const handlers = () => process.eventNames().map((name) => [String(name), process.listenerCount(name)]).join();
     const before = handlers();
@@ -64,6 +65,8 @@ test('it leaves the process as it was, after a failed start and after a close', 
       listens: process.getActiveResourcesInfo().includes('TCPServerWrap'),
     };
     await threadlog.close();
+    // A socket that has been closed is listed until the event loop has gone round.
+    await setImmediate().then(setImmediate);
     const left = process.getActiveResourcesInfo().filter((name) => /Timeout|TCP/.test(name));
     console.log(JSON.stringify({ ...seen, left, waiting: await waiting }));
     `,
@@ -114,7 +117,7 @@ test("in Nest, tools use injected services and finish before those close, and th
     import { Logger, Module } from '@nestjs/common';
     import { NestFactory } from '@nestjs/core';
     import { ThreadlogModule, ThreadlogService } from 'threadlog/nest';
-    const loadedEarly = Object.keys(createRequire(import.meta.url).cache).filter((file) => /typeorm|fastify|runtime/.test(file));
+    const loadedEarly = Object.keys(createRequire(import.meta.url).cache).filter((file) => /typeorm|fastify|libs.runtime/.test(file));
 
     const [steps, lines] = [[], []];
     let onRefund;

@@ -35,6 +35,8 @@ export async function serveNodeRequest(
       body: bodyOf(incoming, additions),
       signal: gone.signal,
     });
+    // The rest of a refused body is never read, and would hold up the next request on its connection.
+    if (incoming.httpVersionMajor === 1 && !incoming.complete) outgoing.setHeader('connection', 'close');
     // Fastify takes a Response, and adds the headers that the app has set.
     if ('raw' in response) response.send(answer);
     else await write(answer, response);
