@@ -23,7 +23,7 @@ afterEach(async () => {
   rmSync(cwd, { recursive: true, force: true });
 });
 
-/** A user's program, which never calls `process.exit`. */
+/** A user's program, which never calls `process.exit`. It ends only once no timer or socket holds it. */
 function startApp(source, env) {
   const script = join(cwd, 'app.mjs');
   writeFileSync(script, `const model = ${JSON.stringify(modelOf(world))};\n${source}`);
@@ -36,7 +36,6 @@ test('it leaves the process as it was, after a failed start and after a close', 
     `
     import { EventEmitter, once } from 'node:events';
     import { createServer } from 'node:net';
-    import { setImmediate } from 'node:timers/promises';
     import { register } from 'prom-client';
     const handlers = () => process.eventNames().map((name) => [String(name), process.listenerCount(name)]).join();
     const before = handlers();
@@ -65,10 +64,7 @@ test('it leaves the process as it was, after a failed start and after a close', 
       listens: process.getActiveResourcesInfo().includes('TCPServerWrap'),
     };
     await threadlog.close();
-    // A socket that has been closed is listed until the event loop has gone round.
-    await setImmediate().then(setImmediate);
-    const left = process.getActiveResourcesInfo().filter((name) => /Timeout|TCP/.test(name));
-    console.log(JSON.stringify({ ...seen, left, waiting: await waiting }));
+    console.log(JSON.stringify({ ...seen, waiting: await waiting }));
     `,
     { PORT: 'the-apps-own' },
   ).exited;
@@ -78,7 +74,6 @@ test('it leaves the process as it was, after a failed start and after a close', 
     hasNewHandlers: false,
     metrics: 0,
     listens: false,
-    left: [],
     waiting: 503,
   });
   expect(stderr).toContain('outcome_unknown');

@@ -104,7 +104,8 @@ export class LogTail implements OnModuleDestroy {
     if (audience?.inboxes.size !== 0) return;
     audience.stopDeltas();
     this.audiences.delete(user);
-    if (this.audiences.size === 0 && this.reader) this.linger = setTimeout(() => this.stopReader(), LINGER_MS).unref();
+    if (this.audiences.size === 0 && this.reader)
+      this.linger = setTimeout(() => this.stopReader(), LINGER_MS).unref();
   }
 
   private deliver(user: string, conversationId: string, arrival: Arrival): void {
