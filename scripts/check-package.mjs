@@ -48,7 +48,7 @@ const EMBEDS = `
   const as = { user: 'ada', tenant: 'acme' };
   const turn = await threadlog.run('echo hello', { as });
   assert.deepEqual([turn.state, turn.calls[0].name], ['completed', 'echo']);
-  const body = JSON.stringify({ id: 'chat', messages: [{ id: '1', role: 'user', parts: [{ type: 'text', text: 'Hi' }] }] });
+  const body = JSON.stringify({ id: 'chat', messages: [{ id: '1', role: 'user', parts: [{ type: 'text', text: 'echo hello' }] }] });
   const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
   const response = await threadlog.fetch(new Request('http://app/api/ai-sdk/chat', init), { as });
   assert.match(await response.text(), /text-delta/);
