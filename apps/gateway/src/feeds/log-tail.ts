@@ -77,6 +77,7 @@ export class LogTail implements OnModuleDestroy {
 
   async onModuleDestroy(): Promise<void> {
     const { reader } = this;
+    clearTimeout(this.linger);
     this.stopReader();
     await reader?.finished;
   }
@@ -103,7 +104,8 @@ export class LogTail implements OnModuleDestroy {
     if (audience?.inboxes.size !== 0) return;
     audience.stopDeltas();
     this.audiences.delete(user);
-    if (this.audiences.size === 0) this.linger = setTimeout(() => this.stopReader(), LINGER_MS).unref();
+    if (this.audiences.size === 0 && this.reader)
+      this.linger = setTimeout(() => this.stopReader(), LINGER_MS).unref();
   }
 
   private deliver(user: string, conversationId: string, arrival: Arrival): void {
