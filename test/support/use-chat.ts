@@ -7,7 +7,9 @@ import {
 import { TOKEN } from './stack';
 
 /** What `useChat` makes, with plain state in place of React's. */
-export function chatOn(gateway, id, { token = TOKEN, messages = [], body, ...options } = {}) {
+export function chatOn(gateway, id, given = {}) {
+  const { token = TOKEN, headers = { authorization: `Bearer ${token}` }, ...rest } = given;
+  const { path = '/api/ai-sdk/chat', messages = [], body, ...options } = rest;
   const state = {
     status: 'ready',
     messages,
@@ -17,8 +19,7 @@ export function chatOn(gateway, id, { token = TOKEN, messages = [], body, ...opt
       (state.messages = state.messages.with(index, structuredClone(message))),
     snapshot: (value) => structuredClone(value),
   };
-  const headers = { authorization: `Bearer ${token}` };
-  const transport = new DefaultChatTransport({ api: `${gateway.url}/api/ai-sdk/chat`, headers, body });
+  const transport = new DefaultChatTransport({ api: `${gateway.url}${path}`, headers, body });
   return new (class extends AbstractChat {})({
     id,
     state,
