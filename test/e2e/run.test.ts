@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { GatewayClient } from '@threadlog/api/client';
+import { namedBody } from '@threadlog/log';
 import { image, png } from '../support/files';
 import { useSignIn } from '../support/identity-provider';
 import { clientOf } from '../support/sse';
@@ -8,7 +9,11 @@ import { until } from '../support/until';
 import { call } from '../support/world';
 
 const stack = useSignIn({
-  config: { tools: { lookup: {}, refund: { approval: true }, job: { wait: 'callback' } } },
+  config: {
+    tools: { lookup: {}, refund: { approval: true }, job: { wait: 'callback' } },
+    agents: { default: {}, guarded: {} },
+    extra: `config.agents.guarded.hooks = { onMessage: ({ files }) => (files.length > 0 ? { block: 'No files.' } : undefined) };`,
+  },
   env: { THREADLOG_USER_STREAMS: '1' },
 });
 const run = (body, { as = stack, key } = {}) =>
@@ -191,6 +196,16 @@ test('the results of its calls are bounded', async () => {
   delete stack.world.handlers.lookup;
   expect(body.calls.map(({ output }) => output).join('')).toHaveLength(1024 * 1024);
   expect(body.calls.filter(({ truncated }) => truncated)).toHaveLength(3);
+});
+
+test('a message that is blocked for its file stays blocked, also when repeated, and the file is not stored', async () => {
+  const bytes = png();
+  const message = { content: 'Look.', agent: 'guarded', images: [image(bytes)], output: ORDER };
+  const { body } = await run(message, { key: 'blocked' });
+  expect(body).toMatchObject({ state: 'completed', response: 'No files.', output: null });
+  expect((await run(message, { key: 'blocked' })).body).toEqual(body);
+  expect((await stack.eventOf(body.thread_id, 'MessageReceived')).data.files).toBeUndefined();
+  await expect(stack.log.bodies.getBytes(namedBody(body.thread_id, bytes).ref)).rejects.toThrow();
 });
 
 const large = { note: 'x'.repeat(16 * 1024) };
