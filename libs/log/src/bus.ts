@@ -8,10 +8,27 @@ import { userToken } from './ids';
 import type { Hear, Silence, Unsubscribe, Wire } from './wire';
 
 export type EngineRequest = CommandMessage | ListAgents;
-export type EngineReply = CommandReply | OfferedAgents;
+export type EngineReply = (CommandReply | OfferedAgents) & Referral;
+
+export interface Referral {
+  /** Engines with what the one that answers lacks: the agent of a command, or for a list any agent. */
+  elsewhere?: string[];
+}
+
+export interface AgentProfile {
+  name: string;
+  members: readonly string[];
+}
+
+export interface EngineProfile {
+  engineId: string;
+  /** An engine of 0.3 says nothing of them. */
+  agents?: readonly AgentProfile[];
+}
 
 export interface EngineLoad {
   engine_id: string;
+  release?: string;
   concurrency: number;
   /** Threads that hold a slot. */
   running: number;
@@ -30,8 +47,16 @@ export type Topic =
   | 'note-added'
   | 'notice';
 
+type Question = 'roll-call' | 'load';
+
 /** How long a roll call waits for others after the first answer. */
 const STRAGGLERS_MS = 150;
+
+/** The text of a roll call that asks for more than ids. */
+const WITH_AGENTS = 'agents';
+
+const profileIn = (answer: string): EngineProfile =>
+  answer.startsWith('{') ? (JSON.parse(answer) as EngineProfile) : { engineId: answer };
 
 /** Messages between services. Nothing is lost for good when one does not arrive. */
 export class Bus {
@@ -47,6 +72,27 @@ export class Bus {
   /** The ids of the engines that answer. It waits up to `waitMs` for the first, and a moment for any other. */
   rollCall(waitMs: number): Promise<string[]> {
     return this.askAll('roll-call', waitMs);
+  }
+
+  /** As a roll call, with each engine's agents. */
+  async profiles(waitMs: number): Promise<EngineProfile[]> {
+    return (await this.askAll('roll-call', waitMs, WITH_AGENTS)).map(profileIn);
+  }
+
+  /** As `profiles`, for a caller that takes each as it comes, for as long as it likes. */
+  askForProfiles(hear: (profile: EngineProfile) => void): Unsubscribe {
+    return this.putToAll('roll-call', WITH_AGENTS, (answer) => {
+      if (answer !== '') hear(profileIn(answer));
+    });
+  }
+
+  /** Tells every engine of this one, unasked. */
+  introduce(profile: EngineProfile): void {
+    this.wire.publish(this.subject('engines.all.introduction'), JSON.stringify(profile));
+  }
+
+  onIntroduction(hear: (profile: EngineProfile) => void): Unsubscribe {
+    return this.listen('engines.all.introduction', (text) => hear(profileIn(text)));
   }
 
   /** As a roll call, with what each engine has to do. */
@@ -73,7 +119,12 @@ export class Bus {
   }
 
   /** Makes an engine take requests and answer roll calls. */
-  takeCommands(engineId: string, handle: (request: EngineRequest) => Promise<EngineReply>): Unsubscribe {
+  takeCommands(
+    engineId: string,
+    handle: (request: EngineRequest) => Promise<EngineReply>,
+    agents?: EngineProfile['agents'],
+  ): Unsubscribe {
+    const profile = JSON.stringify({ engineId, agents });
     const answer: Hear = (text, replyTo) =>
       void handle(JSON.parse(text) as EngineRequest).then(async (reply) => {
         await this.wire.endOfTick();
@@ -82,7 +133,9 @@ export class Bus {
     const subscriptions = [
       this.listen(`engines.${engineId}.commands`, answer),
       this.listen('engines.all.commands', answer, 'engines'),
-      this.listen('engines.all.roll-call', (_question, replyTo) => this.reply(replyTo, engineId)),
+      this.listen('engines.all.roll-call', (question, replyTo) =>
+        this.reply(replyTo, question === WITH_AGENTS ? profile : engineId),
+      ),
     ];
     return () => subscriptions.forEach((unsubscribe) => unsubscribe());
   }
@@ -95,6 +148,19 @@ export class Bus {
 
   onNudge(engineId: string, handle: (conversationId: string) => void): Unsubscribe {
     return this.listen(`engines.${engineId}`, (conversationId, replyTo) => {
+      this.reply(replyTo, '');
+      handle(conversationId);
+    });
+  }
+
+  /** Tells an engine of a conversation whose agent it has, and the sender lacks. True if it answered. */
+  async offer(engineId: string, conversationId: string, timeoutMs: number): Promise<boolean> {
+    const subject = this.subject(`engines.${engineId}.offers`);
+    return typeof (await this.wire.request(subject, conversationId, timeoutMs)) !== 'string';
+  }
+
+  onOffer(engineId: string, handle: (conversationId: string) => void): Unsubscribe {
+    return this.listen(`engines.${engineId}.offers`, (conversationId, replyTo) => {
       this.reply(replyTo, '');
       handle(conversationId);
     });
@@ -148,15 +214,20 @@ export class Bus {
     return this.listen(`gateways.${topic}`, (text) => handle(text));
   }
 
-  private async askAll(question: 'roll-call' | 'load', waitMs: number): Promise<string[]> {
+  private putToAll(question: Question, text: string, hear: Hear): Unsubscribe {
     const inbox = this.wire.newInbox();
+    const stopListening = this.wire.listen(inbox, hear);
+    this.wire.publish(this.subject(`engines.all.${question}`), text, inbox);
+    return stopListening;
+  }
+
+  private async askAll(question: Question, waitMs: number, text = ''): Promise<string[]> {
     const answers: string[] = [];
     let onAnswer = () => {};
-    const stopListening = this.wire.listen(inbox, (answer) => {
+    const stopListening = this.putToAll(question, text, (answer) => {
       if (answer !== '') answers.push(answer);
       onAnswer();
     });
-    this.wire.publish(this.subject(`engines.all.${question}`), '', inbox);
     await within(this.clock, waitMs, new Promise<void>((resolve) => (onAnswer = resolve)));
     if (answers.length > 0) await sleep(this.clock, STRAGGLERS_MS);
     stopListening();

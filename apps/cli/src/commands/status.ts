@@ -49,9 +49,10 @@ function renderProgress({ active, standby, lag, halted }: Status['projector']): 
   return `${active} active, ${standby} standing by, ${lag} events behind${halted ? `\n  ${halted}` : ''}`;
 }
 
-function renderSlots({ engine_id, concurrency, running, waiting, longest_wait_ms }: Status['slots'][number]) {
+function renderSlots(load: Status['slots'][number]) {
+  const { engine_id, release, concurrency, running, waiting, longest_wait_ms } = load;
   const wait = waiting > 0 ? ` for up to ${Math.ceil(longest_wait_ms / 1000)} s` : '';
-  return `${engine_id.slice(0, 8)}: ${running} of ${concurrency} threads running, ${waiting} waiting${wait}`;
+  return `${engine_id.slice(0, 8)}: ${running} of ${concurrency} threads running, ${waiting} waiting${wait}${release ? `, release ${release}` : ''}`;
 }
 
 function render(status: Status): string {

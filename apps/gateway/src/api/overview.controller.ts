@@ -48,9 +48,8 @@ export class OverviewController {
   }
 
   @Route('GET /api/agents', 'The agents that a message may name', { gives: 'Agents' })
-  async agents({ caller }: Input) {
-    if (caller.endUser) return this.engines.agentsFor(caller);
-    return (await this.log.state.get<Shape<'Agents'>>('agents'))?.value ?? { names: [], default: null };
+  agents({ caller }: Input) {
+    return this.engines.agentsFor(caller);
   }
 
   @Route(

@@ -11,7 +11,7 @@ import type {
   Refusal,
 } from '@threadlog/events';
 import { EngineCaller, Lines, REPLY_TIMEOUT_MS, systemClock } from '@threadlog/log';
-import type { EngineReply, EngineRequest, Payer } from '@threadlog/log';
+import type { EngineReply, EngineRequest, Payer, Silence } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
 import { StoredBytes } from '../auth/stored-bytes';
 import { LOG_IS_DOWN, STATUS_OF_REFUSAL } from '../http/errors';
@@ -68,8 +68,12 @@ export class Engines {
     return this.largeOnes.run(`${command.conversationId} ${personKey(payer)}`, payAndSend);
   }
 
+  /** Those of all the engines that run now, and none if no engine does. */
   agentsFor(caller: Caller): Promise<OfferedAgents> {
-    return this.ask({ type: 'ListAgents', caller });
+    return this.ask<OfferedAgents>({ type: 'ListAgents', caller }).catch((error: unknown) => {
+      if (error instanceof NoEngineError && this.log.isConnected) return { names: [], default: null };
+      throw error;
+    });
   }
 
   /** How many answer now. */
@@ -84,29 +88,42 @@ export class Engines {
   private async deliver(command: Command, json: Buffer): Promise<CommandReply> {
     if (!this.isLarge(json)) return this.ask(command);
     const reply = await this.askInParts(command, json);
-    if (reply) return reply;
+    if (typeof reply === 'object') return reply;
     // The engine that went silent may have carried it out, so finding none after that proves nothing.
     const second = await this.askInParts(command, json).catch(() => undefined);
-    if (second) return second;
+    if (typeof second === 'object') return second;
     throw this.noAnswer();
   }
 
-  /** The engine that takes the first part gets the rest, one at a time. Undefined if it goes silent, or loses any. */
-  private async askInParts({ conversationId }: Command, json: Buffer): Promise<CommandReply | undefined> {
+  private async askInParts(command: Command, json: Buffer): Promise<CommandReply | Silence> {
+    const sendTo = (engineId?: string) => this.sendParts(command, json, engineId);
+    return this.caller.passOn(command, await sendTo(), sendTo);
+  }
+
+  /** The engine that takes the first part gets the rest, one at a time. It is late if it goes silent, or loses any. */
+  private async sendParts(
+    { conversationId }: Command,
+    json: Buffer,
+    engineId?: string,
+  ): Promise<CommandReply | Silence> {
     const size = this.log.maxMessageBytes;
     const whole = { conversationId, id: randomUUID(), count: Math.ceil(json.length / size) };
     const part = (index: number): CommandPart => {
       const base64 = json.toString('base64', index * size, (index + 1) * size);
       return { type: 'CommandPart', ...whole, index, base64 };
     };
-    let reply = await this.ask<CommandReply>(part(0));
+    const sendPart = (index: number, to: string) =>
+      this.log.bus.command(part(index), REQUEST_PATIENCE.patienceMs, to) as Promise<CommandReply | Silence>;
+    const first = await (engineId === undefined ? this.ask<CommandReply>(part(0)) : sendPart(0, engineId));
+    if (typeof first === 'string') return first;
+    let reply = first;
     // No answer to one part can say that the whole is done.
-    if (!('heldBy' in reply || 'refused' in reply)) return undefined;
-    for (let index = 1; 'heldBy' in reply; index++) {
-      if (index === whole.count) return undefined;
-      const answer = await this.log.bus.command(part(index), REQUEST_PATIENCE.patienceMs, reply.heldBy);
-      if (typeof answer === 'string') return undefined;
-      reply = answer as CommandReply;
+    if (!('heldBy' in reply || 'refused' in reply)) return 'late';
+    for (let index = 1; 'heldBy' in reply && reply.heldBy !== undefined; index++) {
+      if (index === whole.count) return 'late';
+      const answer = await sendPart(index, reply.heldBy);
+      if (typeof answer === 'string') return 'late';
+      reply = answer;
     }
     return reply;
   }

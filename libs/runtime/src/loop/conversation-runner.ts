@@ -14,6 +14,7 @@ import type { ActionPerformer } from './action-performer';
 import { claimOf } from './claim';
 import type { Journal } from './journal';
 import type { Peers } from './peers';
+import type { Roster } from './roster';
 import type { Slots } from './slots';
 import type { StepPerformer } from './step-performer';
 import type { StepWaits } from './step-waits';
@@ -25,6 +26,7 @@ export interface RunnerParts extends Ports {
   waits: StepWaits;
   actions: Pick<ActionPerformer, 'perform'>;
   peers: Peers;
+  roster: Roster;
 }
 
 const cutCallOf = (task?: Task): CutCall | undefined =>
@@ -154,7 +156,11 @@ export class ConversationRunner {
     const { state } = this.journal;
     const owner = state.thread?.owner;
     const isOthers = owner !== undefined && ![engineId, this.silentEngine].includes(owner);
-    return this.mode === 'running' && !isOthers && needOf(state, agents.rules, clock.now()).kind === 'engine';
+    return this.takesWork && !isOthers && needOf(state, agents.rules, clock.now()).kind === 'engine';
+  }
+
+  private get takesWork(): boolean {
+    return this.mode === 'running' && !this.parts.roster.leavesConversation(this.journal.state);
   }
 
   private abortLostWork(): void {
@@ -191,7 +197,7 @@ export class ConversationRunner {
 
   private situation(): Situation {
     const { engineId, agents, clock } = this.parts;
-    const mayClaim = this.hasSlot && this.mode === 'running';
+    const mayClaim = this.hasSlot && this.takesWork;
     return {
       engineId,
       rules: agents.rules,

@@ -1,13 +1,19 @@
 import { PERSON_LIMITS } from '@threadlog/events';
 import type { CommandMessage, CommandReply, PersonLimits } from '@threadlog/events';
-import { ByteBudget, randomIds, RequestRates, systemClock } from '@threadlog/log';
-import type { EngineRequest, Unsubscribe } from '@threadlog/log';
+import {
+  ByteBudget,
+  EngineCaller,
+  randomIds,
+  RequestRates,
+  retryThroughOutage,
+  systemClock,
+} from '@threadlog/log';
+import type { EngineReply, EngineRequest, Unsubscribe } from '@threadlog/log';
 import { needOf } from '../core/plan';
 import { Missions } from '../missions';
 import { StrayErrors } from '../tools/stray-errors';
 import { ActionPerformer } from './action-performer';
 import { AgentAccess } from './agent-access';
-import { announceAgents } from './announce-agents';
 import { Broadcasts } from './broadcast';
 import { CommandHandler } from './command-handler';
 import type { RunnerParts } from './conversation-runner';
@@ -16,6 +22,8 @@ import { LimitWaiter } from './limit-waiter';
 import { Peers } from './peers';
 import { NO_METRICS } from './ports';
 import type { Ports } from './ports';
+import { Referrals } from './referrals';
+import { Roster } from './roster';
 import { MissionScheduler } from './scheduler';
 import { goalSender } from './send-goal';
 import { Slots } from './slots';
@@ -61,10 +69,11 @@ export class Engine {
   private readonly rates: RequestRates;
   private readonly missions: Missions;
   private readonly peers: Peers;
+  private readonly roster: Roster;
   private readonly slots: Slots;
   private readonly supervisor: Supervisor;
   private readonly access: AgentAccess;
-  private readonly commands: CommandHandler;
+  private readonly commands: Referrals;
   private readonly stopping = new AbortController();
   /** The subscriptions that last while it drains, since it still owns threads then. */
   private subscriptions: Unsubscribe[] = [];
@@ -84,13 +93,15 @@ export class Engine {
       rates: this.rates,
       bytes: new ByteBudget(ports, personLimits),
     };
+    const engines = new EngineCaller(ports.bus, ports.clock);
     const sendGoal = goalSender(
-      (command) => this.handle(command),
+      async (command) => engines.passOn(command, await this.handle(command)),
       allowances,
       (person) => budgets.whyExhausted(person),
     );
     this.missions = new Missions({ ...ports, ...allowances }, 'engine', sendGoal);
     this.peers = new Peers(ports);
+    this.roster = new Roster(ports);
     const actions = new ActionPerformer(ports, this.journals, this.missions, this.limits, this.strayErrors);
     this.slots = new Slots(ports);
     const waits = new StepWaits(ports);
@@ -101,9 +112,11 @@ export class Engine {
       waits,
       actions: standIns.actions?.(actions) ?? actions,
       peers: this.peers,
+      roster: this.roster,
     });
     this.access = new AgentAccess(ports);
-    this.commands = new CommandHandler(ports, this.access, this.journals, this.supervisor, budgets);
+    const handler = new CommandHandler(ports, this.access, this.journals, this.supervisor, budgets);
+    this.commands = new Referrals(ports, this.roster, this.journals, handler);
   }
 
   get id(): string {
@@ -116,29 +129,32 @@ export class Engine {
 
   /** From now on it takes commands from the bus and work from the log, and fires missions. */
   async start(): Promise<void> {
-    const { ports, journals, missions } = this;
+    const { ports, journals, missions, roster } = this;
     const { signal } = this.stopping;
-    const watchdog = new Watchdog(ports, journals, this.supervisor, missions);
+    const watchdog = new Watchdog(ports, journals, this.supervisor, missions, roster);
+    const whileRunning = [
+      ports.bus.takeCommands(this.id, (request) => this.answer(request), roster.ownAgents),
+      watchdog.takeOffers(),
+    ];
+    for (const unsubscribe of whileRunning) signal.addEventListener('abort', unsubscribe);
     this.subscriptions = [
+      roster.start(),
       ...this.rates.hear(['firing']),
       watchdog.answerNudges(),
       ports.bus.onAskForLoad(() => this.slots.load),
       ports.bus.onAskForText((owner, conversationId) => this.broadcasts.soFar(owner, conversationId)),
     ];
-    signal.addEventListener(
-      'abort',
-      ports.bus.takeCommands(this.id, (request) => this.answer(request)),
-    );
     void watchdog.takeWakeUps(signal);
-    new MissionScheduler(ports, missions, journals).start(signal);
-    // Last, since its answer also shows that the server has the subscriptions above.
-    await announceAgents(ports, this.limits);
+    new MissionScheduler(ports, missions, journals, roster).start(signal);
+    // Its answer shows that the server has the subscriptions above, and has told the other engines of this one.
+    await retryThroughOutage(() => ports.log.info(), {}, ports.clock);
   }
 
   /** Lets running tools finish, and hands every thread to the other engines. Returns how many results it had to drop. */
   async stop(drainMs = this.ports.agents.settings.drainMs): Promise<number> {
     this.stopping.abort();
     this.peers.stop();
+    this.roster.leave();
     const dropped = await this.supervisor.drain(drainMs);
     for (const unsubscribe of this.subscriptions) unsubscribe();
     return dropped;
@@ -170,7 +186,8 @@ export class Engine {
     this.strayErrors.report(thrown);
   }
 
-  private answer(request: EngineRequest) {
-    return request.type === 'ListAgents' ? this.access.offeredTo(request.caller) : this.handle(request);
+  private async answer(request: EngineRequest): Promise<EngineReply> {
+    if (request.type !== 'ListAgents') return this.handle(request);
+    return { ...(await this.access.offeredTo(request.caller)), elsewhere: this.roster.otherIds };
   }
 }

@@ -7,6 +7,7 @@ import type { Ports } from './ports';
 import { followSchedules } from '../missions';
 import type { Kept, Mission, Missions, Schedule } from '../missions';
 import type { Journals } from './journals';
+import type { Roster } from './roster';
 
 const POLL_MS = 1000;
 const TICKS_AT_ONCE = 16;
@@ -14,7 +15,7 @@ const TICKS_AT_ONCE = 16;
 const isDue = ({ next_fire_at }: Mission, now: number) =>
   next_fire_at !== null && Date.parse(next_fire_at) <= now;
 
-/** Every engine fires every tick. The tick is the message's idempotency key, so the log takes it once. */
+/** Every engine that has a mission's agent fires its every tick. The tick is the message's idempotency key, so the log takes it once. */
 export class MissionScheduler {
   /** By id, the missions that have a next tick. */
   private readonly schedules = new Map<string, Schedule>();
@@ -29,6 +30,7 @@ export class MissionScheduler {
     private readonly ports: Ports,
     private readonly missions: Missions,
     private readonly journals: Journals,
+    private readonly roster: Roster,
   ) {
     this.warn = sparingWarnings(ports.logger, ports.clock);
   }
@@ -90,6 +92,8 @@ export class MissionScheduler {
       const kept = await this.missions.getKept(owner, id);
       const now = this.ports.clock.now();
       if (!isDue(kept.mission, now)) return;
+      const { agent } = kept.mission;
+      if (agent !== null && (await this.roster.leavesAfterAsking([{ agent }]))) return;
       await this.missions.noteTick(kept.mission, now, await this.fire(kept));
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;

@@ -48,6 +48,7 @@ export class Slots {
     const [oldest] = this.waiting.values();
     return {
       engine_id: engineId,
+      release: agents.rules.release,
       concurrency: agents.settings.concurrency,
       running: this.holders.size,
       waiting: this.waiting.size,

@@ -1,6 +1,5 @@
 import { logText } from '@threadlog/log';
 import type { Cursor, WakeUp } from '@threadlog/log';
-import { needOf } from '../core/plan';
 import { ConversationRunner } from './conversation-runner';
 import type { RunnerParts } from './conversation-runner';
 import { drainRunners } from './drain';
@@ -23,7 +22,7 @@ interface Attended {
   onRest?: ((breakdown?: Breakdown) => void)[];
 }
 
-/** Sees to it that a conversation with work has one live engine on it: its owner if that answers, or else this one. */
+/** Sees to it that a conversation with work has one live engine on it: its owner if that answers, or else this one, if it has the agent. */
 export class Supervisor {
   private readonly attended = new Map<string, Attended>();
   isDraining = false;
@@ -51,6 +50,10 @@ export class Supervisor {
     return running && { ended: running.ended, hasSlot: this.parts.slots.holds(conversationId) };
   }
 
+  waitsForSlot(conversationId: string): boolean {
+    return this.parts.slots.isWaiting(conversationId);
+  }
+
   /** Whether this very wake-up has been looked at, and its conversation still waits. */
   isPutOff({ conversationId, cursor }: WakeUp): boolean {
     return this.attended.get(conversationId)?.putOff?.cursor === cursor;
@@ -71,16 +74,18 @@ export class Supervisor {
 
   async attend(journal: Journal): Promise<void> {
     const { conversationId } = journal;
-    const { engineId, agents, clock, peers } = this.parts;
+    const { engineId, peers, roster } = this.parts;
     const owner = journal.state.thread?.owner;
-    const needsEngine = needOf(journal.state, agents.rules, clock.now()).kind === 'engine';
+    const needsEngine = roster.needOf(journal.state).kind === 'engine';
     const isOthers = owner !== undefined && owner !== engineId;
     const silentEngine = needsEngine && isOthers ? owner : undefined;
     const isInOtherHands = silentEngine && !(await peers.ignoresNudge(silentEngine, conversationId));
+    const mayBeLeft = needsEngine && !isInOtherHands && roster.leavesConversation(journal.state);
+    const isLeft = mayBeLeft && (await roster.passOn(journal.state));
 
     const { running } = this.attended.get(conversationId) ?? {};
     if (running) return isInOtherHands ? undefined : running.runner.attend(silentEngine);
-    if (isInOtherHands || !needsEngine || this.isDraining) this.dismiss(conversationId);
+    if (isInOtherHands || isLeft || !needsEngine || this.isDraining) this.dismiss(conversationId);
     else this.run(journal, silentEngine);
   }
 
@@ -104,7 +109,7 @@ export class Supervisor {
       try {
         const isToWait = (await runner.run()) === 'waits' && !this.isDraining;
         [attended.running, attended.cursor] = [undefined, journal.position.cursor];
-        if (!isToWait) return this.dismiss(conversationId);
+        if (!isToWait) return this.letRest(journal);
         if (slots.isWaiting(conversationId)) return;
         // Its slot or its turn may have come since the loop ended.
         if (slots.holds(conversationId) || (waits.has(conversationId) && !runner.waitsForModels))
@@ -115,6 +120,13 @@ export class Supervisor {
         this.breakDown(conversationId, error);
       }
     });
+  }
+
+  /** The next message in its queue may be for an agent that only others have. */
+  private letRest({ conversationId, state }: Journal): void {
+    this.dismiss(conversationId);
+    const { roster } = this.parts;
+    if (!state.thread && roster.leavesConversation(state)) void roster.passOn(state);
   }
 
   /** The conversation has been given a slot, or its turn at a model. After a wait, another engine may have it, or a frozen one be back. */

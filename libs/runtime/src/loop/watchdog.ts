@@ -3,11 +3,11 @@ import { forgetHold, isAfter, isBefore, keepRunning, logText, within } from '@th
 import type { Cursor, Unsubscribe, WakeUp } from '@threadlog/log';
 import type { Ports } from './ports';
 import { ownerIn } from '../core/identity';
-import { needOf } from '../core/plan';
 import type { Missions } from '../missions';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
 import { RECHECK_MS } from './recheck';
+import type { Roster } from './roster';
 import type { Supervisor } from './supervisor';
 import { WakeUpRoom } from './wake-up-room';
 
@@ -30,6 +30,7 @@ export class Watchdog {
     private readonly journals: Journals,
     private readonly supervisor: Supervisor,
     private readonly missions: Missions,
+    private readonly roster: Roster,
   ) {
     this.room = new WakeUpRoom(ports.clock);
   }
@@ -44,6 +45,13 @@ export class Watchdog {
   answerNudges(): Unsubscribe {
     return this.ports.bus.onNudge(this.ports.engineId, (conversationId) => {
       if (isUuid(conversationId)) void this.inspect(conversationId, (journal) => this.answerNudge(journal));
+    });
+  }
+
+  takeOffers(): Unsubscribe {
+    return this.ports.bus.onOffer(this.ports.engineId, (conversationId) => {
+      if (isUuid(conversationId) && !this.supervisor.waitsForSlot(conversationId))
+        void this.inspect(conversationId, (journal) => this.answerOffer(journal));
     });
   }
 
@@ -78,9 +86,15 @@ export class Watchdog {
     if (journal.state.thread?.owner === this.ports.engineId) await this.supervisor.attend(journal);
   }
 
+  private async answerOffer(journal: Journal): Promise<void> {
+    await journal.refresh();
+    // As with a nudge, it is not passed on.
+    if (!this.roster.leavesConversation(journal.state)) await this.supervisor.attend(journal);
+  }
+
   private async watch(journal: Journal, wakeUp: WakeUp): Promise<void> {
     const { conversationId } = journal;
-    const need = () => needOf(journal.state, this.ports.agents.rules, this.ports.clock.now());
+    const need = () => this.roster.needOf(journal.state);
     // The last wake-up stands for all before it, so a long queue costs no more to watch than one message.
     const isSuperseded = () => isAfter(journal.lastWakeUp, wakeUp.cursor);
     // A state that includes the waking event and rests is enough: later work has its own wake-up.

@@ -1,0 +1,40 @@
+// Which engine may go on with a conversation, while engines with different configs run together.
+import type { Rules } from './rules';
+import { nextMessage, openRuns } from './state';
+import type { Conversation } from './state';
+
+/** An agent. With `call`, a call of that agent which has yet to start, and may be to a member of its team. */
+export interface Requirement {
+  agent: string;
+  call?: string;
+}
+
+/** What an engine's config has. */
+export type Meets = (requirement: Requirement) => boolean;
+
+/** What the conversation's next work asks of a config, with the thread's own agent first. A stop asks nothing. */
+export function requirementsOf(conversation: Conversation): Requirement[] {
+  const { thread } = conversation;
+  if (!thread) {
+    const agent = nextMessage(conversation)?.agent;
+    return agent === undefined ? [] : [{ agent }];
+  }
+  if (thread.external || thread.stopRequestedBy !== undefined) return [];
+  const runs = openRuns(thread);
+  return [
+    ...runs.map(({ agent }) => ({ agent })),
+    ...runs.flatMap(({ agent, open }) => open.waiting.map(({ call }) => ({ agent, call: call.action_name }))),
+  ];
+}
+
+/** The first requirement on which two configs differ decides, so two engines never leave a thread to each other. */
+export function meetsMore(requirements: readonly Requirement[], other: Meets, own: Meets): boolean {
+  const deciding = requirements.find((requirement) => other(requirement) !== own(requirement));
+  return deciding !== undefined && other(deciding);
+}
+
+/** Only an agent's `maxParallel` says whether its next call may start, so without the agent a thread may just seem paused. */
+export function mayOnlySeemPaused({ thread }: Conversation, { agents }: Rules): boolean {
+  const runs = thread ? openRuns(thread) : [];
+  return runs.some(({ agent, open }) => open.waiting.length > 0 && !agents.has(agent));
+}
