@@ -31,11 +31,19 @@ export function audit(chat, { server, world, violations }) {
     check(outputs.has(`Result of ${effect}`), 'accepted results lost', effect);
 
   const steps = ofType('StepCompleted');
-  for (const call of steps.flatMap(({ data }) => data.calls)) {
+  const lostAgent = new Set(chat.turns.filter(({ hasLostAgent }) => hasLostAgent).map(({ id }) => id));
+  for (const { turnid, call } of steps.flatMap(({ turnid, data }) =>
+    data.calls.map((call) => ({ turnid, call })),
+  )) {
     const { effect } = JSON.parse(call.arguments_text);
     const runs = world.runs.get(effect) ?? 0;
     check(runs <= 1 || MAY_RUN_AGAIN.includes(call.action_name), 'effects repeated', effect);
-    check(isReportedTruly(chat, call, world), 'calls missing or misreported', effect ?? call.call_id);
+    const isExcused = lostAgent.has(turnid) && chat.results.get(call.call_id)?.type === 'ActionFailed';
+    check(
+      isExcused || isReportedTruly(chat, call, world),
+      'calls missing or misreported',
+      effect ?? call.call_id,
+    );
   }
 
   for (const turn of chat.turns) check(hasEndedRightly(turn), 'turns ended wrongly', turn.prompt);
@@ -50,9 +58,12 @@ export function audit(chat, { server, world, violations }) {
   check(rowsOf(chat.id, stored).join('\n') === expectedRows.join('\n'), 'rows wrong, missing or duplicated');
 }
 
-function hasEndedRightly({ ending, supersededBy, isAskedToStop, isStopAccepted }) {
+function hasEndedRightly({ ending, supersededBy, isAskedToStop, isStopAccepted, hasLostAgent }) {
   if (ending?.type === 'ThreadCompleted') return !isStopAccepted;
-  if (ending?.type === 'ThreadFailed') return ending.data.reason === 'too_many_takeovers';
+  if (ending?.type === 'ThreadFailed')
+    return (
+      ending.data.reason === 'too_many_takeovers' || (hasLostAgent && ending.data.reason === 'unknown_agent')
+    );
   return Boolean(supersededBy ?? isAskedToStop);
 }
 
@@ -64,7 +75,7 @@ function isReportedTruly(chat, { call_id, action_name: name, arguments_text }, w
   const hasRun = world.runs.has(effect);
   const { output, reason, error } = result.data;
   if (result.type === 'ActionExecuted') {
-    if (name === 'clerk') return output === `Answer to ${task}`;
+    if (name === 'clerk' || name === 'intern') return output === `Answer to ${task}`;
     const isFromOutside = name === 'ask' || name === 'job';
     return output === `Result of ${effect}` && (isFromOutside ? chat.offeredResults.has(effect) : hasRun);
   }

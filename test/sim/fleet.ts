@@ -1,7 +1,8 @@
 import { createEngine } from '@threadlog/runtime';
 import { Process } from './process';
 
-const ENGINES = 3;
+/** By place. A deploy that never ends, so each engine lacks an agent, and one agent has a single engine. */
+const RELEASES = ['old', 'new', 'new'];
 
 /** Three real engines, each in a simulated process. One that dies is replaced. */
 export class Fleet {
@@ -14,7 +15,7 @@ export class Fleet {
   }
 
   async start() {
-    for (let place = 0; place < ENGINES; place++) await this.launch(place);
+    for (const place of RELEASES.keys()) await this.launch(place);
   }
 
   async launch(place) {
@@ -27,7 +28,8 @@ export class Fleet {
     process.watchCalls(log, 'head');
     process.watchCalls(bus, 'nudge');
     const logger = { warn() {}, error: (...entry) => this.noteError(...entry) };
-    const agents = await world.agentsIn(process);
+    const agents = await world.agentsIn(process, RELEASES[place]);
+    process.agents = agents;
     const engine = createEngine({ agents, log, bus, clock: process.clock, ids: chance, logger });
     this.processes.set(engine.id, process);
     this.members[place] = { engine, process };
@@ -52,6 +54,7 @@ export class Fleet {
   shutDown(place) {
     const member = this.members[place];
     if (member.engine.isStopping || member.process.isDead) return false;
+    member.process.stoppedAt = this.simulation.scheduler.time;
     void member.engine.stop().then(() => this.members[place] === member && this.crash(place));
     return true;
   }

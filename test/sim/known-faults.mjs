@@ -31,7 +31,16 @@ export const KNOWN_FAULTS = {
     "left.kind === 'nothing' || isSuperseded()",
     "left.kind !== 'time'",
   ],
-  'gives-up-in-outage': ['runtime/src/loop/step-round.ts', 'agent.modelRetryMs ?? agent.modelTimeoutMs', '8000'],
+  'gives-up-in-outage': [
+    'runtime/src/loop/step-round.ts',
+    'agent.modelRetryMs ?? agent.modelTimeoutMs',
+    '8000',
+  ],
+  'claims-any-agent': [
+    'runtime/src/loop/roster.ts',
+    "this.phase === 'alone' || requirements.length === 0",
+    'true',
+  ],
   'stale-head-believed': [
     'runtime/src/loop/journal.ts',
     ': this.settledHead());',

@@ -4,6 +4,7 @@ import { Chat } from './chat';
 import { Process } from './process';
 
 const PEOPLE = 24;
+const AGENTS = [undefined, undefined, undefined, undefined, 'added', 'dropped'];
 /** These commands name no version, so a stale read can miss what was appended just before. docs/guarantees.md says so. */
 const MAY_BE_MISSED = ['conversation_not_found', 'gate_not_found', 'turn_not_found'];
 
@@ -54,6 +55,7 @@ export class People {
     this.simulation.world.script(chat, turn);
     await this.command(chat, {
       type: 'SendMessage',
+      agent: chance.pick(AGENTS),
       messageId: turn.id,
       content: turn.prompt,
       replaces: replaced?.id,
@@ -112,7 +114,9 @@ export class People {
       const reply = await this.engines.ask({ conversationId: chat.id, caller: chat.caller, ...command });
       const isMissed = MAY_BE_MISSED.includes(reply.refused) && askedAt <= this.simulation.readsAreStaleUntil;
       if (isMissed) this.missed++;
-      if (isMissed || typeof reply === 'string' || reply.refused === 'unavailable') {
+      if (reply.refused === 'unknown_agent')
+        this.simulation.deployWitness.checkRefusal(chat, command.agent, askedAt);
+      if (isMissed || typeof reply === 'string' || ['unavailable', 'unknown_agent'].includes(reply.refused)) {
         await this.pause(1000);
         continue;
       }

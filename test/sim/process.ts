@@ -3,6 +3,8 @@ export class Process {
   isDead = false;
   /** The stretches of time in which it was dead, frozen or cut off. */
   troubles = [];
+  /** When it was told to shut down. */
+  stoppedAt = Infinity;
   frozenUntil = 0;
   /** Until then messages are lost, as on a connection that broke. */
   disconnectedUntil = 0;
@@ -18,6 +20,7 @@ export class Process {
   constructor({ scheduler, chance }) {
     this.scheduler = scheduler;
     this.chance = chance;
+    this.startedAt = scheduler.time;
     const skewMs = chance.between(-300, 300);
     this.clock = {
       now: () => scheduler.clock.now() + skewMs,
@@ -106,6 +109,12 @@ export class Process {
 
   isWithin(until) {
     return this.scheduler.time < until;
+  }
+
+  /** Whether it ran all that time, with no trouble. */
+  wasWell(from, to) {
+    const hadTrouble = this.troubles.some(([began, ended]) => began <= to && ended >= from);
+    return this.startedAt <= from && this.stoppedAt > to && !hadTrouble;
   }
 
   /** For how long it has been free of trouble since a moment. */

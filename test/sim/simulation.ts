@@ -3,6 +3,7 @@ import { countBy } from 'es-toolkit/array';
 import { MemoryServer } from '@threadlog/log';
 import { audit } from './audit';
 import { Chance } from './chance';
+import { DeployWitness } from './deploy-witness';
 import { dealFaults } from './faults';
 import { Fleet } from './fleet';
 import { People } from './people';
@@ -47,16 +48,23 @@ function assemble(seed) {
   const add = (kind, conversationId, detail) => void found.push({ kind, conversationId, detail });
   const simulation = { scheduler, chance, violations: { found, add }, readsAreStaleUntil: 0 };
   const onAppend = (event) => {
-    const { people, witness } = simulation;
+    const { people, witness, deployWitness } = simulation;
     const chat = people.chats.get(event.subject);
     if (event.version !== chat.version + 1) add('holes and forks in the log', chat.id);
     if (event.data.taken_over_from) witness.checkTakeover(event);
+    deployWitness.checkEvent(chat, event);
     chat.take(event);
     people.react(chat, event);
   };
   simulation.server = new MemoryServer({ clock: scheduler.clock, ids: chance, onAppend });
-  for (const [name, Part] of Object.entries({ witness: Witness, world: World, fleet: Fleet, people: People }))
-    simulation[name] = new Part(simulation);
+  const parts = {
+    witness: Witness,
+    deployWitness: DeployWitness,
+    world: World,
+    fleet: Fleet,
+    people: People,
+  };
+  for (const [name, Part] of Object.entries(parts)) simulation[name] = new Part(simulation);
   return simulation;
 }
 
@@ -68,6 +76,9 @@ function figuresOf(events) {
     events: events.length,
     gates: types.GatePaused ?? 0,
     'runs of members': having((data) => data.member_execution_id),
+    'turns that only some engines run': events.filter(
+      ({ type, data }) => type === 'ThreadStarted' && data.agent !== 'default',
+    ).length,
     'waiting calls': types.ActionWaiting ?? 0,
     'waits for the provider': types.StepWaiting ?? 0,
     edits: having((data) => data.replaces),

@@ -1,3 +1,4 @@
+import { mapValues } from 'es-toolkit/object';
 import { sleep } from '@threadlog/log';
 import { currentTurn, ModelError } from '@threadlog/runtime';
 import { scriptedAgents } from '../support/scripted-agents';
@@ -8,6 +9,11 @@ const LONGEST_OUTAGE_MS = 60_000;
 const BETWEEN_OUTAGES_MS = 90_000;
 /** Longer than any answer takes. */
 const IDLE_MS = 30_000;
+/** By release, its agents and their members. Each has an agent that the other lacks. */
+const TEAMS = {
+  old: { default: ['clerk'], clerk: [], dropped: ['clerk'] },
+  new: { default: ['clerk', 'intern'], clerk: [], intern: [], added: ['clerk'] },
+};
 const TOOLS = {
   pay: {},
   lookup: { idempotent: true },
@@ -37,7 +43,7 @@ export class World {
     this.maxParallel = chance.pick([1, 2, 16]);
   }
 
-  agentsIn({ clock }) {
+  agentsIn({ clock }, release) {
     const toolOf = ([name, options]) => [
       name,
       name === 'ask'
@@ -49,8 +55,8 @@ export class World {
       maxParallel: this.maxParallel,
       modelIdleMs: IDLE_MS,
     };
-    const agents = { default: { ...agent, members: ['clerk'] }, clerk: agent };
-    return scriptedAgents((request) => this.answer(clock, request), { agents, ...this.settings });
+    const agents = mapValues(TEAMS[release], (members) => ({ ...agent, members }));
+    return scriptedAgents((request) => this.answer(clock, request), { agents, release, ...this.settings });
   }
 
   /** Each call names its effect, so that effects can be counted whatever ids the calls get. */
@@ -79,7 +85,7 @@ export class World {
     this.scripts.set(task, { chat, turn, steps });
   }
 
-  async answer(clock, { messages, signal, onDelta, onProgress }) {
+  async answer(clock, { messages, tools, signal, onDelta, onProgress }) {
     const { chance, witness } = this.simulation;
     const [{ text: task }, ...rest] = currentTurn(messages);
     const { chat, turn, steps } = this.scripts.get(task);
@@ -92,7 +98,11 @@ export class World {
     await sleep(clock, this.duration(), signal);
     await this.failIfDown(clock, signal, ['breaks off']);
     if (chance.oneIn(50)) throw new ModelError('It is overloaded.', 'passing');
-    return steps[replies.length] ?? `Answer to ${task}`;
+    const member = tools.some(({ name }) => name === 'intern') ? 'intern' : 'clerk';
+    const calls = steps[replies.length]?.map((call) =>
+      call.name === 'clerk' ? { ...call, name: member } : call,
+    );
+    return calls ?? `Answer to ${task}`;
   }
 
   beginOutage() {

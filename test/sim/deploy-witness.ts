@@ -1,0 +1,47 @@
+/** An engine that has been well for this long has been heard by the others. */
+const HEARD_WITHIN_MS = 3000;
+/** Somewhat less than the time for which engines wait for one that has gone. */
+const RESTART_MS = 15_000;
+
+const showsMissingAgent = ({ data }) =>
+  data.outdated !== undefined || data.reason === 'unknown_tool' || /has no agent/.test(data.error ?? '');
+
+/** The invariants of engines that differ in their agents: work comes to grief only if its agent has no engine. */
+export class DeployWitness {
+  constructor(simulation) {
+    this.simulation = simulation;
+  }
+
+  checkRefusal(chat, agent, askedAt) {
+    const { fleet, people, scheduler, violations } = this.simulation;
+    const isWell = (process) => process.wasWell(askedAt - HEARD_WITHIN_MS, scheduler.time);
+    const hasWellEngine = fleet.members.some(({ process }) => process.agents.find(agent) && isWell(process));
+    if (hasWellEngine && isWell(people.gateway))
+      violations.add('messages refused though an engine had their agent', chat.id, agent);
+  }
+
+  /** A turn whose agent had long been without an engine is marked, and may then end in any way. */
+  checkEvent(chat, event) {
+    const { fleet, violations } = this.simulation;
+    const { type, turnid, data } = event;
+    const turn = chat.turns.find(({ id }) => id === turnid);
+    if (type === 'ThreadStarted') turn.agent = data.agent;
+    const isClaim = type === 'ThreadStarted' || type === 'ThreadResumed';
+    const isWronglyClaimed = isClaim && !fleet.processes.get(data.engine_id).agents.find(turn.agent);
+    if (turn?.hasLostAgent || !(isWronglyClaimed || showsMissingAgent(event))) return;
+    turn.hasLostAgent = true;
+    if (this.haveReleasesJustMet())
+      violations.add('work done by an engine that lacks its agent', chat.id, type);
+  }
+
+  /** Whether, within the time of a restart, all engines were once well together for long enough to hear each other. */
+  haveReleasesJustMet() {
+    const { fleet, scheduler } = this.simulation;
+    const processes = [...fleet.processes.values()];
+    for (let from = scheduler.time - RESTART_MS; from < scheduler.time - HEARD_WITHIN_MS; from += 500) {
+      const well = processes.filter((process) => process.wasWell(from, from + HEARD_WITHIN_MS));
+      if (well.length === fleet.members.length) return true;
+    }
+    return false;
+  }
+}
