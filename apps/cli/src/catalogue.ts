@@ -40,6 +40,13 @@ export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
         'replay --config next.config.ts --fail-on calls --max-cost 5 --json',
       ],
     },
+    check: {
+      check: [
+        'list the open gates and waiting calls that a config would break',
+        'check --config next.config.ts',
+        'check --config next.config.ts --json',
+      ],
+    },
     otel: { otel: ['export each turn as an OpenTelemetry trace', 'otel', 'otel --from beginning --content'] },
   },
   'Move history:': {

@@ -1,6 +1,9 @@
 export type { Agents } from './agents/agents';
 export { buildAgents, demoAgents } from './agents/build-agents';
 export { configSchema, configWithoutModels } from './agents/schema';
+export { checkConfig } from './loop/check-config';
+export type { UnreadableConversation } from './loop/check-config';
+export type { CheckedWork } from './loop/check-conversation';
 export { createEngine } from './loop/engine';
 export type { Engine, EngineOptions } from './loop/engine';
 export type { EngineMetrics } from './loop/ports';
