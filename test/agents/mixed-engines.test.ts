@@ -161,20 +161,34 @@ describe('threads', () => {
 
   test.each([
     ['has begun', { members: ['intern'] }, ['intern']],
-    ['is next', { members: ['intern'], maxParallel: 1 }, ['slow', 'intern']],
+    ['waits behind others', { members: ['intern'], maxParallel: 1 }, ['slow', 'quick', 'intern']],
   ])('a thread whose call to a new member %s is left to a new engine', async (_, lead, names) => {
-    const slow = { idempotent: true, execute: once(never) };
-    const team = { default: { ...lead, tools: { slow } }, intern: {} };
+    const own = { slow: { idempotent: true, execute: once(never) }, quick: { execute: () => 'Done.' } };
+    const team = { default: { ...lead, tools: own }, intern: {} };
     const first = await started(team);
     scripts.set('Help.', names.length === 1 ? [once(never)] : []);
     const sent = await send('default', [calls(...names)]);
-    await started({ default: { tools: { slow } } });
+    await started({ default: { tools: own } });
     first.die();
     await pass(10);
     await started(team);
     await pass(10);
     expect(await dataOf(sent, 'ActionFailed')).toEqual([]);
     expect((await lastOf(sent)).type).toBe('ThreadCompleted');
+  });
+
+  test("a call that is due beside a paused member does not wait for that member's gate", async () => {
+    const unscreened = { approval: once(never, false), execute: () => 'Ran.' };
+    const team = { ...OLD, billing: { members: ['default'], tools: { unscreened } } };
+    await started(OLD);
+    const first = await started(team);
+    scripts.set('Help.', [calls('refund')]);
+    const sent = await send('billing', [calls('default', 'unscreened')]);
+    first.die();
+    await pass(10);
+    await started(team);
+    await pass(10);
+    expect(await dataOf(sent, 'ActionExecuted')).toMatchObject([{ output: 'Ran.' }]);
   });
 
   test('an agent that is gone keeps its gate for a while, and then its threads end', async () => {

@@ -30,17 +30,19 @@ export class DeployWitness {
     const isWronglyClaimed = isClaim && !fleet.processes.get(data.engine_id).agents.find(turn.agent);
     if (turn?.hasLostAgent || !(isWronglyClaimed || showsMissingAgent(event))) return;
     turn.hasLostAgent = true;
-    if (this.haveReleasesJustMet())
+    if (this.wasJustHeardOf(turn.agent === 'default' ? 'intern' : turn.agent))
       violations.add('work done by an engine that lacks its agent', chat.id, type);
   }
 
-  /** Whether, within the time of a restart, all engines were once well together for long enough to hear each other. */
-  haveReleasesJustMet() {
+  /** Whether, within the time of a restart, an engine with the agent was well together with all those without it. */
+  wasJustHeardOf(agent) {
     const { fleet, scheduler } = this.simulation;
+    const lacksIt = ({ agents }) => !agents.find(agent);
+    const lacking = fleet.members.filter(({ process }) => lacksIt(process)).length;
     const processes = [...fleet.processes.values()];
     for (let from = scheduler.time - RESTART_MS; from < scheduler.time - HEARD_WITHIN_MS; from += 500) {
       const well = processes.filter((process) => process.wasWell(from, from + HEARD_WITHIN_MS));
-      if (well.length === fleet.members.length) return true;
+      if (well.filter(lacksIt).length === lacking && well.length > lacking) return true;
     }
     return false;
   }

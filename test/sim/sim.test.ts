@@ -12,6 +12,7 @@ test('a short run meets every kind of fault and turn, breaks no invariant, and r
   const [first, again] = await Promise.all([1, 2].map(() => simulate('--seed', '2', '--turns', '1')));
   const figures = omit(figuresIn(first.stdout), [
     'threads that were given up',
+    'threads whose agent was gone',
     'commands that a stale read refused',
   ]);
 

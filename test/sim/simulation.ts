@@ -85,6 +85,7 @@ function figuresOf(events) {
     stops: types.ThreadStopped ?? 0,
     takeovers: having((data) => data.taken_over_from),
     'calls that ended outcome_unknown': having((data) => data.reason === 'outcome_unknown'),
-    'threads that were given up': types.ThreadFailed ?? 0,
+    'threads that were given up': having((data) => data.reason === 'too_many_takeovers'),
+    'threads whose agent was gone': having((data) => data.reason === 'unknown_agent'),
   };
 }

@@ -9,7 +9,7 @@ export interface Requirement {
   call?: string;
 }
 
-/** What an engine's config has. */
+/** Whether an engine's config has the agent, and a member of the call's name. Tools do not count. */
 export type Meets = (requirement: Requirement) => boolean;
 
 /** What the conversation's next work asks of a config, with the thread's own agent first. A stop asks nothing. */

@@ -35,12 +35,15 @@ const requirementsIn = (agents: readonly AgentProfile[]): Requirement[] =>
  */
 export class Roster {
   readonly ownAgents: AgentProfile[];
+  private readonly meets: Meets;
   private readonly others = new Map<string, Other>();
   private phase: 'alone' | 'running' | 'leaving' = 'alone';
   /** Only those that this engine heard itself answer, since silence proves nothing while it is cut off or frozen. */
   private calls = 0;
   /** Until so many calls, an engine that has never been heard may be about to start, or to connect again. */
   private settlesAt = PATIENCE_CALLS;
+  /** The log's count of doubts when `settlesAt` was set. Each may be a lost connection. */
+  private doubts = 0;
   private lastCallBegan = -Infinity;
   private rollCall?: Promise<void>;
   private readonly closing = new AbortController();
@@ -51,6 +54,7 @@ export class Roster {
       name,
       members: agents.get(name).members,
     }));
+    this.meets = meetsOf(this.ownAgents);
   }
 
   /** An engine that is never started is alone with its log, and leaves nothing to others. */
@@ -72,7 +76,11 @@ export class Roster {
 
   /** False once it is known that no engine has an agent which this one lacks. */
   get mayDiffer(): boolean {
-    return this.phase !== 'alone' && (this.calls < this.settlesAt || this.others.size > 0);
+    return this.phase !== 'alone' && (this.isUnsettled || this.others.size > 0);
+  }
+
+  private get isUnsettled(): boolean {
+    return this.calls < this.settlesAt || this.doubts !== this.ports.log.losses.doubts;
   }
 
   get otherIds(): string[] {
@@ -132,18 +140,12 @@ export class Roster {
   }
 
   private awaitsOthers(requirements: readonly Requirement[]): boolean {
-    const isUnsettled = this.calls < this.settlesAt;
-    return (isUnsettled && this.lacksAgent(requirements)) || this.betterFor(requirements).length > 0;
+    return (this.isUnsettled && this.lacksAgent(requirements)) || this.betterFor(requirements).length > 0;
   }
 
   private lacksAgent(requirements: readonly Requirement[]): boolean {
     return requirements.some(({ agent }) => !this.meets({ agent }));
   }
-
-  private readonly meets: Meets = ({ agent, call }) => {
-    const own = this.ports.agents.find(agent);
-    return own !== undefined && (call === undefined || own.ownTools.has(call));
-  };
 
   private note({ engineId, agents }: EngineProfile): void {
     if (agents && requirementsIn(agents).every(this.meets)) return;
@@ -153,10 +155,9 @@ export class Roster {
   private async keepCalling(): Promise<void> {
     const { log, clock } = this.ports;
     const { signal } = this.closing;
-    let { doubts } = log.losses;
     while (!signal.aborted) {
-      if (doubts !== log.losses.doubts) this.settlesAt = this.calls + PATIENCE_CALLS;
-      doubts = log.losses.doubts;
+      if (this.doubts !== log.losses.doubts) this.settlesAt = this.calls + PATIENCE_CALLS;
+      this.doubts = log.losses.doubts;
       if (this.mayDiffer || this.phase === 'leaving') await this.callRoll();
       else await sleep(clock, ROLL_CALL_MS, signal);
     }
