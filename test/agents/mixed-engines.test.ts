@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hashOfToken } from '@threadlog/events';
 import { EngineCaller, systemClock } from '@threadlog/log';
 import { currentTurn, ModelError } from '@threadlog/runtime';
+import { MissionStore, newMission } from '@threadlog/runtime/missions';
 import { InMemory } from '../support/in-memory';
 import { scriptedAgents } from '../support/scripted-agents';
 import { latch, never } from '../support/until';
@@ -122,6 +123,37 @@ describe('commands', () => {
     await approve(await send('billing', [calls('refund')]));
     await pass(10);
     expect(heard).not.toHaveBeenCalled();
+  });
+});
+
+describe('missions', () => {
+  async function missionFor(agent, cron) {
+    const [store, id] = [new MissionStore(world.log), await world.newConversation()];
+    await store.add({
+      mission: newMission(id, caller, { name: 'Watch', goal: 'Watch.', agent, cron }, new Date()),
+    });
+    return { conversationId: id, read: async () => (await store.get(caller, id)).mission };
+  }
+
+  test("a tick waits while its agent's engine restarts, and is skipped once that is gone", async () => {
+    jest.setSystemTime(new Date('2030-01-01T00:00:55Z'));
+    await started(OLD);
+    const mission = await missionFor('billing', '* * * * *');
+    await pass(15);
+    const fresh = await started(NEW);
+    await pass(2);
+    expect(await dataOf(mission, 'ThreadCompleted')).toHaveLength(1);
+    fresh.die();
+    await pass(60);
+    expect((await mission.read()).last_error).toContain('agent must be one of');
+  });
+
+  test('an agent on an old engine fires a mission whose agent only a new engine has', async () => {
+    await started({ ...OLD, manager: { missions: true } });
+    await started(NEW);
+    const mission = await missionFor('billing');
+    await send('manager', [[{ id: 'a', name: 'fire_mission', args: { id: mission.conversationId } }]]);
+    expect(await dataOf(mission, 'ThreadCompleted')).toHaveLength(1);
   });
 });
 

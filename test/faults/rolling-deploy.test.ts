@@ -4,7 +4,7 @@ import { call } from '../support/world';
 
 const tools = { refund: { approval: true } };
 const OLD = { release: 'r1', tools, agents: { default: {}, dropped: { access: ['staff'] } } };
-const NEW = { release: 'r2', tools, agents: { default: {}, added: { access: ['staff'], missions: true } } };
+const NEW = { release: 'r2', tools, agents: { default: {}, added: { access: ['staff'] } } };
 
 const stack = useStack({ config: OLD, env: { THREADLOG_RATE_LIMIT: '0' } });
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
@@ -39,18 +39,6 @@ test('so is a message that travels in parts, and each approval runs its call', a
     await stack.eventOf(thread, 'ThreadCompleted');
     expect(stack.world.runsIn(thread)).toHaveLength(1);
   }
-});
-
-test('no tick of a mission for the new agent is skipped', async () => {
-  const mission = { name: 'Watch', goal: stack.world.script(['Done.']), agent: 'added', cron: '* * * * * *' };
-  const { id } = await stack.ok('POST', '/api/missions', mission);
-  const errors = new Set();
-  await until(async () => {
-    errors.add((await stack.ok('GET', `/api/missions/${id}`)).last_error);
-    return (await stack.events(id, 'ThreadCompleted')).length >= 3;
-  });
-  await stack.ok('POST', `/api/missions/${id}/pause`);
-  expect([...errors].filter((error) => /agent/.test(error))).toEqual([]);
 });
 
 test('the list of agents and the status follow the engines that run', async () => {

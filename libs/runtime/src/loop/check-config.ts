@@ -6,6 +6,7 @@ import {
   LOG_START,
   OpenTurns,
   retryThroughOutage,
+  systemClock,
 } from '@threadlog/log';
 import type { Log } from '@threadlog/log';
 import type { Agents } from '../agents/agents';
@@ -65,7 +66,7 @@ async function readAndCheck(
       (before, { event }) => evolve(before, event),
       newConversation(conversationId),
     );
-    return await checkConversation(agents, state, Date.now());
+    return await checkConversation(agents, state, systemClock.now());
   } catch (error) {
     if (!(error instanceof DamagedLogError)) throw error;
     return [{ kind: 'conversation', conversationId, unchecked: error.message }];
