@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hashOfToken } from '@threadlog/events';
-import { EngineCaller, systemClock } from '@threadlog/log';
+import { EngineCaller, namedBody, systemClock } from '@threadlog/log';
 import { currentTurn, ModelError } from '@threadlog/runtime';
 import { MissionStore, newMission } from '@threadlog/runtime/missions';
 import { InMemory } from '../support/in-memory';
@@ -93,6 +93,25 @@ describe('commands', () => {
     const endUser = { userId: 'eve', endUser: { roles: [], context: {} } };
     const command = { type, conversationId: randomUUID(), caller: endUser, agent: 'billing' };
     expect(await gateway.passOn(command, await old.handle(command))).toMatchObject({ refused: 'forbidden' });
+  });
+
+  test('a message that one engine blocked for its file does not pass at another without it', async () => {
+    const onMessage = ({ files }) => (files.length > 0 ? { block: 'No files.' } : undefined);
+    const file = {
+      filename: 'id.txt',
+      media_type: 'text/plain',
+      ref: namedBody(randomUUID(), Buffer.from('ID')).ref,
+    };
+    const conversationId = await world.newConversation();
+    const message = { conversationId, caller, messageId: randomUUID(), content: 'Look.', files: [file] };
+    const guarded = { default: { hooks: { onMessage } } };
+    const checked = await (await started(guarded)).handle({ ...message, type: 'CheckMessage' });
+    const sent = { ...message, type: 'SendMessage', wasBlocked: checked.isBlocked };
+
+    expect(await (await started(OLD)).handle(sent)).toMatchObject({ refused: 'unavailable' });
+    expect(await (await started(guarded)).handle(sent)).toEqual({ changed: true });
+    const [received] = await dataOf(sent, 'MessageReceived');
+    expect([received.on_message, received.files]).toEqual(['blocked', undefined]);
   });
 
   test('a name that no engine has is refused at once, also just after its engine died', async () => {

@@ -1,7 +1,8 @@
 // Minutes of a provider's trouble, on the in-memory log and a fake clock. test/models has them on the wire.
 import { countBy } from 'es-toolkit/array';
-import { buildAgents, builtIn, configWithoutModels, ModelError } from '@threadlog/runtime';
+import { buildAgents, builtIn, ModelError } from '@threadlog/runtime';
 import { InMemory } from '../support/in-memory';
+import { checkedWithoutModels } from '../support/scripted-agents';
 import { never } from '../support/until';
 
 const pass = (seconds) => jest.advanceTimersByTimeAsync(seconds * 1000);
@@ -36,9 +37,9 @@ async function started(models, { agents = { default: {} }, ...settings } = {}) {
     };
     built[name] = builtIn({ provider: 'test', name, complete });
   }
-  const config = configWithoutModels.parse({ agents, ...settings });
-  for (const agent of Object.values(config.agents)) {
-    const [model, ...fallbackModels] = (agent.model ?? Object.keys(models)).map((name) => built[name]);
+  const config = checkedWithoutModels({ agents, ...settings });
+  for (const [own, agent] of Object.entries(config.agents)) {
+    const [model, ...fallbackModels] = (agents[own].model ?? Object.keys(models)).map((name) => built[name]);
     Object.assign(agent, { model, fallbackModels });
   }
   const engine = world.engine(await buildAgents(config, '.', {}));

@@ -280,6 +280,15 @@ test('a second one has its own namespace, settings, metrics and log, and shares 
   expect((await front.fetch(get('/api/me'), { as: ada })).status).toBe(503);
 });
 
+test("a database serves one namespace at a time, so that none reads another's history", async () => {
+  const [place, { namespace }] = [await newPlace(), await newPlace()];
+  const first = await start({ ...place, services: ['gateway'] });
+  const second = { ...place, namespace, services: ['gateway'] };
+  await expect(start(second)).rejects.toThrow(`"${place.namespace}" uses this database`);
+  await first.close();
+  await (await start(second)).close();
+}, 60_000);
+
 test.each([
   [{ services: ['engines'] }, 'services.0'],
   [{ natsURL: 'nats://127.0.0.1' }, 'natsURL'],

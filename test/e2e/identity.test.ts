@@ -25,15 +25,17 @@ const ctxOf = (userId, conversationId, changes) => ({
   roles: ['buyer'],
   context: { email: 'ada@example.com', plan: { name: 'gold' } },
   conversationId,
+  page: {},
   ...changes,
 });
 const seenByTools = (thread) =>
-  stack.world.runsIn(thread).map(({ userId, tenant, roles, context, conversationId }) => ({
+  stack.world.runsIn(thread).map(({ userId, tenant, roles, context, conversationId, page }) => ({
     userId,
     tenant,
     roles,
     context,
     conversationId,
+    page,
   }));
 const seenByInstructions = (prompt) =>
   stack.world.requestsFor(prompt).map(({ messages }) => JSON.parse(messages[0].content));
@@ -65,7 +67,9 @@ test('each message keeps its own ctx through a takeover', async () => {
 
 test("a plain token's user has no tenant, roles or context", async () => {
   const { thread } = await stack.as(await stack.user('pat')).play([[call('whoami')], 'Done.']);
-  expect(seenByTools(thread)).toEqual([{ userId: 'pat', roles: [], context: {}, conversationId: thread }]);
+  expect(seenByTools(thread)).toEqual([
+    { userId: 'pat', roles: [], context: {}, conversationId: thread, page: {} },
+  ]);
 });
 
 test("a mission's tick has the ctx of whoever made it, through a tool too, or last edited it", async () => {

@@ -10,6 +10,7 @@ test.each([
   ['wake-up-done-early', 'threads stalled'],
   ['stale-head-believed', 'losses reported of a log that lost nothing'],
   ['gives-up-in-outage', 'turns ended wrongly'],
+  ['claims-any-agent', 'work done by an engine that lacks its agent'],
 ])(
   'the simulation finds the fault %s, and says how to repeat the run',
   async (fault, violation) => {

@@ -1,4 +1,14 @@
-import { buildAgents, builtIn, configWithoutModels } from '@threadlog/runtime';
+import { mapValues } from 'es-toolkit/object';
+import { buildAgents, builtIn, configSchema } from '@threadlog/runtime';
+
+/** Checks a config whose models the test puts in afterwards. */
+export function checkedWithoutModels({ agents, ...settings }) {
+  const standIn = { model: { provider: 'anthropic', name: 'stand-in' }, fallbackModels: [] };
+  return configSchema.parse({
+    ...settings,
+    agents: mapValues(agents, (agent) => ({ ...agent, ...standIn })),
+  });
+}
 
 /**
  * Agents whose model is `answer`, which gets each request and gives a text, a list of `{id, name, args}` or a whole answer.
@@ -16,8 +26,8 @@ export function scriptedAgents(answer, { agents = { default: {} }, isScripted = 
     }));
     return { text: typeof step === 'string' ? step : '', reasoning: [], calls, bills: [] };
   };
-  const model = builtIn({ provider: 'test', name: 'scripted', isScripted, complete });
-  const config = configWithoutModels.parse({ agents, ...settings });
+  const model = builtIn({ provider: 'test', name: 'scripted', isScripted, complete, mediaTypes: ['text/*'] });
+  const config = checkedWithoutModels({ agents, ...settings });
   for (const agent of Object.values(config.agents)) Object.assign(agent, { model, fallbackModels: [] });
   return buildAgents(config, '.', {});
 }

@@ -15,6 +15,7 @@ import type { ServiceSettings } from '@threadlog/service';
 import type { Environment } from '@threadlog/service/environment';
 import { stoppable } from '@threadlog/service/host';
 import type { RunningService, Service, ServiceContext, Teardown } from '@threadlog/service/host';
+import { claimDatabase } from './database-claims';
 import { loggerOf } from './logging';
 import type { Plan } from './plan';
 
@@ -76,6 +77,8 @@ async function provideSettings(plan: Plan, teardown: Teardown, own?: OwnProcess)
     database: needsDatabase && (own ? undefined : databaseOf(env.THREADLOG_NAMESPACE)),
   });
   teardown.add(servers.stop);
+  if (needsDatabase && servers.databaseUrl)
+    teardown.add(claimDatabase(servers.databaseUrl, env.THREADLOG_NAMESPACE));
   return {
     NATS_URL: servers.natsUrl,
     DATABASE_URL: servers.databaseUrl,

@@ -292,6 +292,7 @@ export const SystemStatus = z.object({
     .array(
       z.object({
         engine_id: text,
+        release: text.optional(),
         concurrency: count,
         running: count,
         waiting: count.describe(

@@ -16,6 +16,8 @@ export interface SendMessage extends OnConversation {
   tools?: string[];
   missionChain?: string[];
   files?: StoredFile[];
+  /** Its check was blocked, so its files are named for `onMessage` and were not stored. */
+  wasBlocked?: boolean;
   /** A turn's id, or that of its `user` row. */
   replaces?: string;
   page?: PageMessage;
@@ -189,7 +191,7 @@ export interface Done {
   changed: boolean;
   /** For a message that the log already held: its turn. */
   turnId?: string;
-  /** For a message that was checked: `onMessage` has blocked it, so it is to be sent without its files. */
+  /** For a message that was checked: `onMessage` has blocked it, so its files are not to be stored. */
   isBlocked?: boolean;
   /** For a part of a command that is not whole yet: the engine that waits for the rest. */
   heldBy?: string;

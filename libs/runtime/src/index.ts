@@ -1,6 +1,6 @@
 export type { Agents } from './agents/agents';
 export { buildAgents, demoAgents } from './agents/build-agents';
-export { configSchema, configWithoutModels } from './agents/schema';
+export { configSchema } from './agents/schema';
 export { checkConfig } from './loop/check-config';
 export type { UnreadableConversation } from './loop/check-config';
 export type { CheckedWork } from './loop/check-conversation';

@@ -21,13 +21,14 @@ import { Tables } from '../conversations/tables';
 import { ConversationFeeds } from '../feeds/conversation-feeds';
 import type { TurnFeed } from '../feeds/conversation-feeds';
 import { DEFAULT_LIMIT, readCursor, writeCursor } from '../http/paging';
+import { releaseBodyOf } from '../http/release-body';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 import { readId } from '../http/validation';
 import { toThread } from './present';
 import { replyWith } from './run/run-reply';
 import { waitForRest } from './run/wait-for-rest';
-import { releaseBodyOf, WaitingRequests } from './run/waiting-requests';
+import { WaitingRequests } from './run/waiting-requests';
 
 @Controller()
 export class ConversationsController {

@@ -131,7 +131,7 @@ export class Messages {
     const checked = await this.engines.send({ ...command, type: 'CheckMessage' });
     const isRepeat = checked.turnId !== undefined;
     if (isRepeat) return checked;
-    if (checked.isBlocked) return this.engines.sendPaid(message.caller, message);
+    if (checked.isBlocked) return this.engines.sendPaid(command.caller, { ...command, wasBlocked: true });
     const bodies = named.map(({ body }) => body);
     await this.files.store(command.caller, bodies);
     return this.engines.sendPaid(command.caller, command);

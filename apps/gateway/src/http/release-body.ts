@@ -8,12 +8,13 @@ import { finalize } from 'rxjs';
 export class ReleaseBody implements NestInterceptor {
   intercept(context: ExecutionContext, handler: CallHandler) {
     const request = context.switchToHttp().getRequest<FastifyRequest>();
-    const release = () => {
-      request.body = undefined;
-      // Nest keeps a handler's arguments until the response ends.
-      if (request.input) request.input.fields = undefined;
-      request.bodyShare?.release();
-    };
-    return handler.handle().pipe(finalize(release));
+    return handler.handle().pipe(finalize(() => releaseBodyOf(request)));
   }
+}
+
+export function releaseBodyOf(request: FastifyRequest): void {
+  request.body = undefined;
+  // Nest keeps a handler's arguments until the response ends.
+  if (request.input) request.input.fields = undefined;
+  request.bodyShare?.release();
 }

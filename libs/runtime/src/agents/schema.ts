@@ -97,22 +97,11 @@ type PlainOptions = Omit<Config, 'agents'> & {
   agents: Record<string, Omit<AgentConfig, 'model' | 'fallbackModels' | 'mcpServers' | 'tools'>>;
 };
 
-const configOf = <Agent extends z.ZodType>(agent: Agent) =>
-  engineOptions.extend({
-    agents: z
-      .record(name, agent)
-      .refine((agents) => Object.keys(agents).length > 0, 'define at least one agent'),
-  });
-
-export const configSchema = configOf(agentOptions.extend({ model: modelChoice })) satisfies z.ZodType<
-  unknown,
-  PlainOptions
->;
-
-/** For a config whose models are stood in for. They are not read. */
-export const configWithoutModels = configOf(
-  agentOptions.extend({ model: z.unknown().optional(), fallbackModels: z.unknown().optional() }),
-);
+export const configSchema = engineOptions.extend({
+  agents: z
+    .record(name, agentOptions.extend({ model: modelChoice }))
+    .refine((agents) => Object.keys(agents).length > 0, 'define at least one agent'),
+}) satisfies z.ZodType<unknown, PlainOptions>;
 
 export type CheckedConfig = z.output<typeof engineOptions> & {
   agents: Record<string, AgentOptions & { model: CheckedModel | ChooseModel }>;

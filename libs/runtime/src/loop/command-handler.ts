@@ -1,11 +1,10 @@
-import { DamagedLogError, logText, leaderIsBehind, messageOf, sparingWarnings } from '@threadlog/log';
+import { logText, leaderIsBehind } from '@threadlog/log';
 import type {
   CallBack,
   CheckAgent,
   CheckMessage,
   CheckMissions,
   Command,
-  CommandMessage,
   CommandReply,
   Done,
   Person,
@@ -24,7 +23,6 @@ import type { JudgedMessage } from '../core/sending';
 import { isApproval } from '../core/state';
 import type { Conversation } from '../core/state';
 import { checkApproval } from './check-approval';
-import { CommandParts } from './command-parts';
 import type { AgentAccess } from './agent-access';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
@@ -35,11 +33,14 @@ import type { Budgets } from './user-budgets';
 
 type OnJournal = Exclude<Command, CheckMissions>;
 
+const VERDICTS_DIFFER: Refusal = {
+  refused: 'unavailable',
+  message: 'Two engines judged the message differently, so it was not stored. Send it again.',
+};
+
 const hasChanged = (reply: CommandReply) => 'changed' in reply && reply.changed;
 
 export class CommandHandler {
-  private readonly warn: (message: string) => void;
-  private readonly parts = new CommandParts();
   private readonly intake: MessageIntake;
 
   constructor(
@@ -50,30 +51,12 @@ export class CommandHandler {
     private readonly budgets: Pick<Budgets, 'whyExhausted'>,
   ) {
     this.intake = new MessageIntake(ports);
-    this.warn = sparingWarnings(ports.logger, ports.clock);
   }
 
-  async handle(message: CommandMessage): Promise<CommandReply> {
-    try {
-      const isLarge = message.type === 'CommandPart';
-      const command = isLarge ? this.parts.add(message) : message;
-      if (!command) return { changed: false, heldBy: this.ports.engineId };
-      if (command.type === 'CheckMissions')
-        return this.access.refusalOfMissions(command) ?? { changed: false };
-      const refusal = await this.refusalByConfig(command);
-      if (refusal) return refusal;
-      return await this.journals.use(command.conversationId, async (journal) => {
-        // A large event's body is stored before the guard can refuse it, so a repeat must not meet an old state.
-        if (isLarge) await journal.refresh();
-        return this.apply(journal, command);
-      });
-    } catch (error) {
-      this.warn(logText(error));
-      return {
-        refused: error instanceof DamagedLogError ? 'damaged_log' : 'unavailable',
-        message: messageOf(error),
-      };
-    }
+  async handle(command: Command): Promise<CommandReply> {
+    if (command.type === 'CheckMissions') return this.access.refusalOfMissions(command) ?? { changed: false };
+    const refusal = await this.refusalByConfig(command);
+    return refusal ?? this.journals.use(command.conversationId, (journal) => this.apply(journal, command));
   }
 
   private async refusalByConfig(command: OnJournal): Promise<Refusal | undefined> {
@@ -122,10 +105,12 @@ export class CommandHandler {
   }
 
   private async send(journal: Journal, message: SendMessage): Promise<CommandReply> {
-    if (!this.intake.hasHook(message)) return this.append(journal, message);
+    if (!this.intake.hasHook(message) && !message.wasBlocked) return this.append(journal, message);
     await journal.refresh();
     const judged = await this.judged(journal.state, message);
-    return 'type' in judged ? this.append(journal, judged) : judged;
+    if (!('type' in judged)) return judged;
+    const lacksItsFiles = message.wasBlocked && judged.verdict?.on_message !== 'blocked';
+    return lacksItsFiles ? VERDICTS_DIFFER : this.append(journal, judged);
   }
 
   private async append(journal: Journal, command: JudgedMessage): Promise<CommandReply> {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { MemoryServer, START } from '@threadlog/log';
-import { buildAgents, builtIn, configWithoutModels, createEngine, currentTurn } from '@threadlog/runtime';
+import { buildAgents, configSchema, createEngine, currentTurn } from '@threadlog/runtime';
 import { recordedTurns } from './past-turns';
 import { ReplaySpending } from './spending';
 import { TurnReplay } from './turn-replay';
@@ -43,14 +43,14 @@ async function agentsFor(runs, maxParallel, alter = (calls) => calls) {
   const execute = (args) => (ran.push(args), JSON.stringify(args));
   const fail = (args) => Promise.reject(new Error(execute(args)));
   const agent = {
+    model: { provider: 'anthropic', name: 'claude-sonnet-4-5' },
     members: ['clerk'],
     maxParallel,
     tools: { look: { execute }, fail: { execute: fail }, pay: { approval: true, execute } },
   };
-  const config = configWithoutModels.parse({ agents: { default: agent, clerk: agent } });
-  const model = builtIn({ provider: 'test', name: 'test', isScripted: true, complete });
-  for (const one of Object.values(config.agents)) Object.assign(one, { model, fallbackModels: [] });
-  return { agents: await buildAgents(config, '.', {}), seen, ran };
+  const config = configSchema.parse({ agents: { default: agent, clerk: agent } });
+  const model = { provider: 'test', name: 'test', isScripted: true, complete };
+  return { agents: await buildAgents(config, '.', {}, () => model), seen, ran };
 }
 
 async function record(agents) {

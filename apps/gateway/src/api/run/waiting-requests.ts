@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { CallHandler, ExecutionContext, NestInterceptor } from '@nestjs/common';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyReply } from 'fastify';
 import { finalize } from 'rxjs';
 import { tokenOf } from '../../auth/auth.guard';
 import { Authenticator } from '../../auth/authenticator';
@@ -30,11 +30,4 @@ export class WaitingRequests implements NestInterceptor {
       }),
     );
   }
-}
-
-/** A body may have files, and its room is for bodies that are being read. */
-export function releaseBodyOf(request: FastifyRequest): void {
-  request.body = undefined;
-  if (request.input) request.input.fields = undefined;
-  request.bodyShare?.release();
 }
