@@ -187,8 +187,8 @@ describe('onResult', () => {
       const tools = { ask: wait === 'client' ? { wait } : { wait, execute() {} } };
       await chatWith({ onResult }, [{ calls: [['ask']] }, 'Done.'], { tools });
       const [{ id }] = (await chat.send('Go.')).waiting;
-      for (const _time of [1, 2])
-        expect((await chat.answer(id, { output: ID })).calls[0].output).toBe('[ID]');
+      const answer = async () => (await chat.answer(id, { output: ID })).calls[0].output;
+      expect([await answer(), await answer()]).toEqual(['[ID]', '[ID]']);
       expect(seen).toHaveLength(1);
       expect(everything()).not.toContain(ID);
     },
