@@ -48,6 +48,12 @@ describe('every route in the OpenAPI document', () => {
     'GET /api/chat/history': ({ thread }) => ({ query: `thread_id=${thread}` }),
     'GET /api/conversations/{id}/state': ({ thread }) => ({ id: thread }),
     'GET /api/conversations/{id}/log': ({ thread }) => ({ id: thread }),
+    'GET /api/conversations/{id}/model-steps/{stepId}/instructions': ({ thread, stepId }) => ({
+      id: thread,
+      stepId,
+      other: 403,
+      asAdmin: true,
+    }),
     'GET /api/conversations/{id}/events': ({ thread }) => ({ id: thread, takesQueryToken: true }),
     'GET /api/conversations/{id}/tool-executions': ({ thread }) => ({ id: thread }),
     'GET /api/messages/{id}/tool-executions': ({ execution }) => ({ id: execution.message_id }),
@@ -105,6 +111,7 @@ describe('every route in the OpenAPI document', () => {
     }),
     'POST /api/conversations/{id}/messages': ({ thread }) => ({ id: thread, body: { content: hello() } }),
     'POST /api/chat/send': ({ thread }) => ({ body: { thread_id: thread, content: hello() } }),
+    'POST /api/run': ({ thread }) => ({ body: { thread_id: thread, content: hello(), wait_ms: 0 } }),
     'POST /api/chat/stop': ({ thread }) => ({ body: { thread_id: thread } }),
     'DELETE /api/messages/{id}/steps': ({ execution }) => ({ id: execution.message_id }),
     'DELETE /api/tool-executions/{id}': ({ execution }) => ({ id: execution.id }),
@@ -151,6 +158,7 @@ describe('every route in the OpenAPI document', () => {
     }
     data.gate = (await stack.openGates(data.thread))[0].request_id;
     [data.execution] = (await owner.client.executions({ threadId: data.thread })).items;
+    data.stepId = (await owner.client.state(data.thread)).turns[0].model_steps[0].id;
     const ask = call('ask');
     const attachments = [attachment('a.txt', 'text/plain', 'A secret file.')];
     const { thread: id, turnId } = await stack

@@ -3,7 +3,7 @@ import { PublicError } from '@threadlog/sdk';
 import { testAgent } from '@threadlog/testing';
 import { AuthorizationServer } from '../support/authorization-server';
 import { InMemory } from '../support/in-memory';
-import { answerJson, calls, outcomes, useMcp } from '../support/mcp-servers';
+import { answerJson, calls, outcomes, useMcp, UNUSED_MODEL } from '../support/mcp-servers';
 import { scriptedAgents } from '../support/scripted-agents';
 
 const { atEnd, chat, httpShop, warnings } = useMcp();
@@ -217,6 +217,7 @@ test('agents that name one server with different providers do not share a sessio
       authority.accessTokens.set(token, { user, scope: 'read' });
     };
     return {
+      model: UNUSED_MODEL,
       mcpServers: { shop: { url: server.url, authProvider: { token: async () => token, onUnauthorized } } },
     };
   };

@@ -9,6 +9,8 @@ import { testAgent } from '@threadlog/testing';
 import { LoopbackServer } from './loopback-server';
 import { shop } from './mcp-shop';
 
+export const UNUSED_MODEL = { provider: 'anthropic', name: 'claude-sonnet-4-5' };
+
 /** The shop over HTTP. Its `kind` is `current` (only 2026-07-28), `both`, `previous` or `previous, stateless`. */
 class HttpShop extends LoopbackServer {
   added = [];
@@ -95,7 +97,7 @@ export function useMcp() {
       return server;
     },
     async chat(agent, model) {
-      const chat = await testAgent({ agents: { default: agent } }, { model });
+      const chat = await testAgent({ agents: { default: { model: UNUSED_MODEL, ...agent } } }, { model });
       atEnd(chat.close);
       return chat;
     },
