@@ -2,7 +2,7 @@
 const claims = new Set<{ databaseUrl: string; namespace: string }>();
 
 /** Two that both take the process's `DATABASE_URL` would serve each other's conversations. Gives the claim's release. */
-export function claimDatabase(databaseUrl: string, namespace = 'threadlog'): () => void {
+export function claimDatabase(databaseUrl: string, namespace: string): () => void {
   const other = [...claims].find((held) => held.databaseUrl === databaseUrl && held.namespace !== namespace);
   if (other)
     throw new Error(

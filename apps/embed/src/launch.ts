@@ -10,7 +10,7 @@ import { gatewayService } from '@threadlog-apps/gateway';
 import type { Connect } from '@threadlog-apps/gateway';
 import { projectorService } from '@threadlog-apps/history-projector';
 import type { Agents } from '@threadlog/runtime';
-import { Readiness, readSettings } from '@threadlog/service';
+import { DEFAULT_NAMESPACE, Readiness, readSettings } from '@threadlog/service';
 import type { ServiceSettings } from '@threadlog/service';
 import type { Environment } from '@threadlog/service/environment';
 import { stoppable } from '@threadlog/service/host';
@@ -69,16 +69,16 @@ export function launch(plan: Plan, engine: LoadedEngine | undefined, own?: OwnPr
 
 async function provideSettings(plan: Plan, teardown: Teardown, own?: OwnProcess): Promise<Provided> {
   const { env, usesDataDir, needsDatabase } = plan;
+  const namespace = env.THREADLOG_NAMESPACE ?? DEFAULT_NAMESPACE;
   if (usesDataDir) prepareDataDir(env);
   const servers = await provideServers({
     dataDir: dataDir(env),
     env,
     report: own?.report ?? ((message) => loggerOf('servers', plan).info(message)),
-    database: needsDatabase && (own ? undefined : databaseOf(env.THREADLOG_NAMESPACE)),
+    database: needsDatabase && (own ? undefined : databaseOf(namespace)),
   });
   teardown.add(servers.stop);
-  if (needsDatabase && servers.databaseUrl)
-    teardown.add(claimDatabase(servers.databaseUrl, env.THREADLOG_NAMESPACE));
+  if (needsDatabase && servers.databaseUrl) teardown.add(claimDatabase(servers.databaseUrl, namespace));
   return {
     NATS_URL: servers.natsUrl,
     DATABASE_URL: servers.databaseUrl,
@@ -89,8 +89,10 @@ async function provideSettings(plan: Plan, teardown: Teardown, own?: OwnProcess)
 }
 
 /** Two namespaces in one process share the local servers, and cannot share tables. */
-function databaseOf(namespace = 'threadlog'): string | undefined {
-  return namespace === 'threadlog' ? undefined : `threadlog_${namespace}`.slice(0, LONGEST_DATABASE_NAME);
+function databaseOf(namespace: string): string | undefined {
+  return namespace === DEFAULT_NAMESPACE
+    ? undefined
+    : `threadlog_${namespace}`.slice(0, LONGEST_DATABASE_NAME);
 }
 
 async function startServices(

@@ -4,6 +4,8 @@ import { isNatsUrl, isPlainName, MOST_REPLICAS, readAccess } from '@threadlog/lo
 import type { LogSettings } from '@threadlog/log-nats';
 import { advice, HasNoProblem, IsWholeNumber } from './validators';
 
+export const DEFAULT_NAMESPACE = 'threadlog';
+
 function urlProblem({ NATS_URL: url }: NatsSettings): string | undefined {
   if (isNatsUrl(url)) return undefined;
   return (
@@ -28,7 +30,7 @@ export class NatsSettings {
     { name: 'isPlainName', validator: { validate: isPlainName } },
     advice('Use up to 64 lower-case letters, digits, "-" and "_".'),
   )
-  THREADLOG_NAMESPACE = 'threadlog';
+  THREADLOG_NAMESPACE = DEFAULT_NAMESPACE;
 
   @IsWholeNumber(1, MOST_REPLICAS)
   THREADLOG_REPLICAS = 1;
