@@ -32,6 +32,15 @@ const billed = (cache, ...steps) => {
     answerIn(request.api, { blocks: steps.shift(), usage: cache.usageOf(request) });
   return [];
 };
+
+async function tokensReadByAnotherConversation(agent) {
+  const cache = new PromptCache();
+  const first = await chatWith(agent);
+  await first(billed(cache, [FINE]));
+  const other = await chatWith(agent);
+  const { steps } = await other(billed(cache, [FINE]), { content: 'Hello' });
+  return steps[0].usage.cache_read_tokens;
+}
 const usagesOf = (...turns) => turns.flatMap(({ steps }) => steps.map(({ usage }) => usage));
 const marksIn = (body) => JSON.stringify(body).split('"cache_control"').length - 1;
 
@@ -54,13 +63,8 @@ describe.each([
   });
 
   test('another conversation reads the instructions', async () => {
-    const cache = new PromptCache();
     const agent = { model: model(), instructions, tools };
-    await (
-      await chatWith(agent)
-    )(billed(cache, [FINE]));
-    const other = await (await chatWith(agent))(billed(cache, [FINE]), { content: 'Hello' });
-    expect(other.steps[0].usage.cache_read_tokens).toBeGreaterThan(instructions.length / 4);
+    expect(await tokensReadByAnotherConversation(agent)).toBeGreaterThan(instructions.length / 4);
   });
 
   test("a page's note, which the next turn lacks, costs only its own turn", async () => {
@@ -97,13 +101,8 @@ test('after a long turn whose thinking is dropped, the next reads up to its ques
 });
 
 test('with no instructions, conversations share the tools', async () => {
-  const cache = new PromptCache();
   const agent = { model: claude(), tools: { look: { ...tools.look, description: instructions } } };
-  await (
-    await chatWith(agent)
-  )(billed(cache, [FINE]));
-  const other = await (await chatWith(agent))(billed(cache, [FINE]), { content: 'Hello' });
-  expect(other.steps[0].usage.cache_read_tokens).toBeGreaterThan(instructions.length / 4);
+  expect(await tokensReadByAnotherConversation(agent)).toBeGreaterThan(instructions.length / 4);
 });
 
 test('a request for a summary, which nothing reads again, is not marked', async () => {
