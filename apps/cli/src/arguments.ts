@@ -1,7 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
-import { isUsableName, isUuid, NAME_RULE } from '@threadlog/events';
-import { DURATION_RULE, parseDuration } from '@threadlog/service/environment';
+import { DURATION_RULE, isUsableName, isUuid, NAME_RULE, parseDuration } from '@threadlog/events';
 
 export function uuid(text: string): string {
   const id = text.toLowerCase();

@@ -1,6 +1,6 @@
 import { IsOptional, ValidateBy } from 'class-validator';
 import { advice, IsDatabaseUrl, ServiceSettings } from '@threadlog/service';
-import { DURATION_RULE, parseDuration } from '@threadlog/service/environment';
+import { DURATION_RULE, parseDuration } from '@threadlog/events';
 
 /** For a projection of the user's own. */
 export class ProjectionSettings extends ServiceSettings {

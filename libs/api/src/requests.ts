@@ -36,6 +36,11 @@ const base64 = text.describe('In base64.');
 export const MessageDto = z.object({
   content: text.describe('It may be empty beside a file.'),
   agent: text.optional(),
+  mode: oneOf(['queue', 'steer'])
+    .optional()
+    .describe(
+      '`steer` joins the turn that is running, if it can. By default a message waits for a turn of its own.',
+    ),
   tools,
   replaces: uuid.optional().describe('A `message_id`. That turn and all later ones are superseded.'),
   page: jsonObject

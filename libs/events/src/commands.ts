@@ -13,6 +13,8 @@ export interface SendMessage extends OnConversation {
   messageId: string;
   content: string;
   agent?: string;
+  /** It is to join the turn that is running, if it can. */
+  isSteer?: boolean;
   tools?: string[];
   missionChain?: string[];
   files?: StoredFile[];
@@ -62,6 +64,20 @@ export interface StopThread extends OnConversation {
   atVersion: number;
   /** Only this turn, whether it is open or queued. */
   turnId?: string;
+}
+
+export interface Assign extends OnConversation {
+  type: 'Assign';
+  /** Absent for a person. */
+  agent?: string;
+}
+
+/** A person answers as the assistant. */
+export interface WriteReply extends OnConversation {
+  type: 'WriteReply';
+  /** As a message's. */
+  messageId: string;
+  content: string;
 }
 
 export type SuppliedResult = { output: string } | { error: string };
@@ -115,6 +131,8 @@ export type Command =
   | CheckMessage
   | ResolveGate
   | StopThread
+  | Assign
+  | WriteReply
   | CheckAgent
   | CheckMissions
   | SupplyResult
@@ -140,6 +158,8 @@ export type RefusalCode =
   | 'forbidden'
   | 'always_not_offered'
   | 'message_id_reused'
+  | 'message_joined'
+  | 'not_with_person'
   | 'queue_full'
   | 'budget_spent'
   | 'gate_not_found'

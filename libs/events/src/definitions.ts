@@ -131,6 +131,26 @@ const cutStep = {
   partial_reasoning: z.string().optional().describe("That call's reasoning so far."),
   estimated,
 };
+const ofToolStep = { ...ofCall, step: name.describe('Unique in its call. The first sleep is `sleep#1`.') };
+const endOfToolStep = {
+  ...ofToolStep,
+  duration_ms: count,
+  late: z
+    .boolean()
+    .optional()
+    .describe('The step or its call had been closed, so this is kept only for audit.'),
+};
+const job = z
+  .object({
+    call_id: z.string(),
+    action_name: name,
+    turn_id: id.describe('The turn that started it.'),
+    outcome: z.string().describe('`succeeded`, `failed`, or `timeout` if it never called back.'),
+    result_digest: z.string().optional().describe('Tells a repeat of the callback from another result.'),
+    output_ref: bodyRef.optional().describe('The whole of an output whose beginning is in `content`.'),
+    on_result: onResult,
+  })
+  .describe('Set if no person wrote it: `content` tells how a background job has ended.');
 const unfinished = { reason: z.string(), partial_text: z.string().optional(), ...cutStep, ...totals };
 
 export const failureReason = z.enum([
@@ -199,6 +219,22 @@ export const eventDefinitions = {
     content: z.string(),
     sent_by: z.string().optional().describe("The admin who sent it into another user's conversation."),
     agent: name.optional(),
+    names_agent: z
+      .boolean()
+      .optional()
+      .describe('Its sender chose `agent`, so no handoff takes it elsewhere.'),
+    steers: id
+      .optional()
+      .describe(
+        'The turn that it is to join. If that ends without a `MessageJoined`, it gets a turn of its own.',
+      ),
+    job: job.optional(),
+    reply: z
+      .string()
+      .optional()
+      .describe(
+        'What `sent_by` wrote as the assistant. Its turn completes with this, and `content` is empty.',
+      ),
     tools: z
       .array(name)
       .optional()
@@ -238,6 +274,30 @@ export const eventDefinitions = {
   MessageWithdrawn: event('A queued message was taken back. It gets no thread, and this ends its turn.', {
     withdrawn_by: z.string(),
   }),
+  MessageJoined: event('A steer joined this turn, and will have none of its own. The next step has it.', {
+    message_id: id.describe('The `turnid` of its `MessageReceived`, which the other fields repeat.'),
+    content: z.string(),
+    sent_by: z.string().optional(),
+    files: z.array(storedFile).optional(),
+    iteration: count.describe("The first step of the thread's own run that is shown it."),
+  }),
+  ConversationAssigned: event('An agent or a person has the conversation from here on.', {
+    to: name.describe('An agent, or `human`.'),
+    assigned_by: z
+      .string()
+      .optional()
+      .describe('The person who did it. With `human`, that stops the open thread.'),
+    call_id: z
+      .string()
+      .optional()
+      .describe("The call with which an agent did it. The thread's own run goes on as the new agent."),
+    operators: z
+      .array(name)
+      .optional()
+      .describe(
+        "With `human`: people of the owner's tenant who have one of these roles may list and read it.",
+      ),
+  }),
   ThreadStarted: event('Work on a message began.', {
     agent: name,
     execution_id: id,
@@ -245,6 +305,10 @@ export const eventDefinitions = {
     provider: name.optional(),
     model: name.optional().describe("The agent's model, where it is known before the first step."),
     release,
+    by_person: z
+      .boolean()
+      .optional()
+      .describe('It belongs to a person, so no model is asked. `agent` is `human`.'),
   }),
   ThreadResumed: event('An engine claimed an open thread.', {
     engine_id: z.string(),
@@ -366,6 +430,39 @@ export const eventDefinitions = {
     wait: wait.optional().describe('Who supplies the result, if the tool itself does not.'),
     ...onCall,
     callback_sha256: z.string().optional().describe("The hash of this attempt's callback token."),
+    background: z.boolean().optional().describe("Its job's result will be a message, and not the call's."),
+    durable: z
+      .boolean()
+      .optional()
+      .describe('The tool has steps, and starts again after each sleep or crash.'),
+    handoff: name.optional().describe('To whom the call hands the conversation over: an agent, or `human`.'),
+  }),
+  ToolStepStarted: event('A step of a durable tool is about to run, or a sleep has begun.', {
+    ...ofToolStep,
+    attempt: z.int().positive(),
+    sleeps_until: time.optional(),
+  }),
+  ToolStepCompleted: event('A step of a durable tool returned, or a sleep is over.', {
+    ...endOfToolStep,
+    value_json: z.string().optional().describe('Absent for `undefined`.'),
+  }),
+  ToolStepFailed: event('A step of a durable tool ended without a value. The tool may catch that.', {
+    ...endOfToolStep,
+    reason: z.string().describe('`error`, or `outcome_unknown` if a crash cut it.'),
+    error: z.string(),
+    error_name: z.string().optional(),
+    error_code: z.union([z.string(), z.number()]).optional(),
+    public_error: publicError,
+  }),
+  ActionSleeping: event('A durable tool has only sleeps left to wait for, so it no longer runs.', {
+    ...ofToolStep,
+    until: time.describe('The end of `step`, which is the first of them to end.'),
+    ran_ms: count.describe('How much of its `timeoutMs` the tool has used.'),
+  }),
+  FileAttached: event('A tool gave the user a file. The model is told only its name.', {
+    ...ofCall,
+    step: name.optional().describe('The step that did it, if any did.'),
+    file: storedFile,
   }),
   ActionWaiting: event('A call waits for its result, from the front end or from the job that it started.', {
     ...ofCall,
@@ -388,6 +485,9 @@ export const eventDefinitions = {
       .array(name)
       .optional()
       .describe('What a search for tools found. The agent is offered them from now on.'),
+    job_expires_at: time
+      .optional()
+      .describe('The call has only started a background job, whose result is awaited until then.'),
     on_result: onResult,
     supplied_by: suppliedBy,
     ...toolSource,
@@ -458,6 +558,7 @@ export const eventDefinitions = {
   }),
   ThreadCompleted: event('The agent finished its turn.', {
     response: z.string().nullable(),
+    replied_by: z.string().optional().describe('The person who wrote `response`.'),
     finish_reason: cutReason,
     ...totals,
   }),

@@ -30,3 +30,20 @@ export interface Delta extends TextDelta {
   /** It is part of such an answer, so its stream may have had some of it. */
   is_catch_up?: boolean;
 }
+
+export const callProgress = eventDefinitions.ActionStarted.pick({
+  call_id: true,
+  action_name: true,
+  execution_id: true,
+  agent: true,
+}).extend({ turn_id: z.guid(), value: z.unknown().describe('A JSON value. It replaces the one before.') });
+
+/** What a running tool says of its work. It is not stored. */
+export type CallProgress = z.infer<typeof callProgress>;
+
+/** As it travels over NATS. */
+export interface ProgressReport extends CallProgress {
+  conversation_id: string;
+  /** The conversation's version when it was first sent, which places it among the events. */
+  after_version: number;
+}

@@ -56,6 +56,11 @@ export const isImported = (event: Envelope) => event.source === '/threadlog/impo
 /** The agent of every turn that was imported from a transcript. */
 export const IMPORTED_AGENT = 'imported';
 
+/** In place of an agent's name, where a person has the conversation. */
+export const HUMAN = 'human';
+
+export type ToolStepEvent = 'ToolStepStarted' | 'ToolStepCompleted' | 'ToolStepFailed';
+
 export type ThreadEnd = 'ThreadCompleted' | 'ThreadFailed' | 'ThreadStopped';
 
 export const endsThread = <Event extends { type: string }>(
@@ -98,6 +103,7 @@ export function wakesEngine(event: Draft): boolean {
   if (event.type === 'MessageReceived') return !event.data.external;
   if (event.type === 'ActionExecuted' || event.type === 'ActionFailed')
     return event.data.supplied_by !== undefined;
+  if (event.type === 'ConversationAssigned') return event.data.assigned_by !== undefined;
   return WAKING_TYPES.has(event.type);
 }
 
@@ -105,6 +111,7 @@ const WAKING_TYPES = new Set<EventType>([
   'GateResolved',
   'ThreadStopRequested',
   'ThreadReleased',
+  'ActionSleeping',
   'HoldReleased',
   'ConversationHidden',
   'ConversationErased',

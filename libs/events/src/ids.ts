@@ -46,3 +46,6 @@ export function resultDigest(
   if ('error' in result) return `error ${hash('sha256', firstBytes(result.error, LIMITS.errorBytes))}`;
   return result.output_ref?.sha256 ?? hash('sha256', result.output);
 }
+
+export const filePath = (conversationId: string, fileId: string) =>
+  `/api/conversations/${conversationId}/files/${fileId}`;

@@ -2,6 +2,7 @@ export * from './callback-token';
 export * from './commands';
 export { eventDefinitions } from './definitions';
 export * from './deltas';
+export * from './duration';
 export * from './envelope';
 export * from './ids';
 export * from './limits';

@@ -24,6 +24,20 @@ export const LIMITS = {
   searchCharacters: 200,
   modelReplyBytes: 16 * MIB,
   callsPerStep: 1000,
+  /** Of one call to a durable tool, with its sleeps. */
+  toolSteps: 1000,
+  /** Of one step's value, as JSON. */
+  toolStepBytes: MIB,
+  /** Of one call's values together. */
+  allToolStepBytes: 16 * MIB,
+  /** Of one report of progress, as JSON. */
+  progressBytes: 32 * KIB,
+  /** That join one turn. Together they may be as large as one message. */
+  steers: 100,
+  /** In one turn. */
+  handoffs: 5,
+  /** That one conversation waits for at once, and that may report with no message of a person between. */
+  backgroundJobs: 100,
   /** Of one page of an answer, unless its one item is larger. */
   pageBytes: 8 * MIB,
 };

@@ -62,6 +62,11 @@ export function isColleague(caller: Caller, owner: Person): boolean {
   return sharesTenant && !isSamePerson(caller, owner) && Boolean(caller.endUser?.roles.length);
 }
 
+/** Who may assign a conversation, and reply in it. `operators` are the config's roles. */
+export function mayOperate(caller: Caller, owner: Owner, operators: readonly string[] = []): boolean {
+  return caller.admin || (!owner.hidden && isColleague(caller, owner) && hasAnyRole(caller, operators));
+}
+
 /** Who may answer a gate. One that names approvers is never its owner's to answer, even if the owner is an admin. */
 export function mayDecide(caller: Caller, owner: Owner, approvers: readonly string[] | undefined): boolean {
   if (!approvers) return maySee(caller, owner);

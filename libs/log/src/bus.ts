@@ -1,6 +1,13 @@
 import { sortBy } from 'es-toolkit/array';
 import { once } from 'es-toolkit/function';
-import type { CommandMessage, CommandReply, Delta, ListAgents, OfferedAgents } from '@threadlog/events';
+import type {
+  CommandMessage,
+  CommandReply,
+  Delta,
+  ListAgents,
+  OfferedAgents,
+  ProgressReport,
+} from '@threadlog/events';
 import { sleep, within } from './clock';
 import type { Clock } from './clock';
 import { addToBurst } from './delta-burst';
@@ -48,6 +55,10 @@ export type Topic =
   | 'notice';
 
 type Question = 'roll-call' | 'load';
+
+/** What only an engine can give a client that joins late. */
+type Unstored = 'text' | 'progress';
+type SoFar<Item> = (personKey: string, conversationId?: string) => Item[];
 
 /** How long a roll call waits for others after the first answer. */
 const STRAGGLERS_MS = 150;
@@ -182,28 +193,35 @@ export class Bus {
    * The answers go to `handle`, in order with those engines' other deltas, until the signal aborts.
    */
   askerForText(personKey: string, handle: (delta: Delta) => void, signal: AbortSignal) {
-    const openInbox = once(() => {
-      const inbox = this.wire.newInbox();
-      const stopListening = this.wire.listen(inbox, (text) => {
-        if (text !== '') handle(JSON.parse(text) as Delta);
-      });
-      signal.addEventListener('abort', stopListening, { once: true });
-      return inbox;
-    });
-    return (conversationId?: string): void => {
-      const wanted = JSON.stringify({ personKey, conversationId });
-      if (!signal.aborted) this.wire.publish(this.subject('engines.all.text'), wanted, openInbox());
-    };
+    return this.askerFor('text', personKey, handle, signal);
   }
 
-  onAskForText(soFar: (personKey: string, conversationId?: string) => Delta[]): Unsubscribe {
-    return this.listen('engines.all.text', (text, replyTo) => {
-      const wanted = JSON.parse(text) as { personKey: string; conversationId?: string };
+  onAskForText(soFar: SoFar<Delta>): Unsubscribe {
+    return this.onAskFor('text', (personKey, conversationId) => {
       // So that the answer keeps its place among the live deltas.
       this.sendDeltas();
-      for (const delta of soFar(wanted.personKey, wanted.conversationId))
-        this.reply(replyTo, JSON.stringify(delta));
+      return soFar(personKey, conversationId);
     });
+  }
+
+  publishProgress(personKey: string, report: ProgressReport): void {
+    const subject = this.subject(`progress.${userToken(personKey)}.${report.conversation_id}`);
+    this.wire.publish(subject, JSON.stringify(report));
+  }
+
+  onProgress(personKey: string, handle: (report: ProgressReport) => void): Unsubscribe {
+    return this.listen(`progress.${userToken(personKey)}.*`, (text) =>
+      handle(JSON.parse(text) as ProgressReport),
+    );
+  }
+
+  /** As `askerForText`, for the latest report of each call. An engine may answer for a call that has ended elsewhere. */
+  askerForProgress(personKey: string, handle: (report: ProgressReport) => void, signal: AbortSignal) {
+    return this.askerFor('progress', personKey, handle, signal);
+  }
+
+  onAskForProgress(latest: SoFar<ProgressReport>): Unsubscribe {
+    return this.onAskFor('progress', latest);
   }
 
   announce(topic: Topic, text: string): void {
@@ -212,6 +230,34 @@ export class Bus {
 
   onAnnouncement(topic: Topic, handle: (text: string) => void): Unsubscribe {
     return this.listen(`gateways.${topic}`, (text) => handle(text));
+  }
+
+  private askerFor<Item>(
+    what: Unstored,
+    personKey: string,
+    handle: (item: Item) => void,
+    signal: AbortSignal,
+  ) {
+    const openInbox = once(() => {
+      const inbox = this.wire.newInbox();
+      const stopListening = this.wire.listen(inbox, (text) => {
+        if (text !== '') handle(JSON.parse(text) as Item);
+      });
+      signal.addEventListener('abort', stopListening, { once: true });
+      return inbox;
+    });
+    return (conversationId?: string): void => {
+      const wanted = JSON.stringify({ personKey, conversationId });
+      if (!signal.aborted) this.wire.publish(this.subject(`engines.all.${what}`), wanted, openInbox());
+    };
+  }
+
+  private onAskFor<Item>(what: Unstored, soFar: SoFar<Item>): Unsubscribe {
+    return this.listen(`engines.all.${what}`, (text, replyTo) => {
+      const wanted = JSON.parse(text) as { personKey: string; conversationId?: string };
+      for (const item of soFar(wanted.personKey, wanted.conversationId))
+        this.reply(replyTo, JSON.stringify(item));
+    });
   }
 
   private putToAll(question: Question, text: string, hear: Hear): Unsubscribe {

@@ -40,6 +40,7 @@ export class OpenTurns {
     else if (event.type === 'TurnsHeld') change(event.data.turn_ids, { isHeld: true });
     else if (event.type === 'HoldReleased') change(turns.keys(), { isHeld: false });
     else if (event.type === 'MessageWithdrawn' || endsThread(event)) turns.delete(id);
+    else if (event.type === 'MessageJoined') turns.delete(event.data.message_id);
     else if (event.type === 'ConversationErased') turns.clear();
 
     if (turns.size > 0) this.byConversation.set(conversationId, turns);

@@ -41,7 +41,9 @@ export interface AgentConfig {
   maxRetries?: number;
   /** Agents that it may delegate to. Each is a tool of that name, whose `task` is the member's user message. */
   members?: string[];
-  /** What the agents that have this one as a member are told of it. */
+  /** Agents to which it may hand the conversation over, or `human` for a person. Each is a tool, `transfer_to_<name>`. */
+  handoffs?: string[];
+  /** What the agents that have this one as a member or a handoff are told of it. */
   description?: string;
   /** Its final answer must be JSON that fits this. */
   output?: TypedSchema<unknown> | JsonSchema;
@@ -74,6 +76,8 @@ export interface Config {
   agents: Record<string, AgentConfig>;
   /** Names this version of the config in the log, such as a commit. Default: a hash of its prompts, tools and models. */
   release?: string;
+  /** Roles whose holders may take over, answer and assign the conversations of their own tenant. */
+  operators?: string[];
   /** For each user, in each UTC day or month. No step begins once it is reached, and steps under way count with the most that they may cost. */
   userBudget?: { usd: number; per: 'day' | 'month' };
   /** Threads that one engine runs at once. Default 1,000. */

@@ -31,6 +31,61 @@ export interface ToolContext extends ThreadContext {
   tracestate?: string;
   /** That `traceparent`, but naming the span that `threadlog otel` gives this call. Send it on to nest work under the call. */
   callTraceparent?: string;
+  /**
+   * In a `durable` tool: runs `run` once, however often the tool is entered. What it gives comes back from the log, also
+   * the first time: a value as redacted JSON, and an error with its `name`, `message` and `code`. If a crash cuts it,
+   * it throws with the code `outcome_unknown`, unless it is `idempotent`.
+   *
+   *     const hold = await ctx.step('reserve', () => reserve(account));
+   */
+  step<Value>(
+    name: string,
+    run: (step: StepContext) => Value,
+    options?: { idempotent?: boolean },
+  ): Promise<Stored<Awaited<Value>>>;
+  /** In a `durable` tool: waits in the log, for so many milliseconds or an age such as '2d'. The tool is then entered again. */
+  sleep(duration: number | string): Promise<void>;
+  /** Tells the streams that follow the turn. Each value replaces the last, and none is stored. */
+  progress(value: unknown): void;
+  /** Gives the user a download. A tool that is entered again does not attach it a second time. */
+  attach(file: Attachment | File): Promise<{ id: string; url: string }>;
+  /** Those of the message, and of the steers that have joined it. */
+  files: MessageFile[];
+}
+
+export interface StepContext {
+  /** The same on every attempt at this step, and different for every other. */
+  idempotencyKey: string;
+  signal: AbortSignal;
+}
+
+/** A value as JSON gives it back. */
+export type Stored<Value> = Value extends { toJSON(): infer Json }
+  ? Json
+  : Value extends bigint
+    ? string
+    : Value extends ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>
+      ? unknown
+      : Value extends object
+        ? { [Key in keyof Value]: Stored<Value[Key]> }
+        : Value;
+
+export interface Attachment {
+  filename: string;
+  /** Default `application/octet-stream`. */
+  mediaType?: string;
+  /** A string is stored as UTF-8. */
+  data: string | Uint8Array | ArrayBuffer | Blob;
+}
+
+export interface MessageFile {
+  filename?: string;
+  mediaType: string;
+  /** Its size. */
+  bytes: number;
+  read(): Promise<Uint8Array>;
+  /** In the encoding that it was sent in. */
+  text(): Promise<string>;
 }
 
 /** An error whose message is meant for the customer. End users are shown no other error's text. */
@@ -61,12 +116,16 @@ export interface ToolConfig<Arguments = Record<string, unknown>> {
   idempotent?: boolean;
   /** It is meant to be called again and again with the same arguments, so the same result is no sign of a loop. Default false. */
   polled?: boolean;
-  /** Default 60,000. */
+  /** It keeps its effects in `context.step`, and is entered again from its top after a crash or a sleep. Default false. */
+  durable?: boolean;
+  /** Default 60,000. Sleeps do not count. */
   timeoutMs?: number;
-  /** A string is the result as it is, and anything else is JSON. A generator's is its last value. A throw fails the call. */
+  /** A string is the result as it is, a `File` is a download, and anything else is JSON. A generator's is its last value. A throw fails the call. */
   execute(args: Arguments, context: ToolContext): unknown;
   /** `execute` only starts a job, and the call waits until that posts the result with `context.callbackToken`. */
   wait?: 'callback';
+  /** With `wait: 'callback'`: the call ends at once, and the job's result arrives later as a turn of its own. */
+  background?: boolean;
   /** How long the call waits before it fails as `timeout`. Default 24 hours. */
   waitMs?: number;
 }
@@ -83,7 +142,7 @@ export interface ClientToolConfig<Arguments = Record<string, unknown>> extends P
 /** What the AI SDK's `tool()` makes. Spread it to add options of Threadlog's. */
 export interface AiSdkTool extends Pick<
   ToolConfig,
-  'approvers' | 'version' | 'idempotent' | 'polled' | 'timeoutMs' | 'waitMs'
+  'approvers' | 'version' | 'idempotent' | 'durable' | 'polled' | 'timeoutMs' | 'background' | 'waitMs'
 > {
   inputSchema: object;
 }

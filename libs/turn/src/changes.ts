@@ -1,7 +1,8 @@
-import type { EventData, ThreadlogEvent } from '@threadlog/events';
+import type { EventData, StoredFile, ThreadlogEvent } from '@threadlog/events';
 import { haveSameArguments } from './arguments';
 import type { Remainder } from './closing-text';
 import type { TextKind } from './drafts';
+import type { FollowedToolStep } from './tool-steps';
 import { isOpen, isTurnPaused, runOf } from './turn';
 import type { FollowedCall, Ending, FollowedRun, FollowedTurn } from './turn';
 
@@ -37,6 +38,12 @@ export type Change =
   | { type: 'step_completed'; run: FollowedRun; step: EventData<'StepCompleted'> }
   | { type: 'call_asked' | 'call_edited' | 'call_started'; run: FollowedRun; call: FollowedCall }
   | { type: 'call_waiting'; run: FollowedRun; call: FollowedCall; wait: EventData<'ActionWaiting'> }
+  | { type: 'call_sleeping'; run: FollowedRun; call: FollowedCall }
+  /** A step or a sleep of a durable tool has begun or ended. */
+  | { type: 'tool_step'; run: FollowedRun; call: FollowedCall; step: FollowedToolStep }
+  | { type: 'file_attached'; run: FollowedRun; call: FollowedCall; file: StoredFile }
+  | { type: 'steered'; steer: EventData<'MessageJoined'> }
+  | { type: 'handed_over'; to: string }
   | GateChange
   /** A wait also ends with its run or its turn, and then has no change of its own. */
   | StepWaitChange
@@ -49,6 +56,8 @@ export type Change =
 export function changesOf(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn): Change[] {
   if (after.ending && !before.ending) return [{ type: 'ended', ending: after.ending }];
   if (event.type === 'StepWaiting' || event.type === 'StepResumed') return ofWait(before, event);
+  if (event.type === 'MessageJoined') return [{ type: 'steered', steer: event.data }];
+  if (event.type === 'ConversationAssigned') return [{ type: 'handed_over', to: event.data.to }];
   const changes = event.type === 'StepCompleted' ? ofStep(event.data, after) : ofCall(before, event, after);
   return isTurnPaused(after) && !isTurnPaused(before) ? [...changes, { type: 'paused' }] : changes;
 }
@@ -70,7 +79,7 @@ function ofWait(turn: FollowedTurn, { type, data }: ThreadlogEvent<'StepWaiting'
 }
 
 function ofCall(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn): Change[] {
-  const call = 'call_id' in event.data ? after.calls.get(event.data.call_id) : undefined;
+  const call = 'call_id' in event.data ? after.calls.get(event.data.call_id ?? '') : undefined;
   if (!call) return [];
   const earlier = before.calls.get(call.id);
   const about = { run: runOf(after, { execution_id: call.runId, agent: call.agent }), call };
@@ -88,6 +97,11 @@ function ofCall(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn
   // An engine that takes a thread over may start a call again. To a reader it has been running all along.
   if (event.type === 'ActionStarted' && !earlier?.startedAt) changes.push({ type: 'call_started', ...about });
   if (event.type === 'ActionWaiting') changes.push({ type: 'call_waiting', ...about, wait: event.data });
+  if (event.type === 'ActionSleeping') changes.push({ type: 'call_sleeping', ...about });
+  if (event.type === 'FileAttached') changes.push({ type: 'file_attached', ...about, file: event.data.file });
+  const step =
+    call.steps !== earlier?.steps && 'step' in event.data && call.steps?.get(event.data.step ?? '');
+  if (step) changes.push({ type: 'tool_step', ...about, step });
   if (event.type === 'ActionExecuted' || event.type === 'ActionFailed')
     changes.push({ type: 'call_ended', ...about, result: event, isFirstResult: !earlier || isOpen(earlier) });
   return changes;

@@ -12,5 +12,6 @@ export * from './outcome';
 export * from './pause';
 export * from './public-errors';
 export * from './superseded';
+export * from './tool-steps';
 export * from './turn';
 export * from './exact-numbers';

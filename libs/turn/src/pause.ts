@@ -1,6 +1,6 @@
 export interface OpenCall {
   runId: string;
-  /** `waiting`: asked for and not started. `paused`: at a gate, or awaiting its result from outside. */
+  /** `waiting`: asked for and not started. `paused`: at a gate, asleep, or awaiting its result from outside. */
   status: 'waiting' | 'paused' | 'running';
   /** The run that it opened, if it delegates to a member. */
   memberRunId?: string;
@@ -8,7 +8,7 @@ export interface OpenCall {
   maxParallel?: number;
 }
 
-/** Whether nothing can happen in a turn until someone answers a gate or supplies a result. `calls` are all that have no result. */
+/** Whether nothing can happen in a turn until someone answers a gate or supplies a result, or a sleep is over. `calls` are all that have no result. */
 export function isPaused(calls: readonly OpenCall[]): boolean {
   const runningByRun = new Map<string, number>();
   for (const { runId, status } of calls) {

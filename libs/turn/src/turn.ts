@@ -1,11 +1,13 @@
 import { Map, OrderedMap } from 'immutable';
-import type { EventData, ThreadlogEvent, Wait } from '@threadlog/events';
+import type { EventData, StoredFile, ThreadlogEvent, Wait } from '@threadlog/events';
 import type { CallArguments } from './arguments';
 import type { Said } from './closing-text';
 import { isPaused } from './pause';
 import type { OpenCall } from './pause';
 import { cutOf } from './cut';
 import type { Cut } from './cut';
+import { withToolStep } from './tool-steps';
+import type { ToolSteps } from './tool-steps';
 
 /** One turn, as far as its events go. It keeps no tool's output: those pass by once, as changes. */
 export interface FollowedTurn {
@@ -19,6 +21,8 @@ export interface FollowedTurn {
   waitingSteps: Map<string, EventData<'StepWaiting'>>;
   /** Some call has waited for its result. Other turns need not look at every call to know that they are not paused. */
   hasWaited?: boolean;
+  /** The steers that have joined it. */
+  steers: readonly EventData<'MessageJoined'>[];
   isStopping?: boolean;
   ending?: Ending;
 }
@@ -44,6 +48,11 @@ export interface FollowedCall extends CallArguments, Omit<OpenCall, 'status'> {
   startedAt?: string;
   /** Set once it has begun to wait for its result from outside, and kept after that came. */
   wait?: { kind: Wait; expiresAt: string };
+  /** Set while its durable tool sleeps. */
+  sleep?: Pick<EventData<'ActionSleeping'>, 'step' | 'until'>;
+  steps?: ToolSteps;
+  /** What it has given the user. */
+  attachments?: readonly StoredFile[];
 }
 
 /** `text` is the reply, or what had been written when the turn was cut short. */
@@ -59,6 +68,7 @@ export const NEW_TURN: FollowedTurn = {
   calls: OrderedMap(),
   gates: OrderedMap(),
   waitingSteps: Map(),
+  steers: [],
 };
 
 /** Takes the events of one turn, from its start. */
@@ -90,7 +100,13 @@ export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn 
     }
     case 'ActionStarted': {
       const { arguments: laterArguments, member_execution_id: memberRunId, action_name: agent } = event.data;
-      const started = { status: 'running', startedAt: event.time, laterArguments, memberRunId } as const;
+      const earlier = event.data.durable ? turn.calls.get(event.data.call_id)?.startedAt : undefined;
+      const started = {
+        status: 'running',
+        startedAt: earlier ?? event.time,
+        laterArguments,
+        memberRunId,
+      } as const;
       const withMember = memberRunId ? withRun(turn, { execution_id: memberRunId, agent }) : turn;
       return withCall(withMember, event.data, started);
     }
@@ -101,11 +117,38 @@ export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn 
         hasWaited: true,
       };
     }
+    case 'ActionSleeping': {
+      const { step, until } = event.data;
+      return { ...withCall(turn, event.data, { status: 'paused', sleep: { step, until } }), hasWaited: true };
+    }
+    case 'ToolStepStarted':
+    case 'ToolStepCompleted':
+    case 'ToolStepFailed': {
+      const call = turn.calls.get(event.data.call_id);
+      if (!call) return turn;
+      const woken =
+        isOpen(call) &&
+        call.sleep?.step === event.data.step &&
+        ({ status: 'waiting', sleep: undefined } as const);
+      return withCall(turn, event.data, { steps: withToolStep(call.steps, event), ...woken });
+    }
+    case 'FileAttached': {
+      const { attachments = [] } = turn.calls.get(event.data.call_id) ?? {};
+      return withCall(turn, event.data, { attachments: [...attachments, event.data.file] });
+    }
+    case 'MessageJoined':
+      return withOwnRun({ ...turn, steers: [...turn.steers, event.data] }, { closingSteps: [] });
+    case 'ConversationAssigned': {
+      const { to: agent, call_id } = event.data;
+      const goesOnAsAgent = call_id !== undefined && agent !== 'human';
+      return goesOnAsAgent ? withOwnRun(turn, { agent, provider: undefined, model: undefined }) : turn;
+    }
     case 'ActionExecuted':
-      return withCall(turn, event.data, { status: 'succeeded' });
+      return withCall(turn, event.data, { status: 'succeeded', sleep: undefined });
     case 'ActionFailed':
       return withCall(withoutWait(turn, turn.calls.get(event.data.call_id)?.memberRunId), event.data, {
         status: 'failed',
+        sleep: undefined,
       });
     default: {
       const ending = endingOf(event);
@@ -182,6 +225,11 @@ export function runOf(
 
 function withRun(turn: FollowedTurn, named: NamesRun, change?: Partial<FollowedRun>): FollowedTurn {
   return { ...turn, runs: turn.runs.set(named.execution_id, { ...runOf(turn, named), ...change }) };
+}
+
+function withOwnRun(turn: FollowedTurn, change: Partial<FollowedRun>): FollowedTurn {
+  const run = turn.runs.get(turn.ownRunId ?? '');
+  return run ? { ...turn, runs: turn.runs.set(run.id, { ...run, ...change }) } : turn;
 }
 
 function withStep(before: FollowedTurn, step: EventData<'StepCompleted'>): FollowedTurn {

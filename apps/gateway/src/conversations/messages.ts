@@ -18,6 +18,7 @@ export interface OutgoingMessage extends Pick<
   SendMessage,
   | 'content'
   | 'agent'
+  | 'isSteer'
   | 'tools'
   | 'missionChain'
   | 'replaces'
@@ -46,7 +47,8 @@ export const turnIdOfKey = (conversationId: string, { userId }: Caller, key: str
 /** A request's `page` is the message's `pageValues`, since `page` is what a chat protocol says of it. */
 export function messageIn(fields: Shape<'MessageDto'>): OutgoingMessage {
   const { content, agent, tools, replaces, page: pageValues, metadata } = fields;
-  return { content, agent, tools, replaces, pageValues, metadata, uploads: uploadsIn(fields) };
+  const isSteer = fields.mode === 'steer' || undefined;
+  return { content, agent, isSteer, tools, replaces, pageValues, metadata, uploads: uploadsIn(fields) };
 }
 
 @Injectable()
@@ -103,11 +105,12 @@ export class Messages {
     uploads: CheckedUpload[],
   ): Promise<Sent> {
     const { idempotencyKey: key, content, agent, tools, missionChain, replaces, page, trace } = message;
-    const { pageValues, metadata, outputSchema } = message;
+    const { isSteer, pageValues, metadata, outputSchema } = message;
     const messageId = key === undefined ? randomUUID() : turnIdOfKey(conversationId, caller, key);
     const fields = {
       content,
       agent,
+      isSteer,
       tools,
       missionChain,
       replaces,

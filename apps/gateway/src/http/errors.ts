@@ -27,6 +27,8 @@ export const STATUS_OF_REFUSAL = {
   conflict: 409,
   call_not_waiting: 409,
   message_id_reused: 409,
+  message_joined: 409,
+  not_with_person: 409,
   gate_closed: 409,
   thread_held: 409,
   too_large: 413,

@@ -1,9 +1,7 @@
 import type { EntityManager } from 'typeorm';
 import type { Shape } from '@threadlog/api';
+import { filePath } from '@threadlog/events';
 import type { StoredFile } from '@threadlog/events';
-
-export const filePath = (conversationId: string, fileId: string) =>
-  `/api/conversations/${conversationId}/files/${fileId}`;
 
 export function describeFiles(
   conversationId: string,

@@ -34,6 +34,7 @@ export interface Agent extends AgentRules {
   modelIdleMs?: number;
   compact: boolean;
   members: readonly string[];
+  handoffs: readonly string[];
   maxRetries?: number;
   modelRetryMs?: number;
   instructions(context: ThreadContext): Promise<InstructionsPart[]>;

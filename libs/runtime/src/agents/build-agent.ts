@@ -1,13 +1,17 @@
+import { HUMAN } from '@threadlog/events';
 import { messageOf } from '@threadlog/log';
+import type { Identity } from '@threadlog/sdk';
 import { WHOLE_CONTEXT } from '../core/context/size';
 import type { McpServers } from '../mcp/servers';
 import { offersOf, withMcpTools } from '../mcp/tools';
 import { missionTools } from '../tools/mission-tools';
 import type { Model } from '../models/model';
 import { argumentSchema } from '../tools/argument-schema';
+import { handoffTool } from '../tools/handoff-tool';
 import { localTool } from '../tools/local-tool';
 import { memberTool } from '../tools/member-tool';
 import type { Tool } from '../tools/tool';
+import { isOpenTo } from './access';
 import type { Agent } from './agents';
 import { ChosenModel } from './chosen-model';
 import { instructionsOf } from './instructions';
@@ -37,7 +41,7 @@ export async function buildAgent(
     options,
   }));
   const limit = { messages: config.maxContextMessages ?? Infinity, characters: config.maxContextCharacters };
-  const own = await ownTools(`agents.${agentName}`, config, model, team);
+  const own = await ownTools(agentName, config, model, team);
   return {
     ...config,
     model,
@@ -58,7 +62,13 @@ export async function buildAgent(
   };
 }
 
-async function ownTools(path: string, config: AgentOptions, model: Model | undefined, team: Team['team']) {
+async function ownTools(
+  agentName: string,
+  config: AgentOptions,
+  model: Model | undefined,
+  team: Team['team'],
+) {
+  const path = `agents.${agentName}`;
   const own = new Map<string, Tool>();
   const add = (option: string, tool: Tool) => {
     if (own.has(tool.name))
@@ -72,11 +82,26 @@ async function ownTools(path: string, config: AgentOptions, model: Model | undef
     if (!Object.hasOwn(team, member)) throw new Error(`${path}.members: there is no agent "${member}"`);
     add('members', memberTool(member, team[member]?.description));
   }
+  for (const to of config.handoffs) {
+    if (to === agentName) throw new Error(`${path}.handoffs: an agent cannot hand over to itself`);
+    add('handoffs', toolToHandOver(`${path}.handoffs`, to, team));
+  }
   if (config.missions) {
     const needsApproval = config.missions !== true && config.missions.approval;
     for (const tool of await missionTools(needsApproval)) add('missions', tool);
   }
   return new Map([...(model?.tools ?? []).map((tool) => [tool.name, tool] as const), ...own]);
+}
+
+function toolToHandOver(path: string, to: string, team: Team['team']): Tool {
+  const target = Object.hasOwn(team, to) ? team[to] : undefined;
+  if (to === HUMAN) {
+    if (target) throw new Error(`${path}: "${HUMAN}" stands for a person, so give that agent another name`);
+    return handoffTool({ to, isOpenTo: () => Promise.resolve(true) });
+  }
+  if (!target) throw new Error(`${path}: there is no agent "${to}"`);
+  const admits = (identity: Identity) => isOpenTo(identity, to, target.access).catch(() => false);
+  return handoffTool({ to, isOpenTo: admits }, target.description);
 }
 
 export async function at<T>(path: string, build: () => Promise<T>): Promise<T> {

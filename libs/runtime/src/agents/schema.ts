@@ -6,7 +6,7 @@ import { DEFAULT_MAX_DEPTH } from '../core/rules';
 import { mcpServer } from '../mcp/options';
 import { modelSchema, price } from '../models/options';
 import type { CheckedModel } from '../models/options';
-import { orFunction, roles, schema, timer, tool, YEAR_MS } from '../tools/options';
+import { approvers, orFunction, roles, schema, timer, tool, YEAR_MS } from '../tools/options';
 
 export const MOST_RETRIES = 99;
 
@@ -48,6 +48,7 @@ export const agentOptions = z.strictObject({
   maxRetries: z.int().nonnegative().max(MOST_RETRIES).optional(),
   description: z.string().optional(),
   members: z.array(name).default([]),
+  handoffs: z.array(name).default([]),
   output: schema.optional(),
   skipHistory: z.boolean().default(false),
   maxContextMessages: z.int().positive().optional(),
@@ -68,6 +69,7 @@ export const engineOptions = z.strictObject({
     .regex(/^[\w.+@:/-]{1,128}$/, 'use up to 128 letters, digits and "_.+@:/-"')
     .optional(),
   userBudget: z.strictObject({ usd: z.number().nonnegative(), per: z.enum(['day', 'month']) }).optional(),
+  operators: approvers.optional(),
   concurrency: z.int().positive().default(1000),
   userConcurrency: z.int().positive().default(32),
   concurrencyBytes: z

@@ -1,9 +1,11 @@
 import { pick } from 'es-toolkit/object';
 import { deriveId } from '@threadlog/events';
-import type { BodyRef, Draft, EventData, FailureReason, StoredFile, Wait } from '@threadlog/events';
+import type { Draft, EventData, FailureReason, Wait } from '@threadlog/events';
 import { firstInexactNumber, parseArguments } from '@threadlog/turn';
 import type { ParsedArguments } from '@threadlog/turn';
 import { howToolChanged, NEEDS_OTHER_APPROVER } from './approved-call';
+import { whyNoHandoff } from './assignment';
+import { whyNoMoreJobs } from './background-jobs';
 import { supersededOutcome } from './context/superseded';
 import { actionFailed, callFields, elapsed } from './drafts';
 import { mayDelegate, mayRun } from './grants';
@@ -12,7 +14,7 @@ import { isOwnedBy } from './plan';
 import type { Situation } from './plan';
 import { maxParallelOf } from './rules';
 import type { Rules } from './rules';
-import { approvalKey, isAlwaysApproved, isApproval, isAtGate, isHeld, runOf } from './state';
+import { approvalKey, holdsPlace, isAlwaysApproved, isApproval, isAtGate, isHeld, runOf } from './state';
 import type { Action, Conversation, Thread } from './state';
 
 export type ToolSource = Pick<EventData<'ActionStarted'>, 'tool_type' | 'server_name'>;
@@ -36,6 +38,8 @@ export type Screening = { source?: ToolSource } & (
       approvers?: string[];
       idempotent: boolean;
       delegates: boolean;
+      /** What its start says of the tool. */
+      nature?: Pick<EventData<'ActionStarted'>, 'durable' | 'background' | 'handoff'>;
       /** What `onCall` has just decided. */
       hooked?: Pick<EventData<'ActionStarted'>, 'on_call' | 'hook_arguments'>;
       /** For a call whose result comes from outside. */
@@ -44,7 +48,8 @@ export type Screening = { source?: ToolSource } & (
 );
 
 export type ToolOutcome = { duration_ms: number; on_result?: string } & (
-  { output: string; output_ref?: BodyRef; files?: StoredFile[]; found_tools?: string[] } | CallFailure
+  | Pick<EventData<'ActionExecuted'>, 'output' | 'output_ref' | 'files' | 'found_tools' | 'job_expires_at'>
+  | CallFailure
 );
 
 /** `rounded` is what the arguments parse to, where their only fault is a number that is not exact. */
@@ -76,7 +81,7 @@ export function argumentsToRun(action: Action): ArgumentsToRun {
 
 /**
  * Fails a call, pauses it at a gate, or starts it. The caller is not running it,
- * so a call that was started before was left by an engine that died, froze or shut down.
+ * so a call that was started before has slept, or was left by an engine that died, froze or shut down.
  */
 export function admit(
   conversation: Conversation,
@@ -93,7 +98,7 @@ export function admit(
     return undefined;
   // While it was screened, a call that was approved meanwhile may have taken the last place.
   const isFull = runOf(thread, action).open.started.length >= maxParallelOf(action.agent, rules);
-  if (isFull && action.attempts === 0) return undefined;
+  if (isFull && !holdsPlace(action)) return undefined;
 
   const { source } = screening;
   const refusal = refusalOf(conversation, thread, action, screening, rules);
@@ -135,6 +140,7 @@ export function admit(
     ...source,
     member_execution_id,
     ...screening.outside,
+    ...screening.nature,
   };
   return { type: 'ActionStarted', turnid, data };
 }
@@ -148,14 +154,7 @@ function refusalOf(
 ): CallFailure | undefined {
   const { call, gate, attempts } = action;
   const change = howToolChanged(action, screening);
-  if (attempts > 0 && ('reason' in screening || !screening.idempotent || change)) {
-    return {
-      reason: 'outcome_unknown',
-      error:
-        'The outcome is unknown: the engine stopped while this call ran, so it may or may not have taken effect. ' +
-        'It was not run again.',
-    };
-  }
+  if (attempts > 0 && (change || !mayStartAgain(action, screening))) return notStartedAgain(action, change);
   if (gate?.resolution === 'expired') {
     return { reason: 'expired', error: 'The call was not run: its request for approval expired.' };
   }
@@ -176,7 +175,24 @@ function refusalOf(
   if (screening.delegates && !mayDelegate(runOf(thread, action), rules)) {
     return { reason: 'not_permitted', error: 'This agent is at maxDepth, so it may not delegate further.' };
   }
-  return undefined;
+  const { background, handoff } = screening.nature ?? {};
+  const excess =
+    (background && whyNoMoreJobs(conversation, action)) || (handoff && whyNoHandoff(thread, action));
+  return excess ? { reason: 'not_permitted', error: `The call was not run: ${excess}.` } : undefined;
+}
+
+/** Only a tool that was durable all along has every effect in the log. */
+function mayStartAgain({ durable }: Action, screening: Screening): boolean {
+  if ('reason' in screening) return false;
+  return durable ? screening.nature?.durable === true : screening.idempotent;
+}
+
+function notStartedAgain(action: Action, change = 'the tool is no longer durable'): CallFailure {
+  const error = action.durable
+    ? `The call could not go on, since ${change}. It may have taken effect in part.`
+    : 'The outcome is unknown: the engine stopped while this call ran, so it may or may not have taken effect. ' +
+      'It was not run again.';
+  return { reason: 'outcome_unknown', error };
 }
 
 function outdatedCall(change: string, screening: Screening): CallFailure {

@@ -18,10 +18,15 @@ export function exhaustedBudget(thread: Thread, run: Run, rules: Rules): RunFail
     const error = 'The thread cannot keep to userBudget: the cost of a step is unknown.';
     return { reason: 'budget_exceeded', error };
   }
-  for (const { agent, parentCallId, totals } of lineOf(thread, run)) {
+  for (const { agent, parentCallId, totals, handedOver } of lineOf(thread, run)) {
     const budget = rules.agents.get(agent)?.budgetUsd;
     if (budget === undefined) continue;
-    const spent = (parentCallId ? totals : thread.totals).cost_usd;
+    const all = (parentCallId ? totals : thread.totals).cost_usd;
+    const spent =
+      all &&
+      Big(all)
+        .minus(handedOver?.totals.cost_usd ?? 0)
+        .toFixed();
     if (spent !== null && Big(spent).lt(budget)) continue;
     const error =
       spent === null

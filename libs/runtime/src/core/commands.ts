@@ -1,6 +1,15 @@
-import { isSamePerson, mayDecide, maySee } from '@threadlog/events';
-import type { CheckAgent, Draft, Refusal, ResolveGate, StopThread } from '@threadlog/events';
+import { isSamePerson, mayDecide, mayOperate, maySee } from '@threadlog/events';
+import type {
+  Assign,
+  CheckAgent,
+  Draft,
+  Refusal,
+  ResolveGate,
+  StopThread,
+  WriteReply,
+} from '@threadlog/events';
 import { isSameJson } from '@threadlog/turn';
+import { decideAssign, decideReply } from './assignment';
 import { gateResolved, stopRequested } from './drafts';
 import { ownerIn } from './identity';
 import { decideResult } from './outside-calls';
@@ -24,9 +33,16 @@ export interface CheckedApproval {
 
 type GateAnswer = ResolveGate & CheckedApproval;
 
-export type Decidable = JudgedMessage | GateAnswer | StopThread | CheckAgent | ResultCommand;
+export type Decidable =
+  JudgedMessage | GateAnswer | StopThread | CheckAgent | ResultCommand | Assign | WriteReply;
 
 const NOT_FOUND: Refusal = { refused: 'conversation_not_found', message: 'Thread not found.' };
+
+const NOT_AN_OPERATOR: Refusal = {
+  refused: 'forbidden',
+  message:
+    "Only an admin, or someone else of the tenant with one of the config's `operators` roles, may do this.",
+};
 
 const HELD: Refusal = {
   refused: 'thread_held',
@@ -44,6 +60,13 @@ export function decide(conversation: Conversation, command: Decidable, rules: Ru
   const { owner, erased } = conversation;
   if (command.type === 'CallBack') return decideResult(conversation, command, now);
   if (!owner || erased) return NOT_FOUND;
+  if (command.type === 'Assign' || command.type === 'WriteReply') {
+    if (!mayOperate(command.caller, owner, rules.operators))
+      return maySee(command.caller, owner) ? NOT_AN_OPERATOR : NOT_FOUND;
+    return command.type === 'Assign'
+      ? decideAssign(conversation, command, rules)
+      : decideReply(conversation, command);
+  }
   // An approver may answer a gate of a conversation that they cannot otherwise reach.
   const isApprover =
     command.type === 'ResolveGate' &&
@@ -126,11 +149,12 @@ function howItClosedOtherwise(
 
 function decideStop(conversation: Conversation, { caller, atVersion, turnId: named }: StopThread): Decision {
   const { thread, queue } = conversation;
-  const turnId = named === undefined ? undefined : messageNamed(conversation, named)?.turnId;
+  const message = named === undefined ? undefined : messageNamed(conversation, named);
+  const turnId = message?.joined ?? message?.turnId;
   if (named !== undefined && turnId === undefined)
     return { refused: 'turn_not_found', message: 'turn_id names no turn of this conversation.' };
   // Only its outside loop can end a recorded message.
-  if (queue.some((message) => message.turnId === turnId && !message.external))
+  if (queue.some((queued) => queued.turnId === turnId && !queued.external))
     return { type: 'MessageWithdrawn', turnid: turnId, data: { withdrawn_by: caller.userId } };
   if (!thread || thread.stopRequestedBy !== undefined) return undefined;
   // A message that was waiting when the caller looked has its ThreadStarted directly after.

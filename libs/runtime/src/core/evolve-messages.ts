@@ -1,10 +1,10 @@
 import type { ThreadlogEvent } from '@threadlog/events';
 import { changingTurnsFrom } from './context/released';
 import { superseded } from './context/superseded';
-import { withUnannouncedStop } from './evolve-thread';
+import { evolveThread, withUnannouncedStop } from './evolve-thread';
 import { plainReply } from './messages';
-import { bytesOf, digestOf } from './state';
-import type { Conversation, QueuedMessage, Thread } from './state';
+import { bytesOf, claimsIn, digestOf } from './state';
+import type { Conversation, PastTurn, QueuedMessage, Thread } from './state';
 
 export function receive(before: Conversation, event: ThreadlogEvent<'MessageReceived'>): Conversation {
   const { data, version } = event;
@@ -13,7 +13,14 @@ export function receive(before: Conversation, event: ThreadlogEvent<'MessageRece
   const replaced = replaces === undefined ? undefined : before.messages.get(replaces);
   const conversation = replaced ? supersedeFrom(before, replaced.version, event.userid) : before;
   const isRewritten = (data.on_message ?? 'passed') !== 'passed';
-  const known = { turnId, version, contentDigest: digestOf(content), files, replaces, isRewritten };
+  const known = {
+    turnId,
+    version,
+    contentDigest: digestOf(data.reply ?? content),
+    files,
+    replaces,
+    isRewritten,
+  };
   const { queue, queuedBytes, messages, pageTurns } = conversation;
   return {
     ...conversation,
@@ -21,7 +28,21 @@ export function receive(before: Conversation, event: ThreadlogEvent<'MessageRece
     queuedBytes: queuedBytes + bytesOf(data),
     messages: messages.set(turnId, known),
     lastMessage: known,
+    lastClaims: claimsIn(data) ?? conversation.lastClaims,
     pageTurns: pageId === undefined ? pageTurns : pageTurns.set(pageId, turnId),
+  };
+}
+
+export function join(before: Conversation, event: ThreadlogEvent<'MessageJoined'>): Conversation {
+  const { message_id: id } = event.data;
+  const { thread, messages, heldTurns } = before;
+  const known = messages.get(id);
+  if (!known || !thread || thread.turnId !== event.turnid) return before;
+  return {
+    ...dequeue(before, id).rest,
+    messages: messages.set(id, { ...known, joined: thread.turnId }),
+    heldTurns: heldTurns.delete(id),
+    thread: evolveThread(thread, event),
   };
 }
 
@@ -34,7 +55,9 @@ function supersedeFrom(conversation: Conversation, from: number, userId: string)
   const left = queue.filter(leaves);
   return {
     ...changingTurnsFrom(conversation, first < 0 ? past.size : first),
-    past: past.map((turn) => (turn.version >= from ? superseded(turn) : turn)),
+    past: past
+      .map((turn) => (turn.version >= from ? superseded(turn) : turn))
+      .concat(left.filter(({ job }) => job).map(unansweredReport)),
     summaries: first < 0 ? summaries : summaries.filter(({ turns }) => turns <= first),
     thread: thread?.message && thread.message.version >= from ? supersededThread(thread, userId) : thread,
     queue: queue
@@ -43,6 +66,11 @@ function supersedeFrom(conversation: Conversation, from: number, userId: string)
     queuedBytes: left.reduce((bytes, message) => bytes - bytesOf(message), queuedBytes),
     leaving: leaving.concat(left.map(({ turnId }) => turnId)),
   };
+}
+
+/** A job reports only once, so the model must have that even though its turn is taken out of the queue. */
+function unansweredReport({ version, content }: QueuedMessage): PastTurn {
+  return superseded({ version, messages: [], effects: [], jobReport: content });
 }
 
 function supersededThread(thread: Thread, userId: string): Thread {

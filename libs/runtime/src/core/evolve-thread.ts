@@ -1,10 +1,11 @@
-import { addTotals, NO_TOTALS } from '@threadlog/events';
-import type { BilledEvent, EventData, ThreadlogEvent } from '@threadlog/events';
+import { addTotals, HUMAN, NO_TOTALS } from '@threadlog/events';
+import type { BilledEvent, EventData, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { CallResult } from '@threadlog/turn';
 import { repeatsInLastStep } from './repeats';
 import {
   hasOpenCalls,
+  holdsPlace,
   isAtGate,
   isAwaited,
   lineOf,
@@ -14,6 +15,8 @@ import {
   waitsForModel,
 } from './state';
 import type { Action, ActionResult, OpenCalls, Run, Step, Terms, Thread } from './state';
+import { withSteerJoined } from './steering';
+import { NO_STEPS, withToolStep } from './tool-steps';
 import { countWait, startClock } from './time-limit';
 
 export function newRun(
@@ -23,6 +26,7 @@ export function newRun(
   return {
     ...run,
     steps: [],
+    steers: [],
     open: { waiting: [], atGate: [], started: [], awaited: [] },
     totals: NO_TOTALS,
     clock: startClock(time),
@@ -77,9 +81,34 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
       const wait = { kind: event.data.wait, expiresAt: Date.parse(event.data.expires_at) };
       return changeAction(withWaitCounted(thread, event, 1), event.data.call_id, () => ({ wait }));
     }
+    case 'ToolStepStarted':
+    case 'ToolStepCompleted':
+    case 'ToolStepFailed':
+      return noteToolStep(thread, event);
+    case 'ActionSleeping': {
+      const { call_id, step, until, ran_ms: ranMs } = event.data;
+      const asleep = changeAction(withWaitCounted(thread, event, 1), call_id, ({ durable = NO_STEPS }) => ({
+        wait: { kind: 'sleep', step, expiresAt: Date.parse(until) },
+        durable: { ...durable, ranMs },
+      }));
+      return unownedIfIdle(asleep);
+    }
+    case 'FileAttached': {
+      const { call_id, step, file } = event.data;
+      return changeAction(thread, call_id, ({ attachments = [] }) => ({
+        attachments: [...attachments, { step, file }],
+      }));
+    }
+    case 'MessageJoined':
+      return changeRun(thread, thread.runs[0].executionId, (run) => withSteerJoined(run, event.data));
     case 'ActionExecuted': {
-      const { output, output_ref: ref, finish_reason, files, found_tools: foundTools } = event.data;
-      return endAction(thread, event, { output, ref, files, foundTools, cutBy: cutOf(finish_reason) });
+      const { call_id: callId, execution_id, output, output_ref: ref, files } = event.data;
+      const { finish_reason, found_tools: foundTools } = event.data;
+      const ended = endAction(thread, event, { output, ref, files, foundTools, cutBy: cutOf(finish_reason) });
+      const to = thread.actions.get(callId)?.handoff;
+      return to === undefined
+        ? ended
+        : changeRun(ended, execution_id, () => ({ dueHandoff: { to, callId } }));
     }
     case 'ActionFailed':
       return endAction(thread, event, { error: event.data.error, reason: event.data.reason });
@@ -143,6 +172,36 @@ function beginStepWait(before: Thread, data: EventData<'StepWaiting'>): Thread {
   const thread = changeRun(withSpend(before, data), data.execution_id, ({ wait }) => ({
     wait: { models, error, ...times, count: (wait?.count ?? 0) + 1 },
   }));
+  return unownedIfIdle(thread);
+}
+
+function noteToolStep(before: Thread, event: ThreadlogEvent<ToolStepEvent>): Thread {
+  const { call_id: callId, step } = event.data;
+  const action = before.actions.get(callId);
+  if (!action?.durable || ('late' in event.data && event.data.late)) return before;
+  const durable = withToolStep(action.durable, event);
+  // A tool that gets on is not what kills its engines.
+  const thread = event.type === 'ToolStepCompleted' ? { ...before, takeovers: 0 } : before;
+  const wakes = action.wait?.kind === 'sleep' && action.wait.step === step;
+  if (!wakes) return changeAction(thread, callId, () => ({ durable }));
+  return changeAction(withWaitCounted(thread, event, -1), callId, () => ({
+    wait: undefined,
+    durable: { ...durable, hasWoken: true },
+  }));
+}
+
+/** The thread's own run goes on as another agent, or ends for a person. */
+export function handOver(thread: Thread, to: string, time: string): Thread {
+  const { totals } = thread;
+  const isWithPerson = to === HUMAN;
+  return changeRun({ ...thread, isWithPerson }, thread.runs[0].executionId, ({ steps, handedOver }) => ({
+    dueHandoff: undefined,
+    handedOver: { count: (handedOver?.count ?? 0) + 1, steps: steps.length, totals },
+    ...(!isWithPerson && { agent: to, chain: [to], clock: startClock(time) }),
+  }));
+}
+
+function unownedIfIdle(thread: Thread): Thread {
   // The owner may be in the middle of starting such a call.
   const isStartingCalls = openRuns(thread).some(({ open }) => open.waiting.length > 0);
   return isStartingCalls ? thread : unownedIfStill(thread);
@@ -150,7 +209,7 @@ function beginStepWait(before: Thread, data: EventData<'StepWaiting'>): Thread {
 
 function withWaitCounted(
   thread: Thread,
-  { data, time }: ThreadlogEvent<'GatePaused' | 'GateResolved' | 'ActionWaiting'> | CallResult,
+  { data, time }: { data: { call_id: string }; time: string },
   change: 1 | -1,
 ): Thread {
   const action = thread.actions.get(data.call_id);
@@ -179,7 +238,9 @@ function withFirstStart(thread: Thread, data: EventData<'ActionStarted'>): Threa
 
 function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStarted'>): Thread {
   const memberExecutionId = data.member_execution_id;
-  const started = changeAction(withFirstStart(thread, data), data.call_id, () => ({
+  const started = changeAction(withFirstStart(thread, data), data.call_id, ({ durable = NO_STEPS }) => ({
+    ...(data.durable && { durable: { ...durable, hasWoken: false } }),
+    handoff: data.handoff,
     attempts: data.attempt,
     startedAt: Date.parse(time),
     memberExecutionId,
@@ -250,7 +311,7 @@ function changeList(thread: Thread, action: Action, change: (list: readonly Acti
 function stageOf(action: Action): keyof OpenCalls {
   if (isAtGate(action)) return 'atGate';
   if (action.wait) return 'awaited';
-  return action.attempts > 0 ? 'started' : 'waiting';
+  return holdsPlace(action) ? 'started' : 'waiting';
 }
 
 function changeRun(thread: Thread, executionId: string, change: (run: Run) => Partial<Run>): Thread {

@@ -6,12 +6,13 @@ import { endingOf } from '@threadlog/turn';
 import { changingTurnsFrom } from './context/released';
 import { effectsOf, superseded } from './context/superseded';
 import { wasFiltered, withoutRefusedParts } from './context/withheld';
-import { dequeue, receive, withV1Row } from './evolve-messages';
+import { evolveAssignment } from './assignment';
+import { dequeue, join, receive, withV1Row } from './evolve-messages';
 import { evolveThread, newRun, withUnannouncedStop } from './evolve-thread';
 import { evolveHolds } from './holds';
 import { messagesOf } from './messages';
 import { evolveOutsideCalls } from './outside-calls';
-import { approvalKey, newConversation, wasDeleted, windowKey } from './state';
+import { approvalKey, claimsIn, newConversation, wasDeleted, windowKey } from './state';
 import type { Conversation, PastTurn, Thread } from './state';
 
 export function evolve(before: Conversation, event: Envelope): Conversation {
@@ -33,6 +34,10 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
       const leaving = conversation.leaving.filter((turnId) => turnId !== event.turnid);
       return { ...dequeue(conversation, event.turnid).rest, leaving };
     }
+    case 'MessageJoined':
+      return join(conversation, event);
+    case 'ConversationAssigned':
+      return evolveAssignment(conversation, event);
     case 'ThreadStarted':
       return startThread(conversation, event);
     case 'AlwaysWithdrawn':
@@ -102,6 +107,7 @@ function pastTurnOf(thread: Thread, closingText: string): PastTurn {
     version: thread.message?.version ?? thread.startVersion,
     messages: messagesOf(thread, thread.runs[0], closingText),
     effects: effectsOf(thread),
+    jobReport: thread.message?.job && thread.message.content,
   };
   return thread.isSuperseded ? superseded(turn) : turn;
 }
@@ -127,7 +133,7 @@ function withWindow(
 }
 
 function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadStarted'>): Conversation {
-  const { agent, execution_id, engine_id } = event.data;
+  const { agent, execution_id, engine_id, by_person: isWithPerson } = event.data;
   const turnId = event.turnid ?? event.id;
   const { message, rest } = dequeue(conversation, turnId);
   const thread: Thread = {
@@ -139,9 +145,10 @@ function startThread(conversation: Conversation, event: ThreadlogEvent<'ThreadSt
     starts: 1,
     takeovers: 0,
     isSuperseded: message?.isSuperseded,
+    isWithPerson,
     grantedTools: message?.tools,
     missionChain: message?.mission_chain ?? [],
-    endUser: message?.roles && { roles: message.roles, context: message.context ?? {} },
+    endUser: message && claimsIn(message),
     runs: [
       newRun({ executionId: execution_id, agent, input: message?.content ?? '', chain: [agent] }, event.time),
     ],

@@ -21,6 +21,8 @@ export function fingerprintOf(
   return hash('sha256', sortedJson([agent, call.action_name, meant]), 'base64url').slice(0, 16);
 }
 
+export const keyOfToolStep = (callKey: string, step: string) => deriveId(callKey, 'step', step);
+
 /** For a call that has started. One that 0.3 or earlier asked for has no fingerprint, and keeps the key of its id. */
 export function idempotencyKeyOf(conversationId: string, turnId: string, { call, start }: Action): string {
   if (call.fingerprint === undefined) return deriveId(conversationId, 'effect', call.call_id);

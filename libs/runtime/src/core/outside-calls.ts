@@ -2,9 +2,11 @@
 import { pick } from 'es-toolkit/object';
 import { firstBytes, LIMITS, NO_CALLBACK, resultDigest } from '@threadlog/events';
 import type { BodyRef, CallBack, Draft, Refusal, SupplyResult, ThreadlogEvent } from '@threadlog/events';
+import { evolveJobs, isJobAwaited, jobReport, originOf } from './background-jobs';
 import { actionFailed, elapsed } from './drafts';
 import { awaitedActions } from './state';
 import type { Conversation, OutsideCall, Thread } from './state';
+import { sleepEnded } from './tool-steps';
 
 /** A supplied result as the log takes it: redacted, and with a large output stored. */
 export type StorableResult = ({ output: string; output_ref?: BodyRef } | { error: string }) & {
@@ -21,7 +23,8 @@ export const CALL_HAS_ENDED: Refusal = {
 };
 
 /** A call takes a result from its start on, since a job may answer before the tool that started it has returned. */
-export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogEvent): Conversation {
+export function evolveOutsideCalls(before: Conversation, event: ThreadlogEvent): Conversation {
+  const conversation = evolveJobs(before, event);
   const { outsideCalls, callbacks } = conversation;
   const changed = (callId: string, change: Partial<OutsideCall>) => {
     const call = outsideCalls.get(callId);
@@ -34,7 +37,10 @@ export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogE
       const { wait: kind, call_id, callback_sha256: tokenHash } = event.data;
       if (!kind) return conversation;
       const fields = pick(event.data, ['call_id', 'action_name', 'execution_id', 'agent', 'iteration']);
-      const call = { kind, fields, turnId: event.turnid ?? '', startedAt: Date.parse(event.time) };
+      const origin = event.data.background ? originOf(conversation, event) : undefined;
+      const first = { kind, fields, turnId: event.turnid ?? '', startedAt: Date.parse(event.time), origin };
+      // A background job may have reported before its tool is started again.
+      const call = outsideCalls.get(call_id, first);
       return {
         ...conversation,
         outsideCalls: outsideCalls.set(call_id, call),
@@ -48,6 +54,11 @@ export function evolveOutsideCalls(conversation: Conversation, event: ThreadlogE
         resultDigest: resultDigest(event.data),
         isRewritten: event.data.on_result === 'changed',
       });
+    case 'MessageReceived': {
+      const { call_id, result_digest: resultDigest, on_result } = event.data.job ?? {};
+      if (call_id === undefined) return conversation;
+      return changed(call_id, { resultDigest, isRewritten: on_result === 'changed', origin: undefined });
+    }
     case 'ActionResultLate':
       return changed(event.data.call_id, { hasLateResult: true });
     default:
@@ -84,11 +95,21 @@ export function decideResult(
       : { refused: 'call_not_waiting', message: 'The call already has another result.' };
   }
 
+  if (isJobAwaited(conversation, call, now)) return jobReport(conversation, call, result);
+
   const { thread } = conversation;
   const action = thread?.actions.get(call.fields.call_id);
   const ended = { ...call.fields, duration_ms: Math.max(0, now - call.startedAt) };
-  const isOverdue = now >= (action?.wait?.expiresAt ?? Infinity);
-  if (!thread || !action || action.result || isOverdue || thread.stopRequestedBy !== undefined) {
+  const isOverdue =
+    action?.wait !== undefined && action.wait.kind !== 'sleep' && now >= action.wait.expiresAt;
+  if (
+    !thread ||
+    !action ||
+    action.result ||
+    isOverdue ||
+    call.origin ||
+    thread.stopRequestedBy !== undefined
+  ) {
     const isKept = call.kind === 'callback' && 'output' in result && !call.hasLateResult;
     return isKept
       ? { type: 'ActionResultLate', turnid: call.turnId, data: { ...ended, ...result } }
@@ -110,6 +131,7 @@ const OVERDUE = {
 export function overdueWait(thread: Thread, now: number): Draft | undefined {
   const action = awaitedActions(thread).find(({ wait }) => wait.expiresAt <= now);
   if (!action) return undefined;
+  if (action.wait.kind === 'sleep') return sleepEnded(thread.turnId, action, action.wait.step, now);
   const error = OVERDUE[action.wait.kind];
   return actionFailed(thread, action, { reason: 'timeout', error, duration_ms: elapsed(action, now) });
 }

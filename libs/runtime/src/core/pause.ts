@@ -5,7 +5,7 @@ import type { Rules } from './rules';
 import { actionsAtGates, awaitedActions, openRuns } from './state';
 import type { Conversation, Thread } from './state';
 
-/** Whether nothing can happen until someone answers a gate or supplies a result. */
+/** Whether nothing can happen until someone answers a gate or supplies a result, or a sleep is over. */
 export function isThreadPaused(thread: Thread, rules: Rules): boolean {
   const runs = openRuns(thread);
   if (runs.every(({ open }) => open.atGate.length + open.awaited.length === 0)) return false;
@@ -44,6 +44,6 @@ export function isLeftBehind({ queue }: Conversation, thread: Thread, rules: Rul
     isThreadPaused(thread, rules) &&
     actionsAtGates(thread).every(({ gate }) => !gate.approvers) &&
     awaitedActions(thread).every(({ wait }) => wait.kind === 'client') &&
-    queue.some((message) => message.page_message_id !== undefined)
+    queue.some((message) => message.page_message_id !== undefined && message.steers !== thread.turnId)
   );
 }

@@ -1,7 +1,9 @@
 import { flatten } from 'es-toolkit/array';
-import { deriveId } from '@threadlog/events';
+import { deriveId, HUMAN } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
 import { CUT_NOTES, cutOf } from '@threadlog/turn';
+import { agentOfQueued, handingOver, isForPerson } from './assignment';
+import { firstJobExpiry, overdueJob } from './background-jobs';
 import { exhaustedBudget } from './budget';
 import { givingUp, stopping, timingOut } from './cut-short';
 import { callFields, elapsed, gateResolved, placeOfStep, runFailed, stopRequested } from './drafts';
@@ -15,14 +17,17 @@ import type { Rules } from './rules';
 import {
   actionsAtGates,
   finalStep,
+  hasOpenCalls,
   isHeld,
   needsStep,
   nextMessage,
   openRuns,
+  stepsOfAgent,
   waitsForModel,
   wasDeleted,
 } from './state';
 import type { Action, Conversation, Run, Step, Thread } from './state';
+import { joining, withSteerJoined } from './steering';
 import { overdueRun } from './time-limit';
 
 /** What an engine knows beside the log. */
@@ -49,7 +54,7 @@ export type Work = { kind: 'step'; key: string; run: Run } | { kind: 'action'; k
 export function nextEvent(conversation: Conversation, situation: Situation): Draft | undefined {
   const { thread } = conversation;
   const { engineId, mayClaim, silentEngine, now, rules } = situation;
-  const followUp = followUpOf(conversation, rules);
+  const followUp = followUpOf(conversation, rules, now);
   if (followUp) return followUp;
   if (!thread) return mayClaim && !isHeld(conversation) ? threadStart(conversation, situation) : undefined;
 
@@ -64,11 +69,38 @@ export function nextEvent(conversation: Conversation, situation: Situation): Dra
   if (expired) return gateResolved(thread, expired, { resolution: 'expired', resolved_by: null });
   const overdue = overdueWait(thread, now);
   if (overdue) return overdue;
-  if (!isFree)
-    return timingOut(thread, situation) ?? runEnding(thread, situation) ?? stepResuming(thread, situation);
+  if (!isFree) return ownersEvent(conversation, thread, situation);
   if (!mayClaim || isThreadPaused(thread, rules) || onlyWaitsForModels(thread, situation)) return undefined;
   const data = { engine_id: engineId, taken_over_from: isAbandoned ? silentEngine : undefined };
   return { type: 'ThreadResumed', turnid: thread.turnId, data };
+}
+
+function ownersEvent(conversation: Conversation, thread: Thread, situation: Situation): Draft | undefined {
+  return (
+    handingOver(thread, situation.rules) ??
+    endingWithoutModel(thread) ??
+    timingOut(thread, situation) ??
+    steering(conversation, thread, situation) ??
+    runEnding(thread, situation) ??
+    stepResuming(thread, situation)
+  );
+}
+
+/** A steer joins between two steps, and only if another can follow. Otherwise it stays queued, for a turn of its own. */
+function steering(conversation: Conversation, thread: Thread, { rules, isUnderWay }: Situation) {
+  const [own] = thread.runs;
+  if (conversation.queue.isEmpty() || hasOpenCalls(own) || isUnderWay?.(stepKey(own))) return undefined;
+  const draft = joining(conversation, thread);
+  const answer = finalStep(own);
+  if (!draft || (answer && whyUnusable(answer))) return undefined;
+  return obstacle(thread, withSteerJoined(own, draft.data), rules) ? undefined : draft;
+}
+
+function endingWithoutModel({ turnId: turnid, message, isWithPerson, totals }: Thread): Draft | undefined {
+  const response = message?.blocked_reply ?? message?.reply;
+  if (response === undefined && !isWithPerson) return undefined;
+  const replied_by = message?.reply === undefined ? undefined : message.sent_by;
+  return { type: 'ThreadCompleted', turnid, data: { response: response ?? null, replied_by, ...totals } };
 }
 
 /** Whether a step waits for a provider, and the thread has no other use for an engine meanwhile. */
@@ -85,15 +117,15 @@ function stepResuming(thread: Thread, { mayClaim, hasTurn }: Situation): Draft |
   return run ? { type: 'StepResumed', turnid: thread.turnId, data: placeOfStep(run) } : undefined;
 }
 
-/** What a new message or a deletion entails for the turns before it. Any engine may append it, whoever owns the thread. */
-function followUpOf(conversation: Conversation, rules: Rules): Draft | undefined {
+/** What a new message, a deletion or a job's silence entails. Any engine may append it, whoever owns the thread. */
+function followUpOf(conversation: Conversation, rules: Rules, now: number): Draft | undefined {
   const { thread, leaving } = conversation;
   const { userId } = ownerIn(conversation);
   const next = nextMessage(conversation);
   const turnid = leaving.first() ?? (next && wasDeleted(conversation, next) ? next.turnId : undefined);
   if (turnid) return { type: 'MessageWithdrawn', turnid, data: { withdrawn_by: userId } };
   const isToStop = thread && (thread.isStopUnannounced || isLeftBehind(conversation, thread, rules));
-  return isToStop ? stopRequested(thread, userId) : undefined;
+  return isToStop ? stopRequested(thread, thread.stopRequestedBy ?? userId) : overdueJob(conversation, now);
 }
 
 export function isOwnedBy({ thread }: Conversation, engineId: string): boolean {
@@ -139,14 +171,15 @@ export type Need =
 
 export function needOf(conversation: Conversation, rules: Rules, now: number): Need {
   const { thread } = conversation;
-  if (followUpOf(conversation, rules)) return { kind: 'engine' };
+  if (followUpOf(conversation, rules, now)) return { kind: 'engine' };
   if (thread?.stopRequestedBy !== undefined) return { kind: 'engine' };
   // The release has a wake-up of its own.
   if (isHeld(conversation)) return { kind: 'nothing' };
-  if (!thread) return { kind: nextMessage(conversation) ? 'engine' : 'nothing' };
-  if (thread.external) return { kind: nextMessage(conversation) ? 'watching' : 'nothing' };
-  if (!isThreadPaused(thread, rules)) return { kind: 'engine' };
-  const until = pausedUntil(thread);
+  const runsHere = thread && !thread.external;
+  if (!runsHere && nextMessage(conversation)) return { kind: thread ? 'watching' : 'engine' };
+  if (runsHere && !isThreadPaused(thread, rules)) return { kind: 'engine' };
+  const until = Math.min(runsHere ? pausedUntil(thread) : Infinity, firstJobExpiry(conversation));
+  if (until === Infinity) return { kind: 'nothing' };
   return until > now ? { kind: 'time', until } : { kind: 'engine' };
 }
 
@@ -160,8 +193,9 @@ export function release(conversation: Conversation, engineId: string, rules: Rul
 function threadStart(conversation: Conversation, { engineId, rules }: Situation): Draft | undefined {
   const message = nextMessage(conversation);
   if (!message) return undefined;
-  const agent = message.agent ?? rules.defaultAgent;
-  const model = rules.agents.get(agent)?.model;
+  const by_person = isForPerson(conversation, message) || undefined;
+  const agent = by_person ? HUMAN : (agentOfQueued(conversation, message) ?? rules.defaultAgent);
+  const model = by_person ? undefined : rules.agents.get(agent)?.model;
   const data = {
     agent,
     provider: model?.provider,
@@ -169,15 +203,13 @@ function threadStart(conversation: Conversation, { engineId, rules }: Situation)
     execution_id: deriveId(conversation.id, message.turnId, 'run'),
     engine_id: engineId,
     release: rules.release,
+    by_person,
   };
   return { type: 'ThreadStarted', turnid: message.turnId, data };
 }
 
 function runEnding(thread: Thread, { rules, now, isUnderWay }: Situation): Draft | undefined {
   const turnid = thread.turnId;
-  const response = thread.message?.blocked_reply;
-  if (response !== undefined)
-    return { type: 'ThreadCompleted', turnid, data: { response, ...thread.totals } };
   for (const run of openRuns(thread)) {
     // A model call that began within the budget is paid for, so it is recorded even if a sibling spends the rest.
     const failure = needsStep(run) && !isUnderWay?.(stepKey(run)) && obstacle(thread, run, rules);
@@ -231,7 +263,8 @@ function whyUnusable(step: Step): RunFailure | undefined {
 function obstacle(thread: Thread, run: Run, rules: Rules): RunFailure | undefined {
   const agent = rules.agents.get(run.agent);
   if (!agent) return { reason: 'unknown_agent', error: `The config has no agent "${run.agent}".` };
-  if (run.steps.length < agent.maxSteps)
+  // A steer that finds the last step taken must still be answered.
+  if (stepsOfAgent(run).length < agent.maxSteps + run.steers.length)
     return stuckInLoop(thread, run) ?? exhaustedBudget(thread, run, rules);
   return {
     reason: 'max_steps',

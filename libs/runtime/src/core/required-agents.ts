@@ -1,4 +1,5 @@
 // Which engine may go on with a conversation, while engines with different configs run together.
+import { agentOfQueued, isForPerson } from './assignment';
 import type { Rules } from './rules';
 import { nextMessage, openRuns } from './state';
 import type { Conversation } from './state';
@@ -16,10 +17,11 @@ export type Meets = (requirement: Requirement) => boolean;
 export function requirementsOf(conversation: Conversation): Requirement[] {
   const { thread } = conversation;
   if (!thread) {
-    const agent = nextMessage(conversation)?.agent;
+    const next = nextMessage(conversation);
+    const agent = next && !isForPerson(conversation, next) ? agentOfQueued(conversation, next) : undefined;
     return agent === undefined ? [] : [{ agent }];
   }
-  if (thread.external || thread.stopRequestedBy !== undefined) return [];
+  if (thread.external || thread.isWithPerson || thread.stopRequestedBy !== undefined) return [];
   const runs = openRuns(thread);
   return [
     ...runs.map(({ agent }) => ({ agent })),

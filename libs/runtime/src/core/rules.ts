@@ -11,6 +11,7 @@ export interface Rules {
   maxDepth?: number;
   autoApprove?: boolean;
   userBudget?: UserBudget;
+  operators?: string[];
 }
 
 export interface AgentRules {

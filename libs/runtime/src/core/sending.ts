@@ -1,5 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { fitsInQueue, isDerivedId, isSamePerson, QUEUE_IS_FULL, userMessageId } from '@threadlog/events';
+import {
+  fitsInQueue,
+  isDerivedId,
+  isSamePerson,
+  maySee,
+  QUEUE_IS_FULL,
+  userMessageId,
+} from '@threadlog/events';
 import type {
   Caller,
   CheckAgent,
@@ -18,11 +25,38 @@ import { takesFile } from './rules';
 import type { Rules } from './rules';
 import { bytesOf, digestOf } from './state';
 import type { Conversation, KnownMessage } from './state';
+import { steerableThread, turnToSteer } from './steering';
 
 /** What `onMessage` has decided. `content` is what is stored. */
 export type MessageVerdict = Pick<EventData<'MessageReceived'>, 'on_message' | 'content' | 'blocked_reply'>;
 
-export type JudgedMessage = SendMessage & { verdict?: MessageVerdict };
+export interface JudgedMessage extends SendMessage {
+  verdict?: MessageVerdict;
+  /** Set if its sender named no agent, to what the conversation then suggested. `agent` was chosen and checked for that. */
+  unnamed?: { suggested?: string };
+}
+
+const ADDRESSEE_CHANGED: Refusal = {
+  refused: 'unavailable',
+  message: 'The conversation was handed over meanwhile, so the message was not stored. Send it again.',
+};
+
+export const ID_REUSED: Refusal = {
+  refused: 'message_id_reused',
+  message: 'Idempotency-Key was already used for another message.',
+};
+
+const JOINED: Refusal = {
+  refused: 'message_joined',
+  message:
+    "That message steered a turn, so it cannot be replaced by itself. Replace the turn's first message.",
+};
+
+/** The agent for a message that names none, unless that is the default. A mission's is its own. */
+export function suggestedAgent(conversation: Conversation, message: SendMessage): string | undefined {
+  if (message.missionChain || !maySee(message.caller, ownerIn(conversation))) return undefined;
+  return steerableThread(conversation, message)?.runs[0].agent ?? conversation.assignment?.agent;
+}
 
 export function decideSend(
   conversation: Conversation,
@@ -40,10 +74,12 @@ export function decideSend(
     agent = rules.defaultAgent,
   } = command;
   if (repeatedMessage(conversation, command)) return undefined;
-  if (conversation.messages.has(messageId)) {
-    return { refused: 'message_id_reused', message: 'Idempotency-Key was already used for another message.' };
-  }
-  const replaces = replacedMessage(conversation, command)?.turnId;
+  if (conversation.messages.has(messageId)) return ID_REUSED;
+  if (command.unnamed && command.unnamed.suggested !== suggestedAgent(conversation, command))
+    return ADDRESSEE_CHANGED;
+  const { turnId: replaces, joined } = replacedMessage(conversation, command) ?? {};
+  if (joined) return JOINED;
+  const isPlain = replaces === undefined && command.verdict?.blocked_reply === undefined;
   if (command.replaces !== undefined && replaces === undefined)
     return { refused: 'turn_not_found', message: 'replaces names no message of this conversation.' };
   const ofPage = page && { page_message_id: page.id, page_context: page.context, client_tools: page.tools };
@@ -51,6 +87,8 @@ export function decideSend(
     content,
     sent_by: isSamePerson(caller, ownerIn(conversation)) ? undefined : caller.userId,
     agent,
+    names_agent: (command.agent !== undefined && !command.unnamed) || undefined,
+    steers: isPlain ? turnToSteer(conversation, command, agent, rules) : undefined,
     tools,
     mission_chain: missionChain,
     files: command.verdict?.blocked_reply === undefined ? files : undefined,
@@ -119,7 +157,9 @@ function replacedMessage(
   const earlier = messageOfPage(conversation, page);
   const previous = messages.get(page.previousTurnId ?? '');
   if (earlier || !previous || page.intent === 'send') return earlier;
-  return messages.filter(({ version }) => version > previous.version).minBy(({ version }) => version);
+  return messages
+    .filter(({ version, joined }) => version > previous.version && !joined)
+    .minBy(({ version }) => version);
 }
 
 function messageOfPage(conversation: Conversation, { id }: PageMessage): KnownMessage | undefined {
@@ -143,7 +183,7 @@ export function refusalByAgent(command: SendMessage | CheckAgent, rules: Rules):
   return unknownAgent(agent, caller, rules) ?? (model && unsupportedFile(files, model.mediaTypes));
 }
 
-function unknownAgent(agent: string, { endUser }: Caller, { agents }: Rules): Refusal | undefined {
+export function unknownAgent(agent: string, { endUser }: Caller, { agents }: Rules): Refusal | undefined {
   if (agents.has(agent)) return undefined;
   const choices = endUser ? 'those that GET /api/agents lists' : [...agents.keys()].join(', ');
   return { refused: 'unknown_agent', message: `agent must be one of: ${choices}.` };
@@ -159,7 +199,7 @@ export function unsupportedFile(
   return { refused: 'unsupported_file', message };
 }
 
-function fullQueue(
+export function fullQueue(
   { queue, queuedBytes }: Conversation,
   message: EventData<'MessageReceived'>,
 ): Refusal | undefined {

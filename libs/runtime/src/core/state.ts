@@ -5,12 +5,14 @@ import type {
   BodyRef,
   CallFields,
   Claims,
+  Draft,
   EventData,
   FailureReason,
   Owner,
   RequestedCall,
   Resolution,
   StoredFile,
+  ThreadlogEvent,
   Totals,
   Wait,
 } from '@threadlog/events';
@@ -58,6 +60,22 @@ export interface Conversation {
   heldTurns: Set<string>;
   /** The version at which its owner deleted it from their view. */
   hiddenAt?: number;
+  assignment?: Assignment;
+  /** Those of the last message that an end user sent. */
+  lastClaims?: Claims;
+  /** By call, when each background job that has yet to report is given up. */
+  openJobs: Map<string, number>;
+  /** How many jobs have reported since a person or a mission last sent a message. */
+  jobsInARow: number;
+}
+
+export interface Assignment {
+  isWithPerson: boolean;
+  /** The last that it was assigned to. */
+  agent?: string;
+  version: number;
+  /** The agent's `access` is known to admit these. */
+  claims?: Claims;
 }
 
 export type ClosedGate = EventData<'GateResolved'> & Pick<Gate, 'approvers'> & { approvalKey?: string };
@@ -73,6 +91,8 @@ export type KnownMessage = Pick<QueuedMessage, 'turnId' | 'version' | 'files' | 
   contentDigest: string;
   /** `onMessage` changed or blocked it, so what was sent is not known. */
   isRewritten?: boolean;
+  /** The turn that it has joined, as a steer. */
+  joined?: string;
 };
 
 export const digestOf = (text: string) => hash('sha256', text, 'base64');
@@ -95,6 +115,8 @@ export interface PastTurn {
   messages: TurnMessages;
   /** The tools that ran in it, those of members too. */
   effects: readonly Effect[];
+  /** Its message, if that was a job's. No edit takes it back. */
+  jobReport?: string;
   isSuperseded?: boolean;
 }
 
@@ -118,6 +140,18 @@ export interface OutsideCall {
   /** `onResult` changed that result, so what was sent is not known. */
   isRewritten?: boolean;
   hasLateResult?: boolean;
+  /** Set for a background job, until it has reported. */
+  origin?: JobOrigin;
+}
+
+/** What a job's turn takes over from the one that started it. */
+export interface JobOrigin extends Pick<
+  QueuedMessage,
+  'tools' | 'roles' | 'context' | 'page' | 'mission_chain'
+> {
+  agent: string;
+  version: number;
+  arguments: unknown;
 }
 
 export interface Thread {
@@ -137,6 +171,8 @@ export interface Thread {
   /** An edit or a deletion has stopped it, and no `ThreadStopRequested` says so yet. */
   isStopUnannounced?: boolean;
   isSuperseded?: boolean;
+  /** It was begun for a person, or handed to one, so no model is asked. */
+  isWithPerson?: boolean;
   grantedTools?: readonly string[];
   missionChain: readonly string[];
   /** Set if an end user sent its message. */
@@ -159,6 +195,11 @@ export interface Run {
   /** The call that delegated to it. */
   parentCallId?: string;
   steps: readonly Step[];
+  steers: readonly Steer[];
+  /** A call that has won a handoff, which follows once its step's other calls have ended. */
+  dueHandoff?: { to: string; callId: string };
+  /** How often it was handed over, and what it had used by the last time. An agent's limits are for its own part. */
+  handedOver?: { count: number; steps: number; totals: Totals };
   open: OpenCalls;
   /** Set once its next step has waited for a provider. */
   wait?: StepWait;
@@ -170,6 +211,8 @@ export interface Run {
   totals: Totals;
   clock: RunClock;
 }
+
+export type Steer = EventData<'MessageJoined'>;
 
 export interface StepWait extends Pick<EventData<'StepWaiting'>, 'models' | 'error'> {
   /** How often this step has waited. */
@@ -220,12 +263,34 @@ export interface Action {
   start?: Terms & { equalCallsBefore: number };
   startedAt?: number;
   memberExecutionId?: string;
-  /** Set once it waits for its result from outside. */
-  wait?: { kind: Wait; expiresAt: number };
+  /** Set once it waits for its result from outside, and while it sleeps. */
+  wait?: { kind: Wait; expiresAt: number } | { kind: 'sleep'; expiresAt: number; step: string };
+  /** Set if it was started as a durable tool. */
+  durable?: DurableCall;
+  handoff?: string;
+  attachments?: readonly Pick<EventData<'FileAttached'>, 'step' | 'file'>[];
   result?: ActionResult;
   /** How often this call has had this result, with no progress between, if more than once. */
   repeats?: number;
 }
+
+export interface DurableCall {
+  steps: Map<string, ToolStep>;
+  valueBytes: number;
+  /** Up to its last sleep. */
+  ranMs: number;
+  /** Its sleep is over, and it has yet to start again. */
+  hasWoken?: boolean;
+}
+
+export interface ToolStep {
+  attempts: number;
+  startedAt: number;
+  sleepsUntil?: number;
+  end?: ToolStepEnd;
+}
+
+export type ToolStepEnd = Pick<ThreadlogEvent, 'version'> & Draft<'ToolStepCompleted' | 'ToolStepFailed'>;
 
 /** What a call is approved or started with. */
 export interface Terms {
@@ -274,6 +339,8 @@ export function newConversation(id: string): Conversation {
     closedGates: Map(),
     alwaysApproved: Map(),
     heldTurns: Set(),
+    openJobs: Map(),
+    jobsInARow: 0,
   };
 }
 
@@ -326,6 +393,9 @@ export function isAwaited(action: Action): action is AwaitedAction {
   return action.wait !== undefined && !action.result;
 }
 
+/** Among its agent's `maxParallel`. A call that has slept must wait for one again. */
+export const holdsPlace = ({ attempts, durable }: Action) => attempts > 0 && !durable?.hasWoken;
+
 export function isAtGate(action: Action): action is Action & { gate: Gate } {
   return action.gate !== undefined && !action.gate.resolution;
 }
@@ -337,8 +407,18 @@ export function isApproval(resolution: Resolution | undefined): boolean {
 /** The step with which a run has answered, if it has. */
 export function finalStep(run: Run): Step | undefined {
   const step = run.steps.at(-1);
-  return step?.calls.length === 0 ? step : undefined;
+  const isSteered = (run.steers.at(-1)?.iteration ?? 0) > run.steps.length;
+  return step?.calls.length === 0 && !isSteered ? step : undefined;
 }
+
+/** Those since it was last handed over. */
+export const stepsOfAgent = ({ steps, handedOver }: Run) =>
+  handedOver ? steps.slice(handedOver.steps) : steps;
+
+export const claimsIn = ({
+  roles,
+  context = {},
+}: Pick<QueuedMessage, 'roles' | 'context'>): Claims | undefined => roles && { roles, context };
 
 export function needsStep(run: Run): boolean {
   return !finalStep(run) && !hasOpenCalls(run);
@@ -372,12 +452,13 @@ export function bytesOf(message: EventData<'MessageReceived'>): number {
     client_tools,
     page_context = '',
     blocked_reply = '',
+    reply = '',
   } = message;
   const claims = roles ? JSON.stringify([roles, context]) : '';
   const ofPage = page_context + (client_tools ? JSON.stringify(client_tools) : '');
   const values = [message.page, message.metadata, message.output_schema].map((json) => JSON.stringify(json));
   return (
-    Buffer.byteLength(content + blocked_reply) +
+    Buffer.byteLength(content + blocked_reply + reply) +
     Buffer.byteLength(tools.join() + claims + ofPage + values.join(''))
   );
 }

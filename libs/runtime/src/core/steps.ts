@@ -6,7 +6,7 @@ import { isOwnedBy, stepKey } from './plan';
 import type { Situation } from './plan';
 import { maxParallelOf } from './rules';
 import type { Rules } from './rules';
-import { openRuns } from './state';
+import { openRuns, stepsOfAgent } from './state';
 import type { Conversation, Run, Step } from './state';
 
 /** A call as the provider gave it: its id may be empty, or one that was used before. */
@@ -69,14 +69,15 @@ export function settleStep(
 }
 
 /** A step runs whole or not at all, since its calls may depend on each other. */
-function tooManyCalls({ agent, steps }: Run, asked: number, rules: Rules): RunFailure | undefined {
+function tooManyCalls(run: Run, asked: number, rules: Rules): RunFailure | undefined {
+  const { agent } = run;
   const refused = (limit: string) =>
     `The agent "${agent}" asked for ${asked} calls in one step, ${limit}. None of them was run.`;
   if (asked > LIMITS.callsPerStep) {
     return { reason: 'too_many_calls', error: refused(`over the limit of ${LIMITS.callsPerStep}`) };
   }
   const { maxToolCalls = Infinity } = rules.agents.get(agent) ?? {};
-  const total = steps.reduce((sum, step) => sum + step.calls.length, asked);
+  const total = stepsOfAgent(run).reduce((sum, step) => sum + step.calls.length, asked);
   if (total <= maxToolCalls) return undefined;
   return {
     reason: 'max_tool_calls',

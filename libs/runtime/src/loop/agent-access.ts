@@ -1,8 +1,8 @@
 import { filterAsync } from 'es-toolkit/array';
-import { hasAnyRole } from '@threadlog/events';
 import type { Caller, CheckMissions, OfferedAgents, Refusal } from '@threadlog/events';
 import { sparingWarnings, traceOf } from '@threadlog/log';
 import type { Ports } from './ports';
+import { isOpenTo } from '../agents/access';
 import type { Agents } from '../agents/agents';
 import { identityOf } from '../core/identity';
 
@@ -41,10 +41,8 @@ export class AgentAccess {
   private async admits(caller: Caller, name: string): Promise<boolean> {
     if (!caller.endUser) return true;
     const { access } = this.agents.get(name);
-    if (access === undefined) return name === 'default';
-    if (typeof access !== 'function') return hasAnyRole(caller, access);
     try {
-      return Boolean(await access(identityOf(caller, caller.endUser)));
+      return await isOpenTo(identityOf(caller, caller.endUser), name, access);
     } catch (error) {
       this.warn(`agents.${name}.access threw, so the user was refused: ${traceOf(error)}`);
       return false;

@@ -1,4 +1,5 @@
 // An agent's `onCall` and `onResult`. Each verdict is stored in the event that it leads to.
+import type { ThreadContext } from '@threadlog/sdk';
 import { isSameJson, parseArguments } from '@threadlog/turn';
 import { runHook } from '../agents/hooks';
 import type { Decided, HookFailure } from '../agents/hooks';
@@ -69,18 +70,33 @@ export async function afterOnCall(ports: HookPorts, place: CallPlace, screened: 
   return { ...changed, screening: { ...changed.screening, hooked: { on_call: 'changed', hook_arguments } } };
 }
 
+interface UnjudgedResult {
+  text: string;
+  isError: boolean;
+}
+
 export type JudgedResult = { text: string; on_result?: string } | HookFailure;
 
-export async function afterOnResult(
-  { agents, clock }: HookPorts,
-  { state, thread, action }: CallPlace,
-  { text, isError }: { text: string; isError: boolean },
+export function afterOnResult(
+  ports: HookPorts,
+  { state, thread, action: { agent, call, start } }: CallPlace,
+  result: UnjudgedResult,
 ): Promise<JudgedResult> {
-  const { agent: name, call, start } = action;
-  const agent = agents.find(name);
-  if (!agent?.hooks.onResult || call.searches_tools) return { text };
-  const input = { name: call.action_name, arguments: start?.arguments as Arguments, output: text, isError };
-  const decided = await runHook(agent, 'onResult', input, { context: threadContext(state, thread), clock });
+  if (call.searches_tools) return Promise.resolve({ text: result.text });
+  const made = { agent, name: call.action_name, arguments: start?.arguments };
+  return askOnResult(ports, made, result, () => threadContext(state, thread));
+}
+
+export async function askOnResult(
+  { agents, clock }: HookPorts,
+  call: { agent: string; name: string; arguments: unknown },
+  { text, isError }: UnjudgedResult,
+  context: () => ThreadContext,
+): Promise<JudgedResult> {
+  const agent = agents.find(call.agent);
+  if (!agent?.hooks.onResult) return { text };
+  const input = { name: call.name, arguments: call.arguments as Arguments, output: text, isError };
+  const decided = await runHook(agent, 'onResult', input, { context: context(), clock });
   if (decided && 'failure' in decided) return decided;
   const output = decided?.output === undefined ? text : resultText(decided.output);
   return { text: output, on_result: output === text ? 'passed' : 'changed' };

@@ -4,6 +4,7 @@ import { systemClock, within } from '@threadlog/log';
 import type { Agents } from '../agents/agents';
 import { argumentsToRun } from '../core/actions';
 import { howToolChanged, termsOf, whyNotTheirs } from '../core/approved-call';
+import { isForPerson } from '../core/assignment';
 import { ownerIn } from '../core/identity';
 import { actionsAtGates, awaitedActions, lineOf, openRuns, runOf, wasDeleted } from '../core/state';
 import type { Action, Conversation, Gate, Run, Thread } from '../core/state';
@@ -45,10 +46,10 @@ export async function checkConversation(
 ): Promise<CheckedWork[]> {
   const { thread, queue } = state;
   const where = { conversationId: state.id, owner: ownerIn(state) };
-  const goesOn = thread && !thread.external && thread.stopRequestedBy === undefined;
+  const goesOn = thread && !thread.external && !thread.isWithPerson && thread.stopRequestedBy === undefined;
   const ofThread = goesOn ? await checkThread(agents, { state, thread }, now) : [];
   const ofQueue = queue
-    .filter((message) => !message.external && !wasDeleted(state, message))
+    .filter((message) => !message.external && !wasDeleted(state, message) && !isForPerson(state, message))
     .map(({ turnId: id, content: text, agent = agents.rules.defaultAgent }) => ({
       kind: 'queued_message' as const,
       id,
@@ -73,7 +74,8 @@ async function checkThread(agents: Agents, place: Place, now: number) {
   for (const action of actionsAtGates(thread))
     if (action.gate.expiresAt > now) await add('gate', action.gate.id, action);
   for (const action of awaitedActions(thread))
-    if (action.wait.expiresAt > now) await add('waiting_call', action.call.call_id, action);
+    if (action.wait.expiresAt > now || action.wait.kind === 'sleep')
+      await add('waiting_call', action.call.call_id, action);
 
   const orphan = openRuns(thread).find(({ agent }) => !agents.find(agent));
   if (!orphan || checked.some(({ broken }) => broken)) return checked;
@@ -95,6 +97,7 @@ async function verdictOnCall(agents: Agents, place: Place, action: Action): Prom
   const change = howToolChanged(action, screening);
   const hasDetail = 'reason' in screening && screening.reason !== 'unknown_tool';
   if (change) return { broken: hasDetail ? `${change}: ${screening.error}` : change };
+  if (action.wait?.kind === 'sleep') return tool?.durable ? {} : { broken: 'the tool is no longer durable' };
   if (action.wait) {
     const isAlike = tool?.wait?.kind === action.wait.kind;
     return isAlike ? {} : { broken: `the tool no longer has wait: '${action.wait.kind}'` };

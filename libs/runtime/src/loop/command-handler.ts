@@ -1,8 +1,8 @@
 import { logText, leaderIsBehind } from '@threadlog/log';
 import type {
+  Assign,
   CallBack,
   CheckAgent,
-  CheckMessage,
   CheckMissions,
   Command,
   CommandReply,
@@ -18,11 +18,12 @@ import { actionAtGate, decide, outdatedGate } from '../core/commands';
 import type { Decidable } from '../core/commands';
 import { ownerIn } from '../core/identity';
 import { CALL_HAS_ENDED } from '../core/outside-calls';
-import { repeatedMessage } from '../core/sending';
+import { repeatedMessage, suggestedAgent } from '../core/sending';
 import type { JudgedMessage } from '../core/sending';
 import { isApproval } from '../core/state';
 import type { Conversation } from '../core/state';
 import { checkApproval } from './check-approval';
+import type { Addressing } from './addressing';
 import type { AgentAccess } from './agent-access';
 import type { Journal } from './journal';
 import type { Journals } from './journals';
@@ -46,6 +47,7 @@ export class CommandHandler {
   constructor(
     private readonly ports: Ports,
     private readonly access: AgentAccess,
+    private readonly addressing: Addressing,
     private readonly journals: Journals,
     private readonly supervisor: Supervisor,
     private readonly budgets: Pick<Budgets, 'whyExhausted'>,
@@ -55,20 +57,12 @@ export class CommandHandler {
 
   async handle(command: Command): Promise<CommandReply> {
     if (command.type === 'CheckMissions') return this.access.refusalOfMissions(command) ?? { changed: false };
-    const refusal = await this.refusalByConfig(command);
+    const refusal = command.type === 'CheckAgent' ? await this.refusalOfAgent(command) : undefined;
     return refusal ?? this.journals.use(command.conversationId, (journal) => this.apply(journal, command));
   }
 
-  private async refusalByConfig(command: OnJournal): Promise<Refusal | undefined> {
-    const { type } = command;
-    if (type !== 'SendMessage' && type !== 'CheckMessage' && type !== 'CheckAgent') return undefined;
-    const isFiring = 'missionChain' in command && command.missionChain !== undefined;
-    const refusal = await this.access.refusal(command.caller, command.agent);
-    return (
-      refusal ??
-      (isFiring ? this.access.refusalOfMissions(command) : undefined) ??
-      this.intake.refusalOf(command)
-    );
+  private async refusalOfAgent(check: CheckAgent): Promise<Refusal | undefined> {
+    return (await this.access.refusal(check.caller, check.agent)) ?? this.intake.refusalOf(check);
   }
 
   private async apply(journal: Journal, command: OnJournal): Promise<CommandReply> {
@@ -83,19 +77,57 @@ export class CommandHandler {
   }
 
   private async carryOut(journal: Journal, command: OnJournal): Promise<CommandReply> {
-    if (command.type === 'SendMessage') return this.send(journal, command);
+    if (command.type === 'SendMessage')
+      return this.addressed(journal, command, (message) => this.send(journal, message));
     await journal.refresh();
     // The gateway has seen this version, so the read came from a new leader that is still catching up.
     if ('atVersion' in command && journal.state.version < command.atVersion)
       throw leaderIsBehind(command.conversationId);
-    if (command.type === 'CheckMessage') return this.checkMessage(journal.state, command);
+    if (command.type === 'CheckMessage')
+      return this.addressed(journal, { ...command, type: 'SendMessage' }, (message) =>
+        this.checkMessage(journal.state, message),
+      );
+    if (command.type === 'Assign') return this.assign(journal, command);
     if (command.type === 'CheckAgent') return this.checkAgent(journal, command);
     if (command.type === 'SupplyResult' || command.type === 'CallBack') return this.supply(journal, command);
     return command.type === 'ResolveGate' ? this.answerGate(journal, command) : this.commit(journal, command);
   }
 
+  /** Who has the conversation may change until the append, and the message must then pass the new agent's checks. */
+  private async addressed(
+    journal: Journal,
+    message: SendMessage,
+    carryOut: (addressed: JudgedMessage) => Promise<CommandReply>,
+  ): Promise<CommandReply> {
+    for (;;) {
+      const { state } = journal;
+      const addressed = await this.addressing.addressed(state, message);
+      const reply =
+        'refused' in addressed
+          ? addressed
+          : ((await this.refusalOfMessage(addressed)) ?? (await carryOut(addressed)));
+      if (!('refused' in reply) || message.agent !== undefined) return reply;
+      await journal.refresh();
+      if (suggestedAgent(journal.state, message) === suggestedAgent(state, message)) return reply;
+    }
+  }
+
+  private async refusalOfMessage(message: SendMessage): Promise<Refusal | undefined> {
+    const ofMission = message.missionChain && this.access.refusalOfMissions(message);
+    return ofMission ?? this.intake.refusalOf(message);
+  }
+
+  /** No code of the config runs for someone who may not assign the conversation. */
+  private async assign(journal: Journal, command: Assign): Promise<CommandReply> {
+    const decision = this.decide(journal.state, command);
+    if (decision && 'refused' in decision) return decision;
+    return (
+      (await this.addressing.refusalOfAssignment(journal.state, command)) ?? this.commit(journal, command)
+    );
+  }
+
   /** No hook runs for a repeat, or for a message that would be refused anyway. */
-  private async judged(state: Conversation, command: SendMessage): Promise<JudgedMessage | Refusal | Done> {
+  private async judged(state: Conversation, command: JudgedMessage): Promise<JudgedMessage | Refusal | Done> {
     const decision = this.decide(state, command);
     if (!decision) return { changed: false, turnId: repeatedMessage(state, command)?.turnId };
     if ('refused' in decision) return decision;
@@ -104,7 +136,7 @@ export class CommandHandler {
     return 'refused' in verdict ? verdict : { ...command, verdict };
   }
 
-  private async send(journal: Journal, message: SendMessage): Promise<CommandReply> {
+  private async send(journal: Journal, message: JudgedMessage): Promise<CommandReply> {
     if (!this.intake.hasHook(message) && !message.wasBlocked) return this.append(journal, message);
     await journal.refresh();
     const judged = await this.judged(journal.state, message);
@@ -124,8 +156,8 @@ export class CommandHandler {
     return { ...reply, turnId: repeatedMessage(journal.state, command)?.turnId };
   }
 
-  private async checkMessage(state: Conversation, check: CheckMessage): Promise<CommandReply> {
-    const judged = await this.judged(state, { ...check, type: 'SendMessage' });
+  private async checkMessage(state: Conversation, check: JudgedMessage): Promise<CommandReply> {
+    const judged = await this.judged(state, check);
     if (!('type' in judged)) return judged;
     if (judged.verdict?.on_message === 'blocked') return { changed: true, isBlocked: true };
     return (await this.refusalOfFiles(ownerIn(state), check)) ?? { changed: true };
@@ -141,7 +173,7 @@ export class CommandHandler {
   /** No model would read them. */
   private async refusalOfFiles(
     payer: Person,
-    { files }: CheckAgent | CheckMessage,
+    { files }: CheckAgent | SendMessage,
   ): Promise<Refusal | undefined> {
     const spent = files?.length ? await this.budgets.whyExhausted(payer) : undefined;
     if (!spent) return undefined;

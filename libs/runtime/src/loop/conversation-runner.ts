@@ -1,10 +1,11 @@
 import { firstBytes, LIMITS } from '@threadlog/events';
 import type { Draft } from '@threadlog/events';
-import { logText, messageOf } from '@threadlog/log';
+import { logText, LONGEST_TIMER_MS, messageOf } from '@threadlog/log';
 import type { Ports } from './ports';
 import { isStillOpen } from '../core/actions';
 import { settleBrokenWork } from '../core/broken-work';
 import type { CutCall } from '../core/drafts';
+import { pausedUntil } from '../core/pause';
 import { dueWork, isOwnedBy, needOf, nextEvent, onlyWaitsForModels, release, stepKey } from '../core/plan';
 import type { Situation, Work } from '../core/plan';
 import { isHeld, nextMessage } from '../core/state';
@@ -110,6 +111,7 @@ export class ConversationRunner {
   /** Starts nothing more. Model calls end at once, since another engine can safely repeat them. */
   drain(): void {
     this.mode = 'draining';
+    for (const task of this.tasks.values()) task.isDraining = true;
     this.abort((task) => task.kind === 'step');
     this.poke();
   }
@@ -118,15 +120,17 @@ export class ConversationRunner {
     for (const task of this.tasks.values()) if (which(task)) task.controller.abort();
   }
 
-  /** Resolves when something has happened, or a run is out of time. */
+  /** Resolves when something has happened, a run is out of time, or a call's wait is over. */
   private nextChange(): Promise<void> {
     const { state } = this.journal;
     const { engineId, agents, clock } = this.parts;
+    const { thread } = state;
+    const now = clock.now();
     const ms =
-      state.thread && isOwnedBy(state, engineId)
-        ? msUntilOverdue(state.thread, agents.rules, clock.now())
+      thread && isOwnedBy(state, engineId) && !isHeld(state)
+        ? Math.min(msUntilOverdue(thread, agents.rules, now), pausedUntil(thread) - now)
         : Infinity;
-    const cancelTimer = Number.isFinite(ms) ? clock.after(ms, this.poke) : undefined;
+    const cancelTimer = ms <= LONGEST_TIMER_MS ? clock.after(ms, this.poke) : undefined;
     return new Promise((resolve) => {
       this.wake = () => {
         cancelTimer?.();

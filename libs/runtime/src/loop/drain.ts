@@ -28,10 +28,10 @@ export async function drainRunners(
   do hasEnded = await within(clock, Math.min(msLeft(), STORE_PATIENCE_MS), allEnded);
   while (!hasEnded && msLeft() > 0);
 
-  const unfinished = toolRuns();
+  const unfinished = toolRuns().filter(({ isSafeToCut }) => !isSafeToCut());
   for (const { runner } of running) runner.abort();
   await within(clock, RELEASE_PATIENCE_MS, allEnded);
-  const dropped = unfinished.filter(({ isStored, isIdempotent }) => !isStored && !isIdempotent);
+  const dropped = unfinished.filter(({ isStored }) => !isStored);
   const cause = drainMs === undefined ? 'the log did not take it in time' : `drainMs (${drainMs}) is over`;
   for (const { ids } of dropped)
     logger.error(ids, `Stopping without a call's result, since ${cause}. It will end as outcome_unknown.`);

@@ -13,6 +13,7 @@ import { needOf } from '../core/plan';
 import { Missions } from '../missions';
 import { StrayErrors } from '../tools/stray-errors';
 import { ActionPerformer } from './action-performer';
+import { Addressing } from './addressing';
 import { AgentAccess } from './agent-access';
 import { Broadcasts } from './broadcast';
 import { CommandHandler } from './command-handler';
@@ -22,6 +23,7 @@ import { LimitWaiter } from './limit-waiter';
 import { Peers } from './peers';
 import { NO_METRICS } from './ports';
 import type { Ports } from './ports';
+import { ProgressReports } from './progress-reports';
 import { Referrals } from './referrals';
 import { Roster } from './roster';
 import { MissionScheduler } from './scheduler';
@@ -66,6 +68,7 @@ export class Engine {
   private readonly limits: LimitWaiter;
   private readonly strayErrors = new StrayErrors();
   private readonly broadcasts: Broadcasts;
+  private readonly progress: ProgressReports;
   private readonly rates: RequestRates;
   private readonly missions: Missions;
   private readonly peers: Peers;
@@ -86,6 +89,7 @@ export class Engine {
     this.limits = new LimitWaiter(ports);
     this.journals = new Journals(ports, this.limits);
     this.broadcasts = new Broadcasts(ports.bus);
+    this.progress = new ProgressReports(ports);
     const budgets = standIns.budgets ?? new UserBudgets(ports, this.limits);
     this.rates = new RequestRates(ports, personLimits.rate);
     const allowances = {
@@ -102,7 +106,8 @@ export class Engine {
     this.missions = new Missions({ ...ports, ...allowances }, 'engine', sendGoal);
     this.peers = new Peers(ports);
     this.roster = new Roster(ports);
-    const actions = new ActionPerformer(ports, this.journals, this.missions, this.limits, this.strayErrors);
+    const { journals, missions, limits, strayErrors, progress } = this;
+    const actions = new ActionPerformer(ports, { journals, missions, limits, strayErrors, progress });
     this.slots = new Slots(ports);
     const waits = new StepWaits(ports);
     this.supervisor = new Supervisor(this.journals, {
@@ -115,7 +120,15 @@ export class Engine {
       roster: this.roster,
     });
     this.access = new AgentAccess(ports);
-    const handler = new CommandHandler(ports, this.access, this.journals, this.supervisor, budgets);
+    const addressing = new Addressing(ports, this.access, this.roster);
+    const handler = new CommandHandler(
+      ports,
+      this.access,
+      addressing,
+      this.journals,
+      this.supervisor,
+      budgets,
+    );
     this.commands = new Referrals(ports, this.roster, this.journals, handler);
   }
 
@@ -143,6 +156,7 @@ export class Engine {
       watchdog.answerNudges(),
       ports.bus.onAskForLoad(() => this.slots.load),
       ports.bus.onAskForText((owner, conversationId) => this.broadcasts.soFar(owner, conversationId)),
+      ports.bus.onAskForProgress((owner, conversationId) => this.progress.latestOf(owner, conversationId)),
     ];
     void watchdog.takeWakeUps(signal);
     new MissionScheduler(ports, missions, journals, roster).start(signal);
@@ -167,7 +181,7 @@ export class Engine {
 
   /**
    * For an engine that is alone with its log, and was not started. It resolves when the conversation has no thread,
-   * or one that waits for a person or a job. It rejects if the loop breaks down.
+   * or one that waits for a person, a job or the end of a sleep. It rejects if the loop breaks down.
    */
   runUntilRest(conversationId: string): Promise<void> {
     const { agents, clock } = this.ports;

@@ -24,7 +24,9 @@ import type { LimitWaiter } from './limit-waiter';
 const SLOW_APPEND_MS = 1000;
 
 const letsToolRun = ({ type, data }: Draft) =>
-  type === 'ActionStarted' || (type === 'GateResolved' && isApproval(data.resolution));
+  type === 'ActionStarted' ||
+  type === 'ToolStepStarted' ||
+  (type === 'GateResolved' && isApproval(data.resolution));
 
 const NO_FOOTPRINT: Footprint = { bytes: 0, fileBytes: 0 };
 

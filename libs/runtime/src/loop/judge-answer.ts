@@ -1,6 +1,6 @@
 import { cutOf } from '@threadlog/turn';
 import type { Decided } from '../agents/hooks';
-import { actionsOf } from '../core/state';
+import { actionsOf, stepsOfAgent } from '../core/state';
 import type { Run, Thread } from '../core/state';
 import type { ModelReply } from '../core/steps';
 import type { ModelAnswer } from '../models/model';
@@ -77,6 +77,8 @@ async function byOutput(answer: Answer, schema: ArgumentSchema): Promise<Verdict
 }
 
 function hasDoneSomething(thread: Thread, run: Run, { provider_calls }: Pick<ModelReply, 'provider_calls'>) {
-  const results = run.steps.flatMap((step) => actionsOf(thread, step)).map(({ result }) => result);
+  const results = stepsOfAgent(run)
+    .flatMap((step) => actionsOf(thread, step))
+    .map(({ result }) => result);
   return provider_calls !== undefined || results.some((result) => result && 'output' in result);
 }

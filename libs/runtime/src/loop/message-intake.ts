@@ -27,7 +27,7 @@ export class MessageIntake {
   }
 
   async verdictOn(state: Conversation, message: SendMessage): Promise<MessageVerdict | Refusal> {
-    const key = `${state.id} ${message.messageId} ${digestOf(message.content)}`;
+    const key = `${state.id} ${message.messageId} ${this.agentOf(message)} ${digestOf(message.content)}`;
     const deciding = this.recent.get(key) ?? this.ask(state, message);
     this.recent.set(key, deciding, { size: message.content.length + 1024 });
     const verdict = await deciding;

@@ -70,6 +70,11 @@ export async function screen(
       needsApproval,
       approvers,
       delegates: !tool.execute,
+      nature: {
+        durable: tool.durable || undefined,
+        background: tool.background || undefined,
+        handoff: tool.handoff?.to,
+      },
     };
     return { screening, tool, input: checked.value, given: checked.given };
   } catch (error) {
@@ -86,12 +91,12 @@ export async function screen(
 
 async function toolOf(agents: Agents, place: { state: Conversation; thread: Thread }, action: Action) {
   const { state, thread } = place;
-  const { agent, executionId, call, iteration } = action;
+  const { agent, call, iteration } = action;
+  const run = runOf(thread, action);
   if (!call.searches_tools)
-    return (await toolsOfRun(agents.get(agent), thread, executionId, threadContext(state, thread))).get(
+    return (await toolsOfRun(agents.get(agent), thread, run, threadContext(state, thread))).get(
       call.action_name,
     );
-  const run = runOf(thread, action);
   const callable = await callableTools(agents, { ...place, run }, run.steps[iteration - 1]?.active_tools);
   return searchTool(callable, call.action_name);
 }

@@ -64,7 +64,7 @@ export async function callableTools(
   { state, thread, run }: Place,
   activeTools?: readonly string[],
 ) {
-  const all = await toolsOfRun(agents.get(run.agent), thread, run.executionId, threadContext(state, thread));
+  const all = await toolsOfRun(agents.get(run.agent), thread, run, threadContext(state, thread));
   return [...all.values()].filter(
     ({ name, execute }) =>
       isGranted(thread, name, activeTools) && (execute || mayDelegate(run, agents.rules)),

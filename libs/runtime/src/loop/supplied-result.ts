@@ -1,11 +1,13 @@
 import type { Refusal, SuppliedResult } from '@threadlog/events';
 import { namedOutput } from '@threadlog/log';
 import type { NamedBody } from '@threadlog/log';
+import { contextIn } from '../core/identity';
 import { answeredCall } from '../core/outside-calls';
 import type { ResultCommand, StorableResult } from '../core/outside-calls';
+import { claimsIn } from '../core/state';
 import type { Conversation } from '../core/state';
 import { valueIsMissing } from '../tools/tool-result';
-import { afterOnResult } from './call-hooks';
+import { afterOnResult, askOnResult } from './call-hooks';
 import type { JudgedResult } from './call-hooks';
 import { hookFailed } from './hook-failed';
 import type { Ports } from './ports';
@@ -23,11 +25,22 @@ export async function storableResult(
   const isError = 'error' in result;
   const text = redact(isError ? result.error : result.output);
   const { thread } = state;
-  const { agent, call_id } = call.fields;
+  const {
+    fields: { agent, call_id, action_name: name },
+    origin,
+  } = call;
   const action = thread?.actions.get(call_id);
   const isJudged = call.resultDigest !== undefined || !ports.agents.find(agent)?.hooks.onResult;
   let judged: JudgedResult = { text };
-  if (!isJudged && thread && action)
+  if (!isJudged && origin) {
+    const context = () => contextIn(state, claimsIn(origin), origin.page);
+    judged = await askOnResult(
+      ports,
+      { agent, name, arguments: origin.arguments },
+      { text, isError },
+      context,
+    );
+  } else if (!isJudged && thread && action)
     judged = await afterOnResult(ports, { state, thread, action }, { text, isError });
   // The hook cannot be given the context of a turn that has ended.
   else if (!isJudged) judged = { text: valueIsMissing('it came too late for onResult'), on_result: 'failed' };

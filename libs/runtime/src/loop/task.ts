@@ -7,7 +7,8 @@ export interface ToolRun {
   ids: { conversation_id: string; turn_id: string; call_id: string };
   /** On the clock's `elapsed`. */
   timesOutAt: number;
-  isIdempotent: boolean;
+  /** Whether another engine could take it up now with no outcome unknown. */
+  isSafeToCut: () => boolean;
   /** Whether its outcome is in the log, or no longer belongs there. */
   isStored?: boolean;
 }
@@ -22,6 +23,8 @@ export interface Task {
   written?: Written;
   /** Set from when a step may call its model. */
   bill?: StepBill;
+  /** Its engine is stopping, so a durable tool starts no further step here. */
+  isDraining?: boolean;
   /** Set from when a tool is started. */
   toolRun?: ToolRun;
   /** Set while an idempotent tool runs. It may finish even if the thread is taken over, since its result counts. */

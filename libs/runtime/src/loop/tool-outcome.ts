@@ -5,6 +5,7 @@ import { messageOf, UNTIL_CLOSED } from '@threadlog/log';
 import type { Redact } from '@threadlog/redaction';
 import type { ToolOutcome } from '../core/actions';
 import { publicErrorOf } from '../tools/public-error';
+import { StepError } from '../tools/step-values';
 import type { ToolOutput } from '../tools/tool';
 import { valueIsMissing } from '../tools/tool-result';
 import { afterOnResult } from './call-hooks';
@@ -55,10 +56,12 @@ export async function outcomeOfValue(
 
 export async function outcomeOfError(ports: Ports, call: EndedCall, thrown: unknown): Promise<ToolOutcome> {
   const { redact, duration_ms } = call;
+  const reason =
+    thrown instanceof StepError && thrown.reason === 'outcome_unknown' ? 'outcome_unknown' : 'error';
   const judged = await afterOnResult(ports, call, { text: redact(messageOf(thrown)), isError: true });
   if ('failure' in judged)
     return {
-      reason: 'error',
+      reason,
       error: `The tool failed, and its error is withheld: ${judged.failure}.`,
       on_result: 'failed',
       duration_ms,
@@ -66,5 +69,5 @@ export async function outcomeOfError(ports: Ports, call: EndedCall, thrown: unkn
   const { text, on_result } = judged;
   // What was meant for the end user may hold the same as what was changed.
   const public_error = on_result === 'changed' ? undefined : publicErrorOf(thrown, redact);
-  return { reason: 'error', error: redact(text), public_error, on_result, duration_ms };
+  return { reason, error: redact(text), public_error, on_result, duration_ms };
 }

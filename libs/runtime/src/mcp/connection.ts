@@ -19,7 +19,7 @@ export interface Call {
   name: string;
   args: Record<string, unknown>;
   signal: AbortSignal;
-  onProgress: () => void;
+  onProgress: (report: { progress: number; total?: number; message?: string }) => void;
 }
 
 const PATIENCE = { timeout: 30_000 };

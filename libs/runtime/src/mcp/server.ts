@@ -69,7 +69,9 @@ export class McpServer {
   }
 
   async call(call: Call): Promise<ToolOutput> {
-    const result = await this.resultOf(call);
+    const onProgress: Call['onProgress'] = ({ progress, total, message }) =>
+      call.onProgress({ progress, total, message: message && this.redact(message) });
+    const result = await this.resultOf({ ...call, onProgress });
     const output = outputOf(result);
     const text = this.redact(output.text);
     if (result.isError) throw new Error(text || 'The tool reported an error.');

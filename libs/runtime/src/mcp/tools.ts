@@ -85,9 +85,10 @@ function mcpTool(name: string, listed: ListedTool, server: UsedServer): Tool {
     maxTimeoutMs: Math.max(timeoutMs, given?.maxTimeoutMs ?? options.maxTimeoutMs),
     check: (args) => checks.memo(JSON.stringify(inputSchema))(args),
     ...gatePolicy(given, options),
-    execute: (input, { context, onProgress }) => {
+    execute: (input, { context }) => {
       const args = input as Record<string, unknown>;
-      return serverFor(context).call({ name: listed.name, args, signal: context.signal, onProgress });
+      const { signal, progress: onProgress } = context;
+      return serverFor(context).call({ name: listed.name, args, signal, onProgress });
     },
   };
 }

@@ -67,7 +67,9 @@ function playable({ turns }: Transcript): Recording {
 }
 
 function locate(recordings: Recording[], messages: Message[]) {
-  const said = messages.flatMap((message) => (message.role === 'user' ? [message.text] : []));
+  const said = messages.flatMap((message) =>
+    message.role === 'user' && !message.isSteer ? [message.text] : [],
+  );
   const recording = recordings.find((turns) => said.every((text, index) => turns[index]?.user === text));
   const turn = recording?.[said.length - 1];
   if (!turn) throw new Error(`the recording has no conversation with these ${said.length} user messages.`);

@@ -5,7 +5,7 @@ import { LIMITS } from '@threadlog/events';
 import { argumentsOf, isObject } from '@threadlog/turn';
 import type { Message } from '../core/messages';
 import type { AskedCall, Tool, ToolOutput } from './tool';
-import { lastValueOf, resultText } from './tool-result';
+import { lastValueOf, resultText, resultWithFiles } from './tool-result';
 
 /** Hints for a provider or a page, and listeners to a stream of arguments, which have no use here. */
 const UNUSED = [
@@ -46,8 +46,8 @@ export function executionOf(tool: AiSdkTool): NonNullable<Tool['execute']> {
       abortSignal: signal,
     });
     await tool.onInputAvailable?.({ ...options, input });
-    const output = await lastValueOf(await tool.execute?.(input, options), signal);
-    if (!tool.toModelOutput) return resultText(output);
+    const output = await lastValueOf(await tool.execute?.(input, options), signal, invocation.onPreliminary);
+    if (!tool.toModelOutput) return resultWithFiles(output, context);
     return outputOf(await tool.toModelOutput({ toolCallId: callId, input, output }));
   };
 }

@@ -4,7 +4,7 @@ import { argumentSchema } from './argument-schema';
 import { answeredByClient, DEFAULT_WAIT_MS } from './client-tools';
 import { gatePolicy } from './gate-policy';
 import type { Tool } from './tool';
-import { lastValueOf, resultText } from './tool-result';
+import { lastValueOf, resultWithFiles } from './tool-result';
 
 type Arguments = Record<string, unknown>;
 
@@ -13,6 +13,8 @@ export async function localTool(name: string, config: CheckedTool): Promise<Tool
     description,
     version,
     idempotent,
+    durable,
+    background,
     polled,
     timeoutMs,
     execute,
@@ -24,6 +26,8 @@ export async function localTool(name: string, config: CheckedTool): Promise<Tool
     description,
     version,
     idempotent,
+    durable,
+    background,
     polled,
     timeoutMs,
     source: { tool_type: 'local' as const },
@@ -37,10 +41,14 @@ export async function localTool(name: string, config: CheckedTool): Promise<Tool
   return {
     ...tool,
     wait: wait && { kind: wait, ms },
-    async execute(input, { context }) {
-      const result = await lastValueOf(await execute(input as Arguments, context), context.signal);
+    async execute(input, { context, onPreliminary }) {
+      const result = await lastValueOf(
+        await execute(input as Arguments, context),
+        context.signal,
+        onPreliminary,
+      );
       // What starts a job may return anything, such as an HTTP response. It is not the call's result.
-      return wait ? '' : resultText(result);
+      return wait ? '' : resultWithFiles(result, context);
     },
   };
 }

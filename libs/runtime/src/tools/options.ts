@@ -39,10 +39,12 @@ export const toolOptions = z.strictObject({
   approvers: approvers.optional(),
   version: version.optional(),
   idempotent: z.boolean().default(false),
+  durable: z.boolean().default(false),
   polled: z.boolean().default(false),
   timeoutMs: timer.default(60_000),
   execute: z.custom<ToolConfig['execute']>(isFunction, 'expected a function').optional(),
   wait: z.enum(['client', 'callback']).optional(),
+  background: z.boolean().default(false),
   waitMs: z.int().positive().max(YEAR_MS).optional(),
 });
 
@@ -63,7 +65,15 @@ const ownTool = toolOptions
     path: ['execute'],
     error: "a tool with wait: 'client' has none, since the front end supplies its result",
   })
-  .refine(({ wait, waitMs }) => wait ?? waitMs === undefined, { path: ['waitMs'], error: 'it needs wait' });
+  .refine(({ wait, waitMs }) => wait ?? waitMs === undefined, { path: ['waitMs'], error: 'it needs wait' })
+  .refine(({ wait, background }) => !background || wait === 'callback', {
+    path: ['background'],
+    error: "it needs wait: 'callback'",
+  })
+  .refine(({ wait, durable }) => !durable || wait !== 'client', {
+    path: ['durable'],
+    error: "a tool with wait: 'client' has no steps",
+  });
 
 export const tool = z.preprocess(withOwnOptions, ownTool);
 

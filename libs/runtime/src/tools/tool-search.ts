@@ -32,8 +32,10 @@ export function toolsToOffer(tools: readonly Tool[], found: readonly string[], m
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   const search = searchTool(tools);
   const ofSearches = found.flatMap((name) => byName.get(name) ?? []).slice(-(most - 1));
-  // The model would not think of searching for a member, or for a question to the user.
-  const standing = tools.filter(({ execute, wait }) => !execute || wait?.kind === 'client');
+  // The model would not think of searching for a member, a handoff or a question to the user.
+  const standing = tools.filter(
+    ({ execute, wait, handoff }) => !execute || handoff || wait?.kind === 'client',
+  );
   return uniq([search, ...standing.slice(0, most - 1 - ofSearches.length), ...ofSearches]);
 }
 

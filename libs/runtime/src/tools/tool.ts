@@ -1,7 +1,7 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import type { Caller, Wait } from '@threadlog/events';
 import type { Missions } from '../missions';
-import type { ThreadContext, ToolContext } from '@threadlog/sdk';
+import type { Identity, ThreadContext, ToolContext } from '@threadlog/sdk';
 import type { ParsedArguments } from '@threadlog/turn';
 import type { ToolSource } from '../core/actions';
 import type { Message } from '../core/messages';
@@ -17,8 +17,8 @@ export interface Invocation {
   missions: Missions;
   /** The run so far, up to the step that asked for this call. */
   messages(): Message[];
-  /** Starts the tool's `timeoutMs` anew, if it has a `maxTimeoutMs`. */
-  onProgress: () => void;
+  /** For a generator's earlier values. */
+  onPreliminary: (value: unknown) => void;
 }
 
 export interface ToolOutput {
@@ -37,10 +37,14 @@ export interface Tool {
   source?: ToolSource;
   version?: string;
   idempotent: boolean;
+  durable?: boolean;
+  background?: boolean;
+  /** It hands the conversation over. `isOpenTo` is the `access` of whoever gets it. */
+  handoff?: { to: string; isOpenTo(identity: Identity): Promise<boolean> };
   /** The same result, call after call, is no sign of a loop. */
   polled?: boolean;
   timeoutMs: number;
-  /** For a tool that reports progress: how long a call may take in all. */
+  /** With this, each report of progress starts `timeoutMs` anew. It is how long a call may take in all. */
   maxTimeoutMs?: number;
   /** The engine's own search for tools. */
   isSearch?: boolean;

@@ -36,7 +36,7 @@ function contentOf(instance: object): unknown {
   if (types.isNativeError(instance)) return { name: instance.name, message: instance.message };
   if (types.isRegExp(instance)) return String(instance);
   if (types.isBoxedPrimitive(instance)) return instance;
-  if (isStream(instance) || types.isPromise(instance)) return undefined;
+  if (isStream(instance) || types.isPromise(instance) || instance instanceof Blob) return undefined;
   // A collection such as a Set or Headers. An iterator has no `entries`, and may never end.
   if (hasMethod(instance, 'entries') && hasMethod(instance, Symbol.iterator))
     return [...(instance as Iterable<unknown>)];

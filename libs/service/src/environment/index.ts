@@ -1,5 +1,4 @@
 // This folder imports nothing else, so that a client command and the SDK load it at no cost.
-export * from './duration';
 
 export type Environment = Record<string, string | undefined>;
 

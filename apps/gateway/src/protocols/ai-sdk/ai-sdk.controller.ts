@@ -1,7 +1,8 @@
 import { BadRequestException, Controller } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
+import { filePath } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { filePath, placeInState } from '@threadlog/history';
+import { placeInState } from '@threadlog/history';
 import { RateLimit } from '../../auth/rate-limit';
 import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
 import { Files } from '../../conversations/files';

@@ -1,4 +1,5 @@
 import { flatten } from 'es-toolkit/array';
+import { isSteer } from '../messages';
 import type { Message, TurnMessages } from '../messages';
 import { fitted, noteOfCalls, shortenedStep } from './shorten';
 import { sizeOf } from './size';
@@ -35,12 +36,13 @@ export function keptSteps(turn: TurnMessages, room: number, most = room): TurnMe
   const openingSize = sizeOf(opening).characters;
   const kept = new KeptSteps(room - openingSize, most - openingSize);
   for (const step of steps) kept.add(step);
-  const note = noteOfCalls(flatten(steps.slice(0, kept.leftOut)));
+  const leftOut = flatten(steps.slice(0, kept.leftOut));
+  const note = noteOfCalls(leftOut);
   const head = withNote(
     opening,
     note && `[Your first ${kept.leftOut} steps for this message are done.]\n${note}`,
   );
-  const shown = [...head, ...kept.steps.flatMap((step) => step.shown)];
+  const shown = [...head, ...leftOut.filter(isSteer), ...kept.steps.flatMap((step) => step.shown)];
   return fitted(shown, most);
 }
 
@@ -60,7 +62,10 @@ class KeptSteps {
   leftOut = 0;
   private size = NOTE_SIZE;
 
-  constructor(private readonly room: number, private readonly most: number) {}
+  constructor(
+    private readonly room: number,
+    private readonly most: number,
+  ) {}
 
   add(shown: TurnMessages): void {
     const { room, steps } = this;

@@ -1,5 +1,5 @@
 // An edit takes what was said out of the model's context. What was done cannot be taken back, so the model is told.
-import { countBy } from 'es-toolkit/array';
+import { compact, countBy } from 'es-toolkit/array';
 import type { FailureReason } from '@threadlog/events';
 import { argumentsOf, argumentsTextOf, haveSameArguments, isSameJson } from '@threadlog/turn';
 import { isAwaited } from '../state';
@@ -62,7 +62,8 @@ function outcomeOf(result: Action['result']): Effect['outcome'] {
 /** It keeps its place even if nothing is left of it, since a summary counts turns. */
 export function superseded(turn: PastTurn): PastTurn {
   if (turn.isSuperseded) return turn;
-  const messages = turn.effects.length > 0 ? [{ role: 'user', text: noteOf(turn.effects) } as const] : [];
+  const texts = compact([turn.jobReport, turn.effects.length > 0 && noteOf(turn.effects)]);
+  const messages = texts.map((text) => ({ role: 'user', text }) as const);
   return { ...turn, messages, isSuperseded: true };
 }
 

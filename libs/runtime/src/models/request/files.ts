@@ -45,7 +45,10 @@ export type FileContents = ReadonlyMap<StoredFile, Buffer>;
 
 /** The media of the message that is being answered. Without them an answer would be a guess. */
 export const ownMedia = (messages: readonly Message[]) =>
-  currentTurn(messages).slice(0, 1).flatMap(filesOf).filter(isMedia);
+  currentTurn(messages)
+    .filter(({ role }) => role === 'user')
+    .flatMap(filesOf)
+    .filter(isMedia);
 
 /** The messages with only the files that go to this model, and the bytes of those. */
 export async function withContents({ messages: all, readFile }: ModelRequest, dialect: Dialect) {

@@ -17,3 +17,10 @@ export function parseDuration(text: string): number | undefined {
   const unit = UNITS.find(([names]) => names.test(name));
   return unit && Number(amount) * unit[1];
 }
+
+/** For a length of time that a program gives in milliseconds or as an age. `taker` is the function that was given it. */
+export function millisecondsOf(given: unknown, taker: string): number {
+  const ms = typeof given === 'string' ? parseDuration(given) : given;
+  if (typeof ms === 'number' && Number.isFinite(ms)) return Math.ceil(ms);
+  throw new TypeError(`${taker} takes milliseconds, or ${DURATION_RULE}.`);
+}

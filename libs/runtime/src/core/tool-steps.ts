@@ -1,0 +1,48 @@
+// The steps and sleeps of a durable tool, as the log has them.
+import { Map } from 'immutable';
+import type { Draft, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
+import { callFields } from './drafts';
+import type { Action, DurableCall } from './state';
+
+export const NO_STEPS: DurableCall = { steps: Map(), valueBytes: 0, ranMs: 0 };
+
+const MOST_LISTED = 30;
+
+export const sleepName = (count: number) => `sleep#${count}`;
+export const isSleepName = (name: string) => name.startsWith('sleep#');
+
+export function withToolStep(call: DurableCall, event: ThreadlogEvent<ToolStepEvent>): DurableCall {
+  const { step: name } = event.data;
+  const startedAt = Date.parse(event.time);
+  if (event.type === 'ToolStepStarted') {
+    const { attempt: attempts, sleeps_until: until } = event.data;
+    const sleepsUntil = until === undefined ? undefined : Date.parse(until);
+    return { ...call, steps: call.steps.set(name, { attempts, startedAt, sleepsUntil }) };
+  }
+  const value = event.type === 'ToolStepCompleted' ? event.data.value_json : undefined;
+  return {
+    ...call,
+    steps: call.steps.set(name, { ...call.steps.get(name, { attempts: 1, startedAt }), end: event }),
+    valueBytes: call.valueBytes + Buffer.byteLength(value ?? ''),
+  };
+}
+
+export function sleepEnded(turnid: string, action: Action, step: string, now: number): Draft {
+  const { startedAt = now } = action.durable?.steps.get(step) ?? {};
+  const data = { ...callFields(action), step, duration_ms: Math.max(0, now - startedAt) };
+  return { type: 'ToolStepCompleted', turnid, data };
+}
+
+/** What the model is told after a call's error. Without it, the model would take the call for one that did nothing. */
+export function noteOfSteps({ durable }: Action): string {
+  const steps = [...(durable?.steps ?? [])]
+    .filter(([name]) => !isSleepName(name))
+    .sort(([, a], [, b]) => (a.end?.version ?? Number.MAX_VALUE) - (b.end?.version ?? Number.MAX_VALUE));
+  if (steps.length === 0) return '';
+  const listed = steps.slice(-MOST_LISTED).map(([name, { end }]) => {
+    if (end?.type === 'ToolStepCompleted') return `${JSON.stringify(name)} finished`;
+    return `${JSON.stringify(name)} ${end?.data.reason === 'error' ? 'failed' : 'may or may not have taken effect'}`;
+  });
+  const earlier = steps.length - listed.length;
+  return `\n[Its steps: ${earlier > 0 ? `${earlier} earlier ones, and then ` : ''}${listed.join(', ')}]`;
+}
