@@ -44,6 +44,20 @@ export const AlwaysAllowed = z.object({
   allowed_by: text.nullable(),
 });
 
+export const ToolStep = z.object({
+  name: text.describe('The first sleep is `sleep#1`.'),
+  status: z
+    .enum(['running', 'sleeping', 'succeeded', 'failed', 'unknown', 'cancelled'])
+    .describe(
+      '`unknown`: it may or may not have taken effect. `cancelled`: a sleep that outlasted its call.',
+    ),
+  attempts: count,
+  started_at: time,
+  ended_at: time.nullable(),
+  sleeps_until: time.optional(),
+  error: text.optional(),
+});
+
 const call = z.object({
   id,
   call_id: text,
@@ -61,7 +75,11 @@ const call = z.object({
   output_truncated: flag.describe(
     '`output_result` is only the beginning. Ask for the one execution to get the whole.',
   ),
-  files: z.array(File).optional().describe('The images and other files in its result.'),
+  files: z
+    .array(File)
+    .optional()
+    .describe('The images and other files in its result, and the downloads that it gave.'),
+  steps: z.array(ToolStep).optional().describe('Those of a durable tool, in the order of their start.'),
   error_message: text.nullable(),
   failure_reason: eventDefinitions.ActionFailed.shape.reason.nullable(),
   iteration: count,
@@ -86,10 +104,11 @@ export const CallState = call.extend({
   status: z
     .enum(['waiting', 'paused', 'running', 'succeeded', 'failed'])
     .describe(
-      '`waiting`: asked for and not started. `paused`: at a gate, or with `wait`, awaiting its result.',
+      '`waiting`: asked for and not started. `paused`: at a gate, asleep, or with `wait`, awaiting its result.',
     ),
   wait: waitKind.optional().describe('Who must supply its result, while it waits for that.'),
   expires_at: time.optional().describe('When that wait ends.'),
+  sleeps_until: time.optional().describe('Set while its durable tool sleeps.'),
   duration_ms: count.nullable(),
   ended_at: time.nullable(),
   decision: Decision.omit({ edited_parameters: true, outdated: true })
@@ -132,16 +151,30 @@ export const TurnState = z.object({
   id: id.describe('The `turnid` of its events, and the `message_id` that sending gave.'),
   state: z
     .enum(['queued', 'running', 'paused', 'completed', 'failed', 'stopped'])
-    .describe('`paused`: nothing can happen until someone answers a gate or supplies a result.'),
+    .describe(
+      '`paused`: nothing can happen until someone answers a gate or supplies a result, or a sleep is over.',
+    ),
   imported: flag.describe(
     'Read from imported v1 rows, so it has no events, and its calls no arguments or times.',
   ),
   untimed: call.shape.untimed,
   agent: text.nullable(),
   release: release.describe('That of the config on the engine that began it.'),
-  user_input: text,
+  user_input: text.describe('Each steer that joined it follows after a blank line.'),
   sent_by: text.optional().describe("The admin who sent it into another user's conversation."),
-  ...Turn.pick({ superseded: true, files: true, metadata: true, feedback: true }).shape,
+  ...Turn.pick({ superseded: true, files: true, metadata: true, feedback: true, job: true, replied_by: true })
+    .shape,
+  steers: z
+    .array(
+      z.object({
+        id,
+        content: text,
+        sent_by: text.optional(),
+        iteration: count.describe('The first step that had it.'),
+      }),
+    )
+    .optional()
+    .describe('The messages that joined it.'),
   response: text.nullable().describe('The reply, or the partial text of a turn that failed or was stopped.'),
   finish_reason: finishReason,
   message_id: assistantRow,
@@ -177,7 +210,7 @@ export const RunCall = z.object({
   name: text,
   agent: text.describe('The agent that asked for it.'),
   arguments: call.shape.input_params,
-  ...CallState.pick({ status: true, wait: true, expires_at: true }).shape,
+  ...CallState.pick({ status: true, wait: true, expires_at: true, sleeps_until: true, steps: true }).shape,
   output: text.optional(),
   error: text.optional(),
   truncated: flag
@@ -203,6 +236,7 @@ export const Conversation = Thread.extend({
   user_id: text,
   tenant: text.optional(),
   hidden: flag.optional().describe('In a list, true if its owner has deleted it from their view.'),
+  assigned_to: text.optional().describe('The agent that it was handed to, or `human`.'),
 });
 
 export const ConversationState = z.object({

@@ -71,6 +71,11 @@ export const File = z.object({
 export const Feedback = z.object({ score: z.literal([1, -1]), comment: text.optional() });
 
 export const Turn = turnStart.extend({
+  job: z
+    .object({ call_id: text, tool_name: text, outcome: text })
+    .optional()
+    .describe('No person wrote `user_input`: it tells how this background job has ended.'),
+  replied_by: text.optional().describe('The person who wrote `response`.'),
   superseded: flag.optional().describe('True once an edit has replaced it, or a turn before it.'),
   files: z.array(File).optional().describe('Those of its message.'),
   metadata: jsonObject.optional().describe('That of its message.'),
