@@ -55,7 +55,7 @@ export const ToolStep = z.object({
   started_at: time,
   ended_at: time.nullable(),
   sleeps_until: time.optional(),
-  error: text.optional(),
+  error: text.optional().describe('Its first KiB.'),
 });
 
 const call = z.object({
@@ -137,7 +137,7 @@ export const ModelStep = z.object({
     provider: true,
     model: true,
   }).shape,
-  remark: text.nullable().describe('What the model said beside its calls.'),
+  remark: text.nullable().describe('What the model said beside its calls, or an answer that a steer then followed.'),
   reasoning: text.nullable(),
   ...spend,
   created_at: time,
@@ -158,7 +158,7 @@ export const TurnState = z.object({
     'Read from imported v1 rows, so it has no events, and its calls no arguments or times.',
   ),
   untimed: call.shape.untimed,
-  agent: text.nullable(),
+  agent: text.nullable().describe('After a handoff, the one that took the turn over. `human` if a person had it.'),
   release: release.describe('That of the config on the engine that began it.'),
   user_input: text.describe('Each steer that joined it follows after a blank line.'),
   sent_by: text.optional().describe("The admin who sent it into another user's conversation."),
@@ -170,6 +170,7 @@ export const TurnState = z.object({
         id,
         content: text,
         sent_by: text.optional(),
+        metadata: Turn.shape.metadata,
         iteration: count.describe('The first step that had it.'),
       }),
     )

@@ -1,6 +1,7 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 import type { BodyRef, FailureReason, Resolution, StoredFile, Usage } from '@threadlog/events';
 import type { Cursor } from '@threadlog/log';
+import type { FollowedToolStep } from '@threadlog/turn';
 
 // The migrations define the tables; these classes map them, and are the rows that the projection gives.
 
@@ -55,6 +56,18 @@ export class HeadRow {
   @Column('bigint') rest_clock!: number;
   @Column('boolean') erased!: boolean;
   @Column('text') quarantine!: string | null;
+  /** The agent that it was last handed to, or `human`. */
+  @Column('text') assigned_to!: string | null;
+  /** While a person has it, the roles whose holders in its tenant may list and read it. */
+  @Column('text', { array: true }) operators!: string[] | null;
+}
+
+/** A message that has joined a turn. `id` and `user_message_id` are those that it had while it was queued. */
+export interface StoredSteer extends Pick<TurnRow, 'id' | 'user_message_id' | 'metadata'> {
+  /** Of its text, in UTF-16 code units. The text itself is in the turn's `user_input`. */
+  length: number;
+  sent_by?: string;
+  iteration: number;
 }
 
 @Entity('turns')
@@ -66,9 +79,16 @@ export class TurnRow {
   /** That event's place in the log, from which the turn's events can be read without those before. */
   @Column('bigint') received_sequence!: Cursor;
   @Column('text') state!: 'queued' | 'running' | 'paused' | 'completed' | 'failed' | 'stopped';
+  /** After a handoff, the one that took the turn over. */
   @Column('text') agent!: string | null;
   @Column('uuid') user_message_id!: string;
+  /** Its message, and then each steer after a blank line. */
   @Column('text') user_input!: string;
+  @Column('jsonb') steers!: StoredSteer[] | null;
+  /** Set if its message is the report of a background job. */
+  @Column('jsonb') job!: { call_id: string; tool_name: string; outcome: string } | null;
+  /** Set if it is a person's reply, which has no message and no `user` row. */
+  @Column('text') replied_by!: string | null;
   /** Null if the owner sent its message. */
   @Column('text') sent_by!: string | null;
   @Column('jsonb') files!: StoredFile[] | null;
@@ -147,7 +167,9 @@ export class ExecutionRow extends RowOfTurn {
   @Column('jsonb') input_params!: unknown;
   @Column('text') output_result!: string | null;
   @Column('jsonb') output_ref!: BodyRef | null;
+  /** Those of its result, and then those that it attached. */
   @Column('jsonb') files!: StoredFile[] | null;
+  @Column('jsonb') steps!: FollowedToolStep[] | null;
   @Column('boolean') success!: boolean;
   @Column('text') error_message!: string | null;
   @Column('text') public_error!: string | null;
@@ -158,6 +180,14 @@ export class ExecutionRow extends RowOfTurn {
   @Column('text') release!: string | null;
   /** Null for a call that never ran. */
   @Time() started_at!: string | null;
+}
+
+/** A download that a tool gave the user. A call has no row until it ends, which may be days later. */
+@Entity('attached_files')
+export class AttachedFileRow {
+  @PrimaryColumn('uuid') conversation_id!: string;
+  @PrimaryColumn('uuid') id!: string;
+  @Column('jsonb') file!: StoredFile;
 }
 
 abstract class SpendRow {
@@ -192,7 +222,7 @@ export class ModelStepRow extends BilledRow {
   @Column('text') agent!: string;
   @Column('integer') iteration!: number;
   @Column('text') release!: string | null;
-  /** What the model said beside its calls. An answer is in the turn's or the member's row instead. */
+  /** What the model said beside its calls, or before a steer. The last answer is in the turn's or the member's row instead. */
   @Column('text') remark!: string | null;
   @Column('text') reasoning!: string | null;
 }
@@ -265,6 +295,7 @@ export const ENTITIES = {
   always_withdrawals: AlwaysWithdrawalRow,
   cut_steps: CutStepRow,
   estimated_spend: EstimatedSpendRow,
+  attached_files: AttachedFileRow,
 };
 
 export type Table = keyof typeof ENTITIES;

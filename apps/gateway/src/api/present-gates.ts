@@ -32,7 +32,7 @@ export function listedGate(
   if (!isNamed && !gate.background) return pendingGate(gate);
   const owner = ownerOfHead(gate.head);
   const messages = gate.background?.turns.flatMap(({ asked, answered }) => [
-    { role: 'user' as const, content: asked },
+    ...(asked === null ? [] : [{ role: 'user' as const, content: asked }]),
     ...(answered ? [{ role: 'assistant' as const, content: answered }] : []),
   ]);
   const title = (isNamed && maySee(caller, owner) && gate.head.title) || undefined;

@@ -1,11 +1,24 @@
 import { pick } from 'es-toolkit/object';
 import { asShape, rowTime } from '@threadlog/api';
+import type { Shape } from '@threadlog/api';
 import type { PendingGate, Thread } from '@threadlog/api/client';
 import type { EventData, ThreadlogEvent } from '@threadlog/events';
 import { apiTime, describeFiles, isImportedCall, storableJson } from '@threadlog/history';
 import type { ConversationSummary, ExecutionRow, GateRow, MemberRunRow, WithHead } from '@threadlog/history';
 import { describeGate, parseOutput } from '@threadlog/turn';
-import type { StepWaitChange } from '@threadlog/turn';
+import type { FollowedToolStep, StepWaitChange } from '@threadlog/turn';
+
+/** For a time as an event spells it. */
+export const eventTime = (time: string) => apiTime(rowTime(time));
+
+export function toolStep(step: FollowedToolStep): Shape<'ToolStep'> {
+  return {
+    ...pick(step, ['name', 'status', 'attempts', 'error']),
+    started_at: eventTime(step.startedAt),
+    ended_at: step.endedAt ? eventTime(step.endedAt) : null,
+    sleeps_until: step.sleepsUntil && eventTime(step.sleepsUntil),
+  };
+}
 
 /** A row with what is worked out from it, for a list or for its turn. */
 export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !== null) {
@@ -14,6 +27,7 @@ export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !
     output_parsed: isOutputCut ? undefined : parseOutput(row.output_result ?? ''),
     output_truncated: isOutputCut,
     files: describeFiles(row.conversation_id, row.files),
+    steps: row.steps?.map(toolStep),
     started_at: row.started_at && apiTime(row.started_at),
     created_at: apiTime(row.created_at),
     untimed: isImportedCall(row) || undefined,
@@ -65,8 +79,8 @@ export function pendingGate(gate: OpenGate): PendingGate {
 export function modelWait(wait: EventData<'StepWaiting'>) {
   return {
     ...pick(wait, ['execution_id', 'agent', 'provider', 'model', 'error']),
-    retry_at: apiTime(rowTime(wait.retry_at)),
-    gives_up_at: apiTime(rowTime(wait.gives_up_at)),
+    retry_at: eventTime(wait.retry_at),
+    gives_up_at: eventTime(wait.gives_up_at),
   };
 }
 
@@ -82,7 +96,7 @@ export function waitingCall({ action_name, call_id, wait, expires_at, ...call }:
     call_id,
     wait,
     arguments: call.arguments,
-    expires_at: apiTime(rowTime(expires_at)),
+    expires_at: eventTime(expires_at),
   };
 }
 

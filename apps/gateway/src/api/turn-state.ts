@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { omit } from 'es-toolkit/object';
-import { asShape, rowTime } from '@threadlog/api';
+import { asShape } from '@threadlog/api';
 import type { CallState, ModelStep, TurnState } from '@threadlog/api/client';
 import { addTotals, deriveId, IMPORTED_AGENT, NO_TOTALS, NO_USAGE, usageIn } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
-import { apiTime, isOpenTurn, storableText, toolExecutionId } from '@threadlog/history';
+import { apiTime, describeFiles, isOpenTurn, messagesOf, publicStep, storableText, storedSteps, toolExecutionId } from '@threadlog/history';
 import type { GateRow, MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
 import { argumentsOf, isOpen, PUBLIC_WAIT_ERROR } from '@threadlog/turn';
 import type { FollowedCall, FollowedTurn } from '@threadlog/turn';
-import { agentStep, modelWait, withCallFields } from './present';
+import { agentStep, eventTime, modelWait, toolStep, withCallFields } from './present';
 import { closingOf, decisionOf } from './present-gates';
 import type { Viewing } from './present-gates';
 
@@ -42,7 +42,7 @@ export function turnState(
   const totals = row.usage
     ? { usage: row.usage, cost_usd: row.cost_usd }
     : model_steps.reduce<Totals>(addTotals, NO_TOTALS);
-  const calls = isOpenTurn(row) ? withOpenCalls(row, ended, open) : ended;
+  const calls = isOpenTurn(row) ? withOpenCalls(row, ended, open, viewing) : ended;
   const gates = new Map(ofTurn(details.gates).map((gate) => [gate.call_id, gate]));
   const decided = (call: CallState) =>
     withDecision(call, gates.get(storableText(call.call_id)), details, viewing);
@@ -51,6 +51,7 @@ export function turnState(
   return asShape('TurnState', {
     ...row,
     sent_by: row.sent_by ?? undefined,
+    steers: row.steers ? steersOf(row) : undefined,
     release: row.release ?? undefined,
     untimed: isFromTranscript || undefined,
     cut_steps: cutSteps.length > 0 ? cutSteps : undefined,
@@ -82,12 +83,24 @@ function modelWaitsOf({ waitingSteps }: FollowedTurn, { caller }: Viewing) {
   );
 }
 
-const marksOf = ({ superseded, files, metadata, feedback }: V1Turn) => ({
+const marksOf = ({ superseded, files, metadata, feedback, job, replied_by }: V1Turn) => ({
   superseded,
   files,
   metadata,
   feedback,
+  job,
+  replied_by,
 });
+
+function steersOf(row: TurnRow): TurnState['steers'] {
+  return messagesOf(row).steers.map(({ id, content, sent_by, metadata, iteration }) => ({
+    id,
+    content,
+    sent_by,
+    metadata: metadata ? (JSON.parse(metadata) as TurnState['metadata']) : undefined,
+    iteration,
+  }));
+}
 
 /** A call has the arguments that were approved, so an edit shows as a difference from its gate's. */
 function withDecision(call: CallState, gate: GateRow | undefined, details: TurnDetails, viewing: Viewing) {
@@ -100,20 +113,24 @@ function withDecision(call: CallState, gate: GateRow | undefined, details: TurnD
 }
 
 /** Calls that have ended come from their table, which lacks those that were removed. */
-function withOpenCalls(row: TurnRow, ended: CallState[], { calls }: FollowedTurn): CallState[] {
+function withOpenCalls(row: TurnRow, ended: CallState[], { calls }: FollowedTurn, viewing: Viewing): CallState[] {
   const byId = new Map(ended.map((call) => [call.call_id, call]));
   return [...calls.values()].flatMap((call) =>
-    isOpen(call) ? openCall(row, call) : (byId.get(storableText(call.id)) ?? []),
+    isOpen(call) ? openCall(row, call, viewing) : (byId.get(storableText(call.id)) ?? []),
   );
 }
 
-function openCall({ conversation_id, id: turnId }: TurnRow, call: FollowedCall): CallState {
+function openCall({ conversation_id, id: turnId }: TurnRow, call: FollowedCall, { caller }: Viewing): CallState {
+  const steps = storedSteps(call.steps, false);
   return {
     ...NO_DETAILS,
     id: toolExecutionId(conversation_id, turnId, call.id),
     status: call.status,
     wait: call.wait?.kind,
-    expires_at: call.wait && apiTime(rowTime(call.wait.expiresAt)),
+    expires_at: call.wait && eventTime(call.wait.expiresAt),
+    sleeps_until: call.sleep && eventTime(call.sleep.until),
+    steps: steps?.map((step) => toolStep(caller.endUser ? publicStep(step) : step)),
+    files: describeFiles(conversation_id, call.attachments),
     call_id: call.id,
     execution_id: call.runId,
     agent_id: call.agent,
@@ -122,7 +139,7 @@ function openCall({ conversation_id, id: turnId }: TurnRow, call: FollowedCall):
     tool_name: call.name,
     server_name: call.serverName ?? null,
     input_params: argumentsOf(call),
-    started_at: call.startedAt ? apiTime(rowTime(call.startedAt)) : null,
+    started_at: call.startedAt ? eventTime(call.startedAt) : null,
   };
 }
 

@@ -3,6 +3,7 @@ import { AddAlreadyRan } from './add-already-ran';
 import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
 import { AddEstimatedSpend } from './add-estimated-spend';
+import { AddLongWork } from './add-long-work';
 import { AddReleases } from './add-releases';
 import { BoundReads } from './bound-reads';
 import { BoundSearch } from './bound-search';
@@ -19,4 +20,5 @@ export const MIGRATIONS = [
   BoundSearch,
   AddEstimatedSpend,
   AddReleases,
+  AddLongWork,
 ];

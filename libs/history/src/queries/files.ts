@@ -5,7 +5,7 @@ import type { StoredFile } from '@threadlog/events';
 
 export function describeFiles(
   conversationId: string,
-  files: StoredFile[] | null | undefined,
+  files: readonly StoredFile[] | null | undefined,
 ): Shape<'File'>[] | undefined {
   return files?.map(({ id, media_type, filename, ref }) => ({
     id,
@@ -16,7 +16,7 @@ export function describeFiles(
   }));
 }
 
-/** Of a message, or of a call's result. */
+/** Of a message or of a call's result, or one that a call attached. */
 export async function findFile(
   db: EntityManager,
   conversationId: string,
@@ -24,8 +24,9 @@ export async function findFile(
 ): Promise<StoredFile | undefined> {
   const holding = 'WHERE conversation_id = $1 AND files @> $2';
   const [row] = await db.query<{ files: StoredFile[] }[]>(
-    `SELECT files FROM turns ${holding} UNION ALL SELECT files FROM tool_executions ${holding} LIMIT 1`,
-    [conversationId, JSON.stringify([{ id: fileId }])],
+    `SELECT jsonb_build_array(file) AS files FROM attached_files WHERE conversation_id = $1 AND id = $3
+     UNION ALL SELECT files FROM turns ${holding} UNION ALL SELECT files FROM tool_executions ${holding} LIMIT 1`,
+    [conversationId, JSON.stringify([{ id: fileId }]), fileId],
   );
   return row?.files.find(({ id }) => id === fileId);
 }

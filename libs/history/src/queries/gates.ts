@@ -1,6 +1,7 @@
 import { IsNull } from 'typeorm';
 import type { EntityManager } from 'typeorm';
-import type { GateRow } from '../entities';
+import type { GateRow, TurnRow } from '../entities';
+import { publicInput } from './public-errors';
 import { findRows, rowsWhere } from './search';
 import type { RowSearch } from './search';
 import { supersededSpans } from './turn-marks';
@@ -30,9 +31,11 @@ export type AlwaysGate = Pick<GateRow, 'id' | 'tool_name' | 'resolved_by'> & { a
 /** What an approver is told of the conversation behind a gate. */
 export interface GateBackground {
   id: string;
-  /** Oldest first, and last the one that waits. */
-  turns: { asked: string; answered: string | null }[];
+  /** Oldest first, and last the one that waits. A person's reply has no `asked`. */
+  turns: { asked: string | null; answered: string | null }[];
 }
+
+type AbridgedTurn = Pick<TurnRow, 'user_input' | 'job' | 'replied_by'> & { answered: string | null };
 
 const BACKGROUND_TURNS = 5;
 const BACKGROUND_CHARACTERS = 2000;
@@ -53,10 +56,11 @@ export async function withBackgrounds<Row extends GateRow>(db: EntityManager, ga
 
 async function gateBackgrounds(db: EntityManager, gateIds: string[]): Promise<GateBackground[]> {
   if (gateIds.length === 0) return [];
-  return db.query(
+  const found = await db.query<{ id: string; turns: AbridgedTurn[] }[]>(
     `SELECT g.id, (
        SELECT json_agg(
-         json_build_object('asked', ${abridged('t.user_input')}, 'answered', ${abridged('reply.content')})
+         json_build_object('user_input', ${abridged('t.user_input')}, 'answered', ${abridged('reply.content')},
+                           'job', t.job, 'replied_by', t.replied_by)
          ORDER BY t.received_version)
        FROM (SELECT * FROM turns WHERE conversation_id = g.conversation_id AND received_version <= waiting.received_version
              AND reason IS DISTINCT FROM 'withdrawn'
@@ -69,4 +73,10 @@ async function gateBackgrounds(db: EntityManager, gateIds: string[]): Promise<Ga
      WHERE g.id = ANY($1)`,
     [gateIds],
   );
+  return found.map(({ id, turns }) => ({ id, turns: turns.map(backgroundTurn) }));
+}
+
+function backgroundTurn({ replied_by, answered, ...message }: AbridgedTurn) {
+  // Steers cannot be told apart in a text that was cut.
+  return { asked: replied_by === null ? publicInput({ ...message, steers: null }) : null, answered };
 }

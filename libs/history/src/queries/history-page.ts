@@ -70,7 +70,7 @@ export async function historyPage(db: EntityManager, request: PageRequest): Prom
   );
   const shown = isForEndUser ? await withPublicCalls(db, conversationId, turns) : turns;
   return {
-    turns: await withMarks(db, conversationId, shown),
+    turns: await withMarks(db, conversationId, shown, isForEndUser),
     hasMore: page.hasMore,
     oldestTime: page.items[0]?.time,
     oldestOpenGate,

@@ -1,10 +1,12 @@
 import { omit } from 'es-toolkit/object';
 import { Any } from 'typeorm';
 import type { EntityManager } from 'typeorm';
-import { publicCallError, publicThreadError } from '@threadlog/turn';
+import { asParagraphs, publicCallError, publicThreadError } from '@threadlog/turn';
+import type { FollowedToolStep } from '@threadlog/turn';
 import { compact } from 'es-toolkit/array';
 import { ExecutionRow } from '../entities';
 import type { TurnRow } from '../entities';
+import { messagesOf } from '../rows/steers';
 import type { V1Call, V1Turn } from '../v1';
 import type { TurnDetails } from './turn-details';
 
@@ -12,7 +14,20 @@ import type { TurnDetails } from './turn-details';
 
 export function publicExecution<Row extends ExecutionRow>(row: Row): Row {
   const error_message = row.success ? null : publicCallError(row.failure_reason, row.public_error);
-  return { ...row, error_message, release: null };
+  return { ...row, error_message, steps: row.steps && row.steps.map(publicStep), release: null };
+}
+
+export function publicStep(step: FollowedToolStep): FollowedToolStep {
+  if (step.error === undefined) return step;
+  const reason = step.status === 'unknown' ? 'outcome_unknown' : 'error';
+  return { ...step, error: publicCallError(reason, step.publicError) };
+}
+
+/** A job's error is as internal as a tool's, so of its report only the first line is left, which is the mark. */
+export function publicInput(turn: Pick<TurnRow, 'user_input' | 'steers' | 'job'>): string {
+  if (turn.job?.outcome !== 'failed') return turn.user_input;
+  const { first, steers } = messagesOf(turn);
+  return asParagraphs([{ text: first.split('\n', 1)[0] }, ...steers.map(({ content }) => ({ text: content }))]);
 }
 
 export function publicTurn(row: TurnRow): TurnRow {
@@ -23,7 +38,7 @@ export function publicTurn(row: TurnRow): TurnRow {
 export function publicDetails(details: TurnDetails): TurnDetails {
   return {
     ...details,
-    turns: details.turns.map(publicTurn),
+    turns: details.turns.map((turn) => ({ ...publicTurn(turn), user_input: publicInput(turn) })),
     executions: details.executions.map(publicExecution),
     modelSteps: details.modelSteps.map((step) => ({ ...step, reasoning: null, release: null })),
     cutSteps: details.cutSteps.map((step) => ({ ...step, reasoning: null })),

@@ -102,19 +102,20 @@ const PARSED_OUTPUT_BYTES = `CASE WHEN left(output_result, 16) ~ '^\\s*[[{"]' TH
 
 const rowSizes = Object.entries(LONG).map(([table, { text, json }]) => {
   const sizes = [...text, ...json].map((column) => `coalesce(octet_length(${column}::text), 0)`);
-  if (table === 'tool_executions') sizes.push(PARSED_OUTPUT_BYTES);
+  if (table === 'tool_executions') sizes.push(PARSED_OUTPUT_BYTES, 'coalesce(octet_length(steps::text), 0)');
   return `SELECT turn_id, ${[ROW_BYTES, ...sizes].join(' + ')} AS size FROM ${table} WHERE ${IN_TURNS}`;
 });
 const WEIGHTS = `SELECT turn_id, sum(size) AS bytes, count(*) AS rows
   FROM (${rowSizes.join(' UNION ALL ')}) sizes GROUP BY turn_id`;
 
-/** With `cut`, long texts end at that many characters, and long JSON becomes the beginning of its text. */
+/** With `cut`, long texts end at that many characters, long JSON becomes the beginning of its text, and a long list of steps goes. */
 function columnsOf(table: DetailTable, cut: number | undefined): string {
   if (cut === undefined) return '*';
   const { text, json }: { text: string[]; json: string[] } = LONG[table];
   const select = (column: string) => {
     const beginning = `left(${column}::text, ${cut})`;
     if (text.includes(column)) return `${beginning} AS ${column}`;
+    if (column === 'steps') return `CASE WHEN length(steps::text) <= ${cut} THEN steps END AS steps`;
     if (!json.includes(column)) return column;
     return `CASE WHEN length(${column}::text) > ${cut} THEN to_jsonb(${beginning}) ELSE ${column} END AS ${column}`;
   };

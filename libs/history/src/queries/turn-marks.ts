@@ -1,11 +1,13 @@
 // What history says of a turn beyond v1's rows.
-import { Any } from 'typeorm';
+import { compact, sortBy } from 'es-toolkit/array';
+import { Any, IsNull, Not } from 'typeorm';
 import type { EntityManager } from 'typeorm';
 import { rowTime } from '@threadlog/api';
 import { cutOf } from '@threadlog/turn';
 import { FeedbackRow, TurnRow } from '../entities';
 import type { V1Turn } from '../v1';
 import { describeFiles } from './files';
+import { publicInput } from './public-errors';
 
 /** By when messages were received: from the one that an edit replaces, up to the edit itself. */
 interface Span {
@@ -20,14 +22,24 @@ export const supersededSpans = (conversationId: string) => `
     (SELECT created_at FROM conversation_messages WHERE id = edit.replaces)) AS since
   FROM turns edit WHERE edit.conversation_id = ${conversationId} AND edit.replaces IS NOT NULL`;
 
+/** A steer may have been rated while it was still queued. */
+const ratedIds = ({ id, steers }: TurnRow) => [id, ...(steers ?? []).map((steer) => steer.id)];
+
+const latest = (ratings: FeedbackRow[]) => sortBy(ratings, ['created_at']).at(-1);
+
 export async function withMarks(
   db: EntityManager,
   conversation_id: string,
   turns: V1Turn[],
+  isForEndUser = false,
 ): Promise<V1Turn[]> {
   const userRowIds = turns.flatMap(({ user_message_id }) => user_message_id ?? []);
+  const ends = turns.flatMap(({ completed_at }) => (completed_at ? rowTime(completed_at) : []));
   const rows = await db.find(TurnRow, {
-    where: { conversation_id, user_message_id: Any(userRowIds) },
+    where: [
+      { conversation_id, user_message_id: Any(userRowIds) },
+      { conversation_id, replied_by: Not(IsNull()), ended_at: Any(ends) },
+    ],
     select: {
       id: true,
       user_message_id: true,
@@ -36,20 +48,32 @@ export async function withMarks(
       received_at: true,
       files: true,
       metadata: true,
+      steers: true,
+      job: true,
+      replied_by: true,
+      ended_at: true,
     },
   });
-  const turnIds = [...rows.map(({ id }) => id), ...userRowIds];
+  const turnIds = [...rows.flatMap(ratedIds), ...userRowIds];
   const ratings = await db.findBy(FeedbackRow, { conversation_id, id: Any(turnIds) });
   const spans = await db.query<Span[]>(supersededSpans('$1'), [conversation_id]);
   const rowOf = new Map<string | undefined, TurnRow>(rows.map((row) => [row.user_message_id, row]));
+  const replyAt = new Map(rows.filter((row) => row.replied_by !== null).map((row) => [row.ended_at, row]));
   const ratingOf = new Map<string | undefined, FeedbackRow>(ratings.map((rating) => [rating.id, rating]));
   return turns.map((turn) => {
+    // A person's reply has no `user` row, so it is known by the time of its `assistant` row.
+    const reply = turn.completed_at ? replyAt.get(rowTime(turn.completed_at)) : undefined;
+    const user_message_id = turn.user_message_id ?? reply?.user_message_id;
     // A turn that was imported from v1 has no row, and goes by the id of its message.
-    const row = rowOf.get(turn.user_message_id);
-    const rating = ratingOf.get(row?.id ?? turn.user_message_id);
+    const row = rowOf.get(user_message_id);
+    const rating = latest(compact((row ? ratedIds(row) : [user_message_id]).map((id) => ratingOf.get(id))));
     const received = row?.received_at ?? rowTime(turn.started_at);
     return {
       ...turn,
+      user_message_id,
+      user_input: row && isForEndUser ? publicInput({ ...row, user_input: turn.user_input }) : turn.user_input,
+      job: row?.job ?? undefined,
+      replied_by: (row ?? reply)?.replied_by ?? undefined,
       finish_reason: row?.state === 'completed' ? cutOf(row.reason) : undefined,
       superseded: spans.some(({ since, until }) => since <= received && received < until) || undefined,
       files: describeFiles(conversation_id, row?.files),

@@ -1,16 +1,24 @@
-import { In, LessThanOrEqual } from 'typeorm';
+import { In, LessThanOrEqual, Raw } from 'typeorm';
 import type { EntityManager, FindOptionsWhere } from 'typeorm';
 import type { Position } from '@threadlog/log';
 import { ExecutionRow, MessageRow, TurnRow } from '../entities';
+import type { StoredSteer } from '../entities';
 
 /** Where a turn's message is in the log. */
 export type TurnPlace = Position & Pick<TurnRow, 'id' | 'state'>;
 
 export const isOpenTurn = ({ state }: Pick<TurnRow, 'state'>) => state === 'running' || state === 'paused';
 
+type TurnCriteria = FindOptionsWhere<TurnRow>;
+
+function hasSteer(key: keyof StoredSteer, id: string): TurnCriteria {
+  const parameter = `steer_${key}`;
+  return { steers: Raw((steers) => `${steers} @> :${parameter}`, { [parameter]: JSON.stringify([{ [key]: id }]) }) };
+}
+
 async function lastPlace(
   db: EntityManager,
-  where: FindOptionsWhere<TurnRow>,
+  where: TurnCriteria | TurnCriteria[],
 ): Promise<TurnPlace | undefined> {
   const turn = await db.findOne(TurnRow, {
     where,
@@ -22,8 +30,9 @@ async function lastPlace(
     : undefined;
 }
 
+/** For a steer that has joined a turn, it is that turn's. */
 export function placeOfTurn(db: EntityManager, conversation_id: string, id: string) {
-  return lastPlace(db, { conversation_id, id });
+  return lastPlace(db, [{ conversation_id, id }, { conversation_id, ...hasSteer('id', id) }]);
 }
 
 /** The last turn whose message has this version or an earlier one. */
@@ -64,16 +73,15 @@ export async function turnOfCall(
   return ended?.turn_id ?? (await placeInState(db, conversation_id, ['running', 'paused']))?.id;
 }
 
-/** A turn's id, from that or from the id of its `user` or `assistant` row. An imported turn goes by its `user` row's. */
+/** A turn's id, from that, from a steer's, or from the id of its `user` or `assistant` row. An imported turn goes by its `user` row's. */
 export async function turnNamed(
   db: EntityManager,
   conversation_id: string,
   id: string,
 ): Promise<string | undefined> {
-  const where = [{ id }, { user_message_id: id }, { message_id: id }].map((named) => ({
-    conversation_id,
-    ...named,
-  }));
+  const ofSteer = [hasSteer('id', id), hasSteer('user_message_id', id)];
+  const names = [{ id }, { user_message_id: id }, { message_id: id }, ...ofSteer];
+  const where = names.map((named) => ({ conversation_id, ...named }));
   const turn = await db.findOne(TurnRow, { where, select: { id: true } });
   return (
     turn?.id ?? ((await db.existsBy(MessageRow, { conversation_id, id, role: 'user' })) ? id : undefined)

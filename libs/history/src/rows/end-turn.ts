@@ -42,6 +42,7 @@ function completed(turn: ProjectedTurn, ended: TurnRow, response: string | null,
     const row: MessageRow = { id, conversation_id, role, content, created_at };
     return { table: 'conversation_messages', row };
   };
+  const user = () => message(ended.user_message_id, 'user', ended.user_input, ended.started_at ?? ended.received_at);
   const toolCalls = () =>
     message(
       toolCallsRowId(conversation_id, turnId),
@@ -50,7 +51,8 @@ function completed(turn: ProjectedTurn, ended: TurnRow, response: string | null,
       toRowTime(clock - 1),
     );
   return [
-    message(ended.user_message_id, 'user', ended.user_input, ended.started_at ?? ended.received_at),
+    // To a v1 reader, an `assistant` row that follows no `user` row is a turn of its own.
+    ...(ended.replied_by === null ? [user()] : []),
     ...(executions.length > 0 ? [toolCalls()] : []),
     message(message_id, 'assistant', response ?? '', toRowTime(clock)),
     { table: 'turns', row: { ...ended, state: 'completed', message_id } },

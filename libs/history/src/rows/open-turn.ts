@@ -1,11 +1,12 @@
 import { pick } from 'es-toolkit/object';
 import { deriveId, isBilled, usageIn } from '@threadlog/events';
-import type { BilledEvent, EventData, ThreadlogEvent } from '@threadlog/events';
-import { argumentsOf, asParagraphs, isPaused, isTooDeep, parseOutput } from '@threadlog/turn';
+import type { BilledEvent, EventData, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
+import { argumentsOf, asParagraphs, isPaused, isTooDeep, parseOutput, spoken, withToolStep } from '@threadlog/turn';
 import type { CallResult, OpenCall } from '@threadlog/turn';
 import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow, TurnRow } from '../entities';
 import { modelStepId, toolExecutionId } from './ids';
 import { storableJson } from './storable';
+import { storedSteps } from './tool-steps';
 import type { ProjectedCall, ProjectedTurn, RowChange } from './view';
 
 export interface TurnProgress {
@@ -25,9 +26,11 @@ export function advanceTurn(before: ProjectedTurn, event: ThreadlogEvent, at: st
 
 function openCalls({ calls, gates }: ProjectedTurn): OpenCall[] {
   const atGates = new Set(gates.map((gate) => gate.call_id));
-  return [...calls].flatMap(([id, { runId, start, maxParallel, isAwaited, hasEnded }]): OpenCall | [] => {
+  return [...calls].flatMap(([id, call]): OpenCall | [] => {
+    const { runId, start, maxParallel, isAwaited, sleep, isWoken, hasEnded } = call;
     if (hasEnded) return [];
-    const status = atGates.has(id) || isAwaited ? 'paused' : start ? 'running' : 'waiting';
+    const isAtRest = atGates.has(id) || isAwaited || sleep !== undefined;
+    const status = isAtRest ? 'paused' : start && !isWoken ? 'running' : 'waiting';
     return { runId, status, maxParallel, memberRunId: start?.member_execution_id };
   });
 }
@@ -39,14 +42,20 @@ function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProg
     case 'ContextCompacted':
     case 'StepWaiting': {
       const unsaid = { iteration: 0, remark: null, reasoning: null };
-      return { turn, changes: isBilled(event) ? [modelStepRow(turn, event, at, unsaid)] : [] };
+      return { turn, changes: isBilled(event) ? [{ table: 'model_steps', row: modelStepRow(turn, event, at, unsaid) }] : [] };
     }
     case 'ActionStarted':
       return actionStarted(turn, event, at);
-    case 'ActionWaiting': {
-      const calls = turn.calls.set(event.data.call_id, { ...callOf(turn, event.data), isAwaited: true });
-      return { turn: { ...turn, calls, hasWaited: true }, changes: [] };
-    }
+    case 'ActionWaiting':
+      return waiting(turn, event.data, { isAwaited: true });
+    case 'ActionSleeping':
+      return waiting(turn, event.data, { sleep: event.data.step });
+    case 'ToolStepStarted':
+    case 'ToolStepCompleted':
+    case 'ToolStepFailed':
+      return toolStepChanged(turn, event);
+    case 'FileAttached':
+      return fileAttached(turn, event);
     case 'ActionExecuted':
     case 'ActionFailed':
       return actionEnded(turn, event, at);
@@ -61,6 +70,27 @@ function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProg
     default:
       return { turn, changes: [] };
   }
+}
+
+function waiting(turn: ProjectedTurn, named: NamesCall, wait: Partial<ProjectedCall>): TurnProgress {
+  const calls = turn.calls.set(named.call_id, { ...callOf(turn, named), ...wait });
+  return { turn: { ...turn, calls, hasWaited: true }, changes: [] };
+}
+
+function toolStepChanged(turn: ProjectedTurn, event: ThreadlogEvent<ToolStepEvent>): TurnProgress {
+  const call = callOf(turn, event.data);
+  const steps = withToolStep(call.steps, event);
+  const woken = call.sleep === event.data.step && { sleep: undefined, isWoken: true };
+  const execution = call.execution && { ...call.execution, steps: storedSteps(steps, true) };
+  return withCall(turn, event.data.call_id, { ...call, ...woken, steps, execution });
+}
+
+function fileAttached(turn: ProjectedTurn, { data, subject }: ThreadlogEvent<'FileAttached'>): TurnProgress {
+  const { call_id, file } = data;
+  const call = callOf(turn, data);
+  const calls = turn.calls.set(call_id, { ...call, attachments: [...(call.attachments ?? []), file] });
+  const row = { conversation_id: subject, id: file.id, file };
+  return { turn: { ...turn, calls }, changes: [{ table: 'attached_files', row }] };
 }
 
 function gateResolved(turn: ProjectedTurn, data: EventData<'GateResolved'>): TurnProgress {
@@ -95,7 +125,10 @@ function stepCompleted(
     reasoning: asParagraphs(data.reasoning) || null,
   };
   const after = { ...turn, calls, release };
-  return { turn: after, changes: [modelStepRow(after, event, at, said)] };
+  const row = modelStepRow(after, event, at, said);
+  const isAnswer = runId === turn.ownRunId && data.calls.length === 0;
+  const answer = isAnswer ? { ...row, remark: spoken(data).text || null } : undefined;
+  return { turn: { ...after, answer }, changes: [{ table: 'model_steps', row }] };
 }
 
 /** A summary has one too, and so have paid tries before a wait, so that every sum of cost includes it. */
@@ -104,8 +137,8 @@ function modelStepRow(
   { data, subject, userid, version }: BilledEvent,
   at: string,
   said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning'>,
-): RowChange {
-  const row: ModelStepRow = {
+): ModelStepRow {
+  return {
     id: modelStepId(subject, version),
     ...placeOf(turn, at),
     user_id: userid,
@@ -114,7 +147,6 @@ function modelStepRow(
     ...said,
     ...usageIn(data.usage),
   };
-  return { table: 'model_steps', row };
 }
 
 const placeOf = ({ row }: ProjectedTurn, at: string) => ({
@@ -123,10 +155,9 @@ const placeOf = ({ row }: ProjectedTurn, at: string) => ({
   created_at: at,
 });
 
-function callOf(
-  { calls, release }: ProjectedTurn,
-  named: { call_id: string; execution_id: string },
-): ProjectedCall {
+type NamesCall = { call_id: string; execution_id: string };
+
+function callOf({ calls, release }: ProjectedTurn, named: NamesCall): ProjectedCall {
   return calls.get(named.call_id) ?? { order: calls.size, release, runId: named.execution_id, askedText: '' };
 }
 
@@ -167,7 +198,8 @@ function actionStarted(
         };
   const call = callOf(turn, data);
   const memberRuns = turn.memberRuns + (memberRun ? 1 : 0) - (call.memberRun ? 1 : 0);
-  const started = { ...call, start: data, startedAt: at, laterArguments: data.arguments, memberRun };
+  const startedAt = data.durable ? (call.startedAt ?? at) : at;
+  const started = { ...call, start: data, startedAt, isWoken: false, laterArguments: data.arguments, memberRun };
   return withCall({ ...turn, memberRuns }, data.call_id, started);
 }
 
@@ -192,7 +224,8 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
     input_params: checkedDepth(argumentsOf(call)),
     output_result: success?.output ?? null,
     output_ref: success?.output_ref ?? null,
-    files: success?.files ?? null,
+    files: call.attachments ? [...(success?.files ?? []), ...call.attachments] : (success?.files ?? null),
+    steps: storedSteps(call.steps, true),
     success: success !== undefined,
     error_message: failure?.error ?? null,
     public_error: failure?.public_error ?? null,

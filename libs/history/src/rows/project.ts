@@ -1,4 +1,4 @@
-import { endsThread, isKnownEvent, userMessageId } from '@threadlog/events';
+import { endsThread, HUMAN, isKnownEvent, userMessageId } from '@threadlog/events';
 import type { Envelope, ThreadlogEvent } from '@threadlog/events';
 import type { Cursor } from '@threadlog/log';
 import type { ConversationRow, HeadRow, TurnRow } from '../entities';
@@ -7,6 +7,7 @@ import { estimatedSpend } from './estimated-spend';
 import { advanceTurn } from './open-turn';
 import { erasedSpend, executionsRemoved, stepsRemoved } from './removal';
 import { searchedIn } from './searched';
+import { messageJoined } from './steers';
 import { toMicros, toRowTime } from './time';
 import { v1ConversationStarted, v1RowImported } from './v1-import';
 import { newView, openTurn, withUserMessage } from './view';
@@ -72,6 +73,10 @@ function apply(view: View, event: ThreadlogEvent, cursor: Cursor): Projected {
       return messageReceived(view, event, cursor);
     case 'MessageWithdrawn':
       return messageWithdrawn(view, event.turnid, tick(view, event));
+    case 'MessageJoined':
+      return messageJoined(view, event.data);
+    case 'ConversationAssigned':
+      return conversationAssigned(view, event);
     case 'ConversationRenamed':
       return { view: { ...view, head: { ...view.head, title: event.data.title } }, changes: [] };
     case 'FeedbackGiven': {
@@ -96,7 +101,10 @@ function apply(view: View, event: ThreadlogEvent, cursor: Cursor): Projected {
   }
 
   const { open } = view;
-  if (!open || open.row.id !== event.turnid) return { view, changes: [] };
+  if (!open || open.row.id !== event.turnid) {
+    const endsStep = event.type === 'ToolStepCompleted' || event.type === 'ToolStepFailed';
+    return { view, changes: endsStep ? [{ table: 'tool_executions', lateEnd: event }] : [] };
+  }
   if (endsThread(event)) {
     const clock = tick(view, event, 2);
     const head: HeadRow = { ...view.head, state: event.type === 'ThreadStopped' ? 'Interrupted' : 'Idle' };
@@ -135,7 +143,8 @@ function newConversation(event: ThreadlogEvent, at: string): ConversationRow {
 }
 
 function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, cursor: Cursor): Projected {
-  const { content, agent, sent_by = null, files = null, replaces = null, metadata } = event.data;
+  const { content, agent, sent_by = null, files = null, replaces = null, metadata, job } = event.data;
+  const isReply = event.data.reply !== undefined;
   const id = event.turnid ?? event.id;
   const clock = tick(view, event);
   const row: TurnRow = {
@@ -147,7 +156,10 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, c
     agent: agent ?? null,
     user_message_id: userMessageId(event.subject, id),
     user_input: content,
-    sent_by,
+    steers: null,
+    job: job ? { call_id: job.call_id, tool_name: job.action_name, outcome: job.outcome } : null,
+    replied_by: isReply ? sent_by : null,
+    sent_by: isReply ? null : sent_by,
     files,
     metadata: metadata ? JSON.stringify(metadata) : null,
     release: null,
@@ -163,8 +175,20 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, c
     started_at: null,
     ended_at: null,
   };
-  const head = withUserMessage(view.head, content.trim() ? content : (files?.[0]?.filename ?? content));
+  const title = content.trim() ? content : (files?.[0]?.filename ?? content);
+  // As in v1, only turns with a `user` row are counted.
+  const head = isReply ? view.head : withUserMessage(view.head, title);
   return active({ ...view, head, queued: [...view.queued, row] }, event, clock, [{ table: 'turns', row }]);
+}
+
+function conversationAssigned(view: View, event: ThreadlogEvent<'ConversationAssigned'>): Projected {
+  const { to, call_id, operators = null } = event.data;
+  const head = { ...view.head, assigned_to: to, operators };
+  const clock = tick(view, event);
+  const goesOnAsAgent = call_id !== undefined && to !== HUMAN;
+  if (!view.open || !goesOnAsAgent) return active({ ...view, head }, event, clock, []);
+  const row = { ...view.open.row, agent: to };
+  return active({ ...view, head, open: { ...view.open, row } }, event, clock, [{ table: 'turns', row }]);
 }
 
 function threadStarted(view: View, event: ThreadlogEvent<'ThreadStarted'>): Projected {
@@ -181,7 +205,7 @@ function threadStarted(view: View, event: ThreadlogEvent<'ThreadStarted'>): Proj
   };
   const queued = view.queued.filter((other) => other !== message);
   return {
-    view: { ...view, head: { ...view.head, clock }, queued, open: openTurn(row) },
+    view: { ...view, head: { ...view.head, clock }, queued, open: openTurn(row, event.data.execution_id) },
     changes: [{ table: 'turns', row }],
   };
 }

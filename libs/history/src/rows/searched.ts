@@ -5,7 +5,7 @@ import type { SearchTextRow } from '../entities';
 import { assistantRowId } from './ids';
 import { searchTexts, titleText } from './search-texts';
 
-/** What an event adds to the search: titles, and what the user and the agent said. Tools' outputs are left out. */
+/** What an event adds to the search: titles, and what the user and the agent said. Tools' outputs and jobs' reports are left out. */
 export function searchedIn(event: ThreadlogEvent): SearchTextRow[] {
   const { subject, turnid = event.id } = event;
   const owned = { conversation_id: subject, user_id: event.userid };
@@ -22,6 +22,7 @@ export function searchedIn(event: ThreadlogEvent): SearchTextRow[] {
       return role === 'user' || role === 'assistant' ? searchTexts(owned, id, content) : [];
     }
     case 'MessageReceived':
+      if (event.data.job) return [];
       return searchTexts(
         owned,
         userMessageId(subject, turnid),

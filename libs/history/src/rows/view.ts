@@ -1,6 +1,6 @@
 import { Map } from 'immutable';
-import type { EventData } from '@threadlog/events';
-import type { CallArguments, OpenCall } from '@threadlog/turn';
+import type { EventData, StoredFile } from '@threadlog/events';
+import type { CallArguments, OpenCall, ToolSteps } from '@threadlog/turn';
 import { LOG_START } from '@threadlog/log';
 import type {
   ConversationRow,
@@ -8,10 +8,12 @@ import type {
   GateRow,
   HeadRow,
   MemberRunRow,
+  ModelStepRow,
   RowOf,
   Table,
   TurnRow,
 } from '../entities';
+import type { StepEnd } from './tool-steps';
 
 /** What the projection must remember of one conversation. */
 export interface View {
@@ -23,6 +25,7 @@ export interface View {
 
 export interface ProjectedTurn {
   row: TurnRow;
+  ownRunId: string;
   calls: Map<string, ProjectedCall>;
   /** How many of the calls have a member's run. */
   memberRuns: number;
@@ -30,14 +33,22 @@ export interface ProjectedTurn {
   release: string | null;
   /** Those that are open. */
   gates: readonly GateRow[];
-  /** Some call has waited for its result from outside. */
+  /** Some call has slept, or waited for its result from outside. */
   hasWaited?: boolean;
+  /** Its own run's last step, if that made no calls, with the `remark` that it gets should a steer follow it. */
+  answer?: ModelStepRow;
 }
 
 export interface ProjectedCall extends CallArguments, Pick<OpenCall, 'runId' | 'maxParallel'> {
   order: number;
   release: string | null;
   isAwaited?: boolean;
+  /** The sleep that it waits out. */
+  sleep?: string;
+  /** Its sleep is over, and it has yet to start again. */
+  isWoken?: boolean;
+  steps?: ToolSteps;
+  attachments?: readonly StoredFile[];
   hasEnded?: boolean;
   start?: EventData<'ActionStarted'>;
   startedAt?: string;
@@ -50,9 +61,19 @@ export type Removal = { upTo: string } & (
   { table: 'tool_executions'; callIds?: string[] } | { table: 'message_steps'; turnId: string }
 );
 
-/** A row to insert or replace, or the removal of some or all of the conversation's rows. */
+export interface JoinedSteer {
+  steerId: string;
+  turnId: string;
+  content: string;
+}
+
+/** Changes what only the tables still hold: a turn's text, or the steps of a call whose turn has ended. */
+export type Amendment =
+  { table: 'turns'; joined: JoinedSteer } | { table: 'tool_executions'; lateEnd: StepEnd };
+
+/** A row to insert, replace or amend, or the removal of some or all of the conversation's rows. */
 export type RowChange =
-  { [T in Table]: { table: T; row: RowOf<T> } }[Table] | Removal | { table: 'all'; erase: true };
+  { [T in Table]: { table: T; row: RowOf<T> } }[Table] | Amendment | Removal | { table: 'all'; erase: true };
 
 export interface Projected {
   view: View;
@@ -76,12 +97,14 @@ export function newView(conversationId: string): View {
     rest_clock: 0,
     erased: false,
     quarantine: null,
+    assigned_to: null,
+    operators: null,
   };
   return { head, queued: [] };
 }
 
-export function openTurn(row: TurnRow): ProjectedTurn {
-  return { row, calls: Map(), memberRuns: 0, release: row.release, gates: [] };
+export function openTurn(row: TurnRow, ownRunId: string): ProjectedTurn {
+  return { row, ownRunId, calls: Map(), memberRuns: 0, release: row.release, gates: [] };
 }
 
 const TITLE_CHARACTERS = 100;

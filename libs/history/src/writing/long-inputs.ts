@@ -16,9 +16,11 @@ export function withoutLongInputs(view: View): View {
   return { ...view, queued: queued.map(lightened), open: open && { ...open, row: lightened(open.row) } };
 }
 
-/** Whether the turn has a `user` row, whose content `copyInputs` must fill in. */
-export const needsCopy = (turn: TurnRow) =>
-  turn.state === 'completed' && (isLong(turn) || turn.user_input === LEFT_OUT);
+/** Whether the turn has a `user` row, whose content `copyInputs` must fill in. A steer may follow a text that was left out. */
+export function needsCopy(turn: TurnRow): boolean {
+  const hasUserRow = turn.state === 'completed' && turn.replied_by === null;
+  return hasUserRow && (isLong(turn) || turn.user_input === LEFT_OUT || turn.steers !== null);
+}
 
 export async function copyInputs(sql: Sql, turns: TurnRow[]): Promise<void> {
   if (turns.length === 0) return;

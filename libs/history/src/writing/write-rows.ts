@@ -1,7 +1,8 @@
 import { ADMITTED } from '@threadlog/projection';
 import type { Commit, Inserts } from '@threadlog/projection';
 import type { Table, TurnRow } from '../entities';
-import type { RowChange, Removal } from '../rows/view';
+import type { Amendment, RowChange, Removal } from '../rows/view';
+import { amendRows } from './amend-rows';
 import { columnArray, unnested } from './column-arrays';
 import { copyInputs, LEFT_OUT, needsCopy } from './long-inputs';
 import { removeRows } from './remove-rows';
@@ -13,6 +14,7 @@ export class RowChanges {
   erased = false;
   readonly rows = new Map<Table, Map<string, object>>();
   readonly removals: Removal[] = [];
+  readonly amendments: Amendment[] = [];
   readonly inputsToCopy: TurnRow[] = [];
 
   constructor(readonly conversationId: string) {}
@@ -27,10 +29,26 @@ export class RowChanges {
       this.removals.push(change);
       return;
     }
+    if (!('row' in change)) {
+      this.amendments.push(change);
+      return;
+    }
     const rows = this.rows.get(change.table) ?? new Map<string, object>();
     this.rows.set(change.table, rows);
-    rows.set(change.table === 'conversation_heads' ? '' : change.row.id, change.row);
+    const row = change.table === 'turns' ? this.withFirstInput(change.row) : change.row;
+    rows.set(change.table === 'conversation_heads' ? '' : change.row.id, row);
     if (change.table === 'turns' && needsCopy(change.row)) this.leaveInputOut(change.row);
+  }
+
+  /** A turn is inserted with its first message alone, since amendments add its steers. */
+  private withFirstInput(turn: TurnRow): TurnRow {
+    const earlier = turn.steers && (this.rows.get('turns')?.get(turn.id) as TurnRow | undefined);
+    return earlier ? { ...turn, user_input: earlier.user_input } : turn;
+  }
+
+  /** Whether all that it needs is to insert or replace rows. */
+  get isPlain(): boolean {
+    return !this.erased && this.removals.length + this.amendments.length + this.inputsToCopy.length === 0;
   }
 
   /** A turn's `user` row is added before the row that says that it has completed. */
@@ -43,9 +61,7 @@ export class RowChanges {
 
 export async function writeRows(commit: Commit, batch: readonly RowChanges[]): Promise<void> {
   const upserts = upsertsOf(batch);
-  const inputsToCopy = batch.flatMap((changes) => changes.inputsToCopy);
-  if (inputsToCopy.length === 0 && batch.every(({ erased, removals }) => !erased && removals.length === 0))
-    return upserts && commit.insert(upserts);
+  if (batch.every(({ isPlain }) => isPlain)) return upserts && commit.insert(upserts);
 
   const sql = await commit.transaction();
   const erased = batch.filter((changes) => changes.erased).map((changes) => changes.conversationId);
@@ -53,6 +69,10 @@ export async function writeRows(commit: Commit, batch: readonly RowChanges[]): P
     await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
   }
   if (upserts) await commit.insert(upserts);
+  for (const { conversationId, amendments } of batch) {
+    for (const amendment of amendments) await amendRows(sql, conversationId, amendment);
+  }
+  const inputsToCopy = batch.flatMap((changes) => changes.inputsToCopy);
   await copyInputs(sql, inputsToCopy);
   for (const { conversationId, removals } of batch) {
     for (const removal of removals) await removeRows(sql, conversationId, removal);
