@@ -13,10 +13,11 @@ const stack = useSignIn({
       refund: { approvers: ['supervisor'] },
     },
     agents: { default: { members: ['clerk'], missions: true }, clerk: {} },
+    operators: ['supervisor'],
   },
 });
 
-/** All but the admin and the approver have the owner's id, and all end users have the approver's role. */
+/** All but the admin and the approver have the owner's id, and all end users have the approver's role, which is also the operators'. */
 const CALLERS = {
   owner: (sub) => stack.signIn({ sub, tenant: 'acme', roles: ['supervisor'] }),
   'backend for the owner': (sub) => stack.actingFor(sub, { tenant: 'acme', roles: 'supervisor' }),
@@ -71,6 +72,11 @@ const waiting = (tool) => async (owner) => {
     body: { output: 'Done' },
   };
 };
+const withPerson = async (owner) => {
+  const { id } = await conversation(owner);
+  await stack.ok('POST', `/api/conversations/${id}/assign`, { to: 'human' });
+  return { id };
+};
 const uiMessages = () => [{ id: 'm', role: 'user', parts: [{ type: 'text', text: content() }] }];
 const openChat = async (owner) => {
   const text = stack.world.script([[call('refund')], 'Done.']);
@@ -115,6 +121,8 @@ const RIGHTS = {
   'PUT /api/conversations/{id}/turns/{turnId}/feedback': [OWNER_AND_ADMIN, rating],
   'GET /api/conversations/{id}/files/{fileId}': [OWNER_AND_ADMIN, file],
   'POST /api/conversations/{id}/calls/{callId}/result': [[202, 404, 404, 404, 202], waiting('ask')],
+  'POST /api/conversations/{id}/assign': [[403, 404, 200, 404, 200], withBody(conversation, () => ({ to: 'human' }))],
+  'POST /api/conversations/{id}/replies': [[403, 404, 202, 404, 202], withBody(withPerson, () => ({ content: 'Hello.' }))],
   'POST /api/callbacks/{token}': [[202, 202, 202, 202, 202, 202], waiting('job')],
 
   'GET /api/gates': [[200, 404, 200, 404, 200], byQuery(gate)],

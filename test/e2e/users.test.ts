@@ -113,6 +113,16 @@ describe('every route in the OpenAPI document', () => {
     'POST /api/chat/send': ({ thread }) => ({ body: { thread_id: thread, content: hello() } }),
     'POST /api/run': ({ thread }) => ({ body: { thread_id: thread, content: hello(), wait_ms: 0 } }),
     'POST /api/chat/stop': ({ thread }) => ({ body: { thread_id: thread } }),
+    'POST /api/conversations/{id}/assign': ({ thread }) => ({
+      id: thread,
+      body: { to: 'human' },
+      asAdmin: true,
+    }),
+    'POST /api/conversations/{id}/replies': ({ thread }) => ({
+      id: thread,
+      body: { content: 'Hi' },
+      asAdmin: true,
+    }),
     'DELETE /api/messages/{id}/steps': ({ execution }) => ({ id: execution.message_id }),
     'DELETE /api/tool-executions/{id}': ({ execution }) => ({ id: execution.id }),
     'DELETE /api/conversations/{id}/tool-executions': ({ thread }) => ({ id: thread }),

@@ -1,5 +1,6 @@
 import type { ModuleMetadata } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD } from '@nestjs/core';
+import { AssignmentsController } from './api/assignments.controller';
 import { CallsController } from './api/calls.controller';
 import { ConversationsController } from './api/conversations.controller';
 import { ErasureController } from './api/erasure.controller';
@@ -17,6 +18,7 @@ import { Authenticator } from './auth/authenticator';
 import { RateLimit } from './auth/rate-limit';
 import { StoredBytes } from './auth/stored-bytes';
 import { Always } from './conversations/always';
+import { Assignments } from './conversations/assignments';
 import { Chats } from './conversations/chats';
 import { Conversations } from './conversations/conversations';
 import { Engines } from './conversations/engines';
@@ -55,6 +57,7 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     AgUiController,
     EventsController,
     ConversationsController,
+    AssignmentsController,
     CallsController,
     FilesController,
     GatesController,
@@ -84,6 +87,7 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     GateClosings,
     GateRefusals,
     Always,
+    Assignments,
     Health,
     Messages,
     PastEvents,

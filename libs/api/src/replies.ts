@@ -137,7 +137,9 @@ export const ModelStep = z.object({
     provider: true,
     model: true,
   }).shape,
-  remark: text.nullable().describe('What the model said beside its calls, or an answer that a steer then followed.'),
+  remark: text
+    .nullable()
+    .describe('What the model said beside its calls, or an answer that a steer then followed.'),
   reasoning: text.nullable(),
   ...spend,
   created_at: time,
@@ -158,7 +160,9 @@ export const TurnState = z.object({
     'Read from imported v1 rows, so it has no events, and its calls no arguments or times.',
   ),
   untimed: call.shape.untimed,
-  agent: text.nullable().describe('After a handoff, the one that took the turn over. `human` if a person had it.'),
+  agent: text
+    .nullable()
+    .describe('After a handoff, the one that took the turn over. `human` if a person had it.'),
   release: release.describe('That of the config on the engine that began it.'),
   user_input: text.describe('Each steer that joined it follows after a blank line.'),
   sent_by: text.optional().describe("The admin who sent it into another user's conversation."),
@@ -238,7 +242,12 @@ export const Conversation = Thread.extend({
   tenant: text.optional(),
   hidden: flag.optional().describe('In a list, true if its owner has deleted it from their view.'),
   assigned_to: text.optional().describe('The agent that it was handed to, or `human`.'),
+  unanswered_since: time
+    .optional()
+    .describe('While a person has it: when its oldest message that has no answer was received.'),
 });
+
+export const Assigned = Conversation.pick({ assigned_to: true }).required();
 
 export const ConversationState = z.object({
   conversation: Conversation,

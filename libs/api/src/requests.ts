@@ -86,6 +86,9 @@ export const ResultDto = z.object({
   error: text.optional(),
 });
 
+export const AssignDto = z.object({ to: name.describe('An agent, or `human`.') });
+export const ReplyDto = z.object({ content: text });
+
 export const RenameDto = z.object({
   title: text
     .trim()
@@ -185,6 +188,11 @@ export const ConversationsQuery = PageQuery.extend({
     .describe('Words that the title or the messages must have.'),
   user: name.optional().describe("For an admin: only this user's."),
   tenant: name.optional().describe("For an admin: only this tenant's."),
+  assigned_to: name
+    .optional()
+    .describe(
+      'Only those that were handed to this agent, or to `human`. That gives an operator the ones that wait for them.',
+    ),
 });
 export const GatesQuery = PageQuery.extend({
   thread_id: uuid.optional(),
@@ -212,6 +220,6 @@ export const EventsQuery = z.object({
 });
 export const UpdatesQuery = EventsQuery.pick({ after: true });
 
-export const MissionsQuery = ConversationsQuery.omit({ q: true }).extend({
+export const MissionsQuery = ConversationsQuery.omit({ q: true, assigned_to: true }).extend({
   everyone: queryFlag.optional().describe("For an admin: everyone's. `user` and `tenant` imply it."),
 });

@@ -17,6 +17,7 @@ export * from './queries/stats';
 export * from './queries/status';
 export * from './queries/turn-details';
 export * from './queries/turns';
+export * from './queries/unanswered';
 export * from './rows/ids';
 export { messagesOf } from './rows/steers';
 export { storedSteps } from './rows/tool-steps';

@@ -10,9 +10,10 @@ import { ApiResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { runWaitOf } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
+import { canHaveColleagues, HUMAN } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { conversationSummary, findConversations, turnNamed } from '@threadlog/history';
-import type { FoundConversation } from '@threadlog/history';
+import { conversationSummary, findConversations, turnNamed, unansweredSince } from '@threadlog/history';
+import type { ConversationSearch } from '@threadlog/history';
 import { RateLimit } from '../auth/rate-limit';
 import { Conversations, threadNotFound } from '../conversations/conversations';
 import { messageIn, Messages } from '../conversations/messages';
@@ -25,7 +26,7 @@ import { releaseBodyOf } from '../http/release-body';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 import { readId } from '../http/validation';
-import { toThread } from './present';
+import { toConversation, toThread } from './present';
 import { replyWith } from './run/run-reply';
 import { waitForRest } from './run/wait-for-rest';
 import { WaitingRequests } from './run/waiting-requests';
@@ -46,13 +47,18 @@ export class ConversationsController {
     gives: 'Conversations',
   })
   async list({ caller, fields }: Input<'ConversationsQuery'>) {
-    const { q: text, cursor, limit = DEFAULT_LIMIT } = fields;
+    const { q: text, assigned_to: assignedTo, cursor, limit = DEFAULT_LIMIT } = fields;
     const after = cursor === undefined ? undefined : readCursor(cursor);
-    const search = { ...scopeOf(caller, fields), text, after, limit: limit + 1 };
-    const found = await this.tables.snapshot((db) => findConversations(db, search));
+    const search = { ...scopeOf(caller, fields), text, assignedTo, after, limit: limit + 1 };
+    const { found, unanswered } = await this.tables.snapshot(async (db) => {
+      const found = await findConversations(db, search);
+      return { found, unanswered: await unansweredSince(db, found) };
+    });
     const last = found.length > limit ? found[limit - 1] : undefined;
     return {
-      items: found.slice(0, limit).map(listed),
+      items: found
+        .slice(0, limit)
+        .map((one) => ({ ...toConversation(one, unanswered), hidden: one.hidden || undefined })),
       next_cursor: last ? writeCursor({ time: last.last_activity, id: last.id }) : null,
     };
   }
@@ -144,14 +150,16 @@ export class ConversationsController {
   }
 }
 
-function scopeOf(caller: Caller, { user, tenant }: Shape<'ConversationsQuery'>) {
+type Scope = Pick<ConversationSearch, 'userId' | 'tenant' | 'withHidden' | 'operator'>;
+
+function scopeOf(caller: Caller, { user, tenant, assigned_to }: Shape<'ConversationsQuery'>): Scope {
   if (caller.admin) return { userId: user, tenant, withHidden: true };
   if ((user ?? caller.userId) !== caller.userId || (tenant ?? caller.tenant) !== caller.tenant)
     throw new ForbiddenException("Only an admin may list another user's conversations.");
-  return { userId: caller.userId, tenant: caller.tenant ?? null, withHidden: false };
-}
-
-function listed(found: FoundConversation): Shape<'Conversation'> {
-  const { user_id, tenant, hidden } = found;
-  return { ...toThread(found), user_id, tenant: tenant ?? undefined, hidden: hidden || undefined };
+  const inTenant = { tenant: caller.tenant ?? null, withHidden: false };
+  const roles = canHaveColleagues(caller) ? (caller.endUser?.roles ?? []) : [];
+  const mayBeOperator = assigned_to === HUMAN && user === undefined && roles.length > 0;
+  return mayBeOperator
+    ? { ...inTenant, operator: { userId: caller.userId, roles } }
+    : { ...inTenant, userId: caller.userId };
 }

@@ -110,7 +110,7 @@ export class GatesController {
 
   /** Waits for the tables to have a conversation. False if the caller can at most be an approver in it. */
   private async reach(caller: Caller, conversationId: string): Promise<boolean> {
-    const head = await this.conversations.headForGates(caller, conversationId);
+    const head = await this.conversations.headForColleagues(caller, conversationId);
     if (!head) throw this.refusals.notFound(caller, NO_THREAD);
     await this.tables.reach(head);
     return maySee(caller, ownerOf(head.event));

@@ -76,9 +76,11 @@ export class LogController {
 
 async function* wanted(events: AsyncIterable<ThreadlogEvent>, after: number, turnId?: string) {
   for await (const event of events) {
-    if (turnId && event.turnid !== turnId) continue;
+    // A steer that joins a turn has no other ending.
+    const isItsJoining = event.type === 'MessageJoined' && event.data.message_id === turnId;
+    if (turnId && event.turnid !== turnId && !isItsJoining) continue;
     if (event.version > after) yield event;
-    if (turnId && endingOf(event)) return;
+    if (isItsJoining || (turnId && endingOf(event))) return;
   }
 }
 

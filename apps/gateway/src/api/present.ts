@@ -4,7 +4,14 @@ import type { Shape } from '@threadlog/api';
 import type { PendingGate, Thread } from '@threadlog/api/client';
 import type { EventData, ThreadlogEvent } from '@threadlog/events';
 import { apiTime, describeFiles, isImportedCall, storableJson } from '@threadlog/history';
-import type { ConversationSummary, ExecutionRow, GateRow, MemberRunRow, WithHead } from '@threadlog/history';
+import type {
+  ConversationSummary,
+  ExecutionRow,
+  GateRow,
+  HeadRow,
+  MemberRunRow,
+  WithHead,
+} from '@threadlog/history';
 import { describeGate, parseOutput } from '@threadlog/turn';
 import type { FollowedToolStep, StepWaitChange } from '@threadlog/turn';
 
@@ -97,6 +104,21 @@ export function waitingCall({ action_name, call_id, wait, expires_at, ...call }:
     wait,
     arguments: call.arguments,
     expires_at: eventTime(expires_at),
+  };
+}
+
+/** `unanswered` is what `unansweredSince` gives. */
+export function toConversation(
+  summary: ConversationSummary & Pick<HeadRow, 'tenant'>,
+  unanswered: ReadonlyMap<string, string | null>,
+): Shape<'Conversation'> {
+  const since = unanswered.get(summary.id);
+  return {
+    ...toThread(summary),
+    user_id: summary.user_id,
+    tenant: summary.tenant ?? undefined,
+    assigned_to: summary.assigned_to ?? undefined,
+    unanswered_since: since ? apiTime(since) : undefined,
   };
 }
 

@@ -2,6 +2,7 @@ import { Controller } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
 import { rowTime } from '@threadlog/api';
 import { ownerOf } from '@threadlog/events';
+import type { Caller } from '@threadlog/events';
 import {
   alwaysGates,
   conversationHead,
@@ -13,8 +14,9 @@ import {
   publicDetails,
   ROWS_PER_TURN,
   turnDetails,
+  unansweredSince,
 } from '@threadlog/history';
-import type { PageRequest, V1Turn } from '@threadlog/history';
+import type { HeadRow, PageRequest, V1Turn } from '@threadlog/history';
 import { NEW_TURN } from '@threadlog/turn';
 import { Conversations, threadNotFound } from '../conversations/conversations';
 import { PastEvents } from '../conversations/past-events';
@@ -22,7 +24,7 @@ import { Tables } from '../conversations/tables';
 import { listing, readCursor, writeCursor } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
-import { toThread } from './present';
+import { toConversation } from './present';
 import { alwaysAllowed, offeredGate } from './present-gates';
 import type { Viewing } from './present-gates';
 import { turnState } from './turn-state';
@@ -45,25 +47,28 @@ export class StateController {
   })
   async state({ caller, id, fields: { cursor, limit = DEFAULT_TURNS } }: Input<'PageQuery'>) {
     const before = cursor === undefined ? undefined : readCursor(cursor).time;
-    const viewing = { caller, owner: ownerOf((await this.tables.head(caller, id)).event) };
+    const viewing = { caller, owner: ownerOf((await this.tables.headToRead(caller, id)).event) };
     const request = { conversationId: id, limit, before, isForEndUser: caller.endUser !== undefined };
-    const { head, summary, shown, hasMore, details, ...ofConversation } = await this.tables.snapshot((db) =>
-      readTables(db, request, viewing),
-    );
+    const { head, summary, unanswered, shown, hasMore, details, ...ofConversation } =
+      await this.tables.snapshot((db) => readTables(db, request, viewing));
     if (!head || !summary) throw threadNotFound();
 
     const openRow = details.turns.find(isOpenTurn);
-    const open = openRow
-      ? await this.past.turnAt(head.version, openRow.id, await this.conversations.head(caller, id))
-      : NEW_TURN;
+    const open = openRow ? await this.openTurn(caller, head, openRow.id) : NEW_TURN;
     const oldest = hasMore ? shown[0] : undefined;
     return {
-      conversation: { ...toThread(summary), user_id: summary.user_id, tenant: head.tenant ?? undefined },
+      conversation: toConversation({ ...summary, tenant: head.tenant }, unanswered),
       turns: shown.map((turn) => turnState(id, turn, details, open, viewing)),
       ...ofConversation,
       stream_cursor: head.version,
       next_cursor: oldest ? writeCursor({ time: rowTime(oldest.started_at), id }) : null,
     };
+  }
+
+  private async openTurn(caller: Caller, { conversation_id, version }: HeadRow, turnId: string) {
+    const last = await this.conversations.headForColleagues(caller, conversation_id);
+    if (!last) throw threadNotFound();
+    return this.past.turnAt(version, turnId, last);
   }
 }
 
@@ -82,9 +87,11 @@ async function readTables(db: EntityManager, request: PageRequest, viewing: View
     ? wanted.slice(wanted.findIndex((turn) => turn.user_message_id === leftOut) + 1)
     : wanted;
   const findGates = (some: { limit: number }) => openGates(db, { conversationId, ...some });
+  const summary = await conversationSummary(db, conversationId);
   return {
     head: await conversationHead(db, conversationId),
-    summary: await conversationSummary(db, conversationId),
+    summary,
+    unanswered: await unansweredSince(db, summary ? [summary] : []),
     shown,
     hasMore: page.hasMore || shown.length < page.turns.length,
     details: isForEndUser ? publicDetails(details) : details,

@@ -4,7 +4,16 @@ import { asShape } from '@threadlog/api';
 import type { CallState, ModelStep, TurnState } from '@threadlog/api/client';
 import { addTotals, deriveId, IMPORTED_AGENT, NO_TOTALS, NO_USAGE, usageIn } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
-import { apiTime, describeFiles, isOpenTurn, messagesOf, publicStep, storableText, storedSteps, toolExecutionId } from '@threadlog/history';
+import {
+  apiTime,
+  describeFiles,
+  isOpenTurn,
+  messagesOf,
+  publicStep,
+  storableText,
+  storedSteps,
+  toolExecutionId,
+} from '@threadlog/history';
 import type { GateRow, MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
 import { argumentsOf, isOpen, PUBLIC_WAIT_ERROR } from '@threadlog/turn';
 import type { FollowedCall, FollowedTurn } from '@threadlog/turn';
@@ -113,14 +122,23 @@ function withDecision(call: CallState, gate: GateRow | undefined, details: TurnD
 }
 
 /** Calls that have ended come from their table, which lacks those that were removed. */
-function withOpenCalls(row: TurnRow, ended: CallState[], { calls }: FollowedTurn, viewing: Viewing): CallState[] {
+function withOpenCalls(
+  row: TurnRow,
+  ended: CallState[],
+  { calls }: FollowedTurn,
+  viewing: Viewing,
+): CallState[] {
   const byId = new Map(ended.map((call) => [call.call_id, call]));
   return [...calls.values()].flatMap((call) =>
     isOpen(call) ? openCall(row, call, viewing) : (byId.get(storableText(call.id)) ?? []),
   );
 }
 
-function openCall({ conversation_id, id: turnId }: TurnRow, call: FollowedCall, { caller }: Viewing): CallState {
+function openCall(
+  { conversation_id, id: turnId }: TurnRow,
+  call: FollowedCall,
+  { caller }: Viewing,
+): CallState {
   const steps = storedSteps(call.steps, false);
   return {
     ...NO_DETAILS,

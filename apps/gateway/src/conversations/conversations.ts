@@ -47,8 +47,8 @@ export class Conversations {
     return this.headIf(conversationId, (owner) => maySee(caller, owner));
   }
 
-  /** Also for a colleague of its owner, who may be the approver of a gate in it. */
-  headForGates(caller: Caller, conversationId: string): Promise<StoredEvent | undefined> {
+  /** Also for a colleague of its owner, who may be an operator, or the approver of a gate in it. */
+  headForColleagues(caller: Caller, conversationId: string): Promise<StoredEvent | undefined> {
     return this.headIf(conversationId, (owner) => maySee(caller, owner) || isColleague(caller, owner));
   }
 

@@ -53,7 +53,8 @@ export class Engines {
   /** As `send`, out of a person's budget of bytes. A repeat or a refusal costs them nothing. */
   async sendPaid(payer: Payer, command: Command): Promise<Done> {
     const json = Buffer.from(JSON.stringify(command));
-    const bytes = json.length + (command.type === 'SendMessage' ? TURN_BYTES : EVENT_BYTES);
+    const startsTurn = command.type === 'SendMessage' || command.type === 'WriteReply';
+    const bytes = json.length + (startsTurn ? TURN_BYTES : EVENT_BYTES);
     const payAndSend = async () => {
       await this.stored.take(payer, bytes);
       const reply = await this.deliver(command, json).catch(async (error: unknown) => {

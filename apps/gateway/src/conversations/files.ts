@@ -46,7 +46,7 @@ export class Files {
     fileId: string,
     takeRoom?: (bytes: number) => void,
   ): Promise<{ file: StoredFile; bytes: Buffer }> {
-    await this.tables.head(caller, conversationId);
+    await this.tables.headToRead(caller, conversationId);
     const file = await this.tables.read((db) => findFile(db, conversationId, fileId));
     if (!file) throw new NotFoundException('The conversation has no such file.');
     takeRoom?.(file.ref.bytes);

@@ -55,6 +55,6 @@ export class Gates {
 
   /** A stranger's request goes no further, since even an engine's 503 would tell them that the gate exists. */
   private async mayAsk(caller: Caller, conversationId: string): Promise<boolean> {
-    return caller.admin || (await this.conversations.headForGates(caller, conversationId)) !== undefined;
+    return caller.admin || (await this.conversations.headForColleagues(caller, conversationId)) !== undefined;
   }
 }

@@ -7,7 +7,7 @@ import type { FastifyRequest } from 'fastify';
 import type { EntityManager } from 'typeorm';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Cursor, StoredEvent } from '@threadlog/log';
-import { personKey } from '@threadlog/events';
+import { mayOperate, maySee, ownerOf, personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import {
   asSql,
@@ -21,7 +21,7 @@ import { readCheckpoint } from '@threadlog/projection';
 import { Readiness } from '@threadlog/service';
 import { hasReached, retry, systemClock } from '@threadlog/log';
 import { GatewaySettings } from '../settings';
-import { Conversations } from './conversations';
+import { Conversations, threadNotFound } from './conversations';
 import { FairShare, NoPlaceError } from './fair-share';
 
 export type Query<T> = (db: EntityManager) => Promise<T>;
@@ -83,6 +83,19 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
     const head = await this.conversations.head(caller, conversationId);
     await this.reach(head);
     return head;
+  }
+
+  /** As `head`, for the reads that are also open to an operator while a person has the conversation. */
+  async headToRead(caller: Caller, conversationId: string): Promise<StoredEvent> {
+    const head = await this.conversations.headForColleagues(caller, conversationId);
+    if (!head) throw threadNotFound();
+    await this.reach(head);
+    const owner = ownerOf(head.event);
+    if (maySee(caller, owner)) return head;
+    // The row is no older than the log's head, so an assignment that has been taken back opens nothing.
+    const row = await this.read((db) => conversationHead(db, conversationId));
+    if (row?.operators && mayOperate(caller, owner, row.operators)) return head;
+    throw threadNotFound();
   }
 
   /** Waits until the tables hold a conversation up to this event. */

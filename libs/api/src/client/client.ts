@@ -28,7 +28,7 @@ import type {
 
 export interface SendOptions extends Pick<
   Shape<'MessageDto'>,
-  'images' | 'attachments' | 'page' | 'metadata'
+  'mode' | 'images' | 'attachments' | 'page' | 'metadata'
 > {
   /** The user's active conversation, if absent. */
   threadId?: string;
@@ -170,6 +170,21 @@ export class GatewayClient {
 
   rename(threadId: string, title: string): Promise<Thread> {
     return this.json('PATCH', conversation(threadId), { body: { title } });
+  }
+
+  /** For admins and operators. `to` is an agent, or `human`, which stops the thread that is open. */
+  assign(threadId: string, to: string): Promise<Shape<'Assigned'>> {
+    return this.json('POST', `${conversation(threadId)}/assign`, { body: { to } });
+  }
+
+  /** For admins and operators. It answers as the assistant, in a conversation that is assigned to `human`. */
+  reply(
+    threadId: string,
+    content: string,
+    { idempotencyKey }: Pick<SendOptions, 'idempotencyKey'> = {},
+  ): Promise<Pick<Shape<'Accepted'>, 'message_id'>> {
+    const headers = keyHeader(idempotencyKey);
+    return this.json('POST', `${conversation(threadId)}/replies`, { body: { content }, headers });
   }
 
   async giveFeedback(threadId: string, turnId: string, feedback: Shape<'Feedback'>): Promise<void> {

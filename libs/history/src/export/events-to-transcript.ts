@@ -22,7 +22,7 @@ import type { WholeFile } from './read-whole';
 
 /**
  * What a conversation's own agent sees: a member's run is its call and result, and superseded turns and withdrawn
- * messages are left out. Outputs and files must be whole.
+ * messages are left out. A steer is a user's message at the place where it joined. Outputs and files must be whole.
  */
 export function eventsToTranscript(logged: readonly Envelope[]): Transcript {
   const events = logged.filter(isKnownEvent);
@@ -32,6 +32,7 @@ export function eventsToTranscript(logged: readonly Envelope[]): Transcript {
     const turnId = event.turnid ?? event.id;
     if (event.type === 'MessageReceived' && !superseded.has(turnId)) threads.set(turnId, []);
     if (event.type === 'MessageWithdrawn') threads.delete(turnId);
+    if (event.type === 'MessageJoined') threads.delete(event.data.message_id);
     threads.get(turnId)?.push(event);
   }
   const startOf = (thread: ThreadlogEvent[]) =>
@@ -39,10 +40,13 @@ export function eventsToTranscript(logged: readonly Envelope[]): Transcript {
   const v1Rows = events.flatMap((event) =>
     event.type === 'V1RowImported' && !superseded.has(event.data.id) ? event.data : [],
   );
-  const turns = [
-    ...fromV1Turns(buildTurns(v1Rows)),
-    ...[...threads.values()].sort((a, b) => startOf(a) - startOf(b)).map(toTurn),
-  ];
+  const turns = fromV1Turns(buildTurns(v1Rows));
+  for (const thread of [...threads.values()].sort((a, b) => startOf(a) - startOf(b))) {
+    const parts = toTurns(thread);
+    const answered = isReply(thread) ? turns.at(-1) : undefined;
+    if (answered) answered.steps.push(...parts.flatMap(({ steps }) => steps));
+    else turns.push(...parts);
+  }
   const system = events[0]?.type === 'ConversationStarted' ? events[0].data.system_prompt : undefined;
   return { ...(system !== undefined && { system }), turns };
 }
@@ -53,17 +57,29 @@ const plainStep = (text: string, calls: TranscriptCall[] = []): TranscriptStep =
   calls,
 });
 
-function toTurn(thread: ThreadlogEvent[]): TranscriptTurn {
+/** A person's reply has no message of its own. */
+const isReply = ([first]: ThreadlogEvent[]) =>
+  first?.type === 'MessageReceived' && first.data.reply !== undefined;
+
+/** One for the thread's message, and one for each steer. */
+function toTurns(thread: ThreadlogEvent[]): TranscriptTurn[] {
   const follower = new TurnFollower();
-  const steps: (TranscriptStep & { output_json?: string })[] = [];
+  const turns: TranscriptTurn[] = [];
+  let message: { content: string; files?: StoredFile[] } =
+    thread[0]?.type === 'MessageReceived' ? thread[0].data : { content: '' };
+  let steps: (TranscriptStep & { output_json?: string })[] = [];
   const results = new Map<string, TranscriptCall['result']>();
   const changes = thread.flatMap((event) => follower.next({ event }));
   for (const change of changes) {
     if (change.type === 'call_ended') results.set(change.call.id, resultOf(change.result));
   }
   const { calls, ending } = follower.turn;
-  for (const change of changes.filter((change) => 'run' in change && follower.isOwn(change.run))) {
-    if (change.type === 'step_completed') {
+  for (const change of changes.filter((change) => !('run' in change) || follower.isOwn(change.run))) {
+    if (change.type === 'steered') {
+      turns.push({ user: message.content, ...filesOf(message), steps });
+      message = change.steer;
+      steps = [];
+    } else if (change.type === 'step_completed') {
       const { text, reasoning, output_json, finish_reason } = change.step;
       const said = reasoning
         .map(fromReasoning)
@@ -76,12 +92,8 @@ function toTurn(thread: ThreadlogEvent[]): TranscriptTurn {
       steps.at(-1)?.calls.push({ id, name, argumentsText, result: results.get(id) });
     }
   }
-  const message = thread[0]?.type === 'MessageReceived' ? thread[0].data : { content: '' };
-  return {
-    user: message.content,
-    ...filesOf(message),
-    steps: [...withClosingText(steps, ending?.text, plainStep)],
-  };
+  const closed = [...withClosingText(steps, ending?.text, plainStep)];
+  return [...turns, { user: message.content, ...filesOf(message), steps: closed }];
 }
 
 function filesOf(data: object & { files?: StoredFile[] }): { files?: TranscriptFile[] } {

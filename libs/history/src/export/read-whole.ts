@@ -1,7 +1,7 @@
 import { isTombstone } from '@threadlog/log';
 import type { NatsLog } from '@threadlog/log-nats';
 import { isKnownEvent } from '@threadlog/events';
-import type { Envelope, StoredFile, ThreadlogEvent } from '@threadlog/events';
+import type { BodyRef, Envelope, StoredFile, ThreadlogEvent } from '@threadlog/events';
 
 export type WholeFile = StoredFile & { data_base64: string };
 
@@ -16,13 +16,22 @@ export async function readWhole(log: NatsLog, conversationId: string): Promise<E
   return events;
 }
 
-async function wholeData(log: NatsLog, { data }: ThreadlogEvent): Promise<object> {
+async function wholeData(log: NatsLog, event: ThreadlogEvent): Promise<object> {
+  if (event.type === 'FileAttached') return { ...event.data, file: await wholeFile(log, event.data.file) };
+  if (event.type === 'MessageReceived' && event.data.job)
+    return { ...event.data, job: await withWholeOutput(log, event.data.job) };
+  const { data } = event;
   const files: WholeFile[] = [];
   const stored = 'files' in data ? data.files : undefined;
-  for (const file of stored ?? [])
-    files.push({ ...file, data_base64: (await log.bodies.getBytes(file.ref)).toString('base64') });
-  const withFiles = files.length > 0 && { files };
-  if (!('output_ref' in data) || !data.output_ref) return { ...data, ...withFiles };
-  const { output_ref, ...rest } = data;
-  return { ...rest, ...withFiles, output: await log.bodies.get(output_ref) };
+  for (const file of stored ?? []) files.push(await wholeFile(log, file));
+  return withWholeOutput(log, files.length > 0 ? { ...data, files } : data);
+}
+
+async function wholeFile(log: NatsLog, file: StoredFile): Promise<WholeFile> {
+  return { ...file, data_base64: (await log.bodies.getBytes(file.ref)).toString('base64') };
+}
+
+async function withWholeOutput(log: NatsLog, holder: object & { output_ref?: BodyRef }): Promise<object> {
+  const { output_ref, ...rest } = holder;
+  return output_ref ? { ...rest, output: await log.bodies.get(output_ref) } : holder;
 }

@@ -5,13 +5,14 @@ import type { Cursor } from '@threadlog/log';
 import { ConversationRow, HeadRow } from '../entities';
 import { ownedBy } from './owners';
 
-export type ConversationSummary = ConversationRow & Pick<HeadRow, 'state' | 'title' | 'turn_count'>;
+export type ConversationSummary = ConversationRow &
+  Pick<HeadRow, 'state' | 'title' | 'turn_count' | 'assigned_to'>;
 
 function summaries(db: EntityManager) {
   return db
     .createQueryBuilder(ConversationRow, 'r')
     .innerJoin(HeadRow, 'h', 'h.conversation_id = r.id')
-    .select(['r.*', 'state', 'title', 'turn_count']);
+    .select(['r.*', 'state', 'title', 'turn_count', 'assigned_to']);
 }
 
 export function recentConversations(

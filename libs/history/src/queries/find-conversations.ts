@@ -3,13 +3,17 @@ import type { EntityManager } from 'typeorm';
 import type { HeadRow } from '../entities';
 import { ownerKeyOf, wordsOf } from '../rows/search-texts';
 import type { ConversationSummary } from './conversations';
-import { isHeadOf } from './owners';
+import { isHeadOf, tenantIs } from './owners';
 
 /** A filter that is absent matches all. A null tenant matches those who have none. */
 export interface ConversationSearch {
   userId?: string;
   tenant?: string | null;
   withHidden: boolean;
+  /** An agent, or `human`. No hidden conversation matches it. */
+  assignedTo?: string;
+  /** With `assignedTo`: those of others that one of these roles may operate, and their own that none may. */
+  operator?: { userId: string; roles: string[] };
   /** Each part between spaces must begin a word of the title or of a message. */
   text?: string;
   after?: { time: string; id: string };
@@ -33,7 +37,7 @@ const OWNERS_WORDS =
 const IN_SCOPE = `JOIN conversation_heads h ON h.conversation_id = c.id
   WHERE ($1::text IS NULL OR c.user_id = $1) AND ($2 OR ${isHeadOf('h', 'coalesce($1, h.user_id)', '$3::text')})
   AND ($4 OR NOT h.hidden) AND c.last_activity <= $5 AND (c.last_activity, c.id) < ($5, $6)`;
-const FIELDS = 'c.*, h.state, h.title, h.turn_count, h.tenant, h.hidden';
+const FIELDS = 'c.*, h.state, h.title, h.turn_count, h.tenant, h.hidden, h.assigned_to';
 const NEWEST_FIRST = 'ORDER BY c.last_activity DESC, c.id DESC';
 const NEWEST = `conversations c ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $9`;
 // `OFFSET 0` keeps a subquery apart, or the planner would go through all conversations in order to find these few.
@@ -41,6 +45,13 @@ const LISTED = `(SELECT * FROM (SELECT * FROM conversations WHERE id = ANY($9) O
   ${IN_SCOPE} ${NEWEST_FIRST} OFFSET 0`;
 const HAS_EVERY_TERM = `NOT EXISTS (SELECT FROM unnest($8::text[]) term WHERE NOT EXISTS (
   SELECT FROM search_texts t WHERE t.conversation_id = c.id AND strpos(' ' || t.words, term) > 0 OFFSET 0))`;
+
+// These are found by the heads' index, and then sorted, since they are few among all.
+const ASSIGNED = `(SELECT c.* FROM conversation_heads h JOIN conversations c ON c.id = h.conversation_id
+  WHERE assigned_to = $9 AND NOT hidden AND ($2 OR ${tenantIs('tenant', '$3::text')})
+  AND ($1::text IS NULL OR h.user_id = $1)
+  AND ($10::text IS NULL OR (h.user_id = $10) <> coalesce(operators && $11::text[], false)) OFFSET 0) c
+  ${IN_SCOPE} ${NEWEST_FIRST} OFFSET 0`;
 
 const FIRST_PAGE = { time: 'infinity', id: 'ffffffff-ffff-ffff-ffff-ffffffffffff' };
 
@@ -59,18 +70,20 @@ export async function findConversations(
     .split(/\s+/)
     .map(wordsOf)
     .filter((words) => words.length > 0);
+  const phrases = uniq(terms.map(phraseOf));
+  const matching = (candidates: string, ...bounds: unknown[]) =>
+    db.query<FoundConversation[]>(
+      `SELECT * FROM (SELECT ${FIELDS} FROM ${candidates}) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
+      [...scope, phrases, ...bounds],
+    );
+  const { assignedTo, operator } = search;
+  if (assignedTo !== undefined) return matching(ASSIGNED, assignedTo, operator?.userId, operator?.roles);
   if (terms.length === 0)
     return db.query(`SELECT ${FIELDS} FROM conversations c ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $7`, scope);
 
   // Each query below reads few rows by an index. On a wrong estimate the planner would read a whole table instead.
   await db.query(`SET LOCAL enable_seqscan = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_hashjoin = off;
     SET LOCAL max_parallel_workers_per_gather = 0`);
-  const phrases = uniq(terms.map(phraseOf));
-  const matching = (candidates: string, bound: number | string[]) =>
-    db.query<FoundConversation[]>(
-      `SELECT * FROM (SELECT ${FIELDS} FROM ${candidates}) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
-      [...scope, phrases, bound],
-    );
   const hasMoreThan = async (count: number) => {
     const beyond = `SELECT FROM conversations c ${IN_SCOPE} ${NEWEST_FIRST} OFFSET $7 LIMIT 1`;
     return (await db.query<unknown[]>(beyond, scope.with(-1, count))).length > 0;

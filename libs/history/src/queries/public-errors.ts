@@ -27,7 +27,10 @@ export function publicStep(step: FollowedToolStep): FollowedToolStep {
 export function publicInput(turn: Pick<TurnRow, 'user_input' | 'steers' | 'job'>): string {
   if (turn.job?.outcome !== 'failed') return turn.user_input;
   const { first, steers } = messagesOf(turn);
-  return asParagraphs([{ text: first.split('\n', 1)[0] }, ...steers.map(({ content }) => ({ text: content }))]);
+  return asParagraphs([
+    { text: first.split('\n', 1)[0] },
+    ...steers.map(({ content }) => ({ text: content })),
+  ]);
 }
 
 export function publicTurn(row: TurnRow): TurnRow {

@@ -71,7 +71,8 @@ export async function withMarks(
     return {
       ...turn,
       user_message_id,
-      user_input: row && isForEndUser ? publicInput({ ...row, user_input: turn.user_input }) : turn.user_input,
+      user_input:
+        row && isForEndUser ? publicInput({ ...row, user_input: turn.user_input }) : turn.user_input,
       job: row?.job ?? undefined,
       replied_by: (row ?? reply)?.replied_by ?? undefined,
       finish_reason: row?.state === 'completed' ? cutOf(row.reason) : undefined,

@@ -13,7 +13,9 @@ type TurnCriteria = FindOptionsWhere<TurnRow>;
 
 function hasSteer(key: keyof StoredSteer, id: string): TurnCriteria {
   const parameter = `steer_${key}`;
-  return { steers: Raw((steers) => `${steers} @> :${parameter}`, { [parameter]: JSON.stringify([{ [key]: id }]) }) };
+  return {
+    steers: Raw((steers) => `${steers} @> :${parameter}`, { [parameter]: JSON.stringify([{ [key]: id }]) }),
+  };
 }
 
 async function lastPlace(
@@ -32,7 +34,10 @@ async function lastPlace(
 
 /** For a steer that has joined a turn, it is that turn's. */
 export function placeOfTurn(db: EntityManager, conversation_id: string, id: string) {
-  return lastPlace(db, [{ conversation_id, id }, { conversation_id, ...hasSteer('id', id) }]);
+  return lastPlace(db, [
+    { conversation_id, id },
+    { conversation_id, ...hasSteer('id', id) },
+  ]);
 }
 
 /** The last turn whose message has this version or an earlier one. */

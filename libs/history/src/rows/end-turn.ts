@@ -42,7 +42,8 @@ function completed(turn: ProjectedTurn, ended: TurnRow, response: string | null,
     const row: MessageRow = { id, conversation_id, role, content, created_at };
     return { table: 'conversation_messages', row };
   };
-  const user = () => message(ended.user_message_id, 'user', ended.user_input, ended.started_at ?? ended.received_at);
+  const user = () =>
+    message(ended.user_message_id, 'user', ended.user_input, ended.started_at ?? ended.received_at);
   const toolCalls = () =>
     message(
       toolCallsRowId(conversation_id, turnId),

@@ -1,7 +1,15 @@
 import { pick } from 'es-toolkit/object';
 import { deriveId, isBilled, usageIn } from '@threadlog/events';
 import type { BilledEvent, EventData, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
-import { argumentsOf, asParagraphs, isPaused, isTooDeep, parseOutput, spoken, withToolStep } from '@threadlog/turn';
+import {
+  argumentsOf,
+  asParagraphs,
+  isPaused,
+  isTooDeep,
+  parseOutput,
+  spoken,
+  withToolStep,
+} from '@threadlog/turn';
 import type { CallResult, OpenCall } from '@threadlog/turn';
 import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow, TurnRow } from '../entities';
 import { modelStepId, toolExecutionId } from './ids';
@@ -42,7 +50,12 @@ function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProg
     case 'ContextCompacted':
     case 'StepWaiting': {
       const unsaid = { iteration: 0, remark: null, reasoning: null };
-      return { turn, changes: isBilled(event) ? [{ table: 'model_steps', row: modelStepRow(turn, event, at, unsaid) }] : [] };
+      return {
+        turn,
+        changes: isBilled(event)
+          ? [{ table: 'model_steps', row: modelStepRow(turn, event, at, unsaid) }]
+          : [],
+      };
     }
     case 'ActionStarted':
       return actionStarted(turn, event, at);
@@ -199,7 +212,14 @@ function actionStarted(
   const call = callOf(turn, data);
   const memberRuns = turn.memberRuns + (memberRun ? 1 : 0) - (call.memberRun ? 1 : 0);
   const startedAt = data.durable ? (call.startedAt ?? at) : at;
-  const started = { ...call, start: data, startedAt, isWoken: false, laterArguments: data.arguments, memberRun };
+  const started = {
+    ...call,
+    start: data,
+    startedAt,
+    isWoken: false,
+    laterArguments: data.arguments,
+    memberRun,
+  };
   return withCall({ ...turn, memberRuns }, data.call_id, started);
 }
 
