@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { textDelta } from '@threadlog/events';
+import { callProgress, textDelta } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { count, finishReason, flag, id, modelWait, resolution, spend, text, time, waitKind } from './fields';
 import { Event } from './replies';
@@ -66,6 +66,7 @@ export const EventFrame: z.ZodType<ThreadlogEvent | z.output<typeof textDelta>> 
 
 export const UpdateFrame = z.union([
   z.object({ type: z.literal('delta'), ...textDelta.shape }),
+  z.object({ type: z.literal('progress'), ...callProgress.shape }),
   z.object({
     type: z.literal('changed'),
     version: count.describe('Read the state again, until its `stream_cursor` has reached this.'),

@@ -39,6 +39,8 @@ export type Change =
   | { type: 'call_asked' | 'call_edited' | 'call_started'; run: FollowedRun; call: FollowedCall }
   | { type: 'call_waiting'; run: FollowedRun; call: FollowedCall; wait: EventData<'ActionWaiting'> }
   | { type: 'call_sleeping'; run: FollowedRun; call: FollowedCall }
+  /** What an open call last said of its work. It is not stored, so a reader may miss any. */
+  | { type: 'call_progress'; run: FollowedRun; call: FollowedCall; value: unknown }
   /** A step or a sleep of a durable tool has begun or ended. */
   | { type: 'tool_step'; run: FollowedRun; call: FollowedCall; step: FollowedToolStep }
   | { type: 'file_attached'; run: FollowedRun; call: FollowedCall; file: StoredFile }

@@ -1,13 +1,13 @@
-import type { EventData, TextDelta, ThreadlogEvent } from '@threadlog/events';
+import type { CallProgress, EventData, TextDelta, ThreadlogEvent } from '@threadlog/events';
 import { changesOf } from './changes';
 import type { Change, TextChange } from './changes';
 import { unsaidText } from './closing-text';
 import { completeDraft, writeDraft } from './drafts';
 import type { StreamedText } from './drafts';
-import { endingOf, evolve, NEW_TURN, runOf, spoken } from './turn';
+import { endingOf, evolve, isOpen, NEW_TURN, runOf, spoken } from './turn';
 import type { FollowedRun } from './turn';
 
-export type TurnItem = { event: ThreadlogEvent } | { delta: TextDelta };
+export type TurnItem = { event: ThreadlogEvent } | { delta: TextDelta } | { progress: CallProgress };
 
 /** Turns one turn's events and deltas into changes. Each piece of text comes once, whichever deltas were missed. */
 export class TurnFollower {
@@ -21,6 +21,7 @@ export class TurnFollower {
 
   next(item: TurnItem): Change[] {
     if ('delta' in item) return this.ofDelta(item.delta).filter(hasText);
+    if ('progress' in item) return this.ofProgress(item.progress);
     const before = this.turn;
     const texts = this.textsOf(item.event).filter(hasText);
     this.turn = evolve(before, item.event);
@@ -42,6 +43,12 @@ export class TurnFollower {
     return [
       { type: 'text', kind, run: runOf(this.turn, delta), stepId, text, startsOver: false, isStreamed: true },
     ];
+  }
+
+  private ofProgress(progress: CallProgress): Change[] {
+    const call = this.turn.calls.get(progress.call_id);
+    if (!call || !isOpen(call)) return [];
+    return [{ type: 'call_progress', run: runOf(this.turn, progress), call, value: progress.value }];
   }
 
   private textsOf(event: ThreadlogEvent): TextChange[] {

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { isAfter, positionOf } from '@threadlog/log';
 import type { Position, StoredEvent } from '@threadlog/log';
 import { endsThread, maySee, ownerOf } from '@threadlog/events';
-import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
+import type { Caller, CallProgress, Delta, ProgressReport, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
 import { Conversations } from '../conversations/conversations';
 import { Messages } from '../conversations/messages';
@@ -12,14 +12,15 @@ import { DeltaOrder } from './delta-order';
 import type { Inbox } from './inbox';
 import { LogTail } from './log-tail';
 import { OpenStreams } from './open-streams';
+import { ProgressOrder } from './progress-order';
 import { isPublicDelta, publicEvent } from './public-items';
 
-export type FeedItem = { event: ThreadlogEvent } | { delta: Delta };
+export type FeedItem = { event: ThreadlogEvent } | { delta: Delta } | { progress: CallProgress };
 
 export interface Feed {
   /** The last event when the feed was opened. Nothing after it is missed. */
   head: StoredEvent;
-  /** The events after a position, past and then live, with deltas in their places. Call it once. */
+  /** The events after a position, past and then live, with deltas and progress in their places. Call it once. */
   after: (start: Position) => AsyncGenerator<FeedItem>;
 }
 
@@ -34,6 +35,7 @@ export interface TurnFeed {
 
 export function isOfTurn(item: FeedItem, turnId: string): boolean {
   if ('delta' in item) return item.delta.turn_id === turnId;
+  if ('progress' in item) return item.progress.turn_id === turnId;
   return item.event.turnid === turnId || item.event.type === 'ConversationErased';
 }
 
@@ -56,8 +58,13 @@ async function* shownTo(
     if ('event' in item && !maySee(caller, ownerOf(item.event))) return stream.abort();
     if (!caller.endUser) yield item;
     else if ('event' in item) yield { event: publicEvent(item.event) };
-    else if (isPublicDelta(item.delta)) yield item;
+    else if ('progress' in item || isPublicDelta(item.delta)) yield item;
   }
+}
+
+async function* admitted(order: ProgressOrder, report: ProgressReport): AsyncGenerator<FeedItem> {
+  const progress = await order.admit(report);
+  if (progress) yield { progress };
 }
 
 @Injectable()
@@ -105,18 +112,29 @@ export class ConversationFeeds {
   private async *items(start: Position, head: StoredEvent, inbox: Inbox): AsyncGenerator<FeedItem> {
     const askForText = this.tail.askerForText(ownerOf(head.event), inbox);
     const order = new DeltaOrder(() => askForText(head.conversationId));
+    let last = head;
+    const progress = new ProgressOrder((turnId) => this.past.turnAt(last.event.version, turnId, last));
     for await (const entry of this.streams.oneByOne(inbox.stream, this.past.pages(start, head))) {
       const event = await this.past.whole(entry);
       if (!event) continue;
       yield { event };
       if (event.type === 'ConversationErased') return;
       order.afterEvent(event);
+      progress.afterEvent(event);
     }
     order.afterEvent(head.event as ThreadlogEvent);
+    progress.afterEvent(head.event as ThreadlogEvent);
     const isAtRest = head.event.type === 'ConversationStarted' || endsThread(head.event);
-    if (!isAtRest) order.askUnlessJustAsked();
+    if (!isAtRest) {
+      order.askUnlessJustAsked();
+      this.tail.askerForProgress(ownerOf(head.event), inbox)(head.conversationId);
+    }
 
     for await (const arrival of inbox) {
+      if ('report' in arrival) {
+        yield* admitted(progress, arrival.report);
+        continue;
+      }
       if (!('event' in arrival)) {
         const delta = 'kind' in arrival && order.admit(arrival);
         if (delta) yield { delta };
@@ -126,7 +144,9 @@ export class ConversationFeeds {
       if (!event) continue;
       yield { event };
       if (event.type === 'ConversationErased') return;
+      last = arrival;
       for (const delta of order.afterEvent(event)) yield { delta };
+      for (const report of progress.afterEvent(event)) yield* admitted(progress, report);
     }
   }
 }

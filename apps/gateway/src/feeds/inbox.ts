@@ -1,6 +1,7 @@
 import type { StoredEvent } from '@threadlog/log';
-import type { Delta } from '@threadlog/events';
+import type { Delta, ProgressReport } from '@threadlog/events';
 import type { OpenStreams } from './open-streams';
+import { callOfReport } from './progress-order';
 
 /** The gateway's own answer to a command from v1's page. It is not stored. */
 export interface Notice {
@@ -10,7 +11,12 @@ export interface Notice {
   text: string;
 }
 
-export type Arrival = StoredEvent | Delta | Notice;
+export interface Reported {
+  report: ProgressReport;
+  bytes: number;
+}
+
+export type Arrival = StoredEvent | Delta | Reported | Notice;
 
 /** As much as one batch from the log, so that a burst alone does not drop a client that keeps up. */
 const BUFFER_BYTES = 8 * 1024 * 1024;
@@ -18,12 +24,19 @@ const BUFFER_BYTES = 8 * 1024 * 1024;
 const UNCOUNTED_BYTES = 64 * 1024;
 const DELTA_OVERHEAD_BYTES = 400;
 
+export const reported = (report: ProgressReport): Reported => ({
+  report,
+  bytes: JSON.stringify(report).length,
+});
+
 const sizeOf = (arrival: Arrival) =>
-  'event' in arrival ? arrival.bytes : arrival.text.length + DELTA_OVERHEAD_BYTES;
+  'text' in arrival ? arrival.text.length + DELTA_OVERHEAD_BYTES : arrival.bytes;
 
 /** What has arrived for one stream and is not yet written. If that grows too large, the stream is dropped. */
 export class Inbox {
-  private waiting: Arrival[] = [];
+  private readonly waiting = new Set<Arrival>();
+  /** By call, its one report among those. */
+  private readonly reports = new Map<string, Reported>();
   private bytes = 0;
   private wake = () => {};
 
@@ -36,21 +49,38 @@ export class Inbox {
 
   push(arrival: Arrival): void {
     if (this.bytes > BUFFER_BYTES) return this.stream.abort();
+    if ('report' in arrival && !this.replaceReport(arrival)) return;
     this.bytes += sizeOf(arrival);
-    this.waiting.push(arrival);
+    this.waiting.add(arrival);
     if (this.bytes > UNCOUNTED_BYTES) this.streams.hold(this.stream, arrival, sizeOf(arrival));
     this.wake();
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Arrival> {
     while (!this.stream.signal.aborted) {
-      if (this.waiting.length === 0) await new Promise<void>((resolve) => (this.wake = resolve));
-      for (const arrival of this.waiting.splice(0)) {
+      if (this.waiting.size === 0) await new Promise<void>((resolve) => (this.wake = resolve));
+      for (const arrival of this.waiting) {
         if (this.stream.signal.aborted) return;
+        if ('report' in arrival) this.reports.delete(callOfReport(arrival.report));
         yield arrival;
-        this.bytes -= sizeOf(arrival);
-        this.streams.release(this.stream, arrival);
+        this.remove(arrival);
       }
     }
+  }
+
+  /** A slow reader needs only a call's latest report. False if the one that waits is later than this. */
+  private replaceReport(arrival: Reported): boolean {
+    const call = callOfReport(arrival.report);
+    const unread = this.reports.get(call);
+    if (unread && unread.report.after_version > arrival.report.after_version) return false;
+    if (unread) this.remove(unread);
+    this.reports.set(call, arrival);
+    return true;
+  }
+
+  private remove(arrival: Arrival): void {
+    this.waiting.delete(arrival);
+    this.bytes -= sizeOf(arrival);
+    this.streams.release(this.stream, arrival);
   }
 }

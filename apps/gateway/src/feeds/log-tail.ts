@@ -7,7 +7,7 @@ import type { Person } from '@threadlog/events';
 import { LOGGER } from '@threadlog/service/host';
 import { isBefore, keepRunning, laterOf, LOG_START } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
-import { Inbox } from './inbox';
+import { Inbox, reported } from './inbox';
 import type { Arrival, Notice } from './inbox';
 import { OpenStreams } from './open-streams';
 
@@ -21,6 +21,7 @@ interface Audience {
   /** By conversation, with `undefined` for those that want all. */
   inboxes: Map<string | undefined, Set<Inbox>>;
   stopDeltas: () => void;
+  stopProgress: () => void;
 }
 
 interface Reader {
@@ -58,7 +59,7 @@ export class LogTail implements OnModuleDestroy {
     this.log.bus.announce('notice', JSON.stringify(notice));
   }
 
-  /** Until the stream is aborted, the inbox gets deltas, and every event after the cursor `from`. */
+  /** Until the stream is aborted, the inbox gets deltas, progress, and every event after the cursor `from`. */
   async listen(interest: Interest, stream: AbortController): Promise<{ inbox: Inbox; from: Cursor }> {
     const inbox = new Inbox(stream, this.streams);
     if (stream.signal.aborted) return { inbox, from: LOG_START };
@@ -75,6 +76,12 @@ export class LogTail implements OnModuleDestroy {
     return this.log.bus.askerForText(personKey(owner), (delta) => inbox.push(delta), inbox.stream.signal);
   }
 
+  /** Gives the function that has the latest report of each of the owner's calls put into an inbox. */
+  askerForProgress(owner: Person, inbox: Inbox): (conversationId?: string) => void {
+    const { signal } = inbox.stream;
+    return this.log.bus.askerForProgress(personKey(owner), (report) => inbox.push(reported(report)), signal);
+  }
+
   async onModuleDestroy(): Promise<void> {
     const { reader } = this;
     clearTimeout(this.linger);
@@ -87,6 +94,9 @@ export class LogTail implements OnModuleDestroy {
     const audience: Audience = this.audiences.get(user) ?? {
       inboxes: new Map(),
       stopDeltas: this.log.bus.onDeltas(user, (delta) => this.deliver(user, delta.conversation_id, delta)),
+      stopProgress: this.log.bus.onProgress(user, (report) =>
+        this.deliver(user, report.conversation_id, reported(report)),
+      ),
     };
     this.audiences.set(user, audience);
     audience.inboxes.set(
@@ -103,6 +113,7 @@ export class LogTail implements OnModuleDestroy {
     if (inboxes?.size === 0) audience?.inboxes.delete(conversationId);
     if (audience?.inboxes.size !== 0) return;
     audience.stopDeltas();
+    audience.stopProgress();
     this.audiences.delete(user);
     if (this.audiences.size === 0 && this.reader)
       this.linger = setTimeout(() => this.stopReader(), LINGER_MS).unref();

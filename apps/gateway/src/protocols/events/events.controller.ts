@@ -78,7 +78,7 @@ async function* rawFrames(
   for await (const item of items) {
     if ('delta' in item) {
       if (isLive) yield { event: 'delta', data: item.delta };
-    } else if (item.event.version > after) {
+    } else if ('event' in item && item.event.version > after) {
       const event = rawEventFor(caller, item.event);
       yield { id: String(event.version), data: isLive ? withExecutionId(event) : event };
     }

@@ -17,6 +17,7 @@ export async function* updateFrames(
   for await (const item of items) {
     if ('delta' in item)
       yield { data: { type: 'delta', ...omit(item.delta, ['conversation_id', 'after_version']) } };
+    else if ('progress' in item) yield { data: { type: 'progress', ...item.progress } };
     else if (item.event.version > after) yield { id: String(item.event.version), data: updateOf(item.event) };
   }
 }

@@ -112,6 +112,7 @@ export class ChatFeeds {
           yield named({ type: 'response', content: arrival.text, thread_id: arrival.conversation_id });
           continue;
         }
+        if ('report' in arrival) continue;
         const conversationId = 'event' in arrival ? arrival.conversationId : arrival.conversation_id;
         // Once the cache is full, this may be a conversation that was pushed out, whose text would then come twice.
         const ask = conversations.size < CONVERSATIONS_PER_STREAM ? start.askForText : undefined;
