@@ -3,7 +3,7 @@ import { haveSameArguments } from './arguments';
 import type { Remainder } from './closing-text';
 import type { TextKind } from './drafts';
 import type { FollowedToolStep } from './tool-steps';
-import { isOpen, isTurnPaused, runOf } from './turn';
+import { isLeftToPerson, isOpen, isTurnPaused, runOf } from './turn';
 import type { FollowedCall, Ending, FollowedRun, FollowedTurn } from './turn';
 
 export type CallResult = ThreadlogEvent<'ActionExecuted' | 'ActionFailed'>;
@@ -38,13 +38,16 @@ export type Change =
   | { type: 'step_completed'; run: FollowedRun; step: EventData<'StepCompleted'> }
   | { type: 'call_asked' | 'call_edited' | 'call_started'; run: FollowedRun; call: FollowedCall }
   | { type: 'call_waiting'; run: FollowedRun; call: FollowedCall; wait: EventData<'ActionWaiting'> }
-  | { type: 'call_sleeping'; run: FollowedRun; call: FollowedCall }
+  | { type: 'call_sleeping'; run: FollowedRun; call: FollowedCall; until: string }
   /** What an open call last said of its work. It is not stored, so a reader may miss any. */
   | { type: 'call_progress'; run: FollowedRun; call: FollowedCall; value: unknown }
   /** A step or a sleep of a durable tool has begun or ended. */
   | { type: 'tool_step'; run: FollowedRun; call: FollowedCall; step: FollowedToolStep }
   | { type: 'file_attached'; run: FollowedRun; call: FollowedCall; file: StoredFile }
-  | { type: 'steered'; steer: EventData<'MessageJoined'> }
+  /** With `followsAnswer`, the model had just answered, and no call stands between that text and the next. */
+  | { type: 'steered'; steer: EventData<'MessageJoined'>; followsAnswer: boolean }
+  /** The turn's message is from a background job, and from no person. */
+  | { type: 'job_reported'; job: NonNullable<EventData<'MessageReceived'>['job']> }
   | { type: 'handed_over'; to: string }
   | GateChange
   /** A wait also ends with its run or its turn, and then has no change of its own. */
@@ -52,16 +55,28 @@ export type Change =
   /** An outside loop may record a second result, which replaces the first. */
   | { type: 'call_ended'; run: FollowedRun; call: FollowedCall; result: CallResult; isFirstResult: boolean }
   | { type: 'paused' }
+  /** It comes directly before the end. */
+  | { type: 'left_to_person' }
   | { type: 'ended'; ending: Ending };
+
+export type ChangeOf<Type extends Change['type']> = Extract<Change, { type: Type }>;
 
 /** All changes but those of text, which depend on the deltas that a reader happened to get. */
 export function changesOf(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn): Change[] {
-  if (after.ending && !before.ending) return [{ type: 'ended', ending: after.ending }];
+  if (after.ending && !before.ending) {
+    const ended: Change = { type: 'ended', ending: after.ending };
+    return isLeftToPerson(after) ? [{ type: 'left_to_person' }, ended] : [ended];
+  }
+  if (event.type === 'MessageReceived') return event.data.job ? [{ type: 'job_reported', job: event.data.job }] : [];
   if (event.type === 'StepWaiting' || event.type === 'StepResumed') return ofWait(before, event);
-  if (event.type === 'MessageJoined') return [{ type: 'steered', steer: event.data }];
+  if (event.type === 'MessageJoined') return [{ type: 'steered', steer: event.data, followsAnswer: hasJustAnswered(before) }];
   if (event.type === 'ConversationAssigned') return [{ type: 'handed_over', to: event.data.to }];
   const changes = event.type === 'StepCompleted' ? ofStep(event.data, after) : ofCall(before, event, after);
   return isTurnPaused(after) && !isTurnPaused(before) ? [...changes, { type: 'paused' }] : changes;
+}
+
+function hasJustAnswered({ runs, ownRunId = '' }: FollowedTurn): boolean {
+  return runs.get(ownRunId)?.closingSteps.some(({ text }) => text !== '') ?? false;
 }
 
 function ofStep(step: EventData<'StepCompleted'>, turn: FollowedTurn): Change[] {
@@ -99,7 +114,7 @@ function ofCall(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn
   // An engine that takes a thread over may start a call again. To a reader it has been running all along.
   if (event.type === 'ActionStarted' && !earlier?.startedAt) changes.push({ type: 'call_started', ...about });
   if (event.type === 'ActionWaiting') changes.push({ type: 'call_waiting', ...about, wait: event.data });
-  if (event.type === 'ActionSleeping') changes.push({ type: 'call_sleeping', ...about });
+  if (event.type === 'ActionSleeping') changes.push({ type: 'call_sleeping', ...about, until: event.data.until });
   if (event.type === 'FileAttached') changes.push({ type: 'file_attached', ...about, file: event.data.file });
   const step =
     call.steps !== earlier?.steps && 'step' in event.data && call.steps?.get(event.data.step ?? '');

@@ -4,10 +4,12 @@ import type { Change, TextChange } from './changes';
 import { unsaidText } from './closing-text';
 import { completeDraft, writeDraft } from './drafts';
 import type { StreamedText } from './drafts';
-import { endingOf, evolve, isOpen, NEW_TURN, runOf, spoken } from './turn';
+import { endingOf, evolve, isOpen, NEW_TURN, runOf, spoken, withOwnRunAs } from './turn';
 import type { FollowedRun } from './turn';
 
 export type TurnItem = { event: ThreadlogEvent } | { delta: TextDelta } | { progress: CallProgress };
+
+const UNNAMED_RUN = { execution_id: '', agent: '' };
 
 /** Turns one turn's events and deltas into changes. Each piece of text comes once, whichever deltas were missed. */
 export class TurnFollower {
@@ -20,6 +22,7 @@ export class TurnFollower {
   ) {}
 
   next(item: TurnItem): Change[] {
+    this.findOwnRun(item);
     if ('delta' in item) return this.ofDelta(item.delta).filter(hasText);
     if ('progress' in item) return this.ofProgress(item.progress);
     const before = this.turn;
@@ -34,6 +37,15 @@ export class TurnFollower {
 
   isOwn({ id }: FollowedRun): boolean {
     return id === this.turn.ownRunId;
+  }
+
+  /** A steer's follower comes in where the steer joins, after the turn's start. The next step is the own run's. */
+  private findOwnRun(item: TurnItem): void {
+    const event = 'event' in item ? item.event : undefined;
+    if (event?.type === 'MessageJoined' && !this.hasStarted) this.turn = withOwnRunAs(this.turn, UNNAMED_RUN);
+    if (this.turn.ownRunId !== UNNAMED_RUN.execution_id) return;
+    if ('delta' in item) this.turn = withOwnRunAs(this.turn, item.delta);
+    else if (event?.type === 'StepCompleted') this.turn = withOwnRunAs(this.turn, event.data);
   }
 
   private ofDelta(delta: TextDelta): TextChange[] {

@@ -7,6 +7,7 @@ export { asParagraphs, withClosingText } from './closing-text';
 export * from './cut';
 export * from './drafts';
 export * from './follower';
+export * from './joining';
 export * from './json';
 export * from './outcome';
 export * from './pause';

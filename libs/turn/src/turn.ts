@@ -1,4 +1,5 @@
 import { Map, OrderedMap } from 'immutable';
+import { HUMAN } from '@threadlog/events';
 import type { EventData, StoredFile, ThreadlogEvent, Wait } from '@threadlog/events';
 import type { CallArguments } from './arguments';
 import type { Said } from './closing-text';
@@ -23,6 +24,8 @@ export interface FollowedTurn {
   hasWaited?: boolean;
   /** The steers that have joined it. */
   steers: readonly EventData<'MessageJoined'>[];
+  /** A person has the conversation, so no model answers. */
+  isWithPerson?: boolean;
   isStopping?: boolean;
   ending?: Ending;
 }
@@ -75,7 +78,7 @@ export const NEW_TURN: FollowedTurn = {
 export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn {
   switch (event.type) {
     case 'ThreadStarted':
-      return { ...withRun(turn, event.data), ownRunId: event.data.execution_id };
+      return { ...withOwnRunAs(turn, event.data), isWithPerson: event.data.by_person };
     case 'ThreadStopRequested':
       return { ...turn, isStopping: true };
     case 'StepCompleted':
@@ -140,8 +143,9 @@ export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn 
       return withOwnRun({ ...turn, steers: [...turn.steers, event.data] }, { closingSteps: [] });
     case 'ConversationAssigned': {
       const { to: agent, call_id } = event.data;
-      const goesOnAsAgent = call_id !== undefined && agent !== 'human';
-      return goesOnAsAgent ? withOwnRun(turn, { agent, provider: undefined, model: undefined }) : turn;
+      if (call_id === undefined) return turn;
+      if (agent === HUMAN) return { ...turn, isWithPerson: true };
+      return withOwnRun(turn, { agent, provider: undefined, model: undefined });
     }
     case 'ActionExecuted':
       return withCall(turn, event.data, { status: 'succeeded', sleep: undefined });
@@ -201,6 +205,10 @@ export function callsWaitingFor({ calls }: FollowedTurn, kind: Wait): FollowedCa
   return [...calls.values()].filter((call) => isOpen(call) && call.wait?.kind === kind);
 }
 
+/** Whether it has ended with no answer because a person will write one. */
+export const isLeftToPerson = ({ isWithPerson, ending }: FollowedTurn) =>
+  isWithPerson === true && ending?.outcome === 'completed' && ending.text === '';
+
 /** The open gates that the conversation's owner may answer. */
 export function ownersGates({ gates }: FollowedTurn): EventData<'GatePaused'>[] {
   return [...gates.values()].flatMap(({ data }) => (data.approvers ? [] : data));
@@ -225,6 +233,10 @@ export function runOf(
 
 function withRun(turn: FollowedTurn, named: NamesRun, change?: Partial<FollowedRun>): FollowedTurn {
   return { ...turn, runs: turn.runs.set(named.execution_id, { ...runOf(turn, named), ...change }) };
+}
+
+export function withOwnRunAs(turn: FollowedTurn, named: NamesRun): FollowedTurn {
+  return { ...withRun(turn, named), ownRunId: named.execution_id };
 }
 
 function withOwnRun(turn: FollowedTurn, change: Partial<FollowedRun>): FollowedTurn {

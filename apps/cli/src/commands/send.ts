@@ -1,9 +1,9 @@
 import { text as readAll } from 'node:stream/consumers';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
-import type { GatewayClient, SendOptions } from '@threadlog/api/client';
+import type { GatewayClient, SendOptions, StreamOptions } from '@threadlog/api/client';
 import { userMessageId } from '@threadlog/events';
-import { isObject, parseJson } from '@threadlog/turn';
+import { isObject, parseJson, turnFrom } from '@threadlog/turn';
 import { uuid } from '../arguments';
 import { gatewayClient } from '../gateway-client';
 import { format, print, printResult, say } from '../output';
@@ -16,6 +16,7 @@ import { TurnView } from '../sending/turn-view';
 interface SendFlags extends Pick<SendOptions, 'agent' | 'page' | 'metadata'> {
   conversation?: string;
   new?: boolean;
+  steer?: boolean;
 }
 
 interface Sent {
@@ -38,6 +39,7 @@ export function addCommands(program: Command): void {
     .argument('<text>', 'the message, or - to read it from standard input')
     .option('--conversation <id>', 'the conversation; by default the active one', uuid)
     .addOption(new Option('--new', 'start a new conversation').conflicts('conversation'))
+    .addOption(new Option('--steer', 'join the turn that is running, if there is one').conflicts('new'))
     .option('--agent <name>', 'the agent that answers')
     .option('--page <json>', "values that the config's code gets as ctx.page", jsonObject)
     .option('--metadata <json>', 'values that are kept with the message', jsonObject)
@@ -47,7 +49,8 @@ export function addCommands(program: Command): void {
       const existing = flags.conversation ?? (flags.new ? null : (await client.threads()).active_thread);
       const threadId = existing ?? (await client.newThread()).id;
       const { agent, page, metadata } = flags;
-      const { message_id } = await client.send(content, { threadId, agent, page, metadata });
+      const mode = flags.steer ? 'steer' : undefined;
+      const { message_id } = await client.send(content, { threadId, agent, mode, page, metadata });
       await attend({ client, threadId, turnId: message_id }, format.isJson);
     });
 
@@ -65,7 +68,7 @@ export function addCommands(program: Command): void {
 async function attend(sent: Sent, asJson: boolean): Promise<void> {
   const screen = asJson ? undefined : new Screen();
   const person = process.stdin.isTTY && process.stderr.isTTY ? screen : undefined;
-  const view = new TurnView();
+  const view = new TurnView(sent.threadId);
   const keeper = new GateKeeper(sent.client, sent.threadId, view);
   const leave = new AbortController();
   offerStopOnInterrupt({
@@ -75,8 +78,11 @@ async function attend(sent: Sent, asJson: boolean): Promise<void> {
     signal: leave.signal,
   });
 
+  let answeringTurnId = sent.turnId;
+  const onProgress: StreamOptions['onProgress'] = (progress) => screen?.show(view.pieces({ progress }));
   const follow = async () => {
-    for await (const item of liveItems(sent, screen, leave)) {
+    for await (const item of liveItems(sent, screen, leave, onProgress)) {
+      if ('event' in item) answeringTurnId = turnFrom(item.event, answeringTurnId);
       const pieces = view.pieces(item);
       keeper.turnChanged();
       screen?.show(pieces);
@@ -89,7 +95,7 @@ async function attend(sent: Sent, asJson: boolean): Promise<void> {
 
   const { ending } = view.turn;
   if (ending?.outcome === 'erased') throw new Error(ending.error);
-  if (asJson) await print(JSON.stringify(await turnInHistory(sent)));
+  if (asJson) await print(JSON.stringify(await turnInHistory(sent, answeringTurnId)));
   else if (gates.length > 0) {
     const hint = 'Waiting for `threadlog approve ID` or `threadlog deny ID`:';
     await print([hint, ...gates.map(renderGate)].join('\n'));
@@ -101,6 +107,7 @@ async function* liveItems(
   { client, threadId, turnId }: Sent,
   screen: Screen | undefined,
   leave: AbortController,
+  onProgress: StreamOptions['onProgress'],
 ) {
   let patience: NodeJS.Timeout | undefined;
   const onConnection = (online: boolean) => {
@@ -110,13 +117,14 @@ async function* liveItems(
     say('Lost the gateway; reconnecting.');
     patience = setTimeout(() => leave.abort(), OFFLINE_MS);
   };
-  yield* client.live(threadId, { turnId, signal: leave.signal, onConnection });
+  yield* client.live(threadId, { turnId, signal: leave.signal, onConnection, onProgress });
   if (leave.signal.aborted) throw new Error(`The gateway did not come back. ${GOES_ON}`);
 }
 
-async function turnInHistory({ client, threadId, turnId }: Sent) {
+/** A steer is answered in the turn that it has joined. */
+async function turnInHistory({ client, threadId, turnId }: Sent, answeringTurnId: string) {
   const { turns, pending_gate } = await client.history(threadId);
-  const turn = turns.find(({ user_message_id }) => user_message_id === userMessageId(threadId, turnId));
+  const turn = turns.find(({ user_message_id }) => user_message_id === userMessageId(threadId, answeringTurnId));
   if (!turn) throw new Error('The turn is no longer on the newest page. See `threadlog history`.');
   return {
     thread_id: threadId,

@@ -1,3 +1,4 @@
+import { BadRequestException } from '@nestjs/common';
 import { LIMITS } from '@threadlog/events';
 import type { SendMessage } from '@threadlog/events';
 import { isObject } from '@threadlog/turn';
@@ -7,6 +8,13 @@ type Values = Record<string, unknown>;
 const jsonBytes = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 export const fitsWithMessage = (values: Values) => jsonBytes(values) <= LIMITS.messageJsonBytes;
+
+/** Reads the `mode` among a chat protocol's fields, as `send` has it. `field` is its name for an error. */
+export function asksToSteer(given: unknown, field: string): true | undefined {
+  const mode = (isObject(given) ? given.mode : undefined) ?? 'queue';
+  if (mode === 'queue' || mode === 'steer') return mode === 'steer' || undefined;
+  throw new BadRequestException(`${field} must be one of: queue, steer. A value of your own belongs in page.`);
+}
 
 /**
  * Reads the fields of a chat protocol's request that the protocol has no use for. Front ends and their libraries put

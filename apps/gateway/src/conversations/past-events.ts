@@ -5,7 +5,7 @@ import type { Cursor, LogEntry, Position, StoredEvent } from '@threadlog/log';
 import { isKnownEvent, ownerOf } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { placeOfTurn, placeUpTo } from '@threadlog/history';
-import { evolve, NEW_TURN } from '@threadlog/turn';
+import { evolve, NEW_TURN, turnFrom } from '@threadlog/turn';
 import type { FollowedTurn } from '@threadlog/turn';
 import { REQUEST_PATIENCE } from './conversations';
 import { Tables } from './tables';
@@ -75,7 +75,7 @@ export class PastEvents {
     return place ? positionBefore(place) : START;
   }
 
-  /** A turn as it stood at a version, which `last` has reached. */
+  /** A turn as it stood at a version, which `last` has reached. For a steer, its host from where it joined. */
   turnAt(version: number, turnId: string, last: StoredEvent): Promise<FollowedTurn> {
     return this.turns.join(`${last.conversationId} ${turnId} ${version}`, () =>
       this.fold(version, turnId, last),
@@ -93,10 +93,11 @@ export class PastEvents {
     const start = await this.startBefore(turnId, last);
     const hasNotBegun = version <= start.version + 1;
     if (hasNotBegun) return NEW_TURN;
-    let turn = NEW_TURN;
+    let [turn, followedId] = [NEW_TURN, turnId];
     for await (const event of this.read(start, last)) {
       if (event.version > version) break;
-      if (event.turnid === turnId) turn = evolve(turn, event);
+      followedId = turnFrom(event, followedId);
+      if (event.turnid === followedId) turn = evolve(turn, event);
       if (turn.ending) break;
     }
     return turn;

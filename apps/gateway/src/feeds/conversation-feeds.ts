@@ -3,7 +3,7 @@ import { isAfter, positionOf } from '@threadlog/log';
 import type { Position, StoredEvent } from '@threadlog/log';
 import { endsThread, maySee, ownerOf } from '@threadlog/events';
 import type { Caller, CallProgress, Delta, ProgressReport, ThreadlogEvent } from '@threadlog/events';
-import { endingOf } from '@threadlog/turn';
+import { endingOf, turnFrom } from '@threadlog/turn';
 import { Conversations } from '../conversations/conversations';
 import { Messages } from '../conversations/messages';
 import type { OutgoingMessage } from '../conversations/messages';
@@ -27,7 +27,7 @@ export interface Feed {
 export interface TurnFeed {
   conversationId: string;
   turnId: string;
-  /** The conversation's, from the turn's start or before. */
+  /** The conversation's, from the turn's start or before. If the message is a steer, its host's past follows it. */
   items: AsyncIterable<FeedItem>;
   /** A pause before this version may be over already. */
   pastUpTo: number;
@@ -39,9 +39,15 @@ export function isOfTurn(item: FeedItem, turnId: string): boolean {
   return item.event.turnid === turnId || item.event.type === 'ConversationErased';
 }
 
-/** One turn's items, up to its end or its conversation's erasure. */
-export async function* ofTurn(items: AsyncIterable<FeedItem>, turnId: string): AsyncGenerator<FeedItem> {
+/** The turn that a message is to join, if this event is that message and a steer. */
+export const hostOf = (event: ThreadlogEvent, messageId: string) =>
+  event.type === 'MessageReceived' && event.turnid === messageId ? event.data.steers : undefined;
+
+/** One turn's items, up to its end or its conversation's erasure. A steer's go on with the turn that it joins. */
+export async function* ofTurn(items: AsyncIterable<FeedItem>, messageId: string): AsyncGenerator<FeedItem> {
+  let turnId = messageId;
   for await (const item of items) {
+    if ('event' in item) turnId = turnFrom(item.event, turnId);
     if (!isOfTurn(item, turnId)) continue;
     yield item;
     if ('event' in item && endingOf(item.event)) return;
@@ -62,8 +68,8 @@ async function* shownTo(
   }
 }
 
-async function* admitted(order: ProgressOrder, report: ProgressReport): AsyncGenerator<FeedItem> {
-  const progress = await order.admit(report);
+async function* admitted(order: ProgressOrder, report: ProgressReport, last: StoredEvent): AsyncGenerator<FeedItem> {
+  const progress = await order.admit(report, last);
   if (progress) yield { progress };
 }
 
@@ -94,7 +100,7 @@ export class ConversationFeeds {
     const feed = await this.open(caller, conversationId, stream);
     const { messageId, isNew } = await this.messages.send(caller, message);
     const start = isNew ? positionOf(feed.head) : await this.past.startBefore(messageId, feed.head);
-    return { conversationId, turnId: messageId, items: feed.after(start), pastUpTo: feed.head.event.version };
+    return this.turnFeed(caller, feed, messageId, start, stream);
   }
 
   /** Gives the conversation from the start of one of its turns. */
@@ -105,15 +111,42 @@ export class ConversationFeeds {
     stream: AbortController,
   ): Promise<TurnFeed> {
     const feed = await this.open(caller, conversationId, stream);
-    const items = feed.after(await this.past.startOfTurn(feed.head, turnId));
-    return { conversationId, turnId, items, pastUpTo: feed.head.event.version };
+    return this.turnFeed(caller, feed, turnId, await this.past.startOfTurn(feed.head, turnId), stream);
+  }
+
+  private turnFeed(caller: Caller, feed: Feed, turnId: string, start: Position, stream: AbortController): TurnFeed {
+    const { conversationId, event } = feed.head;
+    const pastOfHost = (hostId: string, steer: ThreadlogEvent) =>
+      shownTo(caller, this.turnBefore(caller, hostId, steer, stream), stream);
+    async function* items(): AsyncGenerator<FeedItem> {
+      for await (const item of feed.after(start)) {
+        yield item;
+        const hostId = 'event' in item && hostOf(item.event, turnId);
+        if (hostId) yield* pastOfHost(hostId, item.event);
+      }
+    }
+    return { conversationId, turnId, items: items(), pastUpTo: event.version };
+  }
+
+  private async *turnBefore(
+    caller: Caller,
+    turnId: string,
+    { subject: conversationId, version }: ThreadlogEvent,
+    stream: AbortController,
+  ): AsyncGenerator<FeedItem> {
+    const head = await this.conversations.head(caller, conversationId);
+    const pages = this.past.pages(await this.past.startBefore(turnId, head), head);
+    for await (const entry of this.streams.oneByOne(stream, pages)) {
+      const event = await this.past.whole(entry);
+      if (event && event.version >= version) return;
+      if (event?.turnid === turnId) yield { event };
+    }
   }
 
   private async *items(start: Position, head: StoredEvent, inbox: Inbox): AsyncGenerator<FeedItem> {
     const askForText = this.tail.askerForText(ownerOf(head.event), inbox);
     const order = new DeltaOrder(() => askForText(head.conversationId));
-    let last = head;
-    const progress = new ProgressOrder((turnId) => this.past.turnAt(last.event.version, turnId, last));
+    const progress = new ProgressOrder(this.past);
     for await (const entry of this.streams.oneByOne(inbox.stream, this.past.pages(start, head))) {
       const event = await this.past.whole(entry);
       if (!event) continue;
@@ -130,9 +163,10 @@ export class ConversationFeeds {
       this.tail.askerForProgress(ownerOf(head.event), inbox)(head.conversationId);
     }
 
+    let last = head;
     for await (const arrival of inbox) {
       if ('report' in arrival) {
-        yield* admitted(progress, arrival.report);
+        yield* admitted(progress, arrival.report, last);
         continue;
       }
       if (!('event' in arrival)) {
@@ -146,7 +180,7 @@ export class ConversationFeeds {
       if (event.type === 'ConversationErased') return;
       last = arrival;
       for (const delta of order.afterEvent(event)) yield { delta };
-      for (const report of progress.afterEvent(event)) yield* admitted(progress, report);
+      for (const report of progress.afterEvent(event)) yield* admitted(progress, report, last);
     }
   }
 }

@@ -14,6 +14,13 @@ export function publicEvent(event: ThreadlogEvent): ThreadlogEvent {
           error: publicCallError(event.data.reason, event.data.public_error),
         },
       };
+    case 'ToolStepCompleted':
+      return { ...event, data: { ...event.data, value_json: undefined } };
+    case 'ToolStepFailed': {
+      const { reason, public_error } = event.data;
+      const error = publicCallError(reason === 'outcome_unknown' ? reason : 'error', public_error);
+      return { ...event, data: { ...event.data, error, error_name: undefined, error_code: undefined } };
+    }
     case 'ThreadFailed':
       return {
         ...event,

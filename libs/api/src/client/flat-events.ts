@@ -1,4 +1,4 @@
-import { argumentsOf, textToAppend } from '@threadlog/turn';
+import { argumentsOf, BETWEEN_ANSWERS, textToAppend } from '@threadlog/turn';
 import type { FollowedCall, TurnFollower } from '@threadlog/turn';
 import type { FlatEvent, LiveItem } from './types';
 
@@ -25,6 +25,8 @@ export function flatEvents(follower: TurnFollower, item: LiveItem): FlatEvent[] 
     switch (change.type) {
       case 'text':
         return change.kind === 'text' ? { ...base, type: 'chunk', chunk: textToAppend(change) } : [];
+      case 'steered':
+        return change.followsAnswer ? { ...base, type: 'chunk', chunk: BETWEEN_ANSWERS } : [];
       case 'step_completed': {
         const {
           input_tokens: inputTokens,

@@ -1,5 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import type { EventSourceMessage as Frame } from 'eventsource-parser';
+import type { CallProgress } from '@threadlog/events';
 import { isRefusal } from './transport';
 
 export interface StreamOptions {
@@ -7,6 +8,8 @@ export interface StreamOptions {
   signal?: AbortSignal;
   /** Called with true once the stream is open, with false when it is lost, and so on at each change. */
   onConnection?: (online: boolean) => void;
+  /** For `live` and `flat`: called with what a running tool says of its work, in its place among their items. */
+  onProgress?: (progress: CallProgress) => void;
 }
 
 /** An idle gateway sends a comment every 30 s, so a longer silence is a dead connection. */
@@ -32,11 +35,17 @@ export async function* readFrames({ body }: Response, onSilence?: () => void): A
   }
 }
 
+type Open = (request: { headers: Record<string, string>; signal: AbortSignal }) => Promise<Response>;
+
 /** Frames across reconnections, until the caller stops. It throws only a refusal that trying again cannot mend. */
-export async function* resumable(
-  open: (request: { headers: Record<string, string>; signal: AbortSignal }) => Promise<Response>,
-  { signal, onConnection }: StreamOptions,
-): AsyncGenerator<Frame> {
+export async function* resumable(open: Open, options: StreamOptions): AsyncGenerator<Frame> {
+  for await (const frame of acrossConnections(open, options)) {
+    if (frame.event === 'progress') options.onProgress?.((JSON.parse(frame.data) as { data: CallProgress }).data);
+    else yield frame;
+  }
+}
+
+async function* acrossConnections(open: Open, { signal, onConnection }: StreamOptions): AsyncGenerator<Frame> {
   let lastId: string | undefined;
   let online: boolean | undefined;
   const report = (now: boolean) => {

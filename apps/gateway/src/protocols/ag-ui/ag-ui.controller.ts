@@ -10,9 +10,10 @@ import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
 import type { PageAnswers } from '../../conversations/chats';
 import { Gates } from '../../conversations/gates';
 import { Tables } from '../../conversations/tables';
-import { ConversationFeeds, isOfTurn } from '../../feeds/conversation-feeds';
+import { ConversationFeeds } from '../../feeds/conversation-feeds';
 import type { TurnFeed } from '../../feeds/conversation-feeds';
 import type { Frame } from '../../feeds/event-stream';
+import { MessageTrail } from '../../feeds/message-trail';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
 import { RunEvents } from './run-events';
@@ -44,12 +45,17 @@ export class AgUiController {
   })
   async run({ caller, fields, trace, stream }: Input<'AgUiRunDto'>) {
     const ids = { threadId: fields.threadId, runId: fields.runId };
-    const { sent, answers, held } = readRunInput(fields);
+    const { sent, answers, held, heldWithEarlier } = readRunInput(fields);
     const { feed, knownAsks } = await (sent
       ? this.send(caller, ids, { ...sent, trace }, answers, stream)
       : this.goOn(caller, ids, answers, stream));
+    const trail = new MessageTrail(feed, (turnId) => {
+      const beginsWithMessage = sent !== undefined && turnId === feed.turnId;
+      const ofTurn = beginsWithMessage ? held : heldWithEarlier();
+      return new RunEvents(ids, feed.conversationId, ofTurn, new KnownAsks(knownAsks));
+    });
     return {
-      frames: frames(ids, feed, new RunEvents(ids, held, new KnownAsks(knownAsks))),
+      frames: frames(ids, feed, trail),
       headers: { 'threadlog-conversation-id': feed.conversationId },
       whenCut: { data: CUT },
     };
@@ -108,16 +114,16 @@ export class AgUiController {
 
 async function* frames(
   ids: RunIds,
-  { turnId, items, pastUpTo }: TurnFeed,
-  run: RunEvents,
+  { items }: TurnFeed,
+  trail: MessageTrail<RunEvents>,
 ): AsyncGenerator<Frame<Shape<'AgUiEvent'>>> {
   yield { data: { type: 'RUN_STARTED', ...ids, protocolVersion: '1.0' } };
   for await (const item of items) {
-    if (isOfTurn(item, turnId)) yield* run.next(item).map((data) => ({ data }));
-    if (run.hasEnded) return;
-    const last = 'event' in item && item.event.version >= pastUpTo && run.pause();
+    if (trail.takes(item)) yield* trail.view.next(item, trail.isBeforeSteer).map((data) => ({ data }));
+    if (trail.view.hasEnded) return;
+    const last = trail.isCurrent(item) && trail.view.pause();
     if (!last) continue;
-    yield { data: last };
+    yield* last.map((data) => ({ data }));
     return;
   }
 }

@@ -1,4 +1,5 @@
 import type { Shape } from '@threadlog/api';
+import { HUMAN } from '@threadlog/events';
 import type { EventData } from '@threadlog/events';
 import {
   argumentsTextOf,
@@ -21,6 +22,7 @@ import type {
   TurnItem,
 } from '@threadlog/turn';
 import { modelWaitState } from '../../api/present';
+import { attachedFile, jobForPage, namedForPage, sleepingCall } from '../call-frames';
 import { APPROVAL_SCHEMA } from './run-input';
 import type { Held } from './run-input';
 
@@ -45,6 +47,7 @@ export class RunEvents {
 
   constructor(
     private readonly ids: RunIds,
+    private readonly conversationId: string,
     private readonly held: Held,
     private readonly known: KnownAsks,
   ) {}
@@ -53,21 +56,30 @@ export class RunEvents {
     return this.follower.turn.ending !== undefined;
   }
 
-  next(item: TurnItem): AgUiEvent[] {
+  /** A steer's run shows nothing from before the steer, but what becomes of the calls that the client has. */
+  next(item: TurnItem, isBeforeSteer: boolean): AgUiEvent[] {
     return this.follower.next(item).flatMap((change) => {
+      const isOfHeldCall = 'call' in change && this.held.calls.has(change.call.id);
+      if (isBeforeSteer && !isOfHeldCall) return [];
       const events = this.eventsOf(change);
       return this.known.covers(change) && change.type !== 'ended' ? [] : events;
     });
   }
 
-  /** The run's last event, if its turn cannot go on without the client. For a job or an approver it stays open. */
-  pause(): AgUiEvent | undefined {
+  /** The run's last events, if its turn cannot go on without the client. For a job or an approver it stays open. */
+  pause(): AgUiEvent[] | undefined {
     const { turn } = this.follower;
     if (!isTurnPaused(turn)) return undefined;
-    const interrupts = ownersGates(turn).map(toInterrupt);
-    if (interrupts.length > 0) return this.finished({ type: 'interrupt', interrupts });
-    const pendingToolCallIds = callsWaitingFor(turn, 'client').map(({ id }) => id);
-    return pendingToolCallIds.length > 0 ? this.finished({ type: 'success', pendingToolCallIds }) : undefined;
+    const gates = ownersGates(turn);
+    const pending = callsWaitingFor(turn, 'client');
+    if (gates.length + pending.length === 0) return undefined;
+    const outcome =
+      gates.length > 0
+        ? { type: 'interrupt', interrupts: gates.map(toInterrupt) }
+        : { type: 'success', pendingToolCallIds: pending.map(({ id }) => id) };
+    // A steer's run has not shown them yet.
+    const asked = [...gates.flatMap(({ call_id }) => turn.calls.get(call_id) ?? []), ...pending];
+    return [...asked.flatMap((call) => this.show(call)), this.finished(outcome)];
   }
 
   private eventsOf(change: Change): AgUiEvent[] {
@@ -89,6 +101,20 @@ export class RunEvents {
         return approverEvent(change);
       case 'call_waiting':
         return change.wait.wait === 'client' ? this.show(change.call) : [];
+      case 'call_progress':
+        return [activity('progress', change.call.id, { ...namedForPage(change.call), value: change.value })];
+      case 'call_sleeping': {
+        const value = { ...namedForPage(change.call), until: sleepingCall(change).sleeps_until };
+        return [{ type: 'CUSTOM', name: 'sleeping', value }];
+      }
+      case 'file_attached': {
+        const { file } = attachedFile(this.conversationId, change);
+        return [activity('file', `${change.call.id}-${file.id}`, { ...namedForPage(change.call), file })];
+      }
+      case 'job_reported':
+        return [{ type: 'CUSTOM', name: 'job', value: jobForPage(change) }];
+      case 'left_to_person':
+        return [{ type: 'CUSTOM', name: 'assigned', value: { to: HUMAN } }];
       case 'step_waiting':
       case 'step_resumed':
         return [{ type: 'CUSTOM', name: 'model_wait', value: modelWaitState(change) }];
@@ -175,6 +201,11 @@ export class RunEvents {
   private finished(outcome: object): AgUiEvent {
     return { type: 'RUN_FINISHED', ...this.ids, outcome };
   }
+}
+
+/** A client keeps it among its messages, where a later one about the same thing replaces it. */
+function activity(activityType: string, about: string, content: object): AgUiEvent {
+  return { type: 'ACTIVITY_SNAPSHOT', messageId: `${about}-${activityType}`, activityType, content };
 }
 
 function toInterrupt(gate: EventData<'GatePaused'>) {

@@ -7,7 +7,7 @@ import { describeIssues, LIMITS } from '@threadlog/events';
 import type { ClientTool, PageMessage } from '@threadlog/events';
 import { asParagraphs, isObject } from '@threadlog/turn';
 import type { PageAnswers } from '../../conversations/chats';
-import { valuesOfChat } from '../../conversations/message-json';
+import { asksToSteer, valuesOfChat } from '../../conversations/message-json';
 import type { Upload } from '../../conversations/uploads';
 
 const part = z.object({
@@ -54,12 +54,15 @@ export interface Held {
 
 export interface RunInput {
   /** Set if the thread ends with the user's message. */
-  sent?: { content: string; uploads: Upload[]; page: PageMessage; agent?: string } & ReturnType<
+  sent?: { content: string; uploads: Upload[]; page: PageMessage; agent?: string; isSteer?: boolean } & ReturnType<
     typeof valuesOfChat
   >;
   /** Set if it answers an interrupt or a call. */
   answers?: PageAnswers;
+  /** Since the user's last message. */
   held: Held;
+  /** In the whole thread, for a turn that may have begun before that message, which then steered it. */
+  heldWithEarlier: () => Held;
 }
 
 export function readRunInput(fields: RunDto): RunInput {
@@ -80,12 +83,16 @@ export function readRunInput(fields: RunDto): RunInput {
   );
   if (!asked && !answers && since.length === 0)
     throw new BadRequestException("messages must have a message of the user's.");
-  const held = {
-    texts: new Map(since.map(({ id, content }) => [id, textOf(content)])),
-    calls: new Set(since.flatMap(({ toolCalls }) => toolCalls?.map(({ id }) => id) ?? [])),
-    results: new Set(since.flatMap(({ toolCallId }) => toolCallId ?? [])),
+  const heldWithEarlier = () => heldIn(fields.messages.flatMap((given) => message.safeParse(given).data ?? []));
+  return { sent: asked && toSent(asked, fields), answers, held: heldIn(since), heldWithEarlier };
+}
+
+function heldIn(messages: Message[]): Held {
+  return {
+    texts: new Map(messages.map(({ id, content }) => [id, textOf(content)])),
+    calls: new Set(messages.flatMap(({ toolCalls }) => toolCalls?.map(({ id }) => id) ?? [])),
+    results: new Set(messages.flatMap(({ toolCallId }) => toolCallId ?? [])),
   };
-  return { sent: asked && toSent(asked, fields), answers, held };
 }
 
 function readMessage(given: unknown, index: number): Message {
@@ -172,5 +179,7 @@ function toSent({ id, content, metadata: ofMessage }: Message, fields: RunDto): 
     context: said || undefined,
     tools: clientTools.length > 0 ? clientTools : undefined,
   };
-  return { content: textOf(content), uploads, page, agent, ...valuesOfChat(props, ['agent'], ofMessage) };
+  const isSteer = asksToSteer(props, 'forwardedProps.mode');
+  const values = valuesOfChat(props, ['agent', 'mode'], ofMessage);
+  return { content: textOf(content), uploads, page, agent, isSteer, ...values };
 }

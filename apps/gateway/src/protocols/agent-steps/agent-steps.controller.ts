@@ -2,9 +2,10 @@ import { Controller } from '@nestjs/common';
 import type { AgentStepFrame } from '@threadlog/api/client';
 import { RateLimit } from '../../auth/rate-limit';
 import { messageIn } from '../../conversations/messages';
-import { ConversationFeeds, ofTurn } from '../../feeds/conversation-feeds';
-import type { FeedItem } from '../../feeds/conversation-feeds';
+import { ConversationFeeds } from '../../feeds/conversation-feeds';
+import type { TurnFeed } from '../../feeds/conversation-feeds';
 import type { Frame } from '../../feeds/event-stream';
+import { MessageTrail } from '../../feeds/message-trail';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
 import { StepFrames } from './step-frames';
@@ -27,22 +28,21 @@ export class AgentStepsController {
   )
   async send({ caller, id: conversationId, fields, idempotencyKey, trace, stream }: Input<'MessageDto'>) {
     this.rateLimit.take(caller, 'message');
-    const { items, turnId } = await this.feeds.send(
+    const feed = await this.feeds.send(
       caller,
       { ...messageIn(fields), conversationId, idempotencyKey, trace },
       stream,
     );
-    return {
-      frames: frames(ofTurn(items, turnId), new StepFrames(conversationId, turnId)),
-      whenCut: { data: CUT },
-    };
+    return { frames: frames(feed), whenCut: { data: CUT } };
   }
 }
 
-async function* frames(
-  items: AsyncIterable<FeedItem>,
-  steps: StepFrames,
-): AsyncGenerator<Frame<AgentStepFrame>> {
+async function* frames(feed: TurnFeed): AsyncGenerator<Frame<AgentStepFrame>> {
+  const trail = new MessageTrail(feed, (turnId) => new StepFrames(feed.conversationId, turnId));
   yield { data: { type: 'connected', data: {} } };
-  for await (const item of items) yield* steps.next(item).map((data) => ({ data }));
+  for await (const item of feed.items) {
+    const made = trail.takes(item) ? trail.view.next(item) : [];
+    if (!trail.isBeforeSteer) yield* made.map((data) => ({ data }));
+    if (trail.view.hasEnded) return;
+  }
 }

@@ -1,8 +1,10 @@
 import type { AgentStepFrame } from '@threadlog/api/client';
+import { HUMAN } from '@threadlog/events';
 import { assistantRowId } from '@threadlog/history';
-import { cutOf, parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
+import { BETWEEN_ANSWERS, cutOf, isLeftToPerson, parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
 import type { FollowedCall, CallResult, Change, Ending, TurnItem } from '@threadlog/turn';
 import { modelWaitState, waitingCall } from '../../api/present';
+import { attachedFile, reportingCall, sleepingCall } from '../call-frames';
 
 /** Turns one thread, from its start, into the agent-step protocol. */
 export class StepFrames {
@@ -17,6 +19,10 @@ export class StepFrames {
     private readonly conversationId: string,
     private readonly turnId: string,
   ) {}
+
+  get hasEnded(): boolean {
+    return this.follower.turn.ending !== undefined;
+  }
 
   next(item: TurnItem): AgentStepFrame[] {
     return this.follower.next(item).flatMap((change) => this.frameOf(change) ?? []);
@@ -40,6 +46,14 @@ export class StepFrames {
       }
       case 'call_waiting':
         return { type: 'tool_waiting', data: waitingCall(change.wait) };
+      case 'call_progress':
+        return { type: 'tool_progress', data: reportingCall(change) };
+      case 'call_sleeping':
+        return { type: 'tool_sleeping', data: sleepingCall(change) };
+      case 'file_attached':
+        return { type: 'tool_file', data: attachedFile(this.conversationId, change) };
+      case 'steered':
+        return change.followsAnswer ? { type: 'content', data: { content: BETWEEN_ANSWERS } } : undefined;
       case 'step_waiting':
       case 'step_resumed':
         return { type: 'model_wait', data: modelWaitState(change) };
@@ -77,6 +91,8 @@ export class StepFrames {
       content,
       agent_steps,
     };
-    return { type: 'complete', data: { message, metadata: { turn_id, finish_reason, usage, cost_usd } } };
+    const assigned_to = isLeftToPerson(this.follower.turn) ? HUMAN : undefined;
+    const metadata = { turn_id, finish_reason, assigned_to, usage, cost_usd };
+    return { type: 'complete', data: { message, metadata } };
   }
 }

@@ -6,7 +6,7 @@ import { placeInState } from '@threadlog/history';
 import { RateLimit } from '../../auth/rate-limit';
 import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
 import { Files } from '../../conversations/files';
-import { valuesOfChat } from '../../conversations/message-json';
+import { asksToSteer, valuesOfChat } from '../../conversations/message-json';
 import { Tables } from '../../conversations/tables';
 import type { Upload } from '../../conversations/uploads';
 import { ConversationFeeds } from '../../feeds/conversation-feeds';
@@ -18,7 +18,7 @@ import { respond } from './ui-reply';
 import { readRequest } from './ui-request';
 import type { UiAnswers, UiPart } from './ui-request';
 
-const PROTOCOL_FIELDS = ['id', 'messages', 'trigger', 'messageId', 'agent'];
+const PROTOCOL_FIELDS = ['id', 'messages', 'trigger', 'messageId', 'agent', 'mode'];
 
 /** `useChat`'s requests. A response ends with its turn, or when the turn has a question for the page. */
 @Controller()
@@ -39,6 +39,7 @@ export class AiSdkController {
   )
   async post({ caller, fields, trace, stream, takeRoom }: Input<'UiChatDto'>, reply: FastifyReply) {
     const request = readRequest(fields);
+    const isSteer = asksToSteer(reply.request.body, 'mode');
     if ('decisions' in request) return this.goOn(caller, fields.id, request, stream);
 
     this.rateLimit.take(caller, 'message');
@@ -55,6 +56,7 @@ export class AiSdkController {
       content,
       uploads,
       agent: fields.agent,
+      isSteer,
       page,
       ...valuesOfChat(reply.request.body, PROTOCOL_FIELDS, metadata),
       trace,
@@ -93,10 +95,8 @@ export class AiSdkController {
     const head = await this.chats.find(caller, chatId);
     if (!head) throw noSuchAsk();
     const { turnId, turn } = await this.chats.answer(caller, head, answers);
-    return respond(
-      await this.feeds.replay(caller, head.conversationId, turnId, stream),
-      answers.knownAsks(turn),
-    );
+    const feed = await this.feeds.replay(caller, head.conversationId, turnId, stream);
+    return respond(feed, { knownAsks: answers.knownAsks(turn), held: answers.held });
   }
 
   /** A reloaded page has an older file by its path. No other address is ever fetched. */

@@ -1,4 +1,5 @@
 import type { UIMessageChunk } from 'ai';
+import { HUMAN } from '@threadlog/events';
 import {
   alreadyRanWarning,
   argumentsOf,
@@ -13,6 +14,7 @@ import type {
   FollowedCall,
   CallResult,
   Change,
+  ChangeOf,
   Ending,
   GateChange,
   TextChange,
@@ -21,9 +23,18 @@ import type {
   TurnItem,
 } from '@threadlog/turn';
 import { modelWaitState } from '../../api/present';
+import { attachedFile, jobForPage, namedForPage, sleepingCall } from '../call-frames';
 
 /** It stands in for a request for approval that the chat's owner may not answer. Its id is the gate's. */
 export const APPROVER_PART = 'data-approver';
+
+/** What the message has that a response goes on with. */
+export interface HeldParts {
+  calls: ReadonlySet<string>;
+  fileUrls: ReadonlySet<string>;
+}
+
+type Gate = Pick<GateChange, 'type' | 'gateId' | 'call' | 'approvers'>;
 
 /**
  * Turns one thread, from its start, into the AI SDK's UI message chunks. A member is a tool like any other,
@@ -38,8 +49,14 @@ export class UiChunks {
   private openStep?: string;
 
   private readonly askedForApproval = new Set<string>();
+  /** The calls whose parts have a preliminary result. */
+  private readonly reporting = new Set<string>();
 
-  constructor(private readonly known = new KnownAsks()) {}
+  constructor(
+    private readonly conversationId: string,
+    private readonly known = new KnownAsks(),
+    private readonly held?: HeldParts,
+  ) {}
 
   get turn(): FollowedTurn {
     return this.follower.turn;
@@ -50,7 +67,7 @@ export class UiChunks {
       const chunks = this.chunksOf(change);
       if (!this.known.covers(change)) return chunks;
       // The response that the page already has ended by closing its step.
-      if (this.known.arePassed) this.close();
+      if (this.known.arePassed) this.keepOnly(this.held?.calls);
       return [];
     });
   }
@@ -60,7 +77,8 @@ export class UiChunks {
     const { turn } = this;
     if (callsWaitingFor(turn, 'client').length > 0) return true;
     // useChat sends an approval only once every call of the last step is settled, so it would never send this one.
-    const waitsBesideJob = callsWaitingFor(turn, 'callback').some((call) => this.isInLastStep(call));
+    const sleeping = turn.calls.valueSeq().filter(({ sleep }) => sleep !== undefined);
+    const waitsBesideJob = [...callsWaitingFor(turn, 'callback'), ...sleeping].some((call) => this.isInLastStep(call));
     if (ownersGates(turn).length > 0) return !waitsBesideJob;
     // A page that knows that its turn waits for someone else, and asks again, is asking to wait with it.
     return turn.gates.some((_gate, id) => !this.known.has(id));
@@ -73,6 +91,23 @@ export class UiChunks {
   handOver(): UIMessageChunk[] {
     const calls = callsWaitingFor(this.turn, 'client').filter(({ id }) => !this.known.has(id));
     return calls.map((call) => this.toolPart(call, false));
+  }
+
+  /** Goes on in a message that has parts for these calls only. useChat fails at a chunk about any other. */
+  keepOnly(calls?: ReadonlySet<string>): void {
+    this.close();
+    for (const id of this.toolParts.keys()) if (!calls?.has(id)) this.toolParts.delete(id);
+  }
+
+  /** For a message that has nothing yet: a step with the gates that are open, which `handOver` may add to. */
+  askAnew(): UIMessageChunk[] {
+    const { gates, calls } = this.turn;
+    const start = this.enter('questions');
+    const asks = [...gates].flatMap(([gateId, { data }]) => {
+      const call = calls.get(data.call_id);
+      return call ? [this.toolPart(call), ...this.ask({ type: 'gate_opened', gateId, call, approvers: data.approvers })] : [];
+    });
+    return [...start, ...asks];
   }
 
   private isInLastStep({ id }: FollowedCall): boolean {
@@ -98,25 +133,32 @@ export class UiChunks {
         return isOwn ? [this.toolPart(change.call)] : [];
       case 'call_edited':
         return this.edit(change.call);
-      case 'gate_opened': {
-        const { call, gateId, approvers } = change;
-        const parts = [...this.partForMember(call), ...this.alreadyRanPart(change)];
-        if (approvers) return [...parts, approverPart(change)];
-        return [...parts, { type: 'tool-approval-request', approvalId: gateId, toolCallId: call.id }];
-      }
+      case 'gate_opened':
+        return [...this.partForMember(change.call), ...this.ask(change)];
       case 'gate_closed':
         if (!change.approvers) this.askedForApproval.add(change.call.id);
         return change.approvers ? [approverPart(change)] : [];
       case 'call_waiting': {
         const { call, wait } = change;
-        // Its part would otherwise ask for approval, or offer its answer again, for as long as the call waits.
-        if (this.askedForApproval.has(call.id) && this.isInLastStep(call)) return [this.toolPart(call)];
-        return wait.wait === 'client' ? this.partForMember(call) : [];
+        return [...this.pastApproval(call), ...(wait.wait === 'client' ? this.partForMember(call) : [])];
       }
+      case 'call_sleeping': {
+        const data = { ...namedForPage(change.call), until: sleepingCall(change).sleeps_until };
+        return [...this.pastApproval(change.call), { type: 'data-sleeping', data, transient: true }];
+      }
+      case 'call_progress':
+        return [this.progress(change)];
+      case 'file_attached':
+        return this.download(change);
+      case 'job_reported':
+        return [{ type: 'data-job', id: change.job.call_id, data: jobForPage(change) }];
+      case 'left_to_person':
+        return [{ type: 'data-assigned', id: 'assigned', data: { to: HUMAN } }];
       // It reaches `onData`, and is no part of the message, which a reload would give without it.
       case 'step_waiting':
       case 'step_resumed':
         return [{ type: 'data-model-wait', data: modelWaitState(change), transient: true }];
+      case 'steered':
       case 'paused':
         return this.close();
       case 'call_ended':
@@ -128,13 +170,41 @@ export class UiChunks {
     }
   }
 
+  private ask(gate: Gate): UIMessageChunk[] {
+    const { call, gateId, approvers } = gate;
+    const request: UIMessageChunk = { type: 'tool-approval-request', approvalId: gateId, toolCallId: call.id };
+    return [...this.alreadyRanPart(gate), approvers ? approverPart(gate) : request];
+  }
+
+  /** Its part would otherwise ask for approval, or offer its answer again, for as long as the call waits. */
+  private pastApproval(call: FollowedCall): UIMessageChunk[] {
+    const showsApproval = this.askedForApproval.has(call.id) && !this.reporting.has(call.id);
+    return showsApproval && this.isInLastStep(call) ? [this.toolPart(call)] : [];
+  }
+
+  /** A member's call has no part to show it in, so its progress only reaches `onData`. */
+  private progress({ call, value }: ChangeOf<'call_progress'>): UIMessageChunk {
+    if (!this.toolParts.has(call.id))
+      return { type: 'data-progress', data: { ...namedForPage(call), value }, transient: true };
+    this.reporting.add(call.id);
+    const part = { toolCallId: call.id, output: value, providerExecuted: true };
+    return { type: 'tool-output-available', ...part, preliminary: true };
+  }
+
+  /** A file's chunk has no field for its name. */
+  private download(change: ChangeOf<'file_attached'>): UIMessageChunk[] {
+    const { url, media_type: mediaType, filename, bytes } = attachedFile(this.conversationId, change).file;
+    const providerMetadata = { threadlog: { toolCallId: change.call.id, filename, bytes } };
+    return this.held?.fileUrls.has(url) ? [] : [{ type: 'file', url, mediaType, providerMetadata }];
+  }
+
   /** useChat answers once every call of the last step is settled, which the call that opened a member's run is not. */
   private partForMember(call: FollowedCall): UIMessageChunk[] {
     return this.toolParts.has(call.id) ? [] : [...this.enter('members'), this.toolPart(call)];
   }
 
   /** useChat's request for approval has no place for a warning. */
-  private alreadyRanPart({ gateId, call }: GateChange): UIMessageChunk[] {
+  private alreadyRanPart({ gateId, call }: Gate): UIMessageChunk[] {
     const outcome = this.turn.gates.get(gateId)?.data.already_ran;
     if (!outcome) return [];
     const data = { toolCallId: call.id, outcome, message: alreadyRanWarning(outcome) };
@@ -179,7 +249,7 @@ export class UiChunks {
   }
 }
 
-function approverPart({ type, gateId, call, approvers }: GateChange): UIMessageChunk {
+function approverPart({ type, gateId, call, approvers }: Gate): UIMessageChunk {
   return {
     type: APPROVER_PART,
     id: gateId,

@@ -4,8 +4,8 @@ import type { Shape } from '@threadlog/api';
 import { positionBefore, unlessDamaged } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
 import type { StoredEvent } from '@threadlog/log';
-import { filePath, deriveId, LIMITS } from '@threadlog/events';
-import type { Caller, EventData, StoredFile } from '@threadlog/events';
+import { filePath, deriveId, LIMITS, userMessageId } from '@threadlog/events';
+import type { Caller, EventData, StoredFile, ThreadlogEvent } from '@threadlog/events';
 import { historyPage, placesOfMessages, ROWS_PER_TURN } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
 import { contentTypeOf } from '../../conversations/files';
@@ -16,12 +16,27 @@ import { DEFAULT_LIMIT, readCursor, writeCursor } from '../../http/paging';
 import { importedParts, UiParts } from './ui-message';
 import type { Part } from './ui-message';
 
+/** A message, and what followed it up to the next. `turnId` is the id that sending it gave. */
+interface Exchange {
+  turnId: string;
+  userRowId?: string;
+  message: Pick<EventData<'MessageReceived'>, 'content' | 'files' | 'metadata' | 'page_message_id' | 'job'>;
+  parts: Part[];
+}
+
 interface ShownTurn {
   turn: V1Turn;
-  turnId: string;
-  message?: EventData<'MessageReceived'>;
-  parts: Part[];
+  /** One for its first message, and one for each steer. */
+  exchanges: Exchange[];
   bytes: number;
+}
+
+interface Fold {
+  parts: UiParts;
+  /** The turn's own, and then the steers that have joined it. */
+  messages: ThreadlogEvent<'MessageReceived'>[];
+  /** By id, the steers that were meant for it. */
+  steers: Map<string | undefined, ThreadlogEvent<'MessageReceived'>>;
 }
 
 /** A conversation as useChat's messages. It shows what the model has: no superseded turn, and no withdrawn message. */
@@ -51,7 +66,7 @@ export class UiHistory {
     const oldest = isCut ? shown[0]?.turn.started_at : page.hasMore && page.turns[0]?.started_at;
     const urls = await this.urlsOf(
       conversationId,
-      shown.flatMap(({ message }) => message?.files ?? []),
+      shown.flatMap(({ exchanges }) => exchanges.flatMap(({ message }) => message.files ?? [])),
     );
     return {
       messages: shown.flatMap((turn) => messagesOf(turn, urls)),
@@ -78,8 +93,8 @@ export class UiHistory {
     const rowOf = new Map<string | undefined, (typeof rows)[number]>(
       rows.map((row) => [row.user_message_id, row]),
     );
-    const folds = new Map<string | undefined, { parts: UiParts; message?: ShownTurn['message'] }>(
-      rows.map(({ id }) => [id, { parts: new UiParts() }]),
+    const folds = new Map<string | undefined, Fold>(
+      rows.map(({ id }) => [id, { parts: new UiParts(conversationId), messages: [], steers: new Map() }]),
     );
     const [first] = rows;
     const start =
@@ -92,23 +107,14 @@ export class UiHistory {
         while (events && fold && !fold.parts.hasEnded) {
           const next = await events.next();
           if (next.done) break;
-          const event = isForEndUser ? publicEvent(next.value) : next.value;
-          const ofEvent = folds.get(event.turnid);
-          if (ofEvent && event.type === 'MessageReceived') ofEvent.message = event.data;
-          ofEvent?.parts.add(event);
+          addTo(folds, isForEndUser ? publicEvent(next.value) : next.value);
         }
         folds.delete(row?.id);
         // The tables may be ahead of `head`, and have a message that it does not.
-        if (row && (row.reason === 'withdrawn' || !fold?.message)) continue;
-        const parts = fold ? fold.parts.result() : importedParts(turn);
-        const turnId = row?.id ?? deriveId(conversationId, turn.user_message_id ?? turn.started_at, 'reply');
-        yield {
-          turn,
-          turnId,
-          message: fold?.message,
-          parts,
-          bytes: Buffer.byteLength(JSON.stringify([parts, turn.metadata]) + turn.user_input),
-        };
+        if (row && (row.reason === 'withdrawn' || !fold?.messages[0])) continue;
+        const exchanges = fold ? exchangesOf(fold, turn) : [importedExchange(conversationId, turn)];
+        const shown = exchanges.map(({ parts, message }) => [parts, message.metadata]);
+        yield { turn, exchanges, bytes: Buffer.byteLength(JSON.stringify(shown) + turn.user_input) };
       }
     } finally {
       await events?.return(undefined);
@@ -129,21 +135,58 @@ export class UiHistory {
   }
 }
 
-function messagesOf({ turn, turnId, message, parts }: ShownTurn, urls: Map<StoredFile, string>) {
-  const files = (message?.files ?? []).map((file) => ({
+function addTo(folds: Map<string | undefined, Fold>, event: ThreadlogEvent): void {
+  const fold = folds.get(event.turnid);
+  fold?.parts.add(event);
+  if (event.type === 'MessageReceived') {
+    fold?.messages.push(event);
+    folds.get(event.data.steers)?.steers.set(event.turnid, event);
+  }
+  const joined = event.type === 'MessageJoined' && fold?.steers.get(event.data.message_id);
+  if (joined) fold?.messages.push(joined);
+}
+
+function exchangesOf({ parts, messages }: Fold, turn: V1Turn): Exchange[] {
+  const partsAfter = parts.result();
+  return messages.map(({ subject, turnid: turnId = '', data }, index) => ({
+    turnId,
+    userRowId: index === 0 ? turn.user_message_id : userMessageId(subject, turnId),
+    message: data,
+    parts: partsAfter[index] ?? [],
+  }));
+}
+
+function importedExchange(conversationId: string, turn: V1Turn): Exchange {
+  return {
+    turnId: deriveId(conversationId, turn.user_message_id ?? turn.started_at, 'reply'),
+    userRowId: turn.user_message_id,
+    message: { content: turn.user_input },
+    parts: importedParts(turn),
+  };
+}
+
+function messagesOf({ turn, exchanges }: ShownTurn, urls: Map<StoredFile, string>) {
+  const { feedback, replied_by, job } = turn;
+  const ofTurn = feedback || replied_by || job ? { feedback, replied_by, job } : undefined;
+  return exchanges.flatMap((exchange) => {
+    const { turnId: id, parts } = exchange;
+    const metadata = exchange === exchanges.at(-1) ? ofTurn : undefined;
+    const answer = parts.length > 0 ? [{ id, role: 'assistant' as const, parts, metadata }] : [];
+    return [...usersMessageOf(exchange, urls), ...answer];
+  });
+}
+
+/** A job's report and a person's reply begin a turn in which the user has said nothing. */
+function usersMessageOf({ message, userRowId }: Exchange, urls: Map<StoredFile, string>) {
+  const files = (message.files ?? []).map((file) => ({
     type: 'file',
     mediaType: file.charset === 'utf-8' ? file.media_type : contentTypeOf(file),
     filename: file.filename,
     url: urls.get(file),
   }));
-  const text = message?.content ?? turn.user_input;
+  const text = message.job ? '' : message.content;
   const asked = [...files, ...(text ? [{ type: 'text', text }] : [])];
-  const id = message?.page_message_id ?? turn.user_message_id;
-  const metadata = turn.feedback && { feedback: turn.feedback };
-  return [
-    ...(id !== undefined && asked.length > 0
-      ? [{ id, role: 'user' as const, parts: asked, metadata: message?.metadata }]
-      : []),
-    ...(parts.length > 0 ? [{ id: turnId, role: 'assistant' as const, parts, metadata }] : []),
-  ];
+  const id = message.page_message_id ?? userRowId;
+  if (id === undefined || asked.length === 0) return [];
+  return [{ id, role: 'user' as const, parts: asked, metadata: message.metadata }];
 }

@@ -10,16 +10,22 @@ export interface Part {
 
 type Chunk<Type> = Extract<UIMessageChunk, { type: Type }>;
 
-/** The parts that a page makes of a turn's stream, once it has sent its own answers. */
+/** The parts that a page makes of a turn's stream, once it has sent its own answers. A steer divides them. */
 export class UiParts {
-  private readonly ui = new UiChunks();
+  private readonly ui: UiChunks;
   private readonly parts: Part[] = [];
+  /** For each steer that has joined, how many parts came before it. */
+  private readonly steerPlaces: number[] = [];
   private lastStepStart = 0;
   /** Of texts and data parts, by their ids. */
   private readonly byId = new Map<string | undefined, Part>();
   /** The latest part of each call. */
   private readonly byCall = new Map<string, Part>();
   private readonly decisions = new Map<string, { id: string; approved: boolean; reason?: string }>();
+
+  constructor(conversationId: string) {
+    this.ui = new UiChunks(conversationId);
+  }
 
   get hasEnded(): boolean {
     return this.ui.turn.ending !== undefined;
@@ -33,11 +39,14 @@ export class UiParts {
       this.decisions.set(call_id, { id, approved: resolution.startsWith('approved'), reason });
     }
     for (const chunk of this.ui.next({ event })) this.apply(chunk);
+    if (event.type === 'MessageJoined') this.steerPlaces.push(this.parts.length);
   }
 
-  result(): Part[] {
+  /** Those that follow the turn's first message, and those that follow each steer. */
+  result(): Part[][] {
     if (!this.hasEnded) for (const chunk of this.ui.handOver()) this.apply(chunk);
-    return this.parts.map((part) => (part.type.startsWith('tool-') ? this.withDecision(part) : part));
+    const parts = this.parts.map((part) => (part.type.startsWith('tool-') ? this.withDecision(part) : part));
+    return [0, ...this.steerPlaces].map((from, index) => parts.slice(from, this.steerPlaces[index]));
   }
 
   private apply(chunk: UIMessageChunk): void {
@@ -49,9 +58,10 @@ export class UiParts {
       const part = this.byId.get(chunk.id);
       if (part) part.text = String(part.text) + chunk.delta;
     } else if (chunk.type === 'tool-input-available') this.setInput(chunk);
+    else if (chunk.type === 'file') this.parts.push({ ...chunk, filename: chunk.providerMetadata?.threadlog?.filename });
     else if ('toolCallId' in chunk)
       Object.assign(this.byCall.get(chunk.toolCallId) ?? {}, callFieldsOf(chunk));
-    else if ('data' in chunk)
+    else if ('data' in chunk && !chunk.transient)
       Object.assign(this.byId.get(chunk.id) ?? this.open(chunk.id, { type: chunk.type }), chunk);
   }
 

@@ -10,6 +10,7 @@ import { compact } from 'es-toolkit/array';
 import type { PageAnswers } from '../../conversations/chats';
 import { outputOf } from '../../conversations/results';
 import { APPROVER_PART } from './ui-chunks';
+import type { HeldParts } from './ui-chunks';
 
 const uiPart = z.object({
   type: z.string(),
@@ -22,6 +23,7 @@ const uiPart = z.object({
   providerExecuted: z.boolean().nullish(),
   state: z.string().optional(),
   output: z.unknown().optional(),
+  preliminary: z.boolean().nullish(),
   errorText: z.string().nullish(),
   approval: z
     .object({ id: z.guid().toLowerCase(), approved: z.boolean().optional(), reason: z.string().nullish() })
@@ -49,6 +51,7 @@ export interface UserMessage {
 export interface UiAnswers extends PageAnswers {
   /** Every gate and call that the page has been asked about, given the turn. */
   knownAsks: (turn: FollowedTurn) => string[];
+  held: HeldParts;
 }
 
 export function readRequest({ messages, trigger, messageId }: Shape<'UiChatDto'>): UserMessage | UiAnswers {
@@ -92,7 +95,7 @@ export function readRequest({ messages, trigger, messageId }: Shape<'UiChatDto'>
   };
 }
 
-const hasResult = ({ state }: UiPart) => state === 'output-available' || state === 'output-error';
+const hasResult = ({ state, preliminary }: UiPart) => (state === 'output-available' && !preliminary) || state === 'output-error';
 
 function answersIn(parts: UiPart[]): UiAnswers | undefined {
   const decisions = parts.flatMap(({ state, approval }): PageAnswers['decisions'] => {
@@ -124,5 +127,9 @@ function answersIn(parts: UiPart[]): UiAnswers | undefined {
     gateId: decisions[0]?.gateId ?? othersGates[0],
     callId: results[0]?.callId,
     knownAsks: ({ calls }) => [...gates, ...seenCalls.filter((id) => calls.get(id)?.wait?.kind === 'client')],
+    held: {
+      calls: new Set(compact(parts.map(({ toolCallId }) => toolCallId))),
+      fileUrls: new Set(compact(parts.map(({ url }) => url))),
+    },
   };
 }

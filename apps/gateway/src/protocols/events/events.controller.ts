@@ -1,6 +1,7 @@
 import { BadRequestException, Controller } from '@nestjs/common';
+import type { Shape } from '@threadlog/api';
 import type { StoredEvent } from '@threadlog/log';
-import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
+import type { Caller, ThreadlogEvent } from '@threadlog/events';
 import { toolExecutionId } from '@threadlog/history';
 import { AcceptsQueryToken, NotForEndUsers } from '../../auth/auth.guard';
 import { PastEvents } from '../../conversations/past-events';
@@ -74,11 +75,13 @@ async function* rawFrames(
   items: AsyncIterable<FeedItem>,
   after: number,
   isLive: boolean,
-): AsyncGenerator<Frame<ThreadlogEvent | Delta>> {
+): AsyncGenerator<Frame<Shape<'EventFrame'>>> {
   for await (const item of items) {
     if ('delta' in item) {
       if (isLive) yield { event: 'delta', data: item.delta };
-    } else if ('event' in item && item.event.version > after) {
+    } else if ('progress' in item) {
+      if (isLive) yield { event: 'progress', data: { type: 'progress', data: item.progress } };
+    } else if (item.event.version > after) {
       const event = rawEventFor(caller, item.event);
       yield { id: String(event.version), data: isLive ? withExecutionId(event) : event };
     }

@@ -4,7 +4,7 @@ import type { ChatFrame } from '@threadlog/api/client';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Cursor, StoredEvent } from '@threadlog/log';
 import { ownerOf } from '@threadlog/events';
-import type { Caller, Delta, EventType, ThreadlogEvent } from '@threadlog/events';
+import type { Caller, Delta, EventType, ProgressReport, ThreadlogEvent } from '@threadlog/events';
 import { endingOf, endsOpenTurn, NEW_TURN, TurnFollower } from '@threadlog/turn';
 import { cursorAt, isAfter, isBefore, justBefore, laterOf, sequenceOf } from '@threadlog/log';
 import { REQUEST_PATIENCE } from '../../conversations/conversations';
@@ -13,10 +13,11 @@ import { DeltaOrder } from '../../feeds/delta-order';
 import type { Frame, StreamBody } from '../../feeds/event-stream';
 import type { Arrival } from '../../feeds/inbox';
 import { LogTail } from '../../feeds/log-tail';
+import { ProgressOrder } from '../../feeds/progress-order';
 import { publicEvent } from '../../feeds/public-items';
 import { UserReplay } from '../../feeds/user-replay';
 import { GatewaySettings } from '../../settings';
-import { framesWithId, framesWithoutId } from './frames';
+import { framesBesideTurn, framesWithId, framesWithoutId } from './frames';
 import type { ChatView } from './frames';
 
 /** A client has had the first `frames` frames of the event at `cursor`, and all before. */
@@ -35,6 +36,7 @@ type Start = Place & {
 /** What one stream knows of one conversation. */
 interface Followed {
   order: DeltaOrder;
+  progress: ProgressOrder;
   isHidden?: boolean;
   /** The last event that it has passed. */
   last?: StoredEvent;
@@ -42,7 +44,7 @@ interface Followed {
 }
 
 /** These may belong to another turn than the open one. */
-const WITHOUT_FRAMES: EventType[] = ['MessageReceived', 'MessageWithdrawn', 'ActionResultLate'];
+const BESIDE_TURN: EventType[] = ['MessageReceived', 'MessageWithdrawn', 'ActionResultLate'];
 const ALL_FRAMES = 99;
 const CONVERSATIONS_PER_STREAM = 256;
 
@@ -52,6 +54,15 @@ const named = (data: ChatFrame, id?: string): Frame<ChatFrame> => ({ id, event: 
 function placeOf(id = ''): Place | undefined {
   const [, sequence, frames] = /^(\d{1,15}):(\d{1,2})$/.exec(id) ?? [];
   return sequence === undefined ? undefined : { cursor: cursorAt(Number(sequence)), frames: Number(frames) };
+}
+
+const isBesideTurn = ({ type, data }: ThreadlogEvent) =>
+  BESIDE_TURN.includes(type) || ('late' in data && data.late === true);
+
+/** Only a turn's past tells whether it has no answer because a person will write one. */
+function needsPast(event: ThreadlogEvent): boolean {
+  if (event.type === 'ThreadCompleted') return event.data.response === null;
+  return event.type !== 'ThreadStarted' && !endingOf(event);
 }
 
 /** How many of an event's frames the client has had. */
@@ -85,6 +96,7 @@ export class ChatFeeds {
     const catchesUp = !isResumed && !this.settings.THREADLOG_V1_PAGE;
     const askForText = catchesUp ? this.tail.askerForText(caller, inbox) : undefined;
     askForText?.();
+    this.tail.askerForProgress(caller, inbox)();
     const start = { ...place, isResumed, isForEndUser: caller.endUser !== undefined, askForText };
     const replayAfter = start.frames === ALL_FRAMES ? start.cursor : justBefore(start.cursor);
     const missed = this.replay.between(
@@ -112,17 +124,21 @@ export class ChatFeeds {
           yield named({ type: 'response', content: arrival.text, thread_id: arrival.conversation_id });
           continue;
         }
-        if ('report' in arrival) continue;
-        const conversationId = 'event' in arrival ? arrival.conversationId : arrival.conversation_id;
+        const item = 'report' in arrival ? arrival.report : arrival;
+        const conversationId = 'event' in item ? item.conversationId : item.conversation_id;
         // Once the cache is full, this may be a conversation that was pushed out, whose text would then come twice.
         const ask = conversations.size < CONVERSATIONS_PER_STREAM ? start.askForText : undefined;
         const followed =
           conversations.get(conversationId) ??
-          (await this.follow(arrival, position, new DeltaOrder(ask && (() => ask(conversationId)))));
+          (await this.follow(item, position, new DeltaOrder(ask && (() => ask(conversationId)))));
         conversations.set(conversationId, followed);
         if ('event' in arrival) {
           position = laterOf(position, arrival.cursor);
           yield* this.ofEvent(arrival, followed, start);
+          continue;
+        }
+        if ('report' in arrival) {
+          yield* this.ofReport(arrival.report, followed, start);
           continue;
         }
         const delta = followed.order.admit(arrival);
@@ -131,14 +147,16 @@ export class ChatFeeds {
     }
   }
 
-  /** A delta may be the first that a stream hears of a conversation. Its last event is then past, or on its way. */
-  private async follow(first: StoredEvent | Delta, position: Cursor, order: DeltaOrder): Promise<Followed> {
-    if ('event' in first) return { order, isHidden: await this.isHidden(first, position) };
+  /** A delta or a report may be the first that a stream hears of a conversation. Its last event is then past, or on its way. */
+  private async follow(first: StoredEvent | Delta | ProgressReport, position: Cursor, order: DeltaOrder): Promise<Followed> {
+    const progress = new ProgressOrder(this.past);
+    if ('event' in first) return { order, progress, isHidden: await this.isHidden(first, position) };
     const head = await this.log.head(first.conversation_id, REQUEST_PATIENCE);
     const isHidden = head?.event.hidden;
-    if (!head || isAfter(head.cursor, position)) return { order, isHidden };
+    if (!head || isAfter(head.cursor, position)) return { order, progress, isHidden };
     order.afterEvent(head.event as ThreadlogEvent);
-    return { order, isHidden, last: head };
+    progress.afterEvent(head.event as ThreadlogEvent);
+    return { order, progress, isHidden, last: head };
   }
 
   /** A live event says so itself. One that is replayed may be from before its conversation was hidden. */
@@ -156,17 +174,28 @@ export class ChatFeeds {
     const event = start.isForEndUser ? publicEvent(whole) : whole;
     followed.last = entry;
     const { cursor } = entry;
-    if (event.turnid && !WITHOUT_FRAMES.includes(event.type)) {
-      const needsPast = event.type !== 'ThreadStarted' && !endingOf(event);
-      const view = await this.viewOf(event.turnid, followed, start, needsPast ? event.version - 1 : 0, entry);
+    const had = framesHad(start, cursor);
+    const numbered = (frames: ChatFrame[]) =>
+      frames.map((frame, index) => named(frame, idOf({ cursor, frames: index + 1 }))).slice(had);
+    if (event.turnid && !isBesideTurn(event)) {
+      const view = await this.viewOf(event.turnid, followed, start, needsPast(event) ? event.version - 1 : 0, entry);
       const changes = view.follower.next({ event });
-      const had = framesHad(start, cursor);
       if (had === 0) yield* framesWithoutId(changes, view).map((frame) => named(frame));
-      const frames = framesWithId(event, changes, view);
-      yield* frames.map((frame, index) => named(frame, idOf({ cursor, frames: index + 1 }))).slice(had);
-    }
+      yield* numbered(framesWithId(event, changes, view));
+    } else yield* numbered(framesBesideTurn(event));
     if (endsOpenTurn(event)) followed.open = undefined;
     for (const delta of followed.order.afterEvent(event)) yield* this.ofDelta(delta, followed, start);
+    for (const report of followed.progress.afterEvent(event)) yield* this.ofReport(report, followed, start);
+  }
+
+  private async *ofReport(report: ProgressReport, followed: Followed, start: Start) {
+    const { last, isHidden } = followed;
+    if (isHidden) return;
+    if (!last) return followed.progress.hold(report);
+    const progress = await followed.progress.admit(report, last);
+    if (!progress) return;
+    const view = await this.viewOf(progress.turn_id, followed, start, last.event.version, last);
+    yield* framesWithoutId(view.follower.next({ progress }), view).map((frame) => named(frame));
   }
 
   private async *ofDelta(delta: Delta, followed: Followed, start: Start) {

@@ -2,9 +2,10 @@ import { pick } from 'es-toolkit/object';
 import type { ChatFrame } from '@threadlog/api/client';
 import type { ThreadlogEvent } from '@threadlog/events';
 import { enginePreview } from '@threadlog/history';
-import { cutOf, spoken, textToAppend } from '@threadlog/turn';
+import { BETWEEN_ANSWERS, cutOf, isLeftToPerson, spoken, textToAppend } from '@threadlog/turn';
 import type { Change, TurnFollower } from '@threadlog/turn';
 import { gateOfEvent, pendingGate, waitingCall } from '../../api/present';
+import { attachedFile, reportingCall, sleepingCall } from '../call-frames';
 
 export interface ChatView {
   thread_id: string;
@@ -23,6 +24,9 @@ export function framesWithoutId(changes: Change[], view: ChatView): ChatFrame[] 
       const isShown = change.kind === 'text' && change.isStreamed && follower.isOwn(change.run);
       return isShown ? { type: 'stream_chunk', content: textToAppend(change), thread_id } : [];
     }
+    if (change.type === 'steered' && change.followsAnswer && !servesV1Page)
+      return { type: 'stream_chunk', content: BETWEEN_ANSWERS, thread_id };
+    if (change.type === 'call_progress') return { type: 'tool_progress', ...reportingCall(change), thread_id };
     if (change.type !== 'call_ended') return [];
     // v1's page ignores the end of a call whose start it has not seen.
     const { id: call_id, name, startedAt } = change.call;
@@ -33,7 +37,7 @@ export function framesWithoutId(changes: Change[], view: ChatView): ChatFrame[] 
 
 /** A frame's id is its place in this list, so the list must follow from the log alone, and may only grow at its end. */
 export function framesWithId(event: ThreadlogEvent, changes: Change[], view: ChatView): ChatFrame[] {
-  const frames = framesOfEvent(event, view);
+  const frames = [...framesOfEvent(event, view), ...changes.flatMap((change) => framesOfChange(change, view))];
   // After a reload v1's page knows only the oldest gate. A stop cancels them all, one after another.
   const announcesNext = event.type === 'GateResolved' && !view.follower.turn.isStopping;
   const nextGate = announcesNext ? view.follower.turn.gates.first() : undefined;
@@ -44,7 +48,21 @@ export function framesWithId(event: ThreadlogEvent, changes: Change[], view: Cha
   return frames;
 }
 
-function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatView): ChatFrame[] {
+/** Those of an event that need not belong to the open turn. Their ids follow the same rule. */
+export function framesBesideTurn({ type, data, turnid: turn_id = '', subject: thread_id }: ThreadlogEvent): ChatFrame[] {
+  if (type === 'ConversationAssigned') return [{ type: 'assigned', to: data.to, thread_id }];
+  if (type !== 'MessageReceived' || !data.job) return [];
+  const { action_name: name, call_id, outcome } = data.job;
+  return [{ type: 'job_reported', name, call_id, outcome, turn_id, thread_id }];
+}
+
+function framesOfChange(change: Change, { thread_id }: ChatView): ChatFrame[] {
+  if (change.type === 'call_sleeping') return [{ type: 'tool_sleeping', ...sleepingCall(change), thread_id }];
+  if (change.type !== 'file_attached') return [];
+  return [{ type: 'tool_file', ...attachedFile(thread_id, change), thread_id }];
+}
+
+function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page, follower }: ChatView): ChatFrame[] {
   const say = (type: 'thinking' | 'status' | 'error', message: string): ChatFrame => ({
     type,
     message,
@@ -52,7 +70,7 @@ function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatV
   });
   switch (event.type) {
     case 'ThreadStarted':
-      return [say('thinking', 'Processing...')];
+      return event.data.by_person ? [] : [say('thinking', 'Processing...')];
     case 'StepCompleted': {
       const reasoning = spoken(event.data).reasoning.filter(Boolean).join('\n\n');
       return reasoning ? [say('thinking', enginePreview(reasoning))] : [];
@@ -79,6 +97,8 @@ function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatV
         { type: 'tool_result', ...call, preview: enginePreview(event.data.output) },
       ];
     }
+    case 'ConversationAssigned':
+      return framesBesideTurn(event);
     case 'GatePaused':
       return gateFrames(event);
     case 'GateResolved': {
@@ -89,11 +109,13 @@ function framesOfEvent(event: ThreadlogEvent, { thread_id, servesV1Page }: ChatV
       ];
     }
     case 'ThreadCompleted':
+      if (isLeftToPerson(follower.turn)) return [say('status', 'Awaiting a person'), say('status', 'Done')];
       return [
         {
           type: 'response',
           content: event.data.response ?? '',
           finish_reason: cutOf(event.data.finish_reason),
+          replied_by: event.data.replied_by,
           thread_id,
         },
         say('status', 'Done'),

@@ -1,0 +1,26 @@
+// What the protocols say of a call beside its start and its end.
+import { rowTime } from '@threadlog/api';
+import { apiTime, describeFiles } from '@threadlog/history';
+import type { ChangeOf, FollowedCall } from '@threadlog/turn';
+
+const named = ({ name, id }: FollowedCall) => ({ name, call_id: id });
+
+export const reportingCall = ({ call, value }: ChangeOf<'call_progress'>) => ({ ...named(call), value });
+
+export const sleepingCall = ({ call, until }: ChangeOf<'call_sleeping'>) => ({
+  ...named(call),
+  sleeps_until: apiTime(rowTime(until)),
+});
+
+export function attachedFile(conversationId: string, { call, file }: ChangeOf<'file_attached'>) {
+  return { ...named(call), file: describeFiles(conversationId, [file])![0]! };
+}
+
+/** For useChat and AG-UI, whose names are in camel case. */
+export const namedForPage = ({ id, name }: FollowedCall) => ({ toolCallId: id, toolName: name });
+
+export const jobForPage = ({ job }: ChangeOf<'job_reported'>) => ({
+  toolCallId: job.call_id,
+  toolName: job.action_name,
+  outcome: job.outcome,
+});
