@@ -1,13 +1,15 @@
-import type { EventData, TextDelta, ThreadlogEvent } from '@threadlog/events';
+import type { CallProgress, EventData, TextDelta, ThreadlogEvent } from '@threadlog/events';
 import { changesOf } from './changes';
 import type { Change, TextChange } from './changes';
 import { unsaidText } from './closing-text';
 import { completeDraft, writeDraft } from './drafts';
 import type { StreamedText } from './drafts';
-import { endingOf, evolve, NEW_TURN, runOf, spoken } from './turn';
+import { endingOf, evolve, isOpen, NEW_TURN, runOf, spoken, withOwnRunAs } from './turn';
 import type { FollowedRun } from './turn';
 
-export type TurnItem = { event: ThreadlogEvent } | { delta: TextDelta };
+export type TurnItem = { event: ThreadlogEvent } | { delta: TextDelta } | { progress: CallProgress };
+
+const UNNAMED_RUN = { execution_id: '', agent: '' };
 
 /** Turns one turn's events and deltas into changes. Each piece of text comes once, whichever deltas were missed. */
 export class TurnFollower {
@@ -20,7 +22,9 @@ export class TurnFollower {
   ) {}
 
   next(item: TurnItem): Change[] {
+    this.findOwnRun(item);
     if ('delta' in item) return this.ofDelta(item.delta).filter(hasText);
+    if ('progress' in item) return this.ofProgress(item.progress);
     const before = this.turn;
     const texts = this.textsOf(item.event).filter(hasText);
     this.turn = evolve(before, item.event);
@@ -35,6 +39,15 @@ export class TurnFollower {
     return id === this.turn.ownRunId;
   }
 
+  /** A steer's follower comes in where the steer joins, after the turn's start. The next step is the own run's. */
+  private findOwnRun(item: TurnItem): void {
+    const event = 'event' in item ? item.event : undefined;
+    if (event?.type === 'MessageJoined' && !this.hasStarted) this.turn = withOwnRunAs(this.turn, UNNAMED_RUN);
+    if (this.turn.ownRunId !== UNNAMED_RUN.execution_id) return;
+    if ('delta' in item) this.turn = withOwnRunAs(this.turn, item.delta);
+    else if (event?.type === 'StepCompleted') this.turn = withOwnRunAs(this.turn, event.data);
+  }
+
   private ofDelta(delta: TextDelta): TextChange[] {
     const { execution_id, step_id: stepId, kind } = delta;
     const { draft, fresh: text } = writeDraft(this.drafts.get(execution_id), delta, this.options.joinsMidway);
@@ -42,6 +55,12 @@ export class TurnFollower {
     return [
       { type: 'text', kind, run: runOf(this.turn, delta), stepId, text, startsOver: false, isStreamed: true },
     ];
+  }
+
+  private ofProgress(progress: CallProgress): Change[] {
+    const call = this.turn.calls.get(progress.call_id);
+    if (!call || !isOpen(call)) return [];
+    return [{ type: 'call_progress', run: runOf(this.turn, progress), call, value: progress.value }];
   }
 
   private textsOf(event: ThreadlogEvent): TextChange[] {
