@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { buildTurns } from '@threadlog/history';
 import { attachment } from '../support/files';
+import { useSignIn } from '../support/identity-provider';
 import { allRows, json } from '../support/operations';
 import { clientOf, openStream } from '../support/sse';
-import { useStack } from '../support/stack';
 import { until } from '../support/until';
 import { call } from '../support/world';
 
-const stack = useStack({
+const stack = useSignIn({
   config: {
     tools: { lookup: {}, ask: { wait: 'client' }, refund: { approvers: ['supervisor'] } },
-    agents: { default: { handoffs: ['billing', 'human'] }, billing: {} },
+    agents: { default: { handoffs: ['billing', 'human'] }, billing: { access: ['customer'] } },
     operators: ['support'],
   },
 });
@@ -18,7 +18,7 @@ const stack = useStack({
 function company() {
   const tenant = randomUUID();
   const person = (name, roles) => stack.actingFor(name, { tenant, roles });
-  return { tenant, person, ada: person('ada'), olga: person('olga', 'support') };
+  return { tenant, person, ada: person('ada', 'customer'), olga: person('olga', 'support') };
 }
 
 const at = (thread, route = '') => `/api/conversations/${thread}${route}`;
@@ -145,7 +145,7 @@ describe('the conversations that wait for a person', () => {
     expect(await waitingIds(stack, `&tenant=${tenant}`)).toEqual([own, second, first]);
     expect(await waitingIds(stack, '&limit=2')).toEqual([foreign, own]);
     expect(await waitingIds(olga, '&q=walrus')).toEqual([second]);
-    expect(await waitingIds(person('ada', 'customer'))).toEqual([first]);
+    expect(await waitingIds(ada)).toEqual([first]);
     expect(await waitingIds(person('sue', 'supervisor'))).toEqual([]);
     const { next_cursor } = await waiting(olga, '&limit=1');
     expect(await waitingIds(olga, `&cursor=${next_cursor}`)).toEqual([first]);
@@ -204,14 +204,14 @@ describe('an operator', () => {
   });
 
   test('follows its updates until it is assigned back', async () => {
-    const { ada, olga, thread, assign } = await handedOver();
+    const { ada, olga, thread, assign, tenant } = await handedOver();
     const path = at(thread, '/state/stream?after=0');
     expect((await olga.http('GET', path)).status).toBe(404);
     for (const to of ['human', 'billing', 'human']) await assign(to);
-    const stream = await openStream(stack.gateway, path, olga);
+    const stream = await openStream(stack.gateway, path, stack.signIn({ tenant, roles: ['support'] }));
     await ada.play([], { thread });
     const { stream_cursor } = await stateOf(thread);
-    await stream.upTo(({ data }) => data.version === stream_cursor);
+    await stream.upTo(({ version }) => version === stream_cursor);
 
     await assign('billing');
     await stream.ended;

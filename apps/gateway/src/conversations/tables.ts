@@ -85,14 +85,21 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
     return head;
   }
 
-  /** As `head`, for the reads that are also open to an operator while a person has the conversation. */
+  /** As `head`, for the reads that are also open to an operator. */
   async headToRead(caller: Caller, conversationId: string): Promise<StoredEvent> {
+    const head = await this.readableHead(caller, conversationId);
+    await this.reach(head);
+    return head;
+  }
+
+  /** The head of a conversation that the caller may see, or that waits for them as an operator. Only the latter needs the tables. */
+  async readableHead(caller: Caller, conversationId: string): Promise<StoredEvent> {
     const head = await this.conversations.headForColleagues(caller, conversationId);
     if (!head) throw threadNotFound();
-    await this.reach(head);
     const owner = ownerOf(head.event);
     if (maySee(caller, owner)) return head;
-    // The row is no older than the log's head, so an assignment that has been taken back opens nothing.
+    // The row is then no older than the log's head, so an assignment that has been taken back opens nothing.
+    await this.reach(head);
     const row = await this.read((db) => conversationHead(db, conversationId));
     if (row?.operators && mayOperate(caller, owner, row.operators)) return head;
     throw threadNotFound();

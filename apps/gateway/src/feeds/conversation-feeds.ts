@@ -1,13 +1,14 @@
 import { Injectable } from '@nestjs/common';
 import { isAfter, positionOf } from '@threadlog/log';
 import type { Position, StoredEvent } from '@threadlog/log';
-import { endsThread, maySee, ownerOf } from '@threadlog/events';
+import { endsThread, HUMAN, maySee, ownerOf } from '@threadlog/events';
 import type { Caller, CallProgress, Delta, ProgressReport, ThreadlogEvent } from '@threadlog/events';
 import { endingOf, turnFrom } from '@threadlog/turn';
 import { Conversations } from '../conversations/conversations';
 import { Messages } from '../conversations/messages';
 import type { OutgoingMessage } from '../conversations/messages';
 import { PastEvents } from '../conversations/past-events';
+import { Tables } from '../conversations/tables';
 import { DeltaOrder } from './delta-order';
 import type { Inbox } from './inbox';
 import { LogTail } from './log-tail';
@@ -58,10 +59,11 @@ async function* shownTo(
   caller: Caller,
   items: AsyncIterable<FeedItem>,
   stream: AbortController,
+  mayRead = (event: ThreadlogEvent) => maySee(caller, ownerOf(event)),
 ): AsyncGenerator<FeedItem> {
   for await (const item of items) {
-    // Its owner has just hidden the conversation.
-    if ('event' in item && !maySee(caller, ownerOf(item.event))) return stream.abort();
+    // Its owner has just hidden the conversation, or an agent has taken it back from the operators.
+    if ('event' in item && !mayRead(item.event)) return stream.abort();
     if (!caller.endUser) yield item;
     else if ('event' in item) yield { event: publicEvent(item.event) };
     else if ('progress' in item || isPublicDelta(item.delta)) yield item;
@@ -80,6 +82,7 @@ export class ConversationFeeds {
     private readonly messages: Messages,
     private readonly past: PastEvents,
     private readonly streams: OpenStreams,
+    private readonly tables: Tables,
     private readonly tail: LogTail,
   ) {}
 
@@ -88,6 +91,17 @@ export class ConversationFeeds {
     const { inbox } = await this.tail.listen({ owner, conversationId }, stream);
     const head = await this.conversations.head(caller, conversationId);
     return { head, after: (start) => shownTo(caller, this.items(start, head, inbox), stream) };
+  }
+
+  /** As `open`, and also for an operator, for as long as a person has the conversation. */
+  async openToRead(caller: Caller, conversationId: string, stream: AbortController): Promise<Feed> {
+    const owner = ownerOf((await this.tables.readableHead(caller, conversationId)).event);
+    const { inbox } = await this.tail.listen({ owner, conversationId }, stream);
+    const head = await this.tables.readableHead(caller, conversationId);
+    const isTakenBack = ({ type, data, version }: ThreadlogEvent) =>
+      type === 'ConversationAssigned' && data.to !== HUMAN && version > head.event.version;
+    const mayRead = (event: ThreadlogEvent) => maySee(caller, ownerOf(event)) || !(event.hidden || isTakenBack(event));
+    return { head, after: (start) => shownTo(caller, this.items(start, head, inbox), stream, mayRead) };
   }
 
   /** Sends a message, and gives the conversation from there on, also if it was sent before. */

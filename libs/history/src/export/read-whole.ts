@@ -24,7 +24,7 @@ async function wholeData(log: NatsLog, event: ThreadlogEvent): Promise<object> {
   const files: WholeFile[] = [];
   const stored = 'files' in data ? data.files : undefined;
   for (const file of stored ?? []) files.push(await wholeFile(log, file));
-  return withWholeOutput(log, files.length > 0 ? { ...data, files } : data);
+  return { ...(await withWholeOutput(log, data)), ...(files.length > 0 && { files }) };
 }
 
 async function wholeFile(log: NatsLog, file: StoredFile): Promise<WholeFile> {

@@ -50,7 +50,7 @@ export class EventsController {
     },
   )
   async updates({ caller, id, fields, lastEventId, stream }: Input<'UpdatesQuery'>) {
-    const { head, after: itemsAfter } = await this.feeds.open(caller, id, stream);
+    const { head, after: itemsAfter } = await this.feeds.openToRead(caller, id, stream);
     const after = versionAfter(lastEventId, fields.after) ?? head.event.version;
     checkReached(head, after);
     return { frames: updateFrames(itemsAfter(await this.past.startNear(head, after)), after) };

@@ -43,7 +43,7 @@ export class HistoryController {
   async history({ caller, fields }: Input<'HistoryQuery'>) {
     const conversationId = fields.thread_id ?? (await this.conversations.activeId(caller));
     if (conversationId === undefined) throw new NotFoundException('No active thread. Pass thread_id.');
-    await this.tables.head(caller, conversationId);
+    await this.tables.headToRead(caller, conversationId);
 
     const { before } = fields;
     // v1 had no maximum, so a larger limit is a smaller page and not an error.
