@@ -168,7 +168,7 @@ export function v1Stream(items) {
 
 /** Read by the AI SDK's own client. */
 export async function useChat(items) {
-  const ui = new UiChunks();
+  const ui = new UiChunks(CONVERSATION);
   const chunks = [{ type: 'start' }, ...items.flatMap((item) => ui.next(item))];
   let parts = [];
   for await (const message of readUIMessageStream({
@@ -194,7 +194,7 @@ export async function useChat(items) {
 }
 
 export function terminal(items) {
-  const view = new TurnView();
+  const view = new TurnView(CONVERSATION);
   const pieces = items.flatMap((item) => view.pieces(item));
   const lines = (mark) => pieces.flatMap(({ text }) => mark.exec(text)?.slice(1).join(' ') ?? []).sort();
   return {

@@ -8,7 +8,7 @@ const step = (text) => ({
 });
 
 function shown(...items) {
-  const view = new TurnView();
+  const view = new TurnView('conversation');
   view.next({ event: { type: 'ThreadStarted', data: { execution_id: 'own' } } });
   return items.flatMap((item) => view.pieces(item)).map(({ text }) => text);
 }

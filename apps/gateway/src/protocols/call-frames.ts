@@ -1,7 +1,7 @@
 // What the protocols say of a call beside its start and its end.
-import { rowTime } from '@threadlog/api';
-import { apiTime, describeFiles } from '@threadlog/history';
+import { describeFiles } from '@threadlog/history';
 import type { ChangeOf, FollowedCall } from '@threadlog/turn';
+import { eventTime } from '../api/present';
 
 const named = ({ name, id }: FollowedCall) => ({ name, call_id: id });
 
@@ -9,7 +9,7 @@ export const reportingCall = ({ call, value }: ChangeOf<'call_progress'>) => ({ 
 
 export const sleepingCall = ({ call, until }: ChangeOf<'call_sleeping'>) => ({
   ...named(call),
-  sleeps_until: apiTime(rowTime(until)),
+  sleeps_until: eventTime(until),
 });
 
 export function attachedFile(conversationId: string, { call, file }: ChangeOf<'file_attached'>) {
@@ -18,6 +18,8 @@ export function attachedFile(conversationId: string, { call, file }: ChangeOf<'f
 
 /** For useChat and AG-UI, whose names are in camel case. */
 export const namedForPage = ({ id, name }: FollowedCall) => ({ toolCallId: id, toolName: name });
+
+export const sleepForPage = ({ call, until }: ChangeOf<'call_sleeping'>) => ({ ...namedForPage(call), until: eventTime(until) });
 
 export const jobForPage = ({ job }: ChangeOf<'job_reported'>) => ({
   toolCallId: job.call_id,

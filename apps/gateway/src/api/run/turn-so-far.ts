@@ -1,25 +1,25 @@
-import { rowTime } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
 import type { RunResult } from '@threadlog/api/client';
 import { firstBytes, ownerOf } from '@threadlog/events';
-import type { Caller, ThreadlogEvent } from '@threadlog/events';
-import { apiTime, describeFiles, toolExecutionId } from '@threadlog/history';
-import { argumentsOf, evolve, isOpen, isTurnPaused, NEW_TURN, textOfResult } from '@threadlog/turn';
+import type { Caller, StoredFile, ThreadlogEvent } from '@threadlog/events';
+import { describeFiles, toolExecutionId } from '@threadlog/history';
+import { argumentsOf, evolve, isOpen, isTurnPaused, listOfToolSteps, NEW_TURN, textOfResult } from '@threadlog/turn';
 import type { CallResult, FollowedCall } from '@threadlog/turn';
 import { threadNotFound } from '../../conversations/conversations';
-import { gateOfEvent } from '../present';
+import { eventTime, gateOfEvent, toolStep } from '../present';
 import { offeredGate } from '../present-gates';
 
 /** Of all its calls together. A request keeps them in memory while it waits. */
 const RESULT_BYTES = 1024 * 1024;
 
 type RunCall = Shape<'RunCall'>;
+type Result = Pick<RunCall, 'output' | 'error' | 'truncated'> & { files?: StoredFile[] };
 
 /** What `POST /api/run` answers, from a turn's events as its caller may see them. */
 export class TurnSoFar {
   private turn = NEW_TURN;
   private reason: string | null = null;
-  private readonly results = new Map<string, Pick<RunCall, 'output' | 'error' | 'truncated' | 'files'>>();
+  private readonly results = new Map<string, Result>();
   private resultBytesLeft = RESULT_BYTES;
 
   constructor(
@@ -80,7 +80,7 @@ export class TurnSoFar {
     const success = result.type === 'ActionExecuted' ? result.data : undefined;
     this.results.set(result.data.call_id, {
       ...(success
-        ? { output: text, files: describeFiles(this.conversationId, success.files) }
+        ? { output: text, files: success.files }
         : { error: text }),
       truncated: text.length < whole.length || success?.output_ref !== undefined || undefined,
     });
@@ -88,6 +88,8 @@ export class TurnSoFar {
 
   private shown(call: FollowedCall): RunCall {
     const wait = isOpen(call) ? call.wait : undefined;
+    const result = this.results.get(call.id);
+    const files = [...(result?.files ?? []), ...(call.attachments ?? [])];
     return {
       id: toolExecutionId(this.conversationId, this.turnId, call.id),
       call_id: call.id,
@@ -96,8 +98,11 @@ export class TurnSoFar {
       arguments: argumentsOf(call),
       status: call.status,
       wait: wait?.kind,
-      expires_at: wait && apiTime(rowTime(wait.expiresAt)),
-      ...this.results.get(call.id),
+      expires_at: wait && eventTime(wait.expiresAt),
+      sleeps_until: call.sleep && eventTime(call.sleep.until),
+      steps: call.steps && listOfToolSteps(call.steps, !isOpen(call)).map(toolStep),
+      ...result,
+      files: files.length > 0 ? describeFiles(this.conversationId, files) : undefined,
     };
   }
 }

@@ -22,7 +22,7 @@ import type {
   TurnItem,
 } from '@threadlog/turn';
 import { modelWaitState } from '../../api/present';
-import { attachedFile, jobForPage, namedForPage, sleepingCall } from '../call-frames';
+import { attachedFile, jobForPage, namedForPage, sleepForPage } from '../call-frames';
 import { APPROVAL_SCHEMA } from './run-input';
 import type { Held } from './run-input';
 
@@ -103,10 +103,8 @@ export class RunEvents {
         return change.wait.wait === 'client' ? this.show(change.call) : [];
       case 'call_progress':
         return [activity('progress', change.call.id, { ...namedForPage(change.call), value: change.value })];
-      case 'call_sleeping': {
-        const value = { ...namedForPage(change.call), until: sleepingCall(change).sleeps_until };
-        return [{ type: 'CUSTOM', name: 'sleeping', value }];
-      }
+      case 'call_sleeping':
+        return [{ type: 'CUSTOM', name: 'sleeping', value: sleepForPage(change) }];
       case 'file_attached': {
         const { file } = attachedFile(this.conversationId, change);
         return [activity('file', `${change.call.id}-${file.id}`, { ...namedForPage(change.call), file })];

@@ -1,8 +1,9 @@
 import { BadRequestException, Controller } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
+import type { EntityManager } from 'typeorm';
 import { filePath } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { placeInState } from '@threadlog/history';
+import { placeInState, rowsWhere } from '@threadlog/history';
 import { RateLimit } from '../../auth/rate-limit';
 import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
 import { Files } from '../../conversations/files';
@@ -19,6 +20,17 @@ import { readRequest } from './ui-request';
 import type { UiAnswers, UiPart } from './ui-request';
 
 const PROTOCOL_FIELDS = ['id', 'messages', 'trigger', 'messageId', 'agent', 'mode'];
+
+/** The message whose answer a page waits for. Of a turn that was steered, the page has all before the last steer. */
+async function unansweredMessage(db: EntityManager, conversation_id: string): Promise<string | undefined> {
+  // A turn that is paused may need the page, and holds up all after it.
+  const place =
+    (await placeInState(db, conversation_id, ['paused'])) ??
+    (await placeInState(db, conversation_id, ['running', 'queued']));
+  if (!place) return undefined;
+  const row = await rowsWhere(db, 'turns', { conversation_id, id: place.id }).select(['r.conversation_id', 'r.id', 'r.steers']).getOne();
+  return row?.steers?.at(-1)?.id ?? place.id;
+}
 
 /** `useChat`'s requests. A response ends with its turn, or when the turn has a question for the page. */
 @Controller()
@@ -72,13 +84,8 @@ export class AiSdkController {
     const head = await this.chats.findInTables(caller, chatId);
     if (!head) return undefined;
     const { conversationId } = head;
-    // A turn that is paused may need the page, and holds up all after it.
-    const turn = await this.tables.snapshot(
-      async (db) =>
-        (await placeInState(db, conversationId, ['paused'])) ??
-        placeInState(db, conversationId, ['running', 'queued']),
-    );
-    return turn && respond(await this.feeds.replay(caller, conversationId, turn.id, stream));
+    const messageId = await this.tables.snapshot((db) => unansweredMessage(db, conversationId));
+    return messageId && respond(await this.feeds.replay(caller, conversationId, messageId, stream));
   }
 
   @Route('GET /api/ai-sdk/chat/:id/messages', "A chat's newest messages, for useChat; none for a new chat", {

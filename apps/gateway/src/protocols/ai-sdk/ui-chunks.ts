@@ -23,7 +23,7 @@ import type {
   TurnItem,
 } from '@threadlog/turn';
 import { modelWaitState } from '../../api/present';
-import { attachedFile, jobForPage, namedForPage, sleepingCall } from '../call-frames';
+import { attachedFile, jobForPage, namedForPage, sleepForPage } from '../call-frames';
 
 /** It stands in for a request for approval that the chat's owner may not answer. Its id is the gate's. */
 export const APPROVER_PART = 'data-approver';
@@ -143,7 +143,7 @@ export class UiChunks {
         return [...this.pastApproval(call), ...(wait.wait === 'client' ? this.partForMember(call) : [])];
       }
       case 'call_sleeping': {
-        const data = { ...namedForPage(change.call), until: sleepingCall(change).sleeps_until };
+        const data = sleepForPage(change);
         return [...this.pastApproval(change.call), { type: 'data-sleeping', data, transient: true }];
       }
       case 'call_progress':
