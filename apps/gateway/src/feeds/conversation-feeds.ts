@@ -15,7 +15,14 @@ import { OpenStreams } from './open-streams';
 import { ProgressOrder } from './progress-order';
 import { isPublicDelta, publicEvent } from './public-items';
 
-export type FeedItem = { event: ThreadlogEvent } | { delta: Delta } | { progress: CallProgress };
+/** The turn that a steer is to join. */
+interface Host {
+  turnId: string;
+  /** Its events from before the steer was sent. */
+  past: () => AsyncIterable<FeedItem>;
+}
+
+export type FeedItem = { event: ThreadlogEvent; host?: Host } | { delta: Delta } | { progress: CallProgress };
 
 export interface Feed {
   /** The last event when the feed was opened. Nothing after it is missed. */
@@ -27,7 +34,7 @@ export interface Feed {
 export interface TurnFeed {
   conversationId: string;
   turnId: string;
-  /** The conversation's, from the turn's start or before. If the message is a steer, its host's past follows it. */
+  /** The conversation's, from the turn's start or before. */
   items: AsyncIterable<FeedItem>;
   /** A pause before this version may be over already. */
   pastUpTo: number;
@@ -38,10 +45,6 @@ export function isOfTurn(item: FeedItem, turnId: string): boolean {
   if ('progress' in item) return item.progress.turn_id === turnId;
   return item.event.turnid === turnId || item.event.type === 'ConversationErased';
 }
-
-/** The turn that a message is to join, if this event is that message and a steer. */
-export const hostOf = (event: ThreadlogEvent, messageId: string) =>
-  event.type === 'MessageReceived' && event.turnid === messageId ? event.data.steers : undefined;
 
 /** One turn's items, up to its end or its conversation's erasure. A steer's go on with the turn that it joins. */
 export async function* ofTurn(items: AsyncIterable<FeedItem>, messageId: string): AsyncGenerator<FeedItem> {
@@ -63,8 +66,11 @@ async function* shownTo(
     // Its owner has just hidden the conversation.
     if ('event' in item && !maySee(caller, ownerOf(item.event))) return stream.abort();
     if (!caller.endUser) yield item;
-    else if ('event' in item) yield { event: publicEvent(item.event) };
-    else if ('progress' in item || isPublicDelta(item.delta)) yield item;
+    else if ('event' in item) {
+      const { event, host } = item;
+      const shownHost = host && { ...host, past: () => shownTo(caller, host.past(), stream) };
+      yield { event: publicEvent(event), host: shownHost };
+    } else if ('progress' in item || isPublicDelta(item.delta)) yield item;
   }
 }
 
@@ -100,7 +106,7 @@ export class ConversationFeeds {
     const feed = await this.open(caller, conversationId, stream);
     const { messageId, isNew } = await this.messages.send(caller, message);
     const start = isNew ? positionOf(feed.head) : await this.past.startBefore(messageId, feed.head);
-    return this.turnFeed(caller, feed, messageId, start, stream);
+    return { conversationId, turnId: messageId, items: feed.after(start), pastUpTo: feed.head.event.version };
   }
 
   /** Gives the conversation from the start of one of its turns. */
@@ -111,36 +117,8 @@ export class ConversationFeeds {
     stream: AbortController,
   ): Promise<TurnFeed> {
     const feed = await this.open(caller, conversationId, stream);
-    return this.turnFeed(caller, feed, turnId, await this.past.startOfTurn(feed.head, turnId), stream);
-  }
-
-  private turnFeed(caller: Caller, feed: Feed, turnId: string, start: Position, stream: AbortController): TurnFeed {
-    const { conversationId, event } = feed.head;
-    const pastOfHost = (hostId: string, steer: ThreadlogEvent) =>
-      shownTo(caller, this.turnBefore(caller, hostId, steer, stream), stream);
-    async function* items(): AsyncGenerator<FeedItem> {
-      for await (const item of feed.after(start)) {
-        yield item;
-        const hostId = 'event' in item && hostOf(item.event, turnId);
-        if (hostId) yield* pastOfHost(hostId, item.event);
-      }
-    }
-    return { conversationId, turnId, items: items(), pastUpTo: event.version };
-  }
-
-  private async *turnBefore(
-    caller: Caller,
-    turnId: string,
-    { subject: conversationId, version }: ThreadlogEvent,
-    stream: AbortController,
-  ): AsyncGenerator<FeedItem> {
-    const head = await this.conversations.head(caller, conversationId);
-    const pages = this.past.pages(await this.past.startBefore(turnId, head), head);
-    for await (const entry of this.streams.oneByOne(stream, pages)) {
-      const event = await this.past.whole(entry);
-      if (event && event.version >= version) return;
-      if (event?.turnid === turnId) yield { event };
-    }
+    const items = feed.after(await this.past.startOfTurn(feed.head, turnId));
+    return { conversationId, turnId, items, pastUpTo: feed.head.event.version };
   }
 
   private async *items(start: Position, head: StoredEvent, inbox: Inbox): AsyncGenerator<FeedItem> {
@@ -149,8 +127,8 @@ export class ConversationFeeds {
     const progress = new ProgressOrder(this.past);
     for await (const entry of this.streams.oneByOne(inbox.stream, this.past.pages(start, head))) {
       const event = await this.past.whole(entry);
-      if (!event) continue;
-      yield { event };
+      if (!event || !('event' in entry)) continue;
+      yield this.itemOf(event, entry, inbox);
       if (event.type === 'ConversationErased') return;
       order.afterEvent(event);
       progress.afterEvent(event);
@@ -176,11 +154,24 @@ export class ConversationFeeds {
       }
       const event = isAfter(arrival.cursor, head.cursor) && (await this.past.whole(arrival));
       if (!event) continue;
-      yield { event };
+      yield this.itemOf(event, arrival, inbox);
       if (event.type === 'ConversationErased') return;
       last = arrival;
       for (const delta of order.afterEvent(event)) yield { delta };
       for (const report of progress.afterEvent(event)) yield* admitted(progress, report, last);
+    }
+  }
+
+  private itemOf(event: ThreadlogEvent, entry: StoredEvent, { stream }: Inbox): FeedItem {
+    const turnId = event.type === 'MessageReceived' && event.data.steers;
+    return turnId ? { event, host: { turnId, past: () => this.turnUpTo(turnId, entry, stream) } } : { event };
+  }
+
+  private async *turnUpTo(turnId: string, last: StoredEvent, stream: AbortController): AsyncGenerator<FeedItem> {
+    const pages = this.past.pages(await this.past.startBefore(turnId, last), last);
+    for await (const entry of this.streams.oneByOne(stream, pages)) {
+      const event = await this.past.whole(entry);
+      if (event?.turnid === turnId) yield { event };
     }
   }
 }

@@ -1,6 +1,6 @@
 import type { ThreadlogEvent } from '@threadlog/events';
 import { endingOf, turnFrom } from '@threadlog/turn';
-import { hostOf, isOfTurn } from './conversation-feeds';
+import { isOfTurn } from './conversation-feeds';
 import type { FeedItem, TurnFeed } from './conversation-feeds';
 
 /**
@@ -8,30 +8,38 @@ import type { FeedItem, TurnFeed } from './conversation-feeds';
  * that the steer is to join, its host, and its own again if the host ends first.
  */
 export class MessageTrail<View> {
-  /** Of the turn that is followed, which it has been given from its start. */
+  /** Of the turn that is followed. A change of turn replaces it, and the new one is given its turn from the start. */
   view: View;
-  /** The view is the host's, up to and with the steer's joining. That is no answer to the steer. */
+  /** The item is from before the steer joined, or is its joining. That is no answer to the steer. */
   isBeforeSteer = false;
   waitsToJoin = false;
-  private readonly messageId: string;
   private turnId: string;
   private pastUpTo: number;
 
   constructor(
-    { turnId, pastUpTo }: TurnFeed,
+    private readonly feed: TurnFeed,
     private readonly newView: (turnId: string) => View,
   ) {
-    this.messageId = this.turnId = turnId;
-    this.pastUpTo = pastUpTo;
-    this.view = newView(turnId);
+    this.turnId = feed.turnId;
+    this.pastUpTo = feed.pastUpTo;
+    this.view = newView(feed.turnId);
   }
 
-  /** Takes each of the feed's items, and says whether it is for the view, which it may have replaced. */
-  takes(item: FeedItem): boolean {
-    const joins = 'event' in item && turnFrom(item.event, this.messageId) !== this.messageId;
-    if (joins) this.waitsToJoin = false;
-    else if ('event' in item) this.changeTurnAt(item.event);
-    this.isBeforeSteer = this.waitsToJoin || joins;
+  /** The feed's items, and behind the steer its host's past. The fields above hold for the item that was given last. */
+  async *items(): AsyncGenerator<FeedItem> {
+    for await (const item of this.feed.items) {
+      if ('event' in item && item.host && item.event.turnid === this.feed.turnId) {
+        this.pastUpTo = Math.max(this.pastUpTo, item.event.version);
+        this.follow(item.host.turnId);
+        yield* item.host.past();
+      }
+      this.isBeforeSteer = this.waitsToJoin;
+      if ('event' in item && this.waitsToJoin) this.endWaitAt(item.event);
+      yield item;
+    }
+  }
+
+  isForView(item: FeedItem): boolean {
     return isOfTurn(item, this.turnId);
   }
 
@@ -40,20 +48,16 @@ export class MessageTrail<View> {
     return 'event' in item && item.event.version >= this.pastUpTo;
   }
 
-  private changeTurnAt(event: ThreadlogEvent): void {
-    const hostId = hostOf(event, this.messageId);
-    if (hostId) {
-      this.pastUpTo = Math.max(this.pastUpTo, event.version);
-      return this.follow(hostId);
-    }
-    if (!this.waitsToJoin || !endingOf(event)) return;
-    const endsHostOrSteer = isOfTurn({ event }, this.turnId) || event.turnid === this.messageId;
-    if (endsHostOrSteer) this.follow(this.messageId);
+  private endWaitAt(event: ThreadlogEvent): void {
+    const { turnId: steerId } = this.feed;
+    const isOfHostOrSteer = this.isForView({ event }) || event.turnid === steerId;
+    if (turnFrom(event, steerId) !== steerId) this.waitsToJoin = false;
+    else if (isOfHostOrSteer && endingOf(event)) this.follow(steerId);
   }
 
   private follow(turnId: string): void {
     this.turnId = turnId;
-    this.waitsToJoin = turnId !== this.messageId;
+    this.isBeforeSteer = this.waitsToJoin = turnId !== this.feed.turnId;
     this.view = this.newView(turnId);
   }
 }

@@ -12,9 +12,9 @@ export async function waitForRest(
   const trail = new MessageTrail(feed, newTurn);
   let timer: NodeJS.Timeout | undefined;
   try {
-    for await (const item of feed.items) {
+    for await (const item of trail.items()) {
       if (!('event' in item)) continue;
-      if (trail.takes(item)) trail.view.add(item.event);
+      if (trail.isForView(item)) trail.view.add(item.event);
       if (trail.view.hasEnded) break;
       if (!trail.isCurrent(item)) continue;
       if (trail.view.rests) return trail.view;

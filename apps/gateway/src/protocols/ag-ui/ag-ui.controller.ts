@@ -55,7 +55,7 @@ export class AgUiController {
       return new RunEvents(ids, feed.conversationId, ofTurn, new KnownAsks(knownAsks));
     });
     return {
-      frames: frames(ids, feed, trail),
+      frames: frames(ids, trail),
       headers: { 'threadlog-conversation-id': feed.conversationId },
       whenCut: { data: CUT },
     };
@@ -114,12 +114,11 @@ export class AgUiController {
 
 async function* frames(
   ids: RunIds,
-  { items }: TurnFeed,
   trail: MessageTrail<RunEvents>,
 ): AsyncGenerator<Frame<Shape<'AgUiEvent'>>> {
   yield { data: { type: 'RUN_STARTED', ...ids, protocolVersion: '1.0' } };
-  for await (const item of items) {
-    if (trail.takes(item)) yield* trail.view.next(item, trail.isBeforeSteer).map((data) => ({ data }));
+  for await (const item of trail.items()) {
+    if (trail.isForView(item)) yield* trail.view.next(item, trail.isBeforeSteer).map((data) => ({ data }));
     if (trail.view.hasEnded) return;
     const last = trail.isCurrent(item) && trail.view.pause();
     if (!last) continue;

@@ -40,8 +40,8 @@ export class AgentStepsController {
 async function* frames(feed: TurnFeed): AsyncGenerator<Frame<AgentStepFrame>> {
   const trail = new MessageTrail(feed, (turnId) => new StepFrames(feed.conversationId, turnId));
   yield { data: { type: 'connected', data: {} } };
-  for await (const item of feed.items) {
-    const made = trail.takes(item) ? trail.view.next(item) : [];
+  for await (const item of trail.items()) {
+    const made = trail.isForView(item) ? trail.view.next(item) : [];
     if (!trail.isBeforeSteer) yield* made.map((data) => ({ data }));
     if (trail.view.hasEnded) return;
   }

@@ -32,8 +32,8 @@ feed: TurnFeed, continued?: Continued): AsyncGenerator<UIMessageChunk> {
   const newChunks = () => new UiChunks(feed.conversationId, new KnownAsks(continued?.knownAsks), continued?.held);
   const trail = new MessageTrail(feed, newChunks);
   yield { type: 'start', messageId: continued ? undefined : feed.turnId };
-  for await (const item of feed.items) {
-    const made = trail.takes(item) ? trail.view.next(item) : [];
+  for await (const item of trail.items()) {
+    const made = trail.isForView(item) ? trail.view.next(item) : [];
     const { view: ui, isBeforeSteer } = trail;
     if (isBeforeSteer) ui.keepOnly();
     else yield* made;
