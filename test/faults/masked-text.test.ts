@@ -25,6 +25,7 @@ beforeAll(async () => {
     config.agents.default.hooks = {
       async onMessage({ content }) {
         await count('onMessage');
+        if (content.startsWith('Fail')) throw new Error(content);
         return content.startsWith('Block') ? { block: 'No.' } : { content: mask(content) };
       },
       onResult: ({ output }) => ({ output: mask(output) }),
@@ -71,13 +72,21 @@ test('what hooks have masked is in no file of NATS or PostgreSQL, no request and
   await chat.sendMessage({ text: typed('From a page') });
   await chat.regenerate();
   const ran = await stack.ok('POST', '/api/run', { content: typed('At once') });
+  const mission = await stack.ok('POST', '/api/missions', { name: 'Report', goal: `Report on ${MARKER}` });
+  const edited = await stack.ok('PATCH', `/api/missions/${mission.id}`, { goal: `Tell of ${MARKER}` });
+  const blocked = await stack.http('POST', '/api/missions', { name: 'Report', goal: `Block ${MARKER}` });
   await stream.upTo(({ type, data }) => type === 'ThreadCompleted' && data.response === 'No.');
   stream.close();
 
   expect(ids[1]).toBe(ids[0]);
   expect(turns.map(({ response }) => response)).toEqual(['It is [masked].', 'Noted.', 'No.', 'Noted.']);
   expect([chat.status, ran.response]).toEqual(['ready', 'Noted.']);
-  expect(judged).toHaveLength(7);
+  expect([mission.goal, edited.goal, blocked.status]).toEqual([
+    'Report on [masked]',
+    'Tell of [masked]',
+    403,
+  ]);
+  expect(judged).toHaveLength(10);
   expect(JSON.stringify([stack.world.modelRequests, stream.frames])).not.toContain(MARKER);
   await stack.settled(ran.thread_id);
   await stack.sql('CHECKPOINT');
@@ -86,3 +95,11 @@ test('what hooks have masked is in no file of NATS or PostgreSQL, no request and
     expect(filesWith(MARKER)).toEqual([]);
   }
 }, 120_000);
+
+test('a first message whose hook fails leaves no conversation', async () => {
+  const started = async () => (await stack.ok('GET', '/api/status')).log.conversations;
+  const before = await started();
+  const { status } = await stack.http('POST', '/api/conversations', { content: 'Fail.' });
+
+  expect([status, await started()]).toEqual([503, before]);
+});

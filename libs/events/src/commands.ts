@@ -34,6 +34,8 @@ export interface SendMessage extends OnConversation {
 /** Changes nothing: it is answered as the message would be. Its files are stored only after that. */
 export interface CheckMessage extends Omit<SendMessage, 'type'> {
   type: 'CheckMessage';
+  /** Its conversation is started only if the message would be taken. */
+  isFirst?: boolean;
 }
 
 /** A chat page has its own ids, and sends a message again under the same one to edit it or to get another answer. */
@@ -112,6 +114,8 @@ export interface CheckAgent extends OnConversation {
 export interface CheckMissions extends OnConversation {
   type: 'CheckMissions';
   agent?: string;
+  /** For the agent's `onMessage`. */
+  goal?: string;
 }
 
 /** Asks which agents an end user may talk to. Only an engine can run the config's `access` functions. */
@@ -213,6 +217,10 @@ export interface Done {
   turnId?: string;
   /** For a message that was checked: `onMessage` has blocked it, so its files are not to be stored. */
   isBlocked?: boolean;
+  /** For an agent that was checked for a new conversation: its `onMessage` may still refuse the message. */
+  hasHook?: boolean;
+  /** For a mission that was checked: its goal as `onMessage` has left it. */
+  goal?: string;
   /** For a part of a command that is not whole yet: the engine that waits for the rest. */
   heldBy?: string;
 }

@@ -24,6 +24,7 @@ export interface Referral {
 
 export interface AgentProfile {
   name: string;
+  /** With the tools of its handoffs. */
   members: readonly string[];
 }
 

@@ -3,7 +3,7 @@ import { BadRequestException, Controller, ForbiddenException } from '@nestjs/com
 import type { Shape } from '@threadlog/api';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Caller } from '@threadlog/events';
-import { isMissionKey, Missions } from '@threadlog/runtime/missions';
+import { checkGoal, isMissionKey, Missions } from '@threadlog/runtime/missions';
 import { randomIds, systemClock } from '@threadlog/log';
 import { RateLimit } from '../auth/rate-limit';
 import { StoredBytes } from '../auth/stored-bytes';
@@ -45,8 +45,8 @@ export class MissionsController {
   })
   async create({ caller, fields, idempotencyKey }: Input<'CreateMissionDto'>) {
     await this.checkAgent(caller, fields.agent);
-    await this.checkTakesMissions(caller, fields.agent);
-    return this.missions.create(caller, fields, idempotencyKey || undefined);
+    const goal = (await this.checkMission(caller, fields.agent, fields.goal)) ?? fields.goal;
+    return this.missions.create(caller, { ...fields, goal }, idempotencyKey || undefined);
   }
 
   @Route('GET /api/missions', "The caller's missions, oldest first; for an admin who asks, anyone's", {
@@ -70,8 +70,11 @@ export class MissionsController {
     this.rateLimit.take(caller, 'conversation');
     const mission = await this.missions.get(caller, id);
     if (fields.agent !== undefined) await this.checkAgent(caller, fields.agent ?? undefined);
-    await this.checkTakesMissions(caller, fields.agent === undefined ? mission.agent : fields.agent);
-    return this.missions.edit(mission, fields, caller);
+    const agent = fields.agent === undefined ? mission.agent : fields.agent;
+    // A form sends the stored goal back, and the hook has seen that.
+    const newGoal = fields.goal === mission.goal ? undefined : fields.goal;
+    const goal = (await this.checkMission(caller, agent, newGoal, id)) ?? fields.goal;
+    return this.missions.edit(mission, { ...fields, goal }, caller);
   }
 
   @Route(
@@ -88,7 +91,7 @@ export class MissionsController {
   @Route('POST /api/missions/:id/resume', 'Let a paused mission fire again', { gives: 'Mission' })
   async resume({ caller, id }: Input) {
     const mission = await this.missions.get(caller, id);
-    await this.checkTakesMissions(caller, mission.agent);
+    await this.checkMission(caller, mission.agent);
     return this.missions.resume(mission, caller);
   }
 
@@ -124,15 +127,20 @@ export class MissionsController {
     return { items: items.map(({ mission }) => mission), next_cursor: last?.place ?? null };
   }
 
-  /** It leaves `access` out: a user who has lost that must still be able to give their mission their new claims. */
-  private async checkTakesMissions(caller: Caller, agent: string | null | undefined): Promise<void> {
-    if (caller.endUser)
-      await this.engines.send({
-        type: 'CheckMissions',
-        conversationId: randomUUID(),
-        caller,
-        agent: agent ?? undefined,
-      });
+  /**
+   * Gives the goal as the agent's `onMessage` leaves it, if it has one. It leaves `access` out: a user who has lost
+   * that must still be able to give their mission their new claims.
+   */
+  private async checkMission(
+    caller: Caller,
+    agent?: string | null,
+    goal?: string,
+    conversationId: string = randomUUID(),
+  ) {
+    if (!caller.endUser && goal === undefined) return undefined;
+    if (goal !== undefined) checkGoal(goal);
+    const check = { conversationId, caller, agent: agent ?? undefined, goal };
+    return (await this.engines.send({ type: 'CheckMissions', ...check })).goal;
   }
 
   /** The default agent exists, but an end user may not be admitted to it. */

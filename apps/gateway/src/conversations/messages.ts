@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { BadRequestException, Injectable, PayloadTooLargeException } from '@nestjs/common';
 import { sumBy } from 'es-toolkit/math';
-import { omit } from 'es-toolkit/object';
+import { omit, pick } from 'es-toolkit/object';
 import type { Shape } from '@threadlog/api';
 import { deriveId, LIMITS, personKey, TURN_BYTES } from '@threadlog/events';
 import type { Caller, Done, SendMessage } from '@threadlog/events';
@@ -14,20 +14,21 @@ import { fitsWithMessage } from './message-json';
 import { checkUploads, uploadsIn } from './uploads';
 import type { CheckedUpload, Upload } from './uploads';
 
-export interface OutgoingMessage extends Pick<
-  SendMessage,
-  | 'content'
-  | 'agent'
-  | 'isSteer'
-  | 'tools'
-  | 'missionChain'
-  | 'replaces'
-  | 'page'
-  | 'pageValues'
-  | 'metadata'
-  | 'outputSchema'
-  | 'trace'
-> {
+const SENT_AS_THEY_ARE = [
+  'content',
+  'agent',
+  'isSteer',
+  'tools',
+  'missionChain',
+  'replaces',
+  'page',
+  'pageValues',
+  'metadata',
+  'outputSchema',
+  'trace',
+] as const;
+
+export interface OutgoingMessage extends Pick<SendMessage, (typeof SENT_AS_THEY_ARE)[number]> {
   /** The user's active conversation, if absent. */
   conversationId?: string;
   idempotencyKey?: string;
@@ -68,7 +69,7 @@ export class Messages {
     const uploads = await checkMessage(message);
     const conversationId =
       message.conversationId ?? (await this.conversations.defaultId(caller, message.idempotencyKey));
-    return this.deliver(caller, conversationId, message, uploads);
+    return this.deliver(commandOf(caller, conversationId, message), uploads);
   }
 
   /** Makes a conversation for the message, but only once an engine has said that it would take it. */
@@ -77,7 +78,7 @@ export class Messages {
     const { agent, outputSchema, idempotencyKey: key = randomUUID() } = message;
     const idOf = (generation: number) => deriveId('first message', personKey(caller), key, generation);
     const files = uploads.map((upload) => omit(upload, ['bytes']));
-    await this.engines.send({
+    const { hasHook } = await this.engines.send({
       type: 'CheckAgent',
       conversationId: idOf(0),
       caller,
@@ -87,8 +88,15 @@ export class Messages {
     });
     const fileBytes = sumBy(uploads, ({ bytes }) => bytes.length);
     await this.stored.check(caller, fileBytes + Buffer.byteLength(message.content) + TURN_BYTES);
+    const first = commandOf(caller, idOf(0), message);
+    if (hasHook) {
+      const named = uploads.map((upload) => namedFile(first.conversationId, upload).file);
+      await this.engines.send({ ...first, type: 'CheckMessage', isFirst: true, files: named });
+    }
     const { conversationId } = await this.conversations.lasting(caller, idOf, 'thread');
-    return { conversationId, ...(await this.deliver(caller, conversationId, message, uploads)) };
+    const command =
+      conversationId === first.conversationId ? first : commandOf(caller, conversationId, message);
+    return { conversationId, ...(await this.deliver(command, uploads)) };
   }
 
   /** Whether there was a thread to stop, or a message to withdraw. */
@@ -98,29 +106,8 @@ export class Messages {
     return (await this.engines.send(stop)).changed;
   }
 
-  private async deliver(
-    caller: Caller,
-    conversationId: string,
-    message: OutgoingMessage,
-    uploads: CheckedUpload[],
-  ): Promise<Sent> {
-    const { idempotencyKey: key, content, agent, tools, missionChain, replaces, page, trace } = message;
-    const { isSteer, pageValues, metadata, outputSchema } = message;
-    const messageId = key === undefined ? randomUUID() : turnIdOfKey(conversationId, caller, key);
-    const fields = {
-      content,
-      agent,
-      isSteer,
-      tools,
-      missionChain,
-      replaces,
-      page,
-      pageValues,
-      metadata,
-      outputSchema,
-      trace,
-    };
-    const command: SendMessage = { type: 'SendMessage', conversationId, caller, messageId, ...fields };
+  private async deliver(command: SendMessage, uploads: CheckedUpload[]): Promise<Sent> {
+    const { caller, messageId } = command;
     const done = await (uploads.length === 0
       ? this.engines.sendPaid(caller, command)
       : this.withFiles.run(`${messageId} ${personKey(caller)}`, () => this.sendWithFiles(command, uploads)));
@@ -139,6 +126,12 @@ export class Messages {
     await this.files.store(command.caller, bodies);
     return this.engines.sendPaid(command.caller, command);
   }
+}
+
+function commandOf(caller: Caller, conversationId: string, message: OutgoingMessage): SendMessage {
+  const { idempotencyKey: key } = message;
+  const messageId = key === undefined ? randomUUID() : turnIdOfKey(conversationId, caller, key);
+  return { type: 'SendMessage', conversationId, caller, messageId, ...pick(message, SENT_AS_THEY_ARE) };
 }
 
 function checkMessage(message: OutgoingMessage) {

@@ -1,16 +1,18 @@
 // Which engine may go on with a conversation, while engines with different configs run together.
+import { compact } from 'es-toolkit/array';
+import { HUMAN } from '@threadlog/events';
 import { agentOfQueued, isForPerson } from './assignment';
 import type { Rules } from './rules';
 import { nextMessage, openRuns } from './state';
 import type { Conversation } from './state';
 
-/** An agent. With `call`, a call of that agent which has yet to start, and may be to a member of its team. */
+/** An agent. With `call`, a call of that agent which has yet to start, and may be to a member or a handoff. */
 export interface Requirement {
   agent: string;
   call?: string;
 }
 
-/** Whether an engine's config has the agent, and a member of the call's name. Tools do not count. */
+/** Whether an engine's config has the agent, and a member or a handoff of the call's name. Other tools do not count. */
 export type Meets = (requirement: Requirement) => boolean;
 
 /** What the conversation's next work asks of a config, with the thread's own agent first. A stop asks nothing. */
@@ -23,8 +25,11 @@ export function requirementsOf(conversation: Conversation): Requirement[] {
   }
   if (thread.external || thread.isWithPerson || thread.stopRequestedBy !== undefined) return [];
   const runs = openRuns(thread);
+  const [{ dueHandoff, open: ofOwn }] = thread.runs;
+  const receivers = compact([dueHandoff?.to, ...ofOwn.started.map(({ handoff }) => handoff)]);
   return [
     ...runs.map(({ agent }) => ({ agent })),
+    ...receivers.filter((agent) => agent !== HUMAN).map((agent) => ({ agent })),
     ...runs.flatMap(({ agent, open }) => open.waiting.map(({ call }) => ({ agent, call: call.action_name }))),
   ];
 }

@@ -36,8 +36,10 @@ import { UserBudgets } from './user-budgets';
 import type { Budgets } from './user-budgets';
 import { Watchdog } from './watchdog';
 
-/** What a replay does differently. */
+/** What a replay or a user's test does differently. */
 export interface StandIns {
+  /** With 0, every report of progress is published. */
+  betweenReportsMs?: number;
   budgets?: Budgets;
   actions?: (real: ActionPerformer) => RunnerParts['actions'];
 }
@@ -89,7 +91,7 @@ export class Engine {
     this.limits = new LimitWaiter(ports);
     this.journals = new Journals(ports, this.limits);
     this.broadcasts = new Broadcasts(ports.bus);
-    this.progress = new ProgressReports(ports);
+    this.progress = new ProgressReports(ports, standIns.betweenReportsMs);
     const budgets = standIns.budgets ?? new UserBudgets(ports, this.limits);
     this.rates = new RequestRates(ports, personLimits.rate);
     const allowances = {

@@ -22,7 +22,7 @@ export class MessageIntake {
 
   constructor(private readonly ports: Ports) {}
 
-  hasHook(message: SendMessage): boolean {
+  hasHook(message: Pick<SendMessage, 'agent'>): boolean {
     return this.ports.agents.find(this.agentOf(message))?.hooks.onMessage !== undefined;
   }
 

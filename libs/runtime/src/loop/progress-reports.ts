@@ -29,7 +29,10 @@ export class ProgressReports {
   });
   private readonly warn: (message: string) => void;
 
-  constructor(private readonly ports: Pick<Ports, 'bus' | 'clock' | 'logger'>) {
+  constructor(
+    private readonly ports: Pick<Ports, 'bus' | 'clock' | 'logger'>,
+    private readonly betweenReportsMs = BETWEEN_REPORTS_MS,
+  ) {
     this.warn = sparingWarnings(ports.logger, ports.clock);
   }
 
@@ -37,13 +40,13 @@ export class ProgressReports {
     const { clock } = this.ports;
     const { started } = call.entry;
     // A tool that is entered again repeats its old reports at once, and only the last of them is news.
-    let quietUntil = started.attempts > 1 ? clock.elapsed() + BETWEEN_REPORTS_MS : -Infinity;
+    let quietUntil = started.attempts > 1 ? clock.elapsed() + this.betweenReportsMs : -Infinity;
     let unsent: { value: unknown; cancel: () => void } | undefined;
     let hasEnded = false;
     const send = (value: unknown) => {
       unsent?.cancel();
       unsent = undefined;
-      quietUntil = clock.elapsed() + BETWEEN_REPORTS_MS;
+      quietUntil = clock.elapsed() + this.betweenReportsMs;
       this.publish(call, value);
     };
     return {

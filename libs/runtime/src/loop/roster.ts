@@ -5,6 +5,7 @@ import type { Need } from '../core/plan';
 import { mayOnlySeemPaused, meetsMore, requirementsOf } from '../core/required-agents';
 import type { Meets, Requirement } from '../core/required-agents';
 import type { Conversation } from '../core/state';
+import { handoffToolName } from '../tools/handoff-tool';
 import type { Ports } from './ports';
 
 const ROLL_CALL_MS = 1000;
@@ -52,7 +53,7 @@ export class Roster {
     const { agents } = ports;
     this.ownAgents = [...agents.rules.agents.keys()].map((name) => ({
       name,
-      members: agents.get(name).members,
+      members: [...agents.get(name).members, ...agents.get(name).handoffs.map(handoffToolName)],
     }));
     this.meets = meetsOf(this.ownAgents);
   }

@@ -16,8 +16,13 @@ function checkTexts(request: Pick<Mission, 'name' | 'goal'>): void {
   const { name, goal } = request;
   if (name.trim() === '' || name.length > MAX_NAME_LENGTH)
     throw invalid(`name must have 1 to ${MAX_NAME_LENGTH} characters.`);
+  checkGoal(goal, request);
+}
+
+/** `whole` is the mission, where more of it is known. */
+export function checkGoal(goal: string, whole: object = { goal }): void {
   if (goal.trim() === '') throw invalid('goal must not be empty.');
-  if (Buffer.byteLength(JSON.stringify(request)) > MAX_BYTES)
+  if (Buffer.byteLength(JSON.stringify(whole)) > MAX_BYTES)
     throw invalid('The mission is over the limit of 64 KiB. Shorten its goal.');
 }
 
