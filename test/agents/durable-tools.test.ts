@@ -312,6 +312,16 @@ describe('sleep', () => {
     expect(desk.shown.at(-1)).toMatch(new RegExp(`${cause}.*"charge" finished`, 's'));
   });
 
+  test('it is not asked for approval again', async () => {
+    const approval = jest
+      .fn()
+      .mockReturnValueOnce(false)
+      .mockRejectedValue(new Error('The database is down.'));
+    await outputOf(mailLater, { approval });
+    await desk.rest(2 * DAY);
+    expect(desk.all('ThreadCompleted')).toMatchObject([{ response: 'Sent.' }]);
+  });
+
   test('as a time limit on a step, it ends while the step runs', async () => {
     const output = await outputOf((_, ctx) =>
       Promise.race([ctx.step('slow', never), ctx.sleep(20).then(() => 'Too slow.')]),

@@ -87,6 +87,31 @@ describe('commands', () => {
     }
   });
 
+  test('a conversation that was handed over stays with the engines that have its agent', async () => {
+    const old = await started(OLD);
+    const fresh = await started({ ...NEW, default: { tools, handoffs: ['billing'] } });
+    const sent = await send('billing');
+    await ask({ type: 'Assign', ...sent, caller: { userId: 'admin', admin: true }, agent: 'billing' });
+    const message = { type: 'SendMessage', ...sent, caller, messageId: randomUUID(), content: 'Again.' };
+
+    expect(await old.handle(message)).toMatchObject({ refused: 'unavailable', elsewhere: [fresh.id] });
+    expect(await ask(message)).toEqual({ changed: true });
+    expect((await dataOf(sent, 'ThreadStarted')).map(({ agent }) => agent)).toEqual(['billing', 'billing']);
+  });
+
+  test('a durable call wakes on an engine that has its tool', async () => {
+    const nap = { durable: true, execute: (_, ctx) => ctx.sleep('30s').then(() => 'Rested.') };
+    const withNap = { default: { tools: { nap } } };
+    const first = await started(withNap);
+    const sent = [await send(undefined, [calls('nap')]), await send(undefined, [calls('nap')])];
+    for (const agents of [OLD, OLD, OLD, withNap]) await started(agents);
+    first.die();
+    await pass(45);
+
+    for (const one of sent)
+      expect(await dataOf(one, 'ActionExecuted')).toMatchObject([{ output: 'Rested.' }]);
+  });
+
   test.each(['CheckAgent', 'CheckMissions'])('%s is judged by an engine that has the agent', async (type) => {
     const old = await started(OLD);
     await started({ ...OLD, billing: { access: ['boss'] } });

@@ -24,7 +24,7 @@ export interface Referral {
 
 export interface AgentProfile {
   name: string;
-  /** With the tools of its handoffs. */
+  /** With its handoffs and durable tools, whose calls must not go to an engine that lacks them either. */
   members: readonly string[];
 }
 

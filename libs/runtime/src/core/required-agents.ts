@@ -6,13 +6,13 @@ import type { Rules } from './rules';
 import { nextMessage, openRuns } from './state';
 import type { Conversation } from './state';
 
-/** An agent. With `call`, a call of that agent which has yet to start, and may be to a member or a handoff. */
+/** An agent. With `call`, a call of that agent which has yet to start, or to be entered again. */
 export interface Requirement {
   agent: string;
   call?: string;
 }
 
-/** Whether an engine's config has the agent, and a member or a handoff of the call's name. Other tools do not count. */
+/** Whether an engine's config has the agent, and a member, handoff or durable tool of the call's name. Other tools do not count. */
 export type Meets = (requirement: Requirement) => boolean;
 
 /** What the conversation's next work asks of a config, with the thread's own agent first. A stop asks nothing. */
@@ -30,7 +30,12 @@ export function requirementsOf(conversation: Conversation): Requirement[] {
   return [
     ...runs.map(({ agent }) => ({ agent })),
     ...receivers.filter((agent) => agent !== HUMAN).map((agent) => ({ agent })),
-    ...runs.flatMap(({ agent, open }) => open.waiting.map(({ call }) => ({ agent, call: call.action_name }))),
+    ...runs.flatMap(({ agent, open }) =>
+      [...open.started.filter(({ durable }) => durable), ...open.waiting].map(({ call }) => ({
+        agent,
+        call: call.action_name,
+      })),
+    ),
   ];
 }
 

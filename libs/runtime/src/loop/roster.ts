@@ -5,7 +5,6 @@ import type { Need } from '../core/plan';
 import { mayOnlySeemPaused, meetsMore, requirementsOf } from '../core/required-agents';
 import type { Meets, Requirement } from '../core/required-agents';
 import type { Conversation } from '../core/state';
-import { handoffToolName } from '../tools/handoff-tool';
 import type { Ports } from './ports';
 
 const ROLL_CALL_MS = 1000;
@@ -51,10 +50,11 @@ export class Roster {
 
   constructor(private readonly ports: Ports) {
     const { agents } = ports;
-    this.ownAgents = [...agents.rules.agents.keys()].map((name) => ({
-      name,
-      members: [...agents.get(name).members, ...agents.get(name).handoffs.map(handoffToolName)],
-    }));
+    this.ownAgents = [...agents.rules.agents.keys()].map((name) => {
+      const tools = [...agents.get(name).ownTools.values()];
+      const members = tools.filter(({ execute, handoff, durable }) => !execute || handoff || durable);
+      return { name, members: members.map((tool) => tool.name) };
+    });
     this.meets = meetsOf(this.ownAgents);
   }
 

@@ -57,10 +57,11 @@ export async function screen(
     if ('problem' in args) return invalid(args.problem);
     const checked = await readGiven(tool, action, args, logged);
     if ('problem' in checked) return invalid(checked.problem);
-    const needsApproval = await tool.needsApproval(checked.value, context, {
-      callId: call.call_id,
-      messages: () => messagesWithin(contextOf(state, thread, runOf(thread, action))),
-    });
+    const messages = () => messagesWithin(contextOf(state, thread, runOf(thread, action)));
+    // A durable call that is entered again was cleared long ago, and must not fail for a check that does.
+    const needsApproval =
+      !action.durable &&
+      (await tool.needsApproval(checked.value, context, { callId: call.call_id, messages }));
     const screening = {
       arguments: loggedArguments(checked.value, checked.given),
       source,
@@ -93,6 +94,8 @@ async function toolOf(agents: Agents, place: { state: Conversation; thread: Thre
   const { state, thread } = place;
   const { agent, call, iteration } = action;
   const run = runOf(thread, action);
+  // So that it does not depend on the agent's MCP servers being up when it wakes.
+  if (action.durable) return agents.get(agent).ownTools.get(call.action_name);
   if (!call.searches_tools)
     return (await toolsOfRun(agents.get(agent), thread, run, threadContext(state, thread))).get(
       call.action_name,

@@ -2,8 +2,6 @@ import { HUMAN } from '@threadlog/events';
 import { fromJsonSchema } from './argument-schema';
 import type { Tool } from './tool';
 
-export const handoffToolName = (to: string) => `transfer_to_${to}`;
-
 /** The engine hands the conversation over once this has succeeded, so the call itself does nothing. */
 export function handoffTool(handoff: NonNullable<Tool['handoff']>, about = ''): Tool {
   const { to } = handoff;
@@ -13,7 +11,7 @@ export function handoffTool(handoff: NonNullable<Tool['handoff']>, about = ''): 
       ? 'Hands the conversation to a person, who will answer later. You get no further turn, so tell the user in the same reply.'
       : `Hands the conversation to ${receiver}, which sees all of it and answers from then on.`;
   return {
-    name: handoffToolName(to),
+    name: `transfer_to_${to}`,
     description: `${purpose} ${about}`.trim(),
     ...fromJsonSchema({
       type: 'object',
