@@ -50,10 +50,11 @@ export class Roster {
 
   constructor(private readonly ports: Ports) {
     const { agents } = ports;
-    this.ownAgents = [...agents.rules.agents.keys()].map((name) => ({
-      name,
-      members: agents.get(name).members,
-    }));
+    this.ownAgents = [...agents.rules.agents.keys()].map((name) => {
+      const tools = [...agents.get(name).ownTools.values()];
+      const members = tools.filter(({ execute, handoff, durable }) => !execute || handoff || durable);
+      return { name, members: members.map((tool) => tool.name) };
+    });
     this.meets = meetsOf(this.ownAgents);
   }
 
