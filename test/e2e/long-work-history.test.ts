@@ -72,6 +72,7 @@ describe('a durable call', () => {
     expect(await errorsShown(stack)).toEqual(['db.internal refused']);
     expect(await errorsShown(ada())).toEqual(['The call failed.']);
 
+    await restartProjector();
     await clientOf(stack).stop(thread);
     const [stopped] = (await turnWhen(thread, ({ state }) => state === 'stopped')).executions;
     expect(statuses(stopped)).toEqual(['reserve succeeded', 'check failed', 'sleep#1 cancelled']);
@@ -199,7 +200,7 @@ describe('a steer', () => {
     expect(items.map(({ event }) => event.type)).toEqual(['MessageReceived', 'MessageJoined']);
   });
 
-  test('follows a long message, in a turn that a new projector ends', async () => {
+  test('follows a message that is too long for the projector to keep', async () => {
     const host = await busyTurn({ prompt: 'long '.repeat(1000) });
     const { thread } = host;
     const answer = latch();
@@ -210,7 +211,6 @@ describe('a steer', () => {
     const open = await turnWhen(thread, ({ steers }) => steers?.length === 2);
     expect(open).toMatchObject({ user_input, steers: [{ content: 'a\uFFFDb' }, { content: 'And this.' }] });
 
-    await restartProjector();
     answer.open();
     expect(await stack.settled(thread)).toMatchObject([{ user_input, response: 'Both.' }]);
   });
@@ -237,7 +237,8 @@ describe('a steer', () => {
     const answer = latch();
     const joined = await steer(thread, [{ hold: answer, more: 'Steered.' }]);
     host.finish();
-    await stack.eventOf(thread, 'MessageJoined');
+    await turnWhen(thread, ({ steers }) => steers);
+    await restartProjector();
     const edit = await stack.send(['Edited.'], { thread, replaces: queued.turnId });
     answer.open();
     const turns = await stack.settled(thread);
