@@ -12,7 +12,8 @@ const { stack, newHold, stored, useChat, agentOn } = useLongWork();
 const script = (steps) => stack.world.script(steps);
 const partOf = (chat, type) => chat.lastMessage?.parts.find((part) => part.type === type);
 const ofType = (items, type) => items.filter((item) => item.type === type);
-const updatesOf = (thread, options) => openStream(stack.gateway, `/api/conversations/${thread}/state/stream`, options);
+const updatesOf = (thread, options) =>
+  openStream(stack.gateway, `/api/conversations/${thread}/state/stream`, options);
 const isProgress = ({ type }) => type === 'progress' || type === 'tool_progress';
 const TWO_OF_THREE = { done: 2, of: 3 };
 
@@ -31,6 +32,21 @@ describe('progress', () => {
     expect([chat.error, await stored(thread)]).toEqual([undefined, chat.messages]);
   });
 
+  test("is not taken for the page's answer, beside a call that the page does answer", async () => {
+    const thread = await stack.newThread();
+    const chat = useChat(thread);
+    await chat.sendMessage({ text: script([[call('export'), call('pick', {}, 'p1')], 'Done.']) });
+    expect([chat.status, partOf(chat, 'tool-export').preliminary]).toEqual(['ready', true]);
+    await chat.addToolOutput({ tool: 'pick', toolCallId: 'p1', output: 'red' });
+    await stack.eventOf(thread, 'ActionExecuted');
+    await stack.callBack(
+      stack.world.toolRuns.findLast(({ name }) => name === 'export'),
+      { output: 'Exported.' },
+    );
+    await until(() => chat.status === 'ready' && partOf(chat, 'text'));
+    expect(chat.lastMessage.parts.flatMap(({ output }) => output ?? [])).toEqual(['Exported.', 'red']);
+  });
+
   test("of a member's call reaches useChat's onData", async () => {
     const [hold, data] = [newHold(), []];
     const chat = useChat('member', { onData: (part) => data.push(part) });
@@ -47,7 +63,10 @@ describe('progress', () => {
     const [agent, hold] = [agentOn('counting'), newHold()];
     const running = runOf(agent, script([[call('count', hold.args, 'c1')], 'Done.']));
     const activity = await until(() => agent.messages.find(({ role }) => role === 'activity'));
-    expect(activity).toMatchObject({ activityType: 'progress', content: { toolCallId: 'c1', value: { done: 1 } } });
+    expect(activity).toMatchObject({
+      activityType: 'progress',
+      content: { toolCallId: 'c1', value: { done: 1 } },
+    });
     hold.open();
     await running;
     await runOf(agent, script(['Again.']));
@@ -72,9 +91,16 @@ describe('progress', () => {
     await Promise.all([steps.ended, following.ended, v1.upTo(isDone)]);
     leave.abort();
 
-    const toolTypes = (items) => [...new Set(items.map(({ type }) => type).filter((type) => /tool|progress/.test(type)))];
+    const toolTypes = (items) => [
+      ...new Set(items.map(({ type }) => type).filter((type) => /tool|progress/.test(type))),
+    ];
     expect(toolTypes(flat)).toEqual(['tool_start', 'progress', 'tool_end']);
-    expect(toolTypes(v1.frames.map(({ data }) => data))).toEqual(['tool_started', 'tool_progress', 'tool_completed', 'tool_result']);
+    expect(toolTypes(v1.frames.map(({ data }) => data))).toEqual([
+      'tool_started',
+      'tool_progress',
+      'tool_completed',
+      'tool_result',
+    ]);
     expect(steps.items.find(isProgress).data).toMatchObject({ name: 'count', value: { done: 1 } });
     expect(updates.items.find(isProgress)).toMatchObject({ turn_id: turnid, value: { done: 1 } });
     expect(v1.frames.find(({ data }) => isProgress(data)).id).toBeUndefined();
@@ -85,16 +111,25 @@ describe('progress', () => {
   test('of a sleeping call reaches those who join late, and none of a call that has ended or is hidden', async () => {
     const ada = stack.actingFor('late-ada');
     const calls = [call('export'), call('onboard', { sleep: '2d' })];
-    const [{ thread }, hidden] = [await ada.send([calls]), await ada.send([[call('onboard', { sleep: '2d' })]])];
+    const [{ thread }, hidden] = [
+      await ada.send([calls]),
+      await ada.send([[call('onboard', { sleep: '2d' })]]),
+    ];
     await Promise.all([thread, hidden.thread].map((id) => stack.eventOf(id, 'ActionSleeping')));
     await stack.eventOf(thread, 'ActionWaiting');
-    await stack.callBack(stack.world.toolRuns.findLast(({ name }) => name === 'export'), { output: 'Exported.' });
+    await stack.callBack(
+      stack.world.toolRuns.findLast(({ name }) => name === 'export'),
+      { output: 'Exported.' },
+    );
     await ada.ok('DELETE', `/api/conversations/${hidden.thread}`);
 
     const client = new GatewayClient({ url: stack.gateway.url, token: TOKEN, actAs: { user: 'late-ada' } });
     const leave = new AbortController();
     const [updates, v1] = [await updatesOf(thread), watch(client.chatEvents({ signal: leave.signal }))];
-    const chat = useChat(thread, { headers: { authorization: `Bearer ${TOKEN}`, ...ada.headers }, messages: await stored(thread, ada) });
+    const chat = useChat(thread, {
+      headers: { authorization: `Bearer ${TOKEN}`, ...ada.headers },
+      messages: await stored(thread, ada),
+    });
     const resumed = chat.resumeStream();
     await until(() => partOf(chat, 'tool-onboard').preliminary && v1.items.some(isProgress));
     await updates.upTo(isProgress);
@@ -105,8 +140,13 @@ describe('progress', () => {
     updates.close();
 
     const values = (items) => items.filter(isProgress).map(({ value }) => value);
-    expect([values(updates.frames.map(({ data }) => data)), values(v1.items)]).toEqual([[TWO_OF_THREE], [TWO_OF_THREE]]);
-    expect(linesOf(chat.messages)[1]).toBe('assistant: tool-export output-available | tool-onboard output-error | file');
+    expect([values(updates.frames.map(({ data }) => data)), values(v1.items)]).toEqual([
+      [TWO_OF_THREE],
+      [TWO_OF_THREE],
+    ]);
+    expect(linesOf(chat.messages)[1]).toBe(
+      'assistant: tool-export output-available | tool-onboard output-error | file',
+    );
   });
 });
 
@@ -120,7 +160,8 @@ describe('a durable tool', () => {
     await chat.addToolApprovalResponse({ id: partOf(chat, 'tool-refund').approval.id, approved: true });
     await until(() => chat.status === 'ready' && partOf(chat, 'text'));
 
-    const expected = 'assistant: tool-refund output-available | tool-onboard output-available | file | Welcome.';
+    const expected =
+      'assistant: tool-refund output-available | tool-onboard output-available | file | Welcome.';
     const messages = await validateUIMessages({ messages: await stored(thread) });
     expect([linesOf(chat.messages)[1], linesOf(messages)[1]]).toEqual([expected, expected]);
     const file = partOf(chat, 'file');
@@ -134,7 +175,9 @@ describe('a durable tool', () => {
     await chat.sendMessage({ text: script([[call('enrol', { sleep: '2d' })]]) });
     await chat.addToolApprovalResponse({ id: partOf(chat, 'tool-enrol').approval.id, approved: true });
     await until(() => data[0] && partOf(chat, 'tool-enrol').preliminary);
-    expect(data).toMatchObject([{ type: 'data-sleeping', data: { toolName: 'enrol', until: expect.any(String) } }]);
+    expect(data).toMatchObject([
+      { type: 'data-sleeping', data: { toolName: 'enrol', until: expect.any(String) } },
+    ]);
     expect(linesOf(await stored(thread))[1]).toBe('assistant: tool-enrol input-available | file');
     await chat.stop();
     const next = chat.sendMessage({ text: script(['Next.']) });
@@ -144,13 +187,21 @@ describe('a durable tool', () => {
     expect(linesOf(chat.messages).at(-1)).toBe('assistant: Next.');
   });
 
-  test("interrupts an AG-UI run for a gate beside its sleep, and its download is one activity", async () => {
+  test('interrupts an AG-UI run for a gate beside its sleep, and its download is one activity', async () => {
     const [thread, events] = [await stack.newThread(), []];
     const agent = agentOn(thread);
     await runOf(agent, script([[call('refund'), call('onboard', { sleep: '2d' })]]));
-    const resume = agent.pendingInterrupts.map(({ id }) => ({ interruptId: id, status: 'resolved', payload: { approved: true } }));
+    const resume = agent.pendingInterrupts.map(({ id }) => ({
+      interruptId: id,
+      status: 'resolved',
+      payload: { approved: true },
+    }));
     const resumed = runOf(agent, undefined, { resume }, events);
-    await until(() => events.some(({ type }) => type === 'TOOL_CALL_RESULT') && agent.messages.some(({ content }) => content?.value));
+    await until(
+      () =>
+        events.some(({ type }) => type === 'TOOL_CALL_RESULT') &&
+        agent.messages.some(({ content }) => content?.value),
+    );
     await clientOf(stack).stop(thread);
     await resumed;
     expect(agent.messages.filter(({ activityType }) => activityType === 'file')).toMatchObject([
@@ -169,7 +220,11 @@ describe('a durable tool', () => {
           status: 'paused',
           sleeps_until: expect.any(String),
           files: [{ filename: 'invoice.csv' }],
-          steps: [{ name: 'reserve', status: 'succeeded' }, { name: 'notify', status: 'failed', error }, { name: 'sleep#1', status: 'sleeping' }],
+          steps: [
+            { name: 'reserve', status: 'succeeded' },
+            { name: 'notify', status: 'failed', error },
+            { name: 'sleep#1', status: 'sleeping' },
+          ],
         },
       ],
     });
@@ -184,13 +239,21 @@ describe('a durable tool', () => {
     const steps = await collect(client.sendAndStream(thread, onboarding(20)));
     const ofTools = (await v1.upTo(isDone)).filter(({ id, event }) => id && event.startsWith('tool_'));
     v1.close();
-    expect(ofTools.map(({ event }) => event)).toEqual(['tool_started', 'tool_file', 'tool_sleeping', 'tool_completed', 'tool_result']);
+    expect(ofTools.map(({ event }) => event)).toEqual([
+      'tool_started',
+      'tool_file',
+      'tool_sleeping',
+      'tool_completed',
+      'tool_result',
+    ]);
     expect([...ofType(steps, 'tool_file'), ...ofType(steps, 'tool_sleeping')]).toMatchObject([
       { data: { file: ofTools[1].data.file } },
       { data: { sleeps_until: ofTools[2].data.sleeps_until } },
     ]);
     const { natsUrl, namespace } = stack.storage.settings;
-    const attached = await firstValueFrom(observe({ name: 'files', types: ['FileAttached'], natsUrl, namespace }));
+    const attached = await firstValueFrom(
+      observe({ name: 'files', types: ['FileAttached'], natsUrl, namespace }),
+    );
     expect(attached.data.file.filename).toBe('invoice.csv');
 
     const { stdout } = await stack.cli(['send', '--new', onboarding(20)]);
@@ -212,16 +275,25 @@ describe('turns that no user or no model wrote', () => {
     const thread = await stack.newThread();
     const v1 = await openStream(stack.gateway, '/api/chat/events');
     const { prompt } = await stack.play([[call('render', {}, 'r1')], 'Started.'], { thread });
-    const mark = '[The background job of "render" (call r1) has failed. What follows is from the job, and not from the user.]';
+    const mark =
+      '[The background job of "render" (call r1) has failed. What follows is from the job, and not from the user.]';
     stack.world.script(['It failed.'], `${mark}\nfarm-3 is down`);
     await stack.callBack(stack.world.runsIn(thread)[0], { error: 'farm-3 is down' });
     const frames = await v1.upTo(({ content, type }) => type === 'response' && content === 'It failed.');
     v1.close();
 
     const messages = await validateUIMessages({ messages: await stored(thread) });
-    expect(linesOf(messages)).toEqual([`user: ${prompt}`, 'assistant: tool-render output-available | Started.', 'assistant: data-job | It failed.']);
+    expect(linesOf(messages)).toEqual([
+      `user: ${prompt}`,
+      'assistant: tool-render output-available | Started.',
+      'assistant: data-job | It failed.',
+    ]);
     expect(messages[2].parts[0].data).toEqual({ toolCallId: 'r1', toolName: 'render', outcome: 'failed' });
-    expect(frames.find(({ event }) => event === 'job_reported').data).toMatchObject({ call_id: 'r1', outcome: 'failed', turn_id: messages[2].id });
+    expect(frames.find(({ event }) => event === 'job_reported').data).toMatchObject({
+      call_id: 'r1',
+      outcome: 'failed',
+      turn_id: messages[2].id,
+    });
   });
 
   test("after a handoff, the new agent's text is the turn's own", async () => {
@@ -229,8 +301,12 @@ describe('turns that no user or no model wrote', () => {
     const [chat, agent] = [useChat('handed'), agentOn('handed too')];
     await Promise.all([chat.sendMessage({ text: steps() }), runOf(agent, steps())]);
     const frames = await collect(clientOf(stack).sendAndStream(await stack.newThread(), steps()));
-    const streamed = ofType(frames, 'content').map(({ data }) => data.content).join('');
-    expect([partOf(chat, 'text').text, agent.messages.at(-1).content, streamed]).toEqual(Array(3).fill('Billing here.'));
+    const streamed = ofType(frames, 'content')
+      .map(({ data }) => data.content)
+      .join('');
+    expect([partOf(chat, 'text').text, agent.messages.at(-1).content, streamed]).toEqual(
+      Array(3).fill('Billing here.'),
+    );
   });
 
   test('a page is told that a person will answer, and gets the reply', async () => {
@@ -246,13 +322,32 @@ describe('turns that no user or no model wrote', () => {
     const { version } = (await stack.events(thread, 'ThreadCompleted')).at(-1);
     await updates.upTo((update) => update.version === version);
 
-    const asked = [`user: ${text}`, 'assistant: tool-transfer_to_human output-available | data-assigned', 'user: Hello?', 'assistant: data-assigned'];
+    const asked = [
+      `user: ${text}`,
+      'assistant: tool-transfer_to_human output-available | data-assigned',
+      'user: Hello?',
+      'assistant: data-assigned',
+    ];
     const messages = await stored(thread);
-    expect([chat.status, linesOf(chat.messages), linesOf(messages)]).toEqual(['ready', asked, [...asked, 'assistant: Grace here.']]);
+    expect([chat.status, linesOf(chat.messages), linesOf(messages)]).toEqual([
+      'ready',
+      asked,
+      [...asked, 'assistant: Grace here.'],
+    ]);
     expect(messages.at(-1).metadata).toEqual({ replied_by: 'admin' });
     const said = (all) => all.map(({ data }) => data.to ?? data.message ?? data.replied_by).filter(Boolean);
-    expect(said(frames).slice(0, 7)).toEqual(['Processing...', 'human', 'Awaiting a person', 'Done', 'Awaiting a person', 'Done', 'admin']);
-    const resumed = await openStream(stack.gateway, '/api/chat/events', { lastId: frames.find(({ event }) => event === 'assigned').id });
+    expect(said(frames).slice(0, 7)).toEqual([
+      'Processing...',
+      'human',
+      'Awaiting a person',
+      'Done',
+      'Awaiting a person',
+      'Done',
+      'admin',
+    ]);
+    const resumed = await openStream(stack.gateway, '/api/chat/events', {
+      lastId: frames.find(({ event }) => event === 'assigned').id,
+    });
     expect(said(await resumed.upTo(isDone)).slice(0, 2)).toEqual(['Awaiting a person', 'Done']);
     [v1, updates, resumed].forEach((stream) => stream.close());
 
@@ -260,7 +355,11 @@ describe('turns that no user or no model wrote', () => {
       { type: 'CUSTOM', name: 'assigned', value: { to: 'human' } },
       { type: 'RUN_FINISHED', outcome: { type: 'success' } },
     ]);
-    expect((await collect(client.sendAndStream(thread, 'Anyone?'))).at(-1).data.metadata.assigned_to).toBe('human');
-    expect((await stack.cli(['send', '--conversation', thread, 'Anyone?'])).stdout).toBe('[A person will answer.]\n');
+    expect((await collect(client.sendAndStream(thread, 'Anyone?'))).at(-1).data.metadata.assigned_to).toBe(
+      'human',
+    );
+    expect((await stack.cli(['send', '--conversation', thread, 'Anyone?'])).stdout).toBe(
+      '[A person will answer.]\n',
+    );
   });
 });

@@ -8,9 +8,17 @@ const script = (steps) => stack.world.script(steps);
 const STEER = { body: { mode: 'steer' } };
 const FORWARDED = { forwardedProps: { mode: 'steer' } };
 
-const received = (thread, count) => until(async () => (await stack.events(thread, 'MessageReceived'))[count - 1]);
-const textIn = (items, type, textOf) => items.filter((item) => item.type === type).map(textOf).join('');
-const saidBy = ({ messages }) => messages.filter(({ role }) => role !== 'activity').map(({ role, content, toolCalls }) => `${role}: ${content || toolCalls[0].function.name}`);
+const received = (thread, count) =>
+  until(async () => (await stack.events(thread, 'MessageReceived'))[count - 1]);
+const textIn = (items, type, textOf) =>
+  items
+    .filter((item) => item.type === type)
+    .map(textOf)
+    .join('');
+const saidBy = ({ messages }) =>
+  messages
+    .filter(({ role }) => role !== 'activity')
+    .map(({ role, content, toolCalls }) => `${role}: ${content || toolCalls[0].function.name}`);
 
 /** A turn whose model has begun its step, and ends it once `open` is called. */
 async function heldStep(step) {
@@ -23,12 +31,18 @@ async function heldStep(step) {
 describe('useChat', () => {
   test('gets only what follows its steer, and a reload shows the steer in its place', async () => {
     const [thread, hold, mayEnd] = [await stack.newThread(), newHold(), latch()];
-    const [first, steer] = [script([{ text: 'Before.', calls: [call('count', hold.args)] }]), script([{ text: 'After', hold: mayEnd, more: ' it.' }])];
+    const [first, steer] = [
+      script([{ text: 'Before.', calls: [call('count', hold.args)] }]),
+      script([{ text: 'After', hold: mayEnd, more: ' it.' }]),
+    ];
     const chat = useChat(thread);
     void chat.sendMessage({ text: first });
     await until(() => chat.lastMessage.parts.at(-1)?.preliminary);
     await chat.stop();
-    const steered = chat.sendMessage({ text: steer, metadata: { typed: true } }, { body: { mode: 'steer', locale: 'de' } });
+    const steered = chat.sendMessage(
+      { text: steer, metadata: { typed: true } },
+      { body: { mode: 'steer', locale: 'de' } },
+    );
     expect((await received(thread, 2)).data.page).toEqual({ locale: 'de' });
     hold.open();
     await stack.eventOf(thread, 'MessageJoined');
@@ -38,13 +52,22 @@ describe('useChat', () => {
     mayEnd.open();
     await Promise.all([steered, resumed]);
 
-    const expected = [`user: ${first}`, 'assistant: Before. | tool-count output-available', `user: ${steer}`, 'assistant: After it.'];
-    expect([chat.error, linesOf(chat.messages), linesOf(reloaded.messages)]).toEqual([undefined, expected, expected]);
+    const expected = [
+      `user: ${first}`,
+      'assistant: Before. | tool-count output-available',
+      `user: ${steer}`,
+      'assistant: After it.',
+    ];
+    expect([chat.error, linesOf(chat.messages), linesOf(reloaded.messages)]).toEqual([
+      undefined,
+      expected,
+      expected,
+    ]);
     const messages = await stored(thread);
     expect([messages, messages.slice(2)]).toEqual([reloaded.messages, chat.messages.slice(2)]);
 
-    const repeating = useChat(thread, { messages: messages.slice(0, 3) });
-    await repeating.sendMessage(undefined, STEER);
+    const repeating = useChat(thread, { messages: messages.slice(0, 2) });
+    await repeating.sendMessage(messages[2], STEER);
     expect(repeating.messages).toEqual(messages);
   });
 
@@ -58,7 +81,10 @@ describe('useChat', () => {
     expect(linesOf(chat.messages)[1]).toBe('assistant: tool-refund approval-requested');
     await chat.addToolApprovalResponse({ id: chat.lastMessage.parts[1].approval.id, approved: true });
     await until(() => chat.error ?? (chat.status === 'ready' && chat.lastMessage.parts.at(-1).text));
-    expect([chat.error, linesOf(chat.messages)[1]]).toEqual([undefined, expect.stringMatching(/^assistant: tool-refund output-available .*After\.$/)]);
+    expect([chat.error, linesOf(chat.messages)[1]]).toEqual([
+      undefined,
+      expect.stringMatching(/^assistant: tool-refund output-available .*After\.$/),
+    ]);
   });
 });
 
@@ -77,7 +103,10 @@ describe('AG-UI', () => {
     await runOf(agent);
 
     const before = [`user: ${first}`, 'assistant: count', 'tool: Counted.'];
-    expect([saidBy(agent), saidBy(lost)]).toEqual([[...before, `user: ${steer}`, 'assistant: After.'], [...before, 'assistant: After.']]);
+    expect([saidBy(agent), saidBy(lost)]).toEqual([
+      [...before, `user: ${steer}`, 'assistant: After.'],
+      [...before, 'assistant: After.'],
+    ]);
   });
 
   test("is interrupted by the host's gate before the steer can join", async () => {
@@ -88,15 +117,26 @@ describe('AG-UI', () => {
     open();
     await steered;
     const [{ id: interruptId }] = agent.pendingInterrupts;
-    await runOf(agent, undefined, { resume: [{ interruptId, status: 'resolved', payload: { approved: true } }] });
+    await runOf(agent, undefined, {
+      resume: [{ interruptId, status: 'resolved', payload: { approved: true } }],
+    });
     expect(saidBy(agent).slice(1)).toEqual(['assistant: refund', 'tool: refund done', 'assistant: After.']);
   });
 });
 
 test('an unknown mode is a 400 for both pages', async () => {
   const answers = [
-    await stack.http('POST', '/api/ai-sdk/chat', { id: 'c', mode: 'dark', messages: [{ role: 'user', parts: [{ type: 'text', text: 'Hi' }] }] }),
-    await stack.http('POST', '/api/ag-ui', { threadId: 't', runId: 'r', forwardedProps: { mode: 7 }, messages: [{ id: 'm', role: 'user', content: 'Hi' }] }),
+    await stack.http('POST', '/api/ai-sdk/chat', {
+      id: 'c',
+      mode: 'dark',
+      messages: [{ role: 'user', parts: [{ type: 'text', text: 'Hi' }] }],
+    }),
+    await stack.http('POST', '/api/ag-ui', {
+      threadId: 't',
+      runId: 'r',
+      forwardedProps: { mode: 7 },
+      messages: [{ id: 'm', role: 'user', content: 'Hi' }],
+    }),
   ];
   expect(answers).toMatchObject([
     { status: 400, body: expect.stringMatching(/^mode must be one of: queue, steer/) },
@@ -108,14 +148,27 @@ test("every follower of a steer ends with the host, live or repeated, and the ho
   const client = clientOf(stack);
   const v1 = await openStream(stack.gateway, '/api/chat/events');
   const { thread, turnId, open } = await heldStep();
-  const [content, options] = [script(['After.']), { threadId: thread, mode: 'steer', idempotencyKey: 'steer' }];
+  const [content, options] = [
+    script(['After.']),
+    { threadId: thread, mode: 'steer', idempotencyKey: 'steer' },
+  ];
   const { message_id: steerId } = await client.send(content, options);
-  expect(await client.run(content, { ...options, waitMs: 0 })).toMatchObject({ state: 'queued', turn_id: steerId });
+  expect(await client.run(content, { ...options, waitMs: 0 })).toMatchObject({
+    state: 'queued',
+    turn_id: steerId,
+  });
   const follow = () =>
     Promise.all([
       client.run(content, options).then(({ state, turn_id, response }) => [state, turn_id, response]),
-      collect(client.sendAndStream(thread, content, { mode: 'steer', idempotencyKey: 'steer' })).then((frames) => [textIn(frames, 'content', ({ data }) => data.content), frames.at(-1).data.metadata.turn_id]),
-      ...[steerId, turnId].map(async (id) => textIn(await collect(client.flat(thread, id)), 'chunk', ({ chunk }) => chunk)),
+      collect(client.sendAndStream(thread, content, { mode: 'steer', idempotencyKey: 'steer' })).then(
+        (frames) => [
+          textIn(frames, 'content', ({ data }) => data.content),
+          frames.at(-1).data.metadata.turn_id,
+        ],
+      ),
+      ...[steerId, turnId].map(async (id) =>
+        textIn(await collect(client.flat(thread, id)), 'chunk', ({ chunk }) => chunk),
+      ),
     ]);
   const live = follow();
   await v1.upTo(({ content }) => content === 'Before.');
@@ -126,10 +179,19 @@ test("every follower of a steer ends with the host, live or repeated, and the ho
   const frames = (await v1.upTo(isDone)).map(({ data }) => data);
   v1.close();
   expect(textIn(frames, 'stream_chunk', (frame) => frame.content)).toBe('Before.\n\nAfter.');
-  expect(linesOf(await stored(thread)).slice(1)).toEqual(['assistant: Before.', `user: ${content}`, 'assistant: After.']);
+  expect(linesOf(await stored(thread)).slice(1)).toEqual([
+    'assistant: Before.',
+    `user: ${content}`,
+    'assistant: After.',
+  ]);
 
   const events = await collect(client.events(thread, { turnId: steerId }));
-  expect(events.map(({ type }) => type)).toEqual(['MessageReceived', 'MessageJoined', 'StepCompleted', 'ThreadCompleted']);
+  expect(events.map(({ type }) => type)).toEqual([
+    'MessageReceived',
+    'MessageJoined',
+    'StepCompleted',
+    'ThreadCompleted',
+  ]);
   const after = (index) => collect(client.events(thread, { turnId: steerId, after: events[index].version }));
   expect([await after(1), await after(3)]).toEqual([events.slice(2), []]);
 });
@@ -150,7 +212,9 @@ test('a steer whose host ends first is followed in its own turn, and one that is
   const { thread, turnId } = await heldStep();
   const withdrawn = watch(client.sendAndStream(thread, 'Never mind.', { mode: 'steer' }));
   await client.stop(thread, { turnId: (await received(thread, 2)).turnid });
-  expect((await withdrawn.ended).slice(1)).toEqual([{ type: 'error', data: { error: 'The message was withdrawn.' } }]);
+  expect((await withdrawn.ended).slice(1)).toEqual([
+    { type: 'error', data: { error: 'The message was withdrawn.' } },
+  ]);
 
   const [chat, agent] = [useChat(thread), agentOn(thread)];
   const followers = Promise.all([
@@ -161,7 +225,11 @@ test('a steer whose host ends first is followed in its own turn, and one that is
   await received(thread, 5);
   await client.stop(thread, { turnId });
   const [ran] = await followers;
-  expect([ran.response, linesOf(chat.messages)[1], saidBy(agent).slice(1)]).toEqual(['Ran.', 'assistant: Chatted.', ['assistant: Agreed.']]);
+  expect([ran.response, linesOf(chat.messages)[1], saidBy(agent).slice(1)]).toEqual([
+    'Ran.',
+    'assistant: Chatted.',
+    ['assistant: Agreed.'],
+  ]);
 });
 
 test('a run that steers comes back with the gate that holds its steer up', async () => {
@@ -174,7 +242,10 @@ test('a run that steers comes back with the gate that holds its steer up', async
   const { state, gates } = await running;
   expect(state).toBe('paused');
   await stack.resolve(gates[0], 'approved');
-  expect(await run()).toMatchObject({ response: 'After.', calls: [{ name: 'refund', output: 'refund done' }] });
+  expect(await run()).toMatchObject({
+    response: 'After.',
+    calls: [{ name: 'refund', output: 'refund done' }],
+  });
 });
 
 test.each([

@@ -37,7 +37,11 @@ const extra = `
 
 /** A stack whose tools report, sleep and attach, with the real clients of the pages' protocols. */
 export function useLongWork() {
-  const tools = { pay: {}, refund: { approval: true }, render: { wait: 'callback', background: true } };
+  const tools = {
+    pick: { wait: 'client', description: 'Picks' },
+    refund: { approval: true },
+    render: { wait: 'callback', background: true },
+  };
   const agents = { default: { members: ['clerk'], handoffs: ['billing', 'human'] }, clerk: {}, billing: {} };
   const stack = useStack({ config: { tools, agents, extra } });
   const holds = new Map();

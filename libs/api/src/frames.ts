@@ -19,7 +19,10 @@ export const ChatFrame = z.union([
   chatFrame(['thinking', 'status', 'error'], { message: text }),
   chatFrame(['stream_chunk'], { content: text }),
   chatFrame(['response'], {
- content: text, finish_reason: finishReason, replied_by: text.optional().describe('The person who wrote it.') }),
+    content: text,
+    finish_reason: finishReason,
+    replied_by: text.optional().describe('The person who wrote it.'),
+  }),
   chatFrame(['tool_started'], ofCall),
   chatFrame(['tool_progress'], progress),
   chatFrame(['tool_waiting'], waiting),
@@ -30,7 +33,11 @@ export const ChatFrame = z.union([
   chatFrame(['approval_needed'], { request_id, tool_name, description, parameters, allow_always: flag }),
   chatFrame(['gate_required'], PendingGate.shape),
   chatFrame(['gate_resolved'], { request_id, gate_name, tool_name, resolution, message: text }),
-  chatFrame(['job_reported'], { ...ofCall, outcome: text, turn_id: id.describe('The turn that answers it.') }),
+  chatFrame(['job_reported'], {
+    ...ofCall,
+    outcome: text,
+    turn_id: id.describe('The turn that answers it.'),
+  }),
   chatFrame(['assigned'], { to: text.describe('An agent, or `human`.') }),
 ]);
 
@@ -66,7 +73,9 @@ export const AgentStepFrame = z.union([
     metadata: z.object({
       turn_id: id,
       finish_reason: finishReason,
-      assigned_to: text.optional().describe('`human`, if there is no answer because a person will write one.'),
+      assigned_to: text
+        .optional()
+        .describe('`human`, if there is no answer because a person will write one.'),
       ...spend,
     }),
   }),
@@ -82,7 +91,8 @@ export const AgUiEvent = z.looseObject({ type: text }).describe('As AG-UI 1.0 de
 /** It has an event's two main fields, so a reader that skips unknown types of event skips it too. */
 const progressFrame = z.object({ type: z.literal('progress'), data: callProgress });
 
-export const EventFrame: z.ZodType<ThreadlogEvent | z.output<typeof textDelta | typeof progressFrame>> = z.union([Event, textDelta, progressFrame]);
+export const EventFrame: z.ZodType<ThreadlogEvent | z.output<typeof textDelta | typeof progressFrame>> =
+  z.union([Event, textDelta, progressFrame]);
 
 export const UpdateFrame = z.union([
   z.object({ type: z.literal('delta'), ...textDelta.shape }),

@@ -67,9 +67,11 @@ export function changesOf(before: FollowedTurn, event: ThreadlogEvent, after: Fo
     const ended: Change = { type: 'ended', ending: after.ending };
     return isLeftToPerson(after) ? [{ type: 'left_to_person' }, ended] : [ended];
   }
-  if (event.type === 'MessageReceived') return event.data.job ? [{ type: 'job_reported', job: event.data.job }] : [];
+  if (event.type === 'MessageReceived')
+    return event.data.job ? [{ type: 'job_reported', job: event.data.job }] : [];
   if (event.type === 'StepWaiting' || event.type === 'StepResumed') return ofWait(before, event);
-  if (event.type === 'MessageJoined') return [{ type: 'steered', steer: event.data, followsAnswer: hasJustAnswered(before) }];
+  if (event.type === 'MessageJoined')
+    return [{ type: 'steered', steer: event.data, followsAnswer: hasJustAnswered(before) }];
   if (event.type === 'ConversationAssigned') return [{ type: 'handed_over', to: event.data.to }];
   const changes = event.type === 'StepCompleted' ? ofStep(event.data, after) : ofCall(before, event, after);
   return isTurnPaused(after) && !isTurnPaused(before) ? [...changes, { type: 'paused' }] : changes;
@@ -114,7 +116,8 @@ function ofCall(before: FollowedTurn, event: ThreadlogEvent, after: FollowedTurn
   // An engine that takes a thread over may start a call again. To a reader it has been running all along.
   if (event.type === 'ActionStarted' && !earlier?.startedAt) changes.push({ type: 'call_started', ...about });
   if (event.type === 'ActionWaiting') changes.push({ type: 'call_waiting', ...about, wait: event.data });
-  if (event.type === 'ActionSleeping') changes.push({ type: 'call_sleeping', ...about, until: event.data.until });
+  if (event.type === 'ActionSleeping')
+    changes.push({ type: 'call_sleeping', ...about, until: event.data.until });
   if (event.type === 'FileAttached') changes.push({ type: 'file_attached', ...about, file: event.data.file });
   const step =
     call.steps !== earlier?.steps && 'step' in event.data && call.steps?.get(event.data.step ?? '');

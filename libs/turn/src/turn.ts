@@ -1,5 +1,4 @@
 import { Map, OrderedMap } from 'immutable';
-import { HUMAN } from '@threadlog/events';
 import type { EventData, StoredFile, ThreadlogEvent, Wait } from '@threadlog/events';
 import type { CallArguments } from './arguments';
 import type { Said } from './closing-text';
@@ -144,7 +143,7 @@ export function evolve(turn: FollowedTurn, event: ThreadlogEvent): FollowedTurn 
     case 'ConversationAssigned': {
       const { to: agent, call_id } = event.data;
       if (call_id === undefined) return turn;
-      if (agent === HUMAN) return { ...turn, isWithPerson: true };
+      if (agent === 'human') return { ...turn, isWithPerson: true };
       return withOwnRun(turn, { agent, provider: undefined, model: undefined });
     }
     case 'ActionExecuted':

@@ -124,7 +124,9 @@ async function* liveItems(
 /** A steer is answered in the turn that it has joined. */
 async function turnInHistory({ client, threadId, turnId }: Sent, answeringTurnId: string) {
   const { turns, pending_gate } = await client.history(threadId);
-  const turn = turns.find(({ user_message_id }) => user_message_id === userMessageId(threadId, answeringTurnId));
+  const turn = turns.find(
+    ({ user_message_id }) => user_message_id === userMessageId(threadId, answeringTurnId),
+  );
   if (!turn) throw new Error('The turn is no longer on the newest page. See `threadlog history`.');
   return {
     thread_id: threadId,

@@ -36,7 +36,8 @@ export class TurnView extends TurnFollower {
       const whom = change.wait.wait === 'client' ? "the front end's answer" : 'its job to call back';
       return [{ tone: 'dim', text: `  … ${brief(change.call.name)} waits for ${whom}` }];
     }
-    if (change.type === 'steered') return [{ tone: 'dim', text: `[Steered: ${brief(change.steer.content)}]` }];
+    if (change.type === 'steered')
+      return [{ tone: 'dim', text: `[Steered: ${brief(change.steer.content)}]` }];
     if (change.type === 'left_to_person') return [{ tone: 'dim', text: '[A person will answer.]' }];
     if (!('call' in change)) return [];
     const { run, call } = change;
@@ -52,10 +53,16 @@ export class TurnView extends TurnFollower {
         return [{ tone: 'dim', text: `  … ${tool} sleeps until ${change.until}` }];
       case 'file_attached': {
         const { id, filename, media_type } = change.file;
-        return [{ tone: 'green', text: `  ↓ ${brief(filename ?? media_type)}: ${filePath(this.conversationId, id)}` }];
+        return [
+          {
+            tone: 'green',
+            text: `  ↓ ${brief(filename ?? media_type)}: ${filePath(this.conversationId, id)}`,
+          },
+        ];
       }
       case 'call_ended': {
-        const [tone, mark] = call.status === 'succeeded' ? (['green', '✓'] as const) : (['red', '✗'] as const);
+        const [tone, mark] =
+          call.status === 'succeeded' ? (['green', '✓'] as const) : (['red', '✗'] as const);
         return [{ tone, text: `  ${mark} ${tool}: ${brief(textOfResult(change.result))}` }];
       }
       default:

@@ -13,7 +13,9 @@ export const fitsWithMessage = (values: Values) => jsonBytes(values) <= LIMITS.m
 export function asksToSteer(given: unknown, field: string): true | undefined {
   const mode = (isObject(given) ? given.mode : undefined) ?? 'queue';
   if (mode === 'queue' || mode === 'steer') return mode === 'steer' || undefined;
-  throw new BadRequestException(`${field} must be one of: queue, steer. A value of your own belongs in page.`);
+  throw new BadRequestException(
+    `${field} must be one of: queue, steer. A value of your own belongs in page.`,
+  );
 }
 
 /**

@@ -74,7 +74,11 @@ async function* shownTo(
   }
 }
 
-async function* admitted(order: ProgressOrder, report: ProgressReport, last: StoredEvent): AsyncGenerator<FeedItem> {
+async function* admitted(
+  order: ProgressOrder,
+  report: ProgressReport,
+  last: StoredEvent,
+): AsyncGenerator<FeedItem> {
   const progress = await order.admit(report, last);
   if (progress) yield { progress };
 }
@@ -167,7 +171,11 @@ export class ConversationFeeds {
     return turnId ? { event, host: { turnId, past: () => this.turnUpTo(turnId, entry, stream) } } : { event };
   }
 
-  private async *turnUpTo(turnId: string, last: StoredEvent, stream: AbortController): AsyncGenerator<FeedItem> {
+  private async *turnUpTo(
+    turnId: string,
+    last: StoredEvent,
+    stream: AbortController,
+  ): AsyncGenerator<FeedItem> {
     const pages = this.past.pages(await this.past.startBefore(turnId, last), last);
     for await (const entry of this.streams.oneByOne(stream, pages)) {
       const event = await this.past.whole(entry);

@@ -31,10 +31,13 @@ export class MessageTrail<View> {
       if ('event' in item && item.host && item.event.turnid === this.feed.turnId) {
         this.pastUpTo = Math.max(this.pastUpTo, item.event.version);
         this.follow(item.host.turnId);
+        this.isBeforeSteer = true;
         yield* item.host.past();
       }
+      if ('event' in item && this.waitsToJoin) this.leaveHostAt(item.event);
+      const joins = 'event' in item && turnFrom(item.event, this.feed.turnId) !== this.feed.turnId;
       this.isBeforeSteer = this.waitsToJoin;
-      if ('event' in item && this.waitsToJoin) this.endWaitAt(item.event);
+      if (joins) this.waitsToJoin = false;
       yield item;
     }
   }
@@ -48,16 +51,15 @@ export class MessageTrail<View> {
     return 'event' in item && item.event.version >= this.pastUpTo;
   }
 
-  private endWaitAt(event: ThreadlogEvent): void {
+  private leaveHostAt(event: ThreadlogEvent): void {
     const { turnId: steerId } = this.feed;
     const isOfHostOrSteer = this.isForView({ event }) || event.turnid === steerId;
-    if (turnFrom(event, steerId) !== steerId) this.waitsToJoin = false;
-    else if (isOfHostOrSteer && endingOf(event)) this.follow(steerId);
+    if (isOfHostOrSteer && endingOf(event)) this.follow(steerId);
   }
 
   private follow(turnId: string): void {
     this.turnId = turnId;
-    this.isBeforeSteer = this.waitsToJoin = turnId !== this.feed.turnId;
+    this.waitsToJoin = turnId !== this.feed.turnId;
     this.view = this.newView(turnId);
   }
 }

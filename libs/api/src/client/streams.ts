@@ -40,12 +40,16 @@ type Open = (request: { headers: Record<string, string>; signal: AbortSignal }) 
 /** Frames across reconnections, until the caller stops. It throws only a refusal that trying again cannot mend. */
 export async function* resumable(open: Open, options: StreamOptions): AsyncGenerator<Frame> {
   for await (const frame of acrossConnections(open, options)) {
-    if (frame.event === 'progress') options.onProgress?.((JSON.parse(frame.data) as { data: CallProgress }).data);
+    if (frame.event === 'progress')
+      options.onProgress?.((JSON.parse(frame.data) as { data: CallProgress }).data);
     else yield frame;
   }
 }
 
-async function* acrossConnections(open: Open, { signal, onConnection }: StreamOptions): AsyncGenerator<Frame> {
+async function* acrossConnections(
+  open: Open,
+  { signal, onConnection }: StreamOptions,
+): AsyncGenerator<Frame> {
   let lastId: string | undefined;
   let online: boolean | undefined;
   const report = (now: boolean) => {

@@ -3,7 +3,15 @@ import type { RunResult } from '@threadlog/api/client';
 import { firstBytes, ownerOf } from '@threadlog/events';
 import type { Caller, StoredFile, ThreadlogEvent } from '@threadlog/events';
 import { describeFiles, toolExecutionId } from '@threadlog/history';
-import { argumentsOf, evolve, isOpen, isTurnPaused, listOfToolSteps, NEW_TURN, textOfResult } from '@threadlog/turn';
+import {
+  argumentsOf,
+  evolve,
+  isOpen,
+  isTurnPaused,
+  listOfToolSteps,
+  NEW_TURN,
+  textOfResult,
+} from '@threadlog/turn';
 import type { CallResult, FollowedCall } from '@threadlog/turn';
 import { threadNotFound } from '../../conversations/conversations';
 import { eventTime, gateOfEvent, toolStep } from '../present';
@@ -79,9 +87,7 @@ export class TurnSoFar {
     this.resultBytesLeft -= Buffer.byteLength(text);
     const success = result.type === 'ActionExecuted' ? result.data : undefined;
     this.results.set(result.data.call_id, {
-      ...(success
-        ? { output: text, files: success.files }
-        : { error: text }),
+      ...(success ? { output: text, files: success.files } : { error: text }),
       truncated: text.length < whole.length || success?.output_ref !== undefined || undefined,
     });
   }

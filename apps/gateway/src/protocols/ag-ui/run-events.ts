@@ -22,7 +22,7 @@ import type {
   TurnItem,
 } from '@threadlog/turn';
 import { modelWaitState } from '../../api/present';
-import { attachedFile, jobForPage, namedForPage, sleepForPage } from '../call-frames';
+import { attachedFile, jobForPage, namedForPage, sleepForPage } from '../../api/present-calls';
 import { APPROVAL_SCHEMA } from './run-input';
 import type { Held } from './run-input';
 

@@ -54,9 +54,13 @@ export interface Held {
 
 export interface RunInput {
   /** Set if the thread ends with the user's message. */
-  sent?: { content: string; uploads: Upload[]; page: PageMessage; agent?: string; isSteer?: boolean } & ReturnType<
-    typeof valuesOfChat
-  >;
+  sent?: {
+    content: string;
+    uploads: Upload[];
+    page: PageMessage;
+    agent?: string;
+    isSteer?: boolean;
+  } & ReturnType<typeof valuesOfChat>;
   /** Set if it answers an interrupt or a call. */
   answers?: PageAnswers;
   /** Since the user's last message. */
@@ -83,7 +87,8 @@ export function readRunInput(fields: RunDto): RunInput {
   );
   if (!asked && !answers && since.length === 0)
     throw new BadRequestException("messages must have a message of the user's.");
-  const heldWithEarlier = () => heldIn(fields.messages.flatMap((given) => message.safeParse(given).data ?? []));
+  const heldWithEarlier = () =>
+    heldIn(fields.messages.flatMap((given) => message.safeParse(given).data ?? []));
   return { sent: asked && toSent(asked, fields), answers, held: heldIn(since), heldWithEarlier };
 }
 

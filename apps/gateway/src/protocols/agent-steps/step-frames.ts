@@ -1,10 +1,18 @@
 import type { AgentStepFrame } from '@threadlog/api/client';
 import { HUMAN } from '@threadlog/events';
 import { assistantRowId } from '@threadlog/history';
-import { BETWEEN_ANSWERS, cutOf, isLeftToPerson, parseOutput, textOfResult, textToAppend, TurnFollower } from '@threadlog/turn';
+import {
+  BETWEEN_ANSWERS,
+  cutOf,
+  isLeftToPerson,
+  parseOutput,
+  textOfResult,
+  textToAppend,
+  TurnFollower,
+} from '@threadlog/turn';
 import type { FollowedCall, CallResult, Change, Ending, TurnItem } from '@threadlog/turn';
 import { modelWaitState, waitingCall } from '../../api/present';
-import { attachedFile, reportingCall, sleepingCall } from '../call-frames';
+import { attachedFile, reportingCall, sleepingCall } from '../../api/present-calls';
 
 /** Turns one thread, from its start, into the agent-step protocol. */
 export class StepFrames {

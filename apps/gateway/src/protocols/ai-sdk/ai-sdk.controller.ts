@@ -28,7 +28,9 @@ async function unansweredMessage(db: EntityManager, conversation_id: string): Pr
     (await placeInState(db, conversation_id, ['paused'])) ??
     (await placeInState(db, conversation_id, ['running', 'queued']));
   if (!place) return undefined;
-  const row = await rowsWhere(db, 'turns', { conversation_id, id: place.id }).select(['r.conversation_id', 'r.id', 'r.steers']).getOne();
+  const row = await rowsWhere(db, 'turns', { conversation_id, id: place.id })
+    .select(['r.conversation_id', 'r.id', 'r.steers'])
+    .getOne();
   return row?.steers?.at(-1)?.id ?? place.id;
 }
 
@@ -85,7 +87,8 @@ export class AiSdkController {
     if (!head) return undefined;
     const { conversationId } = head;
     const messageId = await this.tables.snapshot((db) => unansweredMessage(db, conversationId));
-    return messageId && respond(await this.feeds.replay(caller, conversationId, messageId, stream));
+    if (!messageId) return undefined;
+    return respond(await this.feeds.replay(caller, conversationId, messageId, stream));
   }
 
   @Route('GET /api/ai-sdk/chat/:id/messages', "A chat's newest messages, for useChat; none for a new chat", {

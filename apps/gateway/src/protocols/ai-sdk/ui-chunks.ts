@@ -23,7 +23,7 @@ import type {
   TurnItem,
 } from '@threadlog/turn';
 import { modelWaitState } from '../../api/present';
-import { attachedFile, jobForPage, namedForPage, sleepForPage } from '../call-frames';
+import { attachedFile, jobForPage, namedForPage, sleepForPage } from '../../api/present-calls';
 
 /** It stands in for a request for approval that the chat's owner may not answer. Its id is the gate's. */
 export const APPROVER_PART = 'data-approver';
@@ -78,7 +78,9 @@ export class UiChunks {
     if (callsWaitingFor(turn, 'client').length > 0) return true;
     // useChat sends an approval only once every call of the last step is settled, so it would never send this one.
     const sleeping = turn.calls.valueSeq().filter(({ sleep }) => sleep !== undefined);
-    const waitsBesideJob = [...callsWaitingFor(turn, 'callback'), ...sleeping].some((call) => this.isInLastStep(call));
+    const waitsBesideJob = [...callsWaitingFor(turn, 'callback'), ...sleeping].some((call) =>
+      this.isInLastStep(call),
+    );
     if (ownersGates(turn).length > 0) return !waitsBesideJob;
     // A page that knows that its turn waits for someone else, and asks again, is asking to wait with it.
     return turn.gates.some((_gate, id) => !this.known.has(id));
@@ -105,7 +107,9 @@ export class UiChunks {
     const start = this.enter('questions');
     const asks = [...gates].flatMap(([gateId, { data }]) => {
       const call = calls.get(data.call_id);
-      return call ? [this.toolPart(call), ...this.ask({ type: 'gate_opened', gateId, call, approvers: data.approvers })] : [];
+      return call
+        ? [this.toolPart(call), ...this.ask({ type: 'gate_opened', gateId, call, approvers: data.approvers })]
+        : [];
     });
     return [...start, ...asks];
   }
@@ -172,7 +176,11 @@ export class UiChunks {
 
   private ask(gate: Gate): UIMessageChunk[] {
     const { call, gateId, approvers } = gate;
-    const request: UIMessageChunk = { type: 'tool-approval-request', approvalId: gateId, toolCallId: call.id };
+    const request: UIMessageChunk = {
+      type: 'tool-approval-request',
+      approvalId: gateId,
+      toolCallId: call.id,
+    };
     return [...this.alreadyRanPart(gate), approvers ? approverPart(gate) : request];
   }
 

@@ -58,7 +58,8 @@ export class UiParts {
       const part = this.byId.get(chunk.id);
       if (part) part.text = String(part.text) + chunk.delta;
     } else if (chunk.type === 'tool-input-available') this.setInput(chunk);
-    else if (chunk.type === 'file') this.parts.push({ ...chunk, filename: chunk.providerMetadata?.threadlog?.filename });
+    else if (chunk.type === 'file')
+      this.parts.push({ ...chunk, filename: chunk.providerMetadata?.threadlog?.filename });
     else if ('toolCallId' in chunk)
       Object.assign(this.byCall.get(chunk.toolCallId) ?? {}, callFieldsOf(chunk));
     else if ('data' in chunk && !chunk.transient)

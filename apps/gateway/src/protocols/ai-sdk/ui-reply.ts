@@ -27,9 +27,9 @@ async function* frames(feed: TurnFeed, continued?: Continued): AsyncGenerator<Fr
   yield { data: '[DONE]' };
 }
 
-async function* chunks(
-feed: TurnFeed, continued?: Continued): AsyncGenerator<UIMessageChunk> {
-  const newChunks = () => new UiChunks(feed.conversationId, new KnownAsks(continued?.knownAsks), continued?.held);
+async function* chunks(feed: TurnFeed, continued?: Continued): AsyncGenerator<UIMessageChunk> {
+  const newChunks = () =>
+    new UiChunks(feed.conversationId, new KnownAsks(continued?.knownAsks), continued?.held);
   const trail = new MessageTrail(feed, newChunks);
   yield { type: 'start', messageId: continued ? undefined : feed.turnId };
   for await (const item of trail.items()) {

@@ -95,7 +95,8 @@ export function readRequest({ messages, trigger, messageId }: Shape<'UiChatDto'>
   };
 }
 
-const hasResult = ({ state, preliminary }: UiPart) => (state === 'output-available' && !preliminary) || state === 'output-error';
+const hasResult = ({ state, preliminary }: UiPart) =>
+  (state === 'output-available' && !preliminary) || state === 'output-error';
 
 function answersIn(parts: UiPart[]): UiAnswers | undefined {
   const decisions = parts.flatMap(({ state, approval }): PageAnswers['decisions'] => {

@@ -148,7 +148,11 @@ export class ChatFeeds {
   }
 
   /** A delta or a report may be the first that a stream hears of a conversation. Its last event is then past, or on its way. */
-  private async follow(first: StoredEvent | Delta | ProgressReport, position: Cursor, order: DeltaOrder): Promise<Followed> {
+  private async follow(
+    first: StoredEvent | Delta | ProgressReport,
+    position: Cursor,
+    order: DeltaOrder,
+  ): Promise<Followed> {
     const progress = new ProgressOrder(this.past);
     if ('event' in first) return { order, progress, isHidden: await this.isHidden(first, position) };
     const head = await this.log.head(first.conversation_id, REQUEST_PATIENCE);
@@ -178,7 +182,13 @@ export class ChatFeeds {
     const numbered = (frames: ChatFrame[]) =>
       frames.map((frame, index) => named(frame, idOf({ cursor, frames: index + 1 }))).slice(had);
     if (event.turnid && !isBesideTurn(event)) {
-      const view = await this.viewOf(event.turnid, followed, start, needsPast(event) ? event.version - 1 : 0, entry);
+      const view = await this.viewOf(
+        event.turnid,
+        followed,
+        start,
+        needsPast(event) ? event.version - 1 : 0,
+        entry,
+      );
       const changes = view.follower.next({ event });
       if (had === 0) yield* framesWithoutId(changes, view).map((frame) => named(frame));
       yield* numbered(framesWithId(event, changes, view));

@@ -5,7 +5,7 @@ import { enginePreview } from '@threadlog/history';
 import { BETWEEN_ANSWERS, cutOf, isLeftToPerson, spoken, textToAppend } from '@threadlog/turn';
 import type { Change, TurnFollower } from '@threadlog/turn';
 import { gateOfEvent, pendingGate, waitingCall } from '../../api/present';
-import { attachedFile, reportingCall, sleepingCall } from '../call-frames';
+import { attachedFile, reportingCall, sleepingCall } from '../../api/present-calls';
 
 export interface ChatView {
   thread_id: string;
@@ -26,7 +26,8 @@ export function framesWithoutId(changes: Change[], view: ChatView): ChatFrame[] 
     }
     if (change.type === 'steered' && change.followsAnswer && !servesV1Page)
       return { type: 'stream_chunk', content: BETWEEN_ANSWERS, thread_id };
-    if (change.type === 'call_progress') return { type: 'tool_progress', ...reportingCall(change), thread_id };
+    if (change.type === 'call_progress')
+      return { type: 'tool_progress', ...reportingCall(change), thread_id };
     if (change.type !== 'call_ended') return [];
     // v1's page ignores the end of a call whose start it has not seen.
     const { id: call_id, name, startedAt } = change.call;
@@ -37,7 +38,10 @@ export function framesWithoutId(changes: Change[], view: ChatView): ChatFrame[] 
 
 /** A frame's id is its place in this list, so the list must follow from the log alone, and may only grow at its end. */
 export function framesWithId(event: ThreadlogEvent, changes: Change[], view: ChatView): ChatFrame[] {
-  const frames = [...framesOfEvent(event, view), ...changes.flatMap((change) => framesOfChange(change, view))];
+  const frames = [
+    ...framesOfEvent(event, view),
+    ...changes.flatMap((change) => framesOfChange(change, view)),
+  ];
   // After a reload v1's page knows only the oldest gate. A stop cancels them all, one after another.
   const announcesNext = event.type === 'GateResolved' && !view.follower.turn.isStopping;
   const nextGate = announcesNext ? view.follower.turn.gates.first() : undefined;
@@ -49,7 +53,12 @@ export function framesWithId(event: ThreadlogEvent, changes: Change[], view: Cha
 }
 
 /** Those of an event that need not belong to the open turn. Their ids follow the same rule. */
-export function framesBesideTurn({ type, data, turnid: turn_id = '', subject: thread_id }: ThreadlogEvent): ChatFrame[] {
+export function framesBesideTurn({
+  type,
+  data,
+  turnid: turn_id = '',
+  subject: thread_id,
+}: ThreadlogEvent): ChatFrame[] {
   if (type === 'ConversationAssigned') return [{ type: 'assigned', to: data.to, thread_id }];
   if (type !== 'MessageReceived' || !data.job) return [];
   const { action_name: name, call_id, outcome } = data.job;

@@ -1,7 +1,8 @@
 // What the protocols say of a call beside its start and its end.
+import type { Shape } from '@threadlog/api';
 import { describeFiles } from '@threadlog/history';
 import type { ChangeOf, FollowedCall } from '@threadlog/turn';
-import { eventTime } from '../api/present';
+import { eventTime } from './present';
 
 const named = ({ name, id }: FollowedCall) => ({ name, call_id: id });
 
@@ -13,13 +14,17 @@ export const sleepingCall = ({ call, until }: ChangeOf<'call_sleeping'>) => ({
 });
 
 export function attachedFile(conversationId: string, { call, file }: ChangeOf<'file_attached'>) {
-  return { ...named(call), file: describeFiles(conversationId, [file])![0]! };
+  const [described] = describeFiles(conversationId, [file]) as [Shape<'File'>];
+  return { ...named(call), file: described };
 }
 
 /** For useChat and AG-UI, whose names are in camel case. */
 export const namedForPage = ({ id, name }: FollowedCall) => ({ toolCallId: id, toolName: name });
 
-export const sleepForPage = ({ call, until }: ChangeOf<'call_sleeping'>) => ({ ...namedForPage(call), until: eventTime(until) });
+export const sleepForPage = ({ call, until }: ChangeOf<'call_sleeping'>) => ({
+  ...namedForPage(call),
+  until: eventTime(until),
+});
 
 export const jobForPage = ({ job }: ChangeOf<'job_reported'>) => ({
   toolCallId: job.call_id,
