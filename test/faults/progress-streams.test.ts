@@ -121,6 +121,8 @@ describe('progress', () => {
       stack.world.toolRuns.findLast(({ name }) => name === 'export'),
       { output: 'Exported.' },
     );
+    // So that a stream which begins at the last event does not see that call end.
+    await ada.ok('PATCH', `/api/conversations/${thread}`, { title: 'Later' });
     await ada.ok('DELETE', `/api/conversations/${hidden.thread}`);
 
     const client = new GatewayClient({ url: stack.gateway.url, token: TOKEN, actAs: { user: 'late-ada' } });
@@ -346,7 +348,7 @@ describe('turns that no user or no model wrote', () => {
       'admin',
     ]);
     const resumed = await openStream(stack.gateway, '/api/chat/events', {
-      lastId: frames.find(({ event }) => event === 'assigned').id,
+      lastId: frames.find(({ event }) => event === 'assigned').id.replace(/:\d+$/, ':99'),
     });
     expect(said(await resumed.upTo(isDone)).slice(0, 2)).toEqual(['Awaiting a person', 'Done']);
     [v1, updates, resumed].forEach((stream) => stream.close());

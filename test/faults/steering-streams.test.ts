@@ -91,7 +91,10 @@ describe('useChat', () => {
 describe('AG-UI', () => {
   test('gets the result of a call that it has, then what follows its steer, and nothing twice', async () => {
     const [thread, hold] = [await stack.newThread(), newHold()];
-    const [first, steer] = [script([[call('count', hold.args)]]), script(['After.'])];
+    const [first, steer] = [
+      script([{ text: 'Before.', calls: [call('count', hold.args)] }]),
+      script(['After.']),
+    ];
     const lost = agentOn(thread);
     const running = runOf(lost, first);
     await until(() => lost.messages.length === 3);
@@ -102,7 +105,7 @@ describe('AG-UI', () => {
     await Promise.all([running, steered]);
     await runOf(agent);
 
-    const before = [`user: ${first}`, 'assistant: count', 'tool: Counted.'];
+    const before = [`user: ${first}`, 'assistant: Before.', 'tool: Counted.'];
     expect([saidBy(agent), saidBy(lost)]).toEqual([
       [...before, `user: ${steer}`, 'assistant: After.'],
       [...before, 'assistant: After.'],
