@@ -158,7 +158,9 @@ describe('a durable tool', () => {
   test('gives useChat its download once, also across an approval and after a reload', async () => {
     const thread = await stack.newThread();
     const chat = useChat(thread);
-    await chat.sendMessage({ text: script([[call('refund'), call('onboard', { sleep: 20 })], 'Welcome.']) });
+    await chat.sendMessage({ text: script([[call('refund'), call('onboard', { sleep: 300 })], 'Welcome.']) });
+    // useChat would not send the approval while the other call sleeps, so the response has waited for that.
+    expect(partOf(chat, 'tool-onboard').output).toBe('Onboarded.');
     await chat.addToolApprovalResponse({ id: partOf(chat, 'tool-refund').approval.id, approved: true });
     await until(() => chat.status === 'ready' && partOf(chat, 'text'));
 

@@ -110,7 +110,8 @@ export class ConversationFeeds {
     const head = await this.tables.readableHead(caller, conversationId);
     const isTakenBack = ({ type, data, version }: ThreadlogEvent) =>
       type === 'ConversationAssigned' && data.to !== HUMAN && version > head.event.version;
-    const mayRead = (event: ThreadlogEvent) => maySee(caller, ownerOf(event)) || !(event.hidden || isTakenBack(event));
+    const mayRead = (event: ThreadlogEvent) =>
+      maySee(caller, ownerOf(event)) || !(event.hidden || isTakenBack(event));
     return { head, after: (start) => shownTo(caller, this.items(start, head, inbox), stream, mayRead) };
   }
 
