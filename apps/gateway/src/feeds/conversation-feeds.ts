@@ -76,7 +76,11 @@ async function* shownTo(
   }
 }
 
-async function* admitted(order: ProgressOrder, report: ProgressReport, last: StoredEvent): AsyncGenerator<FeedItem> {
+async function* admitted(
+  order: ProgressOrder,
+  report: ProgressReport,
+  last: StoredEvent,
+): AsyncGenerator<FeedItem> {
   const progress = await order.admit(report, last);
   if (progress) yield { progress };
 }
@@ -106,7 +110,8 @@ export class ConversationFeeds {
     const head = await this.tables.readableHead(caller, conversationId);
     const isTakenBack = ({ type, data, version }: ThreadlogEvent) =>
       type === 'ConversationAssigned' && data.to !== HUMAN && version > head.event.version;
-    const mayRead = (event: ThreadlogEvent) => maySee(caller, ownerOf(event)) || !(event.hidden || isTakenBack(event));
+    const mayRead = (event: ThreadlogEvent) =>
+      maySee(caller, ownerOf(event)) || !(event.hidden || isTakenBack(event));
     return { head, after: (start) => shownTo(caller, this.items(start, head, inbox), stream, mayRead) };
   }
 
@@ -181,7 +186,11 @@ export class ConversationFeeds {
     return turnId ? { event, host: { turnId, past: () => this.turnUpTo(turnId, entry, stream) } } : { event };
   }
 
-  private async *turnUpTo(turnId: string, last: StoredEvent, stream: AbortController): AsyncGenerator<FeedItem> {
+  private async *turnUpTo(
+    turnId: string,
+    last: StoredEvent,
+    stream: AbortController,
+  ): AsyncGenerator<FeedItem> {
     const pages = this.past.pages(await this.past.startBefore(turnId, last), last);
     for await (const entry of this.streams.oneByOne(stream, pages)) {
       const event = await this.past.whole(entry);
