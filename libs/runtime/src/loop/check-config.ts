@@ -1,4 +1,6 @@
-import { chunk } from 'es-toolkit/array';
+import { chunk, union } from 'es-toolkit/array';
+import { isKnownEvent } from '@threadlog/events';
+import type { Envelope } from '@threadlog/events';
 import {
   DamagedLogError,
   eventsBetween,
@@ -44,15 +46,22 @@ export async function* checkConfig(
 async function openConversations(log: Log, onProgress: Progress): Promise<string[]> {
   const { end } = await log.info();
   const open = new OpenTurns();
+  const withJobs = new Set<string>();
   let readUpTo = LOG_START;
   await retryThroughOutage(async () => {
     for await (const entry of log.between(readUpTo, end)) {
       if ('event' in entry) open.add(entry);
+      if ('event' in entry && mayHaveOpenJob(entry.event)) withJobs.add(entry.conversationId);
       readUpTo = entry.cursor;
       onProgress(eventsBetween(LOG_START, readUpTo), eventsBetween(LOG_START, end));
     }
   });
-  return open.conversationIds;
+  return union(open.conversationIds, [...withJobs]);
+}
+
+function mayHaveOpenJob(event: Envelope): boolean {
+  const expiresAt = isKnownEvent(event) && event.type === 'ActionExecuted' && event.data.job_expires_at;
+  return typeof expiresAt === 'string' && Date.parse(expiresAt) > systemClock.now();
 }
 
 async function readAndCheck(

@@ -4,7 +4,7 @@ import { systemClock, within } from '@threadlog/log';
 import type { Agents } from '../agents/agents';
 import { argumentsToRun } from '../core/actions';
 import { howToolChanged, termsOf, whyNotTheirs } from '../core/approved-call';
-import { isForPerson } from '../core/assignment';
+import { agentOfQueued, isForPerson } from '../core/assignment';
 import { ownerIn } from '../core/identity';
 import { actionsAtGates, awaitedActions, lineOf, openRuns, runOf, wasDeleted } from '../core/state';
 import type { Action, Conversation, Gate, Run, Thread } from '../core/state';
@@ -50,14 +50,23 @@ export async function checkConversation(
   const ofThread = goesOn ? await checkThread(agents, { state, thread }, now) : [];
   const ofQueue = queue
     .filter((message) => !message.external && !wasDeleted(state, message) && !isForPerson(state, message))
-    .map(({ turnId: id, content: text, agent = agents.rules.defaultAgent }) => ({
-      kind: 'queued_message' as const,
-      id,
-      agent,
-      text,
-      ...verdictOnAgent(agents, agent),
-    }));
-  return [...ofThread, ...ofQueue].map((work) => ({ ...work, ...where }));
+    .map((message) => {
+      const agent = agentOfQueued(state, message) ?? agents.rules.defaultAgent;
+      const { turnId: id, content: text } = message;
+      return { kind: 'queued_message' as const, id, agent, text, ...verdictOnAgent(agents, agent) };
+    });
+  return [...ofThread, ...ofQueue, ...checkJobs(agents, state)].map((work) => ({ ...work, ...where }));
+}
+
+/** A background job's turn needs its agent, and no longer its tool. */
+function checkJobs(agents: Agents, state: Conversation) {
+  return [...state.openJobs.keys()].flatMap((id) => {
+    const { origin, fields } = state.outsideCalls.get(id) ?? {};
+    if (!origin) return [];
+    const agent = agentOfQueued(state, origin) ?? origin.agent;
+    const call = { id, agent, tool: fields?.action_name, text: JSON.stringify(origin.arguments) };
+    return { kind: 'waiting_call' as const, ...call, ...verdictOnAgent(agents, agent) };
+  });
 }
 
 async function checkThread(agents: Agents, place: Place, now: number) {
