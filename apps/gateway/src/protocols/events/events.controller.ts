@@ -1,6 +1,7 @@
 import { BadRequestException, Controller } from '@nestjs/common';
+import type { Shape } from '@threadlog/api';
 import type { StoredEvent } from '@threadlog/log';
-import type { Caller, Delta, ThreadlogEvent } from '@threadlog/events';
+import type { Caller, ThreadlogEvent } from '@threadlog/events';
 import { toolExecutionId } from '@threadlog/history';
 import { AcceptsQueryToken, NotForEndUsers } from '../../auth/auth.guard';
 import { PastEvents } from '../../conversations/past-events';
@@ -49,7 +50,7 @@ export class EventsController {
     },
   )
   async updates({ caller, id, fields, lastEventId, stream }: Input<'UpdatesQuery'>) {
-    const { head, after: itemsAfter } = await this.feeds.open(caller, id, stream);
+    const { head, after: itemsAfter } = await this.feeds.openToRead(caller, id, stream);
     const after = versionAfter(lastEventId, fields.after) ?? head.event.version;
     checkReached(head, after);
     return { frames: updateFrames(itemsAfter(await this.past.startNear(head, after)), after) };
@@ -74,10 +75,12 @@ async function* rawFrames(
   items: AsyncIterable<FeedItem>,
   after: number,
   isLive: boolean,
-): AsyncGenerator<Frame<ThreadlogEvent | Delta>> {
+): AsyncGenerator<Frame<Shape<'EventFrame'>>> {
   for await (const item of items) {
     if ('delta' in item) {
       if (isLive) yield { event: 'delta', data: item.delta };
+    } else if ('progress' in item) {
+      if (isLive) yield { event: 'progress', data: { type: 'progress', data: item.progress } };
     } else if (item.event.version > after) {
       const event = rawEventFor(caller, item.event);
       yield { id: String(event.version), data: isLive ? withExecutionId(event) : event };
