@@ -1,7 +1,8 @@
 // Names are those of OpenTelemetry's GenAI conventions. What they lack begins with `threadlog.`.
 import type { Attributes } from '@opentelemetry/api';
 import { firstBytes } from '@threadlog/events';
-import type { Totals } from '@threadlog/events';
+import type { EventData, Totals } from '@threadlog/events';
+import type { FollowedToolStep } from '@threadlog/turn';
 
 const PROVIDER_NAMES = new Map([
   ['google', 'gcp.gemini'],
@@ -32,6 +33,20 @@ export function ofTotals({ usage, cost_usd }: Totals): Attributes {
     'threadlog.cost_usd': cost_usd === null ? undefined : Number(cost_usd),
   };
 }
+
+export const ofToolStep = ({ name, status, attempts, sleepsUntil }: FollowedToolStep): Attributes => ({
+  'threadlog.step.name': shortName(name),
+  'threadlog.step.status': status,
+  'threadlog.step.attempts': attempts,
+  'threadlog.step.sleeps_until': sleepsUntil,
+});
+
+export const ofJob = (job: NonNullable<EventData<'MessageReceived'>['job']>): Attributes => ({
+  'threadlog.job.tool': shortName(job.action_name),
+  'threadlog.job.call_id': job.call_id,
+  'threadlog.job.turn_id': job.turn_id,
+  'threadlog.job.outcome': job.outcome,
+});
 
 /** A recorded loop may give prose as a reason, and that is content. */
 export const asCode = (reason: string) => (/^[a-z][a-z_-]{0,39}$/i.test(reason) ? reason : '_OTHER');

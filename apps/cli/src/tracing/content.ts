@@ -8,14 +8,24 @@ import type { CallArguments } from '@threadlog/turn';
 /** Texts are cut before they become JSON, so that it stays valid. */
 const TEXT_BYTES = 8 * 1024;
 const MOST_LISTED_CALLS = 16;
+/** A turn may have a hundred steers, and a receiver refuses a span that is too large. */
+const ALL_INPUT_BYTES = 16 * TEXT_BYTES;
 
 export const clipped = (text: string) => firstBytes(text, TEXT_BYTES);
 
 const textParts = (text: string) => (text === '' ? [] : [{ type: 'text', content: clipped(text) }]);
 
-export const ofInput = (text: string): Attributes => ({
-  'gen_ai.input.messages': JSON.stringify([{ role: 'user', parts: textParts(text) }]),
-});
+/** `steers` are the messages that joined the turn later. */
+export function ofInput(
+  text: string,
+  role = 'user',
+  steers: readonly { content: string }[] = [],
+): Attributes {
+  const share = Math.floor(ALL_INPUT_BYTES / (steers.length + 1));
+  const message = (from: string, said: string) => ({ role: from, parts: textParts(firstBytes(said, share)) });
+  const messages = [message(role, text), ...steers.map(({ content }) => message('user', content))];
+  return { 'gen_ai.input.messages': JSON.stringify(messages) };
+}
 
 export const ofAnswer = (text: string, finishReason = 'stop', calls: object[] = []): Attributes => ({
   'gen_ai.output.messages': JSON.stringify([

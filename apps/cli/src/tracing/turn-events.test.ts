@@ -78,3 +78,24 @@ test('nothing is kept of an erased conversation', async () => {
   await turns.upTo(all[5]);
   expect(reads).toBe(1);
 });
+
+test.each(['MessageJoined', 'MessageWithdrawn'])(
+  'nothing is kept of a message after its %s',
+  async (type) => {
+    const [host, other] = [randomUUID(), randomUUID()];
+    const leaving =
+      type === 'MessageJoined'
+        ? [host, { message_id: other, content: 'Also', iteration: 1 }]
+        : [other, { withdrawn_by: 'ada' }];
+    const all = [
+      await append('MessageReceived', host, { content: 'Hi' }),
+      await append('MessageReceived', other, { content: 'Also', steers: host }),
+      await append(type, ...leaving),
+      await append('ThreadStopped', host, { reason: 'Enough.', usage, cost_usd: null }),
+    ];
+    // Kept together, the two would be too large, and the turn would have to be read.
+    const bytes = 5 * 2 ** 20;
+    await handOut(all.with(1, { ...all[1], bytes }).with(3, { ...all[3], bytes }));
+    expect(reads).toBe(0);
+  },
+);

@@ -17,7 +17,7 @@ interface Unbroken {
 const REMEMBERED_TURNS = 50_000;
 const KEPT_BYTES = { maxSize: 64 * 1024 * 1024, maxEntrySize: 8 * 1024 * 1024 };
 
-const keyOf = ({ conversationId, event }: Stored) => `${conversationId} ${event.turnid}`;
+const keyOf = ({ conversationId, event }: Stored, turnId = event.turnid) => `${conversationId} ${turnId}`;
 
 /** Gives a turn's events at its end. It reads the log for one that it did not see whole, as after a restart. */
 export class TurnEvents {
@@ -44,6 +44,9 @@ export class TurnEvents {
       events,
       bytes: bytes + (isOfOpenTurn ? stored.bytes : 0),
     });
+    // These messages get no thread, so no end of one will come to forget them.
+    if (event.type === 'MessageJoined') this.forget(stored, event.data.message_id);
+    if (event.type === 'MessageWithdrawn') this.forget(stored);
   }
 
   async upTo(end: Stored): Promise<ThreadlogEvent[]> {
@@ -57,11 +60,11 @@ export class TurnEvents {
     return ofTurn(await this.log.readUpTo(end, this.starts.get(keyOf(end)) ?? START));
   }
 
-  forget(end: Stored): void {
-    this.starts.delete(keyOf(end));
+  forget(end: Stored, turnId = end.event.turnid): void {
+    this.starts.delete(keyOf(end, turnId));
     const kept = this.byConversation.get(end.conversationId);
     if (!kept) return;
-    const events = kept.events.filter(({ event }) => event.turnid !== end.event.turnid);
+    const events = kept.events.filter(({ event }) => event.turnid !== turnId);
     this.keep(end.conversationId, { ...kept, events, bytes: sumBy(events, ({ bytes }) => bytes) });
   }
 

@@ -1,9 +1,9 @@
 import type { Attributes } from '@opentelemetry/api';
-import { addTotals, isBilled, NO_TOTALS, spanIdOf } from '@threadlog/events';
+import { addTotals, HUMAN, isBilled, NO_TOTALS, spanIdOf } from '@threadlog/events';
 import type { BilledEvent, EventData, ThreadEnd, ThreadlogEvent, Totals, TurnPlace } from '@threadlog/events';
-import { argumentsOf, isObject, textOfResult, TurnFollower } from '@threadlog/turn';
-import type { FollowedCall, CallResult, Change, FollowedRun } from '@threadlog/turn';
-import { asCode, ofModel, ofTotals, shortName } from './attributes';
+import { argumentsOf, isObject, listOfToolSteps, textOfResult, TurnFollower } from '@threadlog/turn';
+import type { FollowedCall, CallResult, Change, FollowedRun, FollowedToolStep } from '@threadlog/turn';
+import { asCode, ofJob, ofModel, ofToolStep, ofTotals, shortName } from './attributes';
 import * as content from './content';
 
 /** Times are in milliseconds. */
@@ -25,12 +25,17 @@ export interface TurnSpan {
 }
 
 interface RunSpan extends TurnSpan {
-  /** The run that delegated to it. */
+  /** The run that delegated to it, or the turn's own if it was handed the conversation. */
   above?: RunSpan;
   spent: Totals;
   /** The log has no event for the start of a model call. It follows whatever its run did last. */
   readyAt: number;
 }
+
+const STEP_ERRORS: Partial<Record<FollowedToolStep['status'], string>> = {
+  failed: 'error',
+  unknown: 'outcome_unknown',
+};
 
 /** The spans of a turn that has ended, each after its parent. `events` are that turn's. */
 export function spansOf(turn: TurnPlace, events: readonly ThreadlogEvent[]): TurnSpan[] {
@@ -42,8 +47,10 @@ export function spansOf(turn: TurnPlace, events: readonly ThreadlogEvent[]): Tur
 class SpanTree {
   readonly spans: TurnSpan[] = [];
   private readonly follower = new TurnFollower();
+  /** After a handoff, the thread's own run has the span of the agent that it goes on as. */
   private readonly runs = new Map<string, RunSpan>();
   private readonly calls = new Map<string, TurnSpan>();
+  private readonly toolSteps = new Map<string, TurnSpan>();
   private message?: ThreadlogEvent<'MessageReceived'>;
   private root?: RunSpan;
   private now = 0;
@@ -102,21 +109,45 @@ class SpanTree {
       case 'call_waiting':
         this.spanOfCall(change.call).attributes['threadlog.wait'] = change.wait.wait;
         return this.mark(this.spanOfCall(change.call), 'call_waiting');
+      case 'tool_step':
+        return this.noteToolStep(change.call, change.step);
+      case 'file_attached':
+        return this.mark(this.spanOfCall(change.call), 'file_attached');
       case 'call_ended':
         return this.endCall(change.call, change.result);
+      case 'steered':
+        return this.root && this.mark(this.root, 'steered');
+      case 'handed_over':
+        return this.handOver(change.to);
     }
   }
 
   private startTurn({ data, userid, tenant }: ThreadlogEvent<'ThreadStarted'>): void {
     const { message } = this;
-    this.root = this.openRun({ id: data.execution_id, agent: data.agent });
-    Object.assign(this.root.attributes, ofModel(data), {
+    const { job, reply } = message?.data ?? {};
+    this.root = data.by_person
+      ? this.openPersonsTurn(data.execution_id, reply === undefined ? 'message' : 'reply')
+      : this.openRun({ id: data.execution_id, agent: data.agent });
+    Object.assign(this.root.attributes, ofModel(data), job && ofJob(job), {
       'user.id': userid,
       'threadlog.tenant': tenant,
       'threadlog.release': data.release,
       'threadlog.queue.wait_ms': message && this.now - Date.parse(message.time),
     });
-    this.root.content = content.ofInput(message?.data.content ?? '');
+  }
+
+  /** Each agent that gets the conversation has a span of its own, directly under the turn's. */
+  private handOver(to: string): void {
+    const { root } = this;
+    const { ownRunId = '' } = this.follower.turn;
+    const giver = this.runs.get(ownRunId);
+    if (!root || !giver) return;
+    giver.attributes['threadlog.handed_to'] = shortName(to);
+    this.mark(giver, 'handed_over');
+    this.advance(giver);
+    if (to === HUMAN) return;
+    const spanId = spanIdOf(this.turn, 'run', `${ownRunId} after ${giver.id}`);
+    this.openRun({ id: ownRunId, agent: to }, root, root, spanId);
   }
 
   private resume({ taken_over_from }: EventData<'ThreadResumed'>): void {
@@ -126,12 +157,20 @@ class SpanTree {
 
   private endTurn({ type, data }: ThreadlogEvent<ThreadEnd>): void {
     const { root } = this;
-    const { ending } = this.follower.turn;
+    const { ending, steers, ownRunId = '' } = this.follower.turn;
     if (!root || !ending) return;
-    root.end = this.now;
-    Object.assign(root.attributes, ofTotals(data), { 'threadlog.outcome': ending.outcome });
-    Object.assign(root.content, content.ofAnswer(ending.text, type === 'ThreadFailed' ? 'error' : 'stop'));
-    if (type === 'ThreadFailed') root.error = { type: asCode(data.reason), message: data.error };
+    const { content: asked = '', job, reply } = this.message?.data ?? {};
+    Object.assign(root.attributes, ofTotals(data), {
+      'threadlog.outcome': ending.outcome,
+      'threadlog.replied_by': type === 'ThreadCompleted' ? data.replied_by : undefined,
+    });
+    if (reply === undefined) root.content = content.ofInput(asked, job ? 'tool' : 'user', steers);
+    const answer = content.ofAnswer(ending.text, type === 'ThreadFailed' ? 'error' : 'stop');
+    const error = type === 'ThreadFailed' ? { type: asCode(data.reason), message: data.error } : undefined;
+    for (const span of [root, this.runs.get(ownRunId) ?? root]) {
+      Object.assign(span, { end: this.now, error });
+      Object.assign(span.content, answer);
+    }
   }
 
   private addChat(step: BilledEvent['data'], id: string, attributes: Attributes, said: Attributes): void {
@@ -163,8 +202,22 @@ class SpanTree {
     if (isObject(args) && typeof args.task === 'string') member.content = content.ofInput(args.task);
   }
 
+  /** A step that is tried again after a crash is still one span. */
+  private noteToolStep(call: FollowedCall, step: FollowedToolStep): void {
+    const id = spanIdOf(this.turn, 'step', `${call.id} ${step.name}`);
+    const span = this.toolSteps.get(id) ?? this.open('tool_step', step.name, id, this.spanOfCall(call));
+    this.toolSteps.set(id, span);
+    if (span.attributes['threadlog.step.status'] !== step.status) span.end = this.now;
+    Object.assign(span.attributes, ofToolStep(step));
+    const type = STEP_ERRORS[step.status];
+    span.error = type === undefined ? undefined : { type, message: step.error ?? '' };
+  }
+
   private endCall(call: FollowedCall, result: CallResult): void {
     const span = this.spanOfCall(call);
+    for (const step of call.steps ? listOfToolSteps(call.steps, true) : []) this.noteToolStep(call, step);
+    const hasStartedJob = result.type === 'ActionExecuted' && result.data.job_expires_at !== undefined;
+    if (hasStartedJob) span.attributes['threadlog.wait'] = 'background';
     const text = textOfResult(result);
     const error = result.type === 'ActionFailed' ? { type: result.data.reason, message: text } : undefined;
     Object.assign(span, { end: this.now, error, content: content.ofCall(call, error ? undefined : text) });
@@ -200,12 +253,19 @@ class SpanTree {
     { id, agent }: Pick<FollowedRun, 'id' | 'agent'>,
     above?: RunSpan,
     parent?: TurnSpan,
+    spanId = spanIdOf(this.turn, 'run', id),
   ): RunSpan {
-    const span = this.open('invoke_agent', agent, spanIdOf(this.turn, 'run', id), parent);
+    const span = this.open('invoke_agent', agent, spanId, parent);
     span.attributes['gen_ai.agent.name'] = shortName(agent);
     const run = Object.assign(span, { above, spent: NO_TOTALS, readyAt: this.now });
     this.runs.set(id, run);
     return run;
+  }
+
+  /** No agent is invoked, so it must not count in the figures of agents. */
+  private openPersonsTurn(runId: string, what: 'message' | 'reply'): RunSpan {
+    const span = this.open('person', what, spanIdOf(this.turn, 'run', runId));
+    return Object.assign(span, { spent: NO_TOTALS, readyAt: this.now });
   }
 
   private advance(run: RunSpan): void {
