@@ -70,7 +70,7 @@ export function ChatPage({ id, showsLog }: { id?: string; showsLog: boolean }) {
           as yours.
         </p>
       )}
-      <Composer place={place} turns={state?.turns ?? NO_TURNS} />
+      <Composer place={place} turns={state?.turns ?? NO_TURNS} assignedTo={state?.conversation.assigned_to} />
     </div>
   );
   return (

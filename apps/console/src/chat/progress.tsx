@@ -1,10 +1,11 @@
-import { CircleHelp, CircleStop, Clock, Hand, Undo2 } from 'lucide-react';
+import { CircleHelp, CircleStop, Clock, Hand, Moon, Undo2, UserRound } from 'lucide-react';
 import { useContext } from 'react';
 import type { ReactNode } from 'react';
 import type { TurnState } from '@threadlog/api/client';
 import { DoubtContext } from '../live/doubt';
 import type { Doubt } from '../live/doubt';
-import { hasEnded } from '../live/turns';
+import { hasEnded, isPersonsTurn, isReply } from '../live/turns';
+import { formatTime } from '../ui/format';
 import { Spinner } from '../ui/states';
 
 interface Look {
@@ -50,9 +51,12 @@ function openLookOf(turn: TurnState): Look {
     };
   if (turn.state === 'running') return { tone: 'busy', icon: <Spinner />, text: whoIsWorking(turn) };
   if (turn.state === 'queued') return { tone: 'quiet', icon: <Clock />, text: 'Queued' };
-  if (turn.executions.some(({ status, wait }) => status === 'paused' && !wait))
+  if (turn.executions.some(({ status, wait, sleeps_until }) => status === 'paused' && !wait && !sleeps_until))
     return { tone: 'warn', icon: <Hand />, text: 'Waiting for approval' };
   const waitsForUser = turn.executions.some(({ wait }) => wait === 'client');
+  const [wakesAt] = turn.executions.flatMap(({ sleeps_until }) => sleeps_until ?? []).sort();
+  if (wakesAt && !waitsForUser)
+    return { tone: 'quiet', icon: <Moon />, text: `Sleeping until ${formatTime(wakesAt)}` };
   return {
     tone: 'quiet',
     icon: <Clock />,
@@ -60,7 +64,10 @@ function openLookOf(turn: TurnState): Look {
   };
 }
 
-function endingOf({ state, reason }: TurnState): Look {
+function endingOf(turn: TurnState): Look {
+  const { state, reason } = turn;
+  if (state === 'completed' && isPersonsTurn(turn) && !isReply(turn))
+    return { tone: 'quiet', icon: <UserRound />, text: 'Passed to a person' };
   if (state === 'completed') return { text: 'Completed' };
   if (state === 'failed') return { tone: 'bad', text: 'Failed' };
   if (reason === 'withdrawn') return { tone: 'quiet', icon: <Undo2 />, text: 'Withdrawn' };

@@ -4,6 +4,7 @@ import type { TurnState } from '@threadlog/api/client';
 import { fromStored } from '../compose/attachments';
 import { REDO_WARNING } from '../compose/composer';
 import type { TypedMessage } from '../compose/unsent';
+import { isPersonsTurn } from '../live/turns';
 import type { TurnProps } from '../live/turns';
 import { useAgents } from '../shell/lists';
 import { useSession } from '../shell/session';
@@ -28,7 +29,7 @@ export function Redo({ conversationId, turn, isLast }: TurnProps) {
         label="Edit the message"
         onClick={() => unsent.beginEdit(conversationId, editOf(turn))}
       />
-      {isLast && <Regenerate conversationId={conversationId} turn={turn} />}
+      {isLast && !isPersonsTurn(turn) && <Regenerate conversationId={conversationId} turn={turn} />}
     </>
   );
 }

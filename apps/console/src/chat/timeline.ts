@@ -1,25 +1,37 @@
+import { remove } from 'es-toolkit/array';
 import type { CallState, ModelStep, TurnState } from '@threadlog/api/client';
 
-/** A remark, and what was done after it until the next. The first passage of a turn has no remark. */
+/** A remark or a steer, and what was done after it until the next. The first passage of a turn has neither. */
 export interface Passage {
+  steer?: NonNullable<TurnState['steers']>[number];
   said?: ModelStep & { remark: string };
   calls: CallState[];
   runs: TurnState['steps'];
 }
 
+/** A turn's own run takes the first step, and keeps its id when it goes on as another agent. */
+export const ownRunOf = ({ model_steps }: Pick<TurnState, 'model_steps'>) => model_steps[0]?.execution_id;
+
 const stepKey = ({ execution_id, iteration }: Pick<ModelStep, 'execution_id' | 'iteration'>) =>
   `${execution_id} ${iteration}`;
 
-/** A turn's remarks and calls, members' too, in the order in which they happened. */
-export function passagesOf({ model_steps, executions, steps }: TurnState): Passage[] {
+/** A turn's remarks, steers and calls, members' too, in the order in which they happened. */
+export function passagesOf({ model_steps, executions, steps, steers = [] }: TurnState): Passage[] {
   const first: Passage = { calls: [], runs: [] };
   const passages = [first];
   const byStep = new Map<string, Passage | undefined>();
+  const unplaced = [...steers];
+  const placeSteersUpTo = (iteration: number) => {
+    for (const steer of remove(unplaced, (one) => one.iteration <= iteration))
+      passages.push({ steer, calls: [], runs: [] });
+  };
   for (const step of model_steps) {
     const { remark } = step;
+    if (step.execution_id === ownRunOf({ model_steps })) placeSteersUpTo(step.iteration);
     if (remark?.trim()) passages.push({ said: { ...step, remark }, calls: [], runs: [] });
     byStep.set(stepKey(step), passages.at(-1));
   }
+  placeSteersUpTo(Infinity);
   const byCall = new Map<string | null, Passage>();
   let current = first;
   for (const call of executions) {

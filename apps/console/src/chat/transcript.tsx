@@ -5,6 +5,7 @@ import type { ConversationState, TurnState } from '@threadlog/api/client';
 import { OutgoingTurn, useOutgoing } from '../compose/outgoing-turns';
 import { NEW } from '../compose/unsent';
 import { Loaded } from '../health/loaded';
+import { ProgressContext } from '../live/progress';
 import { isOpenTurn } from '../live/turns';
 import type { useConversation } from '../live/use-conversation';
 import { Button } from '../ui/button';
@@ -54,12 +55,12 @@ export function Transcript({ place, live, turns }: { place: string; live: Live; 
   );
 }
 
-function Turns({ state, live: { drafts, loadOlder } }: { state: ConversationState; live: Live }) {
+function Turns({ state, live: { drafts, progress, loadOlder } }: { state: ConversationState; live: Live }) {
   const { conversation, turns, gates, next_cursor } = state;
   const { user_id, tenant, title } = conversation;
   const open = turns.find(isOpenTurn);
   return (
-    <>
+    <ProgressContext value={progress}>
       {next_cursor && <OlderTurns key={next_cursor} load={loadOlder} />}
       {turns.map((turn) => (
         <ChatTurn
@@ -71,7 +72,7 @@ function Turns({ state, live: { drafts, loadOlder } }: { state: ConversationStat
           drafts={turn === open ? drafts.filter((draft) => draft.turn_id === turn.id) : undefined}
         />
       ))}
-    </>
+    </ProgressContext>
   );
 }
 

@@ -3,7 +3,7 @@ import { sumBy } from 'es-toolkit/math';
 import { Link } from 'wouter';
 import type { TurnState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
-import { hasEnded } from '../live/turns';
+import { hasEnded, isPersonsTurn, isReply } from '../live/turns';
 import type { TurnProps } from '../live/turns';
 import { useSession } from '../shell/session';
 import { Button } from '../ui/button';
@@ -19,6 +19,7 @@ export function TurnFoot({ conversationId, turn, isLast }: TurnProps) {
   const { admin, isEndUser } = useSession();
   const known_cost_usd = String(sumBy(turn.model_steps, (step) => Number(step.cost_usd)));
   const releases = uniq(compact([turn, ...turn.model_steps].map(({ release }) => release)));
+  const hasAnswerToRate = turn.reason !== 'withdrawn' && (isReply(turn) || !isPersonsTurn(turn));
   return (
     <footer className="row wrap turn-foot">
       <Progress turn={turn} />
@@ -34,15 +35,19 @@ export function TurnFoot({ conversationId, turn, isLast }: TurnProps) {
       )}
       {hasEnded(turn) && !turn.superseded && (
         <span className="row wrap tight turn-tools">
-          <Redo conversationId={conversationId} turn={turn} isLast={isLast} />
-          {turn.reason !== 'withdrawn' && <Feedback conversationId={conversationId} turn={turn} />}
+          {!turn.job && !isReply(turn) && (
+            <Redo conversationId={conversationId} turn={turn} isLast={isLast} />
+          )}
+          {hasAnswerToRate && <Feedback conversationId={conversationId} turn={turn} />}
         </span>
       )}
     </footer>
   );
 }
 
-function timingOf({ agent, received_at, started_at, ended_at, untimed, reason }: TurnState): string {
+function timingOf(turn: TurnState): string {
+  const { agent, received_at, started_at, ended_at, untimed, reason } = turn;
+  if (isPersonsTurn(turn)) return formatTime(received_at);
   if (untimed) return `Imported ${formatTime(received_at)}`;
   const hasRun = started_at && ended_at && reason !== 'withdrawn';
   const took = hasRun && formatDuration(Date.parse(ended_at) - Date.parse(started_at));

@@ -8,16 +8,15 @@ import { QuestionIfAsked } from '../asks/question-card';
 import { useSeenGates } from '../asks/use-seen';
 import { hasGaps } from '../live/drafts';
 import type { ShownText } from '../live/drafts';
-import { hasEnded } from '../live/turns';
+import { hasEnded, isReply } from '../live/turns';
 import type { TurnProps } from '../live/turns';
 import { ToolPanel } from '../tools/tool-panel';
 import { Fold } from '../ui/fold';
 import { Markdown } from '../ui/markdown';
 import { AgentSteps } from './agent-steps';
-import { Files } from './files';
+import { Opening, Steer } from './opening';
 import { Reasoning } from './reasoning';
-import { Said } from './said';
-import { passagesOf } from './timeline';
+import { ownRunOf, passagesOf } from './timeline';
 import type { Passage } from './timeline';
 import { TurnFoot } from './turn-foot';
 
@@ -38,8 +37,11 @@ export const ChatTurn = memo(function ChatTurn({
   const passages = passagesOf(turn);
   const memberRuns = new Set(turn.steps.map((step) => step.execution_id));
   const isOwn = (run: { agent: string; execution_id: string }) =>
-    run.agent === turn.agent && !memberRuns.has(run.execution_id);
+    (run.agent === turn.agent || run.execution_id === ownRunOf(turn)) && !memberRuns.has(run.execution_id);
   const writing = drafts.find(isOwn);
+  const ownAgents = [...turn.model_steps, ...drafts].filter(isOwn).map(({ agent }) => agent);
+  const isHandedOver = new Set(ownAgents).size > 1;
+  const author = isReply(turn) ? `Reply by ${turn.replied_by}` : isHandedOver && ownAgents.at(-1);
   // The state can have a step a moment before the stream says that it has ended.
   const isRemark = passages.findLast(({ said }) => said && isOwn(said))?.said?.remark === writing?.text;
   const reply = turn.response ?? (isRemark ? undefined : writing?.text);
@@ -48,12 +50,13 @@ export const ChatTurn = memo(function ChatTurn({
   const hasCard = (callId: string) => cards.some(({ gate }) => gate.call_id === callId);
 
   const drawPassage = (passage: Passage, index: number) => {
-    const { said, calls, runs } = passage;
+    const { steer, said, calls, runs } = passage;
     return (
       <Fragment key={index}>
+        {steer && <Steer steer={steer} />}
         {said && (
           <div className="reply muted" dir="auto">
-            {!isOwn(said) && <p className="speaker">{said.agent}</p>}
+            {(!isOwn(said) || isHandedOver) && <p className="speaker">{said.agent}</p>}
             <Fold text={said.remark}>
               <Markdown text={said.remark} />
             </Fold>
@@ -78,17 +81,12 @@ export const ChatTurn = memo(function ChatTurn({
 
   return (
     <article className={turn.superseded ? 'turn superseded' : 'turn'}>
-      {turn.sent_by !== undefined && (
-        <p className="speaker sender">
-          Sent by the admin <bdi>{turn.sent_by}</bdi>
-        </p>
-      )}
-      <Said text={turn.user_input} />
-      {turn.files && <Files conversationId={conversationId} files={turn.files} />}
+      <Opening conversationId={conversationId} turn={turn} />
       <Reasoning turn={turn} drafts={drafts} />
       {passages.map(drawPassage)}
       {reply && (
         <div className="reply" dir="auto">
+          {author && <p className="speaker">{author}</p>}
           <Fold text={reply} startsOpen={!hasEnded(turn)}>
             {!turn.response && writing && hasGaps(writing) ? (
               <p className="verbatim">{reply}</p>

@@ -2,6 +2,7 @@ import { ArrowUp, Pencil } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import type { ClipboardEvent, DragEvent, KeyboardEvent, SyntheticEvent } from 'react';
 import type { TurnState } from '@threadlog/api/client';
+import { HUMAN } from '@threadlog/events';
 import { whyNotDone } from '../health/words';
 import { isOpenTurn } from '../live/turns';
 import { useAgents } from '../shell/lists';
@@ -17,7 +18,14 @@ import { useStop } from './use-stop';
 
 export const REDO_WARNING = 'Tools that have run are not undone, and may run again.';
 
-export function Composer({ place, turns }: { place: string; turns: TurnState[] }) {
+interface Props {
+  place: string;
+  turns: TurnState[];
+  /** The agent that the conversation was handed to, or `human`. */
+  assignedTo?: string;
+}
+
+export function Composer({ place, turns, assignedTo }: Props) {
   const { unsent, outbox } = useSession();
   const field = useRef<HTMLTextAreaElement>(null);
   const focus = () => field.current?.focus();
@@ -25,8 +33,12 @@ export function Composer({ place, turns }: { place: string; turns: TurnState[] }
   const refusal = useObserved(outbox.refusals)[place];
   const stop = useStop(place, turns, focus);
   const agents = useAgents();
-  const wanted = message.agent ?? turns.at(-1)?.agent;
+  const wanted = message.agent ?? assignedTo ?? turns.at(-1)?.agent;
   const agent = agents ? (agents.names.find((name) => name === wanted) ?? agents.default) : message.agent;
+  const isWithPerson = assignedTo === HUMAN;
+  // A message that names its agent would not follow a handoff.
+  const goesThereAnyway = message.agent === undefined && agent === (assignedTo ?? agents?.default);
+  const namedAgent = isWithPerson || goesThereAnyway ? undefined : (agent ?? undefined);
   const isEdit = message.replaces !== undefined;
   useEffect(() => {
     // On a phone, focus would bring up the keyboard.
@@ -48,7 +60,7 @@ export function Composer({ place, turns }: { place: string; turns: TurnState[] }
   const submit = (event: SyntheticEvent) => {
     event.preventDefault();
     focus();
-    if (canSend && outbox.send(place, { ...message, agent: agent ?? undefined }, turns.at(-1)?.id))
+    if (canSend && outbox.send(place, { ...message, agent: namedAgent }, turns.at(-1)?.id))
       unsent.clear(place);
   };
   const onKeyDown = (event: KeyboardEvent) => {
@@ -97,7 +109,8 @@ export function Composer({ place, turns }: { place: string; turns: TurnState[] }
         />
         <div className="row">
           <AttachButton onPick={addFiles} />
-          {agent && (
+          {isWithPerson && <span className="fine">A person has this conversation.</span>}
+          {agent && !isWithPerson && (
             <select
               aria-label="Agent"
               value={agent}

@@ -16,7 +16,7 @@ export function advanceDrafts(drafts: ShownText[], update: Shape<'UpdateFrame'>)
     const before = drafts.find((draft) => draft.execution_id === update.execution_id);
     return [...drafts.filter((other) => other !== before), writeDraft(before, update).draft];
   }
-  if (update.type === 'erased' || !update.step) return drafts;
+  if (update.type !== 'changed' || !update.step) return drafts;
   const { step_id, text, has_calls } = update.step;
   return drafts.map((draft) =>
     draft.step_id === step_id ? { ...draft, text, endedAt: update.version, isOutput: !has_calls } : draft,

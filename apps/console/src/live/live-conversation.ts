@@ -1,6 +1,7 @@
 import { delay } from 'es-toolkit/promise';
 import type { Shape } from '@threadlog/api';
 import type { ConversationState, GatewayClient } from '@threadlog/api/client';
+import type { CallProgress } from '@threadlog/events';
 import { statusOf } from '../health/words';
 import { Observable } from '../ui/observable';
 import { advanceDrafts, draftsBeyond } from './drafts';
@@ -13,13 +14,14 @@ export interface Snapshot {
   /** When the read of it began. */
   readAt?: number;
   drafts: ShownText[];
+  progress: CallProgress[];
   /** It was erased, is another user's, or never was. */
   gone: boolean;
   /** Why the last read failed. */
   trouble?: Error;
 }
 
-const NOTHING_YET: Snapshot = { drafts: [], gone: false };
+const NOTHING_YET: Snapshot = { drafts: [], progress: [], gone: false };
 
 const PAGE = 20;
 const LONGEST_PAGE = 1000;
@@ -102,7 +104,14 @@ export class LiveConversation {
     this.pastChangesRead = pastChanges;
     const ended = new Set(state.turns.filter(hasEnded).map((turn) => turn.id));
     const drafts = this.current.drafts.filter((draft) => !ended.has(draft.turn_id));
-    this.update({ state, readAt, drafts: draftsBeyond(drafts, state.stream_cursor), trouble: undefined });
+    const progress = this.current.progress.filter((report) => !ended.has(report.turn_id));
+    this.update({
+      state,
+      readAt,
+      drafts: draftsBeyond(drafts, state.stream_cursor),
+      progress,
+      trouble: undefined,
+    });
     return state;
   }
 
@@ -140,6 +149,10 @@ export class LiveConversation {
 
   private take(update: Shape<'UpdateFrame'>): void {
     if (update.type === 'erased') return this.forget();
+    if (update.type === 'progress') {
+      const others = this.current.progress.filter(({ call_id }) => call_id !== update.call_id);
+      return this.update({ progress: [...others, update] });
+    }
     const version = this.current.state?.stream_cursor ?? 0;
     this.update({ drafts: draftsBeyond(advanceDrafts(this.current.drafts, update), version) });
     if (update.type === 'delta') return;
@@ -155,7 +168,7 @@ export class LiveConversation {
   }
 
   private forget(): void {
-    this.update({ gone: true, state: undefined, drafts: [], trouble: undefined });
+    this.update({ gone: true, state: undefined, drafts: [], progress: [], trouble: undefined });
   }
 
   /** Text arrives in many small pieces, and each drawing parses its Markdown anew. */

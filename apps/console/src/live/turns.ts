@@ -1,4 +1,5 @@
 import type { TurnState } from '@threadlog/api/client';
+import { HUMAN } from '@threadlog/events';
 
 /** What the parts of a turn are drawn from. */
 export interface TurnProps {
@@ -11,6 +12,17 @@ export const hasEnded = ({ state }: TurnState) =>
   state === 'completed' || state === 'failed' || state === 'stopped';
 
 export const isOpenTurn = ({ state }: TurnState) => state === 'running' || state === 'paused';
+
+/** A message that came while a person had the conversation, or that person's reply. No model had a part in it. */
+export const isPersonsTurn = ({ agent }: TurnState) => agent === HUMAN;
+
+export const isReply = ({ replied_by }: TurnState) => replied_by !== undefined;
+
+/** `user_input` without the steers that follow in it. */
+export function firstMessageOf({ user_input, steers = [] }: TurnState): string {
+  const joined = steers.map(({ content }) => `\n\n${content}`).join('');
+  return user_input.slice(0, Math.max(0, user_input.length - joined.length));
+}
 
 /**
  * Puts the newest turns in place of those held. Undefined if they do not reach back far enough:

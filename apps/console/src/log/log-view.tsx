@@ -48,9 +48,7 @@ function TurnLog({ entries }: { entries: LoggedEvent[] }) {
   const rows = entries.flatMap(({ event, rows }) => rows.map((row) => ({ row, version: event.version })));
   return (
     <section className="log-turn">
-      <h2 className="clip">
-        {first?.type === 'MessageReceived' ? preview(first.data.content) : 'Conversation'}
-      </h2>
+      <h2 className="clip">{first?.type === 'MessageReceived' ? preview(gistOf(first)) : 'Conversation'}</h2>
       <div className="card">
         <h3>Events in the log</h3>
         <ol className="rows" aria-label="Events">

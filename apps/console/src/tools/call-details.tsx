@@ -8,21 +8,30 @@ import { download } from '../ui/download';
 import { jsonText } from '../ui/format';
 import { JsonView } from '../ui/json-view';
 import { Problem } from '../ui/states';
+import { ToolSteps } from './tool-steps';
 
 interface Props {
   call: Pick<
     CallState,
-    'id' | 'input_params' | 'output_result' | 'output_truncated' | 'error_message' | 'files' | 'decision'
+    | 'id'
+    | 'input_params'
+    | 'output_result'
+    | 'output_truncated'
+    | 'error_message'
+    | 'files'
+    | 'decision'
+    | 'steps'
   >;
   conversationId: string;
   hasArguments?: boolean;
 }
 
 export function CallDetails({ call, conversationId, hasArguments = true }: Props) {
-  const { input_params, output_result, output_truncated, error_message, files, decision } = call;
+  const { input_params, output_result, output_truncated, error_message, files, decision, steps } = call;
   const asked = decision?.asked_parameters;
   return (
     <div className="stack">
+      {steps && <ToolSteps steps={steps} />}
       <div className="pair">
         {asked !== undefined && <JsonView label="Asked for" text={asked} />}
         {hasArguments && (

@@ -2,12 +2,14 @@ import { countBy } from 'es-toolkit/array';
 import { Wrench } from 'lucide-react';
 import { useContext } from 'react';
 import type { CallState, TurnState } from '@threadlog/api/client';
+import { Files } from '../chat/files';
 import { DoubtContext } from '../live/doubt';
 import type { Doubt } from '../live/doubt';
 import { Disclosure } from '../ui/disclosure';
 import { countOf, formatDuration } from '../ui/format';
 import { useNow } from '../ui/use-now';
 import { CallDetails } from './call-details';
+import { CallProgress } from './call-progress';
 import { lookOf, SourceBadge, StatusLabel } from './status';
 import { waterfall } from './waterfall';
 import type { Span, WaterfallBar } from './waterfall';
@@ -23,7 +25,7 @@ interface Props {
 }
 
 export function ToolPanel(props: Props) {
-  const { calls } = props;
+  const { conversationId, calls } = props;
   const doubt = useContext(DoubtContext);
   if (calls.length === 0) return null;
   const summary = (
@@ -37,10 +39,20 @@ export function ToolPanel(props: Props) {
       </span>
     </>
   );
+  // Only what a tool gives the user has a name. The files of a result are for the model, and stay inside the call.
+  const downloads = calls.flatMap(({ files = [] }) => files).filter(({ filename }) => filename !== undefined);
   return (
-    <Disclosure className="card" summary={summary}>
-      <Calls {...props} />
-    </Disclosure>
+    <>
+      <Disclosure className="card" summary={summary}>
+        <Calls {...props} />
+      </Disclosure>
+      {calls.map((call) => call.ended_at === null && <CallProgress key={call.id} call={call} />)}
+      {downloads.length > 0 && (
+        <div>
+          <Files conversationId={conversationId} files={downloads} />
+        </div>
+      )}
+    </>
   );
 }
 
