@@ -9,9 +9,6 @@ export interface Passage {
   runs: TurnState['steps'];
 }
 
-/** A turn's own run takes the first step, and keeps its id when it goes on as another agent. */
-export const ownRunOf = ({ model_steps }: Pick<TurnState, 'model_steps'>) => model_steps[0]?.execution_id;
-
 const stepKey = ({ execution_id, iteration }: Pick<ModelStep, 'execution_id' | 'iteration'>) =>
   `${execution_id} ${iteration}`;
 
@@ -20,6 +17,8 @@ export function passagesOf({ model_steps, executions, steps, steers = [] }: Turn
   const first: Passage = { calls: [], runs: [] };
   const passages = [first];
   const byStep = new Map<string, Passage | undefined>();
+  // A steer counts the steps of the turn's own run, which takes the first.
+  const ownRunId = model_steps[0]?.execution_id;
   const unplaced = [...steers];
   const placeSteersUpTo = (iteration: number) => {
     for (const steer of remove(unplaced, (one) => one.iteration <= iteration))
@@ -27,7 +26,7 @@ export function passagesOf({ model_steps, executions, steps, steers = [] }: Turn
   };
   for (const step of model_steps) {
     const { remark } = step;
-    if (step.execution_id === ownRunOf({ model_steps })) placeSteersUpTo(step.iteration);
+    if (step.execution_id === ownRunId) placeSteersUpTo(step.iteration);
     if (remark?.trim()) passages.push({ said: { ...step, remark }, calls: [], runs: [] });
     byStep.set(stepKey(step), passages.at(-1));
   }

@@ -16,7 +16,7 @@ import { Markdown } from '../ui/markdown';
 import { AgentSteps } from './agent-steps';
 import { Opening, Steer } from './opening';
 import { Reasoning } from './reasoning';
-import { ownRunOf, passagesOf } from './timeline';
+import { passagesOf } from './timeline';
 import type { Passage } from './timeline';
 import { TurnFoot } from './turn-foot';
 
@@ -37,11 +37,8 @@ export const ChatTurn = memo(function ChatTurn({
   const passages = passagesOf(turn);
   const memberRuns = new Set(turn.steps.map((step) => step.execution_id));
   const isOwn = (run: { agent: string; execution_id: string }) =>
-    (run.agent === turn.agent || run.execution_id === ownRunOf(turn)) && !memberRuns.has(run.execution_id);
+    run.agent === turn.agent && !memberRuns.has(run.execution_id);
   const writing = drafts.find(isOwn);
-  const ownAgents = [...turn.model_steps, ...drafts].filter(isOwn).map(({ agent }) => agent);
-  const isHandedOver = new Set(ownAgents).size > 1;
-  const author = isReply(turn) ? `Reply by ${turn.replied_by}` : isHandedOver && ownAgents.at(-1);
   // The state can have a step a moment before the stream says that it has ended.
   const isRemark = passages.findLast(({ said }) => said && isOwn(said))?.said?.remark === writing?.text;
   const reply = turn.response ?? (isRemark ? undefined : writing?.text);
@@ -56,7 +53,7 @@ export const ChatTurn = memo(function ChatTurn({
         {steer && <Steer steer={steer} />}
         {said && (
           <div className="reply muted" dir="auto">
-            {(!isOwn(said) || isHandedOver) && <p className="speaker">{said.agent}</p>}
+            {!isOwn(said) && <p className="speaker">{said.agent}</p>}
             <Fold text={said.remark}>
               <Markdown text={said.remark} />
             </Fold>
@@ -86,7 +83,11 @@ export const ChatTurn = memo(function ChatTurn({
       {passages.map(drawPassage)}
       {reply && (
         <div className="reply" dir="auto">
-          {author && <p className="speaker">{author}</p>}
+          {isReply(turn) && (
+            <p className="speaker">
+              Reply by <bdi>{turn.replied_by}</bdi>
+            </p>
+          )}
           <Fold text={reply} startsOpen={!hasEnded(turn)}>
             {!turn.response && writing && hasGaps(writing) ? (
               <p className="verbatim">{reply}</p>
