@@ -28,12 +28,18 @@ function renderOutcome({ tool_calls, response, finish_reason, state }: Turn): st
   ].join('\n');
 }
 
+/** Only a user's words are quoted. A job's report says in its first line that it is one. */
+function renderOpening({ user_input, job, replied_by }: Turn): string {
+  if (replied_by !== undefined) return `[Reply by ${oneLine(replied_by)}]`;
+  return job ? user_input : `> ${user_input.replaceAll('\n', '\n> ')}`;
+}
+
 export function renderTurn(turn: Turn): string {
   const marks = [
     ...(turn.files ?? []).map(({ filename, media_type }) => `[File: ${oneLine(filename ?? media_type)}]`),
     ...(turn.superseded ? ['[Superseded by an edit]'] : []),
   ];
-  return [`> ${turn.user_input}`, ...marks, renderOutcome(turn)].join('\n');
+  return [renderOpening(turn), ...marks, renderOutcome(turn)].join('\n');
 }
 
 type ShownGate = Pick<

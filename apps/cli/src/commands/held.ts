@@ -1,12 +1,15 @@
 import type { Command } from 'commander';
+import { pick } from 'es-toolkit/object';
 import { heldConversations, releaseHold } from '@threadlog/log-nats';
 import type { NatsLog, HeldConversation } from '@threadlog/log-nats';
 import { isKnownEvent } from '@threadlog/events';
+import type { ThreadlogEvent } from '@threadlog/events';
 import { executionsThatRan, HistoryProjection, storableText } from '@threadlog/history';
 import { connectDatabase, reportIfLogLost, tableExists } from '@threadlog/projection';
 import type { Sql } from '@threadlog/projection';
 import { messageOf } from '@threadlog/log';
 import { databaseUrl } from '@threadlog/service';
+import { evolve, isOpen, NEW_TURN } from '@threadlog/turn';
 import { uuid } from '../arguments';
 import { commandLogger, operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
@@ -71,7 +74,25 @@ async function describe({ id, turns, events: stored }: HeldConversation, sql: Sq
     .map((call) => ({ ...call, in_log: endedInLog.has(call.call_id) }))
     .filter(({ turn_id, in_log }) => !in_log || turn_ids.includes(turn_id));
   const { userid: user_id, tenant } = events.at(-1) ?? {};
-  return { conversation_id: id, user_id, tenant, turn_ids, ran };
+  const unfinished = unfinishedDurableCalls(events, turn_ids);
+  return { conversation_id: id, user_id, tenant, turn_ids, ran, ...(unfinished.length > 0 && { unfinished }) };
+}
+
+/** The tables have a call only once it has ended, so they know nothing of the steps that the log has lost. */
+function unfinishedDurableCalls(events: ThreadlogEvent[], turnIds: string[]) {
+  const held = events.filter(({ turnid = '' }) => turnIds.includes(turnid));
+  const durableIds = new Set(
+    held.flatMap(({ type, data }) => (type === 'ActionStarted' && data.durable ? data.call_id : [])),
+  );
+  // Only one of a conversation's turns can have begun, so their events can be folded together.
+  const calls = [...held.reduce(evolve, NEW_TURN).calls.values()];
+  return calls
+    .filter((call) => isOpen(call) && durableIds.has(call.id))
+    .map(({ id, name, steps }) => ({
+      call_id: id,
+      tool_name: name,
+      steps: [...(steps?.values() ?? [])].map((step) => pick(step, ['name', 'status'])),
+    }));
 }
 
 const ADVICE =
@@ -84,12 +105,18 @@ function renderHeld({
   tenant,
   turn_ids,
   ran,
+  unfinished = [],
 }: Awaited<ReturnType<typeof describe>>) {
   const owner = tenant === undefined ? user_id : `${user_id} of ${tenant}`;
   const calls = ran.map(({ tool_name, arguments: args, outcome, ended_at, in_log }) => {
     const call = `${brief(tool_name)} ${brief(JSON.stringify(args))}`;
     return `  ${call}: ${outcome} at ${ended_at}${in_log ? '' : '. NOT IN THE LOG, so it may run again'}`;
   });
+  const open = unfinished.map(({ tool_name, steps }) => {
+    const last = steps.at(-1);
+    const end = last ? `at its step ${brief(last.name)} (${last.status})` : 'before its first step';
+    return `  ${brief(tool_name)}: the log ends ${end}. Later steps may have run, and would run again`;
+  });
   const head = `${conversation_id}  ${owner}  ${counted(turn_ids.length, 'open turn')}`;
-  return [head, ...(calls.length > 0 ? calls : ['  The tables know of no call that ran.'])].join('\n');
+  return [head, ...(calls.length > 0 ? calls : ['  The tables know of no call that ran.']), ...open].join('\n');
 }

@@ -1,5 +1,8 @@
 import type { TurnState } from '@threadlog/api/client';
-import { HUMAN } from '@threadlog/events';
+import type * as events from '@threadlog/events';
+
+/** Importing the value would bring the schemas of all events into the page. */
+export const HUMAN: typeof events.HUMAN = 'human';
 
 /** What the parts of a turn are drawn from. */
 export interface TurnProps {
@@ -20,7 +23,7 @@ export const isReply = ({ replied_by }: TurnState) => replied_by !== undefined;
 
 /** `user_input` without the steers that follow in it. */
 export function firstMessageOf({ user_input, steers = [] }: TurnState): string {
-  const joined = steers.map(({ content }) => `\n\n${content}`).join('');
+  const joined = steers.map(({ content }) => content && `\n\n${content}`).join('');
   return user_input.slice(0, Math.max(0, user_input.length - joined.length));
 }
 

@@ -1,6 +1,6 @@
 import type { LoggedEvent } from '@threadlog/api/client';
-import { HUMAN } from '@threadlog/events';
 import type { EventData } from '@threadlog/events';
+import { HUMAN } from '../live/turns';
 import { formatTime } from '../ui/format';
 
 type Event = LoggedEvent['event'];
