@@ -75,7 +75,14 @@ async function describe({ id, turns, events: stored }: HeldConversation, sql: Sq
     .filter(({ turn_id, in_log }) => !in_log || turn_ids.includes(turn_id));
   const { userid: user_id, tenant } = events.at(-1) ?? {};
   const unfinished = unfinishedDurableCalls(events, turn_ids);
-  return { conversation_id: id, user_id, tenant, turn_ids, ran, ...(unfinished.length > 0 && { unfinished }) };
+  return {
+    conversation_id: id,
+    user_id,
+    tenant,
+    turn_ids,
+    ran,
+    ...(unfinished.length > 0 && { unfinished }),
+  };
 }
 
 /** The tables have a call only once it has ended, so they know nothing of the steps that the log has lost. */
@@ -118,5 +125,7 @@ function renderHeld({
     return `  ${brief(tool_name)}: the log ends ${end}. Later steps may have run, and would run again`;
   });
   const head = `${conversation_id}  ${owner}  ${counted(turn_ids.length, 'open turn')}`;
-  return [head, ...(calls.length > 0 ? calls : ['  The tables know of no call that ran.']), ...open].join('\n');
+  return [head, ...(calls.length > 0 ? calls : ['  The tables know of no call that ran.']), ...open].join(
+    '\n',
+  );
 }

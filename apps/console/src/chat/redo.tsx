@@ -4,7 +4,7 @@ import type { TurnState } from '@threadlog/api/client';
 import { fromStored } from '../compose/attachments';
 import { REDO_WARNING } from '../compose/composer';
 import type { TypedMessage } from '../compose/unsent';
-import { isPersonsTurn } from '../live/turns';
+import { HUMAN, isPersonsTurn } from '../live/turns';
 import type { TurnProps } from '../live/turns';
 import { useAgents } from '../shell/lists';
 import { useSession } from '../shell/session';
@@ -15,7 +15,7 @@ import { useDeliberate } from '../ui/use-deliberate';
 const editOf = ({ id, user_input, files = [], agent }: TurnState): TypedMessage => ({
   text: user_input,
   files: files.map(fromStored),
-  agent: agent ?? undefined,
+  agent: agent === HUMAN ? undefined : (agent ?? undefined),
   replaces: id,
 });
 

@@ -43,6 +43,11 @@ export function Composer({ place, turns, assignedTo }: Props) {
     // On a phone, focus would bring up the keyboard.
     if (message.replaces !== undefined || matchMedia('(pointer: fine)').matches) focus();
   }, [place, message.replaces]);
+  useEffect(() => {
+    // An agent that was chosen before a handoff would take every later message back.
+    if (assignedTo !== undefined && unsent.at(place).replaces === undefined)
+      unsent.change(place, { agent: undefined });
+  }, [unsent, place, assignedTo]);
 
   const change = (fields: Partial<TypedMessage>) => {
     unsent.change(place, fields);
