@@ -24,6 +24,7 @@ export interface Referral {
 
 export interface AgentProfile {
   name: string;
+  /** With its handoffs and durable tools, whose calls must not go to an engine that lacks them either. */
   members: readonly string[];
 }
 
