@@ -46,8 +46,20 @@ describe('what the services emit', () => {
     slow: { ignoresSignal: true },
     job: { wait: 'callback' },
   };
+  const extra = `
+    config.agents.default.tools.long = {
+      durable: true,
+      async execute(_, ctx) {
+        await ctx.step('fails', () => Promise.reject(new Error('No.'))).catch(() => ctx.sleep(200));
+        return new File(['a'], 'a.txt');
+      },
+    };`;
   const stack = useStack({
-    config: { tools, agents: { default: { maxSteps: 2 }, terse: { compact: true, maxContextMessages: 2 } } },
+    config: {
+      tools,
+      extra,
+      agents: { default: { maxSteps: 2 }, terse: { compact: true, maxContextMessages: 2 } },
+    },
   });
 
   async function playEverything() {
@@ -89,6 +101,15 @@ describe('what the services emit', () => {
     await stack.settled(thread);
     await stack.ok('PATCH', `/api/conversations/${thread}`, { title: 'A job' });
     await stack.ok('PUT', `/api/conversations/${thread}/turns/${job.turnId}/feedback`, { score: -1 });
+
+    const thought = latch();
+    const long = await stack.send([{ calls: [call('long')], hold: thought }]);
+    await until(() => stack.world.requestsFor(long.prompt).length === 1);
+    await stack.send(['Steered.'], { thread: long.thread, mode: 'steer' });
+    thought.open();
+    await stack.eventOf(long.thread, 'ThreadCompleted');
+    await stack.ok('POST', `/api/conversations/${long.thread}/assign`, { to: 'human' });
+    await stack.ok('POST', `/api/conversations/${long.thread}/replies`, { content: 'Hello.' });
 
     const recorded = recordTurn({ url: stack.gateway.url, token: TOKEN, message: 'Hi' });
     recorded.onToolStart({ toolCallId: 'a', toolName: 'lookup' });

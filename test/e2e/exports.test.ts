@@ -14,7 +14,7 @@ const EXPORTS = {
     Identity McpServerConfig ModelConfig ModelServerName ModelServerRules PriceConfig ProjectionDefinition
     ProjectionSql PublicError RecordOptions RecordedTool RecordedUsage SubscribeOptions Subscription
     ThreadContext ThreadlogEvent ToolConfig ToolContext TurnRecorder TypedSchema defineConfig defineProjection
-    AiSdkTool HookedFile Hooks ModelChoice defineTool observe recordTurn subscribe`,
+    Attachment MessageFile StepContext Stored AiSdkTool HookedFile Hooks ModelChoice defineTool observe recordTurn subscribe`,
   'libs/api/src/client/index.ts': CLIENT,
   'libs/testing/src/index.ts': `ScriptedStep TestCall TestChat TestGate TestOptions TestTurn testAgent`,
   'apps/embed/src/index.ts': `AppLogger EndUser FetchOptions RunOptions Threadlog ThreadlogOptions startThreadlog`,

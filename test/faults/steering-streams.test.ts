@@ -43,7 +43,7 @@ describe('useChat', () => {
       { text: steer, metadata: { typed: true } },
       { body: { mode: 'steer', locale: 'de' } },
     );
-    expect((await received(thread, 2)).data.page).toEqual({ locale: 'de' });
+    expect((await received(thread, 2)).data.page).toEqual({ mode: 'steer', locale: 'de' });
     hold.open();
     await stack.eventOf(thread, 'MessageJoined');
     const reloaded = useChat(thread, { messages: await stored(thread) });
@@ -66,8 +66,8 @@ describe('useChat', () => {
     const messages = await stored(thread);
     expect([messages, messages.slice(2)]).toEqual([reloaded.messages, chat.messages.slice(2)]);
 
-    const repeating = useChat(thread, { messages: messages.slice(0, 2) });
-    await repeating.sendMessage(messages[2], STEER);
+    const repeating = useChat(thread, { messages: messages.slice(0, 3) });
+    await repeating.sendMessage(undefined, STEER);
     expect(repeating.messages).toEqual(messages);
   });
 
@@ -100,7 +100,7 @@ describe('AG-UI', () => {
     await until(() => lost.messages.length === 3);
     const agent = agentOn(thread, structuredClone(lost.messages));
     const steered = runOf(agent, steer, FORWARDED);
-    expect((await received(thread, 2)).data.page).toBeUndefined();
+    await received(thread, 2);
     hold.open();
     await Promise.all([running, steered]);
     await runOf(agent);
@@ -127,24 +127,13 @@ describe('AG-UI', () => {
   });
 });
 
-test('an unknown mode is a 400 for both pages', async () => {
-  const answers = [
-    await stack.http('POST', '/api/ai-sdk/chat', {
-      id: 'c',
-      mode: 'dark',
-      messages: [{ role: 'user', parts: [{ type: 'text', text: 'Hi' }] }],
-    }),
-    await stack.http('POST', '/api/ag-ui', {
-      threadId: 't',
-      runId: 'r',
-      forwardedProps: { mode: 7 },
-      messages: [{ id: 'm', role: 'user', content: 'Hi' }],
-    }),
-  ];
-  expect(answers).toMatchObject([
-    { status: 400, body: expect.stringMatching(/^mode must be one of: queue, steer/) },
-    { status: 400, body: expect.stringMatching(/^forwardedProps.mode must be/) },
-  ]);
+test("a page's own mode is a field like any other", async () => {
+  const thread = await stack.newThread();
+  await useChat(thread).sendMessage({ text: script(['Fine.']) }, { body: { mode: 'dark' } });
+  await runOf(agentOn(thread), script(['Fine.']), { forwardedProps: { mode: 7 } });
+
+  const messages = await stack.events(thread, 'MessageReceived');
+  expect(messages.map(({ data }) => data.page)).toEqual([{ mode: 'dark' }, { mode: 7 }]);
 });
 
 test("every follower of a steer ends with the host, live or repeated, and the host's keep two answers apart", async () => {

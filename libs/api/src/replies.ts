@@ -233,6 +233,7 @@ export const RunResult = z.object({
   output: z
     .unknown()
     .describe('The reply, parsed, if the message or its agent has an output schema. Otherwise null.'),
+  assigned_to: text.optional().describe('`human`, if there is no reply because a person will write one.'),
   calls: z.array(RunCall).describe('In the order in which they were asked for.'),
   gates: z.array(OfferedGate).describe('Those that are open, oldest first.'),
 });

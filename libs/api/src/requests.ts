@@ -122,6 +122,10 @@ export const UiChatDto = z.object({
   trigger: oneOf(['submit-message', 'regenerate-message']).optional(),
   messageId: text.optional().describe('The message that was edited, or whose calls are answered.'),
   agent: text.optional(),
+  mode: z
+    .unknown()
+    .optional()
+    .describe('`steer` joins the turn that is running. Any value is also added to `page`.'),
   page: z
     .unknown()
     .optional()

@@ -1,4 +1,3 @@
-import { BadRequestException } from '@nestjs/common';
 import { LIMITS } from '@threadlog/events';
 import type { SendMessage } from '@threadlog/events';
 import { isObject } from '@threadlog/turn';
@@ -9,14 +8,8 @@ const jsonBytes = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 export const fitsWithMessage = (values: Values) => jsonBytes(values) <= LIMITS.messageJsonBytes;
 
-/** Reads the `mode` among a chat protocol's fields, as `send` has it. `field` is its name for an error. */
-export function asksToSteer(given: unknown, field: string): true | undefined {
-  const mode = (isObject(given) ? given.mode : undefined) ?? 'queue';
-  if (mode === 'queue' || mode === 'steer') return mode === 'steer' || undefined;
-  throw new BadRequestException(
-    `${field} must be one of: queue, steer. A value of your own belongs in page.`,
-  );
-}
+/** Many pages send a `mode` of their own, so any other value is a field like the rest. */
+export const asksToSteer = (given: unknown) => (isObject(given) && given.mode === 'steer') || undefined;
 
 /**
  * Reads the fields of a chat protocol's request that the protocol has no use for. Front ends and their libraries put

@@ -123,6 +123,7 @@ export function repeatedMessage(
   const earlier = page && messageOfPage(conversation, page);
   if (earlier?.isRewritten && page?.intent === 'send') return earlier;
   if (!page || !earlier || !saysTheSame(earlier, command)) return undefined;
+  if (earlier.joined && page.intent !== 'regenerate') return earlier;
   const isLast = earlier === conversation.lastMessage;
   const isUnfinished = [conversation.thread, conversation.queue.last()].some(
     (open) => open?.turnId === earlier.turnId,

@@ -1,11 +1,12 @@
 import type { Shape } from '@threadlog/api';
 import type { RunResult } from '@threadlog/api/client';
-import { firstBytes, ownerOf } from '@threadlog/events';
+import { firstBytes, HUMAN, ownerOf } from '@threadlog/events';
 import type { Caller, StoredFile, ThreadlogEvent } from '@threadlog/events';
 import { describeFiles, toolExecutionId } from '@threadlog/history';
 import {
   argumentsOf,
   evolve,
+  isLeftToPerson,
   isOpen,
   isTurnPaused,
   listOfToolSteps,
@@ -67,6 +68,7 @@ export class TurnSoFar {
       output: JSON.parse(this.outputJson ?? 'null'),
       finish_reason: ending?.outcome === 'completed' ? ending.cutBy : undefined,
       reason: this.reason,
+      assigned_to: isLeftToPerson(this.turn) ? HUMAN : undefined,
       error: ending?.outcome === 'failed' ? ending.error : null,
       calls: [...calls.values()].map((call) => this.shown(call)),
       gates: openGates.map((gate) => offeredGate(gateOfEvent(gate), { caller, owner: ownerOf(gate) })),

@@ -184,7 +184,7 @@ function toSent({ id, content, metadata: ofMessage }: Message, fields: RunDto): 
     context: said || undefined,
     tools: clientTools.length > 0 ? clientTools : undefined,
   };
-  const isSteer = asksToSteer(props, 'forwardedProps.mode');
-  const values = valuesOfChat(props, ['agent', 'mode'], ofMessage);
+  const isSteer = asksToSteer(props);
+  const values = valuesOfChat(props, ['agent'], ofMessage);
   return { content: textOf(content), uploads, page, agent, isSteer, ...values };
 }

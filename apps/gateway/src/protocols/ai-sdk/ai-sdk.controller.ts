@@ -19,7 +19,7 @@ import { respond } from './ui-reply';
 import { readRequest } from './ui-request';
 import type { UiAnswers, UiPart } from './ui-request';
 
-const PROTOCOL_FIELDS = ['id', 'messages', 'trigger', 'messageId', 'agent', 'mode'];
+const PROTOCOL_FIELDS = ['id', 'messages', 'trigger', 'messageId', 'agent'];
 
 /** The message whose answer a page waits for. Of a turn that was steered, the page has all before the last steer. */
 async function unansweredMessage(db: EntityManager, conversation_id: string): Promise<string | undefined> {
@@ -53,7 +53,6 @@ export class AiSdkController {
   )
   async post({ caller, fields, trace, stream, takeRoom }: Input<'UiChatDto'>, reply: FastifyReply) {
     const request = readRequest(fields);
-    const isSteer = asksToSteer(reply.request.body, 'mode');
     if ('decisions' in request) return this.goOn(caller, fields.id, request, stream);
 
     this.rateLimit.take(caller, 'message');
@@ -70,7 +69,7 @@ export class AiSdkController {
       content,
       uploads,
       agent: fields.agent,
-      isSteer,
+      isSteer: asksToSteer(reply.request.body),
       page,
       ...valuesOfChat(reply.request.body, PROTOCOL_FIELDS, metadata),
       trace,
