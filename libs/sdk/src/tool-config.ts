@@ -38,17 +38,17 @@ export interface ToolContext extends ThreadContext {
    *
    *     const hold = await ctx.step('reserve', () => reserve(account));
    */
-  step<Value>(
+  step: <Value>(
     name: string,
     run: (step: StepContext) => Value,
     options?: { idempotent?: boolean },
-  ): Promise<Stored<Awaited<Value>>>;
+  ) => Promise<Stored<Awaited<Value>>>;
   /** In a `durable` tool: waits in the log, for so many milliseconds or an age such as '2d'. The tool is then entered again. */
-  sleep(duration: number | string): Promise<void>;
+  sleep: (duration: number | string) => Promise<void>;
   /** Tells the streams that follow the turn. Each value replaces the last, and none is stored. */
-  progress(value: unknown): void;
+  progress: (value: unknown) => void;
   /** Gives the user a download. A tool that is entered again does not attach it a second time. */
-  attach(file: Attachment | File): Promise<{ id: string; url: string }>;
+  attach: (file: Attachment | File) => Promise<{ id: string; url: string }>;
   /** Those of the message, and of the steers that have joined it. */
   files: MessageFile[];
 }
@@ -83,9 +83,9 @@ export interface MessageFile {
   mediaType: string;
   /** Its size. */
   bytes: number;
-  read(): Promise<Uint8Array>;
+  read: () => Promise<Uint8Array>;
   /** In the encoding that it was sent in. */
-  text(): Promise<string>;
+  text: () => Promise<string>;
 }
 
 /** An error whose message is meant for the customer. End users are shown no other error's text. */

@@ -11,6 +11,7 @@ import { Conversations } from './conversations';
 import { Engines } from './engines';
 import { Files, namedFile } from './files';
 import { fitsWithMessage } from './message-json';
+import { checkContent, checkIdempotencyKey, MAX_KEY_LENGTH } from './message-limits';
 import { checkUploads, uploadsIn } from './uploads';
 import type { CheckedUpload, Upload } from './uploads';
 
@@ -39,8 +40,6 @@ interface Sent {
   messageId: string;
   isNew: boolean;
 }
-
-const MAX_KEY_LENGTH = 255;
 
 export const turnIdOfKey = (conversationId: string, { userId }: Caller, key: string) =>
   deriveId(conversationId, 'message', userId, key);
@@ -136,14 +135,8 @@ function commandOf(caller: Caller, conversationId: string, message: OutgoingMess
 
 function checkMessage(message: OutgoingMessage) {
   const { content, idempotencyKey: key, page, uploads = [] } = message;
-  if (content.trim() === '' && uploads.length === 0)
-    throw new BadRequestException('content must not be empty');
-  if (Buffer.byteLength(content) > LIMITS.messageBytes) {
-    throw new PayloadTooLargeException(`content is over the limit of 1 MiB (${LIMITS.messageBytes} bytes).`);
-  }
-  if (key !== undefined && (key === '' || key.length > MAX_KEY_LENGTH)) {
-    throw new BadRequestException(`Idempotency-Key must have 1 to ${MAX_KEY_LENGTH} characters.`);
-  }
+  checkContent(content, uploads.length > 0);
+  checkIdempotencyKey(key);
   if (page && page.id.length > MAX_KEY_LENGTH)
     throw new BadRequestException(`A message's id must have at most ${MAX_KEY_LENGTH} characters.`);
   const values = { page: message.pageValues, metadata: message.metadata, output: message.outputSchema };
