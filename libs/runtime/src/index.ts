@@ -15,13 +15,14 @@ export type { Model, ModelAnswer, ModelRequest } from './models/model';
 export { ModelError } from './models/model-error';
 export { builtIn } from './models/options';
 
-// For a replay, which folds recorded turns and stands in for tools.
+// For a replay, which folds recorded turns and stands in for tools, and for a test that moves the clock.
 export { actionFailed, callFields, gateResolved, stopRequested } from './core/drafts';
 export { evolve } from './core/evolve';
 export { threadContext } from './core/identity';
+export { needOf } from './core/plan';
 export type { Rules } from './core/rules';
 export { actionsOf, isAtGate, newConversation, runOf } from './core/state';
-export type { Action, Conversation, Run, Step, Thread } from './core/state';
+export type { Action, Conversation, Run, Steer, Step, Thread } from './core/state';
 export type { ActionPerformer } from './loop/action-performer';
 export type { Journal } from './loop/journal';
 export type { Task } from './loop/task';

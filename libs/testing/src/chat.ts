@@ -1,21 +1,31 @@
 import { randomUUID } from 'node:crypto';
 import { MemoryServer, START } from '@threadlog/log';
-import { isKnownEvent, personOf } from '@threadlog/events';
-import type { Caller, Command, EventType, ResolveGate, ThreadlogEvent } from '@threadlog/events';
+import { deriveId, HUMAN, isKnownEvent, millisecondsOf, personKey, personOf } from '@threadlog/events';
+import type {
+  Caller,
+  Command,
+  EventType,
+  ProgressReport,
+  ResolveGate,
+  StoredFile,
+  ThreadlogEvent,
+} from '@threadlog/events';
 import { endsOpenTurn, outputText } from '@threadlog/turn';
-import type { Agents, Engine } from '@threadlog/runtime';
+import type { Agents, Conversation, Engine } from '@threadlog/runtime';
 import type { Log } from '@threadlog/log';
-import { createEngine } from '@threadlog/runtime';
+import { createEngine, needOf } from '@threadlog/runtime';
+import { MovableClock } from './movable-clock';
 import { plainLogger } from './plain-logger';
-import { approval, checked, denial, endUser, result, sendOptions } from './options';
+import { approval, checked, denial, endUser, operation, result, sendOptions } from './options';
 import type { Script } from './script';
 import { viewOf } from './turn-view';
-import type { TestChat, TestDecision, TestTurn } from './types';
+import type { TestChat, TestDecision, TestFile, TestTurn, TestUser } from './types';
 
 /** So that the test and the engine share no object. */
 const throughJson = <Value>(value: Value) => JSON.parse(JSON.stringify(value)) as Value;
 
 const APPROVER: Caller = { userId: 'approver', admin: true };
+const OPERATOR: Caller = { userId: 'operator', admin: true };
 
 interface Setting {
   agents: Agents;
@@ -27,7 +37,9 @@ interface Setting {
 /** Sends the engine the commands that a gateway would. */
 export class Chat implements TestChat {
   private readonly conversationId = randomUUID();
-  private readonly server = new MemoryServer();
+  private readonly clock = new MovableClock();
+  private readonly server = new MemoryServer({ clock: this.clock });
+  private readonly reports: ProgressReport[] = [];
   private readonly log: Log;
   private readonly engine: Engine;
   private isClosed = false;
@@ -35,7 +47,9 @@ export class Chat implements TestChat {
   private constructor(private readonly setting: Setting) {
     const { log, bus } = this.server.connect();
     this.log = log;
-    this.engine = createEngine({ agents: setting.agents, log, bus, logger: plainLogger(console.warn) });
+    const logger = plainLogger(console.warn);
+    this.engine = createEngine({ agents: setting.agents, log, bus, clock: this.clock, logger });
+    bus.onProgress(personKey(setting.owner), (report) => this.reports.push(report));
   }
 
   static async open(setting: Setting): Promise<Chat> {
@@ -60,25 +74,30 @@ export class Chat implements TestChat {
   }
 
   send: TestChat['send'] = async (content, options = {}) => {
-    const {
-      agent = this.setting.agent,
-      tools,
-      replaces,
-      page,
-      output,
-    } = checked(sendOptions, options, 'options of send');
+    const { agent, mode, files, tools, replaces, page, output } = checked(
+      sendOptions,
+      options,
+      'options of send',
+    );
     const messageId = randomUUID();
-    return this.carryOut(messageId, {
+    const isSteer = mode === 'steer';
+    await this.carryOut({
       type: 'SendMessage',
       ...this.asOwner(),
       messageId,
       content,
-      agent,
+      agent: agent ?? this.usualAgent(isSteer),
+      isSteer,
+      files: files && (await Promise.all(files.map((file) => this.store(file)))),
       tools,
       replaces,
       pageValues: page,
       outputSchema: output,
     });
+    const [received, ...later] = this.eventsOf(messageId);
+    const host =
+      received?.type === 'MessageReceived' && later.length === 0 ? received.data.steers : undefined;
+    return this.view(host ?? messageId);
   };
 
   approve: TestChat['approve'] = async (gateId, options = {}) => {
@@ -100,19 +119,55 @@ export class Chat implements TestChat {
     const supplied = 'error' in given ? given : { output: outputText(given.output) };
     const tokenHash = started.data.callback_sha256;
     const answered = { ...this.asOwner(), atVersion: started.version, result: supplied };
-    return this.carryOut(
-      started.turnid,
+    await this.carryOut(
       tokenHash
         ? { type: 'CallBack', tokenHash, ...answered }
         : { type: 'SupplyResult', callId, ...answered },
     );
+    const report = this.last('MessageReceived', ({ data }) => data.job?.call_id === callId);
+    return this.view((report ?? started).turnid);
   };
 
   stop: TestChat['stop'] = async () => {
-    const last = this.logged().findLast((event) => event.type === 'ThreadStarted' || endsOpenTurn(event));
-    if (last?.type !== 'ThreadStarted') throw new Error('No turn is open, so there is none to stop.');
-    const { turnid: turnId, version: atVersion } = last;
-    return this.carryOut(turnId, { type: 'StopThread', ...this.asOwner(), turnId, atVersion });
+    const open = this.openThread();
+    if (!open) throw new Error('No turn is open, so there is none to stop.');
+    const { turnid: turnId, version: atVersion } = open;
+    await this.carryOut({ type: 'StopThread', ...this.asOwner(), turnId, atVersion });
+    return this.view(turnId);
+  };
+
+  advance: TestChat['advance'] = async (duration) => {
+    // Only the jumps count against it. Were real time to count too, '2d' would fall just short of two sleeps of a day.
+    let leftMs = millisecondsOf(duration, 'advance');
+    if (leftMs < 0) throw new RangeError('advance cannot move the clock back.');
+    this.throwIfClosed();
+    const open = this.openThread();
+    await this.rest();
+    do {
+      const jumpMs = Math.min(leftMs, await this.msUntilDue());
+      this.clock.advance(jumpMs);
+      leftMs -= jumpMs;
+      await this.rest();
+    } while (leftMs > 0);
+    const moved = open ?? this.last('ThreadStarted', () => true);
+    if (!moved) throw new Error('No message has been sent, so nothing waits for the clock.');
+    return this.view(moved.turnid);
+  };
+
+  assign: TestChat['assign'] = async (to, options = {}) => {
+    if (typeof to !== 'string') throw new TypeError(`assign takes the name of an agent, or '${HUMAN}'.`);
+    const operator = this.asOperator(checked(operation, options, 'options of assign'));
+    const open = this.openThread();
+    await this.carryOut({ type: 'Assign', ...operator, agent: to === HUMAN ? undefined : to });
+    return open && this.view(open.turnid);
+  };
+
+  reply: TestChat['reply'] = async (content, options = {}) => {
+    if (typeof content !== 'string' || content === '') throw new TypeError('reply takes a text.');
+    const operator = this.asOperator(checked(operation, options, 'options of reply'));
+    const messageId = randomUUID();
+    await this.carryOut({ type: 'WriteReply', ...operator, messageId, content });
+    return this.view(messageId);
   };
 
   close = async (): Promise<void> => {
@@ -128,26 +183,84 @@ export class Chat implements TestChat {
   ): Promise<TestTurn> {
     const gate = this.last('GatePaused', ({ data }) => data.gate_id === gateId);
     if (!gate) throw new Error(`No gate has the id ${gateId}. Take one from a turn's \`gates\`.`);
-    const { owner } = this.setting;
-    const usualCaller = gate.data.approvers ? APPROVER : owner;
-    const caller = by ? endUser({ tenant: owner.tenant, ...by }, APPROVER.userId) : usualCaller;
+    const usualCaller = gate.data.approvers ? APPROVER : this.setting.owner;
+    const caller = by ? this.colleague(by, APPROVER) : usualCaller;
     const decision = { gateId, resolution, reason, arguments: edited };
-    return this.carryOut(gate.turnid, { type: 'ResolveGate', ...this.asOwner(), caller, ...decision });
+    await this.carryOut({ type: 'ResolveGate', ...this.asOwner(), caller, ...decision });
+    return this.view(gate.turnid);
   }
 
-  private async carryOut(turnId: string | undefined, command: Command): Promise<TestTurn> {
-    if (this.isClosed) throw new Error('The chat is closed.');
+  private async carryOut(command: Command): Promise<void> {
+    this.throwIfClosed();
     const reply = await this.engine.handle(throughJson(command));
     if ('refused' in reply) throw new Error(`Refused (${reply.refused}): ${reply.message}`);
+    await this.rest();
+  }
+
+  private async rest(): Promise<void> {
     await this.engine.runUntilRest(this.conversationId);
     if (this.isClosed) throw new Error('The chat was closed before its thread came to rest.');
     this.setting.script?.throwIfShort();
-    const events = throughJson(this.logged().filter(({ turnid }) => turnid === turnId));
-    return viewOf(turnId ?? '', events, (ref) => this.log.bodies.get(ref));
+  }
+
+  private throwIfClosed(): void {
+    if (this.isClosed) throw new Error('The chat is closed.');
+  }
+
+  private async view(turnId = ''): Promise<TestTurn> {
+    const { openJobs } = await this.state();
+    return viewOf(turnId, throughJson(this.eventsOf(turnId)), {
+      bodies: this.log.bodies,
+      reports: this.reports,
+      hasOpenJob: (callId) => openJobs.has(callId),
+    });
+  }
+
+  private state(): Promise<Conversation> {
+    return this.engine.journals.use(this.conversationId, (journal) => Promise.resolve(journal.state));
+  }
+
+  /** Until the next sleep ends, or the next gate, wait or job expires. */
+  private async msUntilDue(): Promise<number> {
+    const state = await this.state();
+    const now = this.clock.now();
+    const need = needOf(state, this.setting.agents.rules, now);
+    if (need.kind === 'engine') return 0;
+    return need.kind === 'time' ? need.until - now : Infinity;
+  }
+
+  /** Naming the option's agent would undo a handoff, and keep a steer from the agent that is running. */
+  private usualAgent(isSteer: boolean): string | undefined {
+    const isHandedOver = this.last('ConversationAssigned', ({ data }) => data.to !== HUMAN) !== undefined;
+    return isHandedOver || (isSteer && this.openThread()) ? undefined : this.setting.agent;
+  }
+
+  private async store({ filename, mediaType: media_type, data }: TestFile): Promise<StoredFile> {
+    const ref = await this.log.bodies.putBytes(this.conversationId, Buffer.from(data));
+    const isText = typeof data === 'string' || media_type.startsWith('text/');
+    return { id: deriveId(ref.key), filename, media_type, charset: isText ? 'utf-8' : undefined, ref };
   }
 
   private asOwner() {
     return { conversationId: this.conversationId, caller: this.setting.owner };
+  }
+
+  private asOperator({ by }: { by?: TestUser }) {
+    return { conversationId: this.conversationId, caller: by ? this.colleague(by, OPERATOR) : OPERATOR };
+  }
+
+  private colleague(by: TestUser, { userId }: Caller): Caller {
+    return endUser({ tenant: this.setting.owner.tenant, ...by }, userId);
+  }
+
+  /** The `ThreadStarted` of the turn that has not ended. */
+  private openThread(): ThreadlogEvent | undefined {
+    const last = this.logged().findLast((event) => event.type === 'ThreadStarted' || endsOpenTurn(event));
+    return last?.type === 'ThreadStarted' ? last : undefined;
+  }
+
+  private eventsOf(turnId: string): ThreadlogEvent[] {
+    return this.logged().filter(({ turnid }) => turnid === turnId);
   }
 
   private logged(): ThreadlogEvent[] {

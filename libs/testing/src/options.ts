@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { z } from 'zod';
 import { describeIssues } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
@@ -29,7 +30,16 @@ const common = { agent: z.string().optional(), ctx: user.optional() };
 const withOneScript = z.strictObject({ ...common, model: z.array(step).optional() });
 const withScriptsByAgent = z.strictObject({ ...common, model: z.record(z.string(), z.array(step)) });
 
+const file = z.strictObject({
+  filename: z.string().optional(),
+  mediaType: z.string(),
+  // Jest's sandbox has a Uint8Array of its own, so `instanceof` would refuse a Buffer.
+  data: z.union([z.string(), z.custom<Uint8Array>(types.isUint8Array)], 'expected a string or bytes'),
+});
+
 export const sendOptions = z.strictObject({
+  mode: z.enum(['queue', 'steer']).optional(),
+  files: z.array(file).optional(),
   agent: z.string().optional(),
   tools: z.array(z.string()).optional(),
   replaces: z.string().optional(),
@@ -37,7 +47,9 @@ export const sendOptions = z.strictObject({
   output: z.record(z.string(), z.unknown()).optional(),
 });
 
-export const denial = z.strictObject({ reason: z.string().optional(), by: user.optional() });
+export const operation = z.strictObject({ by: user.optional() });
+
+export const denial = operation.extend({ reason: z.string().optional() });
 
 export const approval = denial.extend({
   arguments: z.record(z.string(), z.unknown()).optional(),

@@ -18,6 +18,7 @@ export class Script {
       provider: 'test',
       name: 'scripted',
       isScripted: true,
+      mediaTypes: ['image/*', 'audio/*', 'video/*', 'application/pdf'],
       complete: async ({ instructions, tools, messages, isAskedAgain }) => {
         const names = tools.map(({ name }) => name);
         this.requests.push({ agent, instructions, tools: names, messages: messages.flatMap(plainMessages) });
