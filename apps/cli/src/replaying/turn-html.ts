@@ -44,6 +44,8 @@ function indented({ depth, agent }: Line, line: Markup): Markup {
 
 function lineHtml(line: Line, { difference, outlines }: ReplayedTurn, side: Side): Markup {
   const otherSide = side === 'before' ? 'after' : 'before';
+  if (line.kind === 'steer')
+    return markup`<p class="message"><small>The user steered:</small> ${line.text}</p>`;
   if (line.kind === 'text') {
     const differs = difference?.kind === 'text' && difference[side] === line.text;
     return markup`<p>${marked(line.text, differs ? difference[otherSide] : undefined, side)}</p>`;

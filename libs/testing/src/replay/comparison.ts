@@ -1,17 +1,21 @@
+import { partition } from 'es-toolkit/array';
 import type { EventData, RequestedCall, ThreadlogEvent } from '@threadlog/events';
-import type { Action, Run } from '@threadlog/runtime';
+import type { Action, Run, Steer } from '@threadlog/runtime';
 import { canonicalJson, shownArguments } from './arguments';
-import { matchStep, recordedCalls } from './match-calls';
+import { hasHandedOver, matchStep, recordedCalls } from './match-calls';
 import type { RecordedCall } from './match-calls';
 import type { RecordedTurn } from './past-turns';
-import type { ReadCall } from './read-calls';
+import type { Asker, ReadCall } from './read-calls';
 import type { AskedCall, Difference, ReplayVerdict } from './types';
 
 /** A replayed run, and the recorded calls that it has yet to make. */
-interface RunToMatch {
-  agent: string;
-  read: (call: RequestedCall) => RequestedCall;
+interface RunToMatch extends Asker {
+  /** Up to the next handoff. */
   remaining: RecordedCall[];
+  /** Those of the agents that it is handed to. */
+  later: RecordedCall[];
+  /** How many of its steps had no calls. */
+  answers: number;
   isStructured?: boolean;
 }
 
@@ -50,6 +54,20 @@ export class Comparison {
     return this.hasDiverged ? undefined : this.matches.get(callId);
   }
 
+  /**
+   * Whether the replay has got as far as the recording had when this steer joined. That goes by calls and answers and not
+   * by steps, since calls may be grouped anew.
+   */
+  hasReached({ iteration }: Steer): boolean {
+    if (this.hasDiverged) return false;
+    if (!this.own) return iteration === 1;
+    const { remaining, later, answers } = this.own;
+    const stepsBefore = this.recorded.thread.runs[0].steps.slice(0, iteration - 1);
+    const next = remaining[0] ?? later[0];
+    const hasMadeCalls = !next || next.action.iteration >= iteration;
+    return hasMadeCalls && answers >= stepsBefore.filter(({ calls }) => calls.length === 0).length;
+  }
+
   add({ type, data }: ThreadlogEvent): void {
     if (this.hasDiverged) return;
     switch (type) {
@@ -63,6 +81,8 @@ export class Comparison {
       case 'ActionExecuted':
       case 'ActionFailed':
         return this.endCall(data);
+      case 'ConversationAssigned':
+        return this.own && this.handOver(this.own, data.to);
       case 'ThreadCompleted':
         return this.own && this.endRun(this.own, this.recorded.completed.response ?? '', data.response ?? '');
       case 'ThreadFailed':
@@ -71,13 +91,16 @@ export class Comparison {
   }
 
   private begin(executionId: string, agent: string, recordedRun: Run): RunToMatch {
-    const run = {
-      agent,
-      read: (call: RequestedCall) => this.read(recordedRun, call),
-      remaining: recordedCalls(this.recorded.thread, recordedRun, this.read),
-    };
+    const calls = recordedCalls(this.recorded.thread, recordedRun, this.read);
+    const run = { agent, parentCallId: recordedRun.parentCallId, answers: 0, ...splitAtHandoff(calls) };
     this.runs.set(executionId, run);
     return run;
+  }
+
+  private handOver(run: RunToMatch, agent: string): void {
+    const [missing] = run.remaining;
+    if (missing) return this.diverge(run, missing.asked, undefined);
+    Object.assign(run, { agent, ...splitAtHandoff(run.later) });
   }
 
   private beginMember({ call_id, action_name, member_execution_id }: EventData<'ActionStarted'>): void {
@@ -91,7 +114,8 @@ export class Comparison {
     const run = this.runs.get(step.execution_id);
     if (!run) return;
     run.isStructured = step.output_json !== undefined;
-    const match = matchStep(run.remaining, step.calls, run.read);
+    if (step.calls.length === 0) run.answers++;
+    const match = matchStep(run.remaining, step.calls, (call) => this.read(run, call));
     if ('unexpected' in match) return this.diverge(run, match.expected?.asked, match.unexpected);
     run.remaining = match.remaining;
     for (const [callId, { action }] of match.matches) this.matches.set(callId, action);
@@ -118,17 +142,24 @@ export class Comparison {
   }
 
   private diverge(
-    { agent, read }: RunToMatch,
+    run: RunToMatch,
     before: RequestedCall | undefined,
     after: RequestedCall | undefined,
   ): void {
     this.ending = {
       kind: 'call',
-      agent,
-      before: shown(before && read(before)),
-      after: shown(after && read(after)),
+      agent: run.agent,
+      before: shown(before && this.read(run, before)),
+      after: shown(after && this.read(run, after)),
     };
   }
+}
+
+/** No agent may make another's calls. A handoff follows once its whole step has ended. */
+function splitAtHandoff(calls: RecordedCall[]): Pick<RunToMatch, 'remaining' | 'later'> {
+  const lastStep = calls.find(({ action }) => hasHandedOver(action))?.action.iteration ?? Infinity;
+  const [remaining, later] = partition(calls, ({ action }) => action.iteration <= lastStep);
+  return { remaining, later };
 }
 
 function shown(call: RequestedCall | undefined): AskedCall | null {

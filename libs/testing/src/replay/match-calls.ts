@@ -3,6 +3,7 @@ import { argumentsTextOf } from '@threadlog/turn';
 import { actionsOf } from '@threadlog/runtime';
 import type { Action, Run, Thread } from '@threadlog/runtime';
 import { canonicalJson } from './arguments';
+import { askerOf } from './read-calls';
 import type { ReadCall } from './read-calls';
 
 export interface RecordedCall {
@@ -37,10 +38,13 @@ export function recordedCalls(thread: Thread, run: Run, read: ReadCall): Recorde
         action,
         asked,
         key: keyOf(asked),
-        keyAsRead: wasRefused ? undefined : keyOf(read(run, asked)),
+        keyAsRead: wasRefused ? undefined : keyOf(read(askerOf(run, action), asked)),
       };
     });
 }
+
+export const hasHandedOver = ({ handoff, result }: Action) =>
+  handoff !== undefined && result !== undefined && 'output' in result;
 
 /**
  * Pairs a step's calls with recorded ones, each of which serves once. Calls may be grouped into steps anew, but none

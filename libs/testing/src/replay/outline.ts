@@ -2,6 +2,7 @@ import { argumentsTextOf, outputText } from '@threadlog/turn';
 import { actionsOf } from '@threadlog/runtime';
 import type { Action, Run, Step, Thread } from '@threadlog/runtime';
 import { shownArguments } from './arguments';
+import { askerOf } from './read-calls';
 import type { ReadCall } from './read-calls';
 import type { Line, Outline } from './types';
 
@@ -29,24 +30,37 @@ export function outlineOf(thread: Thread | undefined, reply: string | undefined,
 }
 
 function linesOf(thread: Thread, run: Run, read: ReadCall): Line[] {
-  const place = { depth: run.chain.length - 1, agent: run.agent };
-  const ofText = ({ text }: Step): Line[] =>
-    text ? [{ ...place, kind: 'text', text: shortText(text) }] : [];
+  const placeOf = (made: { agent: string }) => ({
+    depth: run.chain.length - 1,
+    agent: askerOf(run, made).agent,
+  });
+  const ofText = (step: Step): Line[] =>
+    step.text ? [{ ...placeOf(step), kind: 'text', text: shortText(step.text) }] : [];
   const ofCall = (action: Action): Line[] => {
     const member = thread.runs.find(({ executionId }) => executionId === action.memberExecutionId);
     const call: Line = {
-      ...place,
+      ...placeOf(action),
       kind: 'call',
-      ...callOf({ ...action, call: read(run, action.call) }),
+      ...callOf({ ...action, call: read(askerOf(run, action), action.call) }),
       ...(!member && resultOf(action)),
     };
     return [call, ...(member ? linesOf(thread, member, read) : [])];
   };
-  // What the turn's own agent says after its last call is the reply, which has its own place.
-  const end = run.parentCallId ? undefined : run.steps.findLastIndex(({ calls }) => calls.length > 0) + 1;
-  return run.steps
+  const steersAfter = (steps: number): Line[] =>
+    run.steers
+      .filter(({ iteration }) => iteration === steps + 1)
+      .map(({ content }) => ({ ...placeOf(run), kind: 'steer', text: shortText(content) }));
+  // What the turn's own agent says after its last call and its last steer is the reply, which has its own place.
+  const lastWithCalls = run.steps.findLastIndex(({ calls }) => calls.length > 0) + 1;
+  const end = run.parentCallId ? undefined : Math.max(lastWithCalls, (run.steers.at(-1)?.iteration ?? 1) - 1);
+  const ofSteps = run.steps
     .slice(0, end)
-    .flatMap((step) => [...ofText(step), ...actionsOf(thread, step).flatMap(ofCall)]);
+    .flatMap((step, index) => [
+      ...ofText(step),
+      ...actionsOf(thread, step).flatMap(ofCall),
+      ...steersAfter(index + 1),
+    ]);
+  return [...steersAfter(0), ...ofSteps];
 }
 
 function callOf({ call, gate, laterArguments }: Action) {

@@ -1,4 +1,4 @@
-import { List } from 'immutable';
+import { List, Map } from 'immutable';
 import type { StoredEvent } from '@threadlog/log';
 import { isKnownEvent } from '@threadlog/events';
 import type { EventData } from '@threadlog/events';
@@ -11,6 +11,8 @@ export interface RecordedTurn {
   /** The last event behind `before`. */
   head: StoredEvent;
   time: string;
+  /** The one that began it. After a handoff the thread's own run has another. */
+  agent: string;
   thread: Thread;
   completed: EventData<'ThreadCompleted'>;
 }
@@ -21,11 +23,12 @@ export function* recordedTurns(
   wanted: ReadonlySet<string>,
 ): Generator<RecordedTurn> {
   let state = newConversation(events[0]?.conversationId ?? '');
-  let start: Pick<RecordedTurn, 'before' | 'head' | 'time'> | undefined;
+  let start: Pick<RecordedTurn, 'before' | 'head' | 'time' | 'agent'> | undefined;
   for (const [index, { event }] of events.entries()) {
     const head = events[index - 1];
     const { thread } = state;
-    if (event.type === 'ThreadStarted' && head) start = { before: state, head, time: event.time };
+    if (isKnownEvent(event) && event.type === 'ThreadStarted' && head)
+      start = { before: state, head, time: event.time, agent: event.data.agent };
     if (
       isKnownEvent(event) &&
       event.type === 'ThreadCompleted' &&
@@ -39,8 +42,7 @@ export function* recordedTurns(
 }
 
 /** An imported or recorded turn was never run by an agent of any config, so its name may well be unknown. */
-export function agentFor({ thread }: RecordedTurn, { agents, defaultAgent }: Rules): string {
-  const { agent } = thread.runs[0];
+export function agentFor({ agent, thread }: RecordedTurn, { agents, defaultAgent }: Rules): string {
   return thread.external && !agents.has(agent) ? defaultAgent : agent;
 }
 
@@ -50,6 +52,9 @@ export function readyToRun({ before, thread }: RecordedTurn, agent: string): Con
   return {
     ...before,
     leaving: List(),
+    // Their time has run out since, and the engine would report that.
+    openJobs: Map(),
+    assignment: undefined,
     queue: List([{ ...message, agent, external: false, isSuperseded: false }]),
   };
 }

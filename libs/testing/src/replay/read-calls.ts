@@ -3,14 +3,21 @@ import { plainReading, threadContext } from '@threadlog/runtime';
 import type { Agents, Run } from '@threadlog/runtime';
 import type { RecordedTurn } from './past-turns';
 
-/** A call of this run with its arguments as the engine reads them, so that a near miss equals the call that it means. */
-export type ReadCall = (run: Run, call: RequestedCall) => RequestedCall;
+/** A run, with the agent that it had when it made a call. */
+export type Asker = Pick<Run, 'agent' | 'parentCallId'>;
 
-/** `agent` runs the turn, in place of the one that it had. */
+/** A call with its arguments as the engine reads them, so that a near miss equals the call that it means. */
+export type ReadCall = (asker: Asker, call: RequestedCall) => RequestedCall;
+
+/** `agent` begins the turn, in place of the one that did. */
 export async function callReader(agents: Agents, agent: string, recorded: RecordedTurn): Promise<ReadCall> {
   const context = threadContext(recorded.before, recorded.thread);
-  const agentOf = (run: Run) => (run.parentCallId ? run.agent : agent);
-  const names = new Set(recorded.thread.runs.filter(hasCalls).map(agentOf));
+  const agentOf = (asker: Asker) =>
+    !asker.parentCallId && asker.agent === recorded.agent ? agent : asker.agent;
+  const askers = recorded.thread.runs.flatMap((run) =>
+    run.steps.filter(({ calls }) => calls.length > 0).map((step) => askerOf(run, step)),
+  );
+  const names = new Set(askers.map(agentOf));
   // A server that cannot list its tools fails the replayed step, which says so.
   const toolsOf = (name: string) =>
     agents
@@ -20,10 +27,12 @@ export async function callReader(agents: Agents, agent: string, recorded: Record
   const tools = new Map(
     await Promise.all([...names].map(async (name) => [name, await toolsOf(name)] as const)),
   );
-  return (run, call) => {
-    const tool = tools.get(agentOf(run))?.get(call.action_name);
+  return (asker, call) => {
+    const tool = tools.get(agentOf(asker))?.get(call.action_name);
     return tool ? { ...call, arguments_text: plainReading(tool.inputSchema, call.arguments_text) } : call;
   };
 }
 
-const hasCalls = ({ steps }: Run) => steps.some(({ calls }) => calls.length > 0);
+/** Only a thread's own run changes its agent. */
+export const askerOf = (run: Run, { agent }: { agent: string }): Asker =>
+  run.parentCallId || !run.handedOver ? run : { agent };

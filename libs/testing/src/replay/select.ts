@@ -103,6 +103,8 @@ class Selector {
   private isWanted({ data, time }: ThreadlogEvent<'ThreadStarted'>): boolean {
     const { agent = data.agent, release = data.release, since = -Infinity, until = Infinity } = this.filter;
     const began = Date.parse(time);
-    return data.agent === agent && data.release === release && began >= since && began < until;
+    return (
+      !data.by_person && data.agent === agent && data.release === release && began >= since && began < until
+    );
   }
 }

@@ -1,3 +1,4 @@
+import { takeWhile } from 'es-toolkit/array';
 import { MemoryServer, positionOf } from '@threadlog/log';
 import type { Log } from '@threadlog/log';
 import { addTotals, endsThread, NO_TOTALS } from '@threadlog/events';
@@ -11,7 +12,7 @@ import { readyToRun } from './past-turns';
 import type { RecordedTurn } from './past-turns';
 import { callReader } from './read-calls';
 import type { ReadCall } from './read-calls';
-import { nextRecordedEvent } from './recorded-result';
+import { recordedEvents } from './recorded-result';
 import type { ReplaySpending } from './spending';
 import type { ReplayedTurn } from './types';
 
@@ -27,8 +28,10 @@ export interface ReplayParts {
 /** Runs one recorded turn again, on an engine and a log of its own. */
 export class TurnReplay {
   private readonly comparison: Comparison;
-  private read: ReadCall = (_run, call) => call;
+  private read: ReadCall = (_asker, call) => call;
   private journal?: Journal;
+  /** How many of the recorded steers have been sent. */
+  private steersSent = 0;
   private spent = NO_TOTALS;
   /** It was cut short by an interruption or by the cost limit, so it shows nothing. */
   private isAbandoned = false;
@@ -39,7 +42,7 @@ export class TurnReplay {
     private readonly agent: string,
     private readonly parts: ReplayParts,
   ) {
-    this.comparison = new Comparison(recorded, (run, call) => this.read(run, call));
+    this.comparison = new Comparison(recorded, (asker, call) => this.read(asker, call));
   }
 
   /** Undefined if it was abandoned. */
@@ -62,9 +65,10 @@ export class TurnReplay {
     const abandon = () => this.abandon();
     signal.addEventListener('abort', abandon);
     await engine.journals
-      .use(recorded.before.id, (journal) => {
+      .use(recorded.before.id, async (journal) => {
         this.journal = journal;
         journal.startFrom(readyToRun(recorded, this.agent), positionOf(recorded.head));
+        await this.sendDueSteers();
         return engine.runUntilRest(recorded.before.id);
       })
       .finally(() => signal.removeEventListener('abort', abandon));
@@ -93,7 +97,34 @@ export class TurnReplay {
     if (endsThread(event)) {
       const reply = event.type === 'ThreadCompleted' ? (event.data.response ?? '') : undefined;
       this.ended = { thread: this.journal?.state.thread, reply };
+      this.withdrawUnreadSteers();
     } else if (comparison.hasDiverged && !hadDiverged) void this.stop();
+    else if (event.type === 'StepCompleted') void this.sendDueSteers();
+  }
+
+  /** All are put in the journal's line at once, so that they come before the engine's next event. The engine joins them. */
+  private async sendDueSteers(): Promise<void> {
+    const { turnId, runs } = this.recorded.thread;
+    const due = takeWhile(runs[0].steers.slice(this.steersSent), (steer) =>
+      this.comparison.hasReached(steer),
+    );
+    this.steersSent += due.length;
+    await Promise.all(
+      due.map(async ({ message_id: turnid, content, sent_by, files }) => {
+        const data = { content, sent_by, files, steers: turnId };
+        await this.journal?.commit(() => ({ type: 'MessageReceived', turnid, data }));
+      }),
+    );
+  }
+
+  /** Each would get a turn of its own. */
+  private withdrawUnreadSteers(): void {
+    for (const { turnId: turnid } of this.journal?.state.queue ?? [])
+      void this.journal?.commit(() => ({
+        type: 'MessageWithdrawn',
+        turnid,
+        data: { withdrawn_by: 'replay' },
+      }));
   }
 
   /** Only a call to a member reaches the real performer, and a member has no tool to run. */
@@ -109,7 +140,7 @@ export class TurnReplay {
     if (!twin) return this.stop();
     const isMember = this.parts.agents.get(action.agent).members.includes(action_name);
     if (isMember && twin.memberExecutionId) return real.perform(journal, thread, action, task);
-    while (await journal.commit((state) => nextRecordedEvent(state, call_id, twin)));
+    for (const event of recordedEvents(call_id, twin)) await journal.commit(event);
   }
 
   private abandon(): void {

@@ -26,6 +26,7 @@ export type Difference = { agent: string } & (
 /** One thing that happened in a turn. `depth` counts the members between it and the turn's own agent. */
 export type Line = { depth: number; agent: string } & (
   | { kind: 'text'; text: string }
+  | { kind: 'steer'; text: string }
   | { kind: 'call'; id: string; name: string; argumentsText: string; result?: string; isError?: boolean }
 );
 
@@ -43,6 +44,7 @@ export interface ReplayedTurn {
   turn_id: string;
   /** When it began. */
   time: string;
+  /** The one that began it. */
   agent: string;
   /** The beginning of the user's message. */
   input: string;
