@@ -11,6 +11,15 @@ test.each([
   ['stale-head-believed', 'losses reported of a log that lost nothing'],
   ['gives-up-in-outage', 'turns ended wrongly'],
   ['claims-any-agent', 'work done by an engine that lacks its agent'],
+  ['cut-step-runs-again', 'effects of steps repeated'],
+  ['step-before-its-start', 'steps run before their start was stored'],
+  ['step-after-stop', 'calls or steps started after a stop'],
+  ['ends-in-any-order', 'entries given different values'],
+  ['sleep-cut-short', 'sleeps ended early'],
+  ['steer-stays-queued', 'steers read twice'],
+  ['answer-beats-steer', 'turns completed with a steer unread'],
+  ['model-despite-person', 'models answered in place of a person'],
+  ['report-forgotten', 'jobs reported twice'],
 ])(
   'the simulation finds the fault %s, and says how to repeat the run',
   async (fault, violation) => {

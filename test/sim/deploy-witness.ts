@@ -24,14 +24,25 @@ export class DeployWitness {
   checkEvent(chat, event) {
     const { fleet, violations } = this.simulation;
     const { type, turnid, data } = event;
-    const turn = chat.turns.find(({ id }) => id === turnid);
-    if (type === 'ThreadStarted') turn.agent = data.agent;
+    if (type === 'MessageReceived') return this.checkAddressee(chat, event);
+    const turn = chat.turnOf(turnid);
+    if (!turn || turn.hasLostAgent || turn.isWithPerson || data.by_person) return;
+    const agent = turn.agent ?? data.agent;
     const isClaim = type === 'ThreadStarted' || type === 'ThreadResumed';
-    const isWronglyClaimed = isClaim && !fleet.processes.get(data.engine_id).agents.find(turn.agent);
-    if (turn?.hasLostAgent || !(isWronglyClaimed || showsMissingAgent(event))) return;
+    const isWronglyClaimed = isClaim && !fleet.processes.get(data.engine_id).agents.find(agent);
+    if (!isWronglyClaimed && !showsMissingAgent(event)) return;
     turn.hasLostAgent = true;
-    if (this.wasJustHeardOf(turn.agent === 'default' ? 'intern' : turn.agent))
-      violations.add('work done by an engine that lacks its agent', chat.id, type);
+    if (this.wasJustHeardOf(agent === 'default' ? data.action_name.replace('transfer_to_', '') : agent))
+      violations.add('work done by an engine that lacks its agent', chat.id, `${type} v${event.version}`);
+  }
+
+  /** A message that names no agent goes to the one that has the conversation, unless that is gone. */
+  checkAddressee(chat, { turnid, data, version }) {
+    const { agent = 'default' } = chat;
+    const followsAssignment = !data.names_agent && chat.offered.get(turnid)?.isSteer === false;
+    const mayBeGone = () => ['added', 'dropped'].includes(agent) && !this.wasJustHeardOf(agent);
+    if (followsAssignment && data.agent !== agent && !mayBeGone())
+      this.simulation.violations.add('handoffs ignored', chat.id, `v${version}`);
   }
 
   /** Whether, within the time of a restart, an engine with the agent was well together with all those without it. */

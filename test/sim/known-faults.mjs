@@ -23,8 +23,8 @@ export const KNOWN_FAULTS = {
   'any-holder-is-ours': ['log/src/append.ts', "'event' in holder && holder.event.id === eventId", 'true'],
   'rerun-after-takeover': [
     'runtime/src/core/actions.ts',
-    "'reason' in screening || !screening.idempotent || change",
-    'false',
+    'screening.nature?.durable === true : screening.idempotent',
+    'true : true',
   ],
   'wake-up-done-early': [
     'runtime/src/loop/watchdog.ts',
@@ -45,6 +45,32 @@ export const KNOWN_FAULTS = {
     'runtime/src/loop/journal.ts',
     ': this.settledHead());',
     ': this.ports.log.head(this.conversationId));',
+  ],
+  'cut-step-runs-again': ['runtime/src/core/durable-calls.ts', 'attempts === 0 || idempotent', 'true'],
+  'step-before-its-start': [
+    'runtime/src/tools/durable-entry.ts',
+    'await this.parts.commit((state) => admitStep(state, entry, name, idempotent));',
+    `admitStep(this.parts.state(), entry, name, idempotent);
+     void this.parts.commit(() => admitted);`,
+  ],
+  'step-after-stop': [
+    'runtime/src/core/durable-calls.ts',
+    'if (end || !mayGoOn(state, entry))',
+    'if (end || (!mayGoOn(state, entry) && !state.thread?.stopRequestedBy))',
+  ],
+  'ends-in-any-order': [
+    'runtime/src/tools/durable-entry.ts',
+    'minBy(this.ready, ({ end }) => end.version)',
+    'this.ready[0]',
+  ],
+  'sleep-cut-short': ['runtime/src/tools/durable-entry.ts', 'clock.now() + ms)', 'clock.now() + ms / 2)'],
+  'steer-stays-queued': ['runtime/src/core/evolve-messages.ts', '...dequeue(before, id).rest,', '...before,'],
+  'answer-beats-steer': ['runtime/src/core/plan.ts', '(answer && whyUnusable(answer))', 'answer'],
+  'model-despite-person': ['runtime/src/core/assignment.ts', 'assignment?.isWithPerson === true', 'false'],
+  'report-forgotten': [
+    'runtime/src/core/outside-calls.ts',
+    'if (call_id === undefined) return conversation;',
+    'if (call_id === undefined || resultDigest) return before;',
   ],
 };
 

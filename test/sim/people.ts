@@ -1,6 +1,7 @@
 import { hashOfToken } from '@threadlog/events';
 import { EngineCaller, sleep, START, UNTIL_CLOSED } from '@threadlog/log';
 import { Chat } from './chat';
+import { Operators } from './operators';
 import { Process } from './process';
 
 const PEOPLE = 24;
@@ -8,7 +9,7 @@ const AGENTS = [undefined, undefined, undefined, undefined, 'added', 'dropped'];
 /** These commands name no version, so a stale read can miss what was appended just before. docs/guarantees.md says so. */
 const MAY_BE_MISSED = ['conversation_not_found', 'gate_not_found', 'turn_not_found'];
 
-/** Users and jobs, behind one gateway. They do what real ones would: retry, approve, deny, answer, edit, stop and forget. */
+/** Users and jobs, behind one gateway. They do what real ones would: retry, approve, deny, answer, edit, steer, stop and forget. */
 export class People {
   chats = new Map();
   sent = 0;
@@ -22,6 +23,7 @@ export class People {
     const { log, bus } = simulation.server.connect(this.gateway.linkEnd);
     this.log = log;
     this.engines = new EngineCaller(bus, this.gateway.clock);
+    this.operators = new Operators(this);
   }
 
   async run(turns) {
@@ -41,43 +43,52 @@ export class People {
     await this.log.append({ ...start, ...UNTIL_CLOSED });
     for (let left = chance.between(1, 8); left > 0; left--) {
       await this.send(chat);
-      // Otherwise the next message is sent in mid-turn, and is queued or edits one under way.
+      if (chance.oneIn(30)) void this.operators.interfere(chat);
+      // Otherwise the next message is sent in mid-turn, and is queued, or steers or edits one under way.
       await (left === 1 || !chance.oneIn(3) ? chat.untilAnswered() : this.pause(500));
     }
+    await chat.untilJobsAreAnswered();
     chat.isOver = true;
   }
 
   async send(chat) {
     const { chance } = this;
     this.sent++;
-    const replaced = chat.turns.length > 0 && chance.oneIn(8) ? chance.pick(chat.turns) : undefined;
-    const turn = chat.addTurn(chance.uuid(), `turn ${this.sent}`, replaced);
+    const replaced = chat.accepted.length > 0 && chance.oneIn(8) ? chance.pick(chat.accepted) : undefined;
+    const isSteer = chat.isAnswered ? chance.oneIn(10) : !chance.oneIn(3);
+    const turn = chat.offer(chance.uuid(), { prompt: `turn ${this.sent}`, isSteer });
     this.simulation.world.script(chat, turn);
-    await this.command(chat, {
+    const message = {
       type: 'SendMessage',
-      agent: chance.pick(AGENTS),
+      agent: isSteer && !chance.oneIn(8) ? undefined : chance.pick(AGENTS),
       messageId: turn.id,
       content: turn.prompt,
       replaces: replaced?.id,
-    });
+      isSteer,
+    };
+    const { refused } = await this.command(chat, message, replaced?.isSteer ? 'message_joined' : undefined);
+    if (refused) return;
     turn.isAccepted = true;
+    chat.accepted.push(turn);
     if (chance.oneIn(12)) void this.stop(chat, turn);
   }
 
-  async stop(chat, turn) {
-    await this.pause(2000);
+  async stop(chat, turn, withinMs = 2000) {
+    await this.pause(withinMs);
     turn.isAskedToStop = true;
     const { changed } = await this.command(chat, {
       type: 'StopThread',
       turnId: turn.id,
       atVersion: chat.version,
     });
-    turn.isStopAccepted = changed;
+    turn.isStopAccepted ||= changed;
   }
 
   /** As a page that follows the log. */
-  react(chat, { type, data }) {
+  react(chat, { type, turnid, data }) {
     const forgets = () => this.chance.oneIn(25);
+    if (type === 'MessageReceived' && data.job) this.simulation.world.scriptReport(chat, chat.turnOf(turnid));
+    if (type === 'ConversationAssigned' && chat.isWithPerson) void this.operators.attend(chat);
     if (type === 'GatePaused' && !forgets()) void this.decide(chat, data);
     if (type === 'ActionWaiting' && data.wait === 'client' && !forgets())
       void this.supply(chat, data.arguments.effect, { type: 'SupplyResult', callId: data.call_id });

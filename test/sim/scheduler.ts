@@ -3,6 +3,12 @@ import Heap from 'tinyqueue';
 
 const EPOCH = Date.parse('2030-01-01T00:00:00Z');
 
+/** A durable tool is given its steps' ends one immediate after another, and no virtual time may pass between them. */
+async function settled() {
+  do await setImmediate();
+  while (process.getActiveResourcesInfo().includes('Immediate'));
+}
+
 /** Runs tasks in the order of virtual time, and lets every promise settle between two of them. */
 export class Scheduler {
   time = 0;
@@ -30,7 +36,7 @@ export class Scheduler {
       if (!run) continue;
       this.time = time;
       run();
-      await setImmediate();
+      await settled();
     }
   }
 }

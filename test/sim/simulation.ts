@@ -4,8 +4,10 @@ import { MemoryServer } from '@threadlog/log';
 import { audit } from './audit';
 import { Chance } from './chance';
 import { DeployWitness } from './deploy-witness';
+import { DurableTool } from './durable-tool';
 import { dealFaults } from './faults';
 import { Fleet } from './fleet';
+import { checkOrder } from './log-witness';
 import { People } from './people';
 import { Scheduler } from './scheduler';
 import { Witness } from './witness';
@@ -48,18 +50,20 @@ function assemble(seed) {
   const add = (kind, conversationId, detail) => void found.push({ kind, conversationId, detail });
   const simulation = { scheduler, chance, violations: { found, add }, readsAreStaleUntil: 0 };
   const onAppend = (event) => {
-    const { people, witness, deployWitness } = simulation;
+    const { people, witness, deployWitness, durableTool } = simulation;
     const chat = people.chats.get(event.subject);
-    if (event.version !== chat.version + 1) add('holes and forks in the log', chat.id);
+    checkOrder(chat, event, simulation.violations);
     if (event.data.taken_over_from) witness.checkTakeover(event);
     deployWitness.checkEvent(chat, event);
     chat.take(event);
+    if (event.type === 'ToolStepStarted') durableTool.noteStoredStart(chat, event.data);
     people.react(chat, event);
   };
   simulation.server = new MemoryServer({ clock: scheduler.clock, ids: chance, onAppend });
   const parts = {
     witness: Witness,
     deployWitness: DeployWitness,
+    durableTool: DurableTool,
     world: World,
     fleet: Fleet,
     people: People,
@@ -77,14 +81,26 @@ function figuresOf(events) {
     gates: types.GatePaused ?? 0,
     'runs of members': having((data) => data.member_execution_id),
     'turns that only some engines run': events.filter(
-      ({ type, data }) => type === 'ThreadStarted' && data.agent !== 'default',
+      ({ type, data }) => type === 'ThreadStarted' && ['added', 'dropped'].includes(data.agent),
     ).length,
     'waiting calls': types.ActionWaiting ?? 0,
     'waits for the provider': types.StepWaiting ?? 0,
     edits: having((data) => data.replaces),
     stops: types.ThreadStopped ?? 0,
+    'steps of durable tools': having((data) => data.step && data.attempt && !data.sleeps_until),
+    'steps that ran again': having((data) => data.step && data.attempt > 1),
+    'steps that ended outcome_unknown': having((data) => data.step && data.reason === 'outcome_unknown'),
+    sleeps: having((data) => data.sleeps_until),
+    'files attached': types.FileAttached ?? 0,
+    'steers that joined': types.MessageJoined ?? 0,
+    'steers that did not': having((data) => data.steers) - (types.MessageJoined ?? 0),
+    'handoffs to an agent': having((data) => data.to && data.call_id && data.to !== 'human'),
+    'handoffs to a person': having((data) => data.call_id && data.to === 'human'),
+    assignments: having((data) => data.assigned_by),
+    'replies of people': having((data) => data.replied_by),
+    'reports of background jobs': having((data) => data.job),
     takeovers: having((data) => data.taken_over_from),
-    'calls that ended outcome_unknown': having((data) => data.reason === 'outcome_unknown'),
+    'calls that ended outcome_unknown': having((data) => !data.step && data.reason === 'outcome_unknown'),
     'threads that were given up': having((data) => data.reason === 'too_many_takeovers'),
     'threads whose agent was gone': having((data) => data.reason === 'unknown_agent'),
   };

@@ -24,13 +24,20 @@ export class Witness {
         this.violations.add('models shown a result that was not stored', chat.id, call_id);
   }
 
-  /** The model is shown the messages that stand and no others, and every effect of those that an edit took back. */
-  checkContext(chat, turn, messages) {
+  /**
+   * The model is shown the messages, steers and replies that stand and no others, every job's report once, and every
+   * effect of the turns that an edit took back. An engine that has lost the thread may lack its latest `steers`.
+   */
+  checkContext(chat, turn, messages, steers) {
     const said = messages.filter(({ role }) => role === 'user').map(({ text }) => text);
-    const upToNow = chat.turns.slice(0, turn.place + 1);
+    const report = (kind) =>
+      this.violations.add(kind, chat.id, `${turn.prompt} was shown ${JSON.stringify(said)}`);
+    const upToNow = chat.turns.slice(0, turn.place + 1).filter(({ host }) => !host);
     const isTakenBack = ({ supersededBy }) => supersededBy?.place <= turn.place;
     const standing = upToNow.filter((one) => !isTakenBack(one) && one.ending?.type !== 'MessageWithdrawn');
-    const shown = said.filter((text) => text.startsWith('turn '));
+    const steersOf = (one) => (one === turn ? one.steers.slice(0, steers.length) : one.steers);
+    const withSteers = standing.flatMap((one) => [...(one.job ? [] : [one]), ...steersOf(one)]);
+    const shown = messages.map(({ text }) => text).filter((text) => /^(turn|reply) /.test(text));
     const untold = upToNow
       .filter(isTakenBack)
       .flatMap(({ effects }) => effects)
@@ -38,12 +45,10 @@ export class Witness {
         (effect) =>
           this.simulation.world.runs.has(effect) && !said.some((text) => text.includes(`"${effect}"`)),
       );
-    if (untold.length > 0 || shown.join() !== standing.map(({ prompt }) => prompt).join())
-      this.violations.add(
-        'models misled by an edit',
-        chat.id,
-        `${turn.prompt} was shown ${JSON.stringify(said)}`,
-      );
+    if (untold.length > 0 || shown.join() !== withSteers.map(({ prompt, reply }) => reply ?? prompt).join())
+      report('models misled by an edit or a steer');
+    const isShownOnce = ({ prompt }) => said.filter((text) => text === prompt).length === 1;
+    if (!upToNow.filter(({ job }) => job).every(isShownOnce)) report("models not shown a job's report once");
   }
 
   /** A takeover fails the calls under way, so it needs an owner that really was in trouble. */

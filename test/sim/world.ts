@@ -9,10 +9,21 @@ const LONGEST_OUTAGE_MS = 60_000;
 const BETWEEN_OUTAGES_MS = 90_000;
 /** Longer than any answer takes. */
 const IDLE_MS = 30_000;
-/** By release, its agents and their members. Each has an agent that the other lacks. */
+/** By release, its agents. Each has an agent that the other lacks, and hands conversations to it. */
 const TEAMS = {
-  old: { default: ['clerk'], clerk: [], dropped: ['clerk'] },
-  new: { default: ['clerk', 'intern'], clerk: [], intern: [], added: ['clerk'] },
+  old: {
+    default: { members: ['clerk'], handoffs: ['human', 'billing', 'dropped'] },
+    billing: { members: ['clerk'], handoffs: ['human', 'default'] },
+    clerk: {},
+    dropped: { members: ['clerk'], handoffs: ['human', 'default'] },
+  },
+  new: {
+    default: { members: ['clerk', 'intern'], handoffs: ['human', 'billing', 'added'] },
+    billing: { members: ['clerk'], handoffs: ['human', 'default'] },
+    clerk: {},
+    intern: {},
+    added: { members: ['clerk'], handoffs: ['human', 'default'] },
+  },
 };
 const TOOLS = {
   pay: {},
@@ -20,7 +31,26 @@ const TOOLS = {
   refund: { approval: true },
   ask: { wait: 'client', waitMs: WAIT_MS },
   job: { wait: 'callback', waitMs: WAIT_MS },
+  export: { wait: 'callback', background: true, waitMs: WAIT_MS },
+  onboard: { durable: true, timeoutMs: 600_000 },
 };
+const CALLS = [
+  'pay',
+  'pay',
+  'pay',
+  'lookup',
+  'lookup',
+  'refund',
+  'ask',
+  'job',
+  'export',
+  'onboard',
+  'onboard',
+];
+const CALLS_OF_OWN_RUN = [...CALLS, 'clerk', 'transfer'];
+
+/** It names the steers that the model was shown, so that a turn's reply proves which it has read. */
+export const answerTo = (task, steers = []) => `Answer to ${[task, ...steers].join(' and ')}`;
 
 /** The model and the tools. It checks the log whenever either is used, and counts the tools' effects. */
 export class World {
@@ -55,29 +85,24 @@ export class World {
       maxParallel: this.maxParallel,
       modelIdleMs: IDLE_MS,
     };
-    const agents = mapValues(TEAMS[release], (members) => ({ ...agent, members }));
+    const agents = mapValues(TEAMS[release], (team) => ({ ...agent, ...team }));
     return scriptedAgents((request) => this.answer(clock, request), { agents, release, ...this.settings });
   }
 
   /** Each call names its effect, so that effects can be counted whatever ids the calls get. */
-  script(chat, turn, task = turn.prompt) {
-    const { chance } = this.simulation;
-    const names = [
-      'pay',
-      'pay',
-      'pay',
-      'lookup',
-      'lookup',
-      'refund',
-      'ask',
-      'job',
-      ...(task === turn.prompt ? ['clerk'] : []),
-    ];
+  script(chat, turn, task = turn.prompt, label = task) {
+    const { chance, durableTool } = this.simulation;
     const callAt = (place) => {
-      const [name, effect] = [chance.pick(names), `${task}/${place}`];
+      const [name, effect] = [
+        chance.pick(task === turn.prompt ? CALLS_OF_OWN_RUN : CALLS),
+        `${label}/${place}`,
+      ];
       if (name === 'clerk') this.script(chat, turn, effect);
       else turn.effects.push(effect);
-      return { id: 'call_0', name, args: name === 'clerk' ? { task: effect } : { effect } };
+      if (name === 'onboard') durableTool.plan(effect);
+      // A job's report is known by its text, which for a timeout has nothing of the call but its id.
+      const id = name === 'export' ? chance.secret(8) : 'call_0';
+      return { id, name, args: name === 'clerk' ? { task: effect } : { effect } };
     };
     const steps = Array.from({ length: chance.pick([0, 1, 1, 1, 2]) }, (_, step) =>
       Array.from({ length: chance.pick([1, 1, 2, 3]) }, (_, index) => callAt(`${step}.${index}`)),
@@ -85,24 +110,34 @@ export class World {
     this.scripts.set(task, { chat, turn, steps });
   }
 
+  scriptReport(chat, turn) {
+    this.script(chat, turn, turn.prompt, `report on ${chat.starts.get(turn.job.call_id).arguments.effect}`);
+  }
+
   async answer(clock, { messages, tools, signal, onDelta, onProgress }) {
     const { chance, witness } = this.simulation;
     const [{ text: task }, ...rest] = currentTurn(messages);
+    const steers = rest.filter(({ role }) => role === 'user').map(({ text }) => text);
     const { chat, turn, steps } = this.scripts.get(task);
     const replies = rest.filter(({ role }) => role === 'assistant');
     witness.checkResultsAreStored(chat, replies);
-    if (task === turn.prompt) witness.checkContext(chat, turn, messages);
+    if (task === turn.prompt) witness.checkContext(chat, turn, messages, steers);
     await this.failIfDown(clock, signal, ['refuses', 'names a wait', 'is silent']);
     onProgress('Well');
     onDelta('text', 'Well');
     await sleep(clock, this.duration(), signal);
     await this.failIfDown(clock, signal, ['breaks off']);
     if (chance.oneIn(50)) throw new ModelError('It is overloaded.', 'passing');
-    const member = tools.some(({ name }) => name === 'intern') ? 'intern' : 'clerk';
-    const calls = steps[replies.length]?.map((call) =>
-      call.name === 'clerk' ? { ...call, name: member } : call,
-    );
-    return calls ?? `Answer to ${task}`;
+    const calls = steps[replies.length]?.map((call) => ({ ...call, name: this.offered(call.name, tools) }));
+    return calls ?? answerTo(task, steers);
+  }
+
+  /** Members and handoffs differ by agent and release, so a script names only their kind. */
+  offered(name, tools) {
+    const names = tools.map((tool) => tool.name);
+    if (name === 'clerk') return names.includes('intern') ? 'intern' : 'clerk';
+    if (name !== 'transfer') return name;
+    return this.simulation.chance.pick(names.filter((other) => other.startsWith('transfer_to_')));
   }
 
   beginOutage() {
@@ -130,12 +165,14 @@ export class World {
 
   /** It ignores its signal, as many tools do. */
   async run(clock, name, effect, context) {
-    const { chance, witness, people } = this.simulation;
+    const { chance, witness, people, durableTool } = this.simulation;
     witness.checkMayRun(name, context);
     this.runs.set(effect, (this.runs.get(effect) ?? 0) + 1);
-    if (name === 'job') void people.runJob(effect, context);
+    if (name === 'onboard') return durableTool.execute(clock, effect, context);
+    const startsJob = TOOLS[name].wait === 'callback';
+    if (startsJob) void people.runJob(effect, context);
     await sleep(clock, this.duration());
-    if (name === 'job' || !chance.oneIn(30)) return `Result of ${effect}`;
+    if (startsJob || !chance.oneIn(30)) return `Result of ${effect}`;
     this.broken.add(effect);
     throw new Error('It broke.');
   }
