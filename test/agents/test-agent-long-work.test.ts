@@ -30,6 +30,7 @@ describe('a durable tool', () => {
       ctx.progress({ done: 1 });
       await ctx.sleep('1d');
       await ctx.attach({ filename: 'invoice.csv', mediaType: 'text/csv', data: 'a,é' });
+      ctx.progress({ done: 2 });
       await ctx.sleep('1d');
       await ctx.step('mail', () => effects.push('mail'));
       return 'Onboarded.';
@@ -55,7 +56,7 @@ describe('a durable tool', () => {
     expect(later[0].downloads).toEqual([
       { filename: 'invoice.csv', mediaType: 'text/csv', data: Buffer.from('a,é'), text: 'a,é' },
     ]);
-    expect(later[0].progress).toEqual([{ done: 1 }]);
+    expect(later[0].progress).toEqual([{ done: 1 }, { done: 2 }]);
     expect(effects).toEqual(['reserve']);
   });
 
@@ -102,6 +103,16 @@ test('advance expires a gate, a wait and a background job, each at its own time'
     hoursUntil(chat, ({ data }) => data.resolution === 'expired'),
     hoursUntil(chat, ({ data }) => data.job?.outcome === 'timeout'),
   ]).toEqual([2, 5, 9]);
+});
+
+test('a call shows every value that its generator yields', async () => {
+  const execute = function* () {
+    yield* [1, 2, 2, 3, 'Counted.'];
+  };
+  const chat = await open({ tools: { count: { execute } } }, { model: [calls('count'), 'Done.'] });
+
+  const [{ progress, output }] = (await chat.send('Count')).calls;
+  expect([progress.slice(0, 4), output]).toEqual([[1, 2, 2, 3], 'Counted.']);
 });
 
 test('advance refuses what is no length of time', async () => {

@@ -48,7 +48,9 @@ export class Chat implements TestChat {
     const { log, bus } = this.server.connect();
     this.log = log;
     const logger = plainLogger(console.warn);
-    this.engine = createEngine({ agents: setting.agents, log, bus, clock: this.clock, logger });
+    // Which values a paced tool gets through depends on timing, and no test could assert on that.
+    const standIns = { betweenReportsMs: 0 };
+    this.engine = createEngine({ agents: setting.agents, log, bus, clock: this.clock, logger, standIns });
     bus.onProgress(personKey(setting.owner), (report) => this.reports.push(report));
   }
 
