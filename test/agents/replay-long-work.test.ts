@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { currentTurn } from '@threadlog/runtime';
 import { Replay, selectTurns } from '@threadlog/testing/replay';
+import { turnHtml } from '../../apps/cli/src/replaying/turn-html';
 import { Desk } from '../support/long-work';
 import { scriptedAgents } from '../support/scripted-agents';
 
@@ -110,6 +111,7 @@ describe('a steer', () => {
     expect(shown).toEqual(shownIn(desk.requests));
     for (const { lines } of Object.values(turns[0].outlines))
       expect(lines.map(({ name, text }) => name ?? text).join()).toBe('a,One,Two,b,Early.,Three,Late.,Four');
+    expect(JSON.stringify(turnHtml(turns[0]))).toContain('The user steered:</small> Four');
   });
 
   test('comes before the first step if it did', async () => {

@@ -1,19 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { MemoryServer, START } from '@threadlog/log';
-import { deriveId, HUMAN, isKnownEvent, millisecondsOf, personKey, personOf } from '@threadlog/events';
+import { deriveId, HUMAN, millisecondsOf, personKey, personOf } from '@threadlog/events';
 import type {
   Caller,
   Command,
-  EventType,
   ProgressReport,
   ResolveGate,
   StoredFile,
   ThreadlogEvent,
 } from '@threadlog/events';
-import { endsOpenTurn, outputText } from '@threadlog/turn';
+import { outputText } from '@threadlog/turn';
 import type { Agents, Conversation, Engine } from '@threadlog/runtime';
 import type { Log } from '@threadlog/log';
 import { createEngine, needOf } from '@threadlog/runtime';
+import { ChatLog } from './chat-log';
 import { MovableClock } from './movable-clock';
 import { plainLogger } from './plain-logger';
 import { approval, checked, denial, endUser, operation, result, sendOptions } from './options';
@@ -39,6 +39,7 @@ export class Chat implements TestChat {
   private readonly conversationId = randomUUID();
   private readonly clock = new MovableClock();
   private readonly server = new MemoryServer({ clock: this.clock });
+  private readonly logged = new ChatLog(this.server, this.conversationId);
   private readonly reports: ProgressReport[] = [];
   private readonly log: Log;
   private readonly engine: Engine;
@@ -68,7 +69,7 @@ export class Chat implements TestChat {
   }
 
   get events(): ThreadlogEvent[] {
-    return throughJson(this.logged());
+    return throughJson(this.logged.all);
   }
 
   get requests() {
@@ -96,10 +97,7 @@ export class Chat implements TestChat {
       pageValues: page,
       outputSchema: output,
     });
-    const [received, ...later] = this.eventsOf(messageId);
-    const host =
-      received?.type === 'MessageReceived' && later.length === 0 ? received.data.steers : undefined;
-    return this.view(host ?? messageId);
+    return this.view(this.logged.turnOf(messageId));
   };
 
   approve: TestChat['approve'] = async (gateId, options = {}) => {
@@ -112,7 +110,7 @@ export class Chat implements TestChat {
 
   answer: TestChat['answer'] = async (callId, answer) => {
     const given = checked(result, answer, 'result');
-    const started = this.last(
+    const started = this.logged.last(
       'ActionStarted',
       ({ data }) => data.call_id === callId && data.wait !== undefined,
     );
@@ -126,12 +124,12 @@ export class Chat implements TestChat {
         ? { type: 'CallBack', tokenHash, ...answered }
         : { type: 'SupplyResult', callId, ...answered },
     );
-    const report = this.last('MessageReceived', ({ data }) => data.job?.call_id === callId);
+    const report = this.logged.last('MessageReceived', ({ data }) => data.job?.call_id === callId);
     return this.view((report ?? started).turnid);
   };
 
   stop: TestChat['stop'] = async () => {
-    const open = this.openThread();
+    const open = this.logged.openThread;
     if (!open) throw new Error('No turn is open, so there is none to stop.');
     const { turnid: turnId, version: atVersion } = open;
     await this.carryOut({ type: 'StopThread', ...this.asOwner(), turnId, atVersion });
@@ -143,7 +141,7 @@ export class Chat implements TestChat {
     let leftMs = millisecondsOf(duration, 'advance');
     if (leftMs < 0) throw new RangeError('advance cannot move the clock back.');
     this.throwIfClosed();
-    const open = this.openThread();
+    const open = this.logged.openThread;
     await this.rest();
     do {
       const jumpMs = Math.min(leftMs, await this.msUntilDue());
@@ -151,7 +149,7 @@ export class Chat implements TestChat {
       leftMs -= jumpMs;
       await this.rest();
     } while (leftMs > 0);
-    const moved = open ?? this.last('ThreadStarted', () => true);
+    const moved = open ?? this.logged.last('ThreadStarted');
     if (!moved) throw new Error('No message has been sent, so nothing waits for the clock.');
     return this.view(moved.turnid);
   };
@@ -159,7 +157,7 @@ export class Chat implements TestChat {
   assign: TestChat['assign'] = async (to, options = {}) => {
     if (typeof to !== 'string') throw new TypeError(`assign takes the name of an agent, or '${HUMAN}'.`);
     const operator = this.asOperator(checked(operation, options, 'options of assign'));
-    const open = this.openThread();
+    const open = this.logged.openThread;
     await this.carryOut({ type: 'Assign', ...operator, agent: to === HUMAN ? undefined : to });
     return open && this.view(open.turnid);
   };
@@ -183,7 +181,7 @@ export class Chat implements TestChat {
     resolution: ResolveGate['resolution'],
     { by, reason, arguments: edited }: TestDecision & { arguments?: object },
   ): Promise<TestTurn> {
-    const gate = this.last('GatePaused', ({ data }) => data.gate_id === gateId);
+    const gate = this.logged.last('GatePaused', ({ data }) => data.gate_id === gateId);
     if (!gate) throw new Error(`No gate has the id ${gateId}. Take one from a turn's \`gates\`.`);
     const usualCaller = gate.data.approvers ? APPROVER : this.setting.owner;
     const caller = by ? this.colleague(by, APPROVER) : usualCaller;
@@ -211,7 +209,7 @@ export class Chat implements TestChat {
 
   private async view(turnId = ''): Promise<TestTurn> {
     const { openJobs } = await this.state();
-    return viewOf(turnId, throughJson(this.eventsOf(turnId)), {
+    return viewOf(turnId, throughJson(this.logged.ofTurn(turnId)), {
       bodies: this.log.bodies,
       reports: this.reports,
       hasOpenJob: (callId) => openJobs.has(callId),
@@ -233,8 +231,9 @@ export class Chat implements TestChat {
 
   /** Naming the option's agent would undo a handoff, and keep a steer from the agent that is running. */
   private usualAgent(isSteer: boolean): string | undefined {
-    const isHandedOver = this.last('ConversationAssigned', ({ data }) => data.to !== HUMAN) !== undefined;
-    return isHandedOver || (isSteer && this.openThread()) ? undefined : this.setting.agent;
+    const isHandedOver =
+      this.logged.last('ConversationAssigned', ({ data }) => data.to !== HUMAN) !== undefined;
+    return isHandedOver || (isSteer && this.logged.openThread) ? undefined : this.setting.agent;
   }
 
   private async store({ filename, mediaType: media_type, data }: TestFile): Promise<StoredFile> {
@@ -253,27 +252,5 @@ export class Chat implements TestChat {
 
   private colleague(by: TestUser, { userId }: Caller): Caller {
     return endUser({ tenant: this.setting.owner.tenant, ...by }, userId);
-  }
-
-  /** The `ThreadStarted` of the turn that has not ended. */
-  private openThread(): ThreadlogEvent | undefined {
-    const last = this.logged().findLast((event) => event.type === 'ThreadStarted' || endsOpenTurn(event));
-    return last?.type === 'ThreadStarted' ? last : undefined;
-  }
-
-  private eventsOf(turnId: string): ThreadlogEvent[] {
-    return this.logged().filter(({ turnid }) => turnid === turnId);
-  }
-
-  private logged(): ThreadlogEvent[] {
-    return this.server.events
-      .of(this.conversationId)
-      .map(({ event }) => event)
-      .filter(isKnownEvent);
-  }
-
-  private last<Type extends EventType>(type: Type, isWanted: (event: ThreadlogEvent<Type>) => boolean) {
-    const ofType = this.logged().filter((event) => event.type === type) as ThreadlogEvent<Type>[];
-    return ofType.findLast(isWanted);
   }
 }
