@@ -1,17 +1,20 @@
 import { rideOutOutage } from '@threadlog/log-nats';
+import { auditSleeps, auditSteers, isSteer, LongWorkCount } from './audit-long-work';
 
 const ENDINGS = ['ThreadCompleted', 'ThreadFailed', 'ThreadStopped', 'MessageWithdrawn'];
 
 const surplus = (values) => values.length - new Set(values).size;
 
 /** Compares what clients were promised and what the World saw with the log and the tables. */
-export async function audit(stack, { accepted, superseded, supplied, edits }) {
+export async function audit(stack, { accepted, steers, withPerson, superseded, supplied, edits }) {
   const rows = await stack.sql(
     'SELECT conversation_id, role, content FROM conversation_messages ORDER BY created_at',
   );
   const rowsOf = new Map([...accepted.keys()].map((thread) => [thread, []]));
   for (const row of rows) rowsOf.get(row.conversation_id)?.push(row);
-  const effects = stack.world.toolRuns.filter(({ name }) => name !== 'lookup').map(({ args }) => args.effect);
+  const effects = stack.world.toolRuns
+    .filter(({ name }) => name !== 'lookup')
+    .map(({ args }) => `${args.effect} ${args.step}`);
   const ran = new Set(stack.world.toolRuns.map(({ args }) => args.effect));
   const results = await stack.sql(
     "SELECT input_params ->> 'effect' AS effect, output_result FROM tool_executions WHERE success AND tool_name IN ('ask', 'job')",
@@ -20,23 +23,43 @@ export async function audit(stack, { accepted, superseded, supplied, edits }) {
     results.flatMap(({ effect, output_result }) => (output_result === `Result of ${effect}` ? effect : [])),
   );
 
-  const faults = { lost: 0, duplicated: 0, misreported: 0, outOfOrder: 0, misled: 0 };
+  const faults = {
+    lost: 0,
+    duplicated: 0,
+    misreported: 0,
+    outOfOrder: 0,
+    misled: 0,
+    steersLost: 0,
+    steersRepeated: 0,
+  };
   const evidence = [];
   for (const [thread, prompts] of accepted) {
     const before = JSON.stringify(faults);
-    const own = rowsOf.get(thread);
-    const asked = own.filter(({ role }) => role === 'user').map(({ content }) => content);
+    const turns = turnsIn(rowsOf.get(thread));
+    const { question, reply } = withPerson.get(thread) ?? {};
+    const texts = turns.flatMap(({ said }) => said);
+    const asked = texts.filter((text) => !isSteer(text) && text !== question);
     if (asked.join() !== prompts.filter((prompt) => asked.includes(prompt)).join()) faults.outOfOrder++;
-    faults.duplicated += Math.max(0, own.length - 3 * new Set(asked).size);
-    faults.misled += misled(stack.world, thread, prompts, superseded);
+    faults.duplicated += surplus(texts);
+    for (const { said, tool_calls, assistant } of turns) {
+      // No model answers the question, so its own `assistant` row is empty.
+      const answers = said[0] === question ? ['', reply] : [`Answer to ${said.at(-1)}`];
+      if (tool_calls.length > 1 || assistant.length > answers.length) faults.duplicated++;
+      else if (assistant.join() !== answers.join()) faults.lost++;
+    }
+    if (question && !texts.includes(question)) faults.lost++;
+    const lastRequest = stack.world.requestsFor(prompts.at(-1)).at(-1);
+    faults.misled += misled(stack.world, lastRequest, thread, prompts, superseded);
+    const steering = auditSteers(steers.get(thread), superseded, texts, lastRequest);
+    faults.steersLost += steering.lost;
+    faults.steersRepeated += steering.repeated;
     for (const prompt of prompts) {
+      const turn = turns.find(({ said }) => said[0] === prompt);
       // An edit stops a turn that has not ended, which then has no rows.
-      if (superseded.has(prompt) && !asked.includes(prompt)) continue;
-      const [, calls, reply] = own.slice(own.findIndex(({ content }) => content === prompt));
-      if (!asked.includes(prompt) || reply?.content !== `Answer to ${prompt}`) faults.lost++;
+      if (!turn) faults.lost += superseded.has(prompt) ? 0 : 1;
       else
         faults.misreported += misreported(
-          JSON.parse(calls.content).calls,
+          turn.tool_calls.flatMap((content) => JSON.parse(content).calls),
           stack.world.scripts.get(prompt),
           (effect) => ran.has(effect) || supplied.has(effect),
         );
@@ -50,6 +73,8 @@ export async function audit(stack, { accepted, superseded, supplied, edits }) {
   const [{ count }] = await stack.sql(
     'SELECT count(*)::int FROM conversation_heads WHERE quarantine IS NOT NULL',
   );
+  const sleeps = auditSleeps(stack.world);
+  const { longWork } = log;
   return {
     evidence,
     figures: {
@@ -58,17 +83,30 @@ export async function audit(stack, { accepted, superseded, supplied, edits }) {
       'effects that must not repeat': effects.length,
       'results supplied to waiting calls': supplied.size,
       edits,
+      'durable calls that slept and went on': sleeps.slept,
+      steers: [...steers.values()].flat().length,
+      'steers that joined a turn': longWork.joined,
+      'handoffs to an agent': longWork.handoffs,
+      'replies of a person': withPerson.size,
       takeovers: log.takeoverSeconds.length,
       'median seconds without progress before a takeover':
         log.takeoverSeconds[log.takeoverSeconds.length >> 1] ?? 0,
       'most seconds without progress before a takeover': log.takeoverSeconds.at(-1) ?? 0,
       'calls that ended outcome_unknown': log.unknown,
+      'steps that ended outcome_unknown': longWork.unknownSteps,
     },
     violations: {
       'accepted messages lost': faults.lost,
       'accepted results lost': [...supplied].filter((effect) => !stored.has(effect)).length,
       'models misled by an edit': faults.misled,
       'effects repeated': surplus(effects),
+      'sleeps ended early': sleeps.early,
+      'values of steps changed': sleeps.changed,
+      'steps started after a stop': longWork.startsAfterStop,
+      'steers lost': faults.steersLost,
+      'steers read twice': faults.steersRepeated,
+      'turns completed with a steer unread': longWork.unreadSteers,
+      'steps by an agent that had handed over': longWork.wrongAnswerers,
       'rows duplicated': faults.duplicated,
       'threads left open': log.openTurns.size,
       'calls missing or misreported': faults.misreported,
@@ -79,14 +117,24 @@ export async function audit(stack, { accepted, superseded, supplied, edits }) {
   };
 }
 
+/** Each `user` row begins a turn, and has its first message and then its steers. */
+function turnsIn(rows) {
+  const turns = [];
+  for (const { role, content } of rows) {
+    if (role === 'user') turns.push({ said: content.split('\n\n'), tool_calls: [], assistant: [] });
+    else turns.at(-1)?.[role].push(content);
+  }
+  return turns;
+}
+
 /** Every call is shown once; a success really ran; and the only failure is an honest "unknown". */
 function misreported(shown, script, hasRun) {
   const asked = script.filter(Array.isArray).flat();
   const isRight = ({ name, args }, entry) =>
     entry?.name === name &&
     (entry.error
-      ? !['lookup', 'ask'].includes(name) && entry.error.includes('outcome is unknown')
-      : hasRun(args.effect));
+      ? !['lookup', 'ask', 'transfer_to_billing'].includes(name) && entry.error.includes('outcome is unknown')
+      : name === 'transfer_to_billing' || hasRun(args.effect));
   return (
     asked.filter((call, index) => !isRight(call, shown[index])).length +
     Math.max(0, shown.length - asked.length) +
@@ -95,10 +143,7 @@ function misreported(shown, script, hasRun) {
 }
 
 /** The last request has the messages that stand and no others, and names every effect of those that do not. */
-function misled(world, thread, prompts, superseded) {
-  const request = world.modelRequests.findLast(({ messages }) =>
-    messages.some(({ content }) => content === prompts.at(-1)),
-  );
+function misled(world, request, thread, prompts, superseded) {
   const said = (request?.messages ?? []).flatMap(({ role, content }) => (role === 'user' ? content : []));
   const standing = prompts.filter((prompt) => !superseded.has(prompt));
   const untold = world
@@ -110,7 +155,14 @@ function misled(world, thread, prompts, superseded) {
 }
 
 async function readLog(log) {
-  const found = { events: 0, breaks: 0, unknown: 0, takeoverSeconds: [], openTurns: new Set() };
+  const found = {
+    events: 0,
+    breaks: 0,
+    unknown: 0,
+    takeoverSeconds: [],
+    openTurns: new Set(),
+    longWork: new LongWorkCount(),
+  };
   const last = new Map();
   for await (const batch of log.follow({ after: 0 })) {
     if (batch.length === 0) break;
@@ -121,7 +173,9 @@ async function readLog(log) {
       if (event.version !== (previous?.version ?? 0) + 1) found.breaks++;
       if (event.type === 'MessageReceived') found.openTurns.add(event.turnid);
       if (ENDINGS.includes(event.type)) found.openTurns.delete(event.turnid);
-      if (event.data.reason === 'outcome_unknown') found.unknown++;
+      if (event.type === 'MessageJoined') found.openTurns.delete(event.data.message_id);
+      if (event.type === 'ActionFailed' && event.data.reason === 'outcome_unknown') found.unknown++;
+      found.longWork.add(event);
       if (event.data.taken_over_from)
         found.takeoverSeconds.push(
           Math.round((Date.parse(event.time) - Date.parse(previous.time)) / 100) / 10,

@@ -7,9 +7,10 @@ import { startNatsCluster } from '../support/nats-cluster';
 import { scratchDir, Stack } from '../support/stack';
 import { until } from '../support/until';
 import { audit } from './audit';
+import { CONFIG } from './config';
 import { faultsOn } from './faults';
 import { Instance } from './instance';
-import { Load, TOOLS } from './load';
+import { Load } from './load';
 
 /** Whole numbers below a bound. The seed fixes the faults and their pauses, though not what they happen to hit. */
 function seeded(seed) {
@@ -29,7 +30,7 @@ export async function runChaos({ turns, faults, seed, only = '', signal, report 
     const postgres = await startPostgres({ dataDir: join(dir, 'postgres') });
     servers.push(postgres);
     await stack.start({
-      config: { tools: TOOLS },
+      config: CONFIG,
       services: [],
       servers: { natsUrl: cluster.map(({ url }) => url).join(), databaseUrl: postgres.url },
       replicas: 3,

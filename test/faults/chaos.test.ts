@@ -10,4 +10,8 @@ test('one of each fault on a three-server cluster loses and repeats nothing', as
   expect(figures['effects that must not repeat']).toBeGreaterThan(100);
   expect(figures['results supplied to waiting calls']).toBeGreaterThan(10);
   expect(figures.edits).toBeGreaterThan(5);
+  expect(figures['durable calls that slept and went on']).toBeGreaterThan(5);
+  expect(figures['steers that joined a turn']).toBeGreaterThan(5);
+  expect(figures['handoffs to an agent']).toBeGreaterThan(5);
+  expect(figures['replies of a person']).toBeGreaterThan(0);
 }, 600_000);

@@ -32,7 +32,9 @@ export class DeployWitness {
     const isWronglyClaimed = isClaim && !fleet.processes.get(data.engine_id).agents.find(agent);
     if (!isWronglyClaimed && !showsMissingAgent(event)) return;
     turn.hasLostAgent = true;
-    if (this.wasJustHeardOf(agent === 'default' ? data.action_name.replace('transfer_to_', '') : agent))
+    // Every engine has `default`, so what is missing there is the agent that it hands over to, or its member.
+    const [, missingOfDefault = 'intern'] = data.action_name?.split('transfer_to_') ?? [];
+    if (this.wasJustHeardOf(agent === 'default' ? missingOfDefault : agent))
       violations.add('work done by an engine that lacks its agent', chat.id, `${type} v${event.version}`);
   }
 

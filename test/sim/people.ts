@@ -13,6 +13,8 @@ const MAY_BE_MISSED = ['conversation_not_found', 'gate_not_found', 'turn_not_fou
 export class People {
   chats = new Map();
   sent = 0;
+  /** With the turns of jobs and operators. */
+  storedTurns = 0;
   missed = 0;
   isDone = false;
 
@@ -28,7 +30,7 @@ export class People {
 
   async run(turns) {
     const chatAs = async (_, person) => {
-      while (this.sent < turns) await this.converse({ userId: `user ${person % 8}`, admin: false });
+      while (this.storedTurns < turns) await this.converse({ userId: `user ${person % 8}`, admin: false });
     };
     await Promise.all(Array.from({ length: PEOPLE }, chatAs));
     this.isDone = true;
@@ -87,6 +89,7 @@ export class People {
   /** As a page that follows the log. */
   react(chat, { type, turnid, data }) {
     const forgets = () => this.chance.oneIn(25);
+    if (type === 'MessageReceived') this.storedTurns++;
     if (type === 'MessageReceived' && data.job) this.simulation.world.scriptReport(chat, chat.turnOf(turnid));
     if (type === 'ConversationAssigned' && chat.isWithPerson) void this.operators.attend(chat);
     if (type === 'GatePaused' && !forgets()) void this.decide(chat, data);

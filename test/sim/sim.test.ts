@@ -24,6 +24,13 @@ test('a short run meets every kind of fault and turn, breaks no invariant, and r
   expect(figures.turns).toBeGreaterThanOrEqual(1000);
   expect(Object.keys(figures).filter((name) => figures[name] === 0)).toEqual([]);
   expect(Object.keys(figures)).toEqual(
-    expect.arrayContaining(['crashes', 'freezes', 'stale reads', 'takeovers']),
+    expect.arrayContaining([
+      'crashes',
+      'freezes',
+      'stale reads',
+      'takeovers',
+      'sleeps',
+      'steers that joined',
+    ]),
   );
 }, 180_000);
