@@ -156,10 +156,10 @@ describe('a steer', () => {
 
   test('gets no turn of its own when the run fails before reading it', async () => {
     await record(['a'], ['b'], steering(['c'], 'One'), 'Done.');
-    const config = { agents: { default: { tools: TOOLS, maxSteps: 3, maxToolCalls: 2 } } };
+    const config = { agents: { default: { tools: TOOLS, maxToolCalls: 2 } } };
 
-    const { outcomes, shown } = await replay(playing(['a'], ['b'], ['c'], 'Done.'), { config });
-    expect([outcomes, shown.length]).toEqual([['failed'], 3]);
+    const [{ outcome, outlines }] = (await replay(playing(['a'], ['b'], ['c'], 'Done.'), { config })).turns;
+    expect([outcome, outlines.after.lines.map(({ name }) => name)]).toEqual(['failed', ['a', 'b', 'c']]);
   });
 });
 
