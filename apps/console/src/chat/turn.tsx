@@ -8,15 +8,14 @@ import { QuestionIfAsked } from '../asks/question-card';
 import { useSeenGates } from '../asks/use-seen';
 import { hasGaps } from '../live/drafts';
 import type { ShownText } from '../live/drafts';
-import { hasEnded } from '../live/turns';
+import { hasEnded, isReply } from '../live/turns';
 import type { TurnProps } from '../live/turns';
 import { ToolPanel } from '../tools/tool-panel';
 import { Fold } from '../ui/fold';
 import { Markdown } from '../ui/markdown';
 import { AgentSteps } from './agent-steps';
-import { Files } from './files';
+import { Opening, Steer } from './opening';
 import { Reasoning } from './reasoning';
-import { Said } from './said';
 import { passagesOf } from './timeline';
 import type { Passage } from './timeline';
 import { TurnFoot } from './turn-foot';
@@ -48,9 +47,10 @@ export const ChatTurn = memo(function ChatTurn({
   const hasCard = (callId: string) => cards.some(({ gate }) => gate.call_id === callId);
 
   const drawPassage = (passage: Passage, index: number) => {
-    const { said, calls, runs } = passage;
+    const { steer, said, calls, runs } = passage;
     return (
       <Fragment key={index}>
+        {steer && <Steer steer={steer} />}
         {said && (
           <div className="reply muted" dir="auto">
             {!isOwn(said) && <p className="speaker">{said.agent}</p>}
@@ -78,17 +78,16 @@ export const ChatTurn = memo(function ChatTurn({
 
   return (
     <article className={turn.superseded ? 'turn superseded' : 'turn'}>
-      {turn.sent_by !== undefined && (
-        <p className="speaker sender">
-          Sent by the admin <bdi>{turn.sent_by}</bdi>
-        </p>
-      )}
-      <Said text={turn.user_input} />
-      {turn.files && <Files conversationId={conversationId} files={turn.files} />}
+      <Opening conversationId={conversationId} turn={turn} />
       <Reasoning turn={turn} drafts={drafts} />
       {passages.map(drawPassage)}
       {reply && (
         <div className="reply" dir="auto">
+          {isReply(turn) && (
+            <p className="speaker">
+              Reply by <bdi>{turn.replied_by}</bdi>
+            </p>
+          )}
           <Fold text={reply} startsOpen={!hasEnded(turn)}>
             {!turn.response && writing && hasGaps(writing) ? (
               <p className="verbatim">{reply}</p>
