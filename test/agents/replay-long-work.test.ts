@@ -40,12 +40,12 @@ const shownIn = (requests) =>
   ]);
 
 /** Replays all of the desk's log, and requires that no tool runs. */
-async function replay(answer, { config = desk.config, ...settings } = {}) {
+async function replay(answer, { config = desk.config } = {}) {
   const [requests, turns, effectsBefore] = [[], [], [...effects]];
   const agents = await scriptedAgents((request) => (requests.push(request), answer(request)), config);
   const { signal } = new AbortController();
   const selection = await selectTurns(desk.log, {}, { signal, onProgress() {} });
-  const replayer = new Replay(agents, { concurrency: 1, signal, warn: console.warn, ...settings });
+  const replayer = new Replay(agents, { concurrency: 1, signal, warn: console.warn });
   const { error } = await replayer.run(desk.log, selection, (turn) => turns.push(turn));
   expect([error, effects]).toEqual([undefined, effectsBefore]);
   return { turns, outcomes: turns.map(({ outcome }) => outcome), shown: shownIn(requests) };
@@ -155,11 +155,12 @@ describe('a steer', () => {
   });
 
   test('gets no turn of its own when the run fails before reading it', async () => {
-    await record(['a'], ['b'], steering(['c'], 'One'), 'Done.');
-    const config = { agents: { default: { tools: TOOLS, maxToolCalls: 2 } } };
+    await record(['a'], steering('Early.', 'One'), 'Done.');
+    const config = { agents: { default: { tools: TOOLS, output: { type: 'object' } } } };
+    const answer = ({ messages }) => (messages.length === 1 ? playing(['a'])({ messages }) : 'No JSON.');
 
-    const [{ outcome, outlines }] = (await replay(playing(['a'], ['b'], ['c'], 'Done.'), { config })).turns;
-    expect([outcome, outlines.after.lines.map(({ name }) => name)]).toEqual(['failed', ['a', 'b', 'c']]);
+    const [{ outcome, outlines }] = (await replay(answer, { config })).turns;
+    expect([outcome, outlines.after.lines.map(({ name }) => name)]).toEqual(['failed', ['a']]);
   });
 });
 
