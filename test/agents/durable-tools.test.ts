@@ -312,6 +312,11 @@ describe('sleep', () => {
     expect(desk.shown.at(-1)).toMatch(new RegExp(`${cause}.*"charge" finished`, 's'));
   });
 
+  test.each([0, -5, '0s'])('one of %j still ends its entry', async (duration) => {
+    await outputOf((_, ctx) => (ran.push('entry'), ctx.sleep(duration)));
+    expect([ran, desk.all('ActionExecuted').length]).toEqual([['entry', 'entry'], 1]);
+  });
+
   test('it is not asked for approval again', async () => {
     const approval = jest
       .fn()

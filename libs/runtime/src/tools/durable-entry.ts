@@ -41,6 +41,13 @@ interface Delivery {
   deliver: (end: ToolStepEnd) => void;
 }
 
+interface OpenSleep {
+  until: number;
+  wake: () => void;
+  /** Set once it has a timer. */
+  cancel?: () => void;
+}
+
 const runningStep = new AsyncLocalStorage<{ of: DurableEntry; name: string }>();
 
 /**
@@ -54,7 +61,7 @@ export class DurableEntry {
   private readonly controller = new AbortController();
   private readonly names = new Set<string>();
   private readonly ready: Delivery[] = [];
-  private readonly sleeps = new Map<string, { until: number; cancel?: () => void }>();
+  private readonly sleeps = new Map<string, OpenSleep>();
   private sleepCount = 0;
   private busy = 0;
   private riskySteps = 0;
@@ -209,12 +216,7 @@ export class DurableEntry {
       await this.parts.commit((state) => beginSleep(state, entry, name, clock.now() + ms));
       const until = stepIn(this.parts.state(), entry, name)?.sleepsUntil;
       if (until === undefined) this.isBlocked = true;
-      if (until === undefined || this.phase !== 'open') return;
-      const left = until - clock.now();
-      this.sleeps.set(name, {
-        until,
-        cancel: left <= LONGEST_TIMER_MS ? clock.after(left, wake) : undefined,
-      });
+      else this.sleeps.set(name, { until, wake });
     };
     await this.during(begun()).catch(this.breakDown);
   }
@@ -239,13 +241,26 @@ export class DurableEntry {
       next.deliver(next.end);
       return this.lookSoon();
     }
-    if (this.busy > 0) return;
-    if (this.isBlocked) return this.leave({});
-    const [step, first] = minBy([...this.sleeps], ([, { until }]) => until) ?? [];
-    if (step === undefined || !first || first.until <= clock.now()) return;
-    const fallAsleep = this.leave.bind(this, { sleep: { step, idleSince: clock.elapsed() } });
-    if (this.hasJustSlept) fallAsleep();
-    else this.cancelGrace = clock.after(Math.min(GRACE_MS, this.parts.msUntilTimeout() / 2), fallAsleep);
+    const isIdle = this.busy === 0;
+    if (isIdle && this.isBlocked) return this.leave({});
+    const [step] = minBy([...this.sleeps], ([, { until }]) => until) ?? [];
+    if (step === undefined) return;
+    const sleep = { step, idleSince: clock.elapsed() };
+    const fallAsleep = () => this.leave({ sleep });
+    // However short the sleep, so that whether the tool is entered again does not depend on the log's speed.
+    if (isIdle && this.hasJustSlept) return fallAsleep();
+    this.setAlarms();
+    if (isIdle)
+      this.cancelGrace = clock.after(Math.min(GRACE_MS, this.parts.msUntilTimeout() / 2), fallAsleep);
+  }
+
+  /** For sleeps that may end while the tool is busy with something else. */
+  private setAlarms(): void {
+    const { clock } = this.parts;
+    for (const sleep of this.sleeps.values()) {
+      const leftMs = sleep.until - clock.now();
+      if (leftMs <= LONGEST_TIMER_MS) sleep.cancel ??= clock.after(leftMs, sleep.wake);
+    }
   }
 
   private leave(suspension: Suspension): void {
