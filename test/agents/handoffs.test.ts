@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { NO_USAGE } from '@threadlog/events';
 import { call, Desk } from '../support/long-work';
 import { latch, never, until } from '../support/until';
 
@@ -93,6 +94,25 @@ describe('to an agent', () => {
       passOn,
     );
     expect([await desk.ask('Help.'), desk.all('ConversationAssigned').length]).toEqual(['I will do it.', 5]);
+  });
+
+  test("an agent's budgetUsd covers only its own part", async () => {
+    const price = { input: 1_000_000, output: 0 };
+    const usage = { ...NO_USAGE, input_tokens: 1 };
+    const goOn = ({ instructions }) => {
+      const name = instructions === 'default' ? 'transfer_to_billing' : `missing_${desk.requests.length}`;
+      return {
+        text: '',
+        reasoning: [],
+        calls: [{ id: '', action_name: name, arguments_text: '{}' }],
+        bills: [{ usage }],
+      };
+    };
+    await open({ default: { price }, billing: { price, budgetUsd: 2 } }, goOn);
+    await desk.ask('Help.');
+
+    expect(desk.all('StepCompleted').map(({ cost_usd }) => cost_usd)).toEqual(['1', '1', '1']);
+    expect(desk.all('ThreadFailed')).toMatchObject([{ error: expect.stringContaining('has spent $2,') }]);
   });
 
   test.each([

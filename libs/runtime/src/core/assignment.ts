@@ -1,12 +1,14 @@
 // Who has a conversation: the agent that it was last handed to, or a person.
 import { isDeepStrictEqual } from 'node:util';
-import { HUMAN, LIMITS } from '@threadlog/events';
+import { HUMAN, LIMITS, NO_TOTALS } from '@threadlog/events';
 import type { Assign, Draft, Refusal, ThreadlogEvent, WriteReply } from '@threadlog/events';
-import { handOver, withUnannouncedStop } from './evolve-thread';
+import { changeRun } from './change-thread';
+import { withUnannouncedStop } from './evolve-thread';
 import type { Rules } from './rules';
 import { fullQueue, ID_REUSED, unknownAgent } from './sending';
 import { actionsOf, claimsIn, digestOf, hasOpenCalls } from './state';
 import type { Action, Conversation, QueuedMessage, Run, Thread } from './state';
+import { startClock } from './time-limit';
 
 export function evolveAssignment(
   conversation: Conversation,
@@ -26,6 +28,17 @@ export function evolveAssignment(
   return isWithPerson && !thread.isWithPerson
     ? { ...assigned, thread: withUnannouncedStop(thread, assigned_by) }
     : assigned;
+}
+
+/** The thread's own run goes on as another agent, or ends for a person. */
+function handOver(thread: Thread, to: string, time: string): Thread {
+  const isWithPerson = to === HUMAN;
+  return changeRun({ ...thread, isWithPerson }, thread.runs[0].executionId, ({ steps, handedOver }) => ({
+    dueHandoff: undefined,
+    handedOver: { count: (handedOver?.count ?? 0) + 1, steps: steps.length },
+    totals: NO_TOTALS,
+    ...(!isWithPerson && { agent: to, chain: [to], clock: startClock(time) }),
+  }));
 }
 
 export const isForPerson = ({ assignment }: Conversation, { reply }: QueuedMessage) =>

@@ -1,7 +1,7 @@
 import Big from 'big.js';
 import type { RunFailure } from './drafts';
 import type { Rules } from './rules';
-import { lineOf } from './state';
+import { hasOwnTotals, lineOf } from './state';
 import type { Run, Thread } from './state';
 
 /** A model that is chosen for each user can be checked only when it is about to be asked. */
@@ -18,15 +18,11 @@ export function exhaustedBudget(thread: Thread, run: Run, rules: Rules): RunFail
     const error = 'The thread cannot keep to userBudget: the cost of a step is unknown.';
     return { reason: 'budget_exceeded', error };
   }
-  for (const { agent, parentCallId, totals, handedOver } of lineOf(thread, run)) {
+  for (const covered of lineOf(thread, run)) {
+    const { agent } = covered;
     const budget = rules.agents.get(agent)?.budgetUsd;
     if (budget === undefined) continue;
-    const all = (parentCallId ? totals : thread.totals).cost_usd;
-    const spent =
-      all &&
-      Big(all)
-        .minus(handedOver?.totals.cost_usd ?? 0)
-        .toFixed();
+    const spent = (hasOwnTotals(covered) ? covered : thread).totals.cost_usd;
     if (spent !== null && Big(spent).lt(budget)) continue;
     const error =
       spent === null

@@ -1,23 +1,21 @@
-import { addTotals, HUMAN, NO_TOTALS } from '@threadlog/events';
-import type { BilledEvent, EventData, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
+import { addTotals, NO_TOTALS } from '@threadlog/events';
+import type { BilledEvent, EventData, ThreadlogEvent } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { CallResult } from '@threadlog/turn';
-import { repeatsInLastStep } from './repeats';
 import {
-  hasOpenCalls,
-  holdsPlace,
-  isAtGate,
-  isAwaited,
-  lineOf,
-  needsStep,
-  openRuns,
-  runOf,
-  waitsForModel,
-} from './state';
-import type { Action, ActionResult, OpenCalls, Run, Step, Terms, Thread } from './state';
+  changeAction,
+  changeRun,
+  setAction,
+  unownedIfIdle,
+  unownedIfStill,
+  withWaitCounted,
+} from './change-thread';
+import { repeatsInLastStep } from './repeats';
+import { hasOpenCalls, hasOwnTotals, isAwaited, lineOf, runOf } from './state';
+import type { ActionResult, Run, Step, Terms, Thread } from './state';
 import { withSteerJoined } from './steering';
-import { NO_STEPS, withToolStep } from './tool-steps';
 import { countWait, startClock } from './time-limit';
+import { NO_STEPS, noteSleep, noteToolStep } from './tool-steps';
 
 export function newRun(
   run: Pick<Run, 'executionId' | 'agent' | 'input' | 'chain' | 'parentCallId'>,
@@ -85,14 +83,8 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
     case 'ToolStepCompleted':
     case 'ToolStepFailed':
       return noteToolStep(thread, event);
-    case 'ActionSleeping': {
-      const { call_id, step, until, ran_ms: ranMs } = event.data;
-      const asleep = changeAction(withWaitCounted(thread, event, 1), call_id, ({ durable = NO_STEPS }) => ({
-        wait: { kind: 'sleep', step, expiresAt: Date.parse(until) },
-        durable: { ...durable, ranMs },
-      }));
-      return unownedIfIdle(asleep);
-    }
+    case 'ActionSleeping':
+      return noteSleep(thread, event);
     case 'FileAttached': {
       const { call_id, step, file } = event.data;
       return changeAction(thread, call_id, ({ attachments = [] }) => ({
@@ -160,8 +152,8 @@ function addStep(before: Thread, step: Step): Thread {
 function withSpend(before: Thread, spent: BilledEvent['data']): Thread {
   let thread = { ...before, totals: addTotals(before.totals, spent) };
   const run = thread.runs.find((other) => other.executionId === spent.execution_id);
-  for (const member of run ? lineOf(thread, run).slice(1) : []) {
-    thread = changeRun(thread, member.executionId, ({ totals }) => ({ totals: addTotals(totals, spent) }));
+  for (const counted of run ? lineOf(thread, run).filter(hasOwnTotals) : []) {
+    thread = changeRun(thread, counted.executionId, ({ totals }) => ({ totals: addTotals(totals, spent) }));
   }
   return thread;
 }
@@ -173,58 +165,6 @@ function beginStepWait(before: Thread, data: EventData<'StepWaiting'>): Thread {
     wait: { models, error, ...times, count: (wait?.count ?? 0) + 1 },
   }));
   return unownedIfIdle(thread);
-}
-
-function noteToolStep(before: Thread, event: ThreadlogEvent<ToolStepEvent>): Thread {
-  const { call_id: callId, step } = event.data;
-  const action = before.actions.get(callId);
-  if (!action?.durable || ('late' in event.data && event.data.late)) return before;
-  const durable = withToolStep(action.durable, event);
-  // A tool that gets on is not what kills its engines.
-  const thread = event.type === 'ToolStepCompleted' ? { ...before, takeovers: 0 } : before;
-  const wakes = action.wait?.kind === 'sleep' && action.wait.step === step;
-  if (!wakes) return changeAction(thread, callId, () => ({ durable }));
-  return changeAction(withWaitCounted(thread, event, -1), callId, () => ({
-    wait: undefined,
-    durable: { ...durable, hasWoken: true },
-  }));
-}
-
-/** The thread's own run goes on as another agent, or ends for a person. */
-export function handOver(thread: Thread, to: string, time: string): Thread {
-  const { totals } = thread;
-  const isWithPerson = to === HUMAN;
-  return changeRun({ ...thread, isWithPerson }, thread.runs[0].executionId, ({ steps, handedOver }) => ({
-    dueHandoff: undefined,
-    handedOver: { count: (handedOver?.count ?? 0) + 1, steps: steps.length, totals },
-    ...(!isWithPerson && { agent: to, chain: [to], clock: startClock(time) }),
-  }));
-}
-
-function unownedIfIdle(thread: Thread): Thread {
-  // The owner may be in the middle of starting such a call.
-  const isStartingCalls = openRuns(thread).some(({ open }) => open.waiting.length > 0);
-  return isStartingCalls ? thread : unownedIfStill(thread);
-}
-
-function withWaitCounted(
-  thread: Thread,
-  { data, time }: { data: { call_id: string }; time: string },
-  change: 1 | -1,
-): Thread {
-  const action = thread.actions.get(data.call_id);
-  return (action ? lineOf(thread, runOf(thread, action)) : []).reduce(
-    (counted, run) =>
-      changeRun(counted, run.executionId, ({ clock }) => ({ clock: countWait(clock, change, time) })),
-    thread,
-  );
-}
-
-/** With no step or tool under way, any engine may go on without waiting to hear from the last one. */
-function unownedIfStill(thread: Thread): Thread {
-  const isBusy = (run: Run) =>
-    (needsStep(run) && !waitsForModel(run)) || run.open.started.some((action) => !action.memberExecutionId);
-  return openRuns(thread).some(isBusy) ? thread : { ...thread, owner: undefined };
 }
 
 function withFirstStart(thread: Thread, data: EventData<'ActionStarted'>): Thread {
@@ -281,44 +221,4 @@ function withRepeatsCounted(thread: Thread, run: Run): Thread {
     (counted, { callId, repeats }) => changeAction(counted, callId, () => ({ repeats })),
     thread,
   );
-}
-
-function changeAction(thread: Thread, callId: string, change: (action: Action) => Partial<Action>): Thread {
-  const action = thread.actions.get(callId);
-  return action ? setAction(thread, { ...action, ...change(action) }) : thread;
-}
-
-/** The one place where an action changes, so that its run's lists of open calls follow. */
-function setAction(before: Thread, action: Action): Thread {
-  const callId = action.call.call_id;
-  const previous = before.actions.get(callId);
-  let thread = { ...before, actions: before.actions.set(callId, action) };
-  if (previous) thread = changeList(thread, previous, (list) => list.toSpliced(list.indexOf(previous), 1));
-  return changeList(thread, action, (list) =>
-    list.toSpliced(list.findLastIndex(({ order }) => order < action.order) + 1, 0, action),
-  );
-}
-
-/** Changes the list in which the action belongs, if it is open. */
-function changeList(thread: Thread, action: Action, change: (list: readonly Action[]) => Action[]): Thread {
-  if (action.result) return thread;
-  const stage = stageOf(action);
-  return changeRun(thread, runOf(thread, action).executionId, ({ open }) => ({
-    open: { ...open, [stage]: change(open[stage]) },
-  }));
-}
-
-function stageOf(action: Action): keyof OpenCalls {
-  if (isAtGate(action)) return 'atGate';
-  if (action.wait) return 'awaited';
-  return holdsPlace(action) ? 'started' : 'waiting';
-}
-
-function changeRun(thread: Thread, executionId: string, change: (run: Run) => Partial<Run>): Thread {
-  const index = thread.runs.findIndex((run) => run.executionId === executionId);
-  const run = thread.runs[index];
-  if (!run) return thread;
-  const runs: [Run, ...Run[]] = [...thread.runs];
-  runs[index] = { ...run, ...change(run) };
-  return { ...thread, runs };
 }

@@ -198,8 +198,8 @@ export interface Run {
   steers: readonly Steer[];
   /** A call that has won a handoff, which follows once its step's other calls have ended. */
   dueHandoff?: { to: string; callId: string };
-  /** How often it was handed over, and what it had used by the last time. An agent's limits are for its own part. */
-  handedOver?: { count: number; steps: number; totals: Totals };
+  /** How often it was handed over, and how many steps it had by the last time. An agent's limits are for its own part. */
+  handedOver?: { count: number; steps: number };
   open: OpenCalls;
   /** Set once its next step has waited for a provider. */
   wait?: StepWait;
@@ -207,7 +207,7 @@ export interface Run {
   summary?: { steps: number; text: string };
   /** Set once the call that delegated to it has a result. */
   hasEnded?: boolean;
-  /** A member's spending, with that of its own members. */
+  /** What a member, or an agent since it was handed the run, has spent with its members. */
   totals: Totals;
   clock: RunClock;
 }
@@ -410,6 +410,9 @@ export function finalStep(run: Run): Step | undefined {
   const isSteered = (run.steers.at(-1)?.iteration ?? 0) > run.steps.length;
   return step?.calls.length === 0 && !isSteered ? step : undefined;
 }
+
+/** Any other run has spent what its thread has. */
+export const hasOwnTotals = ({ parentCallId, handedOver }: Run) => Boolean(parentCallId ?? handedOver);
 
 /** Those since it was last handed over. */
 export const stepsOfAgent = ({ steps, handedOver }: Run) =>

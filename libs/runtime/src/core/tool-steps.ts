@@ -1,8 +1,9 @@
 // The steps and sleeps of a durable tool, as the log has them.
 import { Map } from 'immutable';
 import type { Draft, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
+import { changeAction, unownedIfIdle, withWaitCounted } from './change-thread';
 import { callFields } from './drafts';
-import type { Action, DurableCall } from './state';
+import type { Action, DurableCall, Thread } from './state';
 
 export const NO_STEPS: DurableCall = { steps: Map(), valueBytes: 0, ranMs: 0 };
 
@@ -11,7 +12,31 @@ const MOST_LISTED = 30;
 export const sleepName = (count: number) => `sleep#${count}`;
 export const isSleepName = (name: string) => name.startsWith('sleep#');
 
-export function withToolStep(call: DurableCall, event: ThreadlogEvent<ToolStepEvent>): DurableCall {
+export function noteToolStep(before: Thread, event: ThreadlogEvent<ToolStepEvent>): Thread {
+  const { call_id: callId, step } = event.data;
+  const action = before.actions.get(callId);
+  if (!action?.durable || ('late' in event.data && event.data.late)) return before;
+  const durable = withToolStep(action.durable, event);
+  // A tool that gets on is not what kills its engines.
+  const thread = event.type === 'ToolStepCompleted' ? { ...before, takeovers: 0 } : before;
+  const wakes = action.wait?.kind === 'sleep' && action.wait.step === step;
+  if (!wakes) return changeAction(thread, callId, () => ({ durable }));
+  return changeAction(withWaitCounted(thread, event, -1), callId, () => ({
+    wait: undefined,
+    durable: { ...durable, hasWoken: true },
+  }));
+}
+
+export function noteSleep(thread: Thread, event: ThreadlogEvent<'ActionSleeping'>): Thread {
+  const { call_id, step, until, ran_ms: ranMs } = event.data;
+  const asleep = changeAction(withWaitCounted(thread, event, 1), call_id, ({ durable = NO_STEPS }) => ({
+    wait: { kind: 'sleep', step, expiresAt: Date.parse(until) },
+    durable: { ...durable, ranMs },
+  }));
+  return unownedIfIdle(asleep);
+}
+
+function withToolStep(call: DurableCall, event: ThreadlogEvent<ToolStepEvent>): DurableCall {
   const { step: name } = event.data;
   const startedAt = Date.parse(event.time);
   if (event.type === 'ToolStepStarted') {

@@ -7,7 +7,15 @@ import { LONGEST_TIMER_MS } from '@threadlog/log';
 import type { Clock } from '@threadlog/log';
 import type { Redact } from '@threadlog/redaction';
 import type { StepContext } from '@threadlog/sdk';
-import { admitStep, beginSleep, endSleep, mayGoOn, settleToolStep, stepIn } from '../core/durable-calls';
+import {
+  admitStep,
+  beginSleep,
+  durableIn,
+  endSleep,
+  mayGoOn,
+  settleToolStep,
+  stepIn,
+} from '../core/durable-calls';
 import type { Entry } from '../core/durable-calls';
 import { keyOfToolStep } from '../core/idempotency-key';
 import type { Conversation, ToolStepEnd } from '../core/state';
@@ -146,7 +154,9 @@ export class DurableEntry {
   private claim(name: string): void {
     if (this.names.has(name))
       throw new Error(`The call already has a step named ${JSON.stringify(name)}. Give each its own name.`);
-    if (this.names.size >= LIMITS.toolSteps)
+    // Names that differ on each entry would otherwise pile up in the log.
+    const { steps } = durableIn(this.parts.state(), this.parts.entry);
+    if (this.names.size >= LIMITS.toolSteps || (steps.size >= LIMITS.toolSteps && !steps.has(name)))
       throw new RangeError(`A call may have at most ${LIMITS.toolSteps} steps and sleeps.`);
     this.names.add(name);
   }
