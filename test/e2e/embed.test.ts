@@ -43,6 +43,21 @@ describe('run', () => {
     await expect(threadlog.run(prompt, ada)).rejects.toThrow('Correct the options of run');
   });
 
+  test('steers the running turn, and gives that turn', async () => {
+    const hold = latch();
+    const prompt = world.script([{ hold, more: 'All regions.' }]);
+    const first = await threadlog.run(prompt, { as: ada, waitMs: 0 });
+    await until(() => world.requestsFor(prompt).length === 1);
+    const steer = world.script(['All but the EU.']);
+    const options = { as: ada, threadId: first.thread_id, mode: 'steer', idempotencyKey: 'steer' };
+    await threadlog.run(steer, { ...options, waitMs: 0 });
+    hold.open();
+    expect(await threadlog.run(steer, options)).toMatchObject({
+      turn_id: first.turn_id,
+      response: 'All but the EU.',
+    });
+  });
+
   test('reads the answer with a zod schema', async () => {
     const output = z.object({ total: z.string().transform(Number) });
     const turn = await threadlog.run(world.script(['{"total":"12"}']), { as: ada, output });

@@ -9,7 +9,18 @@ import { checkOptions } from './options';
 import { serve, signInOf } from './serve';
 import type { RunOptions, TypedRunResult } from './types';
 
-const NAMES = ['as', 'threadId', 'agent', 'output', 'page', 'metadata', 'idempotencyKey', 'waitMs', 'signal'];
+const NAMES = [
+  'as',
+  'threadId',
+  'agent',
+  'mode',
+  'output',
+  'page',
+  'metadata',
+  'idempotencyKey',
+  'waitMs',
+  'signal',
+];
 /** The gateway checks the values. A name is checked here, since `{ user }` in place of `{ as }` would run as the admin. */
 const shape = z.partialRecord(z.enum(NAMES), z.unknown());
 
@@ -19,11 +30,11 @@ export async function runTurn<Output>(
   options: RunOptions<Output> = {},
 ): Promise<TypedRunResult<Output>> {
   checkOptions(shape, options, 'run');
-  const { threadId, agent, page, metadata, waitMs, signal, idempotencyKey = randomUUID() } = options;
+  const { threadId, agent, mode, page, metadata, waitMs, signal, idempotencyKey = randomUUID() } = options;
   const signIn = signInOf(options, 'admin');
   const schema = typedSchemaIn(options.output);
   const output = schema ? await schema.jsonSchema : options.output;
-  const fields = { content, thread_id: threadId, agent, output, page, metadata };
+  const fields = { content, thread_id: threadId, agent, mode, output, page, metadata };
   const headers = Object.entries({ 'content-type': 'application/json', 'idempotency-key': idempotencyKey });
   const deadline = performance.now() + (waitMs ?? Infinity);
   let msLeft = waitMs === Infinity ? undefined : waitMs;

@@ -59,6 +59,8 @@ export interface RunOptions<Output = unknown> {
   /** Default: a new conversation. */
   threadId?: string;
   agent?: string;
+  /** `steer` joins the turn that is running, if it can, and the result is then that turn. */
+  mode?: 'queue' | 'steer';
   /** A zod schema or JSON Schema for this one answer. */
   output?: TypedSchema<Output> | JsonSchema;
   /** The client's own JSON, for `ctx.page`. */
