@@ -37,7 +37,9 @@ test.each([
     ];
     const ada = await chat({ instructions: 'Be brief.', mcpServers: { shop } }, steps);
 
-    expect(outcomes(await ada.send('Go.'))).toEqual(['Unlocked.', 'refund ran', 'Worked.']);
+    const turn = await ada.send('Go.');
+    expect(outcomes(turn)).toEqual(['Unlocked.', 'refund ran', 'Worked.']);
+    expect(turn.calls[2].progress).toEqual(Array.from({ length: 44 }, (_, at) => ({ progress: at + 1 })));
     expect(ada.requests.map(({ tools }) => tools.includes('refund'))).toEqual([false, true, true, true]);
     const told = [...new Set(ada.requests.map((request) => request.instructions))];
     expect(told).toEqual([
