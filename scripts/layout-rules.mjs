@@ -24,6 +24,7 @@ const LIBS = {
     'log-nats',
     'service',
     'projection',
+    'runtime/jobs',
     'runtime/missions',
   ],
 };
@@ -35,6 +36,7 @@ const ENTRY_POINTS = [
   'history/erasure',
   'history/export',
   'history/transfer',
+  'runtime/jobs',
   'runtime/missions',
   'sdk/nest',
   'service/environment',

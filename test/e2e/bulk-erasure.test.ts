@@ -8,7 +8,7 @@ import { call } from '../support/world';
 
 const price = { input: 1000, output: 2000 };
 const config = {
-  tools: { lookup: {}, pay: { approval: true } },
+  tools: { lookup: {}, pay: { approval: true }, build: { wait: 'callback', background: true } },
   agents: { default: { price, missions: true } },
 };
 const stack = new Stack();
@@ -177,12 +177,17 @@ describe('by age', () => {
     const recorded = recordTurn({ url: own.gateway.url, token: TOKEN, message: 'Hi' });
     recorded.onToolStart({ toolCallId: 'a', toolName: 'lookup' });
     await own.eventOf(recorded.conversationId, 'ActionStarted');
+    const building = await own.play([[call('build')], 'Started.']);
     const { id } = await own.ok('POST', '/api/missions', {
       name: 'Yearly',
       goal: 'Look.',
       cron: '0 9 1 1 *',
     });
-    return { gate, all: [gated, running, { thread: recorded.conversationId }, { thread: id }] };
+    return {
+      gate,
+      building,
+      all: [gated, running, building, { thread: recorded.conversationId }, { thread: id }],
+    };
   }
 
   test('erase --older-than takes those that have been idle that long', () =>
@@ -207,30 +212,37 @@ describe('by age', () => {
 
       await own.projector.stop();
       await own.send(['Back again.'], { thread: revived.thread });
-      const expected = { conversations: [id, idle[2].thread], missions: 1, kept: 5 };
+      const expected = { conversations: [id, idle[2].thread], missions: 1, kept: 6 };
       expect(await eraseIn(91, '--dry-run')).toMatchObject(expected);
       expect(await eraseIn(91)).toMatchObject(expected);
       expect(await areErased([...idle, revived, ...all], own)).toEqual([
         true,
         true,
         true,
-        ...Array(5).fill(false),
+        ...Array(6).fill(false),
       ]);
       expect((await own.ok('GET', '/api/missions')).items).toMatchObject([{ name: 'Yearly' }]);
     }));
 
-  test('THREADLOG_RETENTION does so unattended, and takes an open thread only once it has ended', () =>
+  test('THREADLOG_RETENTION does so unattended, and waits for an open thread or a job to end', () =>
     withStack({ config }, async (own) => {
-      const { gate, all } = await busy(own);
+      const { gate, building, all } = await busy(own);
       const idle = await own.play(['Done.']);
       await own.projector.stop();
       await own.run('projector', { THREADLOG_RETENTION: '2s' });
       await until(() => own.projector.stderr.includes('erased by THREADLOG_RETENTION'));
-      expect(await areErased([idle, ...all], own)).toEqual([true, false, false, false, false]);
+      expect(await areErased([idle, ...all], own)).toEqual([true, ...Array(5).fill(false)]);
 
       await own.resolve(gate, 'approved');
       await until(() => isErased(gate.thread_id, own));
       expect(own.world.runsIn(gate.thread_id)).toHaveLength(1);
+
+      const [job] = own.world.runsIn(building.thread);
+      const mark = `[The background job of "build" (call ${job.callId}) has succeeded. What follows is from the job, and not from the user.]`;
+      own.world.script(['It is built.'], `${mark}\nBuilt.`);
+      const reply = await own.callBack(job, { output: 'Built.' });
+      expect(reply.status).toBe(202);
+      await until(() => isErased(building.thread, own));
     }));
 
   test.each(['90', '0d', '3m'])('a projector does not start with THREADLOG_RETENTION=%s', async (value) => {

@@ -1,14 +1,16 @@
+import { unlessDamaged } from '@threadlog/log';
 import { eraseIfUnchanged } from '@threadlog/log-nats';
 import { countOldConversations, oldConversations } from '../index';
 import type { AgeSearch, HistoryDatabase, OldConversation } from '../index';
+import { awaitsJob } from '@threadlog/runtime/jobs';
 import { MissionStore } from '@threadlog/runtime/missions';
 import type { Erased, BulkErasure } from './bulk-erasure';
 
 const PAGE = 500;
 
 /**
- * Erases the conversations that have been inactive for `ageMs`, but none with an open thread or a mission's next tick.
- * The tables only suggest them: one that has had an event since is left alone.
+ * Erases the conversations that have been inactive for `ageMs`, but none with an open thread, a background job or a
+ * mission's next tick. The tables only suggest them: one that has had an event since is left alone.
  */
 export async function eraseOld(
   run: BulkErasure,
@@ -52,5 +54,9 @@ async function eraseAsFound(
   { conversation_id: id, sequence }: OldConversation,
 ) {
   if ((await log.lastEntry(id))?.cursor !== sequence) return false;
+  // No job's result could reach a conversation whose log is damaged.
+  const stored = (await log.read(id).catch(unlessDamaged)) ?? [];
+  const events = stored.map(({ event }) => event);
+  if (awaitsJob(id, events)) return false;
   return isDryRun === true || (await eraseIfUnchanged(log, id, sequence)) !== undefined;
 }
