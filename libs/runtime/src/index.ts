@@ -23,6 +23,7 @@ export { needOf } from './core/plan';
 export type { Rules } from './core/rules';
 export { actionsOf, isAtGate, newConversation, runOf } from './core/state';
 export type { Action, Conversation, Run, Steer, Step, Thread } from './core/state';
+export { stepsByEnd } from './core/tool-steps';
 export type { ActionPerformer } from './loop/action-performer';
 export type { Journal } from './loop/journal';
 export type { Task } from './loop/task';

@@ -5,7 +5,7 @@ import type { Caller, ThreadlogEvent } from '@threadlog/events';
 import { apiTime, assistantRowId, messageRows, rowsWhere, toolCallsRowId } from '@threadlog/history';
 import { START } from '@threadlog/log';
 import { NatsLog } from '@threadlog/log-nats';
-import { endingOf } from '@threadlog/turn';
+import { endingOf, isJoiningOf } from '@threadlog/turn';
 import { NotForEndUsers } from '../auth/auth.guard';
 import { PastEvents } from '../conversations/past-events';
 import { instructionsOf, noSuchStep, stepNamed } from '../conversations/step-instructions';
@@ -77,7 +77,7 @@ export class LogController {
 async function* wanted(events: AsyncIterable<ThreadlogEvent>, after: number, turnId?: string) {
   for await (const event of events) {
     // A steer that joins a turn has no other ending.
-    const isItsJoining = event.type === 'MessageJoined' && event.data.message_id === turnId;
+    const isItsJoining = isJoiningOf(event, turnId);
     if (turnId && event.turnid !== turnId && !isItsJoining) continue;
     if (event.version > after) yield event;
     if (isItsJoining || (turnId && endingOf(event))) return;

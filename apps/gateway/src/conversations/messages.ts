@@ -10,7 +10,7 @@ import { StoredBytes } from '../auth/stored-bytes';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
 import { Files, namedFile } from './files';
-import { fitsWithMessage } from './message-json';
+import { asksToSteer, fitsWithMessage } from './message-json';
 import { checkContent, checkIdempotencyKey, MAX_KEY_LENGTH } from './message-limits';
 import { checkUploads, uploadsIn } from './uploads';
 import type { CheckedUpload, Upload } from './uploads';
@@ -47,7 +47,7 @@ export const turnIdOfKey = (conversationId: string, { userId }: Caller, key: str
 /** A request's `page` is the message's `pageValues`, since `page` is what a chat protocol says of it. */
 export function messageIn(fields: Shape<'MessageDto'>): OutgoingMessage {
   const { content, agent, tools, replaces, page: pageValues, metadata } = fields;
-  const isSteer = fields.mode === 'steer' || undefined;
+  const isSteer = asksToSteer(fields);
   return { content, agent, isSteer, tools, replaces, pageValues, metadata, uploads: uploadsIn(fields) };
 }
 

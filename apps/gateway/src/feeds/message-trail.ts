@@ -1,5 +1,5 @@
 import type { ThreadlogEvent } from '@threadlog/events';
-import { endingOf, turnFrom } from '@threadlog/turn';
+import { endingOf, isJoiningOf } from '@threadlog/turn';
 import { isOfTurn } from './conversation-feeds';
 import type { FeedItem, TurnFeed } from './conversation-feeds';
 
@@ -35,7 +35,7 @@ export class MessageTrail<View> {
         yield* item.host.past();
       }
       if ('event' in item && this.waitsToJoin) this.leaveHostAt(item.event);
-      const joins = 'event' in item && turnFrom(item.event, this.feed.turnId) !== this.feed.turnId;
+      const joins = 'event' in item && isJoiningOf(item.event, this.feed.turnId);
       this.isBeforeSteer = this.waitsToJoin;
       if (joins) this.waitsToJoin = false;
       yield item;

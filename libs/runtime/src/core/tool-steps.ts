@@ -1,4 +1,5 @@
 // The steps and sleeps of a durable tool, as the log has them.
+import { sortBy } from 'es-toolkit/array';
 import { Map } from 'immutable';
 import type { Draft, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
 import { changeAction, unownedIfIdle, withWaitCounted } from './change-thread';
@@ -58,11 +59,13 @@ export function sleepEnded(turnid: string, action: Action, step: string, now: nu
   return { type: 'ToolStepCompleted', turnid, data };
 }
 
+/** Each with its name. Those without an end come last. */
+export const stepsByEnd = ({ steps }: DurableCall) =>
+  sortBy([...steps], [([, { end }]) => end?.version ?? Infinity]);
+
 /** What the model is told after a call's error. Without it, the model would take the call for one that did nothing. */
 export function noteOfSteps({ durable }: Action): string {
-  const steps = [...(durable?.steps ?? [])]
-    .filter(([name]) => !isSleepName(name))
-    .sort(([, a], [, b]) => (a.end?.version ?? Number.MAX_VALUE) - (b.end?.version ?? Number.MAX_VALUE));
+  const steps = stepsByEnd(durable ?? NO_STEPS).filter(([name]) => !isSleepName(name));
   if (steps.length === 0) return '';
   const listed = steps.slice(-MOST_LISTED).map(([name, { end }]) => {
     if (end?.type === 'ToolStepCompleted') return `${JSON.stringify(name)} finished`;

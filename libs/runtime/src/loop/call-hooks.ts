@@ -70,7 +70,7 @@ export async function afterOnCall(ports: HookPorts, place: CallPlace, screened: 
   return { ...changed, screening: { ...changed.screening, hooked: { on_call: 'changed', hook_arguments } } };
 }
 
-interface UnjudgedResult {
+export interface UnjudgedResult {
   text: string;
   isError: boolean;
 }

@@ -5,10 +5,10 @@ import { contextIn } from '../core/identity';
 import { answeredCall } from '../core/outside-calls';
 import type { ResultCommand, StorableResult } from '../core/outside-calls';
 import { claimsIn } from '../core/state';
-import type { Conversation } from '../core/state';
+import type { Conversation, OutsideCall } from '../core/state';
 import { valueIsMissing } from '../tools/tool-result';
 import { afterOnResult, askOnResult } from './call-hooks';
-import type { JudgedResult } from './call-hooks';
+import type { JudgedResult, UnjudgedResult } from './call-hooks';
 import { hookFailed } from './hook-failed';
 import type { Ports } from './ports';
 
@@ -24,26 +24,9 @@ export async function storableResult(
   if ('refused' in call) return call;
   const isError = 'error' in result;
   const text = redact(isError ? result.error : result.output);
-  const { thread } = state;
-  const {
-    fields: { agent, call_id, action_name: name },
-    origin,
-  } = call;
-  const action = thread?.actions.get(call_id);
-  const isJudged = call.resultDigest !== undefined || !ports.agents.find(agent)?.hooks.onResult;
-  let judged: JudgedResult = { text };
-  if (!isJudged && origin) {
-    const context = () => contextIn(state, claimsIn(origin), origin.page);
-    judged = await askOnResult(
-      ports,
-      { agent, name, arguments: origin.arguments },
-      { text, isError },
-      context,
-    );
-  } else if (!isJudged && thread && action)
-    judged = await afterOnResult(ports, { state, thread, action }, { text, isError });
-  // The hook cannot be given the context of a turn that has ended.
-  else if (!isJudged) judged = { text: valueIsMissing('it came too late for onResult'), on_result: 'failed' };
+  const { agent } = call.fields;
+  const needsHook = call.resultDigest === undefined && ports.agents.find(agent)?.hooks.onResult;
+  const judged: JudgedResult = needsHook ? await judge(ports, state, call, { text, isError }) : { text };
   if ('failure' in judged) return hookFailed(ports, agent, judged, 'The result was not stored.');
 
   const { on_result } = judged;
@@ -51,4 +34,21 @@ export async function storableResult(
   if (isError) return { fields: { error: kept, on_result } };
   const { fields, body } = namedOutput(state.id, kept);
   return { fields: { ...fields, on_result }, body };
+}
+
+async function judge(
+  ports: Ports,
+  state: Conversation,
+  { fields: { agent, call_id, action_name: name }, origin }: OutsideCall,
+  result: UnjudgedResult,
+): Promise<JudgedResult> {
+  if (origin) {
+    const context = () => contextIn(state, claimsIn(origin), origin.page);
+    return askOnResult(ports, { agent, name, arguments: origin.arguments }, result, context);
+  }
+  const { thread } = state;
+  const action = thread?.actions.get(call_id);
+  if (thread && action) return afterOnResult(ports, { state, thread, action }, result);
+  // The hook cannot be given the context of a turn that has ended.
+  return { text: valueIsMissing('it came too late for onResult'), on_result: 'failed' };
 }

@@ -1,7 +1,6 @@
-import { sortBy } from 'es-toolkit/array';
 import type { Draft } from '@threadlog/events';
 import { argumentsOf } from '@threadlog/turn';
-import { actionFailed, callFields, gateResolved, runOf } from '@threadlog/runtime';
+import { actionFailed, callFields, gateResolved, runOf, stepsByEnd } from '@threadlog/runtime';
 import type { Action, Conversation, Thread } from '@threadlog/runtime';
 
 /** Its decision follows at once, and must not lose a race with its expiry. */
@@ -64,8 +63,7 @@ function startOf({ durable, handoff }: Action): Play[] {
 /** The model is told of steps only after a failure, and in the order of their ends. */
 function stepsOf({ durable, result }: Action): Play[] {
   if (!durable || (result && 'output' in result)) return [];
-  const steps = sortBy([...durable.steps], [([, { end }]) => end?.version ?? Infinity]);
-  return steps.map(([step, { end }]): Play => ({ turnId: turnid }, action) => {
+  return stepsByEnd(durable).map(([step, { end }]): Play => ({ turnId: turnid }, action) => {
     const named = { ...callFields(action), step };
     if (!end) return { type: 'ToolStepStarted', turnid, data: { ...named, attempt: 1 } };
     if (end.type === 'ToolStepFailed') return { type: end.type, turnid, data: { ...end.data, ...named } };
