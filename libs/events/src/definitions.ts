@@ -122,6 +122,18 @@ const estimated = z
   .object({ provider: name, model: name, ...totals })
   .optional()
   .describe("A guess at this step's tries that were stopped, broke off or gave no usage. Totals lack it.");
+const failedRequests = z
+  .array(
+    z.object({
+      provider: name,
+      model: name,
+      started_at: time,
+      duration_ms: count,
+      kind: z.string().describe('Of the failure, such as `passing`, `overflow` or `timeout`.'),
+    }),
+  )
+  .optional()
+  .describe("This step's requests to a model that gave no answer.");
 const publicError = z.string().optional().describe('What an end user is shown in place of `error`.');
 const cutStep = {
   cut_step: z
@@ -130,6 +142,7 @@ const cutStep = {
     .describe('The run ended during a model call. No provider reports such a call, so totals lack it.'),
   partial_reasoning: z.string().optional().describe("That call's reasoning so far."),
   estimated,
+  failed_requests: failedRequests,
 };
 const ofToolStep = { ...ofCall, step: name.describe('Unique in its call. The first sleep is `sleep#1`.') };
 const endOfToolStep = {
@@ -382,6 +395,7 @@ export const eventDefinitions = {
     provider_metadata: providerMetadata.optional(),
     ...totals,
     estimated,
+    failed_requests: failedRequests,
   }),
   StepWaiting: event(
     'No model could answer, so a step waits for its providers. Totals are of its last tries.',
@@ -398,6 +412,7 @@ export const eventDefinitions = {
       gives_up_at: time.describe('The time of its last try.'),
       ...totals,
       estimated,
+      failed_requests: failedRequests,
     },
   ),
   StepResumed: event('A step that waited is tried again.', { step_id: id, ...inRun }),
@@ -416,6 +431,7 @@ export const eventDefinitions = {
       window: modelWindow,
       ...totals,
       estimated,
+      failed_requests: failedRequests,
     },
   ),
   ActionStarted: event('A tool is about to run.', {
