@@ -6,7 +6,9 @@ import { EventPattern } from '@nestjs/microservices';
 import { ThreadlogTransport } from 'threadlog/nest';
 
 class Alerts {
-  async onActionFailed({ id, subject, data }) {
+  async onActionFailed({ id, source, subject, data }) {
+    // A fork's copy tells of a failure that has had its alert.
+    if (source === '/threadlog/fork') return;
     // A person's "no" is not an incident.
     if (data.reason === 'denied' || data.reason === 'stopped') return;
     const text = `${JSON.stringify(data.action_name)} failed (${data.reason}) in conversation ${subject}`;

@@ -121,6 +121,7 @@ const RIGHTS = {
   'PUT /api/conversations/{id}/turns/{turnId}/feedback': [OWNER_AND_ADMIN, rating],
   'GET /api/conversations/{id}/files/{fileId}': [OWNER_AND_ADMIN, file],
   'POST /api/conversations/{id}/calls/{callId}/result': [[202, 404, 404, 404, 202], waiting('ask')],
+  'POST /api/conversations/{id}/fork': [OWNER_AND_ADMIN, withBody(conversation, () => ({}))],
   'POST /api/conversations/{id}/assign': [[403, 404, 200, 404, 200], withBody(conversation, () => ({ to: 'human' }))],
   'POST /api/conversations/{id}/replies': [[403, 404, 202, 404, 202], withBody(withPerson, () => ({ content: 'Hello.' }))],
   'POST /api/callbacks/{token}': [[202, 202, 202, 202, 202, 202], waiting('job')],

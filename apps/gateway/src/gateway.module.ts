@@ -6,6 +6,7 @@ import { ConversationsController } from './api/conversations.controller';
 import { ErasureController } from './api/erasure.controller';
 import { ExecutionsController } from './api/executions.controller';
 import { FilesController } from './api/files.controller';
+import { ForksController } from './api/forks.controller';
 import { GatesController } from './api/gates.controller';
 import { Health } from './api/health';
 import { LogController } from './api/log.controller';
@@ -23,6 +24,7 @@ import { Chats } from './conversations/chats';
 import { Conversations } from './conversations/conversations';
 import { Engines } from './conversations/engines';
 import { Files } from './conversations/files';
+import { Forks } from './conversations/forks';
 import { GateClosings } from './conversations/gate-closings';
 import { GateRefusals } from './conversations/gate-refusals';
 import { Gates } from './conversations/gates';
@@ -58,6 +60,7 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     EventsController,
     ConversationsController,
     AssignmentsController,
+    ForksController,
     CallsController,
     FilesController,
     GatesController,
@@ -82,6 +85,7 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     Chats,
     Engines,
     Files,
+    Forks,
     Results,
     Gates,
     GateClosings,

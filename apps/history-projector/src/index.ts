@@ -6,7 +6,7 @@ import type { RunningService, Service, ServiceContext } from '@threadlog/service
 import { Projector } from '@threadlog/projection';
 import type { Projection } from '@threadlog/projection';
 import type { Logger } from '@threadlog/service';
-import { LiveHistory, sweepErasures } from './eraser';
+import { LiveHistory, sweepErasures, sweepForks } from './eraser';
 import { loadProjection } from './load-projection';
 import { applyRetention } from './retention';
 import { ProjectionSettings, ProjectorSettings } from './settings';
@@ -36,6 +36,7 @@ async function startProjector(context: ServiceContext<ProjectorSettings>): Promi
     (log) => new LiveHistory(log, url, logger),
     (log, stopping) => [
       sweepErasures(log, logger, stopping),
+      sweepForks(log, logger, stopping),
       ...(retention ? [applyRetention(retention, { log, databaseUrl: url, logger }, stopping)] : []),
     ],
   );

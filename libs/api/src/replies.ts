@@ -85,6 +85,7 @@ const call = z.object({
   iteration: count,
   started_at: time.nullable().describe('Null for a call that never ran.'),
   untimed: flag.optional().describe('It was imported from a transcript, so its times are not real.'),
+  copied: flag.optional().describe('A fork has copied it. It ran in another conversation.'),
 });
 
 export const ToolExecution = call.extend({
@@ -247,6 +248,8 @@ export const Conversation = Thread.extend({
     .optional()
     .describe('While a person has it: when its oldest message that has no answer was received.'),
 });
+
+export const Forked = z.object({ thread_id: id });
 
 export const Assigned = Conversation.pick({ assigned_to: true }).required();
 

@@ -89,6 +89,12 @@ export const ResultDto = z.object({
 export const AssignDto = z.object({ to: name.describe('An agent, or `human`.') });
 export const ReplyDto = z.object({ content: text });
 
+export const ForkDto = z.object({
+  before: uuid
+    .optional()
+    .describe('The first turn to leave out. By default, all that have ended are copied.'),
+});
+
 export const RenameDto = z.object({
   title: text
     .trim()

@@ -27,6 +27,15 @@ export const storedFile = z
   })
   .describe('An image or another file, whose bytes are in the object store.');
 
+export const note = z
+  .object({
+    id,
+    conversation_id: id.describe('The conversation that made it, which alone holds its text.'),
+    created_at: time,
+    ref: bodyRef,
+  })
+  .describe('What an agent was to remember of a person.');
+
 const clientTool = z.object({ name, description: z.string(), parameters: z.record(z.string(), z.unknown()) });
 
 export const usage = z
@@ -189,6 +198,7 @@ function event<Shape extends z.ZodRawShape>(description: string, shape: Shape) {
 export const eventDefinitions = {
   ConversationStarted: event('A conversation was created.', {
     thread_type: z.string().optional(),
+    forked_from: id.optional().describe('The conversation whose turns are copied next.'),
     system_prompt: z.string().optional().describe("An imported transcript's. It is kept for export only."),
     v1: z
       .object({
@@ -205,6 +215,12 @@ export const eventDefinitions = {
       })
       .optional()
       .describe('The conversations row, for one imported from a v1 database.'),
+  }),
+  ConversationForked: event('The copy of another conversation is whole. What follows is new work.', {
+    forked_from: id,
+    before: id.optional().describe("The original's turn at which the copy ends, unless it has them all."),
+    forked_by: z.string(),
+    agent: name.optional().describe('The last that the copied turns handed it to. No person has it.'),
   }),
   ConversationHidden: event(
     'An end user deleted it from their own view, which ends its open turns. Its events stay.',
@@ -339,6 +355,10 @@ export const eventDefinitions = {
   ),
   HoldReleased: event("An operator let the conversation's held turns go on.", {}),
   ThreadStopRequested: event('Someone asked for the thread to stop.', { requested_by: z.string() }),
+  NotesRecalled: event(
+    "The owner's notes were fixed for this turn. It tells how they differ from the conversation's last.",
+    { added: z.array(note), dropped: z.array(id) },
+  ),
   StepCompleted: event('A model answered.', {
     step_id: id,
     ...inRun,

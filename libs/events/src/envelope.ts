@@ -1,7 +1,7 @@
 import { memoize } from 'es-toolkit/function';
 import { z } from 'zod';
 import { eventDefinitions } from './definitions';
-import type { bodyRef, failureReason, resolution, storedFile, usage } from './definitions';
+import type { bodyRef, failureReason, note, resolution, storedFile, usage } from './definitions';
 
 export const SCHEMA_VERSION = 1;
 
@@ -9,6 +9,7 @@ export type EventType = keyof typeof eventDefinitions;
 export type EventData<Type extends EventType> = z.infer<(typeof eventDefinitions)[Type]>;
 export type BodyRef = z.infer<typeof bodyRef>;
 export type StoredFile = z.infer<typeof storedFile>;
+export type NotePointer = z.infer<typeof note>;
 export type FileKind = Omit<StoredFile, 'id' | 'ref'>;
 export type Wait = EventData<'ActionWaiting'>['wait'];
 export type ClientTool = NonNullable<EventData<'MessageReceived'>['client_tools']>[number];
@@ -52,6 +53,9 @@ export function isKnownEvent(event: Envelope): event is ThreadlogEvent {
 }
 
 export const isImported = (event: Envelope) => event.source === '/threadlog/import';
+
+/** A fork has copied it from another conversation. While its last event is one, a fork is not whole, and nobody's to use. */
+export const isCopy = ({ source }: Pick<Envelope, 'source'>) => source === '/threadlog/fork';
 
 /** The agent of every turn that was imported from a transcript. */
 export const IMPORTED_AGENT = 'imported';
@@ -99,7 +103,8 @@ export function describeIssues(issues: z.core.$ZodIssue[], whole: string, within
 }
 
 /** True for an event after which an engine may have work that no engine knows of. */
-export function wakesEngine(event: Draft): boolean {
+export function wakesEngine(event: ThreadlogEvent): boolean {
+  if (isCopy(event)) return false;
   if (event.type === 'MessageReceived') return !event.data.external;
   if (event.type === 'ActionExecuted' || event.type === 'ActionFailed')
     return event.data.supplied_by !== undefined;

@@ -1,5 +1,6 @@
 import Big from 'big.js';
 import { mapValues } from 'es-toolkit/object';
+import { isCopy } from './envelope';
 import type { EventData, ThreadlogEvent, Usage } from './envelope';
 
 export interface Totals {
@@ -49,6 +50,7 @@ export type BilledEvent = ThreadlogEvent<'StepCompleted' | 'ContextCompacted' | 
 
 /** Whether it has model calls that a provider reported. Most of the tries before a wait were refused, at no cost. */
 export function isBilled(event: ThreadlogEvent): event is BilledEvent {
+  if (isCopy(event)) return false;
   if (event.type !== 'StepWaiting')
     return event.type === 'StepCompleted' || event.type === 'ContextCompacted';
   return event.data.cost_usd !== '0' || Object.values(event.data.usage).some((count) => count > 0);

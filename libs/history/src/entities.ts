@@ -41,7 +41,7 @@ export class HeadRow {
   @PrimaryColumn('uuid') conversation_id!: string;
   @Column('text') user_id!: string;
   @Column('text') tenant!: string | null;
-  /** Its owner has deleted it from their view. */
+  /** Its owner has deleted it from their view, or it is a fork that is not whole yet. */
   @Column('boolean') hidden!: boolean;
   @Column('integer') version!: number;
   @Column('bigint') sequence!: Cursor;
@@ -180,6 +180,8 @@ export class ExecutionRow extends RowOfTurn {
   @Column('text') release!: string | null;
   /** Null for a call that never ran. */
   @Time() started_at!: string | null;
+  /** A fork has copied it, so it is in no figure. */
+  @Column('boolean') is_copy!: boolean;
 }
 
 /** A download that a tool gave the user. A call has no row until it ends, which may be days later. */
@@ -225,6 +227,8 @@ export class ModelStepRow extends BilledRow {
   /** What the model said beside its calls, or before a steer. The last answer is in the turn's or the member's row instead. */
   @Column('text') remark!: string | null;
   @Column('text') reasoning!: string | null;
+  /** A fork has copied it, so it is in no figure. */
+  @Column('boolean') is_copy!: boolean;
 }
 
 /** A model call that was cut short, and so has no usage. */

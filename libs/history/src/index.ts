@@ -20,6 +20,7 @@ export * from './queries/turns';
 export * from './queries/unanswered';
 export * from './rows/ids';
 export { messagesOf } from './rows/steers';
+export { toMicros, toRowTime } from './rows/time';
 export { storedSteps } from './rows/tool-steps';
 export { storableJson, storableText } from './rows/storable';
 export { apiTime, buildTurns, inTurnOrder, enginePreview } from './v1';

@@ -12,6 +12,7 @@ export { noteEndChecked } from './losses/loss';
 export * from './losses/witness';
 export * from './maintenance/backup';
 export * from './maintenance/erasure';
+export * from './maintenance/forks';
 export { setUpReserve } from './maintenance/reserve';
 export * from './subscriptions/dead-letters';
 export { listSubscribers, removeSubscriber } from './subscriptions/positions';

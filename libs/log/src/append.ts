@@ -14,7 +14,7 @@ export interface Append extends Patience, Owner {
   after: Position;
   /** It may bring its own event id, by which its writer can find it again. */
   draft: Draft & { id?: string };
-  source: 'engine' | 'gateway' | 'recorder' | 'import' | 'cli';
+  source: 'engine' | 'gateway' | 'recorder' | 'import' | 'fork' | 'cli';
   /** The engine that appends. It is offered the event's wake-up first. */
   engineId?: string;
   /** Now, unless given. */
@@ -85,5 +85,4 @@ export async function tryAppend(
 }
 
 /** A later try may be refused although an earlier one was stored. */
-const isSurelyRefused = (error: unknown, attempt: number) =>
-  error instanceof LogFullError && attempt === 1;
+const isSurelyRefused = (error: unknown, attempt: number) => error instanceof LogFullError && attempt === 1;

@@ -10,10 +10,16 @@ export interface NamedBody {
   data: Buffer;
 }
 
+export const keyOfBody = (conversationId: string, sha256: string) =>
+  `${conversationId}/${deriveId('body', sha256)}`;
+
 export function namedBody(conversationId: string, data: Buffer): NamedBody {
   const sha256 = hash('sha256', data);
-  const key = `${conversationId}/${deriveId('body', sha256)}`;
-  return { conversationId, data, ref: { key, bytes: data.length, sha256 } };
+  return {
+    conversationId,
+    data,
+    ref: { key: keyOfBody(conversationId, sha256), bytes: data.length, sha256 },
+  };
 }
 
 /** The fields that carry an output in an event, and the body that they refer to if it is long. */

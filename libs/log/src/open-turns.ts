@@ -1,4 +1,4 @@
-import { endsThread, isKnownEvent } from '@threadlog/events';
+import { endsThread, isCopy, isKnownEvent } from '@threadlog/events';
 import type { EventData } from '@threadlog/events';
 import type { Cursor } from './cursor';
 import type { StoredEvent } from './entries';
@@ -28,7 +28,7 @@ export class OpenTurns {
   }
 
   add({ conversationId, cursor, event }: StoredEvent): void {
-    if (!isKnownEvent(event)) return;
+    if (!isKnownEvent(event) || isCopy(event)) return;
     const turns = this.byConversation.get(conversationId) ?? new Map<string, OpenTurn>();
     const id = event.turnid ?? event.id;
     const change = (ids: Iterable<string>, fields: Partial<OpenTurn>) => {

@@ -51,7 +51,7 @@ export class ExecutionsController {
       (name) => name && storableText(name),
     );
     return this.list(caller, fields, {
-      where: { ...named, tool_type: type, success },
+      where: { ...named, tool_type: type, success, is_copy: false },
       only: allOf(
         !caller.admin && ownedBy(caller),
         tenant !== undefined && inTenant(storableText(tenant)),

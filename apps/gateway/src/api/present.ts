@@ -38,6 +38,7 @@ export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !
     started_at: row.started_at && apiTime(row.started_at),
     created_at: apiTime(row.created_at),
     untimed: isImportedCall(row) || undefined,
+    copied: row.is_copy || undefined,
   };
 }
 

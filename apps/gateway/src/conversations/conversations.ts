@@ -8,6 +8,7 @@ import {
   deriveId,
   EVENT_BYTES,
   isColleague,
+  isCopy,
   maySee,
   ownerOf,
   personKey,
@@ -21,8 +22,11 @@ export const REQUEST_PATIENCE = { patienceMs: 8000 };
 
 const APPEND_TRIES = 50;
 
+/** Its conversation is not erased, and is no fork that is still being written. */
+export const isReadable = (head: StoredEvent) => !isTombstone(head) && !isCopy(head.event);
+
 export const isOwnHead = (head: StoredEvent, person: Person) =>
-  !isTombstone(head) && belongsTo(ownerOf(head.event), person);
+  isReadable(head) && belongsTo(ownerOf(head.event), person);
 
 export const NO_THREAD = 'Thread not found.';
 
@@ -57,7 +61,7 @@ export class Conversations {
     isAllowed: (owner: Owner) => boolean,
   ): Promise<StoredEvent | undefined> {
     const head = await this.log.head(conversationId, REQUEST_PATIENCE);
-    return head && !isTombstone(head) && isAllowed(ownerOf(head.event)) ? head : undefined;
+    return head && isReadable(head) && isAllowed(ownerOf(head.event)) ? head : undefined;
   }
 
   /** Takes a conversation out of its owner's view. That event also stops its thread, so no gate of it can be approved. */

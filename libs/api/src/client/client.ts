@@ -187,6 +187,15 @@ export class GatewayClient {
     return this.json('POST', `${conversation(threadId)}/replies`, { body: { content }, headers });
   }
 
+  /** Makes a new conversation of the same owner, with a copy of the turns before one. */
+  fork(
+    threadId: string,
+    { before, idempotencyKey }: Shape<'ForkDto'> & Pick<SendOptions, 'idempotencyKey'> = {},
+  ): Promise<Shape<'Forked'>> {
+    const headers = keyHeader(idempotencyKey);
+    return this.json('POST', `${conversation(threadId)}/fork`, { body: { before }, headers });
+  }
+
   async giveFeedback(threadId: string, turnId: string, feedback: Shape<'Feedback'>): Promise<void> {
     await this.json('PUT', `${conversation(threadId)}/turns/${encodeURIComponent(turnId)}/feedback`, {
       body: feedback,

@@ -3,6 +3,7 @@ import { AddAlreadyRan } from './add-already-ran';
 import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
 import { AddEstimatedSpend } from './add-estimated-spend';
+import { AddForks } from './add-forks';
 import { AddLongWork } from './add-long-work';
 import { AddReleases } from './add-releases';
 import { BoundReads } from './bound-reads';
@@ -21,4 +22,5 @@ export const MIGRATIONS = [
   AddEstimatedSpend,
   AddReleases,
   AddLongWork,
+  AddForks,
 ];

@@ -26,10 +26,11 @@ const TOKEN_COLUMNS = Object.keys(NO_TOTALS.usage);
 const WHOSE = 'conversation_id, user_id, provider, model, created_at';
 const BILLED = `${WHOSE}, ${TOKEN_COLUMNS.join()}, cost_usd, NULL::numeric AS estimated_cost_usd`;
 /** With what erased conversations cost, so that erasing does not rewrite a bill. Those sums name no release. */
-const ALL_SPEND = `(SELECT ${BILLED}, 1::bigint AS steps, release FROM model_steps
+const ALL_SPEND = `(SELECT ${BILLED}, 1::bigint AS steps, release FROM model_steps WHERE NOT is_copy
   UNION ALL SELECT ${BILLED}, steps, NULL FROM erased_spend
   UNION ALL SELECT ${WHOSE}, ${TOKEN_COLUMNS.map(() => '0::bigint').join()}, 0::numeric, cost_usd, 0::bigint, release
   FROM estimated_spend) spend`;
+const ALL_CALLS = '(SELECT * FROM tool_executions WHERE NOT is_copy) calls';
 const DAY = `to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day`;
 const countOf = (outcome: Outcome) => `count(*) FILTER (WHERE ${hasOutcome(outcome)})`;
 const CALLS = `count(*) AS calls, ${countOf('failed')} AS errors,
@@ -92,7 +93,7 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
     );
 
   const tools = await grouped<Omit<Stats['tools'][number], 'error_rate'>>(
-    'tool_executions',
+    ALL_CALLS,
     `tool_name, ${CALLS}, ${percentile(0.5)} AS p50_ms, ${percentile(0.95)} AS p95_ms`,
     `tool_name ORDER BY calls DESC, tool_name ${onPage}`,
   );
@@ -102,7 +103,7 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
   const releases = await spendBy<Omit<Release, keyof typeof NO_CALLS>>('release', 'release IS NOT NULL');
   const calls =
     releases.length > 0
-      ? await grouped<Pick<Release, 'release'>>('tool_executions', `release, ${CALLS}`, 'release')
+      ? await grouped<Pick<Release, 'release'>>(ALL_CALLS, `release, ${CALLS}`, 'release')
       : [];
   const callsOf = new Map(calls.map((row) => [row.release, row]));
   const withCalls = releases
@@ -113,7 +114,7 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
       ? []
       : [
           ...(await grouped<Pick<Day, 'day'>>(ALL_SPEND, `${DAY}, ${STEPS_AND_SPEND}`, 'day')),
-          ...(await grouped<Pick<Day, 'day'>>('tool_executions', `${DAY}, ${CALLS}`, 'day')),
+          ...(await grouped<Pick<Day, 'day'>>(ALL_CALLS, `${DAY}, ${CALLS}`, 'day')),
         ];
   return {
     tools: tools.slice(0, limit).map((tool) => ({ ...tool, error_rate: tool.errors / tool.calls })),

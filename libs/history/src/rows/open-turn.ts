@@ -1,5 +1,5 @@
 import { pick } from 'es-toolkit/object';
-import { deriveId, isBilled, usageIn } from '@threadlog/events';
+import { deriveId, isBilled, isCopy, usageIn } from '@threadlog/events';
 import type { BilledEvent, EventData, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
 import {
   argumentsOf,
@@ -76,7 +76,9 @@ function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProg
       const row = gateRow(turn, event, at);
       const call = { ...callOf(turn, event.data), laterArguments: event.data.arguments };
       const calls = turn.calls.set(row.call_id, call);
-      return { turn: { ...turn, calls, gates: [...turn.gates, row] }, changes: [{ table: 'gates', row }] };
+      // A copied gate was closed long ago, and must not be listed as open meanwhile.
+      const changes: RowChange[] = isCopy(event) ? [] : [{ table: 'gates', row }];
+      return { turn: { ...turn, calls, gates: [...turn.gates, row] }, changes };
     }
     case 'GateResolved':
       return gateResolved(turn, event.data);
@@ -147,7 +149,7 @@ function stepCompleted(
 /** A summary has one too, and so have paid tries before a wait, so that every sum of cost includes it. */
 function modelStepRow(
   turn: ProjectedTurn,
-  { data, subject, userid, version }: BilledEvent,
+  { data, subject, userid, version, source }: BilledEvent,
   at: string,
   said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning'>,
 ): ModelStepRow {
@@ -159,6 +161,7 @@ function modelStepRow(
     ...pick(data, ['execution_id', 'agent', 'provider', 'model', 'cost_usd']),
     ...said,
     ...usageIn(data.usage),
+    is_copy: isCopy({ source }),
   };
 }
 
@@ -251,6 +254,7 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
     public_error: failure?.public_error ?? null,
     failure_reason: failure?.reason ?? null,
     started_at: call.startedAt ?? null,
+    is_copy: isCopy(event),
   };
   const memberRun = call.memberRun && {
     ...call.memberRun,

@@ -1,4 +1,4 @@
-import { endsThread, HUMAN, isKnownEvent, userMessageId } from '@threadlog/events';
+import { endsThread, HUMAN, isCopy, isKnownEvent, userMessageId } from '@threadlog/events';
 import type { Envelope, ThreadlogEvent } from '@threadlog/events';
 import type { Cursor } from '@threadlog/log';
 import type { ConversationRow, HeadRow, TurnRow } from '../entities';
@@ -35,7 +35,8 @@ export function projectWithoutSearch(before: View, event: Envelope, cursor: Curs
   const { view, changes }: Projected = isKnownEvent(event)
     ? withWithdrawnPlaced(apply(before, event, cursor))
     : { view: before, changes: [] };
-  const { version, userid: user_id, tenant = null, hidden = false } = event;
+  const { version, userid: user_id, tenant = null } = event;
+  const hidden = event.hidden === true || isCopy(event);
   const head = { ...view.head, user_id, tenant, hidden, version, sequence: cursor, state: stateOf(view) };
   if (!view.open && view.queued.length === 0) {
     head.rest_version = version;
@@ -64,9 +65,13 @@ function apply(view: View, event: ThreadlogEvent, cursor: Cursor): Projected {
         changes: [{ table: 'all', erase: true }, ...erasedSpend(event)],
       };
     case 'ConversationStarted':
-      return event.data.v1
-        ? v1ConversationStarted(view, event, event.data.v1)
-        : active(view, event, tick(view, event), []);
+      if (event.data.v1) return v1ConversationStarted(view, event, event.data.v1);
+      // A fork's copies keep their own times, which are earlier.
+      return active(view, event, isCopy(event) ? view.head.clock : tick(view, event), []);
+    case 'ConversationForked': {
+      const head = { ...view.head, assigned_to: event.data.agent ?? null, operators: null };
+      return active({ ...view, head }, event, tick(view, event), []);
+    }
     case 'V1RowImported':
       return v1RowImported(view, event);
     case 'MessageReceived':
@@ -115,9 +120,11 @@ function apply(view: View, event: ThreadlogEvent, cursor: Cursor): Projected {
   return { view: { ...view, head: { ...view.head, clock }, open: turn }, changes };
 }
 
-/** Moves the clock, and with it the conversation's last activity. */
+/** Moves the clock, and with it the conversation's last activity. A fork's is its start, until it is whole. */
 function active(view: View, event: ThreadlogEvent, clock: number, changes: RowChange[]): Projected {
-  const last_activity = toRowTime(clock);
+  const last_activity = isCopy(event)
+    ? (view.conversation?.last_activity ?? toRowTime(toMicros(event.time)))
+    : toRowTime(clock);
   const conversation: ConversationRow = {
     ...(view.conversation ?? newConversation(event, last_activity)),
     last_activity,

@@ -1,6 +1,6 @@
 import { difference, union } from 'es-toolkit/array';
 import { Map } from 'immutable';
-import { isKnownEvent, NO_TOTALS, ownerOf } from '@threadlog/events';
+import { isCopy, isKnownEvent, NO_TOTALS, ownerOf } from '@threadlog/events';
 import type { Envelope, EventData, ThreadlogEvent } from '@threadlog/events';
 import { endingOf } from '@threadlog/turn';
 import { changingTurnsFrom } from './context/released';
@@ -16,7 +16,7 @@ import { approvalKey, claimsIn, newConversation, wasDeleted, windowKey } from '.
 import type { Conversation, PastTurn, Thread } from './state';
 
 export function evolve(before: Conversation, event: Envelope): Conversation {
-  const advanced = { ...before, owner: ownerOf(event), version: event.version };
+  const advanced = { ...before, owner: isCopy(event) ? undefined : ownerOf(event), version: event.version };
   if (!isKnownEvent(event)) return advanced;
   const conversation = evolveHolds(evolveOutsideCalls(advanced, event), event);
   switch (event.type) {
@@ -28,6 +28,10 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
         hiddenAt: event.version,
         thread: conversation.thread && withUnannouncedStop(conversation.thread, event.userid),
       };
+    case 'ConversationForked': {
+      const { assignment } = conversation;
+      return { ...conversation, assignment: assignment && { ...assignment, isWithPerson: false } };
+    }
     case 'MessageReceived':
       return receive(conversation, event);
     case 'MessageWithdrawn': {

@@ -22,7 +22,7 @@ import type { TurnMessages } from './messages';
 
 export interface Conversation {
   id: string;
-  /** Absent until the first event. */
+  /** Absent until the first event, and until a fork is whole. Without one, it takes no command and no event. */
   owner?: Owner;
   version: number;
   erased: boolean;

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { ChatFrame } from '@threadlog/api/client';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Cursor, StoredEvent } from '@threadlog/log';
-import { ownerOf } from '@threadlog/events';
+import { isCopy, ownerOf } from '@threadlog/events';
 import type { Caller, Delta, EventType, ProgressReport, ThreadlogEvent } from '@threadlog/events';
 import { endingOf, endsOpenTurn, NEW_TURN, TurnFollower } from '@threadlog/turn';
 import { cursorAt, isAfter, isBefore, justBefore, laterOf, sequenceOf } from '@threadlog/log';
@@ -120,6 +120,8 @@ export class ChatFeeds {
     let position = liveFrom;
     for (const source of sources) {
       for await (const arrival of source) {
+        // A page would take a copied reply or gate for news.
+        if ('event' in arrival && isCopy(arrival.event)) continue;
         if ('user_id' in arrival) {
           yield named({ type: 'response', content: arrival.text, thread_id: arrival.conversation_id });
           continue;
