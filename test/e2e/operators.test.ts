@@ -240,6 +240,21 @@ describe('an operator', () => {
   });
 });
 
+test("who reads a waiting conversation follows the config's roles as they are now", async () => {
+  const { ada, olga, person } = company();
+  const thread = await askForPerson(ada);
+  const reads = async (as) => [await waitingIds(as), (await as.http('GET', at(thread, '/state'))).status];
+  expect(await reads(olga)).toEqual([[thread], 200]);
+
+  await stack.engine.stop();
+  expect((await olga.http('GET', at(thread, '/state'))).status).toBe(503);
+  stack.writeConfig({ operators: ['care'] });
+  await stack.run('engine');
+
+  expect(await reads(olga)).toEqual([[], 404]);
+  expect(await reads(person('carl', 'care'))).toEqual([[thread], 200]);
+});
+
 test('a rebuild of all the above gives the same rows', async () => {
   await until(async () => (await clientOf(stack).status()).projector.lag === 0);
   const live = await allRows(stack.storage);

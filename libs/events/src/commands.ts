@@ -129,6 +129,16 @@ export interface OfferedAgents {
   default: string | null;
 }
 
+/** Asks whether the caller has one of the config's `operators` roles, which only an engine knows. */
+export interface CheckOperator {
+  type: 'CheckOperator';
+  caller: Caller;
+}
+
+export interface OperatorCheck {
+  isOperator: boolean;
+}
+
 /** Every command is safe to repeat. */
 export type Command =
   | SendMessage

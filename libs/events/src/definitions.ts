@@ -320,12 +320,6 @@ export const eventDefinitions = {
       .string()
       .optional()
       .describe("The call with which an agent did it. The thread's own run goes on as the new agent."),
-    operators: z
-      .array(name)
-      .optional()
-      .describe(
-        "With `human`: people of the owner's tenant who have one of these roles may list and read it.",
-      ),
   }),
   ThreadStarted: event('Work on a message began.', {
     agent: name,

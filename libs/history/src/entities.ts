@@ -58,8 +58,6 @@ export class HeadRow {
   @Column('text') quarantine!: string | null;
   /** The agent that it was last handed to, or `human`. */
   @Column('text') assigned_to!: string | null;
-  /** While a person has it, the roles whose holders in its tenant may list and read it. */
-  @Column('text', { array: true }) operators!: string[] | null;
 }
 
 /** A message that has joined a turn. `id` and `user_message_id` are those that it had while it was queued. */

@@ -4,8 +4,10 @@ import type {
   CommandMessage,
   CommandReply,
   Delta,
+  CheckOperator,
   ListAgents,
   OfferedAgents,
+  OperatorCheck,
   ProgressReport,
 } from '@threadlog/events';
 import { sleep, within } from './clock';
@@ -14,8 +16,8 @@ import { addToBurst } from './delta-burst';
 import { userToken } from './ids';
 import type { Hear, Silence, Unsubscribe, Wire } from './wire';
 
-export type EngineRequest = CommandMessage | ListAgents;
-export type EngineReply = (CommandReply | OfferedAgents) & Referral;
+export type EngineRequest = CommandMessage | ListAgents | CheckOperator;
+export type EngineReply = (CommandReply | OfferedAgents | OperatorCheck) & Referral;
 
 export interface Referral {
   /** Engines with what the one that answers lacks: the agent of a command, or for a list any agent. */

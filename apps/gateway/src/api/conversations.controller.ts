@@ -10,12 +10,13 @@ import { ApiResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { runWaitOf } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
-import { canHaveColleagues, HUMAN } from '@threadlog/events';
+import { HUMAN } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { conversationSummary, findConversations, turnNamed, unansweredSince } from '@threadlog/history';
 import type { ConversationSearch } from '@threadlog/history';
 import { RateLimit } from '../auth/rate-limit';
 import { Conversations, threadNotFound } from '../conversations/conversations';
+import { Engines } from '../conversations/engines';
 import { messageIn, Messages } from '../conversations/messages';
 import { PastEvents } from '../conversations/past-events';
 import { Tables } from '../conversations/tables';
@@ -35,6 +36,7 @@ import { WaitingRequests } from './run/waiting-requests';
 export class ConversationsController {
   constructor(
     private readonly conversations: Conversations,
+    private readonly engines: Engines,
     private readonly messages: Messages,
     private readonly feeds: ConversationFeeds,
     private readonly past: PastEvents,
@@ -49,7 +51,9 @@ export class ConversationsController {
   async list({ caller, fields }: Input<'ConversationsQuery'>) {
     const { q: text, assigned_to: assignedTo, cursor, limit = DEFAULT_LIMIT } = fields;
     const after = cursor === undefined ? undefined : readCursor(cursor);
-    const search = { ...scopeOf(caller, fields), text, assignedTo, after, limit: limit + 1 };
+    const asksForInbox = assignedTo === HUMAN && fields.user === undefined;
+    const isInbox = asksForInbox && (await this.engines.isOperator(caller));
+    const search = { ...scopeOf(caller, fields, isInbox), text, assignedTo, after, limit: limit + 1 };
     const { found, unanswered } = await this.tables.snapshot(async (db) => {
       const found = await findConversations(db, search);
       return { found, unanswered: await unansweredSince(db, found) };
@@ -150,16 +154,12 @@ export class ConversationsController {
   }
 }
 
-type Scope = Pick<ConversationSearch, 'userId' | 'tenant' | 'withHidden' | 'operator'>;
+type Scope = Pick<ConversationSearch, 'userId' | 'tenant' | 'withHidden' | 'exceptUserId'>;
 
-function scopeOf(caller: Caller, { user, tenant, assigned_to }: Shape<'ConversationsQuery'>): Scope {
+function scopeOf(caller: Caller, { user, tenant }: Shape<'ConversationsQuery'>, isInbox: boolean): Scope {
   if (caller.admin) return { userId: user, tenant, withHidden: true };
   if ((user ?? caller.userId) !== caller.userId || (tenant ?? caller.tenant) !== caller.tenant)
     throw new ForbiddenException("Only an admin may list another user's conversations.");
   const inTenant = { tenant: caller.tenant ?? null, withHidden: false };
-  const roles = canHaveColleagues(caller) ? (caller.endUser?.roles ?? []) : [];
-  const mayBeOperator = assigned_to === HUMAN && user === undefined && roles.length > 0;
-  return mayBeOperator
-    ? { ...inTenant, operator: { userId: caller.userId, roles } }
-    : { ...inTenant, userId: caller.userId };
+  return { ...inTenant, ...(isInbox ? { exceptUserId: caller.userId } : { userId: caller.userId }) };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { HttpException, Injectable, ServiceUnavailableException } from '@nestjs/common';
-import { EVENT_BYTES, personKey, TURN_BYTES } from '@threadlog/events';
+import { canHaveColleagues, EVENT_BYTES, personKey, TURN_BYTES } from '@threadlog/events';
 import type {
   Caller,
   Command,
@@ -8,6 +8,7 @@ import type {
   CommandReply,
   Done,
   OfferedAgents,
+  OperatorCheck,
   Refusal,
 } from '@threadlog/events';
 import { EngineCaller, Lines, REPLY_TIMEOUT_MS, systemClock } from '@threadlog/log';
@@ -75,6 +76,12 @@ export class Engines {
       if (error instanceof NoEngineError && this.log.isConnected) return { names: [], default: null };
       throw error;
     });
+  }
+
+  /** By the config as it is now, so that a role that was taken out of it opens nothing. */
+  async isOperator(caller: Caller): Promise<boolean> {
+    if (!canHaveColleagues(caller) || !caller.endUser?.roles.length) return false;
+    return (await this.ask<OperatorCheck>({ type: 'CheckOperator', caller })).isOperator;
   }
 
   /** How many answer now. */

@@ -7,7 +7,7 @@ import type { FastifyRequest } from 'fastify';
 import type { EntityManager } from 'typeorm';
 import { NatsLog } from '@threadlog/log-nats';
 import type { Cursor, StoredEvent } from '@threadlog/log';
-import { mayOperate, maySee, ownerOf, personKey } from '@threadlog/events';
+import { HUMAN, maySee, ownerOf, personKey } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import {
   asSql,
@@ -22,6 +22,7 @@ import { Readiness } from '@threadlog/service';
 import { hasReached, retry, systemClock } from '@threadlog/log';
 import { GatewaySettings } from '../settings';
 import { Conversations, threadNotFound } from './conversations';
+import { Engines } from './engines';
 import { FairShare, NoPlaceError } from './fair-share';
 
 export type Query<T> = (db: EntityManager) => Promise<T>;
@@ -49,6 +50,7 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
   constructor(
     private readonly log: NatsLog,
     private readonly conversations: Conversations,
+    private readonly engines: Engines,
     private readonly settings: GatewaySettings,
     readiness: Readiness,
     { httpAdapter }: HttpAdapterHost<FastifyAdapter>,
@@ -92,7 +94,7 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
     return head;
   }
 
-  /** The head of a conversation that the caller may see, or that waits for them as an operator. Only the latter needs the tables. */
+  /** The head of a conversation that the caller may see, or that waits for them as an operator. Only the latter needs the tables and an engine. */
   async readableHead(caller: Caller, conversationId: string): Promise<StoredEvent> {
     const head = await this.conversations.headForColleagues(caller, conversationId);
     if (!head) throw threadNotFound();
@@ -101,7 +103,7 @@ export class Tables extends HistoryDatabase implements OnApplicationShutdown {
     // The row is then no older than the log's head, so an assignment that has been taken back opens nothing.
     await this.reach(head);
     const row = await this.read((db) => conversationHead(db, conversationId));
-    if (row?.operators && mayOperate(caller, owner, row.operators)) return head;
+    if (row?.assigned_to === HUMAN && !owner.hidden && (await this.engines.isOperator(caller))) return head;
     throw threadNotFound();
   }
 

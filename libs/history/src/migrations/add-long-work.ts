@@ -13,7 +13,7 @@ export class AddLongWork {
       ALTER TABLE turns ADD steers jsonb, ADD job jsonb, ADD replied_by text;
       CREATE INDEX idx_turns_steered ON turns (conversation_id) WHERE steers IS NOT NULL;
 
-      ALTER TABLE conversation_heads ADD assigned_to text, ADD operators text[];
+      ALTER TABLE conversation_heads ADD assigned_to text;
       CREATE INDEX idx_conversation_heads_assigned ON conversation_heads (assigned_to, tenant)
         WHERE assigned_to IS NOT NULL AND NOT hidden;
 

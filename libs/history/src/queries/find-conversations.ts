@@ -12,8 +12,8 @@ export interface ConversationSearch {
   withHidden: boolean;
   /** An agent, or `human`. No hidden conversation matches it. */
   assignedTo?: string;
-  /** With `assignedTo`: those of others that one of these roles may operate, and their own that none may. */
-  operator?: { userId: string; roles: string[] };
+  /** With `assignedTo`, for an operator, who may not operate their own. */
+  exceptUserId?: string;
   /** Each part between spaces must begin a word of the title or of a message. */
   text?: string;
   after?: { time: string; id: string };
@@ -50,7 +50,7 @@ const HAS_EVERY_TERM = `NOT EXISTS (SELECT FROM unnest($8::text[]) term WHERE NO
 const ASSIGNED = `(SELECT c.* FROM conversation_heads h JOIN conversations c ON c.id = h.conversation_id
   WHERE assigned_to = $9 AND NOT hidden AND ($2 OR ${tenantIs('tenant', '$3::text')})
   AND ($1::text IS NULL OR h.user_id = $1)
-  AND ($10::text IS NULL OR (h.user_id = $10) <> coalesce(operators && $11::text[], false)) OFFSET 0) c
+  AND h.user_id IS DISTINCT FROM $10::text OFFSET 0) c
   ${IN_SCOPE} ${NEWEST_FIRST} OFFSET 0`;
 
 const FIRST_PAGE = { time: 'infinity', id: 'ffffffff-ffff-ffff-ffff-ffffffffffff' };
@@ -76,8 +76,8 @@ export async function findConversations(
       `SELECT * FROM (SELECT ${FIELDS} FROM ${candidates}) c WHERE ${HAS_EVERY_TERM} ${NEWEST_FIRST} LIMIT $7`,
       [...scope, phrases, ...bounds],
     );
-  const { assignedTo, operator } = search;
-  if (assignedTo !== undefined) return matching(ASSIGNED, assignedTo, operator?.userId, operator?.roles);
+  const { assignedTo, exceptUserId } = search;
+  if (assignedTo !== undefined) return matching(ASSIGNED, assignedTo, exceptUserId);
   if (terms.length === 0)
     return db.query(`SELECT ${FIELDS} FROM conversations c ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $7`, scope);
 

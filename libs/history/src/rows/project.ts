@@ -69,7 +69,7 @@ function apply(view: View, event: ThreadlogEvent, cursor: Cursor): Projected {
       // A fork's copies keep their own times, which are earlier.
       return active(view, event, isCopy(event) ? view.head.clock : tick(view, event), []);
     case 'ConversationForked': {
-      const head = { ...view.head, assigned_to: event.data.agent ?? null, operators: null };
+      const head = { ...view.head, assigned_to: event.data.agent ?? null };
       return active({ ...view, head }, event, tick(view, event), []);
     }
     case 'V1RowImported':
@@ -189,8 +189,8 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, c
 }
 
 function conversationAssigned(view: View, event: ThreadlogEvent<'ConversationAssigned'>): Projected {
-  const { to, call_id, operators = null } = event.data;
-  const head = { ...view.head, assigned_to: to, operators };
+  const { to, call_id } = event.data;
+  const head = { ...view.head, assigned_to: to };
   const clock = tick(view, event);
   const goesOnAsAgent = call_id !== undefined && to !== HUMAN;
   if (!view.open || !goesOnAsAgent) return active({ ...view, head }, event, clock, []);

@@ -98,7 +98,6 @@ export function newView(conversationId: string): View {
     erased: false,
     quarantine: null,
     assigned_to: null,
-    operators: null,
   };
   return { head, queued: [] };
 }

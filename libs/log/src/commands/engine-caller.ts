@@ -49,6 +49,7 @@ export class EngineCaller {
   ask(request: EngineRequest): Promise<Answer> {
     if (this.clock.elapsed() - this.calledAt > ROLL_CALL_EVERY_MS) void this.callRoll();
     if (request.type === 'ListAgents') return this.listAgents(request);
+    if (request.type === 'CheckOperator') return this.askAny(request);
     const [home] = inOrderFor(request.conversationId, this.suitableFor(request));
     let unanswered = 0;
     const send = async (engineId?: string) => {
@@ -108,9 +109,13 @@ export class EngineCaller {
     return this.bus.command(command, PATIENCE_MS, engineId) as Promise<CommandAnswer>;
   }
 
+  private askAny(request: EngineRequest): Promise<Answer> {
+    return firstReply(this.clock, () => this.bus.command(request, PATIENCE_MS));
+  }
+
   /** Where all engines have the same agents, one is asked. */
   private async listAgents(request: ListAgents): Promise<Answer> {
-    const first = await firstReply(this.clock, () => this.bus.command(request, PATIENCE_MS));
+    const first = await this.askAny(request);
     if (typeof first === 'string') return first;
     if (!first.elsewhere) await this.callRoll();
     const unknown = this.engines.filter(({ agents }) => !agents || !first.elsewhere);

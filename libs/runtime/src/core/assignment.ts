@@ -57,14 +57,10 @@ export function agentOfQueued({ assignment }: Conversation, message: Addressed):
   return !claims || isDeepStrictEqual(claims, assignment.claims) ? assignment.agent : agent;
 }
 
-function assigned(to: string, { operators }: Rules) {
-  return { to, operators: to === HUMAN ? operators : undefined };
-}
-
-export function handingOver(thread: Thread, rules: Rules): Draft | undefined {
+export function handingOver(thread: Thread): Draft | undefined {
   const [own] = thread.runs;
   if (!own.dueHandoff || hasOpenCalls(own)) return undefined;
-  const data = { ...assigned(own.dueHandoff.to, rules), call_id: own.dueHandoff.callId };
+  const data = { to: own.dueHandoff.to, call_id: own.dueHandoff.callId };
   return { type: 'ConversationAssigned', turnid: thread.turnId, data };
 }
 
@@ -91,7 +87,7 @@ export function decideAssign(
   if (refusal || current === (agent ?? HUMAN)) return refusal;
   return {
     type: 'ConversationAssigned',
-    data: { ...assigned(agent ?? HUMAN, rules), assigned_by: caller.userId },
+    data: { to: agent ?? HUMAN, assigned_by: caller.userId },
   };
 }
 

@@ -77,7 +77,7 @@ export function nextEvent(conversation: Conversation, situation: Situation): Dra
 
 function ownersEvent(conversation: Conversation, thread: Thread, situation: Situation): Draft | undefined {
   return (
-    handingOver(thread, situation.rules) ??
+    handingOver(thread) ??
     endingWithoutModel(thread) ??
     timingOut(thread, situation) ??
     steering(conversation, thread, situation) ??

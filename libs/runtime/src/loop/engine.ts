@@ -1,4 +1,4 @@
-import { PERSON_LIMITS } from '@threadlog/events';
+import { hasAnyRole, PERSON_LIMITS } from '@threadlog/events';
 import type { CommandMessage, CommandReply, PersonLimits } from '@threadlog/events';
 import {
   ByteBudget,
@@ -203,6 +203,8 @@ export class Engine {
   }
 
   private async answer(request: EngineRequest): Promise<EngineReply> {
+    if (request.type === 'CheckOperator')
+      return { isOperator: hasAnyRole(request.caller, this.ports.agents.rules.operators ?? []) };
     if (request.type !== 'ListAgents') return this.handle(request);
     return { ...(await this.access.offeredTo(request.caller)), elsewhere: this.roster.otherIds };
   }
