@@ -1,6 +1,6 @@
 import { omit } from 'es-toolkit/object';
 import { deriveId, firstBytes, LIMITS } from '@threadlog/events';
-import type { Draft, Estimate, EventData, FailureReason } from '@threadlog/events';
+import type { Draft, EventData, FailureReason } from '@threadlog/events';
 import type { TextKind } from '@threadlog/turn';
 import type { Action, Gate, Run, Thread } from './state';
 
@@ -58,20 +58,21 @@ export function stopRequested({ turnId }: Thread, requested_by: string): Draft {
 /** What a model has streamed in a step that has not ended. */
 export type Written = Record<TextKind, string>;
 
-export type CutCall = Written & { estimated?: Estimate };
+export type CutCall = Written & Pick<Unfinished, 'estimated' | 'failed_requests'>;
 
 export type Unfinished = Pick<
   EventData<'ThreadStopped'>,
-  'partial_text' | 'partial_reasoning' | 'cut_step' | 'estimated'
+  'partial_text' | 'partial_reasoning' | 'cut_step' | 'estimated' | 'failed_requests'
 >;
 
 /** What the event that ends a run says of a model call that was under way. */
-export function cutStep({ text, reasoning, estimated }: CutCall): Unfinished {
+export function cutStep({ text, reasoning, estimated, failed_requests }: CutCall): Unfinished {
   return {
     cut_step: true,
     partial_text: text || undefined,
     partial_reasoning: reasoning || undefined,
     estimated,
+    failed_requests,
   };
 }
 

@@ -49,7 +49,8 @@ export function settleStep(
   if ('wait' in outcome)
     return { type: 'StepWaiting', turnid: thread.turnId, data: { ...place, ...outcome.wait } };
   const excess = tooManyCalls(run, outcome.reply.calls.length, rules);
-  if (excess) return fail({ ...excess, estimated: outcome.reply.estimated }, outcome.reply);
+  const { estimated, failed_requests } = outcome.reply;
+  if (excess) return fail({ ...excess, estimated, failed_requests }, outcome.reply);
 
   const inThisStep = new Set<string>();
   const isTaken = (id: string) => inThisStep.has(id) || conversation.callIds.has(id);

@@ -21,6 +21,7 @@ import type { Answer, Verdict } from './judge-answer';
 import type { ModelRetries } from './model-retries';
 import { completeUnlessStalled } from './model-stall';
 import { StepBill } from './step-bill';
+import { StepRequests } from './step-requests';
 import type { StepSetup } from './step-setup';
 
 /** A conversation that grows overflows by little, so the first cut is small. A model may also be far smaller. */
@@ -56,8 +57,11 @@ export type Asked = PricedModel & { retries: ModelRetries };
 /** All the model calls that one step takes: its retries, smaller requests after an overflow, and a summary. */
 export class StepCall {
   readonly bill = new StepBill();
+  readonly requests: StepRequests;
 
-  constructor(private readonly input: StepInput) {}
+  constructor(private readonly input: StepInput) {
+    this.requests = new StepRequests(input.clock);
+  }
 
   /** What one try costs with the dearest of the agent's models, if it writes as much as it may. */
   async ceilingUsd({ models, offeredTo }: StepSetup): Promise<string> {
@@ -150,7 +154,8 @@ export class StepCall {
     for (let isAskedAgain = false; ; isAskedAgain = true) {
       const sent = { ...request, messages, isAskedAgain };
       const given = await retries.request(
-        (began) => this.tryOnce(asked, sent, startTry, began),
+        (began) =>
+          this.requests.watch(model, request.signal, () => this.tryOnce(asked, sent, startTry, began)),
         request.signal,
       );
       const { answer, retry } = await judge(given);

@@ -23,7 +23,6 @@ import { judgeAnswer } from './judge-answer';
 import type { Judging } from './judge-answer';
 import type { LimitWaiter } from './limit-waiter';
 import type { ModelRetries } from './model-retries';
-import type { StepBill } from './step-bill';
 import { StepCall } from './step-call';
 import type { Obtained } from './step-call';
 import { errorText, stepFailure } from './step-failure';
@@ -170,25 +169,27 @@ export class StepPerformer {
     const { agents, clock, ids } = this.ports;
     task.written = { text: '', reasoning: '' };
     task.bill = call.bill;
+    task.requests = call.requests;
     const ask = async (priced: PricedModel, retries: ModelRetries, signal: AbortSignal) => {
       const offered = setup.offeredTo(priced.model);
       const obtained = await call.obtain({ ...priced, retries }, offered, signal);
       const marked = withCallsMarked(obtained, run.agent, [...offered, ...setup.tools]);
-      return this.outcomeOf(agent, priced.model, marked, call.bill);
+      return this.outcomeOf(agent, priced.model, marked, call);
     };
     const round = { ...step, models: setup.models, bill: call.bill, controller: task.controller, ask };
     const ending = await askInTurn({ ...round, clock, ids, waits: this.waits });
     if ('value' in ending) return ending.value;
     if ('cutShort' in ending && ending.cutShort === 'aborted') return undefined;
     const { reported: spent, estimated } = call.bill;
+    const tries = { estimated, failed_requests: call.requests.failed };
     if (!('wait' in ending))
-      return { failure: { ...stepFailure(ending, agents, agent, task.written), estimated }, spent };
-    return { wait: { ...ending.wait, error: errorText(agents, ending.wait.error), ...spent, estimated } };
+      return { failure: { ...stepFailure(ending, agents, agent, task.written), ...tries }, spent };
+    return { wait: { ...ending.wait, error: errorText(agents, ending.wait.error), ...spent, ...tries } };
   }
 
-  private outcomeOf(agent: Agent, model: Model, obtained: Obtained, bill: StepBill): Outcome {
+  private outcomeOf(agent: Agent, model: Model, obtained: Obtained, { bill, requests }: StepCall): Outcome {
     const { agents } = this.ports;
-    const spent = { ...bill.reported, estimated: bill.estimated };
+    const spent = { ...bill.reported, estimated: bill.estimated, failed_requests: requests.failed };
     const named = { provider: model.provider, model: model.name, window: obtained.window, ...spent };
     if (!('answer' in obtained)) return { compaction: { ...obtained, ...named } };
     const { noAnswer, ...answer } = obtained.answer;

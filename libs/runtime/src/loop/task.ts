@@ -1,6 +1,7 @@
-import type { Written } from '../core/drafts';
+import type { CutCall, Written } from '../core/drafts';
 import type { Action } from '../core/state';
 import type { StepBill } from './step-bill';
+import type { StepRequests } from './step-requests';
 
 export interface ToolRun {
   /** For a line in the service's log. */
@@ -23,6 +24,8 @@ export interface Task {
   written?: Written;
   /** Set from when a step may call its model. */
   bill?: StepBill;
+  /** Set with `bill`. */
+  requests?: StepRequests;
   /** Its engine is stopping, so a durable tool starts no further step here. */
   isDraining?: boolean;
   /** Set from when a tool is started. */
@@ -30,3 +33,11 @@ export interface Task {
   /** Set while an idempotent tool runs. It may finish even if the thread is taken over, since its result counts. */
   idempotentCall?: Action;
 }
+
+/** What is known of a step's model call, if the run ends before the step is stored. */
+export const cutCallOf = (task?: Task): CutCall | undefined =>
+  task?.written && {
+    ...task.written,
+    estimated: task.bill?.estimated,
+    failed_requests: task.requests?.failed,
+  };
