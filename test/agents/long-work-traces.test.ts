@@ -171,13 +171,13 @@ test('each agent that is handed the turn has a span with its own steps', async (
   const [end] = timesOf('ThreadCompleted');
   const last = spans.at(-2);
   expect([root, named('invoke_agent billing'), last]).toMatchObject([
-    { end, attributes: { 'threadlog.handed_to': 'billing', 'gen_ai.usage.input_tokens': 40 } },
+    { end, attributes: { 'threadlog.handed_to': 'billing', 'threadlog.usage.input_tokens': 40 } },
     {
       start: there,
       end: back,
-      attributes: { 'threadlog.handed_to': 'default', 'gen_ai.usage.input_tokens': 20 },
+      attributes: { 'threadlog.handed_to': 'default', 'threadlog.usage.input_tokens': 20 },
     },
-    { start: back, end, attributes: { 'gen_ai.agent.name': 'default', 'gen_ai.usage.input_tokens': 10 } },
+    { start: back, end, attributes: { 'gen_ai.agent.name': 'default', 'threadlog.usage.input_tokens': 10 } },
   ]);
   expect(messagesOf(last, 'output')).toEqual([['assistant', 'Refunded.']]);
 });

@@ -84,13 +84,13 @@ test('a turn with a member and a gate is one trace, though the exporter dies at 
       'gen_ai.operation.name': 'invoke_agent',
       'gen_ai.agent.name': 'default',
       'gen_ai.conversation.id': sent.thread,
-      'gen_ai.usage.input_tokens': 50,
+      'threadlog.usage.input_tokens': 50,
       'threadlog.cost_usd': 0.1,
       'threadlog.outcome': 'completed',
     },
   });
   expect(named('invoke_agent clerk')[0].attributes).toMatchObject({
-    'gen_ai.usage.output_tokens': 10,
+    'threadlog.usage.output_tokens': 10,
     'threadlog.cost_usd': 0.04,
   });
   const chats = named('chat scripted');
@@ -108,6 +108,7 @@ test('a turn with a member and a gate is one trace, though the exporter dies at 
     attributes: {
       'gen_ai.request.model': 'scripted',
       'gen_ai.usage.input_tokens': 10,
+      'gen_ai.usage.cost': 0.02,
       'threadlog.cost_usd': 0.02,
     },
   });
@@ -237,11 +238,13 @@ describe('content', () => {
       named('execute_tool fail')[0],
       named('execute_tool refund')[0],
       named('invoke_agent default')[1],
+      named('chat scripted').at(-1),
     ];
     expect(failures.map(({ status, attributes }) => [status.code, attributes['error.type']])).toEqual([
       [2, 'error'],
       [2, 'denied'],
       [2, 'model_error'],
+      [2, 'refused'],
     ]);
   });
 
@@ -263,6 +266,11 @@ describe('content', () => {
       'gen_ai.tool.call.result': 'PRIVATE result',
     });
     expect(named('execute_tool fail')[0].status.message).toBe('PRIVATE error');
+    const refused = named('chat scripted').at(-1);
+    const input = JSON.parse(refused.attributes['gen_ai.input.messages']);
+    expect(input.map(({ role }) => role)).toEqual(['user', 'assistant', 'tool', 'assistant', 'user']);
+    expect(input[2].parts[0]).toMatchObject({ type: 'tool_call_response', response: 'PRIVATE result' });
+    expect(refused.status.message).toContain('PRIVATE');
   });
 });
 

@@ -24,15 +24,24 @@ export function ofModel({ provider, model }: { provider?: string; model?: string
   };
 }
 
-export function ofTotals({ usage, cost_usd }: Totals): Attributes {
-  return {
-    'gen_ai.usage.input_tokens': usage.input_tokens,
-    'gen_ai.usage.output_tokens': usage.output_tokens,
-    'gen_ai.usage.cache_read.input_tokens': usage.cache_read_tokens,
-    'gen_ai.usage.cache_creation.input_tokens': usage.cache_write_tokens,
-    'threadlog.cost_usd': cost_usd === null ? undefined : Number(cost_usd),
-  };
-}
+const inUsd = ({ cost_usd }: Totals) => (cost_usd === null ? undefined : Number(cost_usd));
+
+const ofTotals = (prefix: string, totals: Totals): Attributes => ({
+  [`${prefix}.input_tokens`]: totals.usage.input_tokens,
+  [`${prefix}.output_tokens`]: totals.usage.output_tokens,
+  [`${prefix}.cache_read.input_tokens`]: totals.usage.cache_read_tokens,
+  [`${prefix}.cache_creation.input_tokens`]: totals.usage.cache_write_tokens,
+  'threadlog.cost_usd': inUsd(totals),
+});
+
+/** The conventions have no name for cost. This is the one that back ends read. */
+export const ofChatTotals = (totals: Totals): Attributes => ({
+  ...ofTotals('gen_ai.usage', totals),
+  'gen_ai.usage.cost': inUsd(totals),
+});
+
+/** Back ends add up `gen_ai.usage.*` over all spans, and these repeat what the spans below have. */
+export const ofAgentTotals = (totals: Totals) => ofTotals('threadlog.usage', totals);
 
 export const ofToolStep = ({ name, status, attempts, sleepsUntil }: FollowedToolStep): Attributes => ({
   'threadlog.step.name': shortName(name),

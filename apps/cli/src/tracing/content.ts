@@ -1,7 +1,7 @@
 // What users, models and tools said, in the GenAI conventions' JSON forms.
 import type { Attributes } from '@opentelemetry/api';
 import { firstBytes } from '@threadlog/events';
-import type { EventData } from '@threadlog/events';
+import type { EventData, RequestedCall } from '@threadlog/events';
 import { argumentsOf, argumentsTextOf } from '@threadlog/turn';
 import type { CallArguments } from '@threadlog/turn';
 
@@ -13,7 +13,15 @@ const ALL_INPUT_BYTES = 16 * TEXT_BYTES;
 
 export const clipped = (text: string) => firstBytes(text, TEXT_BYTES);
 
-const textParts = (text: string) => (text === '' ? [] : [{ type: 'text', content: clipped(text) }]);
+export const textParts = (text: string, bytes = TEXT_BYTES) =>
+  text === '' ? [] : [{ type: 'text', content: firstBytes(text, bytes) }];
+
+export const callPart = ({ call_id, action_name, arguments_text }: RequestedCall, bytes = TEXT_BYTES) => ({
+  type: 'tool_call',
+  id: call_id,
+  name: firstBytes(action_name, bytes),
+  arguments: argumentsOf({ askedText: firstBytes(arguments_text, bytes) }),
+});
 
 /** `steers` are the messages that joined the turn later. */
 export function ofInput(
@@ -34,12 +42,7 @@ export const ofAnswer = (text: string, finishReason = 'stop', calls: object[] = 
 });
 
 export function ofStep({ text, calls, finish_reason }: EventData<'StepCompleted'>): Attributes {
-  const parts = calls.slice(0, MOST_LISTED_CALLS).map(({ call_id, action_name, arguments_text }) => ({
-    type: 'tool_call',
-    id: call_id,
-    name: clipped(action_name),
-    arguments: argumentsOf({ askedText: clipped(arguments_text) }),
-  }));
+  const parts = calls.slice(0, MOST_LISTED_CALLS).map((call) => callPart(call));
   return ofAnswer(text, finish_reason ?? (calls.length > 0 ? 'tool_call' : 'stop'), parts);
 }
 

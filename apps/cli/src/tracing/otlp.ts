@@ -27,6 +27,27 @@ function grpcExporter(): SpanExporter {
   return new OTLPTraceExporter();
 }
 
+/** A gRPC receiver takes 4 MiB unless it is told otherwise. */
+const REQUEST = { spans: 100, bytes: 1024 * 1024 };
+
+/** In lists that each fit one request. */
+export function* inRequests(spans: readonly ReadableSpan[]): Generator<ReadableSpan[]> {
+  let request: ReadableSpan[] = [];
+  let requestBytes = 0;
+  for (const span of spans) {
+    const bytes = Buffer.byteLength(JSON.stringify(span.attributes));
+    const isFull = request.length === REQUEST.spans || requestBytes + bytes > REQUEST.bytes;
+    if (isFull && request.length > 0) {
+      yield request;
+      request = [];
+      requestBytes = 0;
+    }
+    request.push(span);
+    requestBytes += bytes;
+  }
+  if (request.length > 0) yield request;
+}
+
 /** Resolves once the receiver has taken them. */
 export function send(exporter: SpanExporter, spans: ReadableSpan[]): Promise<void> {
   return new Promise((resolve, reject) =>

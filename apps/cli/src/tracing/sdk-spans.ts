@@ -11,7 +11,7 @@ import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
 import type { TraceContext } from '@threadlog/events';
 import { clipped } from './content';
-import type { TurnSpan } from './turn-spans';
+import type { TurnSpan } from './span';
 
 /** Makes spans through the SDK, so that its sampler, limits and resource follow the OTEL_* variables. */
 export class SdkSpans {

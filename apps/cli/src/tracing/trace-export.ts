@@ -1,13 +1,13 @@
 import { diag, DiagLogLevel } from '@opentelemetry/api';
 import type { SpanExporter } from '@opentelemetry/sdk-trace-base';
-import { chunk } from 'es-toolkit/array';
 import { DamagedLogError, messageOf } from '@threadlog/log';
 import { Subscriber } from '@threadlog/log-nats';
 import type { StoredEvent } from '@threadlog/log';
 import type { NatsLog } from '@threadlog/log-nats';
 import { endsThread, isImported, traceIdOf } from '@threadlog/events';
 import type { ThreadlogEvent, TraceContext } from '@threadlog/events';
-import { isRefusalOfData, otlpExporter, send } from './otlp';
+import { ChatInputs } from './chat-inputs';
+import { inRequests, isRefusalOfData, otlpExporter, send } from './otlp';
 import { SdkSpans } from './sdk-spans';
 import { TurnEvents } from './turn-events';
 import { spansOf } from './turn-spans';
@@ -19,8 +19,6 @@ export interface TraceSettings {
   protocol: string;
   warn: (message: string) => void;
 }
-
-const SPANS_PER_REQUEST = 100;
 
 /**
  * Exports each turn whole when it ends, from the log. It acknowledges that event only once the receiver has the spans,
@@ -44,15 +42,16 @@ export class TraceExport {
 
   /** Resolves once its position is stored, with the function that stops it. */
   async start(log: NatsLog): Promise<() => Promise<void>> {
-    const { name, from, warn } = this.settings;
+    const { name, from, withContent, warn } = this.settings;
     const turns = new TurnEvents(log);
+    const chats = withContent ? new ChatInputs(log) : undefined;
     const subscriber = new Subscriber(log, {
       name,
       from,
       maxAttempts: Infinity,
       retryDelayMs: 1000,
       ackWaitMs: 10_000,
-      handle: (stored) => this.handle(turns, stored),
+      handle: (stored) => this.handle(turns, chats, stored),
       isFinal: (cause) => cause instanceof DamagedLogError || isRefusalOfData(cause),
       onError: ({ message, cause }) => warn(cause === undefined ? message : `${message} ${messageOf(cause)}`),
     });
@@ -60,17 +59,24 @@ export class TraceExport {
     return () => subscriber.stop().then(() => this.exporter.shutdown());
   }
 
-  private async handle(turns: TurnEvents, stored: StoredEvent<ThreadlogEvent>): Promise<void> {
+  private async handle(
+    turns: TurnEvents,
+    chats: ChatInputs | undefined,
+    stored: StoredEvent<ThreadlogEvent>,
+  ): Promise<void> {
     const { conversationId, event } = stored;
+    if (event.type === 'ConversationErased') chats?.forget(conversationId);
     // An import has no real times, tokens or cost.
     if (isImported(event)) return;
     turns.saw(stored);
     if (!event.turnid || !endsThread(event)) return;
     const events = await turns.upTo(stored);
     const turn = { conversationId, turnId: event.turnid };
-    const spans = this.sdkSpans.make(spansOf(turn, events), traceIdOf(turn), callerOf(events));
-    for (const some of chunk(spans, SPANS_PER_REQUEST)) await send(this.exporter, some);
+    const given = await chats?.of(stored, events);
+    const spans = this.sdkSpans.make(spansOf(turn, events, given?.inputs), traceIdOf(turn), callerOf(events));
+    for (const some of inRequests(spans)) await send(this.exporter, some);
     turns.forget(stored);
+    given?.keep();
   }
 }
 

@@ -1,36 +1,13 @@
-import type { Attributes } from '@opentelemetry/api';
-import { addTotals, HUMAN, isBilled, NO_TOTALS, spanIdOf } from '@threadlog/events';
-import type { BilledEvent, EventData, ThreadEnd, ThreadlogEvent, Totals, TurnPlace } from '@threadlog/events';
+import { HUMAN, NO_TOTALS, spanIdOf } from '@threadlog/events';
+import type { BilledEvent, EventData, ThreadEnd, ThreadlogEvent, TurnPlace } from '@threadlog/events';
 import { argumentsOf, isObject, listOfToolSteps, textOfResult, TurnFollower } from '@threadlog/turn';
 import type { FollowedCall, CallResult, Change, FollowedRun, FollowedToolStep } from '@threadlog/turn';
-import { asCode, ofJob, ofModel, ofToolStep, ofTotals, shortName } from './attributes';
+import { asCode, ofAgentTotals, ofJob, ofModel, ofToolStep, shortName } from './attributes';
+import type { ChatInputsOfTurn } from './chat-inputs';
+import { ChatSpans } from './chat-spans';
 import * as content from './content';
-
-/** Times are in milliseconds. */
-export interface TurnSpan {
-  id: string;
-  /** Absent for the turn's own span. */
-  parent?: TurnSpan;
-  name: string;
-  /** It stands for a request to a model. */
-  isClient?: boolean;
-  start: number;
-  end: number;
-  attributes: Attributes;
-  /** Exported only if asked for. */
-  content: Attributes;
-  marks: { name: string; time: number }[];
-  /** `message` is content. */
-  error?: { type: string; message: string };
-}
-
-interface RunSpan extends TurnSpan {
-  /** The run that delegated to it, or the turn's own if it was handed the conversation. */
-  above?: RunSpan;
-  spent: Totals;
-  /** The log has no event for the start of a model call. It follows whatever its run did last. */
-  readyAt: number;
-}
+import { advance } from './span';
+import type { RunSpan, TurnSpan } from './span';
 
 const STEP_ERRORS: Partial<Record<FollowedToolStep['status'], string>> = {
   failed: 'error',
@@ -38,8 +15,12 @@ const STEP_ERRORS: Partial<Record<FollowedToolStep['status'], string>> = {
 };
 
 /** The spans of a turn that has ended, each after its parent. `events` are that turn's. */
-export function spansOf(turn: TurnPlace, events: readonly ThreadlogEvent[]): TurnSpan[] {
-  const tree = new SpanTree(turn);
+export function spansOf(
+  turn: TurnPlace,
+  events: readonly ThreadlogEvent[],
+  inputs?: ChatInputsOfTurn,
+): TurnSpan[] {
+  const tree = new SpanTree(turn, inputs);
   for (const event of events) tree.add(event);
   return tree.spans;
 }
@@ -51,15 +32,22 @@ class SpanTree {
   private readonly runs = new Map<string, RunSpan>();
   private readonly calls = new Map<string, TurnSpan>();
   private readonly toolSteps = new Map<string, TurnSpan>();
+  private readonly chats = new ChatSpans((model, id, run) =>
+    this.open('chat', model, spanIdOf(this.turn, 'step', id), run),
+  );
   private message?: ThreadlogEvent<'MessageReceived'>;
   private root?: RunSpan;
   private now = 0;
 
-  constructor(private readonly turn: TurnPlace) {}
+  constructor(
+    private readonly turn: TurnPlace,
+    private readonly inputs?: ChatInputsOfTurn,
+  ) {}
 
   add(event: ThreadlogEvent): void {
     // Each engine has its own clock, and no span may end before it began.
     this.now = Math.max(this.now, Date.parse(event.time));
+    this.chats.moveTo({ id: event.id, now: this.now, input: this.inputs?.get(event.id) });
     for (const change of this.follower.next({ event })) this.apply(change);
     switch (event.type) {
       case 'MessageReceived':
@@ -70,16 +58,9 @@ class SpanTree {
       case 'ThreadResumed':
         return this.resume(event.data);
       case 'ContextCompacted':
-        return this.addChat(
-          event.data,
-          event.id,
-          { 'threadlog.purpose': 'summary' },
-          content.ofAnswer(event.data.summary),
-        );
+        return this.chats.addSummary(this.runOf(event.data), event.data);
       case 'StepWaiting':
-        return isBilled(event)
-          ? this.addChat(event.data, event.id, { 'threadlog.purpose': 'failed_tries' }, {})
-          : undefined;
+        return this.chats.addWait(this.runOf(event.data), event);
       case 'GateResolved':
         return this.closeGate(event.data);
       case 'ThreadCompleted':
@@ -91,16 +72,12 @@ class SpanTree {
 
   private apply(change: Change): void {
     switch (change.type) {
-      case 'step_completed': {
-        const { step } = change;
-        const attributes = {
-          'threadlog.release': step.release,
-          'gen_ai.response.finish_reasons': step.finish_reason ? [asCode(step.finish_reason)] : undefined,
-        };
-        return this.addChat(step, step.step_id, attributes, content.ofStep(step));
-      }
+      case 'step_completed':
+        return this.chats.addStep(this.runOf(change.step), change.step);
       case 'step_waiting':
+        return this.mark(this.spanOfRun(change.run), change.type);
       case 'step_resumed':
+        this.spanOfRun(change.run).readyAt = this.now;
         return this.mark(this.spanOfRun(change.run), change.type);
       case 'gate_opened':
         return this.mark(this.spanOfCall(change.call), 'gate_opened');
@@ -128,6 +105,7 @@ class SpanTree {
     this.root = data.by_person
       ? this.openPersonsTurn(data.execution_id, reply === undefined ? 'message' : 'reply')
       : this.openRun({ id: data.execution_id, agent: data.agent });
+    this.root.asked = { provider: data.provider, model: data.model };
     Object.assign(this.root.attributes, ofModel(data), job && ofJob(job), {
       'user.id': userid,
       'threadlog.tenant': tenant,
@@ -144,7 +122,7 @@ class SpanTree {
     if (!root || !giver) return;
     giver.attributes['threadlog.handed_to'] = shortName(to);
     this.mark(giver, 'handed_over');
-    this.advance(giver);
+    advance(giver, this.now);
     if (to === HUMAN) return;
     const spanId = spanIdOf(this.turn, 'run', `${ownRunId} after ${giver.id}`);
     this.openRun({ id: ownRunId, agent: to }, root, root, spanId);
@@ -155,35 +133,29 @@ class SpanTree {
     for (const run of this.runs.values()) run.readyAt = this.now;
   }
 
-  private endTurn({ type, data }: ThreadlogEvent<ThreadEnd>): void {
+  private endTurn(event: ThreadlogEvent<ThreadEnd>): void {
+    const { type, data } = event;
     const { root } = this;
     const { ending, steers, ownRunId = '' } = this.follower.turn;
     if (!root || !ending) return;
     const { content: asked = '', job, reply } = this.message?.data ?? {};
-    Object.assign(root.attributes, ofTotals(data), {
+    const run = this.runs.get(ownRunId) ?? root;
+    this.chats.endTurn(run, event, this.message?.data.external === true);
+    Object.assign(root.attributes, ofAgentTotals(data), {
       'threadlog.outcome': ending.outcome,
       'threadlog.replied_by': type === 'ThreadCompleted' ? data.replied_by : undefined,
     });
     if (reply === undefined) root.content = content.ofInput(asked, job ? 'tool' : 'user', steers);
     const answer = content.ofAnswer(ending.text, type === 'ThreadFailed' ? 'error' : 'stop');
     const error = type === 'ThreadFailed' ? { type: asCode(data.reason), message: data.error } : undefined;
-    for (const span of [root, this.runs.get(ownRunId) ?? root]) {
+    for (const span of [root, run]) {
       Object.assign(span, { end: this.now, error });
       Object.assign(span.content, answer);
     }
   }
 
-  private addChat(step: BilledEvent['data'], id: string, attributes: Attributes, said: Attributes): void {
-    const run = this.spanOfRun({ id: step.execution_id, agent: step.agent });
-    const chat = this.open('chat', step.model, spanIdOf(this.turn, 'step', id), run);
-    Object.assign(chat, { isClient: true, start: run.readyAt, content: said });
-    Object.assign(chat.attributes, ofModel(step), ofTotals(step), attributes);
-    Object.assign(run.attributes, ofModel(step));
-    this.advance(run);
-    for (let paying: RunSpan | undefined = run; paying; paying = paying.above) {
-      paying.spent = addTotals(paying.spent, step);
-      Object.assign(paying.attributes, ofTotals(paying.spent));
-    }
+  private runOf({ execution_id, agent }: BilledEvent['data']): RunSpan {
+    return this.spanOfRun({ id: execution_id, agent });
   }
 
   private closeGate({ call_id, resolution }: EventData<'GateResolved'>): void {
@@ -224,9 +196,10 @@ class SpanTree {
     span.attributes['threadlog.tool.duration_ms'] = result.data.duration_ms;
     span.attributes['threadlog.mcp.server'] = call.serverName && shortName(call.serverName);
     const member = this.runs.get(call.memberRunId ?? '');
+    if (member && result.type === 'ActionFailed') this.chats.addLastCalls(member, result.data);
     if (member) Object.assign(member, { end: this.now, error });
     if (member && !error) Object.assign(member.content, content.ofAnswer(text));
-    this.advance(this.spanOfRun({ id: call.runId, agent: call.agent }));
+    advance(this.spanOfRun({ id: call.runId, agent: call.agent }), this.now);
   }
 
   /** It begins at the call's gate, or else at its start, or else at its result. */
@@ -257,7 +230,7 @@ class SpanTree {
   ): RunSpan {
     const span = this.open('invoke_agent', agent, spanId, parent);
     span.attributes['gen_ai.agent.name'] = shortName(agent);
-    const run = Object.assign(span, { above, spent: NO_TOTALS, readyAt: this.now });
+    const run = Object.assign(span, { above, spent: NO_TOTALS, readyAt: this.now, asked: {} });
     this.runs.set(id, run);
     return run;
   }
@@ -265,12 +238,7 @@ class SpanTree {
   /** No agent is invoked, so it must not count in the figures of agents. */
   private openPersonsTurn(runId: string, what: 'message' | 'reply'): RunSpan {
     const span = this.open('person', what, spanIdOf(this.turn, 'run', runId));
-    return Object.assign(span, { spent: NO_TOTALS, readyAt: this.now });
-  }
-
-  private advance(run: RunSpan): void {
-    run.readyAt = this.now;
-    run.end = this.now;
+    return Object.assign(span, { spent: NO_TOTALS, readyAt: this.now, asked: {} });
   }
 
   private open(operation: string, subject: string, id: string, parent?: TurnSpan): TurnSpan {
@@ -279,7 +247,7 @@ class SpanTree {
       'gen_ai.conversation.id': this.turn.conversationId,
       'threadlog.turn.id': this.turn.turnId,
     };
-    const name = `${operation} ${shortName(subject)}`;
+    const name = subject === '' ? operation : `${operation} ${shortName(subject)}`;
     const span = { id, parent, name, start: this.now, end: this.now, attributes, content: {}, marks: [] };
     this.spans.push(span);
     return span;
