@@ -301,6 +301,20 @@ test('a stopped turn, a recorded one and one of many calls are whole', async () 
   await until(() => receiver.spansOf(turnId).length === 123);
 });
 
+test('usage that a recorded turn gives only at its end is on one chat span', async () => {
+  await start();
+  const [thread, turnId] = [await stack.newThread(), randomUUID()];
+  const data = { response: 'Hello.', usage: { input_tokens: 70, output_tokens: 7 }, cost_usd: '0.5' };
+  const events = [{ type: 'ThreadCompleted', data }];
+  await stack.ok('POST', `/api/conversations/${thread}/events`, { turn_id: turnId, message: 'Hi', events });
+  const counted = (await spansOf({ turnId })).filter(
+    ({ attributes }) => 'gen_ai.usage.input_tokens' in attributes,
+  );
+  expect(counted.map(({ attributes }) => attributes)).toMatchObject([
+    { 'gen_ai.operation.name': 'chat', 'gen_ai.usage.input_tokens': 70, 'gen_ai.usage.cost': 0.5 },
+  ]);
+});
+
 test('a receiver that refuses every turn is waited out, and a turn that it refuses becomes a dead letter', async () => {
   receiver.statusFor = () => 401;
   await start();
