@@ -16,7 +16,8 @@ const EXPORTS = {
     ThreadContext ThreadlogEvent ToolConfig ToolContext TurnRecorder TypedSchema defineConfig defineProjection
     Attachment MessageFile StepContext Stored AiSdkTool HookedFile Hooks ModelChoice defineTool observe recordTurn subscribe`,
   'libs/api/src/client/index.ts': CLIENT,
-  'libs/testing/src/index.ts': `ScriptedStep TestCall TestChat TestGate TestOptions TestTurn testAgent`,
+  'libs/testing/src/index.ts': `ScriptedStep TestCall TestChat TestGate TestOptions TestTurn testAgent
+    Judge JudgedCall JudgedSide JudgedTurn Judgement ModelJudgeOptions modelJudge`,
   'apps/embed/src/index.ts': `AppLogger EndUser FetchOptions RunOptions Threadlog ThreadlogOptions startThreadlog`,
   'apps/embed/src/nest.ts': `
     ThreadlogAsyncOptions ThreadlogContext ThreadlogModule ThreadlogService ThreadlogTransport

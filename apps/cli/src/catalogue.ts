@@ -38,6 +38,14 @@ export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
         'replay --config next.config.ts --limit 200 --report replay.html',
         'replay --config next.config.ts --since 7d --negative-feedback',
         'replay --config next.config.ts --fail-on calls --max-cost 5 --json',
+        'replay --cases cases.jsonl --config next.ts --judge judge.ts --fail-on worse',
+      ],
+    },
+    cases: {
+      cases: [
+        'write past turns as cases, which replay needs no server for',
+        'cases export --negative-feedback > cases.jsonl',
+        'cases export --from chats.jsonl > cases.jsonl',
       ],
     },
     check: {

@@ -19,7 +19,7 @@ export type McpServerConfig = ToolPolicy & {
   /** Tools that it does not get, even if `include` names them. */
   exclude?: string[];
   /** Settings for single tools, by the server's own names for them. */
-  tools?: Record<string, ToolPolicy>;
+  tools?: Record<string, ToolPolicy & Pick<ToolConfig, 'readOnly'>>;
 } & (
     | { command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
     | {

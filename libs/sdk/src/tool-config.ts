@@ -114,6 +114,8 @@ export interface ToolConfig<Arguments = Record<string, unknown>> {
   version?: string | number;
   /** Whether the call may run again after a crash. Default false. */
   idempotent?: boolean;
+  /** It changes nothing, so `replay --run-read-only` may really run it. It can neither wait nor need approval. Default false. */
+  readOnly?: boolean;
   /** It is meant to be called again and again with the same arguments, so the same result is no sign of a loop. Default false. */
   polled?: boolean;
   /** It keeps its effects in `context.step`, and is entered again from its top after a crash or a sleep. Default false. */
@@ -142,7 +144,15 @@ export interface ClientToolConfig<Arguments = Record<string, unknown>> extends P
 /** What the AI SDK's `tool()` makes. Spread it to add options of Threadlog's. */
 export interface AiSdkTool extends Pick<
   ToolConfig,
-  'approvers' | 'version' | 'idempotent' | 'durable' | 'polled' | 'timeoutMs' | 'background' | 'waitMs'
+  | 'approvers'
+  | 'version'
+  | 'idempotent'
+  | 'readOnly'
+  | 'durable'
+  | 'polled'
+  | 'timeoutMs'
+  | 'background'
+  | 'waitMs'
 > {
   inputSchema: object;
 }

@@ -6,6 +6,9 @@ import { Script } from './script';
 import { agentsToTest } from './test-agents';
 import type { TestChat, TestOptions } from './types';
 
+export type { Judge, JudgedCall, JudgedSide, JudgedTurn, Judgement } from './judge';
+export { modelJudge } from './model-judge';
+export type { ModelJudgeOptions } from './model-judge';
 export type { ScriptedStep, TestCall, TestChat, TestGate, TestOptions, TestTurn } from './types';
 
 /** Opens a conversation with a config's agents, or with those of the config module at a path. It needs no server. */

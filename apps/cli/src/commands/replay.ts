@@ -1,112 +1,158 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { appendFile, rm, writeFile } from 'node:fs/promises';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Command } from 'commander';
 import { configFileIn, loadAgentsFrom } from '@threadlog-apps/engine/load-agents';
-import { Replay, selectTurns } from '@threadlog/testing/replay';
-import type { ReplayEnd, TurnFilter } from '@threadlog/testing/replay';
-import type { NatsLog } from '@threadlog/log-nats';
-import { messageOf } from '@threadlog/log';
-import { dollars, moment, positiveInteger, tenantName, userId, uuid } from '../arguments';
+import { Replay } from '@threadlog/testing/replay';
+import type { Case, FailOn, OnTurn, ReplayEnd } from '@threadlog/testing/replay';
+import { LONGEST_TIMER_MS, messageOf } from '@threadlog/log';
+import { dollars, duration, positiveInteger } from '../arguments';
 import { withLog } from '../connections';
 import { format, say } from '../output';
 import { withProgress } from '../progress';
-import { counted } from '../render';
+import { readCases, turnsOf } from '../replaying/case-file';
+import { ChosenCases } from '../replaying/chosen-cases';
+import { filterOf, selectInLog, withFilters } from '../replaying/filters';
+import type { FilterFlags } from '../replaying/filters';
 import { htmlReport } from '../replaying/html-report';
+import { junitReport } from '../replaying/junit-report';
+import { loadJudge } from '../replaying/load-judge';
 import { Results } from '../replaying/results';
 import type { ReplaySummary } from '../replaying/results';
 import { printJson, printText } from '../replaying/terminal-report';
 import { shutdownRequested } from '../shutdown';
 
-interface ReplayFlags extends Pick<TurnFilter, 'agent' | 'release' | 'tenant' | 'since' | 'until' | 'limit'> {
+interface ReplayFlags extends FilterFlags {
   config?: string;
-  conversation?: string;
-  user?: string;
-  negativeFeedback?: boolean;
+  cases?: string;
   as?: string;
+  judge?: string;
+  judgeTimeout: number;
+  repeat: number;
+  runReadOnly?: boolean;
   concurrency: number;
   maxCost?: number;
-  failOn?: 'calls' | 'text';
+  failOn?: FailOn;
   report?: string;
+  junit?: string;
 }
 
 const MOST_AT_ONCE = 64;
+const MOST_REPEATS = 100;
 
-function concurrency(text: string): number {
-  if (positiveInteger(text) <= MOST_AT_ONCE) return Number(text);
-  throw new InvalidArgumentError(`It must be at most ${MOST_AT_ONCE}.`);
-}
+const upTo = (most: number) => (text: string) => {
+  if (positiveInteger(text) <= most) return Number(text);
+  throw new InvalidArgumentError(`It must be at most ${most}.`);
+};
 
 /** So that a slip cannot overwrite the config. */
-function htmlFile(text: string): string {
-  if (/\.html?$/i.test(text)) return text;
-  throw new InvalidArgumentError('It must end in .html.');
-}
+const fileEndingIn = (ending: string, pattern: RegExp) => (text: string) => {
+  if (pattern.test(text)) return text;
+  throw new InvalidArgumentError(`It must end in ${ending}.`);
+};
 
 export function addCommands(program: Command): void {
-  const failOn = new Option('--fail-on <change>', 'exit 1 for changed calls and failures, or for any change');
-  program
+  const failOn = new Option(
+    '--fail-on <change>',
+    'exit 1 for changed calls, for any change, or for a turn that is worse, unfixed or misses its `expect`',
+  );
+  const judgeTimeout = new Option('--judge-timeout <age>', 'how long the judge may take for a turn');
+  const command = program
     .command('replay')
     .option('--config <file>', 'the config to try (default: the one that `up` would load)')
-    .option('--limit <n>', 'only the newest so many turns', positiveInteger)
-    .option('--conversation <id>', 'only this conversation', uuid)
-    .option('--agent <name>', 'only turns that this agent answered')
-    .option('--release <name>', 'only turns that began on this release')
-    .option('--user <id>', "only this user's turns", userId)
-    .option('--tenant <name>', 'only in this tenant, or with "" in none', tenantName)
-    .option('--since <time>', 'only turns from then on: an age such as 7d, a date or a time', moment)
-    .option('--until <time>', 'only turns before then', moment)
-    .option('--negative-feedback', 'only turns that were rated down')
+    .option('--cases <file>', 'replay these cases, with no server, and not the log; - is stdin');
+  withFilters(command)
     .option('--as <agent>', 'run every turn with this agent of the config')
-    .option('--concurrency <n>', 'turns at once', concurrency, 4)
+    .option('--judge <file>', 'a module that says whether a changed turn is better or worse')
+    .addOption(judgeTimeout.argParser(duration).default(120_000, '2m'))
+    .option('--repeat <n>', 'run each turn so many times, to show what is chance', upTo(MOST_REPEATS), 1)
+    .option('--run-read-only', 'really run a call that has no recording, if its tool is readOnly')
+    .option('--concurrency <n>', 'turns at once', upTo(MOST_AT_ONCE), 4)
     .option('--max-cost <usd>', 'begin no model call once this is spent', dollars)
-    .addOption(failOn.choices(['calls', 'text']))
-    .option('--report <file.html>', 'write a page with old and new side by side', htmlFile)
-    .action(async (flags: ReplayFlags, command: Command) => {
+    .addOption(failOn.choices(['calls', 'text', 'worse']))
+    .option(
+      '--report <file.html>',
+      'write a page with old and new side by side',
+      fileEndingIn('.html', /\.html?$/i),
+    )
+    .option('--junit <file.xml>', 'write a test for each turn, for CI', fileEndingIn('.xml', /\.xml$/i))
+    .action(async (flags: ReplayFlags) => {
       const config = flags.config ?? configFileIn(process.env);
       if (config === undefined)
-        command.error('error: there is no config module here; name one with --config');
+        return command.error('error: there is no config module here; name one with --config');
       await replay(config, flags);
     });
 }
 
 async function replay(config: string, flags: ReplayFlags): Promise<void> {
+  const {
+    as: asAgent,
+    concurrency,
+    maxCost: maxCostUsd,
+    repeat,
+    runReadOnly: runsReadOnly,
+    report,
+    junit,
+  } = flags;
   const interrupted = new AbortController();
   const { signal } = interrupted;
   const agents = await loadAgentsFrom(config, '--config', process.env);
-  const { as: asAgent, concurrency, maxCost: maxCostUsd, report } = flags;
-  const replayer = new Replay(agents, { asAgent, concurrency, maxCostUsd, signal, warn: say });
-  if (report) await checkWritable(report);
+  const timeoutMs = Math.min(flags.judgeTimeout, LONGEST_TIMER_MS);
+  const judge = flags.judge === undefined ? undefined : { decide: await loadJudge(flags.judge), timeoutMs };
+  // Without --fail-on the reports still say which turns fail, and only the exit status does not.
+  const failOn = flags.failOn ?? ((flags.cases ?? flags.judge ?? junit) === undefined ? undefined : 'worse');
+  const settings = { asAgent, concurrency, maxCostUsd, repeat, runsReadOnly, judge, failOn };
+  const replayer = new Replay(agents, { ...settings, signal, warn: say });
+  await replayer.checkJudge();
+  for (const file of [report, junit]) if (file) await checkWritable(file, [config, flags.cases, flags.judge]);
   void shutdownRequested().then(() => interrupted.abort());
 
-  const results = new Results();
-  const summary = await withLog(async (log) => {
-    const selection = await select(log, flags, signal);
-    const end = await withProgress('turns', (progress) => {
-      if (selection.count > 0) progress(0, selection.count);
-      return replayer.run(log, selection, (turn, place) => {
-        results.add(turn, place);
-        progress(results.count, selection.count);
-      });
-    });
-    if (end.error !== undefined) say(`threadlog: ${messageOf(end.error)}`);
-    return summaryOf(results, selection.count, end, signal.aborted);
-  });
-
-  if (hasFailed(summary, flags.failOn)) process.exitCode = 1;
+  const results = new Results({ failOn, isJudged: judge !== undefined, isRepeated: repeat > 1 });
+  const summary = await replayChosen(replayer, flags, results, signal).finally(() => agents.close());
+  if (hasFailed(summary, results, flags.failOn)) process.exitCode = 1;
   try {
+    if (junit) await writeFile(junit, junitReport(summary, results));
     if (report) await writeFile(report, htmlReport(config, summary, results));
   } finally {
     await (format.isJson ? printJson : printText)(summary, results);
     results.close();
   }
-  if (report) say(`Wrote ${report}.`);
+  for (const file of [report, junit]) if (file) say(`Wrote ${file}.`);
+}
+
+async function replayChosen(replayer: Replay, flags: ReplayFlags, results: Results, signal: AbortSignal) {
+  const collect = async (count: number, run: (onTurn: OnTurn) => Promise<ReplayEnd>) => {
+    const end = await withProgress('turns', (progress) => {
+      if (count > 0) progress(0, count);
+      return run((turn, place) => {
+        results.add(turn, place);
+        progress(results.count, count);
+      });
+    });
+    if (end.error !== undefined) say(`threadlog: ${messageOf(end.error)}`);
+    return summaryOf(results, count, end, signal.aborted);
+  };
+  if (flags.cases === undefined) {
+    return withLog(async (log) => {
+      const selection = await selectInLog(log, flags, signal);
+      return collect(selection.count, (onTurn) => replayer.run(log, selection, onTurn));
+    });
+  }
+  const chosen = new ChosenCases<Case>(filterOf(flags));
+  try {
+    await readCases(flags.cases, chosen, replayer, signal);
+    return await collect(chosen.count, (onTurn) => replayer.runTurns(turnsOf(chosen), onTurn));
+  } finally {
+    chosen.close();
+  }
 }
 
 /** Before anything is paid for. An earlier report stays until there is a new one. */
-async function checkWritable(file: string): Promise<void> {
+async function checkWritable(file: string, inputs: (string | undefined)[]): Promise<void> {
   try {
     const isNew = !existsSync(file);
+    const input = !isNew && inputs.find((other) => other && isSameFile(file, other));
+    if (input) throw new Error(`that would overwrite ${input}`);
     await appendFile(file, '');
     if (isNew) await rm(file);
   } catch (cause) {
@@ -114,20 +160,9 @@ async function checkWritable(file: string): Promise<void> {
   }
 }
 
-async function select(log: NatsLog, flags: ReplayFlags, signal: AbortSignal) {
-  const { conversation: conversationId, user: userId, negativeFeedback: hasNegativeFeedback } = flags;
-  const filter = { ...flags, conversationId, userId, hasNegativeFeedback };
-  const selection = await withProgress('events', (onProgress) =>
-    selectTurns(log, filter, { signal, onProgress }),
-  );
-  const { count, v1Conversations } = selection;
-  if (v1Conversations > 0)
-    say(
-      `v1 kept no arguments, so the turns that it wrote in ${counted(v1Conversations, 'conversation')} are left out.`,
-    );
-  if (count === 0 && !signal.aborted)
-    say('No completed turn matches. Check the filters, and THREADLOG_NAMESPACE.');
-  return selection;
+function isSameFile(...paths: [string, string]): boolean {
+  const [a, b] = paths.map((path) => statSync(path, { bigint: true, throwIfNoEntry: false }));
+  return a?.dev === b?.dev && a?.ino === b?.ino;
 }
 
 function summaryOf(
@@ -136,23 +171,16 @@ function summaryOf(
   end: ReplayEnd,
   isInterrupted: boolean,
 ): ReplaySummary {
-  const { counts, before, after } = results;
   const not_replayed = selected - results.count;
   let stopped_by: ReplaySummary['stopped_by'] = null;
   if (end.error !== undefined) stopped_by = 'error';
   else if (isInterrupted) stopped_by = 'interrupt';
   else if (end.hasReachedMaxCost && not_replayed > 0) stopped_by = 'max_cost';
-  return { counts, not_replayed, stopped_by, before, after, spent_usd: end.spent.cost_usd };
+  return { ...results.totals, not_replayed, stopped_by, spent_usd: end.spent.cost_usd };
 }
 
 /** A check that saw no turn, or not all of them, has not shown that nothing changed. */
-function hasFailed(
-  { counts, not_replayed, stopped_by }: ReplaySummary,
-  failOn: ReplayFlags['failOn'],
-): boolean {
+function hasFailed({ not_replayed, stopped_by }: ReplaySummary, results: Results, failOn?: FailOn): boolean {
   if (stopped_by === 'error' || stopped_by === 'interrupt') return true;
-  if (!failOn) return false;
-  const changed = counts.calls_changed + counts.failed + (failOn === 'text' ? counts.text_changed : 0);
-  const sawNone = Object.values(counts).every((count) => count === 0);
-  return changed > 0 || not_replayed > 0 || sawNone;
+  return failOn !== undefined && (results.failing > 0 || not_replayed > 0 || results.count === 0);
 }

@@ -28,10 +28,10 @@ ins { background: var(--new); text-decoration: none; }
 .calls_changed { --accent: var(--calls_changed); } .failed { --accent: var(--failed); }
 .text_changed { --accent: var(--text_changed); } .same { --accent: var(--same); }
 .counts { display: grid; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); gap: .75rem; margin: 1.25rem 0 .75rem; }
-.counts a, .totals, .notice, .turn { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
+.counts a, .totals, .notice, .conclusions, .turn { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
 .counts a { padding: .7rem 1rem; color: inherit; text-decoration: none; }
 .counts b { display: block; font-size: 1.8rem; line-height: 1.2; color: var(--accent); }
-.totals, .notice { margin: .75rem 0; padding: .7rem 1rem; }
+.totals, .notice, .conclusions { margin: .75rem 0; padding: .7rem 1rem; }
 .totals dd { margin: 0; }
 .notice { border-color: var(--text_changed); }
 .totals, .sides { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); column-gap: 1.5rem; }
@@ -40,10 +40,12 @@ ins { background: var(--new); text-decoration: none; }
 summary { cursor: pointer; }
 .body, .side { display: grid; grid-template-columns: minmax(0, 1fr); gap: .6rem; align-content: start; }
 .body { padding: 0 1rem 1rem; }
-.message, .call { padding: .4rem .6rem; background: var(--page); border-radius: 6px; }
+.message, .call, .findings { padding: .4rem .6rem; background: var(--page); border-radius: 6px; }
 .call.differs { outline: 2px solid var(--accent); }
 .call summary { color: var(--soft); font-size: 13px; }
 .member { padding-left: .7rem; border-left: 2px solid var(--line); }
+.verdict { margin-right: .3rem; padding: 0 .5rem; border: 1px solid; border-radius: 1rem; font-size: 13px; color: var(--soft); }
+.is-better { color: var(--same); } .is-worse { color: var(--calls_changed); }
 .error { color: var(--calls_changed); }
 @media (max-width: 40rem) { .totals, .sides { grid-template-columns: minmax(0, 1fr); row-gap: 1rem; } }
 `);

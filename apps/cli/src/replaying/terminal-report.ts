@@ -4,9 +4,19 @@ import type { ReplayedTurn } from '@threadlog/testing/replay';
 import { print } from '../output';
 import { brief, counted } from '../render';
 import type { Results, ReplaySummary } from './results';
-import { OUTCOME_NAMES, shortfallOf, sidesOf, totalsText } from './wording';
+import {
+  conclusionsOf,
+  findingsOf,
+  OUTCOME_NAMES,
+  placeOf,
+  problemTextsOf,
+  shortfallOf,
+  sidesOf,
+  totalsText,
+} from './wording';
 
 const LISTED_TURNS = 20;
+const LONGEST_FINDING = 600;
 /** Of what two texts have in common before they part. */
 const SHARED_CHARACTERS = 60;
 
@@ -22,25 +32,41 @@ export async function printJson(summary: ReplaySummary, results: Results): Promi
 }
 
 export async function printText(summary: ReplaySummary, results: Results): Promise<void> {
-  const changed = results.count - summary.counts.same;
+  const changed = results.notable;
   for (const turn of results.turns(Math.min(changed, LISTED_TURNS))) await print(`${renderTurn(turn)}\n`);
   if (changed > LISTED_TURNS)
     await print(`And ${changed - LISTED_TURNS} more; --report and --json have them.\n`);
   const counts = OUTCOMES.map((outcome) => `${summary.counts[outcome]} ${OUTCOME_NAMES[outcome]}`);
   await print(`Replayed ${counted(results.count, 'turn')}: ${counts.reverse().join(', ')}.`);
   await print(`  Before: ${totalsText(summary.before)}\n  After:  ${totalsText(summary.after)}`);
+  for (const line of conclusionsOf(summary, results)) await print(line);
   const shortfall = shortfallOf(summary);
   if (shortfall) await print(shortfall);
 }
 
-function renderTurn({ conversation_id, turn_id, input, outcome, difference }: ReplayedTurn): string {
-  const heading = `${OUTCOME_NAMES[outcome]}: turn ${turn_id} of ${conversation_id}\n  > ${brief(input)}`;
-  if (!difference) return heading;
+/** Longer than `brief`, since a judge's reason is the point of its verdict. */
+function onOneLine(text: string): string {
+  const line = text.replace(/\s+/g, ' ');
+  return line.length > LONGEST_FINDING ? `${line.slice(0, LONGEST_FINDING)}…` : line;
+}
+
+function renderTurn(turn: ReplayedTurn): string {
+  const lines = [
+    `> ${brief(turn.input)}`,
+    ...differenceLines(turn),
+    ...findingsOf(turn).map(onOneLine),
+    ...problemTextsOf(turn).map((text) => `✗ ${text}`),
+  ];
+  return [`${OUTCOME_NAMES[turn.outcome]}: ${brief(placeOf(turn))}`, ...lines].join('\n  ');
+}
+
+function differenceLines({ difference }: ReplayedTurn): string[] {
+  if (!difference) return [];
   const { before, after } = sidesOf(difference);
-  if (before === undefined) return `${heading}\n  ✗ ${brief(after)}`;
+  if (before === undefined) return [`✗ ${brief(after)}`];
   const start = Math.max(0, sharedLength(before, after) - SHARED_CHARACTERS);
   const fromThere = (text: string) => (start > 0 ? '…' : '') + brief(text.slice(start));
-  return `${heading}\n  - ${fromThere(before)}\n  + ${fromThere(after)}`;
+  return [`- ${fromThere(before)}`, `+ ${fromThere(after)}`];
 }
 
 function sharedLength(a: string, b: string): number {

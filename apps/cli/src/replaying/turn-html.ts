@@ -3,7 +3,7 @@ import type { Difference, Line, ReplayedTurn } from '@threadlog/testing/replay';
 import { brief } from '../render';
 import { markup } from './markup';
 import type { Markup } from './markup';
-import { totalsText } from './wording';
+import { findingsOf, placeOf, problemTextsOf, totalsText } from './wording';
 
 type Side = 'before' | 'after';
 type CallLine = Extract<Line, { kind: 'call' }>;
@@ -12,13 +12,21 @@ type CallLine = Extract<Line, { kind: 'call' }>;
 const MOST_CHANGED_WORDS = 400;
 
 export function turnHtml(turn: ReplayedTurn): Markup {
-  const { conversation_id, turn_id, time, agent, input, outcome } = turn;
+  const { conversation_id, turn_id, time, agent, input, outcome, verdict, problems = [] } = turn;
   const title = brief(input);
-  return markup`<details class="turn ${outcome}"${outcome !== 'same' && markup` open`}>
-<summary>${title || '(no message)'}</summary>
+  const isOpen = outcome !== 'same' || problems.length > 0;
+  const badge =
+    verdict && outcome !== 'same' && markup`<span class="verdict is-${verdict}">${verdict}</span> `;
+  const findings = [
+    ...findingsOf(turn).map((text) => markup`<p>${text}</p>`),
+    ...problemTextsOf(turn).map((text) => markup`<p class="error">${text}</p>`),
+  ];
+  return markup`<details class="turn ${outcome}"${isOpen && markup` open`}>
+<summary>${badge}${title || '(no message)'}</summary>
 <div class="body">
-<small>${time} · agent ${agent} · conversation <code>${conversation_id}</code> · turn <code>${turn_id}</code></small>
+<small>${turn.case && `${placeOf(turn)} · `}${time} · agent ${agent} · conversation <code>${conversation_id}</code> · turn <code>${turn_id}</code></small>
 ${title !== input && markup`<p class="message">${input}</p>`}
+${findings.length > 0 && markup`<div class="findings">${findings}</div>`}
 <div class="sides">${sideHtml(turn, 'before')}${sideHtml(turn, 'after')}</div>
 </div></details>
 `;
@@ -33,7 +41,7 @@ function sideHtml(turn: ReplayedTurn, side: Side): Markup {
 ${lines.map((line) => indented(line, lineHtml(line, turn, side)))}
 ${linesLeftOut > 0 && markup`<small>${linesLeftOut} more calls and texts are left out.</small>`}
 ${reply !== undefined && markup`<p class="reply">${marked(reply, otherReply, side)}</p>`}
-${side === 'after' && turn.difference && noteHtml(turn.difference)}
+${side === 'after' && turn.difference && noteHtml(turn.difference, reply !== undefined)}
 </div>`;
 }
 
@@ -73,11 +81,11 @@ function marked(text: string, other: string | undefined, side: Side): Markup {
   })}`;
 }
 
-function noteHtml(difference: Difference): Markup | undefined {
+function noteHtml(difference: Difference, hasReply: boolean): Markup | undefined {
   if (difference.kind === 'text') return undefined;
   if (difference.kind === 'failure') return markup`<p class="error">${difference.error}</p>`;
   const note = difference.after
-    ? 'The recording has no such call at this point, so the replay ends here.'
+    ? `The recording has no such call at this point${hasReply ? '' : ', so the replay ends here'}.`
     : `${difference.agent} answered without calling ${difference.before?.name}.`;
   return markup`<p class="error">${note}</p>`;
 }

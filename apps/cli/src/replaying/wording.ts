@@ -1,8 +1,16 @@
-import type { AskedCall, Difference, ReplayVerdict } from '@threadlog/testing/replay';
+import { countBy } from 'es-toolkit/array';
+import type {
+  AskedCall,
+  Difference,
+  Expectation,
+  Problem,
+  ReplayedTurn,
+  ReplayVerdict,
+} from '@threadlog/testing/replay';
 import type { Totals } from '@threadlog/events';
 import { outputText } from '@threadlog/turn';
 import { counted } from '../render';
-import type { ReplaySummary } from './results';
+import type { ReplaySummary, Results } from './results';
 
 export const OUTCOME_NAMES: Record<ReplayVerdict, string> = {
   calls_changed: 'calls changed',
@@ -52,4 +60,90 @@ export function shortfallOf({ not_replayed, stopped_by, spent_usd }: ReplaySumma
   };
   const cause = stopped_by ? causes[stopped_by] : 'Some conversations were erased or are damaged';
   return `${cause}: ${counted(not_replayed, 'turn')} not replayed.`;
+}
+
+export const PROBLEM_TEXTS: Record<Problem, string> = {
+  failed: 'The turn failed.',
+  changed: 'The turn changed.',
+  worse: 'It is worse.',
+  judge_failed: 'The judge failed.',
+  expect_missed: 'It misses what the case expects.',
+  expect_undecided:
+    'It ended before `expect` was decided. Answer its last call in `results`, or with --run-read-only.',
+  not_fixed: 'It was rated down, and is no better.',
+  not_judged: 'Its calls changed, and neither a judge nor an `expect` says that this is no worse.',
+};
+
+export function placeOf({ case: ofCase, turn_id, conversation_id }: ReplayedTurn): string {
+  if (!ofCase) return `turn ${turn_id} of ${conversation_id}`;
+  return `case ${ofCase.name === undefined ? '' : `"${ofCase.name}" `}at line ${ofCase.line}`;
+}
+
+function verdictText({ outcome, verdict, reason, judged_by_model, judge_error }: ReplayedTurn) {
+  if (judge_error !== undefined) return `The judge's error: ${judge_error}`;
+  if (!verdict || outcome === 'same') return undefined;
+  const by = judged_by_model ? ` by the model ${judged_by_model}` : '';
+  return `Judged ${verdict}${by}${reason ? `: ${reason}` : '.'}`;
+}
+
+function expectationText({ of, name, arguments: args, agent, state }: Expectation): string {
+  const call = [name, args !== undefined && outputText(args), agent && `by ${agent}`].filter(Boolean);
+  return `Expected ${of === 'calls' ? 'a' : 'no'} call of ${call.join(' ')}: ${state}.`;
+}
+
+function runsText({ runs, agreeing }: ReplayedTurn) {
+  if (!runs) return undefined;
+  const endings = countBy(runs, ({ outcome, verdict }) =>
+    verdict && outcome !== 'same' ? `${OUTCOME_NAMES[outcome]} (${verdict})` : OUTCOME_NAMES[outcome],
+  );
+  const listed = Object.entries(endings).map(([ending, count]) => `${count} ${ending}`);
+  return `${agreeing} of ${runs.length} runs agree: ${listed.join(', ')}.`;
+}
+
+/** What was found of a turn beside its difference, a line for each. */
+export function findingsOf(turn: ReplayedTurn): string[] {
+  const { feedback, expect = [] } = turn;
+  const rating = feedback?.comment && `Rated ${feedback.score < 0 ? 'down' : 'up'}: ${feedback.comment}`;
+  return [rating, verdictText(turn), ...expect.map(expectationText), runsText(turn)].flatMap(
+    (line) => line || [],
+  );
+}
+
+/** Those that its outcome does not already tell. */
+export const problemTextsOf = ({ problems = [] }: ReplayedTurn) =>
+  problems
+    .filter((problem) => problem !== 'changed' && problem !== 'failed')
+    .map((problem) => PROBLEM_TEXTS[problem]);
+
+/** What was found of all turns beside their outcomes, a line for each. */
+export function conclusionsOf(summary: ReplaySummary, results: Results): string[] {
+  const { verdicts, judge_errors, repeat, spent_usd } = summary;
+  const { checks, count, failing, ratedDown, unassessed, judgingModels } = results;
+  const lines = [];
+  if (verdicts) {
+    const by = judgingModels.size > 0 ? ` by the model ${[...judgingModels].join(', ')}` : '';
+    const errors = judge_errors ? ` The judge failed on ${counted(judge_errors, 'turn')}.` : '';
+    lines.push(
+      `Verdicts${by}: ${verdicts.better} better, ${verdicts.same} same, ${verdicts.worse} worse.${errors}`,
+    );
+  }
+  if (repeat) {
+    const steady = `in ${repeat.steady_turns} of ${counted(count, 'turn')} all do`;
+    lines.push(
+      `${repeat.agreeing} of ${repeat.runs} runs agree, and ${steady}. A turn counts as its worst run.`,
+    );
+  }
+  if (verdicts ?? repeat) lines.push(`Spent in all: ${inDollars(spent_usd)}.`);
+  if (checks.failOn === 'worse') {
+    if (unassessed > 0)
+      lines.push(
+        `Not judged: ${counted(unassessed, 'changed turn')} may be better or worse. Add --judge, or an \`expect\`.`,
+      );
+    lines.push(`Check: ${failing} of ${counted(count, 'turn')} failing.`);
+  } else if (checks.failOn && ratedDown > 0) {
+    lines.push(
+      `--fail-on ${checks.failOn} takes the fix of a turn that was rated down for a fault. Use --fail-on worse.`,
+    );
+  }
+  return lines;
 }

@@ -2,7 +2,16 @@ import { z } from 'zod';
 import type { McpServerConfig } from '@threadlog/sdk';
 import { isObject } from '@threadlog/turn';
 import { httpUrl, strings } from '../models/options';
-import { approval, approvers, orFunction, timer, toolOptions, version } from '../tools/options';
+import {
+  approval,
+  approvers,
+  mayOpenGate,
+  NOBODY_TO_APPROVE,
+  orFunction,
+  timer,
+  toolOptions,
+  version,
+} from '../tools/options';
 
 type OverHttp = Extract<McpServerConfig, { url: string }>;
 
@@ -46,6 +55,7 @@ export const mcpServer = z
             approvers,
             version,
             idempotent: z.boolean(),
+            readOnly: z.boolean(),
             polled: z.boolean(),
             timeoutMs: timer,
             maxTimeoutMs: timer,
@@ -58,6 +68,13 @@ export const mcpServer = z
     ({ command, args, env, cwd, url, headers, authProvider }) =>
       url ? !(command ?? args ?? env ?? cwd) : command && !(headers ?? authProvider),
     'give either command (with args, env, cwd) or url (with headers, authProvider)',
-  );
+  )
+  .superRefine((server, context) => {
+    for (const [name, own] of Object.entries(server.tools)) {
+      const hasOwnPolicy = (own.approvers ?? own.approval) !== undefined;
+      if (own.readOnly && mayOpenGate(hasOwnPolicy ? own : server))
+        context.addIssue({ code: 'custom', path: ['tools', name, 'readOnly'], message: NOBODY_TO_APPROVE });
+    }
+  });
 
 export type CheckedMcpServer = z.output<typeof mcpServer>;

@@ -67,7 +67,7 @@ function combine(own: Tools, servers: UsedServer[], offers: (Offer | undefined)[
   return tools;
 }
 
-/** A server's own hints about its tools are not trusted: only the config waives a gate or allows a second run. */
+/** A server's own hints about its tools are not trusted: only the config waives a gate, or allows a second run or one in a replay. */
 function mcpTool(name: string, listed: ListedTool, server: UsedServer): Tool {
   const { options, serverFor } = server;
   const given = options.tools[listed.name];
@@ -80,6 +80,7 @@ function mcpTool(name: string, listed: ListedTool, server: UsedServer): Tool {
     source: { tool_type: 'mcp', server_name: server.name },
     version: given?.version ?? options.version,
     idempotent: given?.idempotent ?? options.idempotent,
+    readOnly: given?.readOnly,
     polled: given?.polled ?? options.polled,
     timeoutMs,
     maxTimeoutMs: Math.max(timeoutMs, given?.maxTimeoutMs ?? options.maxTimeoutMs),

@@ -24,6 +24,11 @@ export const approval = z.custom<NonNullable<ToolConfig['approval']>>(
 export const roles = z.array(z.string().refine(isUsableName, `a role has ${NAME_RULE}`));
 export const approvers = roles.min(1, 'name at least one role').max(100);
 
+export const mayOpenGate = (options: Pick<ToolConfig, 'approval' | 'approvers'>) =>
+  Boolean(options.approvers ?? options.approval);
+
+export const NOBODY_TO_APPROVE = 'a replay runs such a tool with nobody to ask, so it cannot need approval';
+
 export const version = z
   .union([z.string().min(1).max(128), z.number()], 'expected a number or a text')
   .transform(String);
@@ -39,6 +44,7 @@ export const toolOptions = z.strictObject({
   approvers: approvers.optional(),
   version: version.optional(),
   idempotent: z.boolean().default(false),
+  readOnly: z.boolean().default(false),
   durable: z.boolean().default(false),
   polled: z.boolean().default(false),
   timeoutMs: timer.default(60_000),
@@ -73,6 +79,14 @@ const ownTool = toolOptions
   .refine(({ wait, durable }) => !durable || wait !== 'client', {
     path: ['durable'],
     error: "a tool with wait: 'client' has no steps",
+  })
+  .refine(({ readOnly, wait, durable }) => !readOnly || !(wait ?? durable), {
+    path: ['readOnly'],
+    error: 'a replay runs such a tool to its end at once, so it can have neither wait nor durable',
+  })
+  .refine((options) => !options.readOnly || !(mayOpenGate(options) || options.aiSdkTool?.needsApproval), {
+    path: ['readOnly'],
+    error: NOBODY_TO_APPROVE,
   });
 
 export const tool = z.preprocess(withOwnOptions, ownTool);

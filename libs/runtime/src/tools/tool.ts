@@ -37,6 +37,8 @@ export interface Tool {
   source?: ToolSource;
   version?: string;
   idempotent: boolean;
+  /** A replay may really run it. It never waits, for a gate or otherwise. */
+  readOnly?: boolean;
   durable?: boolean;
   background?: boolean;
   /** It hands the conversation over. `isOpenTo` is the `access` of whoever gets it. */

@@ -1,15 +1,33 @@
 import Big from 'big.js';
 import { parse } from 'lossless-json';
-import { firstInexactNumber, parseArguments, sortedJson } from '@threadlog/turn';
+import { firstInexactNumber, isObject, parseArguments, sortedJson } from '@threadlog/turn';
 
-/** The same text for JSON that has the same value. A number keeps every digit, which `JSON.parse` would not. */
-export function canonicalJson(text: string): string {
-  if ('problem' in parseArguments(text)) return text;
-  const value = parse(text.trim() || '{}', null, {
-    parseNumber: (digits) => `\0${Big(digits).toString()}`,
+/** Undefined if the text is no JSON. A number becomes a text with every digit, which `JSON.parse` would not keep. */
+function exactValue(text: string, markOfNumbers: string): unknown {
+  if ('problem' in parseArguments(text)) return undefined;
+  return parse(text.trim() || '{}', null, {
+    parseNumber: (digits) => markOfNumbers + Big(digits).toString(),
     onDuplicateKey: ({ newValue }) => newValue,
   });
-  return sortedJson(value);
+}
+
+/** The same text for JSON that has the same value. */
+export function canonicalJson(text: string): string {
+  const value = exactValue(text, '\0');
+  return value === undefined ? text : sortedJson(value);
+}
+
+/** Whether the arguments have all that `part` has. 7 equals "7", so that a slip cannot let a forbidden call pass. */
+export const includesArguments = (text: string, part: string) =>
+  includes(exactValue(text, ''), exactValue(part, ''));
+
+function includes(whole: unknown, part: unknown): boolean {
+  if (Array.isArray(part)) {
+    const isAsLong = Array.isArray(whole) && whole.length === part.length;
+    return isAsLong && part.every((item, index) => includes(whole[index], item));
+  }
+  if (!isObject(part)) return whole === part;
+  return isObject(whole) && Object.entries(part).every(([key, value]) => includes(whole[key], value));
 }
 
 /** With sorted keys, so that a reader sees only real differences. What parsing would change stays text. */

@@ -1,11 +1,13 @@
 import { partition } from 'es-toolkit/array';
 import type { EventData, RequestedCall, ThreadlogEvent } from '@threadlog/events';
-import type { Action, Run, Steer } from '@threadlog/runtime';
+import type { Run, Steer } from '@threadlog/runtime';
 import { canonicalJson, shownArguments } from './arguments';
-import { hasHandedOver, matchStep, recordedCalls } from './match-calls';
+import { hasHandedOver, matchStep, overtakes, recordedCalls } from './match-calls';
 import type { RecordedCall } from './match-calls';
+import type { OffRecord } from './off-record';
 import type { RecordedTurn } from './past-turns';
 import type { Asker, ReadCall } from './read-calls';
+import type { Twin } from './recorded-result';
 import type { AskedCall, Difference, ReplayVerdict } from './types';
 
 /** A replayed run, and the recorded calls that it has yet to make. */
@@ -29,16 +31,23 @@ const OUTCOME_OF: Record<Difference['kind'], ReplayVerdict> = {
 export class Comparison {
   /** A changed call or a failure, after which the turn cannot go on. */
   private ending?: Difference;
+  /** A changed call after which it could. */
+  private firstCall?: Difference;
   private firstText?: Difference;
+  private firstTask?: Difference;
   private readonly runs = new Map<string, RunToMatch>();
   /** By the ids of replayed calls. */
-  private readonly matches = new Map<string, Action>();
+  private readonly matches = new Map<string, Twin>();
+  private readonly toRun = new Set<string>();
+  /** The tools for which a call off the record has been answered. It may have taken a recorded one's place. */
+  private readonly replaced = new Set<string>();
   private readonly members = new Map<string, RunToMatch>();
   private own?: RunToMatch;
 
   constructor(
     private readonly recorded: RecordedTurn,
     private readonly read: ReadCall,
+    private readonly offRecord: OffRecord,
   ) {}
 
   get hasDiverged(): boolean {
@@ -46,12 +55,17 @@ export class Comparison {
   }
 
   get verdict(): { outcome: ReplayVerdict; difference: Difference | null } {
-    const difference = this.ending ?? this.firstText ?? null;
+    const difference = this.ending ?? this.firstCall ?? this.firstText ?? this.firstTask ?? null;
     return { outcome: difference ? OUTCOME_OF[difference.kind] : 'same', difference };
   }
 
-  matchOf(callId: string): Action | undefined {
+  matchOf(callId: string): Twin | undefined {
     return this.hasDiverged ? undefined : this.matches.get(callId);
+  }
+
+  /** Whether the call has no recording, and is one of those that really run. */
+  isToRun(callId: string): boolean {
+    return !this.hasDiverged && this.toRun.has(callId);
   }
 
   /**
@@ -63,7 +77,7 @@ export class Comparison {
     if (!this.own) return iteration === 1;
     const { remaining, later, answers } = this.own;
     const stepsBefore = this.recorded.thread.runs[0].steps.slice(0, iteration - 1);
-    const next = remaining[0] ?? later[0];
+    const next = [...remaining, ...later].find(({ asked }) => !this.replaced.has(asked.action_name));
     const hasMadeCalls = !next || next.action.iteration >= iteration;
     return hasMadeCalls && answers >= stepsBefore.filter(({ calls }) => calls.length === 0).length;
   }
@@ -98,8 +112,7 @@ export class Comparison {
   }
 
   private handOver(run: RunToMatch, agent: string): void {
-    const [missing] = run.remaining;
-    if (missing) return this.diverge(run, missing.asked, undefined);
+    this.noteMissing(run);
     Object.assign(run, { agent, ...splitAtHandoff(run.later) });
   }
 
@@ -115,10 +128,46 @@ export class Comparison {
     if (!run) return;
     run.isStructured = step.output_json !== undefined;
     if (step.calls.length === 0) run.answers++;
-    const match = matchStep(run.remaining, step.calls, (call) => this.read(run, call));
-    if ('unexpected' in match) return this.diverge(run, match.expected?.asked, match.unexpected);
-    run.remaining = match.remaining;
-    for (const [callId, { action }] of match.matches) this.matches.set(callId, action);
+    const { matches, remaining, reworded, difference } = matchStep(run.remaining, step.calls, {
+      read: (call) => this.read(run, call),
+      isMember: (call) => this.offRecord.isMember(run, call),
+    });
+    run.remaining = remaining;
+    for (const [callId, { action }] of matches) this.matches.set(callId, action);
+    for (const { before, after } of reworded)
+      this.firstTask ??= { kind: 'text', agent: run.agent, before, after };
+    if (!difference) return;
+
+    const changed = this.changedCall(run, difference.expected?.asked, difference.unexpected);
+    this.firstCall ??= changed;
+    const unanswered = this.answerOffRecord(run, step.calls, matches);
+    if (!unanswered) return;
+    const namesake = remaining.find(({ asked }) => asked.action_name === unanswered.action_name);
+    const isFirst = unanswered === difference.unexpected && this.firstCall === changed;
+    this.ending = isFirst ? changed : this.changedCall(run, (namesake ?? remaining[0])?.asked, unanswered);
+  }
+
+  /** Finds each call that is off the record its answer, and gives the first that has none. */
+  private answerOffRecord(run: RunToMatch, calls: RequestedCall[], matches: Map<string, RecordedCall>) {
+    const { offRecord, replaced } = this;
+    const [matched, unmatched] = partition(calls, ({ call_id }) => matches.has(call_id));
+    for (const call of unmatched) {
+      const given = offRecord.givenResult(run, this.read(run, call));
+      if (given) this.matches.set(call.call_id, given);
+      else if (offRecord.mayRun(run, call)) this.toRun.add(call.call_id);
+      else return call;
+      replaced.add(call.action_name);
+    }
+    // No recorded result depends on a call that only read, or that another has replaced.
+    const due = run.remaining.find(
+      ({ asked }) => !replaced.has(asked.action_name) && !offRecord.mayRun(run, asked),
+    );
+    for (const call of matched.filter(({ call_id }) => overtakes(matches.get(call_id), due))) {
+      const given = offRecord.givenResult(run, this.read(run, call));
+      if (given) this.matches.set(call.call_id, given);
+      else if (!offRecord.mayRun(run, call)) return call;
+    }
+    return undefined;
   }
 
   private endCall(ended: EventData<'ActionExecuted' | 'ActionFailed'>): void {
@@ -134,19 +183,21 @@ export class Comparison {
   }
 
   private endRun(run: RunToMatch, before: string, after: string): void {
-    const [missing] = run.remaining;
-    if (missing) return this.diverge(run, missing.asked, undefined);
+    this.noteMissing(run);
     const normal = (text: string) => (run.isStructured ? canonicalJson(text) : text.trim());
     if (normal(before) !== normal(after))
       this.firstText ??= { kind: 'text', agent: run.agent, before, after };
   }
 
-  private diverge(
-    run: RunToMatch,
-    before: RequestedCall | undefined,
-    after: RequestedCall | undefined,
-  ): void {
-    this.ending = {
+  private noteMissing(run: RunToMatch): void {
+    const [missing] = run.remaining;
+    if (!missing) return;
+    this.firstCall ??= this.changedCall(run, missing.asked);
+    if (!this.offRecord.wantsReply) this.ending = this.firstCall;
+  }
+
+  private changedCall(run: RunToMatch, before?: RequestedCall, after?: RequestedCall): Difference {
+    return {
       kind: 'call',
       agent: run.agent,
       before: shown(before && this.read(run, before)),

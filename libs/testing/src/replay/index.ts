@@ -1,5 +1,15 @@
+export { VERDICTS } from '../judge';
+export type { Judge, Verdict } from '../judge';
+export { checkCase } from './case-format';
+export type { Case, WrittenCase } from './case-format';
+export { isUnassessed } from './check';
+export { turnOfCase } from './from-case';
+export { recordedTurns, turnsInLog } from './past-turns';
+export type { RecordedTurn } from './past-turns';
 export { Replay } from './replay';
-export type { ReplayEnd } from './replay';
-export { selectTurns } from './select';
+export type { OnTurn, ReplayEnd } from './replay';
+export { isWantedCase, selectTurns } from './select';
 export type { TurnFilter } from './select';
+export { asStored } from './stored-drafts';
+export { caseOf } from './to-case';
 export * from './types';

@@ -5,6 +5,8 @@ import type { Action, Run, Thread } from '@threadlog/runtime';
 import { canonicalJson } from './arguments';
 import { askerOf } from './read-calls';
 import type { ReadCall } from './read-calls';
+import { pairReworded } from './reworded';
+import type { Rewording } from './reworded';
 
 export interface RecordedCall {
   action: Action;
@@ -15,9 +17,19 @@ export interface RecordedCall {
   keyAsRead?: string;
 }
 
-export type StepMatch =
-  | { matches: Map<string, RecordedCall>; remaining: RecordedCall[] }
-  | { expected?: RecordedCall; unexpected: RequestedCall };
+interface StepMatch {
+  /** By the ids of the step's calls. */
+  matches: Map<string, RecordedCall>;
+  remaining: RecordedCall[];
+  reworded: Rewording[];
+  /** The first call that is off the record. */
+  difference?: { expected?: RecordedCall; unexpected: RequestedCall };
+}
+
+interface Reading {
+  read: (call: RequestedCall) => RequestedCall;
+  isMember: (call: RequestedCall) => boolean;
+}
 
 const keyOf = ({ action_name, arguments_text }: RequestedCall) =>
   JSON.stringify([action_name, canonicalJson(arguments_text)]);
@@ -47,32 +59,38 @@ export const hasHandedOver = ({ handoff, result }: Action) =>
   handoff !== undefined && result !== undefined && 'output' in result;
 
 /**
- * Pairs a step's calls with recorded ones, each of which serves once. Calls may be grouped into steps anew, but none
- * may overtake a call of an earlier step: its recorded result may depend on that one.
+ * Pairs a step's calls with recorded ones, each of which serves once. Calls may be grouped into steps anew, but one
+ * that overtakes a call of an earlier step is off the record: its recorded result may depend on that one.
  */
 export function matchStep(
   recorded: readonly RecordedCall[],
   calls: readonly RequestedCall[],
-  read: (call: RequestedCall) => RequestedCall,
+  { read, isMember }: Reading,
 ): StepMatch {
-  const remaining = [...recorded];
+  const left = [...recorded];
   const matches = new Map<string, RecordedCall>();
   for (const call of calls) {
     const [key, keyAsRead] = [keyOf(call), keyOf(read(call))];
-    const index = remaining.findIndex(
-      (candidate) => candidate.key === key || candidate.keyAsRead === keyAsRead,
-    );
-    const [match] = index < 0 ? [] : remaining.splice(index, 1);
+    const index = left.findIndex((candidate) => candidate.key === key || candidate.keyAsRead === keyAsRead);
+    const [match] = index < 0 ? [] : left.splice(index, 1);
     if (match) matches.set(call.call_id, match);
   }
+  const isUnmatched = ({ call_id }: RequestedCall) => !matches.has(call_id);
+  const reworded = pairReworded(left, calls.filter(isUnmatched).filter(isMember), read);
+  for (const { call, twin } of reworded) matches.set(call.call_id, twin);
+  const remaining = left.filter((candidate) => !reworded.some(({ twin }) => twin === candidate));
+  const match = { matches, remaining, reworded };
+
   const [next] = remaining;
-  const unmatched = calls.find(({ call_id }) => !matches.has(call_id));
+  const unmatched = calls.find(isUnmatched);
   if (unmatched) {
     const ofNextStep = remaining.filter(({ action }) => action.iteration === next?.action.iteration);
     const namesake = ofNextStep.find(({ asked }) => asked.action_name === unmatched.action_name);
-    return { expected: namesake ?? next, unexpected: unmatched };
+    return { ...match, difference: { expected: namesake ?? next, unexpected: unmatched } };
   }
-  const stepOf = ({ call_id }: RequestedCall) => matches.get(call_id)?.action.iteration ?? 0;
-  const early = next && calls.find((call) => stepOf(call) > next.action.iteration);
-  return early ? { expected: next, unexpected: early } : { matches, remaining };
+  const early = calls.find(({ call_id }) => overtakes(matches.get(call_id), next));
+  return { ...match, difference: early && { expected: next, unexpected: early } };
 }
+
+export const overtakes = (made?: RecordedCall, unmade?: RecordedCall) =>
+  made !== undefined && unmade !== undefined && made.action.iteration > unmade.action.iteration;

@@ -10,7 +10,7 @@ const MOST_LINES = 200;
 const LONGEST_RESULT = 1000;
 const LONGEST_TEXT = 10_000;
 
-function clip(text: string, most: number): string {
+export function clip(text: string, most: number): string {
   return text.length <= most
     ? text
     : `${text.slice(0, most).toWellFormed()}… [${text.length} characters in all]`;
@@ -27,6 +27,12 @@ export function outlineOf(thread: Thread | undefined, reply: string | undefined,
     linesLeftOut: Math.max(0, lines.length - MOST_LINES),
     reply: reply && shortText(reply),
   };
+}
+
+/** What a run says after its last call and its last steer is its reply. */
+export function stepsBeforeReply({ steps, steers }: Run): number {
+  const lastWithCalls = steps.findLastIndex(({ calls }) => calls.length > 0) + 1;
+  return Math.max(lastWithCalls, (steers.at(-1)?.iteration ?? 1) - 1);
 }
 
 function linesOf(thread: Thread, run: Run, read: ReadCall): Line[] {
@@ -50,9 +56,8 @@ function linesOf(thread: Thread, run: Run, read: ReadCall): Line[] {
     run.steers
       .filter(({ iteration }) => iteration === steps + 1)
       .map(({ content }) => ({ ...placeOf(run), kind: 'steer', text: shortText(content) }));
-  // What the turn's own agent says after its last call and its last steer is the reply, which has its own place.
-  const lastWithCalls = run.steps.findLastIndex(({ calls }) => calls.length > 0) + 1;
-  const end = run.parentCallId ? undefined : Math.max(lastWithCalls, (run.steers.at(-1)?.iteration ?? 1) - 1);
+  // The reply of the turn's own agent has its own place.
+  const end = run.parentCallId ? undefined : stepsBeforeReply(run);
   const ofSteps = run.steps
     .slice(0, end)
     .flatMap((step, index) => [

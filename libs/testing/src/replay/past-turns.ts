@@ -1,9 +1,15 @@
 import { List, Map } from 'immutable';
-import type { StoredEvent } from '@threadlog/log';
+import { DamagedLogError } from '@threadlog/log';
+import type { Log, StoredEvent } from '@threadlog/log';
 import { isKnownEvent } from '@threadlog/events';
 import type { EventData } from '@threadlog/events';
 import { evolve, newConversation } from '@threadlog/runtime';
 import type { Conversation, Rules, Thread } from '@threadlog/runtime';
+import type { Feedback } from '../judge';
+import type { Case } from './case-format';
+import type { Selection } from './select';
+
+export type ReadBody = Log['bodies']['getBytes'];
 
 /** A completed turn, and its conversation as it was when the turn began. */
 export interface RecordedTurn {
@@ -13,32 +19,64 @@ export interface RecordedTurn {
   time: string;
   /** The one that began it. After a handoff the thread's own run has another. */
   agent: string;
+  release?: string;
   thread: Thread;
   completed: EventData<'ThreadCompleted'>;
+  feedback?: Feedback;
+  /** Gives the bytes of its files. That is all that a replay reads of the real log. */
+  readBody?: ReadBody;
+  /** What only a case can say of a turn. */
+  ofCase?: Pick<Case, 'name' | 'expect' | 'results'> & { line: number };
 }
 
-/** `events` are a whole conversation's. */
+/** One conversation at a time. One that was erased since it was chosen gives no turns. */
+export async function* turnsInLog(
+  log: Log,
+  { turns }: Selection,
+  warn: (message: string) => void,
+): AsyncGenerator<RecordedTurn> {
+  const readBody: ReadBody = (ref) => log.bodies.getBytes(ref);
+  for (const [conversationId, wanted] of turns) {
+    try {
+      for (const turn of recordedTurns(await log.read(conversationId), wanted)) yield { ...turn, readBody };
+    } catch (error) {
+      if (!(error instanceof DamagedLogError)) throw error;
+      warn(`${error.message} Its turns are left out.`);
+    }
+  }
+}
+
+/** `events` are a whole conversation's. Without `wanted`, it gives every completed turn. */
 export function* recordedTurns(
   events: readonly StoredEvent[],
-  wanted: ReadonlySet<string>,
+  wanted?: ReadonlySet<string>,
 ): Generator<RecordedTurn> {
+  const ratings = ratingsIn(events);
   let state = newConversation(events[0]?.conversationId ?? '');
-  let start: Pick<RecordedTurn, 'before' | 'head' | 'time' | 'agent'> | undefined;
+  let start: Pick<RecordedTurn, 'before' | 'head' | 'time' | 'agent' | 'release'> | undefined;
   for (const [index, { event }] of events.entries()) {
     const head = events[index - 1];
     const { thread } = state;
     if (isKnownEvent(event) && event.type === 'ThreadStarted' && head)
-      start = { before: state, head, time: event.time, agent: event.data.agent };
+      start = { before: state, head, time: event.time, agent: event.data.agent, release: event.data.release };
     if (
       isKnownEvent(event) &&
       event.type === 'ThreadCompleted' &&
       start &&
       thread &&
-      wanted.has(thread.turnId)
+      (wanted?.has(thread.turnId) ?? true)
     )
-      yield { ...start, thread, completed: event.data };
+      yield { ...start, thread, completed: event.data, feedback: ratings.get(thread.turnId) };
     state = evolve(state, event);
   }
+}
+
+/** The latest of each turn. */
+function ratingsIn(events: readonly StoredEvent[]): Map<string, Feedback> {
+  const given = events.flatMap(({ event }) =>
+    isKnownEvent(event) && event.type === 'FeedbackGiven' ? [event.data] : [],
+  );
+  return Map(given.map(({ turn_id, score, comment }) => [turn_id, { score, comment }]));
 }
 
 /** An imported or recorded turn was never run by an agent of any config, so its name may well be unknown. */

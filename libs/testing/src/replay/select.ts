@@ -1,7 +1,8 @@
 import { eventsBetween, LOG_START, retryThroughOutage } from '@threadlog/log';
 import type { Log } from '@threadlog/log';
-import { isKnownEvent } from '@threadlog/events';
+import { ADMIN_USER, isKnownEvent } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
+import type { WrittenCase } from './case-format';
 
 export interface TurnFilter {
   conversationId?: string;
@@ -60,14 +61,15 @@ class Selector {
   constructor(private readonly filter: TurnFilter) {}
 
   add(event: ThreadlogEvent): void {
-    if (!this.isOfWantedOwner(event)) return;
+    if (!isOfWantedOwner(this.filter, event.userid, event.tenant)) return;
     const key = `${event.subject} ${event.type === 'FeedbackGiven' ? event.data.turn_id : event.turnid}`;
     switch (event.type) {
       case 'ConversationStarted':
         if (event.data.v1) this.v1Conversations++;
         return;
       case 'ThreadStarted':
-        if (this.isWanted(event)) this.started.add(key);
+        if (!event.data.by_person && hasWantedStart(this.filter, { ...event.data, time: event.time }))
+          this.started.add(key);
         return;
       case 'ThreadCompleted':
         if (this.started.delete(key)) this.completed.push(key);
@@ -94,17 +96,28 @@ class Selector {
     }
     return { turns, count: chosen.length, v1Conversations: this.v1Conversations };
   }
+}
 
-  private isOfWantedOwner({ userid, tenant = '' }: ThreadlogEvent): boolean {
-    const { userId: wantedUser = userid, tenant: wantedTenant = tenant } = this.filter;
-    return userid === wantedUser && tenant === wantedTenant;
-  }
+function isOfWantedOwner(filter: TurnFilter, userId: string, tenant = ''): boolean {
+  const { userId: wantedUser = userId, tenant: wantedTenant = tenant } = filter;
+  return userId === wantedUser && tenant === wantedTenant;
+}
 
-  private isWanted({ data, time }: ThreadlogEvent<'ThreadStarted'>): boolean {
-    const { agent = data.agent, release = data.release, since = -Infinity, until = Infinity } = this.filter;
-    const began = Date.parse(time);
-    return (
-      !data.by_person && data.agent === agent && data.release === release && began >= since && began < until
-    );
-  }
+/** A turn with no time is outside any bounds. */
+function hasWantedStart(filter: TurnFilter, start: { agent?: string; release?: string; time?: string }) {
+  const { agent = start.agent, release = start.release, since, until } = filter;
+  const began = Date.parse(start.time ?? '');
+  const isInTime = (since === undefined || began >= since) && (until === undefined || began < until);
+  return start.agent === agent && start.release === release && isInTime;
+}
+
+/** By all of the filter but its `limit`. */
+export function isWantedCase(filter: TurnFilter, { ctx = {}, feedback, ...start }: WrittenCase): boolean {
+  const { conversationId = ctx.conversationId, hasNegativeFeedback } = filter;
+  return (
+    ctx.conversationId === conversationId &&
+    isOfWantedOwner(filter, ctx.userId ?? ADMIN_USER, ctx.tenant) &&
+    hasWantedStart(filter, start) &&
+    (!hasNegativeFeedback || feedback?.score === -1)
+  );
 }

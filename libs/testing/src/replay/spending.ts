@@ -2,6 +2,7 @@ import Big from 'big.js';
 import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { Totals } from '@threadlog/events';
 import type { Agents } from '@threadlog/runtime';
+import type { JudgesModel } from '../judge';
 
 /** What a whole replay has spent, also on turns that it did not finish. */
 export class ReplaySpending {
@@ -19,6 +20,11 @@ export class ReplaySpending {
         `--max-cost needs the price of the model "${unpriced.model.name}" of agents.${name}. Give it a price in the config.`,
       );
     }
+  }
+
+  requireJudgesPrice({ model, isPriced }: JudgesModel): void {
+    if (this.maxUsd === undefined || isPriced) return;
+    throw new Error(`--max-cost needs the price of the judge's model "${model}". Give the model a price.`);
   }
 
   add(spent: Totals): void {

@@ -1,34 +1,44 @@
 import { takeWhile } from 'es-toolkit/array';
 import { MemoryServer, positionOf } from '@threadlog/log';
-import type { Log } from '@threadlog/log';
 import { addTotals, endsThread, NO_TOTALS } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import type { Action, ActionPerformer, Agents, Budgets, Journal, Task, Thread } from '@threadlog/runtime';
-import { createEngine, stopRequested } from '@threadlog/runtime';
+import { createEngine, stopRequested, threadContext } from '@threadlog/runtime';
 import { plainLogger } from '../plain-logger';
+import { callsIn } from './calls-made';
+import type { CallMade } from './calls-made';
 import { Comparison } from './comparison';
+import { checkExpectations } from './expectations';
+import { OffRecord } from './off-record';
 import { outlineOf, shortText } from './outline';
 import { readyToRun } from './past-turns';
 import type { RecordedTurn } from './past-turns';
-import { callReader } from './read-calls';
-import type { ReadCall } from './read-calls';
+import { callReader, toolFinder } from './read-calls';
+import type { FindTool } from './read-calls';
 import { recordedEvents } from './recorded-result';
 import type { ReplaySpending } from './spending';
 import type { ReplayedTurn } from './types';
 
 export interface ReplayParts {
   agents: Agents;
-  /** Of the real log, a turn's replay can only read files. */
-  readBody: Log['bodies']['getBytes'];
+  runsReadOnly?: boolean;
+  isJudged?: boolean;
   spending: ReplaySpending;
   signal: AbortSignal;
   warn: (message: string) => void;
 }
 
+/** With both sides uncut, for a judge. */
+export type TurnRun = ReplayedTurn & {
+  sides: Record<'before' | 'after', { response: string | null; calls: CallMade[] }>;
+};
+
 /** Runs one recorded turn again, on an engine and a log of its own. */
 export class TurnReplay {
   private readonly comparison: Comparison;
-  private read: ReadCall = (_asker, call) => call;
+  private readonly offRecord: OffRecord;
+  private findTool: FindTool = () => undefined;
+  private readonly read = callReader((asker, name) => this.findTool(asker, name));
   private journal?: Journal;
   /** How many of the recorded steers have been sent. */
   private steersSent = 0;
@@ -42,16 +52,20 @@ export class TurnReplay {
     private readonly agent: string,
     private readonly parts: ReplayParts,
   ) {
-    this.comparison = new Comparison(recorded, (asker, call) => this.read(asker, call));
+    this.offRecord = new OffRecord(recorded, parts, (asker, name) => this.findTool(asker, name));
+    this.comparison = new Comparison(recorded, this.read, this.offRecord);
   }
 
   /** Undefined if it was abandoned. */
-  async run(): Promise<ReplayedTurn | undefined> {
+  async run(): Promise<TurnRun | undefined> {
     const { recorded } = this;
-    const { agents, readBody, signal, warn } = this.parts;
-    this.read = await callReader(agents, this.agent, recorded);
+    const { agents, signal, warn } = this.parts;
+    this.findTool = await toolFinder(agents, this.agent, recorded, this.offRecord.mayAnswer);
     if (signal.aborted) return undefined;
-    const server = new MemoryServer({ readOtherBody: readBody, onAppend: (event) => this.observe(event) });
+    const server = new MemoryServer({
+      readOtherBody: recorded.readBody,
+      onAppend: (event) => this.observe(event),
+    });
     server.events.add(recorded.head);
     const engine = createEngine({
       agents,
@@ -127,7 +141,7 @@ export class TurnReplay {
       }));
   }
 
-  /** Only a call to a member reaches the real performer, and a member has no tool to run. */
+  /** Only a call to a member, which has no tool to run, or to a tool that only reads reaches the real performer. */
   private async playCall(
     real: ActionPerformer,
     journal: Journal,
@@ -136,6 +150,12 @@ export class TurnReplay {
     task: Task,
   ) {
     const { call_id, action_name } = action.call;
+    if (this.comparison.isToRun(call_id)) {
+      // An MCP server's list may have changed since the turn began, and with it the tool that has this name.
+      const tools = await this.parts.agents.get(action.agent).tools(threadContext(journal.state, thread));
+      if (!action.call.searches_tools && !tools.get(action_name)?.readOnly) return this.abandon();
+      return real.perform(journal, thread, action, task);
+    }
     const twin = this.comparison.matchOf(call_id);
     if (!twin) return this.stop();
     const isMember = this.parts.agents.get(action.agent).members.includes(action_name);
@@ -155,15 +175,23 @@ export class TurnReplay {
     );
   }
 
-  private result(): ReplayedTurn {
-    const { before, thread, time, completed } = this.recorded;
+  private result(): TurnRun {
+    const { before, thread, time, completed, feedback, ofCase } = this.recorded;
+    const sides = {
+      before: { response: completed.response ?? '', calls: callsIn(thread, this.read) },
+      after: { response: this.ended?.reply ?? null, calls: callsIn(this.ended?.thread, this.read) },
+    };
     return {
       conversation_id: before.id,
       turn_id: thread.turnId,
+      case: ofCase && { line: ofCase.line, name: ofCase.name },
       time,
       agent: this.agent,
       input: shortText(thread.runs[0].input),
+      feedback,
       ...this.comparison.verdict,
+      expect: ofCase?.expect && checkExpectations(ofCase.expect, sides),
+      sides,
       before: { usage: completed.usage, cost_usd: completed.cost_usd },
       after: this.spent,
       outlines: {

@@ -1,4 +1,5 @@
 import type { Totals } from '@threadlog/events';
+import type { Feedback, Verdict } from '../judge';
 
 /** In the order in which a report lists them. */
 export const OUTCOMES = ['calls_changed', 'failed', 'text_changed', 'same'] as const;
@@ -39,17 +40,59 @@ export interface Outline {
   reply?: string;
 }
 
-export interface ReplayedTurn {
+/** One entry of a case's `expect`. It is undecided if the replay ended before its reply, with no such call so far. */
+export interface Expectation {
+  /** The list that has it. */
+  of: 'calls' | 'no_calls';
+  name: string;
+  arguments?: unknown;
+  agent?: string;
+  state: 'met' | 'missed' | 'undecided';
+  /** Whether the recorded turn met it. */
+  met_before: boolean;
+}
+
+export type FailOn = 'calls' | 'text' | 'worse';
+
+/** Why a turn fails the check. */
+export type Problem =
+  | 'failed'
+  | 'changed'
+  | 'worse'
+  | 'judge_failed'
+  | 'expect_missed'
+  | 'expect_undecided'
+  | 'not_fixed'
+  | 'not_judged';
+
+/** What a judge made of a turn. A failed turn, and one whose judge failed, have no verdict. */
+export interface Judged {
+  verdict?: Verdict;
+  reason?: string;
+  /** The model whose verdict it is. */
+  judged_by_model?: string;
+  judge_error?: string;
+}
+
+export interface ReplayedTurn extends Judged {
   conversation_id: string;
   turn_id: string;
+  case?: { line: number; name?: string };
   /** When it began. */
   time: string;
   /** The one that began it. */
   agent: string;
   /** The beginning of the user's message. */
   input: string;
+  feedback?: Feedback;
   outcome: ReplayVerdict;
   difference: Difference | null;
+  expect?: Expectation[];
+  problems?: Problem[];
+  /** Of a turn that ran several times. Its other fields are those of its worst run. */
+  runs?: Pick<ReplayedTurn, 'outcome' | 'difference' | 'verdict' | 'reason' | 'problems'>[];
+  /** The most of those runs that ended alike. */
+  agreeing?: number;
   before: Totals;
   after: Totals;
   outlines: { before: Outline; after: Outline };
