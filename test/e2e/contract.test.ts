@@ -58,7 +58,7 @@ describe('what the services emit', () => {
     config: {
       tools,
       extra,
-      agents: { default: { maxSteps: 2 }, terse: { compact: true, maxContextMessages: 2 } },
+      agents: { default: { maxSteps: 2, memory: true }, terse: { compact: true, maxContextMessages: 2 } },
     },
   });
 
@@ -101,6 +101,8 @@ describe('what the services emit', () => {
     await stack.settled(thread);
     await stack.ok('PATCH', `/api/conversations/${thread}`, { title: 'A job' });
     await stack.ok('PUT', `/api/conversations/${thread}/turns/${job.turnId}/feedback`, { score: -1 });
+
+    await stack.ok('POST', `/api/conversations/${thread}/fork`, {});
 
     const thought = latch();
     const long = await stack.send([{ calls: [call('long')], hold: thought }]);

@@ -128,14 +128,15 @@ test('a turn with a member and a gate is one trace, though the exporter dies at 
   });
 });
 
-test('a turn that is exported again has the same spans, and an import has none', async () => {
+test('a turn that is exported again has the same spans, and an import and a fork have none', async () => {
   const before = await stack.play(['Earlier.']);
   await start();
   writeFileSync(
     join(stack.dir, 'chat.json'),
     '[{"role":"user","content":"Hi"},{"role":"assistant","content":"Hello"}]',
   );
-  const [thread] = JSON.parse((await stack.cli(['import', 'chat.json', '--json'])).stdout).conversations;
+  const [imported] = JSON.parse((await stack.cli(['import', 'chat.json', '--json'])).stdout).conversations;
+  const { thread_id: thread } = await stack.ok('POST', `/api/conversations/${imported}/fork`, {});
   const played = await stack.play([[call('look')], 'Done.'], { thread });
   const once = await spansOf(played);
   expect(receiver.spans.splice(0)).toEqual(once);

@@ -12,7 +12,7 @@ const stack = useSignIn({
       job: { wait: 'callback' },
       refund: { approvers: ['supervisor'] },
     },
-    agents: { default: { members: ['clerk'], missions: true }, clerk: {} },
+    agents: { default: { members: ['clerk'], missions: true, memory: true }, clerk: {} },
     operators: ['supervisor'],
   },
 });
@@ -72,6 +72,10 @@ const waiting = (tool) => async (owner) => {
     body: { output: 'Done' },
   };
 };
+const memory = async (owner) => {
+  await owner.play([[call('remember', { text: 'Likes tea' })], 'Noted.']);
+  return (await owner.ok('GET', '/api/memories')).items[0];
+};
 const withPerson = async (owner) => {
   const { id } = await conversation(owner);
   await stack.ok('POST', `/api/conversations/${id}/assign`, { to: 'human' });
@@ -99,6 +103,8 @@ const RIGHTS = {
   'GET /api/profile': [ANYONE, nothing],
   'GET /api/agents': [ANYONE, nothing],
   'GET /api/health': [[...ANYONE, 200], nothing],
+  'GET /api/memories': [ANYONE, nothing],
+  'DELETE /api/memories/{id}': [[204, 404, 404, 404, 404], memory],
   'GET /api/stats': [ANYONE, nothing],
   'GET /api/status': [[403, 403, 403, 403, 200], nothing],
 

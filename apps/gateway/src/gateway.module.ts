@@ -10,6 +10,7 @@ import { ForksController } from './api/forks.controller';
 import { GatesController } from './api/gates.controller';
 import { Health } from './api/health';
 import { LogController } from './api/log.controller';
+import { MemoriesController } from './api/memories.controller';
 import { MissionsController } from './api/missions.controller';
 import { OverviewController } from './api/overview.controller';
 import { RecordingController } from './api/recording.controller';
@@ -71,6 +72,7 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     RecordingController,
     ErasureController,
     MissionsController,
+    MemoriesController,
   ],
   providers: [
     { provide: GatewaySettings, useValue: settings },

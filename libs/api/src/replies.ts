@@ -395,6 +395,13 @@ export const Conversations = listOf(Conversation);
 export const ToolExecutions = listOf(ToolExecution);
 export const AgentSteps = listOf(AgentStep);
 export const LoggedEvents = listOf(LoggedEvent);
+export const Memory = z.object({
+  id,
+  text,
+  conversation_id: id.describe('The conversation that made it. It goes when that is deleted.'),
+  created_at: time,
+});
+export const Memories = listOf(Memory);
 export const Missions = listOf(Mission);
 export const Fired = Accepted.extend({ thread_id: id });
 export const Receipt = z.object({

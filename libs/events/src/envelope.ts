@@ -10,6 +10,7 @@ export type EventData<Type extends EventType> = z.infer<(typeof eventDefinitions
 export type BodyRef = z.infer<typeof bodyRef>;
 export type StoredFile = z.infer<typeof storedFile>;
 export type NotePointer = z.infer<typeof note>;
+export type Note = NotePointer & { text: string };
 export type FileKind = Omit<StoredFile, 'id' | 'ref'>;
 export type Wait = EventData<'ActionWaiting'>['wait'];
 export type ClientTool = NonNullable<EventData<'MessageReceived'>['client_tools']>[number];

@@ -38,6 +38,9 @@ export const LIMITS = {
   handoffs: 5,
   /** That one conversation waits for at once, and that may report with no message of a person between. */
   backgroundJobs: 100,
+  /** That agents remember of one person. */
+  notes: 100,
+  noteCharacters: 1000,
   /** Of one page of an answer, unless its one item is larger. */
   pageBytes: 8 * MIB,
 };

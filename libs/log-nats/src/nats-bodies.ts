@@ -169,8 +169,11 @@ export class NatsBodies extends BodyStore {
   private async read(key: string): Promise<Buffer | undefined> {
     const info = (await this.lastOn(this.infoSubject(key)))?.json<ObjectInfo>();
     if (!info || info.deleted) return undefined;
+    const filter = this.chunkSubject(info.nuid);
+    // That spares a small body a consumer.
+    if (info.chunks === 1) return Buffer.from((await this.lastOn(filter))?.data ?? []);
     const chunks: Uint8Array[] = [];
-    const read = { stream: this.stream, filter: this.chunkSubject(info.nuid), after: 0 };
+    const read = { stream: this.stream, filter, after: 0 };
     await this.broker.intake.load(async () => {
       for await (const batch of readInOrder(this.broker, read)) {
         chunks.push(...batch.map((chunk) => chunk.data));

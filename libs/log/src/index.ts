@@ -18,6 +18,7 @@ export * from './log';
 export * from './losses';
 export type { Cargo, Link } from './memory/link';
 export * from './memory/memory-server';
+export * from './notes';
 export * from './open-turns';
 export * from './retry';
 export * from './shared-instructions';

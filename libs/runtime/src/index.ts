@@ -15,7 +15,8 @@ export type { Model, ModelAnswer, ModelRequest } from './models/model';
 export { ModelError } from './models/model-error';
 export { builtIn } from './models/options';
 
-// For a replay, which folds recorded turns and stands in for tools, and for a test that moves the clock.
+// For a replay, which folds recorded turns and stands in for tools, for a trace's inputs, and for a test that moves the clock.
+export { contextOf, messagesWithin } from './core/context/context';
 export { actionFailed, callFields, gateResolved, stopRequested } from './core/drafts';
 export { evolve } from './core/evolve';
 export { threadContext } from './core/identity';

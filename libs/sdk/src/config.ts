@@ -33,6 +33,8 @@ export interface AgentConfig {
   mcpServers?: Record<string, McpServerConfig>;
   /** Gives it the mission tools. With `approval`, those that change anything wait for a person. */
   missions?: boolean | { approval: boolean };
+  /** Gives it the tools `remember` and `forget`, and shows it the user's notes from their other conversations. */
+  memory?: boolean;
   /** Replaces the listed price of its model. */
   price?: PriceConfig;
   /** For one run, members included. No model call begins once it is reached. */

@@ -1,8 +1,8 @@
 // What a run's model was shown, by the engine's own rules, as far back as a span can reach.
 import { Map } from 'immutable';
 import type { EventData } from '@threadlog/events';
+import { contextOf, messagesWithin } from '@threadlog/runtime';
 import type { Conversation, Message, Run, Thread } from '@threadlog/runtime';
-import { contextOf, messagesWithin } from '@threadlog/runtime/core/context/context';
 
 export const MOST_TURNS = 20;
 const MOST_STEPS = 50;

@@ -4,7 +4,7 @@ import { DamagedLogError, messageOf } from '@threadlog/log';
 import { Subscriber } from '@threadlog/log-nats';
 import type { StoredEvent } from '@threadlog/log';
 import type { NatsLog } from '@threadlog/log-nats';
-import { endsThread, isImported, traceIdOf } from '@threadlog/events';
+import { endsThread, isCopy, isImported, traceIdOf } from '@threadlog/events';
 import type { ThreadlogEvent, TraceContext } from '@threadlog/events';
 import { ChatInputs } from './chat-inputs';
 import { inRequests, isRefusalOfData, otlpExporter, send } from './otlp';
@@ -66,8 +66,8 @@ export class TraceExport {
   ): Promise<void> {
     const { conversationId, event } = stored;
     if (event.type === 'ConversationErased') chats?.forget(conversationId);
-    // An import has no real times, tokens or cost.
-    if (isImported(event)) return;
+    // An import has no real times, tokens or cost, and a copy's turn has had its trace.
+    if (isImported(event) || isCopy(event)) return;
     turns.saw(stored);
     if (!event.turnid || !endsThread(event)) return;
     const events = await turns.upTo(stored);

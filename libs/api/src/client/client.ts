@@ -196,6 +196,15 @@ export class GatewayClient {
     return this.json('POST', `${conversation(threadId)}/fork`, { body: { before }, headers });
   }
 
+  /** All that agents remember of the caller, newest first. */
+  memories(): Promise<Shape<'Memories'>> {
+    return this.json('GET', '/api/memories');
+  }
+
+  async deleteMemory(id: string): Promise<void> {
+    await (await this.request('DELETE', `/api/memories/${encodeURIComponent(id)}`)).text();
+  }
+
   async giveFeedback(threadId: string, turnId: string, feedback: Shape<'Feedback'>): Promise<void> {
     await this.json('PUT', `${conversation(threadId)}/turns/${encodeURIComponent(turnId)}/feedback`, {
       body: feedback,

@@ -40,6 +40,7 @@ export interface Agent extends AgentRules {
   instructions(context: ThreadContext): Promise<InstructionsPart[]>;
   access?: AgentConfig['access'];
   missions: AgentOptions['missions'];
+  memory: boolean;
   modelTimeoutMs: number;
   contextLimit: ContextLimit;
   output?: ArgumentSchema;

@@ -10,6 +10,7 @@ import { argumentSchema } from '../tools/argument-schema';
 import { handoffTool } from '../tools/handoff-tool';
 import { localTool } from '../tools/local-tool';
 import { memberTool } from '../tools/member-tool';
+import { memoryTools } from '../tools/memory-tools';
 import type { Tool } from '../tools/tool';
 import { isOpenTo } from './access';
 import type { Agent } from './agents';
@@ -90,6 +91,7 @@ async function ownTools(
     const needsApproval = config.missions !== true && config.missions.approval;
     for (const tool of await missionTools(needsApproval)) add('missions', tool);
   }
+  if (config.memory) for (const tool of await memoryTools()) add('memory', tool);
   return new Map([...(model?.tools ?? []).map((tool) => [tool.name, tool] as const), ...own]);
 }
 

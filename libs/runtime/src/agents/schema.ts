@@ -42,6 +42,7 @@ export const agentOptions = z.strictObject({
   hookTimeoutMs: timer.default(8000),
   mcpServers: z.record(name, mcpServer).default({}),
   missions: z.union([z.boolean(), z.strictObject({ approval: z.boolean() })]).default(false),
+  memory: z.boolean().default(false),
   price: price.optional(),
   fallbackModels: z.array(modelChoice).default([]),
   budgetUsd: z.number().nonnegative().optional(),

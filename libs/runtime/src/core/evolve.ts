@@ -12,6 +12,7 @@ import { evolveThread, newRun, withUnannouncedStop } from './evolve-thread';
 import { evolveHolds } from './holds';
 import { messagesOf } from './messages';
 import { evolveOutsideCalls } from './outside-calls';
+import { withRecalled } from './recall';
 import { approvalKey, claimsIn, newConversation, wasDeleted, windowKey } from './state';
 import type { Conversation, PastTurn, Thread } from './state';
 
@@ -59,6 +60,8 @@ export function evolve(before: Conversation, event: Envelope): Conversation {
     return { ...changed, thread: undefined, past: withoutRefusedParts(past, event) };
   }
   switch (event.type) {
+    case 'NotesRecalled':
+      return withRecalled(conversation, thread, event.data);
     case 'StepCompleted':
       return {
         ...conversation,

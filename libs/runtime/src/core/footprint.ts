@@ -32,7 +32,9 @@ export function footprintOf(conversation: Conversation): Footprint {
     ...past.slice(released?.turns).map(({ messages }) => messages),
     ...[...(released?.kept.values() ?? [])].flatMap((kept) => kept.turns.map(({ shown }) => shown)),
   ].map(footprintOfTurn);
-  const entries = sumBy([past, messages, callIds, closedGates, outsideCalls], ({ size }) => size);
+  const entries =
+    sumBy([past, messages, callIds, closedGates, outsideCalls], ({ size }) => size) +
+    conversation.notes.length;
   const beside =
     entries * BYTES_PER_ENTRY + queuedBytes + sumBy([...summaries], ({ summary }) => summary.length);
   return {

@@ -9,7 +9,7 @@ import { noteOfSteps } from './tool-steps';
 
 /** A conversation as a model sees it, in no provider's format. */
 export type Message =
-  | ({ role: 'user'; isSteer?: boolean } & TextAndFiles)
+  | ({ role: 'user'; isSteer?: boolean; isNotes?: boolean } & TextAndFiles)
   | ({ role: 'assistant' } & Reply)
   | { role: 'tool'; results: ToolResult[] };
 

@@ -8,6 +8,7 @@ import type {
   Draft,
   EventData,
   FailureReason,
+  NotePointer,
   Owner,
   RequestedCall,
   Resolution,
@@ -67,6 +68,8 @@ export interface Conversation {
   openJobs: Map<string, number>;
   /** How many jobs have reported since a person or a mission last sent a message. */
   jobsInARow: number;
+  /** Those that its latest turn with a memory had. */
+  notes: readonly NotePointer[];
 }
 
 export interface Assignment {
@@ -173,6 +176,8 @@ export interface Thread {
   isSuperseded?: boolean;
   /** It was begun for a person, or handed to one, so no model is asked. */
   isWithPerson?: boolean;
+  /** The conversation's `notes` are this turn's. */
+  hasRecalled?: boolean;
   grantedTools?: readonly string[];
   missionChain: readonly string[];
   /** Set if an end user sent its message. */
@@ -341,6 +346,7 @@ export function newConversation(id: string): Conversation {
     heldTurns: Set(),
     openJobs: Map(),
     jobsInARow: 0,
+    notes: [],
   };
 }
 

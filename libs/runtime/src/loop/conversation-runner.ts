@@ -19,6 +19,7 @@ import type { Roster } from './roster';
 import type { Slots } from './slots';
 import type { StepPerformer } from './step-performer';
 import type { StepWaits } from './step-waits';
+import { cutCallOf } from './task';
 import type { Task, ToolRun } from './task';
 
 export interface RunnerParts extends Ports {
@@ -29,9 +30,6 @@ export interface RunnerParts extends Ports {
   peers: Peers;
   roster: Roster;
 }
-
-const cutCallOf = (task?: Task): CutCall | undefined =>
-  task?.written && { ...task.written, estimated: task.bill?.estimated };
 
 /** The loop: appends what the core decides and starts the work that it names, until the conversation rests. */
 export class ConversationRunner {

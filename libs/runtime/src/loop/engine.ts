@@ -3,10 +3,12 @@ import type { CommandMessage, CommandReply, PersonLimits } from '@threadlog/even
 import {
   ByteBudget,
   EngineCaller,
+  Notes,
   randomIds,
   RequestRates,
   retryThroughOutage,
   systemClock,
+  UNTIL_CLOSED,
 } from '@threadlog/log';
 import type { EngineReply, EngineRequest, Unsubscribe } from '@threadlog/log';
 import { needOf } from '../core/plan';
@@ -32,6 +34,8 @@ import { Slots } from './slots';
 import { StepPerformer } from './step-performer';
 import { StepWaits } from './step-waits';
 import { Supervisor } from './supervisor';
+import { turnNotes } from './turn-notes';
+import type { TurnNotes } from './turn-notes';
 import { UserBudgets } from './user-budgets';
 import type { Budgets } from './user-budgets';
 import { Watchdog } from './watchdog';
@@ -41,6 +45,7 @@ export interface StandIns {
   /** With 0, every report of progress is published. */
   betweenReportsMs?: number;
   budgets?: Budgets;
+  notes?: TurnNotes;
   actions?: (real: ActionPerformer) => RunnerParts['actions'];
 }
 
@@ -109,13 +114,15 @@ export class Engine {
     this.peers = new Peers(ports);
     this.roster = new Roster(ports);
     const { journals, missions, limits, strayErrors, progress } = this;
-    const actions = new ActionPerformer(ports, { journals, missions, limits, strayErrors, progress });
+    const notes = new Notes(ports, UNTIL_CLOSED);
+    const notesOf = standIns.notes ?? turnNotes(notes, ports.engineId);
+    const actions = new ActionPerformer(ports, { journals, missions, notes, limits, strayErrors, progress });
     this.slots = new Slots(ports);
     const waits = new StepWaits(ports);
     this.supervisor = new Supervisor(this.journals, {
       ...ports,
       slots: this.slots,
-      steps: new StepPerformer(ports, budgets, this.broadcasts, waits, this.limits),
+      steps: new StepPerformer(ports, budgets, this.broadcasts, waits, notesOf, this.limits),
       waits,
       actions: standIns.actions?.(actions) ?? actions,
       peers: this.peers,

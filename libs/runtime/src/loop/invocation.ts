@@ -2,7 +2,6 @@ import type { ToolContext } from '@threadlog/sdk';
 import { contextOf, messagesWithin } from '../core/context/context';
 import { threadCaller, threadContext, traceOfCall } from '../core/identity';
 import { runOf } from '../core/state';
-import type { Missions } from '../missions';
 import type { DurableEntry } from '../tools/durable-entry';
 import type { Invocation } from '../tools/tool';
 import type { Attachments } from './call-files';
@@ -11,8 +10,7 @@ import type { CallPlace } from './call-hooks';
 export interface Means
   extends
     Pick<ToolContext, 'signal' | 'idempotencyKey' | 'callbackToken' | 'files' | 'progress'>,
-    Pick<Invocation, 'onPreliminary'> {
-  missions: Missions;
+    Pick<Invocation, 'onPreliminary' | 'missions' | 'notes'> {
   attachments: Attachments;
   durable?: DurableEntry;
 }
@@ -47,6 +45,7 @@ export function invocationOf({ state, thread, action }: CallPlace, means: Means)
     grantedTools: thread.grantedTools,
     missionChain: thread.missionChain,
     missions: means.missions,
+    notes: means.notes,
     messages: () => messagesWithin(contextOf(state, thread, runOf(thread, action))),
     onPreliminary: means.onPreliminary,
   };

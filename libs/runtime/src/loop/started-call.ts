@@ -1,4 +1,5 @@
 import { logText } from '@threadlog/log';
+import type { Notes } from '@threadlog/log';
 import type { Redact } from '@threadlog/redaction';
 import { beginWaiting, isStillOpen, settleAction } from '../core/actions';
 import type { ToolOutcome } from '../core/actions';
@@ -29,6 +30,7 @@ import { outcomeOfError, outcomeOfValue } from './tool-outcome';
 export interface CallParts {
   journals: Journals;
   missions: Missions;
+  notes: Notes;
   limits: LimitWaiter;
   strayErrors: StrayErrors;
   progress: ProgressReports;
@@ -112,7 +114,8 @@ export class StartedCall {
       attachments,
       durable,
     };
-    const invocation = invocationOf(this.place, { ...means, missions: this.parts.missions });
+    const { missions, notes } = this.parts;
+    const invocation = invocationOf(this.place, { ...means, missions, notes });
 
     const running = this.parts.strayErrors.runWatched(() =>
       execute(input, invocation).finally(() => attachments.allStored()),

@@ -31,6 +31,7 @@ import { setUpStep } from './step-setup';
 import type { StepSetup } from './step-setup';
 import type { StepWaits } from './step-waits';
 import type { Task } from './task';
+import type { TurnNotes } from './turn-notes';
 import type { Budgets } from './user-budgets';
 
 /** `mayPass` marks a reply without an answer, where another model may give one. */
@@ -55,6 +56,7 @@ export class StepPerformer {
     private readonly budgets: Budgets,
     private readonly broadcasts: Broadcasts,
     private readonly waits: StepWaits,
+    private readonly notesOf: TurnNotes,
     limits: LimitWaiter,
   ) {
     this.files = new FileCache(ports);
@@ -87,11 +89,15 @@ export class StepPerformer {
   ): Promise<Outcome | undefined> {
     const { agents, clock } = this.ports;
     const agent = agents.get(run.agent);
-    const setUp = await withDeadline(setUpStep(agents, { state: journal.state, thread, run }), {
-      clock,
-      controller: task.controller,
-      timeoutMs: agent.modelTimeoutMs,
-    });
+    const place = { state: journal.state, thread, run };
+    const setUp = await withDeadline(
+      setUpStep(agents, place, () => this.notesOf(journal, thread)),
+      {
+        clock,
+        controller: task.controller,
+        timeoutMs: agent.modelTimeoutMs,
+      },
+    );
     if ('cutShort' in setUp && setUp.cutShort === 'aborted') return undefined;
     if (!('value' in setUp)) return { failure: stepFailure(setUp, agents, agent) };
     const setup = setUp.value;
@@ -141,7 +147,7 @@ export class StepPerformer {
           context = contextOf(await journal.recall(), thread, run, agent.compact);
           task.controller.signal.throwIfAborted();
         }
-        return context;
+        return { ...context, notes: setup.notes };
       },
       windowOf: (model) => state.windows.get(windowKey(run.agent, model.name)),
       instructions: setup.instructions.map(({ text }) => text).join('\n\n') || undefined,

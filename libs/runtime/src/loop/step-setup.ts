@@ -4,6 +4,7 @@ import type { ThreadContext } from '@threadlog/sdk';
 import type { Agent, Agents } from '../agents/agents';
 import type { InstructionsPart } from '../agents/instructions';
 import type { PricedModel } from '../agents/priced-model';
+import type { ShownNote } from '../core/context/notes';
 import { isGranted, mayDelegate } from '../core/grants';
 import { ownerIn, threadContext } from '../core/identity';
 import type { Conversation, Run, Thread } from '../core/state';
@@ -28,7 +29,7 @@ interface Place {
   run: Run;
 }
 
-/** All that the config says about one step. */
+/** All that the config says about one step, and the notes that it is shown. */
 export interface StepSetup {
   models: PricedModel[];
   activeTools?: string[];
@@ -37,10 +38,15 @@ export interface StepSetup {
   offeredTo: (model: Model) => Tool[];
   instructions: InstructionsPart[];
   output?: ArgumentSchema;
+  notes?: readonly ShownNote[];
 }
 
 /** Each function of the config gets a context of its own, since it may change that. */
-export async function setUpStep(agents: Agents, place: Place): Promise<StepSetup> {
+export async function setUpStep(
+  agents: Agents,
+  place: Place,
+  readNotes: () => Promise<readonly ShownNote[]>,
+): Promise<StepSetup> {
   const { state, thread, run } = place;
   const agent = agents.get(run.agent);
   const context = () => threadContext(state, thread);
@@ -56,7 +62,9 @@ export async function setUpStep(agents: Agents, place: Place): Promise<StepSetup
     tools.length > (agent.toolSearch ? 0 : maxTools)
       ? toolsToOffer(tools, state.foundTools.get(run.agent, []), maxTools)
       : tools;
-  return { models: await agent.modelsFor(context()), activeTools, tools, offeredTo, instructions, output };
+  const models = await agent.modelsFor(context());
+  const notes = agent.memory ? await readNotes() : undefined;
+  return { models, activeTools, tools, offeredTo, instructions, output, notes };
 }
 
 export async function callableTools(

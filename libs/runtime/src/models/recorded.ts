@@ -68,7 +68,7 @@ function playable({ turns }: Transcript): Recording {
 
 function locate(recordings: Recording[], messages: Message[]) {
   const said = messages.flatMap((message) =>
-    message.role === 'user' && !message.isSteer ? [message.text] : [],
+    message.role === 'user' && !message.isSteer && !message.isNotes ? [message.text] : [],
   );
   const recording = recordings.find((turns) => said.every((text, index) => turns[index]?.user === text));
   const turn = recording?.[said.length - 1];

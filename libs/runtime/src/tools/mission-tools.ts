@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { firstBytes } from '@threadlog/events';
 import { isListed } from '../core/grants';
 import type { Mission } from '../missions';
-import { argumentSchema } from './argument-schema';
+import { ownTool } from './own-tool';
 import type { Invocation, Tool } from './tool';
 
 const byId = z.object({
@@ -32,22 +32,14 @@ function listed(mission: Mission) {
 
 /** Each acts for the conversation's owner, and is safe to run again. */
 export function missionTools(changesNeedApproval: boolean): Promise<Tool[]> {
-  const tool = async <Schema extends z.ZodType>(
+  const tool = <Schema extends z.ZodType>(
     name: string,
     description: string,
     effect: 'reads' | 'changes',
     schema: Schema,
     run: (args: z.output<Schema>, invocation: Invocation) => Promise<unknown>,
-  ): Promise<Tool> => ({
-    name,
-    description,
-    ...(await argumentSchema(schema)),
-    source: { tool_type: 'local' },
-    idempotent: true,
-    timeoutMs: 60_000,
-    needsApproval: () => Promise.resolve(changesNeedApproval && effect === 'changes'),
-    execute: async (input, invocation) => JSON.stringify(await run(input as z.output<Schema>, invocation)),
-  });
+  ) =>
+    ownTool({ name, description, needsApproval: changesNeedApproval && effect === 'changes' }, schema, run);
 
   return Promise.all([
     tool(

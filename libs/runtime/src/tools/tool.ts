@@ -1,5 +1,6 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import type { Caller, Wait } from '@threadlog/events';
+import type { Notes } from '@threadlog/log';
 import type { Missions } from '../missions';
 import type { Identity, ThreadContext, ToolContext } from '@threadlog/sdk';
 import type { ParsedArguments } from '@threadlog/turn';
@@ -15,6 +16,7 @@ export interface Invocation {
   /** The missions whose firings led to this thread. */
   missionChain: readonly string[];
   missions: Missions;
+  notes: Notes;
   /** The run so far, up to the step that asked for this call. */
   messages(): Message[];
   /** For a generator's earlier values. */

@@ -1,6 +1,6 @@
 import { withFilesLeftOut } from '../messages';
 import type { Message, TurnMessages } from '../messages';
-import { longestSummary, roomOfCurrent, summaryMessages } from './context';
+import { longestSummary, prefaceOf, roomOfCurrent, summaryMessages } from './context';
 import type { Context } from './context';
 import { keptSteps, stepsIn } from './kept-steps';
 import { clip } from './shorten';
@@ -28,7 +28,7 @@ export function dueSummary(context: Context, limit: ContextLimit): SummaryReques
   if (past.length > 0) {
     const earlier = summaryMessages(context, limit);
     const size = past.map(sizeOfEnded).reduce(plus, NO_SIZE);
-    if (fits([sizeOf(earlier), sizeOf(current)].reduce(plus, size), roomOf(limit))) return undefined;
+    if (fits(plus(size, sizeOf([...prefaceOf(context, limit), ...current])), roomOf(limit))) return undefined;
     const { count, ...request } = summaryOfOldest(earlier, past, size, limit);
     return { ...request, covers: { turns: turns + count } };
   }

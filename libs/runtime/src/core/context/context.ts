@@ -5,6 +5,8 @@ import type { Message, TurnMessages } from '../messages';
 import type { Conversation, Released, Run, Summary, Thread } from '../state';
 import { keptSteps, stepsIn } from './kept-steps';
 import { keptTurns } from './kept-turns';
+import { notesMessages } from './notes';
+import type { ShownNote } from './notes';
 import { clip } from './shorten';
 import { roomKey, roomOf, sizeOf, sizeOfEnded, WHOLE_CONTEXT } from './size';
 import type { ContextLimit } from './size';
@@ -19,6 +21,8 @@ export interface Context {
   current: TurnMessages;
   /** How many of the run's steps `current` has a summary of. */
   summarisedSteps: number;
+  /** They are never summarised, since a summary would keep a copy of them. */
+  notes?: readonly ShownNote[];
 }
 
 const LEFT_OUT: Message = {
@@ -59,28 +63,34 @@ export const serves = ({ released }: Context, limit: ContextLimit) =>
 
 /** Turns stay or go whole, so a call is never parted from its result. */
 export function messagesWithin(context: Context, limit = WHOLE_CONTEXT): Message[] {
-  const summary = summaryMessages(context, limit);
+  const preface = prefaceOf(context, limit);
   const room = roomOf(limit);
   const earlier = context.released?.get(roomKey(room));
   const most = roomOfCurrent(context, limit);
-  const ofPast = sumBy(context.past, (turn) => sizeOfEnded(turn).characters) + (earlier?.size.characters ?? 0);
+  const ofPast =
+    sumBy(context.past, (turn) => sizeOfEnded(turn).characters) + (earlier?.size.characters ?? 0);
   const share = most - Math.min(ofPast, Math.floor(most * SHARE_OF_PAST));
   const current = keptSteps(context.current, share, most);
-  const size = sizeOf([...summary, ...current]);
+  const size = sizeOf([...preface, ...current]);
   // Turns that made way for a long one do not return each time that it is cut, which would change the prefix again.
   if (current !== context.current)
-    size.characters = Math.max(size.characters, sizeOf(summary).characters + share);
+    size.characters = Math.max(size.characters, sizeOf(preface).characters + share);
   const { turns, leftOut } = keptTurns(context.past, size, room, earlier);
   const note = leftOut > 0 && limit.window !== undefined ? [LEFT_OUT] : [];
-  return flatten([summary, note, ...turns, current]);
+  return flatten([preface, note, ...turns, current]);
 }
 
 /** The message is never cut, so beside a very long one its steps still get half of the config's limit. */
 export function roomOfCurrent(context: Context, limit: ContextLimit): number {
   const { characters, window = Infinity } = limit;
-  const summary = sizeOf(summaryMessages(context, limit)).characters;
+  const preface = sizeOf(prefaceOf(context, limit)).characters;
   const opening = sizeOf(stepsIn(context.current).opening).characters;
-  return Math.max(1, Math.min(Math.max(characters - summary, opening + characters / 2), window - summary));
+  return Math.max(1, Math.min(Math.max(characters - preface, opening + characters / 2), window - preface));
+}
+
+/** What comes before the turns. It seldom changes, so providers can cache it with them. */
+export function prefaceOf(context: Context, limit: ContextLimit): Message[] {
+  return [...notesMessages(context.notes ?? [], limit), ...summaryMessages(context, limit)];
 }
 
 export const longestSummary = (limit: ContextLimit) =>
