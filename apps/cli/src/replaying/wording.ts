@@ -1,4 +1,4 @@
-import { countBy } from 'es-toolkit/array';
+import { compact, countBy } from 'es-toolkit/array';
 import type {
   AskedCall,
   Difference,
@@ -104,9 +104,7 @@ function runsText({ runs, agreeing }: ReplayedTurn) {
 export function findingsOf(turn: ReplayedTurn): string[] {
   const { feedback, expect = [] } = turn;
   const rating = feedback?.comment && `Rated ${feedback.score < 0 ? 'down' : 'up'}: ${feedback.comment}`;
-  return [rating, verdictText(turn), ...expect.map(expectationText), runsText(turn)].flatMap(
-    (line) => line || [],
-  );
+  return compact([rating, verdictText(turn), ...expect.map(expectationText), runsText(turn)]);
 }
 
 /** Those that its outcome does not already tell. */

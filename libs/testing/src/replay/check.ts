@@ -11,7 +11,7 @@ export function problemsOf(turn: ReplayedTurn, failOn: FailOn): Problem[] {
     worse: !isStrict && verdict === 'worse',
     judge_failed: judge_error !== undefined,
     expect_missed: expect.some(({ state }) => state === 'missed'),
-    expect_undecided: expect.some(({ state }) => state === 'undecided'),
+    expect_undecided: outcome !== 'failed' && expect.some(({ state }) => state === 'undecided'),
     not_fixed: !isStrict && isRatedDown(turn) && isUnchanged(turn),
     not_judged: !isStrict && outcome === 'calls_changed' && !isRatedDown(turn) && isUnassessed(turn),
   };

@@ -1,6 +1,6 @@
 import { takeWhile } from 'es-toolkit/array';
 import { MemoryServer, positionOf } from '@threadlog/log';
-import { addTotals, endsThread, NO_TOTALS } from '@threadlog/events';
+import { addTotals, endsThread, IMPORTED_AGENT, NO_TOTALS } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import type { Action, ActionPerformer, Agents, Budgets, Journal, Task, Thread } from '@threadlog/runtime';
 import { createEngine, stopRequested, threadContext } from '@threadlog/runtime';
@@ -177,8 +177,12 @@ export class TurnReplay {
 
   private result(): TurnRun {
     const { before, thread, time, completed, feedback, ofCase } = this.recorded;
+    // A transcript names no agent, so its calls count as those of the one that takes its place.
+    const callsBefore = callsIn(thread, this.read).map((call) =>
+      call.agent === IMPORTED_AGENT ? { ...call, agent: this.agent } : call,
+    );
     const sides = {
-      before: { response: completed.response ?? '', calls: callsIn(thread, this.read) },
+      before: { response: completed.response ?? '', calls: callsBefore },
       after: { response: this.ended?.reply ?? null, calls: callsIn(this.ended?.thread, this.read) },
     };
     return {
