@@ -345,3 +345,11 @@ describe('modelJudge', () => {
     ]);
   });
 });
+
+test('a replay can be interrupted even if its model answers at once', async () => {
+  const interruption = new AbortController();
+  const agents = await scriptedAgents(() => (setImmediate(() => interruption.abort()), 'Yes.'));
+  expect(
+    await replayed(Array(5).fill({ input: 'Go' }), agents, { signal: interruption.signal }),
+  ).toHaveLength(1);
+});

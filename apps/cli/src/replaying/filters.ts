@@ -34,7 +34,11 @@ export function filterOf(flags: FilterFlags): TurnFilter {
   return { ...flags, conversationId, userId, hasNegativeFeedback };
 }
 
-export async function selectInLog(log: Log, flags: FilterFlags, signal: AbortSignal = new AbortController().signal) {
+export async function selectInLog(
+  log: Log,
+  flags: FilterFlags,
+  signal: AbortSignal = new AbortController().signal,
+) {
   const selection = await withProgress('events', (onProgress) =>
     selectTurns(log, filterOf(flags), { signal, onProgress }),
   );

@@ -24,7 +24,7 @@ export function turnHtml(turn: ReplayedTurn): Markup {
   return markup`<details class="turn ${outcome}"${isOpen && markup` open`}>
 <summary>${badge}${title || '(no message)'}</summary>
 <div class="body">
-<small>${turn.case && `${placeOf(turn)} · `}${time} · agent ${agent} · conversation <code>${conversation_id}</code> · turn <code>${turn_id}</code></small>
+<small>${turn.case && `${placeOf(turn)} · `}${time && `${time} · `}agent ${agent} · conversation <code>${conversation_id}</code> · turn <code>${turn_id}</code></small>
 ${title !== input && markup`<p class="message">${input}</p>`}
 ${findings.length > 0 && markup`<div class="findings">${findings}</div>`}
 <div class="sides">${sideHtml(turn, 'before')}${sideHtml(turn, 'after')}</div>

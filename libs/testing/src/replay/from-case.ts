@@ -13,8 +13,8 @@ import { asStored } from './stored-drafts';
 
 export function turnOfCase(given: Case, line: number): RecordedTurn {
   const { ctx, input, reply, agent = IMPORTED_AGENT, name, expect, results } = given;
-  const conversationId = ctx.conversationId ?? deriveId('case', line, input);
-  const turnid = given.turn_id ?? deriveId(conversationId, 'turn', line);
+  const conversationId = ctx.conversationId ?? deriveId('case', name ?? '', input, reply);
+  const turnid = given.turn_id ?? deriveId(conversationId, 'turn', input, given.history.length);
   const files = new CaseFiles(conversationId);
   const writer = new CaseDrafts(turnid, files, given.model);
   const past = pastOf(given.history, files, writer);
@@ -40,7 +40,7 @@ export function turnOfCase(given: Case, line: number): RecordedTurn {
     windows: Map(given.context_windows ?? {}),
   };
   const ofCase = { line, name, expect, results };
-  return { ...turn, before, feedback: given.feedback, readBody: files.readBody, ofCase };
+  return { ...turn, before, time: given.time, feedback: given.feedback, readBody: files.readBody, ofCase };
 }
 
 function messageOf(given: Case, turnId: string, files: CaseFiles) {

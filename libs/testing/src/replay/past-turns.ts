@@ -16,7 +16,8 @@ export interface RecordedTurn {
   before: Conversation;
   /** The last event behind `before`. */
   head: StoredEvent;
-  time: string;
+  /** A case may lack it. */
+  time?: string;
   /** The one that began it. After a handoff the thread's own run has another. */
   agent: string;
   release?: string;

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import { once } from 'es-toolkit/function';
 import { omit } from 'es-toolkit/object';
 import type { Log } from '@threadlog/log';
@@ -122,6 +123,8 @@ export class Replay {
     const agent = asAgent ?? agentFor(recorded, this.agents.rules);
     const runs: ReplayedTurn[] = [];
     while (runs.length < repeat) {
+      // With a model that needs no I/O, no signal would be heard, and no timer would fire and let go of its engine.
+      await setImmediate();
       const run = await new TurnReplay(recorded, agent, parts).run();
       const judged = run && (this.judging ? await this.judging.of(recorded, run, parts.signal) : {});
       if (!run || !judged) return undefined;

@@ -78,8 +78,8 @@ export interface ReplayedTurn extends Judged {
   conversation_id: string;
   turn_id: string;
   case?: { line: number; name?: string };
-  /** When it began. */
-  time: string;
+  /** When it began, if that is known. */
+  time?: string;
   /** The one that began it. */
   agent: string;
   /** The beginning of the user's message. */
