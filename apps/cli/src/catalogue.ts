@@ -25,6 +25,9 @@ export const CATALOGUE: Record<string, Record<string, Record<string, Help>>> = {
       stop: ['stop the running thread of a conversation', 'stop'],
     },
     history: { history: ["print a conversation's turns and calls", 'history', 'history ID --limit 200'] },
+    fork: {
+      fork: ["copy a conversation's turns before one into a new conversation", 'fork ID --before TURN'],
+    },
     gates: {
       gates: ['list the calls that wait for approval', 'gates'],
       approve: ['let a waiting call run', 'approve ID', 'approve ID --always'],
