@@ -176,6 +176,20 @@ test("a fork stays with the agent that it was handed to, and waits for no person
   expect(JSON.stringify(await stack.events(copy))).not.toMatch(/job_expires_at|callback_sha256|Rendered/);
 });
 
+test('a copied turn is no case of its own, until it is rated in its fork', async () => {
+  const fay = stack.as(await stack.user('fay'));
+  const { thread } = await fay.play(['Hello.']);
+  const copy = await fork(thread);
+  const exported = async () =>
+    (await json(stack, ['cases', 'export', '--user', 'fay'])).map(({ ctx }) => ctx.conversationId);
+  expect(await exported()).toEqual([thread]);
+
+  const [{ user_message_id }] = await fay.settled(copy);
+  await fay.ok('PUT', `/api/conversations/${copy}/turns/${user_message_id}/feedback`, { score: -1 });
+
+  expect(await exported()).toEqual([thread, copy]);
+});
+
 test('rows from v1 are copied in their order, also those of one time, and a fork of a fork is the same', async () => {
   const v1 = await V1Storage.create();
   const rows = ['a', 'b', 'c', 'd', 'e'].flatMap((text) => [

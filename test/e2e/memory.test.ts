@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { allRows, json, startOwnNats } from '../support/operations';
 import { clientOf } from '../support/sse';
 import { Stack } from '../support/stack';
@@ -87,6 +89,28 @@ test('a note goes when its person deletes its conversation, and a fork of that m
 
   expect(await nextRequest(ada)).not.toContain(marker);
   expect(await memoriesOf(ada)).toEqual([]);
+});
+
+test('a replay and a case see the notes as they were, but none whose conversation is erased', async () => {
+  const [ada, removed, erased, later] = [newCustomer(), newMarker(), newMarker(), newMarker()];
+  await remember(ada, removed);
+  const source = await remember(ada, erased);
+  const played = await ada.play(['Hello.']);
+  const original = lastRequest(played);
+  await ada.ok('DELETE', `/api/memories/${(await memoriesOf(ada)).at(-1).id}`);
+  await remember(ada, later);
+  const replayed = async (...args) => {
+    expect((await json(stack, ['replay', ...args])).counts.same).toBe(1);
+    return lastRequest(played);
+  };
+  const only = ['--conversation', played.thread];
+
+  writeFileSync(join(stack.dir, 'cases.jsonl'), (await stack.cli(['cases', 'export', ...only])).stdout);
+  expect([await replayed(...only), await replayed('--cases', 'cases.jsonl')]).toEqual([original, original]);
+
+  await json(stack, ['erase', source.thread]);
+  const request = await replayed(...only);
+  expect([removed, erased, later].map((marker) => request.includes(marker))).toEqual([true, false, false]);
 });
 
 test('a person sees their notes, newest first, and only they can remove one', async () => {

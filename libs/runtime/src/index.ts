@@ -17,9 +17,10 @@ export { builtIn } from './models/options';
 
 // For a replay, which folds recorded turns and stands in for tools, for a trace's inputs, and for a test that moves the clock.
 export { contextOf, messagesWithin } from './core/context/context';
+export type { ShownNote } from './core/context/notes';
 export { actionFailed, callFields, gateResolved, stopRequested } from './core/drafts';
 export { evolve } from './core/evolve';
-export { threadContext } from './core/identity';
+export { ownerIn, threadContext } from './core/identity';
 export { filesOf, messagesOf } from './core/messages';
 export type { ToolResult } from './core/messages';
 export { needOf } from './core/plan';

@@ -114,6 +114,11 @@ const patterns = z
   .array(z.preprocess((given) => (typeof given === 'string' ? { name: given } : given), pattern))
   .default([]);
 
+const note = z.preprocess(
+  (given) => (typeof given === 'string' ? { text: given } : given),
+  z.strictObject({ id: name.optional(), text: name }),
+);
+
 const caseSchema = z.strictObject({
   version: z.literal(CASE_VERSION, `expected ${CASE_VERSION}`),
   name: name.optional(),
@@ -142,6 +147,8 @@ const caseSchema = z.strictObject({
       conversationId: id.optional(),
     })
     .prefault({}),
+  /** What was remembered of the user, oldest first. */
+  notes: z.array(note).optional(),
   agent: name.optional(),
   /** No engine ran it, so its agent need not be one of the config's. */
   external: z.boolean().optional(),

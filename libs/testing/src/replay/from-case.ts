@@ -39,8 +39,17 @@ export function turnOfCase(given: Case, line: number): RecordedTurn {
     foundTools: Map(given.found_tools ?? {}),
     windows: Map(given.context_windows ?? {}),
   };
+  const notes = given.notes?.map(({ text, id = deriveId('note', text) }) => ({ id, text }));
   const ofCase = { line, name, expect, results };
-  return { ...turn, before, time: given.time, feedback: given.feedback, readBody: files.readBody, ofCase };
+  return {
+    ...turn,
+    before,
+    notes,
+    time: given.time,
+    feedback: given.feedback,
+    readBody: files.readBody,
+    ofCase,
+  };
 }
 
 function messageOf(given: Case, turnId: string, files: CaseFiles) {

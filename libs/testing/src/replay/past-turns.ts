@@ -1,10 +1,10 @@
 import { List, Map } from 'immutable';
-import { DamagedLogError } from '@threadlog/log';
+import { DamagedLogError, Notes, randomIds, systemClock } from '@threadlog/log';
 import type { Log, StoredEvent } from '@threadlog/log';
 import { isKnownEvent } from '@threadlog/events';
-import type { EventData } from '@threadlog/events';
-import { evolve, newConversation } from '@threadlog/runtime';
-import type { Conversation, Rules, Thread } from '@threadlog/runtime';
+import type { EventData, NotePointer } from '@threadlog/events';
+import { evolve, newConversation, ownerIn } from '@threadlog/runtime';
+import type { Conversation, Rules, ShownNote, Thread } from '@threadlog/runtime';
 import type { Feedback } from '../judge';
 import type { Case } from './case-format';
 import type { Selection } from './select';
@@ -24,7 +24,10 @@ export interface RecordedTurn {
   thread: Thread;
   completed: EventData<'ThreadCompleted'>;
   feedback?: Feedback;
-  /** Gives the bytes of its files. That is all that a replay reads of the real log. */
+  recalled: readonly NotePointer[];
+  /** The texts of those, or a case's own. */
+  notes?: readonly ShownNote[];
+  /** Gives the bytes of its files. That is all that a turn's replay reads of the real log. */
   readBody?: ReadBody;
   /** What only a case can say of a turn. */
   ofCase?: Pick<Case, 'name' | 'expect' | 'results'> & { line: number };
@@ -37,9 +40,11 @@ export async function* turnsInLog(
   warn: (message: string) => void,
 ): AsyncGenerator<RecordedTurn> {
   const readBody: ReadBody = (ref) => log.bodies.getBytes(ref);
+  const memory = new Notes({ log, clock: systemClock, ids: randomIds }, {});
   for (const [conversationId, wanted] of turns) {
     try {
-      for (const turn of recordedTurns(await log.read(conversationId), wanted)) yield { ...turn, readBody };
+      for (const turn of recordedTurns(await log.read(conversationId), wanted))
+        yield { ...turn, readBody, notes: await memory.read(ownerIn(turn.before), turn.recalled) };
     } catch (error) {
       if (!(error instanceof DamagedLogError)) throw error;
       warn(`${error.message} Its turns are left out.`);
@@ -66,8 +71,10 @@ export function* recordedTurns(
       start &&
       thread &&
       (wanted?.has(thread.turnId) ?? true)
-    )
-      yield { ...start, thread, completed: event.data, feedback: ratings.get(thread.turnId) };
+    ) {
+      const recalled = thread.hasRecalled ? state.notes : [];
+      yield { ...start, thread, recalled, completed: event.data, feedback: ratings.get(thread.turnId) };
+    }
     state = evolve(state, event);
   }
 }

@@ -1,6 +1,6 @@
 import { eventsBetween, LOG_START, retryThroughOutage } from '@threadlog/log';
 import type { Log } from '@threadlog/log';
-import { ADMIN_USER, isKnownEvent } from '@threadlog/events';
+import { ADMIN_USER, isCopy, isKnownEvent } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
 import type { WrittenCase } from './case-format';
 
@@ -56,6 +56,8 @@ class Selector {
   /** Oldest first. */
   private readonly completed: string[] = [];
   private readonly ratedDown = new Set<string>();
+  /** The turns that a fork has copied, and that nobody has rated there. They would repeat their originals. */
+  private readonly copies = new Set<string>();
   private v1Conversations = 0;
 
   constructor(private readonly filter: TurnFilter) {}
@@ -72,13 +74,16 @@ class Selector {
           this.started.add(key);
         return;
       case 'ThreadCompleted':
-        if (this.started.delete(key)) this.completed.push(key);
+        if (!this.started.delete(key)) return;
+        this.completed.push(key);
+        if (isCopy(event) && !this.filter.conversationId) this.copies.add(key);
         return;
       case 'ThreadFailed':
       case 'ThreadStopped':
         this.started.delete(key);
         return;
       case 'FeedbackGiven':
+        this.copies.delete(key);
         if (event.data.score < 0) this.ratedDown.add(key);
         else this.ratedDown.delete(key);
     }
@@ -87,7 +92,7 @@ class Selector {
   selection(): Selection {
     const { hasNegativeFeedback, limit = Infinity } = this.filter;
     const chosen = this.completed
-      .filter((key) => !hasNegativeFeedback || this.ratedDown.has(key))
+      .filter((key) => !this.copies.has(key) && (!hasNegativeFeedback || this.ratedDown.has(key)))
       .slice(-limit);
     const turns: Selection['turns'] = new Map();
     for (const key of chosen) {

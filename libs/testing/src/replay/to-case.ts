@@ -32,6 +32,7 @@ export async function caseOf(recorded: RecordedTurn): Promise<WrittenCase> {
       page: message?.page,
       conversationId: before.id,
     },
+    notes: recorded.notes?.length ? recorded.notes.map(({ id, text }) => ({ id, text })) : undefined,
     agent: recorded.agent,
     external: thread.external || undefined,
     grant: message?.tools,

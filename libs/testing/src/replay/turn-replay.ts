@@ -73,6 +73,7 @@ export class TurnReplay {
       logger: plainLogger(warn),
       standIns: {
         budgets: this.budgets,
+        notes: () => Promise.resolve(recorded.notes ?? []),
         actions: (real) => ({ perform: (...work) => this.playCall(real, ...work) }),
       },
     });
