@@ -7,3 +7,6 @@ export class BadRecord extends Error {
     super(message);
   }
 }
+
+/** Holds no conversation in a form that is read, as opposed to one that has a fault. */
+export class ForeignRecord extends BadRecord {}

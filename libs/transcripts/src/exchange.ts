@@ -1,7 +1,16 @@
 // A record of one call to a model: its request, its response, or both.
 import { isDeepStrictEqual } from 'node:util';
 import { isNil, isFilled, isList, isObject, type JsonObject } from './fields';
-import { firstChoiceIn, listIn, requestAt, responseAt, responsesBodyAt, type Half } from './halves';
+import {
+  geminiRequestAt,
+  listIn,
+  replyIn,
+  requestAt,
+  responseAt,
+  responsesBodyAt,
+  type Half,
+} from './halves';
+import { speakerOf } from './is-message';
 import type { Path } from './paths';
 
 export const REQUEST_NAMES = [
@@ -33,7 +42,7 @@ export interface Exchange extends Half {
 export function exchangeIn(record: JsonObject, path: Path): Exchange | undefined {
   const own = ownConversation(record, path);
   const responseNames = RESPONSE_NAMES.filter((name) => !own?.read.some((read) => read.at(-1) === name));
-  const response = firstChoiceIn(record, path) ?? firstHalf(record, path, responseNames, responseAt);
+  const response = replyIn(record, path) ?? firstHalf(record, path, responseNames, responseAt);
   if (own) return (response && joined(own, response)) ?? own;
 
   const request = firstHalf(record, path, REQUEST_NAMES, requestAt);
@@ -51,6 +60,8 @@ export function exchangeIn(record: JsonObject, path: Path): Exchange | undefined
 /** The messages of an object that is itself a body, whatever else it has. */
 function ownConversation(record: JsonObject, path: Path): Half | undefined {
   if (isList(record.messages)) return listIn(record, record.messages, path, 'messages');
+  const geminiRequest = geminiRequestAt(record, path);
+  if (geminiRequest) return geminiRequest;
   const hasRequestElsewhere = isNil(record.input) && firstHalf(record, path, REQUEST_NAMES, requestAt);
   return hasRequestElsewhere ? undefined : responsesBodyAt(record, path);
 }
@@ -90,18 +101,14 @@ function addedBy(response: unknown[], request: unknown[]): unknown[] | undefined
   return response.some(isFromUser) ? undefined : response;
 }
 
-function speakerOf({ role, type }: JsonObject): unknown {
-  if (type === 'human') return 'user';
-  return type === 'ai' ? 'assistant' : (role ?? type);
-}
-
 const isFromUser = (message: unknown) => isObject(message) && speakerOf(message) === 'user';
 
 /** Copies of a message differ in their bookkeeping, such as an id or a finish reason. */
 function saySame(some: unknown[], others: unknown[]): boolean {
-  const gist = (message: unknown) =>
-    isObject(message) && 'content' in message
-      ? [speakerOf(message), message.content, isFilled(message.tool_calls) && message.tool_calls]
-      : message;
+  const gist = (message: unknown) => {
+    if (!isObject(message)) return message;
+    if (!('content' in message)) return 'parts' in message ? [speakerOf(message), message.parts] : message;
+    return [speakerOf(message), message.content, isFilled(message.tool_calls) && message.tool_calls];
+  };
   return isDeepStrictEqual(some.map(gist), others.map(gist));
 }

@@ -1,9 +1,9 @@
-import { BadRecord } from './bad-record';
+import { BadRecord, ForeignRecord } from './bad-record';
 import { exchangeIn, type Exchange } from './exchange';
 import { isList, isObject, isPlainName } from './fields';
 import { listIn } from './halves';
 import { isMessage, isMessageList } from './is-message';
-import { leftOut } from './left-out';
+import { leftOut, mayHoldReply } from './left-out';
 import { valueAt, type Path } from './paths';
 
 const SEARCH_DEPTH = 5;
@@ -18,6 +18,8 @@ export interface FoundConversation {
   warnings?: string[];
   /** The messages of the request, if those of a response follow them. */
   requestMessages?: unknown[];
+  /** A field that is not read may hold the reply, and no path was given to pass it over. */
+  mayLackReply?: boolean;
 }
 
 export function isListOfConversations(value: unknown, messagesPath = 'messages'): value is unknown[] {
@@ -27,13 +29,27 @@ export function isListOfConversations(value: unknown, messagesPath = 'messages')
 }
 
 export function findMessages(record: unknown, givenPath?: string): FoundConversation {
-  const path = givenPath === undefined || isList(record) ? [] : givenPath.split('.');
-  const found = conversationAt(record, path);
+  const found = conversationAt(record, pathIn(record, givenPath));
   if (!found) {
-    throw new BadRecord(`There is no list of messages at "${givenPath ?? 'messages'}". ${remedy(record)}`);
+    throw new ForeignRecord(
+      `There is no list of messages at "${givenPath ?? 'messages'}". ${remedy(record)}`,
+    );
   }
   if (found.messages.length === 0) throw new BadRecord('The list of messages is empty. Remove the record.');
-  return { ...found, warnings: [...(found.warnings ?? []), ...warningsOfLeftOut(record, found)] };
+  const places = leftOut(record, found);
+  return {
+    ...found,
+    warnings: [...(found.warnings ?? []), ...warningsOfLeftOut(record, places)],
+    mayLackReply: givenPath === undefined && places.some(mayHoldReply),
+  };
+}
+
+export function hasMessages(record: unknown, givenPath?: string): boolean {
+  return conversationAt(record, pathIn(record, givenPath)) !== undefined;
+}
+
+export function pathIn(record: unknown, givenPath?: string): Path {
+  return givenPath === undefined || isList(record) ? [] : givenPath.split('.');
 }
 
 function conversationAt(record: unknown, path: Path): Exchange | undefined {
@@ -46,8 +62,7 @@ function conversationAt(record: unknown, path: Path): Exchange | undefined {
   return listIn(parent, value, parentPath, key);
 }
 
-function warningsOfLeftOut(record: unknown, found: Exchange): string[] {
-  const places = leftOut(record, found);
+function warningsOfLeftOut(record: unknown, places: Path[]): string[] {
   if (places.length === 0) return [];
   const best = bestPath(record);
   const advice = best?.leftOut.length === 0 ? ` ${adviceFor(best.path)}` : '';

@@ -6,6 +6,9 @@ const SAMPLE_LINES = 8;
 const SAMPLE_BYTES = 64 * 1024;
 /** Past this size three lines must do, so that a file of long lines is not held eight at a time. */
 const LARGE_SAMPLE_BYTES = 1024 * 1024;
+/** Console exporters and jq print indented objects one after another. No single document has this in it. */
+const NEXT_DOCUMENT = /\n\}\s{0,4}\{/g;
+const LONGEST_SEAM = 7;
 
 /** The bytes of one record, and the line on which they start. */
 export interface Frame {
@@ -18,7 +21,7 @@ export async function* frames(chunks: AsyncGenerator<Buffer>): AsyncGenerator<Fr
   try {
     const { sample, isWholeFile } = await takeSample(chunks);
     const areLines = isJsonLines(Buffer.concat(sample).toString(), isWholeFile);
-    yield* split(replay(sample, chunks), areLines);
+    yield* (areLines ? splitLines : splitDocuments)(replay(sample, chunks));
   } finally {
     await chunks.return(undefined);
   }
@@ -65,13 +68,13 @@ function isJsonLines(sample: string, isWholeFile: boolean): boolean {
 }
 
 /** node:readline would hold a line of any length, and hide bytes that are not UTF-8. */
-async function* split(chunks: AsyncIterable<Buffer>, areLines: boolean): AsyncGenerator<Frame> {
+async function* splitLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<Frame> {
   const parts: Buffer[] = [];
   let size = 0;
   let line = 1;
   for await (const chunk of chunks) {
     for (let start = 0; start < chunk.length;) {
-      const newline = areLines ? chunk.indexOf(NEWLINE, start) : -1;
+      const newline = chunk.indexOf(NEWLINE, start);
       const end = newline === -1 ? chunk.length : newline;
       if (size <= MAX_RECORD_BYTES) {
         parts.push(chunk.subarray(start, end));
@@ -79,7 +82,6 @@ async function* split(chunks: AsyncIterable<Buffer>, areLines: boolean): AsyncGe
         if (size > MAX_RECORD_BYTES) {
           parts.length = 0;
           yield { line, bytes: 'too large' };
-          if (!areLines) return;
         }
       }
       if (newline !== -1) {
@@ -88,6 +90,34 @@ async function* split(chunks: AsyncIterable<Buffer>, areLines: boolean): AsyncGe
         line++;
       }
       start = end + 1;
+    }
+  }
+  if (parts.length > 0) yield { line, bytes: Buffer.concat(parts) };
+}
+
+async function* splitDocuments(chunks: AsyncIterable<Buffer>): AsyncGenerator<Frame> {
+  const parts: Buffer[] = [];
+  let size = 0;
+  let line = 1;
+  let tail = '';
+  for await (const chunk of chunks) {
+    const text = tail + chunk.toString('latin1');
+    let start = 0;
+    for (const { 0: seam, index } of text.matchAll(NEXT_DOCUMENT)) {
+      const end = index + seam.length - 1 - tail.length;
+      if (end < 0) continue;
+      const bytes = Buffer.concat([...parts.splice(0), chunk.subarray(start, end)]);
+      yield { line, bytes };
+      for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) line++;
+      size = 0;
+      start = end;
+    }
+    parts.push(chunk.subarray(start));
+    size += chunk.length - start;
+    tail = text.slice(-LONGEST_SEAM);
+    if (size > MAX_RECORD_BYTES) {
+      yield { line, bytes: 'too large' };
+      return;
     }
   }
   if (parts.length > 0) yield { line, bytes: Buffer.concat(parts) };

@@ -8,7 +8,9 @@ import { startsWith, type Path } from './paths';
 
 /** These often hold something else, such as a score, so they count only if messages are found in them. */
 const VAGUE_NAMES = ['result', 'params', 'body'];
-const CONVERSATION_NAMES = [...REQUEST_NAMES, ...RESPONSE_NAMES, 'choices', 'instructions', 'system'].filter(
+const SYSTEM_NAMES = ['instructions', 'system', 'system_prompt', 'systemInstruction', 'system_instruction'];
+const REPLY_NAMES = [...RESPONSE_NAMES, 'choices', 'candidates', 'answer', 'reply'];
+const CONVERSATION_NAMES = [...REQUEST_NAMES, ...REPLY_NAMES, ...SYSTEM_NAMES].filter(
   (name) => !VAGUE_NAMES.includes(name),
 );
 const CONTENT_FIELDS = ['content', 'parts', 'tool_calls'];
@@ -34,6 +36,10 @@ export function leftOut(record: unknown, { messages, system, read }: Half): Path
   }
 
   return onTheWay(record, []);
+}
+
+export function mayHoldReply(place: Path): boolean {
+  return ![...REQUEST_NAMES, ...SYSTEM_NAMES].includes(place.at(-1) ?? '');
 }
 
 function amongChildren(value: unknown, path: Path, search: (child: unknown, path: Path) => Path[]): Path[] {

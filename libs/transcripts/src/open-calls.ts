@@ -39,6 +39,11 @@ export class UnansweredCalls {
     call.result = result;
   }
 
+  /** Whether any call had this id, answered or not. */
+  knows(id: string): boolean {
+    return this.stepsById.has(id);
+  }
+
   private impliedId(toolName: string | undefined): string {
     return this.latestStep.find((call) => !call.result && call.name === (toolName ?? call.name))?.id ?? '';
   }

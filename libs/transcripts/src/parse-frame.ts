@@ -1,4 +1,4 @@
-import { BadRecord } from './bad-record';
+import { BadRecord, ForeignRecord } from './bad-record';
 import { parseExactly } from './exact-json';
 import type { Frame } from './framing';
 import { outlineJson } from './json-outline';
@@ -52,6 +52,8 @@ function decode(bytes: Buffer): string {
 function invalidJson(text: string, parserMessage: string, balanced: boolean): BadRecord {
   if (text.includes('\0'))
     return new BadRecord(`The bytes are not UTF-8 JSON: some are NUL. ${SAVE_AS_UTF8}`);
+  if (!/^\s*(?:[{/`]|\[\s*(?:[[{"/]|$))/.test(text))
+    return new ForeignRecord('The record is not valid JSON, but text of another kind, such as CSV or a log.');
   if (/[\]}]\r+[[{]/.test(text))
     return new BadRecord('The lines end in CR alone. Save the file with LF or CRLF line ends.');
   const cause = balanced

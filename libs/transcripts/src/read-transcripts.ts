@@ -1,40 +1,68 @@
 import { createReadStream } from 'node:fs';
-import { BadRecord } from './bad-record';
-import { differsFromChatReading } from './chat-reading';
-import { findMessages, isListOfConversations } from './find-messages';
-import { frames, type Frame } from './framing';
-import { parseFrame, type ParsedFrame } from './parse-frame';
-import { toTranscript } from './to-transcript';
-import type { TranscriptRecord } from './types';
+import { entriesIn, problemOf, type Entry, type Problem } from './entries';
+import { FileKind } from './file-kind';
+import type { FoundConversation } from './find-messages';
+import { frames } from './framing';
+import { applyToolRuns } from './spans/tool-runs';
+import type { ToolRun } from './spans/read-span';
+import { WaitingSpans } from './spans/waiting-spans';
+import { StrandsSessions } from './strands-sessions';
+import { toRecorded } from './to-recorded';
+import type { Place, TranscriptRecord } from './types';
 
 interface ReadOptions {
   /** Dotted path to the list of messages within each conversation; default `messages`. */
   messagesPath?: string;
   /** Told the total number of bytes read so far. */
   onBytes?: (bytesRead: number) => void;
+  /** Told of a file that cannot be read, in place of a throw, so that the other files go on. */
+  onUnreadable?: (file: string, error: unknown) => void;
 }
 
 /**
- * Reads conversations from JSON or JSON Lines, one record in memory at a time.
- * A bad record yields a problem and the rest go on; only a file that cannot be read throws.
+ * Reads conversations from JSON or JSON Lines, in bounded memory. A bad record yields a problem and the rest go on.
+ * A file of an unknown kind yields one problem and nothing else. Only a file that cannot be read throws.
  */
-export async function* readTranscripts(
-  file: string,
+export function readTranscripts(file: string, options: ReadOptions = {}): AsyncIterable<TranscriptRecord> {
+  return readTranscriptFiles([file], options);
+}
+
+/** The spans of a conversation, and the messages of a Strands session, may be spread over the files. */
+export async function* readTranscriptFiles(
+  files: string[],
   options: ReadOptions = {},
 ): AsyncIterable<TranscriptRecord> {
-  let isEmpty = true;
+  const spans = new WaitingSpans();
+  const sessions = new StrandsSessions();
+  for await (const entry of entriesOfFiles(files, options)) {
+    const { file, line } = entry;
+    if ('span' in entry) yield* spans.add(entry.span, { file, line }).map(recordOf);
+    else if ('sessionMessage' in entry)
+      yield* sessions.add(entry.sessionMessage, { file, line }).map(recordOf);
+    else yield 'problem' in entry ? { file, line, problem: entry.problem } : entry;
+  }
+  for (const gathered of [...sessions.finish(), ...spans.finish()]) yield recordOf(gathered);
+}
+
+async function* entriesOfFiles(files: string[], options: ReadOptions): AsyncGenerator<Entry> {
+  const { messagesPath, onBytes, onUnreadable } = options;
   let bytesRead = 0;
   const count = (bytes: number) => {
     bytesRead += bytes;
-    options.onBytes?.(bytesRead);
+    onBytes?.(bytesRead);
   };
-  for await (const frame of frames(fileChunks(file, count))) {
-    for (const record of recordsIn(frame, file, options.messagesPath)) {
-      isEmpty = false;
-      yield record;
+  for (const file of files) {
+    const kind = new FileKind(file, messagesPath !== undefined);
+    try {
+      for await (const frame of frames(fileChunks(file, count))) {
+        yield* kind.admit(entriesIn(frame, file, messagesPath), frame.bytes.length);
+      }
+      yield* kind.finish();
+    } catch (error) {
+      if (!onUnreadable) throw error;
+      onUnreadable(file, error);
     }
   }
-  if (isEmpty) yield { file, line: 1, problem: 'The file is empty. Check that it was saved completely.' };
 }
 
 async function* fileChunks(file: string, onChunk: (bytes: number) => void): AsyncGenerator<Buffer> {
@@ -51,42 +79,14 @@ async function* fileChunks(file: string, onChunk: (bytes: number) => void): Asyn
   }
 }
 
-function* recordsIn(frame: Frame, file: string, messagesPath?: string): Generator<TranscriptRecord> {
-  let parsed: ParsedFrame | undefined;
+function recordOf(
+  gathered: Place & ((FoundConversation & { runs?: ToolRun[] }) | Problem),
+): TranscriptRecord {
+  if ('problem' in gathered) return gathered;
+  const { file, line, runs = [] } = gathered;
   try {
-    parsed = parseFrame(frame);
+    return { file, line, ...applyToolRuns(toRecorded(gathered), runs) };
   } catch (error) {
-    yield problemRecord(error, file, frame.line);
+    return { file, line, ...problemOf(error) };
   }
-  if (!parsed) return;
-
-  const { value, valueLine, itemLines } = parsed;
-  const isMany = isListOfConversations(value, messagesPath);
-  for (const [index, item] of (isMany ? value : [value]).entries()) {
-    const line = frame.line + (isMany ? (itemLines[index] ?? valueLine) : valueLine);
-    let record: TranscriptRecord;
-    try {
-      const conversation = findMessages(item, messagesPath);
-      const read = toTranscript(conversation);
-      const converted = differsFromChatReading(conversation, read.transcript);
-      const { messages: source, requestMessages: requestSource } = conversation;
-      record = {
-        file,
-        line,
-        source,
-        ...read,
-        ...(requestSource && { requestSource }),
-        ...(converted && { converted }),
-      };
-    } catch (error) {
-      // In a list saved on one line, the line alone would not say which conversation is bad.
-      record = problemRecord(error, file, line, isMany ? `Conversation ${index + 1}: ` : '');
-    }
-    yield record;
-  }
-}
-
-function problemRecord(error: unknown, file: string, line: number, place = ''): TranscriptRecord {
-  if (!(error instanceof BadRecord)) throw error;
-  return { file, line: line + error.linesIntoRecord, problem: place + error.message };
 }

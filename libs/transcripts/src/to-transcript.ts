@@ -3,7 +3,8 @@ import { BadRecord } from './bad-record';
 import { contentParts, resultText, textOf, type Warn } from './content';
 import { isNil, isList, isObject, optionalString, recordedId, type JsonObject } from './fields';
 import type { FoundConversation } from './find-messages';
-import { formatsAmong, type FormatOf } from './formats';
+import { formatsAmong, type Format, type FormatOf } from './formats';
+import { systemText } from './formats/system-prompt';
 import { UnansweredCalls } from './open-calls';
 import type { Transcript, TranscriptStep, TranscriptTurn } from './types';
 import { warnOfUnreadFields } from './unread-fields';
@@ -19,6 +20,7 @@ interface Draft {
 export function toTranscript(
   conversation: FoundConversation,
   formatOf: FormatOf = formatsAmong(conversation.messages),
+  onReadInPart?: (message: JsonObject) => void,
 ): {
   transcript: Transcript;
   warnings?: string[];
@@ -33,14 +35,18 @@ export function toTranscript(
     }
   };
 
-  within('System prompt', (warn) => draft.systemPrompts.push(textOf(conversation.system, warn)));
+  within('System prompt', (warn) => draft.systemPrompts.push(systemText(conversation.system, warn)));
   let isAnyRead = false;
   conversation.messages.forEach((recorded, index) =>
-    within(`Message ${index + 1}`, (warn) => {
+    within(`Message ${index + 1}`, (warnOfMessage) => {
       if (!isObject(recorded)) throw new BadRecord('A message must be an object with "role" and "content".');
+      const warn: Warn = (warning) => {
+        warnOfMessage(warning);
+        onReadInPart?.(recorded);
+      };
       const format = formatOf(recorded);
       for (const message of format?.rewrite(recorded, warn) ?? [recorded]) {
-        addMessage(draft, message, format?.givesStepPieces === true, warn);
+        addMessage(draft, message, format, warn);
         warnOfUnreadFields(message, warn);
         isAnyRead = true;
       }
@@ -55,7 +61,7 @@ export function toTranscript(
   };
 }
 
-function addMessage(draft: Draft, message: JsonObject, isPiece: boolean, warn: Warn): void {
+function addMessage(draft: Draft, message: JsonObject, format: Format | undefined, warn: Warn): void {
   if (message.role !== 'assistant') draft.openStep = undefined;
   switch (message.role) {
     case 'system':
@@ -67,10 +73,14 @@ function addMessage(draft: Draft, message: JsonObject, isPiece: boolean, warn: W
     case 'user':
       return addUserMessage(draft, message, warn);
     case 'assistant':
-      return addAssistantMessage(draft, message, isPiece, warn);
+      return addAssistantMessage(draft, message, format?.givesStepPieces === true, warn);
     case 'tool':
     case 'function':
-      return addToolMessage(draft, message, warn);
+      return addToolMessage(
+        draft,
+        format?.hasLooseIds ? withoutUnknownId(draft, message, warn) : message,
+        warn,
+      );
     default:
       throw new BadRecord('"role" must be system, developer, user, assistant, tool or function.');
   }
@@ -114,6 +124,14 @@ function extendStep(step: TranscriptStep, { text, reasoning, calls, cutBy }: Tra
   for (const part of reasoning) step.reasoning.push(part);
   for (const call of calls) step.calls.push(call);
   if (cutBy) step.cutBy = cutBy;
+}
+
+/** A result with no id goes to the first call of its tool that awaits one. */
+function withoutUnknownId({ openCalls }: Draft, result: JsonObject, warn: Warn): JsonObject {
+  const id = recordedId(result.tool_call_id);
+  if (id === '' || openCalls.knows(id)) return result;
+  if (!openCalls.knows('')) warn('No call has the id of a result, so they were paired by their order.');
+  return { ...result, tool_call_id: undefined };
 }
 
 function addToolMessage(draft: Draft, message: JsonObject, warn: Warn): void {

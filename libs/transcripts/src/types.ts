@@ -49,4 +49,9 @@ export interface Recorded {
   warnings?: string[];
 }
 
-export type TranscriptRecord = { file: string; line: number } & (Recorded | { problem: string });
+export interface Place {
+  file: string;
+  line: number;
+}
+
+export type TranscriptRecord = Place & (Recorded | { problem: string });

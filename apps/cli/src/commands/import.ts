@@ -8,7 +8,7 @@ import { KEEP_ALL } from '@threadlog/redaction';
 import type { Redact } from '@threadlog/redaction';
 import { messageOf } from '@threadlog/log';
 import { databaseUrl, readSettings, redactionOf, RedactionSettings } from '@threadlog/service';
-import { readTranscripts } from '@threadlog/transcripts';
+import { readTranscriptFiles } from '@threadlog/transcripts';
 import {
   awaitProjector,
   fromTranscript,
@@ -20,6 +20,7 @@ import {
 } from '@threadlog/history/transfer';
 import type { ImportSummary, Incoming, RefusedRecord } from '@threadlog/history/transfer';
 import { userId } from '../arguments';
+import { Complaints } from '../complaints';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
 import { withProgress } from '../progress';
@@ -37,7 +38,10 @@ export function addCommands(program: Command): void {
   const fromV1 = new Option('--from-v1 <url>', 'read a v1 PostgreSQL database instead of files');
   program
     .command('import')
-    .argument('[files...]', 'OpenAI, Anthropic, AI SDK or LangChain transcripts, as JSON or JSON Lines')
+    .argument(
+      '[files...]',
+      'OpenAI, Anthropic, Gemini, Bedrock, OpenTelemetry, AI SDK or LangChain transcripts, as JSON or JSON Lines',
+    )
     .option('--user <id>', 'the owner of the transcripts', userId, 'admin')
     .option('--messages-path <a.b>', 'where each record has its list of messages (default: "messages")')
     .option('--no-redact', "keep secrets in the transcripts' tool outputs and errors")
@@ -53,9 +57,7 @@ export function addCommands(program: Command): void {
       const redact = flags.redact ? redactionOf(readSettings(RedactionSettings, process.env)) : KEEP_ALL;
       const summary = await withLog(async (log) => {
         const imported = await withProgress(flags.fromV1 ? 'conversations' : 'kB', (report) =>
-          flags.fromV1
-            ? importV1(log, flags.fromV1, report)
-            : importConversations(log, transcripts(files, flags, redact, report), refuse),
+          flags.fromV1 ? importV1(log, flags.fromV1, report) : importFiles(log, files, flags, redact, report),
         );
         if (imported.conversations.length + imported.skipped > 0) await catchUp(log, imported);
         return imported;
@@ -78,34 +80,42 @@ function sizeOf(file: string): number {
   }
 }
 
-async function* transcripts(
+async function importFiles(
+  log: NatsLog,
   files: string[],
   { user, messagesPath }: ImportFlags,
   redact: Redact,
   report: Report,
-) {
+): Promise<ImportSummary> {
+  const problems = new Complaints('problem', say);
+  const warnings = new Complaints('warning', say);
+  const complain = ({ place, problem }: RefusedRecord) => {
+    problems.add(place, problem);
+    process.exitCode = 1;
+  };
   const kilobytes = (bytes: number) => Math.ceil(bytes / 1000);
   const total = sumBy(files, sizeOf);
-  let bytes = 0;
-  for (const file of files) {
-    const before = bytes;
+  const records = readTranscriptFiles(files, {
+    messagesPath,
     // A pipe has no size.
-    const onBytes = (read: number) => {
-      bytes = before + read;
-      report(kilobytes(bytes), kilobytes(Math.max(total, bytes)));
-    };
-    try {
-      for await (const record of readTranscripts(file, { messagesPath, onBytes })) {
-        const place = `${file}:${record.line}`;
-        if ('problem' in record) yield { place, problem: record.problem };
-        else {
-          for (const warning of record.warnings ?? []) say(`${place}: warning: ${warning}`);
-          yield withRedactedResults(fromTranscript(record, user, place), redact);
-        }
+    onBytes: (bytes) => report(kilobytes(bytes), kilobytes(Math.max(total, bytes))),
+    onUnreadable: (file, error) => complain({ place: file, problem: messageOf(error) }),
+  });
+  async function* incoming(): AsyncGenerator<Incoming | RefusedRecord> {
+    for await (const record of records) {
+      const place = `${record.file}:${record.line}`;
+      if ('problem' in record) yield { place, problem: record.problem };
+      else {
+        for (const warning of record.warnings ?? []) warnings.add(place, warning);
+        yield withRedactedResults(fromTranscript(record, user, place), redact);
       }
-    } catch (error) {
-      yield { place: file, problem: messageOf(error) };
     }
+  }
+  try {
+    return await importConversations(log, incoming(), complain);
+  } finally {
+    warnings.sayRest();
+    problems.sayRest();
   }
 }
 

@@ -8,6 +8,8 @@ export interface Format {
   rewrite(message: JsonObject, warn: Warn): JsonObject[];
   /** Its messages are pieces of a step, and join the assistant messages next to them. */
   givesStepPieces?: boolean;
+  /** Its recorders may give a result another id than its call, or give only one of them an id. */
+  hasLooseIds?: boolean;
 }
 
 const CHAT_FIELDS = ['tool_calls', 'function_call', 'tool_call_id', 'tool_call_ids', 'thinking_blocks'];

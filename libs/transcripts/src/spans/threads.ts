@@ -1,0 +1,164 @@
+// Each call to a model repeats the conversation so far. This joins the calls, so that each message is there once.
+import { sumBy } from 'es-toolkit/math';
+import type { Place } from '../types';
+import type { MessagesSpan, ToolRun } from './read-span';
+import { digest, type Said } from './said';
+
+export interface ModelCall extends Omit<MessagesSpan, 'system' | 'input' | 'output'> {
+  place: Place;
+  system: Said[];
+  input: Said[];
+  output: Said[];
+}
+
+/** A message, and the call in which it was first seen. */
+export interface Line {
+  said: Said;
+  call: ModelCall;
+  isOutput: boolean;
+}
+
+export interface Thread {
+  lines: Line[];
+  calls: ModelCall[];
+  runs: ToolRun[];
+  warnings: Set<string>;
+}
+
+const gistsOf = (messages: Said[]) => messages.flatMap(({ gists }) => gists);
+export const systemOf = (call: ModelCall) => gistsOf(call.system).join();
+const scopeOf = (call: ModelCall) => call.conversation ?? call.trace;
+const repliesIn = (call: ModelCall) => sumBy(call.input, ({ role }) => Number(role === 'assistant'));
+
+/** For each message, a hash of all that was said up to its end. */
+function prefixHashes(messages: Said[]): string[] {
+  let hash = '';
+  return messages.map(({ gists }) => {
+    for (const gist of gists) hash = digest(hash + gist);
+    return hash;
+  });
+}
+
+export function threadsOf(calls: ModelCall[]): Thread[] {
+  const joiner = new Joiner();
+  for (const call of calls.toSorted((a, b) => a.start - b.start || repliesIn(a) - repliesIn(b)))
+    joiner.add(call);
+  return joiner.threads;
+}
+
+class Joiner {
+  readonly threads: Thread[] = [];
+  /** By trace or conversation, and the hash of a call. An entry holds while that call is its thread's last. */
+  private readonly ends = new Map<string, { thread: Thread; call: ModelCall }[]>();
+  private readonly seen = new Map<string, Thread>();
+  private readonly latestByVoice = new Map<string, Thread>();
+
+  add(call: ModelCall): void {
+    const hashes = prefixHashes([...call.input, ...call.output]);
+    const [asked, whole] = [hashes[call.input.length - 1], hashes.at(-1)];
+    // Two instrumentations may each record one call, and an exporter may send a span twice.
+    const identity = `${call.trace ?? call.start} ${call.conversation} ${systemOf(call)} ${whole}`;
+    const original = this.seen.get(digest(identity));
+    if (original) {
+      original.calls.unshift(call);
+      return;
+    }
+
+    const inputHashes = hashes.slice(0, call.input.length);
+    const { thread, known } = this.repeated(call, inputHashes) ?? this.continued(call) ?? this.started();
+    for (const said of call.input.slice(known)) thread.lines.push({ said, call, isOutput: false });
+    for (const said of call.output) thread.lines.push({ said, call, isOutput: true });
+    thread.calls.push(call);
+    this.seen.set(digest(identity), thread);
+    if (!isWithin(call, this.latestByVoice.get(voiceOf(call)))) this.latestByVoice.set(voiceOf(call), thread);
+    for (const key of [...keysOf(call, whole), askedKey(call, asked)]) {
+      const ends = this.ends.get(key) ?? [];
+      ends.push({ thread, call });
+      this.ends.set(key, ends);
+    }
+  }
+
+  /** The thread with whose last call this one's input begins, and how many of its messages that covers. */
+  private repeated(call: ModelCall, hashes: string[]): { thread: Thread; known: number } | undefined {
+    for (let known = hashes.length; known > 0; known--) {
+      for (const key of keysOf(call, hashes[known - 1])) {
+        const thread = this.endingAt(key);
+        if (thread) return { thread, known };
+      }
+    }
+    if (scopeOf(call) === undefined) return undefined;
+    // The app may have changed the reply before it sent it back.
+    for (let known = hashes.length - 1; known > 0; known--) {
+      const isReplyNext = call.input[known]?.role === 'assistant';
+      const thread = isReplyNext ? this.endingAt(askedKey(call, hashes[known - 1])) : undefined;
+      if (!thread) continue;
+      const last = thread.calls.at(-1);
+      while (thread.lines.at(-1)?.isOutput && thread.lines.at(-1)?.call === last) thread.lines.pop();
+      thread.warnings.add('A reply differs from its copy in the next request. The copy is read.');
+      return { thread, known };
+    }
+    return undefined;
+  }
+
+  private endingAt(key: string): Thread | undefined {
+    const ends = this.ends.get(key) ?? [];
+    for (let end = ends.pop(); end; end = ends.pop()) {
+      if (end.thread.calls.at(-1) === end.call) return end.thread;
+    }
+    return undefined;
+  }
+
+  /** A request may have only the latest messages, or only the new ones when the provider keeps the history. */
+  private continued(call: ModelCall): { thread: Thread; known: number } | undefined {
+    const thread = scopeOf(call) === undefined ? undefined : this.latestByVoice.get(voiceOf(call));
+    if (!thread || isWithin(call, thread)) return undefined;
+    const last = thread.calls.at(-1);
+    const asksAgain =
+      call.trace !== undefined &&
+      last?.trace === call.trace &&
+      gistsOf(last.input).join() === gistsOf(call.input).join();
+    if (asksAgain) return { thread, known: call.input.length };
+    const known = overlap(thread, call.input);
+    const isNextTurn = call.conversation !== undefined && repliesIn(call) === 0;
+    const isNextStep = call.input.length === 0 || call.input[0]?.role === 'tool';
+    return known > 0 || isNextTurn || isNextStep ? { thread, known } : undefined;
+  }
+
+  private started(): { thread: Thread; known: number } {
+    const thread: Thread = { lines: [], calls: [], runs: [], warnings: new Set() };
+    this.threads.push(thread);
+    return { thread, known: 0 };
+  }
+}
+
+/** A call that begins before another of its trace has ended is a member's work, or runs beside it. */
+function isWithin(call: ModelCall, thread: Thread | undefined): boolean {
+  const last = thread?.calls.at(-1);
+  return last !== undefined && last !== call && last.trace === call.trace && call.start < last.end;
+}
+
+/** Agents that work within one conversation are told apart by their system prompts. */
+const voiceOf = (call: ModelCall) => digest(`${scopeOf(call)} ${systemOf(call)}`);
+
+/** The call's own trace comes first. Without a conversation's id, any trace may hold the turn before. */
+const keysOf = ({ trace, conversation }: ModelCall, hash?: string) => [
+  `${conversation} ${trace} ${hash}`,
+  `${conversation} ${hash}`,
+];
+
+const askedKey = (call: ModelCall, hash?: string) => `asked ${scopeOf(call)} ${hash}`;
+
+/** How many messages at the start of `input` the thread ends with. */
+function overlap({ lines }: Thread, input: Said[]): number {
+  const gists = gistsOf(input);
+  const ending = gistsOf(lines.slice(-2 * gists.length).map(({ said }) => said));
+  let length = gists.length;
+  for (let known = input.length; known > 0; known--) {
+    const offset = ending.length - length;
+    const isEnding =
+      offset >= 0 && gists.every((gist, index) => index >= length || gist === ending[offset + index]);
+    if (length > 0 && isEnding) return known;
+    length -= input[known - 1]?.gists.length ?? 0;
+  }
+  return 0;
+}

@@ -1,0 +1,51 @@
+import { BadRecord, ForeignRecord } from './bad-record';
+import { differsFromChatReading } from './chat-reading';
+import type { JsonObject } from './fields';
+import type { FoundConversation } from './find-messages';
+import { formatsAmong } from './formats';
+import { isKnownItem } from './formats/responses-item';
+import { isMessageList, speakerOf } from './is-message';
+import { toTranscript } from './to-transcript';
+import type { Recorded, Transcript, TranscriptStep } from './types';
+
+/** A marker for a picture or a sound stands for something that was said. One for a part of an unknown type may not. */
+const UNKNOWN_PART_MARKER = /\[(?!(?:input_)?(?:image|audio|video|file|document))[\w-]{1,64} omitted\]/g;
+
+/** Refuses a conversation of which one side cannot be read: what is left would pass for the whole. */
+export function toRecorded(conversation: FoundConversation): Recorded {
+  const { messages: source, requestMessages: requestSource } = conversation;
+  const readInPart = new Set<JsonObject>();
+  let read: ReturnType<typeof toTranscript>;
+  try {
+    read = toTranscript(conversation, formatsAmong(source), (message) => readInPart.add(message));
+  } catch (error) {
+    throw error instanceof BadRecord && !isMessageList(source) ? new ForeignRecord(error.message) : error;
+  }
+  const side = lostSide(read.transcript, [...readInPart], conversation.mayLackReply === true);
+  if (side) throw new ForeignRecord(`None of the ${side} can be read. ${read.warnings?.[0] ?? ''}`.trim());
+  const converted = differsFromChatReading(conversation, read.transcript);
+  return { source, ...read, ...(requestSource && { requestSource }), ...(converted && { converted }) };
+}
+
+export const hasReply = ({ turns }: Transcript) => turns.some((turn) => turn.steps.some(isReply));
+
+const saysSomething = (text: string) => /\S/.test(text.replace(UNKNOWN_PART_MARKER, ''));
+
+function isReply({ calls, reasoning, cutBy, text }: TranscriptStep): boolean {
+  return calls.length + reasoning.length > 0 || cutBy !== undefined || saysSomething(text);
+}
+
+function lostSide(
+  transcript: Transcript,
+  readInPart: JsonObject[],
+  mayLackReply: boolean,
+): string | undefined {
+  const speakers = readInPart.filter((message) => !isKnownItem(message)).map(speakerOf);
+  const hasLossBeyond = (others: unknown[]) => speakers.some((speaker) => !others.includes(speaker));
+  if ((mayLackReply || hasLossBeyond(['system', 'developer', 'user'])) && !hasReply(transcript))
+    return 'replies';
+  const mayLackUser = hasLossBeyond(['system', 'developer', 'assistant', 'tool', 'constructor']);
+  return mayLackUser && !transcript.turns.some(({ user }) => saysSomething(user))
+    ? "user's messages"
+    : undefined;
+}
