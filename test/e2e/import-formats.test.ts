@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fromTranscript, importConversations } from '@threadlog/history/transfer';
 import { useStack } from '../support/stack';
-import { read } from '../support/transcripts';
+import { jsonLines, read } from '../support/transcripts';
 
 const stack = useStack({ config: { tools: { refund: {} } } });
 
@@ -174,4 +174,62 @@ describe('a number that JavaScript would round', () => {
     });
     expect(await importText(record('Rounded'))).toMatchObject({ conversations: [], skipped: 1 });
   });
+});
+
+test('the calls of OpenTelemetry, Gemini and Converse arrive in history, once', async () => {
+  const asked = { role: 'user', parts: [{ type: 'text', content: 'Spans' }] };
+  const call = {
+    role: 'assistant',
+    parts: [{ type: 'tool_call', id: 'a', name: 'refund', arguments: args }],
+  };
+  const result = { role: 'tool', parts: [{ type: 'tool_call_response', id: 'a', response: { paid: 1 } }] };
+  const span = (input, output) => ({
+    attributes: { 'gen_ai.input.messages': JSON.stringify(input), 'gen_ai.output.messages': [output] },
+  });
+  const records = [
+    {
+      contents: [
+        { role: 'user', parts: [{ text: 'Gemini' }] },
+        { role: 'model', parts: [{ functionCall: { name: 'refund', args } }] },
+        { role: 'user', parts: [{ functionResponse: { name: 'refund', response: { paid: 1 } } }] },
+        { role: 'model', parts: [{ text: 'Done.' }] },
+      ],
+    },
+    [
+      user([{ text: 'Converse' }]),
+      { role: 'assistant', content: [{ toolUse: { toolUseId: 'a', name: 'refund', input: args } }] },
+      user([{ toolResult: { toolUseId: 'a', content: [{ json: { paid: 1 } }] } }]),
+      { role: 'assistant', content: [{ text: 'Done.' }] },
+    ],
+    span([asked], call),
+    span([asked, call, result], { role: 'assistant', parts: [{ type: 'text', content: 'Done.' }] }),
+  ];
+  const imported = await runImport(...records);
+
+  expect(imported).toMatchObject({
+    code: 0,
+    stderr: expect.not.stringContaining('warning'),
+    turns: 3,
+    tool_calls: 3,
+  });
+  const outlines = await Promise.all(imported.conversations.map(outline));
+  expect(outlines).toEqual(Array(3).fill([['Completed', 'Done.', [['refund', '{"paid":1}']]]]));
+  expect(await runImport(...records)).toMatchObject({ conversations: [], skipped: 3 });
+});
+
+test('of two files, the unknown one stores nothing, and the faults of the other are counted', async () => {
+  const unknown = join(stack.dir, 'orders.jsonl');
+  writeFileSync(unknown, jsonLines([[user('Stray'), reply], ...Array(500).fill({ order: 1 })]));
+  const orphans = Array(200).fill([user('Orphan'), { role: 'tool', content: 'paid' }]);
+  const imported = await importText(jsonLines([...orphans, [user('Good'), reply]]), unknown);
+
+  expect(imported).toMatchObject({ code: 1, turns: 1 });
+  const lines = imported.stderr.split('\n').filter((line) => line !== '' && !line.includes('kB/s'));
+  expect(lines.slice(10)).toEqual([
+    expect.stringMatching(/orders.jsonl:2: .*unknown kind.*500 records/),
+    expect.stringContaining('no list of messages'),
+    expect.stringContaining('Kinds that are read'),
+    expect.stringMatching(/^190 more problems, from .*:11 on: A tool result answers no call/),
+  ]);
+  expect(await runImport([user('Stray'), reply])).toMatchObject({ turns: 1, skipped: 0 });
 });

@@ -1,3 +1,7 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { readTranscriptFiles } from '../../libs/transcripts/src';
 import { findMessages } from '../../libs/transcripts/src/find-messages';
 import { toTranscript } from '../../libs/transcripts/src/to-transcript';
 
@@ -26,4 +30,20 @@ export function readsAs(rows) {
       expect(warnings).toEqual(warned.map((word) => expect.stringContaining(word)));
     },
   );
+}
+
+export const jsonLines = (records) => records.map((record) => JSON.stringify(record)).join('\n');
+
+/** Writes the files, given by name, and gives all that is read from them. */
+export async function readFiles(files, options?) {
+  const folder = mkdtempSync(join(tmpdir(), 'transcripts-'));
+  try {
+    const paths = Object.keys(files).map((name) => join(folder, name));
+    for (const path of paths) writeFileSync(path, files[basename(path)]);
+    const records = [];
+    for await (const record of readTranscriptFiles(paths, options)) records.push(record);
+    return records;
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }

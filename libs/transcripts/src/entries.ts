@@ -46,7 +46,7 @@ export function* entriesIn(frame: Frame, file: string, messagesPath?: string): G
     };
     const sessionMessage = sessionMessageIn(item);
     const spans = spansOf(item, messagesPath);
-    if (sessionMessage) yield { ...place, sessionMessage };
+    if (sessionMessage && !hasMessages(item, messagesPath)) yield { ...place, sessionMessage };
     else if (spans.length === 0) yield entryOf(() => toRecorded(findMessages(item, messagesPath)));
     else for (const span of spans) yield entryOf(() => ({ span: readSpan(span) }));
   }

@@ -1,17 +1,10 @@
 // A record of one call to a model: its request, its response, or both.
 import { isDeepStrictEqual } from 'node:util';
 import { isNil, isFilled, isList, isObject, type JsonObject } from './fields';
-import {
-  geminiRequestAt,
-  listIn,
-  replyIn,
-  requestAt,
-  responseAt,
-  responsesBodyAt,
-  type Half,
-} from './halves';
+import { geminiRequestAt, listIn, requestAt, responseAt, responsesBodyAt, type Half } from './halves';
 import { speakerOf } from './is-message';
 import type { Path } from './paths';
+import { replyIn } from './replies';
 
 export const REQUEST_NAMES = [
   'request',
@@ -22,6 +15,7 @@ export const REQUEST_NAMES = [
   'input',
   'inputs',
   'prompt',
+  'modelInput',
 ];
 export const RESPONSE_NAMES = [
   'response',
@@ -31,6 +25,7 @@ export const RESPONSE_NAMES = [
   'output',
   'outputs',
   'completion',
+  'modelOutput',
 ];
 
 export interface Exchange extends Half {
@@ -50,7 +45,7 @@ export function exchangeIn(record: JsonObject, path: Path): Exchange | undefined
   if (request && response) return joined(request, response);
   if (request) return hasAny(RESPONSE_NAMES) ? undefined : request;
   if (!response || response.messages.some(isFromUser)) return response;
-  if (hasAny(REQUEST_NAMES) || response.messages.length === 0) return undefined;
+  if (hasAny([...REQUEST_NAMES, 'contents']) || response.messages.length === 0) return undefined;
   return {
     ...response,
     warnings: [...(response.warnings ?? []), 'The record has a response and no request.'],
@@ -80,13 +75,15 @@ function firstHalf(
 }
 
 function joined(request: Half, response: Half): Exchange | undefined {
+  const read = [...request.read, ...response.read];
+  if (response.repeatsRequest) return { ...response, system: request.system, read };
   const added = addedBy(response.messages, request.messages);
   if (!added) return undefined;
   return {
     messages: [...request.messages, ...added],
     system: isNil(request.system) && added.length > 0 ? response.system : request.system,
     warnings: [...(request.warnings ?? []), ...(response.warnings ?? [])],
-    read: [...request.read, ...response.read],
+    read,
     requestMessages: added.length > 0 ? request.messages : undefined,
   };
 }

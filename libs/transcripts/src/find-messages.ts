@@ -5,6 +5,7 @@ import { listIn } from './halves';
 import { isMessage, isMessageList } from './is-message';
 import { leftOut, mayHoldReply } from './left-out';
 import { valueAt, type Path } from './paths';
+import { sessionMessageIn } from './strands-sessions';
 
 const SEARCH_DEPTH = 5;
 const MOST_PATHS_TRIED = 20;
@@ -20,6 +21,8 @@ export interface FoundConversation {
   requestMessages?: unknown[];
   /** A field that is not read may hold the reply, and no path was given to pass it over. */
   mayLackReply?: boolean;
+  /** The positions of messages that are known to start a step, even right after another of the assistant's. */
+  stepStarts?: Set<number>;
 }
 
 export function isListOfConversations(value: unknown, messagesPath = 'messages'): value is unknown[] {
@@ -39,6 +42,7 @@ export function findMessages(record: unknown, givenPath?: string): FoundConversa
   const places = leftOut(record, found);
   return {
     ...found,
+    messages: found.messages.map((message) => sessionMessageIn(message)?.message ?? message),
     warnings: [...(found.warnings ?? []), ...warningsOfLeftOut(record, places)],
     mayLackReply: givenPath === undefined && places.some(mayHoldReply),
   };

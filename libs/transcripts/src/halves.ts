@@ -1,12 +1,11 @@
 // The bodies of a request to a model and of its response, in the forms of OpenAI, Anthropic, Gemini and Bedrock.
-import { attempt } from 'es-toolkit/util';
-import { parseExactly } from './exact-json';
-import { isFilled, isList, isNil, isObject, objectsIn, type JsonObject } from './fields';
+import { isFilled, isList, isNil, isObject, type JsonObject } from './fields';
 import { converse } from './formats/converse';
 import { gemini, inCamelCase } from './formats/gemini';
 import { isMessage, isMessageList } from './is-message';
-import { outlineJson } from './json-outline';
-import { valueAt, type Path } from './paths';
+import { parsedBody } from './parsed-body';
+import { fieldsAt, valueAt, type Path } from './paths';
+import { geminiStreamIn, replyIn } from './replies';
 import { conversationInResponsesBody } from './responses-body';
 
 export interface Half {
@@ -15,12 +14,14 @@ export interface Half {
   warnings?: string[];
   /** The places that it was read from. */
   read: Path[];
+  /** A response that begins with all of its request, though not word for word. */
+  repeatsRequest?: boolean;
 }
 
 type Reader = (body: unknown, path: Path) => Half | undefined;
 
-/** Where a body is in HTTP logs and OpenAI's batches, in Anthropic's batches, and in Bedrock's logs. */
-const WRAPPERS = ['body', 'message', 'inputBodyJson', 'outputBodyJson'];
+/** Where a body is in HTTP logs and OpenAI's batches, in Anthropic's batches, in Bedrock's logs and in ADK's. */
+const WRAPPERS = ['body', 'message', 'inputBodyJson', 'outputBodyJson', 'content'];
 /** Where Gemini's API, its SDKs and Strands have the system prompt. */
 const SYSTEM_PLACES = [
   ['systemInstruction'],
@@ -45,18 +46,11 @@ function unwrapping(read: Reader, value: unknown, path: Path): Half | undefined 
   return wrapper === undefined ? undefined : unwrapping(read, value[wrapper], [...path, wrapper]);
 }
 
-/** Logs and tables often keep a body as the text that was sent. */
-export function parsedBody(text: string): unknown {
-  if (!/^\s*[[{]/.test(text) || outlineJson(text).tooDeep) return undefined;
-  return attempt(() => parseExactly(text))[1] ?? undefined;
-}
-
 function requestBody(body: unknown, path: Path): Half | undefined {
   if (isMessageList(body)) return { messages: body, read: [path] };
   if (!isObject(body)) return undefined;
   if (isMessageList(body.messages)) return listIn(body, body.messages, path, 'messages');
-  const contents = typeof body.contents === 'string' ? { parts: [{ text: body.contents }] } : body.contents;
-  const geminiRequest = geminiRequestAt({ ...body, contents }, path);
+  const geminiRequest = geminiRequestAt(body, path);
   if (geminiRequest) return geminiRequest;
   // The name of the half already says that this is a request, which a string in `input` alone would not.
   const input = typeof body.input === 'string' ? [{ role: 'user', content: body.input }] : body.input;
@@ -90,8 +84,10 @@ export function listIn(parent: JsonObject, messages: unknown[], path: Path, key:
 export function geminiRequestAt(body: JsonObject, path: Path): Half | undefined {
   if (isNil(body.contents)) return undefined;
   const contents = isList(body.contents) ? body.contents : [body.contents];
-  const hasReply = isList(body.candidates);
-  if (!hasReply && !contents.some((content) => isObject(content) && gemini.recognises(content)))
+  // Many kinds of record have `contents`, so bare text needs another sign.
+  const isCall =
+    isList(body.candidates) || /gemini|gemma/i.test(typeof body.model === 'string' ? body.model : '');
+  if (!isCall && !contents.some((content) => isObject(content) && gemini.recognises(content)))
     return undefined;
   const messages = contents.map((content) =>
     isMessage(content) ? content : { role: 'user', parts: [content] },
@@ -103,63 +99,3 @@ export function responsesBodyAt(body: unknown, path: Path): Half | undefined {
   const conversation = conversationInResponsesBody(body);
   return conversation && { ...conversation, read: fieldsAt(path, RESPONSES_FIELDS) };
 }
-
-/** The reply in a response of Chat Completions, Gemini or Converse. */
-export function replyIn(body: JsonObject, path: Path): Half | undefined {
-  return firstChoiceIn(body, path) ?? firstCandidateIn(body, path) ?? converseReplyIn(body, path);
-}
-
-function firstCandidateIn({ candidates }: JsonObject, path: Path): Half | undefined {
-  if (!isList(candidates)) return undefined;
-  const { content = {}, finishReason, groundingMetadata } = inCamelCase(candidates[0]);
-  if (!isObject(content) || !('parts' in content || isFilled(finishReason))) return undefined;
-  const warnings =
-    candidates.length > 1 ? [`Only the first of ${candidates.length} candidates is read.`] : [];
-  if (isFilled(groundingMetadata)) warnings.push('The field "groundingMetadata" is not read.');
-  return {
-    messages: [{ ...content, role: 'model', finish_reason: finishReason }],
-    warnings,
-    read: fieldsAt(path, ['candidates']),
-  };
-}
-
-/** `streamGenerateContent` answers with a list of responses, which may cut a text anywhere. */
-function geminiStreamIn(chunks: unknown[], path: Path): Half | undefined {
-  const halves = chunks.filter(isObject).flatMap((chunk) => firstCandidateIn(chunk, path) ?? []);
-  const messages = halves.flatMap((half) => half.messages).filter(isObject);
-  if (messages.length === 0) return undefined;
-  const parts: JsonObject[] = [];
-  for (const part of messages.flatMap((message) => objectsIn(message, 'parts'))) {
-    const last = parts.at(-1);
-    if (typeof last?.text === 'string' && typeof part.text === 'string' && last.thought === part.thought) {
-      last.text += part.text;
-    } else {
-      parts.push({ ...part });
-    }
-  }
-  const warnings = halves.flatMap((half) => half.warnings ?? []);
-  return { messages: [{ ...messages.at(-1), parts }], warnings, read: [path] };
-}
-
-function converseReplyIn({ output, stopReason }: JsonObject, path: Path): Half | undefined {
-  if (!isObject(output) || !isObject(output.message)) return undefined;
-  if (isNil(stopReason) && !converse.recognises(output.message)) return undefined;
-  const isFiltered = stopReason === 'content_filtered' || stopReason === 'guardrail_intervened';
-  return {
-    messages: [{ ...output.message, stop_reason: isFiltered ? 'content_filter' : stopReason }],
-    read: [[...path, 'output', 'message']],
-  };
-}
-
-function firstChoiceIn({ choices }: JsonObject, path: Path): Half | undefined {
-  if (!isList(choices)) return undefined;
-  const [first] = choices;
-  if (!isObject(first) || !isObject(first.message)) return undefined;
-  return {
-    messages: [{ finish_reason: first.finish_reason, ...first.message }],
-    warnings: choices.length > 1 ? [`Only the first of ${choices.length} choices is read.`] : [],
-    read: fieldsAt(path, ['choices']),
-  };
-}
-
-const fieldsAt = (path: Path, keys: string[]) => keys.map((key) => [...path, key]);

@@ -11,3 +11,5 @@ export function valueAt(record: unknown, path: Path): unknown {
 }
 
 export const startsWith = (path: Path, start: Path) => start.every((key, index) => path[index] === key);
+
+export const fieldsAt = (path: Path, keys: string[]) => keys.map((key) => [...path, key]);

@@ -2,7 +2,6 @@
 import { basename, dirname } from 'node:path';
 import { jsonText } from './exact-json';
 import { isObject } from './fields';
-import type { FoundConversation } from './find-messages';
 import { isMessage } from './is-message';
 import { MAX_WAITING_BYTES } from './limits';
 import type { Place } from './types';
@@ -12,9 +11,12 @@ export interface SessionMessage {
   message: unknown;
 }
 
+type Session = Place & ({ messages: unknown[] } | { problem: string });
+
 export function sessionMessageIn(record: unknown): SessionMessage | undefined {
   if (!isObject(record) || typeof record.message_id !== 'number' || !isMessage(record.message))
     return undefined;
+  if (isMessage(record)) return undefined;
   // What a guardrail replaced is kept beside its replacement, and Strands shows only the replacement.
   return { position: record.message_id, message: record.redact_message ?? record.message };
 }
@@ -23,7 +25,7 @@ export function sessionMessageIn(record: unknown): SessionMessage | undefined {
 export class StrandsSessions {
   private open?: { place: Place; source: string; messages: Map<number, unknown>; bytes: number };
 
-  add({ position, message }: SessionMessage, place: Place): (Place & FoundConversation)[] {
+  add({ position, message }: SessionMessage, place: Place): Session[] {
     const source = /^message_\d+\.json$/.test(basename(place.file)) ? dirname(place.file) : place.file;
     const { open } = this;
     const goesOn = open?.source === source && !open.messages.has(position) && open.bytes <= MAX_WAITING_BYTES;
@@ -34,16 +36,18 @@ export class StrandsSessions {
     return ended;
   }
 
-  finish(): (Place & FoundConversation)[] {
+  finish(): Session[] {
     if (!this.open) return [];
     const { place, messages } = this.open;
     this.open = undefined;
     // A shell puts message_10.json before message_2.json.
     const positions = [...messages.keys()].sort((a, b) => a - b);
-    const isWhole = positions.at(-1) === positions.length - 1;
-    const warnings = isWhole
-      ? []
-      : ['Some messages of the session are missing. Give all of its files at once.'];
-    return [{ ...place, messages: positions.map((position) => messages.get(position)), warnings }];
+    const [first = 0] = positions;
+    const isWhole = first <= 1 && positions.at(-1) === first + positions.length - 1;
+    if (!isWhole)
+      return [
+        { ...place, problem: 'Some messages of the session are missing. Give all of its files at once.' },
+      ];
+    return [{ ...place, messages: positions.map((position) => messages.get(position)) }];
   }
 }

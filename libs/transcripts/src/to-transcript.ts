@@ -44,6 +44,7 @@ export function toTranscript(
         warnOfMessage(warning);
         onReadInPart?.(recorded);
       };
+      if (conversation.stepStarts?.has(index)) draft.openStep = undefined;
       const format = formatOf(recorded);
       for (const message of format?.rewrite(recorded, warn) ?? [recorded]) {
         addMessage(draft, message, format, warn);

@@ -41,6 +41,8 @@ function rewritePart(part: JsonObject, warn: Warn): JsonObject[] {
     case 'reasoning':
     case 'thinking':
       return thinking(optionalString(part, 'content') ?? optionalString(part, 'text') ?? '');
+    case 'Microsoft.Extensions.AI.TextReasoningContent':
+      return thinking(optionalString(isObject(part.content) ? part.content : part, 'text') ?? '');
     case 'tool_call':
     case 'server_tool_call':
       return [toolUse(part.id, requiredString(part, 'name'), part.arguments ?? part.server_tool_call)];

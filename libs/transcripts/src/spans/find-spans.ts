@@ -17,6 +17,7 @@ const CONTAINERS = [
 ];
 const ATTRIBUTE_FIELDS = ['attributes', 'tags', 'span_attributes', 'SpanAttributes'];
 const TRACE_FIELDS = ['traceId', 'trace_id', 'traceID', 'TraceId'];
+const SPAN_FIELDS = ['spanId', 'span_id', 'spanID', 'SpanId', 'id'];
 const OWN_FIELDS = ['gen_ai.input.messages', 'gen_ai.output.messages', 'gen_ai.operation.name'];
 
 export function spansIn(value: unknown): JsonObject[] {
@@ -28,22 +29,28 @@ export function spansIn(value: unknown): JsonObject[] {
 }
 
 function mayHoldSpans(item: unknown): boolean {
-  return isList(item) || (isObject(item) && (CONTAINERS.some((key) => key in item) || isSpan(item)));
+  return (
+    isList(item) ||
+    (isObject(item) && ([...CONTAINERS, ...ATTRIBUTE_FIELDS].some((key) => key in item) || isSpan(item)))
+  );
 }
 
 function isSpan(record: JsonObject): boolean {
   if (OWN_FIELDS.some((key) => key in record)) return true;
   const hasAttributes = ATTRIBUTE_FIELDS.some((key) => key in record);
-  if (traceOf(record) !== undefined) return hasAttributes || 'name' in record;
+  const hasIds = traceOf(record) !== undefined && idIn(record, SPAN_FIELDS) !== undefined;
+  if (hasIds) return hasAttributes || 'name' in record;
   if (!hasAttributes || 'role' in record) return false;
   const attribute = attributesOf(record);
   return OWN_FIELDS.some((key) => !isNil(attribute(key)));
 }
 
-export function traceOf(span: JsonObject): string | undefined {
+export const traceOf = (span: JsonObject) => idIn(span, TRACE_FIELDS);
+
+function idIn(span: JsonObject, fields: string[]): string | undefined {
   const holders = [span, span.context, span.spanContext, span._spanContext].filter(isObject);
-  const ids = holders.flatMap((holder) => TRACE_FIELDS.map((key) => holder[key]));
-  return ids.find((id) => typeof id === 'string' && id !== '') as string | undefined;
+  const ids = holders.flatMap((holder) => fields.map((key) => holder[key]));
+  return ids.filter((id) => typeof id === 'string').find(Boolean);
 }
 
 /** Some instrumentations put the messages in events of the span, and some stores put attributes in columns. */

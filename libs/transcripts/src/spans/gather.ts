@@ -3,7 +3,7 @@ import type { FoundConversation } from '../find-messages';
 import type { Place } from '../types';
 import type { SpanFacts, ToolRun } from './read-span';
 import { addSummary } from './summaries';
-import { systemOf, threadsOf, type ModelCall, type Thread } from './threads';
+import { systemOf, threadsOf, type Line, type ModelCall, type Thread } from './threads';
 import { placeToolRuns } from './tool-runs';
 
 export type GatheredSpans = Place & FoundConversation & { runs: ToolRun[] };
@@ -45,10 +45,16 @@ export function conversationOf({ lines, calls, runs, warnings }: Thread): Gather
   const changed = prompts.length > 1 ? ['The system prompt changes between spans. The first is read.'] : [];
   const system = uniqBy(prompted[0]?.system ?? [], ({ gists }) => gists.join());
   const messages = [...system, ...lines.map(({ said }) => said)].map(({ message }) => message);
+  const startsOutput = (line: Line, before?: Line) =>
+    line.isOutput && !(before?.isOutput && before.call === line.call);
+  const starts = lines.flatMap((line, index) =>
+    startsOutput(line, lines[index - 1]) ? [system.length + index] : [],
+  );
   return [
     {
       ...first.place,
       messages,
+      stepStarts: new Set(starts),
       runs,
       warnings: [...warnings, ...calls.flatMap((call) => call.warnings), ...changed],
     },

@@ -4,8 +4,8 @@ import type { Warn } from '../content';
 import { isFilled, isList, isNil, isObject, type JsonObject } from '../fields';
 import { valueText } from '../formats/ai-sdk-parts';
 import { systemText } from '../formats/system-prompt';
-import { parsedBody } from '../halves';
 import { isMessageList, speakerOf } from '../is-message';
+import { parsedBody } from '../parsed-body';
 import { attributesOf, timesOf, traceOf } from './find-spans';
 
 const MODEL_OPERATIONS: unknown[] = [undefined, 'chat', 'generate_content', 'text_completion', 'completion'];

@@ -9,7 +9,7 @@ import { exactNumbersIn } from '../exact-json';
 import { isObject, type JsonObject } from '../fields';
 import { valueText } from '../formats/ai-sdk-parts';
 import { formatsAmong } from '../formats';
-import { parsedBody } from '../halves';
+import { parsedBody } from '../parsed-body';
 import type { TranscriptCall } from '../types';
 
 export interface Said {

@@ -1,4 +1,5 @@
 // Each call to a model repeats the conversation so far. This joins the calls, so that each message is there once.
+import { uniq } from 'es-toolkit/array';
 import { sumBy } from 'es-toolkit/math';
 import type { Place } from '../types';
 import type { MessagesSpan, ToolRun } from './read-span';
@@ -28,6 +29,8 @@ export interface Thread {
 const gistsOf = (messages: Said[]) => messages.flatMap(({ gists }) => gists);
 export const systemOf = (call: ModelCall) => gistsOf(call.system).join();
 const scopeOf = (call: ModelCall) => call.conversation ?? call.trace;
+const isSpoken = ({ role, calls }: Said) => role !== 'tool' && calls.length === 0;
+const isNextStep = ({ input }: ModelCall) => input.length === 0 || input[0]?.role === 'tool';
 const repliesIn = (call: ModelCall) => sumBy(call.input, ({ role }) => Number(role === 'assistant'));
 
 /** For each message, a hash of all that was said up to its end. */
@@ -46,21 +49,26 @@ export function threadsOf(calls: ModelCall[]): Thread[] {
   return joiner.threads;
 }
 
+interface Found {
+  thread: Thread;
+  call: ModelCall;
+}
+
 class Joiner {
   readonly threads: Thread[] = [];
   /** By trace or conversation, and the hash of a call. An entry holds while that call is its thread's last. */
-  private readonly ends = new Map<string, { thread: Thread; call: ModelCall }[]>();
-  private readonly seen = new Map<string, Thread>();
+  private readonly ends = new Map<string, Found[]>();
+  private readonly seen = new Map<string, Found>();
+  private readonly latestByTrace = new Map<string | undefined, Thread>();
   private readonly latestByVoice = new Map<string, Thread>();
 
   add(call: ModelCall): void {
     const hashes = prefixHashes([...call.input, ...call.output]);
     const [asked, whole] = [hashes[call.input.length - 1], hashes.at(-1)];
-    // Two instrumentations may each record one call, and an exporter may send a span twice.
-    const identity = `${call.trace ?? call.start} ${call.conversation} ${systemOf(call)} ${whole}`;
-    const original = this.seen.get(digest(identity));
-    if (original) {
-      original.calls.unshift(call);
+    const identity = digest(`${call.trace} ${call.conversation} ${systemOf(call)} ${whole}`);
+    const original = this.seen.get(identity);
+    if (original && isCopy(call, original.call)) {
+      original.thread.calls.unshift(call);
       return;
     }
 
@@ -69,9 +77,13 @@ class Joiner {
     for (const said of call.input.slice(known)) thread.lines.push({ said, call, isOutput: false });
     for (const said of call.output) thread.lines.push({ said, call, isOutput: true });
     thread.calls.push(call);
-    this.seen.set(digest(identity), thread);
+    this.seen.set(identity, { thread, call });
+    if (call.trace !== undefined) this.latestByTrace.set(call.trace, thread);
     if (!isWithin(call, this.latestByVoice.get(voiceOf(call)))) this.latestByVoice.set(voiceOf(call), thread);
-    for (const key of [...keysOf(call, whole), askedKey(call, asked)]) {
+    // Many apps keep only what was spoken for the next turn, and not the calls.
+    const spoken = prefixHashes([...call.input, ...call.output].filter(isSpoken)).at(-1);
+    const endings = call.output.every(isSpoken) && spoken !== undefined ? uniq([whole, spoken]) : [whole];
+    for (const key of [...endings.flatMap((hash) => keysOf(call, hash)), askedKey(call, asked)]) {
       const ends = this.ends.get(key) ?? [];
       ends.push({ thread, call });
       this.ends.set(key, ends);
@@ -110,18 +122,24 @@ class Joiner {
 
   /** A request may have only the latest messages, or only the new ones when the provider keeps the history. */
   private continued(call: ModelCall): { thread: Thread; known: number } | undefined {
-    const thread = scopeOf(call) === undefined ? undefined : this.latestByVoice.get(voiceOf(call));
+    const ofVoice = scopeOf(call) === undefined ? undefined : this.latestByVoice.get(voiceOf(call));
+    // A step that sends only results may lack the system prompt, and name the last response as its conversation.
+    const thread =
+      ofVoice ?? (call.input[0]?.role === 'tool' ? this.latestByTrace.get(call.trace) : undefined);
     if (!thread || isWithin(call, thread)) return undefined;
+    if (isNextStep(call)) return { thread, known: 0 };
+    if (repliesIn(call) > 0) {
+      const known = retold(thread, call.input);
+      return known > 0 ? { thread, known } : undefined;
+    }
     const last = thread.calls.at(-1);
-    const asksAgain =
-      call.trace !== undefined &&
-      last?.trace === call.trace &&
-      gistsOf(last.input).join() === gistsOf(call.input).join();
-    if (asksAgain) return { thread, known: call.input.length };
-    const known = overlap(thread, call.input);
-    const isNextTurn = call.conversation !== undefined && repliesIn(call) === 0;
-    const isNextStep = call.input.length === 0 || call.input[0]?.role === 'tool';
-    return known > 0 || isNextTurn || isNextStep ? { thread, known } : undefined;
+    const isInSameTrace = call.trace !== undefined && last?.trace === call.trace;
+    if (call.conversation === undefined) {
+      const asksAgain = isInSameTrace && gistsOf(last.input).join() === gistsOf(call.input).join();
+      return asksAgain ? { thread, known: call.input.length } : undefined;
+    }
+    const isAskedByTool = isInSameTrace && !last.output.every(isSpoken);
+    return isAskedByTool ? undefined : { thread, known: 0 };
   }
 
   private started(): { thread: Thread; known: number } {
@@ -129,6 +147,13 @@ class Joiner {
     this.threads.push(thread);
     return { thread, known: 0 };
   }
+}
+
+/** Two instrumentations may each record one call, and an exporter may send a span twice. */
+function isCopy(call: ModelCall, original: ModelCall): boolean {
+  // With no times, a step that says the same as an earlier one may well be a tool that is polled.
+  if (call.start === 0) return !isNextStep(call);
+  return call.start === original.start || call.start < original.end;
 }
 
 /** A call that begins before another of its trace has ended is a member's work, or runs beside it. */
@@ -148,17 +173,17 @@ const keysOf = ({ trace, conversation }: ModelCall, hash?: string) => [
 
 const askedKey = (call: ModelCall, hash?: string) => `asked ${scopeOf(call)} ${hash}`;
 
-/** How many messages at the start of `input` the thread ends with. */
-function overlap({ lines }: Thread, input: Said[]): number {
-  const gists = gistsOf(input);
-  const ending = gistsOf(lines.slice(-2 * gists.length).map(({ said }) => said));
-  let length = gists.length;
-  for (let known = input.length; known > 0; known--) {
-    const offset = ending.length - length;
-    const isEnding =
-      offset >= 0 && gists.every((gist, index) => index >= length || gist === ending[offset + index]);
-    if (length > 0 && isEnding) return known;
-    length -= input[known - 1]?.gists.length ?? 0;
+/** How many messages at the start of `input` retell the thread up to its end, with or without gaps. */
+function retold({ lines }: Thread, input: Said[]): number {
+  const told = gistsOf(lines.map(({ said }) => said));
+  let position = 0;
+  let known = 0;
+  for (const [index, { gists }] of input.entries()) {
+    for (const gist of gists) {
+      position = told.indexOf(gist, position) + 1;
+      if (position === 0) return known;
+    }
+    if (gists.at(-1) === told.at(-1)) known = index + 1;
   }
-  return 0;
+  return known;
 }

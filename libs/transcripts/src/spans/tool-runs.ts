@@ -1,31 +1,52 @@
 // The span of a tool knows what the messages may not: that it failed, the last result, or the call itself.
-import { groupBy } from 'es-toolkit/array';
+import { groupBy, uniqBy } from 'es-toolkit/array';
 import { jsonText } from '../exact-json';
-import type { Recorded, TranscriptCall } from '../types';
+import type { Recorded } from '../types';
 import type { ToolRun } from './read-span';
 import { callGist, saidIn } from './said';
 import type { Thread } from './threads';
 
-const keysOf = (call: ToolRun | TranscriptCall) => [
-  ...(call.id === '' ? [] : [`id ${call.id}`]),
-  callGist(call),
-  `name ${call.name}`,
-];
+type Called = Pick<ToolRun, 'id' | 'name' | 'argumentsText'>;
+
+/** From the surest sign to the weakest. */
+const SIGNS: ((called: Called) => string)[] = [({ id }) => id, callGist, ({ name }) => name];
+
+/** Each call goes to one run at most. From the last, since the history may begin before the spans do. */
+function paired<Call extends Called>(runs: ToolRun[], calls: Call[]): Map<ToolRun, Call> {
+  const pairs = new Map<ToolRun, Call>();
+  for (const signOf of SIGNS) {
+    if (pairs.size === runs.length) break;
+    const taken = new Set(pairs.values());
+    const free = groupBy(
+      calls.filter((call) => !taken.has(call)),
+      (call) => `sign ${signOf(call)}`,
+    );
+    for (const run of runs.toReversed().filter((each) => !pairs.has(each) && signOf(each) !== '')) {
+      const call = free[`sign ${signOf(run)}`]?.pop();
+      if (call) pairs.set(run, call);
+    }
+  }
+  return pairs;
+}
 
 /** Gives each run of a trace to the thread that has its call, and puts in the calls that no message has. */
-export function placeToolRuns(runs: ToolRun[], threadsOfTrace: Thread[]): void {
+export function placeToolRuns(exported: ToolRun[], threadsOfTrace: Thread[]): void {
+  // An exporter may send a span twice.
+  const distinct = uniqBy(exported, (run) =>
+    run.start === 0 ? run : `${run.start} ${run.id} ${callGist(run)}`,
+  );
+  const runs = distinct.sort((a, b) => a.start - b.start);
   const trace = runs[0]?.trace;
   const lines = threadsOfTrace.flatMap((thread) =>
     thread.lines.filter(({ call }) => call.trace === trace).map((line) => ({ thread, line })),
   );
-  const callers = new Map(
-    lines.flatMap(({ thread, line }) => line.said.calls.flatMap(keysOf).map((key) => [key, thread] as const)),
+  const callers = paired(
+    runs,
+    lines.flatMap(({ thread, line }) => line.said.calls.map((call) => ({ ...call, thread }))),
   );
   const outputs = lines.filter(({ line }) => line.isOutput).sort((a, b) => a.line.call.end - b.line.call.end);
-  for (const run of runs.toSorted((a, b) => a.start - b.start)) {
-    const caller = keysOf(run)
-      .map((key) => callers.get(key))
-      .find(Boolean);
+  for (const run of runs) {
+    const caller = callers.get(run)?.thread;
     const next = caller ? undefined : outputs.find(({ line }) => line.call.end >= run.start);
     const thread = caller ?? next?.thread ?? threadsOfTrace.at(-1);
     thread?.runs.push(run);
@@ -45,19 +66,8 @@ export function placeToolRuns(runs: ToolRun[], threadsOfTrace: Thread[]): void {
 
 export function applyToolRuns(recorded: Recorded, runs: ToolRun[]): Recorded {
   const calls = recorded.transcript.turns.flatMap((turn) => turn.steps.flatMap((step) => step.calls));
-  const keyed = runs.length === 0 ? [] : calls.flatMap((call) => keysOf(call).map((key) => ({ key, call })));
-  const callsByKey = groupBy(keyed, ({ key }) => key);
-  const claimed = new Set<TranscriptCall>();
   const changes: string[] = [];
-  // From the last, since the history may begin before the spans do.
-  for (const run of runs.toReversed()) {
-    const candidates =
-      keysOf(run)
-        .map((key) => callsByKey[key])
-        .find(Boolean) ?? [];
-    const call = candidates.findLast((candidate) => !claimed.has(candidate.call))?.call;
-    if (!call) continue;
-    claimed.add(call);
+  for (const [run, call] of paired(runs, calls)) {
     const text = call.result?.text ?? run.result;
     const isError = run.isError || call.result?.isError === true;
     if (text === undefined || call.result?.isError === isError) continue;

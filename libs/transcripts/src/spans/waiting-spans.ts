@@ -42,13 +42,22 @@ export class WaitingSpans {
         output: shared(span.output),
       });
     }
-    if (this.bytes <= this.maxBytes) return [];
-    const older = this.release(new Set(this.waiting.slice(Math.ceil(this.waiting.length / 2))));
-    return this.bytes > this.maxBytes * 0.75 ? [...older, ...this.finish()] : older;
+    return this.bytes > this.maxBytes ? this.makeRoom() : [];
   }
 
   finish(): Released[] {
     return this.release(new Set());
+  }
+
+  /** Frees at least a quarter, so that the spans are not joined again for each one that is added. */
+  private makeRoom(): Released[] {
+    const released: Released[][] = [];
+    for (const recentShare of [1 / 2, 1 / 8, 0]) {
+      const firstRecent = Math.ceil(this.waiting.length * (1 - recentShare));
+      released.push(this.release(new Set(this.waiting.slice(firstRecent))));
+      if (this.bytes <= this.maxBytes * 0.75) break;
+    }
+    return released.flat();
   }
 
   private hold(span: Waiting): void {
