@@ -42,5 +42,5 @@ export class Complaints {
 /** Its first line, without the positions that differ from one record to the next. */
 function causeOf(text: string): string {
   const [line = ''] = text.split('\n', 1);
-  return line.replace(/\b(Conversation|Message) \d+: | at column \d+/g, '');
+  return line.replace(/\b(Conversation|Item|Message) \d+: | at column \d+/g, '');
 }

@@ -34,19 +34,19 @@ export function* entriesIn(frame: Frame, file: string, messagesPath?: string): G
   const { value, valueLine, itemLines } = parsed;
   const isMany = isListOfConversations(value, messagesPath);
   for (const [index, item] of (isMany ? value : [value]).entries()) {
-    const place = { file, line: frame.line + (isMany ? (itemLines[index] ?? valueLine) : valueLine) };
+    const line = frame.line + (isMany ? (itemLines[index] ?? valueLine) : valueLine);
+    const spans = spansOf(item, messagesPath);
     // In a list saved on one line, the line alone would not say which conversation is bad.
-    const label = isMany ? `Conversation ${index + 1}: ` : '';
+    const label = isMany ? `${spans.length > 0 ? 'Item' : 'Conversation'} ${index + 1}: ` : '';
     const entryOf = (read: () => Recorded | { span: SpanContent }): Entry => {
       try {
-        return { ...place, ...read() };
+        return { file, line, ...read() };
       } catch (error) {
-        return { ...place, ...problemOf(error, () => described(item), label) };
+        return { file, line, ...problemOf(error, () => described(item), label) };
       }
     };
     const sessionMessage = sessionMessageIn(item);
-    const spans = spansOf(item, messagesPath);
-    if (sessionMessage && !hasMessages(item, messagesPath)) yield { ...place, sessionMessage };
+    if (sessionMessage && !hasMessages(item, messagesPath)) yield { file, line, sessionMessage };
     else if (spans.length === 0) yield entryOf(() => toRecorded(findMessages(item, messagesPath)));
     else for (const span of spans) yield entryOf(() => ({ span: readSpan(span) }));
   }
@@ -55,6 +55,7 @@ export function* entriesIn(frame: Frame, file: string, messagesPath?: string): G
 /** None if the record has messages of its own, beside which its spans are bookkeeping. */
 function spansOf(record: unknown, messagesPath?: string): JsonObject[] {
   const holder = valueAt(record, pathIn(record, messagesPath));
+  if (isObject(holder) && isList(holder.messages)) return [];
   const spans = spansIn(holder);
   return spans.length === 0 || isList(holder) || !hasMessages(record, messagesPath) ? spans : [];
 }

@@ -17,6 +17,7 @@ test.each([
     jsonLines(many(2, { conversations: [{ from: 'human', value: 'secret' }] })),
     /"conversations"/,
   ],
+  ['Cohere', jsonLines([[{ role: 'USER', message: 'secret' }]]), /"role", "message"/],
   [
     'replies of another type',
     jsonLines([{ messages: [user, { type: 'bot', text: 'secret' }] }]),
@@ -50,6 +51,17 @@ test.each([
   ['a few records of another kind', [order, order, order, good], 1, 3],
   ['many faulty conversations', [...many(50, [user, { role: 'tool', content: '' }]), good], 1, 50],
   ['more problems than are held', [...many(1100, order), ...many(60, good)], 60, 1001],
+  [
+    'a picture in a result, and no question',
+    [
+      [
+        { ...reply, content: [{ toolUse: { name: 't' } }] },
+        { ...user, content: [{ toolResult: { content: [{ image: {} }] } }] },
+      ],
+    ],
+    1,
+    0,
+  ],
   ['requests that got no reply', many(3, { body: { messages: [user] } }), 3, 0],
 ])('a good file is read despite %s', async (_name, lines, conversations, problems) => {
   const records = await readFiles({ input: jsonLines(lines) });

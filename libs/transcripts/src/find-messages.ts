@@ -41,7 +41,8 @@ export function findMessages(record: unknown, givenPath?: string): FoundConversa
   if (found.messages.length === 0) throw new BadRecord('The list of messages is empty. Remove the record.');
   const places = leftOut(record, found);
   return {
-    ...found,
+    system: found.system,
+    requestMessages: found.requestMessages,
     messages: found.messages.map((message) => sessionMessageIn(message)?.message ?? message),
     warnings: [...(found.warnings ?? []), ...warningsOfLeftOut(record, places)],
     mayLackReply: givenPath === undefined && places.some(mayHoldReply),

@@ -21,10 +21,15 @@ const CONTENT_WORDS = new Set(
 /** Recorders add fields of their own, so only those whose names suggest calls or content are worth a warning. */
 export function warnOfUnreadFields(message: JsonObject, warn: Warn): void {
   for (const [key, value] of Object.entries(message)) {
-    const isRead = key === 'content' || (message.role === 'assistant' && ASSISTANT_FIELDS.includes(key));
+    const isRead =
+      key === 'content' || key === 'role' || (message.role === 'assistant' && ASSISTANT_FIELDS.includes(key));
     if (isRead || !isFilled(value) || !suggestsContent(key) || repeatsContent(value, message)) continue;
-    warn(isPlainName(key) ? `The field "${key}" is not read.` : 'A field with an unusual name is not read.');
+    warnOfField(key, warn);
   }
+}
+
+export function warnOfField(key: string, warn: Warn): void {
+  warn(isPlainName(key) ? `The field "${key}" is not read.` : 'A field with an unusual name is not read.');
 }
 
 function suggestsContent(key: string): boolean {

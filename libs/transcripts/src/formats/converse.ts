@@ -1,7 +1,9 @@
+import { partition } from 'es-toolkit/array';
 import { omit } from 'es-toolkit/object';
 import { textOf, type Warn } from '../content';
 import { jsonText } from '../exact-json';
 import { isFilled, isList, isNil, isObject, objectsIn, requiredString, type JsonObject } from '../fields';
+import { warnOfField } from '../unread-fields';
 import { hasChatFields, thinking, toolUse, warnEncryptedReasoning, type Format } from './format';
 import { messagesOfParts, resultPart, textPart } from './mixed-parts';
 
@@ -40,9 +42,11 @@ function blocksIn(holder: JsonObject, key: string, warn: Warn): JsonObject[] {
   if (typeof holder[key] === 'string') return [textPart(holder[key])];
   return objectsIn(holder, key).flatMap((block) => {
     if (typeof block.type === 'string') return [block];
-    return Object.keys(block)
-      .filter((kind) => !isNil(block[kind]))
-      .flatMap((kind) => rewriteBlock(kind, block[kind], warn));
+    const keys = Object.keys(block).filter((key) => !isNil(block[key]));
+    const [known, others] = partition(keys, (key) => key === 'json' || BLOCK_KINDS.includes(key));
+    if (known.length === 0) return others.map((type) => ({ type }));
+    for (const key of others) warnOfField(key, warn);
+    return known.flatMap((kind) => rewriteBlock(kind, block[kind], warn));
   });
 }
 

@@ -1,8 +1,8 @@
 import { omit } from 'es-toolkit/object';
-import { camelCase } from 'es-toolkit/string';
 import { BadRecord } from '../bad-record';
 import { textOf, type Warn } from '../content';
 import { isFilled, isList, isNil, isObject, requiredString, type JsonObject } from '../fields';
+import { warnOfField } from '../unread-fields';
 import { valueText } from './ai-sdk-parts';
 import { hasChatFields, thinking, toolUse, type Format } from './format';
 import { mediaPart, messagesOfParts, resultPart, textPart } from './mixed-parts';
@@ -51,10 +51,12 @@ const isTagged = (part: unknown) => isObject(part) && !isNil(part.type ?? part.k
 
 const dataFieldOf = (part: JsonObject) => DATA_FIELDS.find((field) => !isNil(part[field]));
 
+const camelCase = (key: string) => key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
+
 /** One level only, since the keys of arguments and results are the user's. Null fields are dropped. */
 export function inCamelCase(object: unknown): JsonObject {
   const fields = Object.entries(isObject(object) ? object : {}).filter(([, value]) => !isNil(value));
-  return Object.fromEntries(fields.map(([key, value]) => [key.includes('_') ? camelCase(key) : key, value]));
+  return Object.fromEntries(fields.map(([key, value]) => [camelCase(key), value]));
 }
 
 function rewritePart(recorded: unknown, warn: Warn): JsonObject[] {
@@ -74,7 +76,7 @@ function rewriteData(field: string, part: JsonObject, warn: Warn): JsonObject[] 
     case 'text':
       return part.thought === true ? thinking(requiredString(part, 'text')) : [textPart(part.text)];
     case 'functionCall':
-      if (isFilled(data.partialArgs)) warn('The field "partialArgs" is not read.');
+      if (isFilled(data.partialArgs)) warnOfField('partialArgs', warn);
       return [toolUse(data.id, requiredString(data, 'name'), data.args)];
     case 'toolCall':
       return [toolUse(data.id, requiredString(data, 'toolType'), data.args)];
@@ -96,7 +98,10 @@ function rewriteData(field: string, part: JsonObject, warn: Warn): JsonObject[] 
     case 'fileData':
       return [mediaPart(data.mimeType)];
     default:
-      return isFilled(part[field]) ? [{ type: field }] : [];
+      if (!isFilled(part[field])) return [];
+      if (dataFieldOf(part) === undefined) return [{ type: field }];
+      warnOfField(field, warn);
+      return [];
   }
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'es-toolkit/function';
-import { isFilled, isObject, type JsonObject } from '../fields';
+import { isObject, type JsonObject } from '../fields';
 import { converse } from './converse';
-import type { Format } from './format';
+import { hasChatFields, type Format } from './format';
 import { gemini } from './gemini';
 import { langChain } from './langchain';
 import { modelMessage } from './model-message';
@@ -22,12 +22,12 @@ export function formatsAmong(messages: unknown[]): FormatOf {
   const isUsed = (format: Format) =>
     messages.some((message) => isObject(message) && format.recognises(message));
   const hasLangChain = isUsed(langChain);
-  // The same goes for a message whose `parts` are empty.
+  // The same goes for a message whose `parts` are empty, or all of unknown kinds.
   const formatOfParts = once(() => [otelMessage, gemini].find(isUsed));
   return (message) => {
     const format = FORMATS.find((candidate) => candidate.recognises(message));
     if (format) return format;
-    if ('parts' in message && !isFilled(message.parts) && !('content' in message)) return formatOfParts();
+    if ('parts' in message && !('content' in message) && !hasChatFields(message)) return formatOfParts();
     return hasLangChain && message.role === 'tool' ? langChain : undefined;
   };
 }

@@ -104,6 +104,7 @@ describe('Gemini', () => {
       [step('', [call('', ok('{"error":null}'), '{"port_id":null}')]), step('High.\n[image omitted]')],
       ['image'],
     ],
+    ['a field beside the text', [model({ text: 'High.', remarks: 'x' })], [step('High.')], ['"remarks"']],
     [
       'code that the provider ran',
       [

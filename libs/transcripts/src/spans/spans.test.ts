@@ -93,6 +93,18 @@ test.each([
     [jsonLines(history.map((each) => otlp([structured(each)])))],
   ],
   ["a console exporter's output", [history.map((each) => JSON.stringify(each, null, 4)).join('\n')]],
+  [
+    'OTLP logs',
+    [
+      JSON.stringify({
+        resourceLogs: [
+          {
+            scopeLogs: [{ logRecords: history.map(({ attributes }) => ({ attributes: pairs(attributes) })) }],
+          },
+        ],
+      }),
+    ],
+  ],
   ['Jaeger', [JSON.stringify({ data: [{ spans: history.map(asJaeger) }] })]],
   ['bare attributes', [jsonLines(history.map(({ attributes }) => attributes))]],
   [
