@@ -1,8 +1,10 @@
 // A record of one call to a model: its request, its response, or both.
 import { isDeepStrictEqual } from 'node:util';
 import { isNil, isFilled, isList, isObject, type JsonObject } from './fields';
-import { firstChoiceIn, listIn, requestAt, responseAt, responsesBodyAt, type Half } from './halves';
+import { geminiRequestAt, listIn, requestAt, responseAt, responsesBodyAt, type Half } from './halves';
+import { speakerOf } from './is-message';
 import type { Path } from './paths';
+import { replyIn } from './replies';
 
 export const REQUEST_NAMES = [
   'request',
@@ -13,6 +15,7 @@ export const REQUEST_NAMES = [
   'input',
   'inputs',
   'prompt',
+  'modelInput',
 ];
 export const RESPONSE_NAMES = [
   'response',
@@ -22,6 +25,7 @@ export const RESPONSE_NAMES = [
   'output',
   'outputs',
   'completion',
+  'modelOutput',
 ];
 
 export interface Exchange extends Half {
@@ -33,7 +37,7 @@ export interface Exchange extends Half {
 export function exchangeIn(record: JsonObject, path: Path): Exchange | undefined {
   const own = ownConversation(record, path);
   const responseNames = RESPONSE_NAMES.filter((name) => !own?.read.some((read) => read.at(-1) === name));
-  const response = firstChoiceIn(record, path) ?? firstHalf(record, path, responseNames, responseAt);
+  const response = replyIn(record, path) ?? firstHalf(record, path, responseNames, responseAt);
   if (own) return (response && joined(own, response)) ?? own;
 
   const request = firstHalf(record, path, REQUEST_NAMES, requestAt);
@@ -41,7 +45,7 @@ export function exchangeIn(record: JsonObject, path: Path): Exchange | undefined
   if (request && response) return joined(request, response);
   if (request) return hasAny(RESPONSE_NAMES) ? undefined : request;
   if (!response || response.messages.some(isFromUser)) return response;
-  if (hasAny(REQUEST_NAMES) || response.messages.length === 0) return undefined;
+  if (hasAny([...REQUEST_NAMES, 'contents']) || response.messages.length === 0) return undefined;
   return {
     ...response,
     warnings: [...(response.warnings ?? []), 'The record has a response and no request.'],
@@ -51,6 +55,8 @@ export function exchangeIn(record: JsonObject, path: Path): Exchange | undefined
 /** The messages of an object that is itself a body, whatever else it has. */
 function ownConversation(record: JsonObject, path: Path): Half | undefined {
   if (isList(record.messages)) return listIn(record, record.messages, path, 'messages');
+  const geminiRequest = geminiRequestAt(record, path);
+  if (geminiRequest) return geminiRequest;
   const hasRequestElsewhere = isNil(record.input) && firstHalf(record, path, REQUEST_NAMES, requestAt);
   return hasRequestElsewhere ? undefined : responsesBodyAt(record, path);
 }
@@ -69,13 +75,15 @@ function firstHalf(
 }
 
 function joined(request: Half, response: Half): Exchange | undefined {
+  const read = [...request.read, ...response.read];
+  if (response.repeatsRequest) return { ...response, system: request.system, read };
   const added = addedBy(response.messages, request.messages);
   if (!added) return undefined;
   return {
     messages: [...request.messages, ...added],
     system: isNil(request.system) && added.length > 0 ? response.system : request.system,
     warnings: [...(request.warnings ?? []), ...(response.warnings ?? [])],
-    read: [...request.read, ...response.read],
+    read,
     requestMessages: added.length > 0 ? request.messages : undefined,
   };
 }
@@ -90,18 +98,14 @@ function addedBy(response: unknown[], request: unknown[]): unknown[] | undefined
   return response.some(isFromUser) ? undefined : response;
 }
 
-function speakerOf({ role, type }: JsonObject): unknown {
-  if (type === 'human') return 'user';
-  return type === 'ai' ? 'assistant' : (role ?? type);
-}
-
 const isFromUser = (message: unknown) => isObject(message) && speakerOf(message) === 'user';
 
 /** Copies of a message differ in their bookkeeping, such as an id or a finish reason. */
 function saySame(some: unknown[], others: unknown[]): boolean {
-  const gist = (message: unknown) =>
-    isObject(message) && 'content' in message
-      ? [speakerOf(message), message.content, isFilled(message.tool_calls) && message.tool_calls]
-      : message;
+  const gist = (message: unknown) => {
+    if (!isObject(message)) return message;
+    if (!('content' in message)) return 'parts' in message ? [speakerOf(message), message.parts] : message;
+    return [speakerOf(message), message.content, isFilled(message.tool_calls) && message.tool_calls];
+  };
   return isDeepStrictEqual(some.map(gist), others.map(gist));
 }
