@@ -1,11 +1,7 @@
 import type { Command } from 'commander';
 import { ADMIN_USER } from '@threadlog/events';
-import { fromTranscript, withRedactedResults } from '@threadlog/history/transfer';
-import { KEEP_ALL } from '@threadlog/redaction';
-import { readSettings, redactionOf, RedactionSettings } from '@threadlog/service';
 import { asStored, caseOf, recordedTurns, turnsInLog } from '@threadlog/testing/replay';
 import type { WrittenCase } from '@threadlog/testing/replay';
-import { readTranscripts } from '@threadlog/transcripts';
 import { withLog } from '../connections';
 import { format, print, say } from '../output';
 import { counted } from '../render';
@@ -13,14 +9,13 @@ import { ChosenCases } from '../replaying/chosen-cases';
 import { filterOf, selectInLog, withFilters } from '../replaying/filters';
 import type { FilterFlags } from '../replaying/filters';
 import { MAX_RECORD_BYTES, MAX_RECORD_MIB } from '../replaying/json-values';
+import { TranscriptFiles } from '../transcript-files';
 
 interface ExportFlags extends FilterFlags {
   from?: string[];
   messagesPath?: string;
   redact: boolean;
 }
-
-const MOST_LISTED = 10;
 
 export function addCommands(program: Command): void {
   const command = program
@@ -73,25 +68,14 @@ async function printAll(cases: AsyncIterable<WrittenCase>): Promise<number> {
 
 /** Each is what `import` and then `cases export` would give, but for its time, which a transcript does not have. */
 async function* casesInFiles(files: string[], flags: ExportFlags): AsyncGenerator<WrittenCase> {
-  const redact = flags.redact ? redactionOf(readSettings(RedactionSettings, process.env)) : KEEP_ALL;
+  const transcripts = new TranscriptFiles(files, { ...flags, user: ADMIN_USER });
   const chosen = new ChosenCases<WrittenCase>(filterOf(flags));
-  let refused = 0;
   try {
-    for (const file of files) {
-      for await (const record of readTranscripts(file, { messagesPath: flags.messagesPath })) {
-        const place = `${file}:${record.line}`;
-        if ('problem' in record) {
-          refused++;
-          if (refused <= MOST_LISTED) leaveOut(`${place}: ${record.problem}`);
-          continue;
-        }
-        for (const warning of record.warnings ?? []) say(`${place}: warning: ${warning}`);
-        const { id, drafts, userId } = withRedactedResults(fromTranscript(record, ADMIN_USER, place), redact);
-        for (const turn of recordedTurns(asStored(drafts, id, { userId })))
-          chosen.offer({ ...(await caseOf(turn)), time: undefined });
-      }
+    for await (const { id, drafts, userId } of transcripts.conversations()) {
+      for (const turn of recordedTurns(asStored(drafts, id, { userId })))
+        chosen.offer({ ...(await caseOf(turn)), time: undefined });
     }
-    if (refused > MOST_LISTED) say(`And ${refused - MOST_LISTED} more records are left out.`);
+    transcripts.sayRest();
     if (chosen.count === 0) say('No completed turn matches.');
     for (const { given } of chosen) yield given;
   } finally {

@@ -1,37 +1,28 @@
-import { statSync } from 'node:fs';
 import { Option } from 'commander';
 import type { Command } from 'commander';
-import { sumBy } from 'es-toolkit/math';
 import type { NatsLog } from '@threadlog/log-nats';
 import { connectDatabase, withConnection } from '@threadlog/projection';
-import { KEEP_ALL } from '@threadlog/redaction';
-import type { Redact } from '@threadlog/redaction';
 import { messageOf } from '@threadlog/log';
-import { databaseUrl, readSettings, redactionOf, RedactionSettings } from '@threadlog/service';
-import { readTranscriptFiles } from '@threadlog/transcripts';
+import { databaseUrl } from '@threadlog/service';
 import {
   awaitProjector,
-  fromTranscript,
   importConversations,
   quarantinedAmong,
   V1Database,
   withoutTakenRowIds,
-  withRedactedResults,
 } from '@threadlog/history/transfer';
 import type { ImportSummary, Incoming, RefusedRecord } from '@threadlog/history/transfer';
 import { userId } from '../arguments';
-import { Complaints } from '../complaints';
 import { operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
 import { withProgress } from '../progress';
 import type { Report } from '../progress';
 import { counted, listedIds } from '../render';
+import { TranscriptFiles } from '../transcript-files';
+import type { TranscriptFlags } from '../transcript-files';
 
-interface ImportFlags {
-  user: string;
-  messagesPath?: string;
+interface ImportFlags extends TranscriptFlags {
   fromV1?: string;
-  redact: boolean;
 }
 
 export function addCommands(program: Command): void {
@@ -54,10 +45,10 @@ export function addCommands(program: Command): void {
       if (flags.fromV1 !== undefined && !/^(postgres(ql)?:\/\/|socket:)/.test(flags.fromV1)) {
         command.error('error: --from-v1 needs a URL such as postgres://user:password@host:5432/database');
       }
-      const redact = flags.redact ? redactionOf(readSettings(RedactionSettings, process.env)) : KEEP_ALL;
+      const transcripts = new TranscriptFiles(files, flags);
       const summary = await withLog(async (log) => {
         const imported = await withProgress(flags.fromV1 ? 'conversations' : 'kB', (report) =>
-          flags.fromV1 ? importV1(log, flags.fromV1, report) : importFiles(log, files, flags, redact, report),
+          flags.fromV1 ? importV1(log, flags.fromV1, report) : importFiles(log, transcripts, report),
         );
         if (imported.conversations.length + imported.skipped > 0) await catchUp(log, imported);
         return imported;
@@ -71,52 +62,8 @@ function refuse({ place, problem }: RefusedRecord): void {
   process.exitCode = 1;
 }
 
-function sizeOf(file: string): number {
-  try {
-    return statSync(file).size;
-  } catch {
-    // Reading it will say why.
-    return 0;
-  }
-}
-
-async function importFiles(
-  log: NatsLog,
-  files: string[],
-  { user, messagesPath }: ImportFlags,
-  redact: Redact,
-  report: Report,
-): Promise<ImportSummary> {
-  const problems = new Complaints('problem', say);
-  const warnings = new Complaints('warning', say);
-  const complain = ({ place, problem }: RefusedRecord) => {
-    problems.add(place, problem);
-    process.exitCode = 1;
-  };
-  const kilobytes = (bytes: number) => Math.ceil(bytes / 1000);
-  const total = sumBy(files, sizeOf);
-  const records = readTranscriptFiles(files, {
-    messagesPath,
-    // A pipe has no size.
-    onBytes: (bytes) => report(kilobytes(bytes), kilobytes(Math.max(total, bytes))),
-    onUnreadable: (file, error) => complain({ place: file, problem: messageOf(error) }),
-  });
-  async function* incoming(): AsyncGenerator<Incoming | RefusedRecord> {
-    for await (const record of records) {
-      const place = `${record.file}:${record.line}`;
-      if ('problem' in record) yield { place, problem: record.problem };
-      else {
-        for (const warning of record.warnings ?? []) warnings.add(place, warning);
-        yield withRedactedResults(fromTranscript(record, user, place), redact);
-      }
-    }
-  }
-  try {
-    return await importConversations(log, incoming(), complain);
-  } finally {
-    warnings.sayRest();
-    problems.sayRest();
-  }
+function importFiles(log: NatsLog, files: TranscriptFiles, report: Report): Promise<ImportSummary> {
+  return importConversations(log, files.conversations(report), files.refuse).finally(() => files.sayRest());
 }
 
 async function importV1(log: NatsLog, url: string, report: Report): Promise<ImportSummary> {
