@@ -98,8 +98,9 @@ function configWith(effect, report) {
         instructions: 'default',
         tools: { onboard: { durable: true, execute: onboard } },
         handoffs: ['billing'],
+        memory: true,
       },
-      billing: { instructions: 'billing', tools: { job } },
+      billing: { instructions: 'billing', tools: { job }, memory: true },
     },
   };
 }
@@ -107,8 +108,11 @@ function configWith(effect, report) {
 function stepOf({ instructions, messages }) {
   const [first, ...rest] = currentTurn(messages);
   const made = rest.flatMap(({ calls = [] }) => calls);
-  const name = first.text === 'Onboard Acme.' && ['onboard', 'transfer_to_billing', 'job'][made.length];
-  return name ? [{ id: name, name, args: {} }] : `${instructions} is done.`;
+  const names = ['remember', 'onboard', 'transfer_to_billing', 'job'];
+  const name = first.text === 'Onboard Acme.' && names[made.length];
+  return name
+    ? [{ id: name, name, args: name === 'remember' ? { text: 'Is from Acme.' } : {} }]
+    : `${instructions} is done.`;
 }
 
 function expectAllKept({ effects, requests, errors, all }) {
@@ -135,6 +139,11 @@ function expectAllKept({ effects, requests, errors, all }) {
   expect(said.filter((text) => Object.values(STEERS).includes(text)).sort()).toEqual(
     Object.values(STEERS).sort(),
   );
+  // The note is made once, and no engine shows it to the turn that made it.
+  for (const { messages } of requests) {
+    const isFirstTurn = currentTurn(messages)[0].text === 'Onboard Acme.';
+    expect(messages[0].text.split('Is from Acme.')).toHaveLength(isFirstTurn ? 1 : 2);
+  }
   const turns = all('MessageReceived').length - all('MessageJoined').length;
   expect(all('ThreadCompleted').map(({ response }) => response)).toEqual(
     Array(turns).fill('billing is done.'),
