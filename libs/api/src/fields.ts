@@ -98,3 +98,13 @@ export const jsonObject = z
     if (!isObject(value)) issues.push({ code: 'invalid_type', expected: 'object', input: value });
   })
   .meta({ type: 'object' }) as z.ZodType<Record<string, unknown>>;
+
+/** The length comes first, since a body can hold millions of items. */
+export const atMost = <Item extends z.ZodType>(most: number, item: Item) =>
+  z
+    .array(z.unknown())
+    .max(most, `must have at most ${most} items`)
+    .meta({ items: z.toJSONSchema(item, { target: 'openapi-3.0', io: 'input' }) })
+    .pipe(z.array(item));
+
+export const known_cost_usd = text.optional().describe('The sum of the parts whose price is known.');

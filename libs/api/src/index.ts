@@ -1,6 +1,8 @@
 import { pick } from 'es-toolkit/object';
 import type { z, ZodObject } from 'zod';
 import * as frames from './frames';
+import * as pageRequests from './page-requests';
+import * as reports from './reports';
 import * as replies from './replies';
 import * as requests from './requests';
 import * as v1Replies from './v1-replies';
@@ -9,7 +11,7 @@ export { rowTime, uuid } from './fields';
 export { runWaitOf } from './run-wait';
 
 /** Every HTTP shape, by its name in the OpenAPI document. Validation and the client's types derive from these. */
-export const SHAPES = { ...requests, ...v1Replies, ...replies, ...frames };
+export const SHAPES = { ...requests, ...pageRequests, ...v1Replies, ...replies, ...reports, ...frames };
 
 export type ShapeName = keyof typeof SHAPES;
 

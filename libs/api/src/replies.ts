@@ -6,6 +6,7 @@ import {
   finishReason,
   flag,
   id,
+  known_cost_usd,
   listOf,
   modelWait,
   resolution,
@@ -15,14 +16,16 @@ import {
   toolType,
   waitKind,
 } from './fields';
-import { Accepted, File, ListedGate, PendingGate, Thread, Turn } from './v1-replies';
+import { Accepted, Feedback, File, ListedGate, PendingGate, Thread, Turn } from './v1-replies';
 
 const assistantRow = id.nullable().describe("The assistant row's id; null unless the turn completed.");
 
 /** End users get none, and nor does anything that was imported, recorded, or written before configs had one. */
 const release = text.optional();
 
-const known_cost_usd = text.optional().describe('The sum of the parts whose price is known.');
+/** End users get none. */
+const verdict = (hook: string) =>
+  text.optional().describe(`What the agent's \`${hook}\` did, unless it let it pass.`);
 
 export const Decision = z.object({
   resolution,
@@ -67,11 +70,14 @@ const call = z.object({
   tool_name: text,
   server_name: text.nullable(),
   input_params: z.unknown().describe('What the tool gets: as its schema read them, and with any edit.'),
+  input_text: text.optional().describe('The same as JSON text, if `input_params` has a number rounded.'),
   output_result: text.nullable(),
   output_parsed: z
     .unknown()
     .optional()
-    .describe('The same, parsed, if it is JSON of up to 1 MiB and is whole.'),
+    .describe(
+      'The same, parsed, if it is JSON of up to 1 MiB, is whole, and has no number that parsing rounds.',
+    ),
   output_truncated: flag.describe(
     '`output_result` is only the beginning. Ask for the one execution to get the whole.',
   ),
@@ -86,6 +92,9 @@ const call = z.object({
   started_at: time.nullable().describe('Null for a call that never ran.'),
   untimed: flag.optional().describe('It was imported from a transcript, so its times are not real.'),
   copied: flag.optional().describe('A fork has copied it. It ran in another conversation.'),
+  answered_by: text.optional().describe('The user who gave its result, if it was a question to them.'),
+  on_call: verdict('onCall'),
+  on_result: verdict('onResult'),
 });
 
 export const ToolExecution = call.extend({
@@ -142,6 +151,7 @@ export const ModelStep = z.object({
     .nullable()
     .describe('What the model said beside its calls, or an answer that a steer then followed.'),
   reasoning: text.nullable(),
+  on_reply: verdict('onReply'),
   ...spend,
   created_at: time,
 });
@@ -169,6 +179,11 @@ export const TurnState = z.object({
   sent_by: text.optional().describe("The admin who sent it into another user's conversation."),
   ...Turn.pick({ superseded: true, files: true, metadata: true, feedback: true, job: true, replied_by: true })
     .shape,
+  ratings: z
+    .array(Feedback.extend({ given_by: text, own: flag.describe('The caller gave it.') }))
+    .optional()
+    .describe("Each person's. Only an admin gets those of others."),
+  on_message: verdict('onMessage'),
   steers: z
     .array(
       z.object({
@@ -176,6 +191,7 @@ export const TurnState = z.object({
         content: text,
         sent_by: text.optional(),
         metadata: Turn.shape.metadata,
+        file_ids: z.array(id).optional().describe("Those of the turn's `files` that came with it."),
         iteration: count.describe('The first step that had it.'),
       }),
     )
@@ -247,7 +263,29 @@ export const Conversation = Thread.extend({
   unanswered_since: time
     .optional()
     .describe('While a person has it: when its oldest message that has no answer was received.'),
+  waits_for: z
+    .enum(['answer', 'job', 'sleep'])
+    .optional()
+    .describe('Why its turn is paused, if not at a gate. An `answer` is one to a question to its user.'),
+  match: z
+    .object({
+      turn_id: id.optional().describe('Absent if it is in the title.'),
+      before: text,
+      text: text,
+      after: text,
+    })
+    .optional()
+    .describe('In a search: what was found, with the text around it.'),
 });
+
+export const Question = z.object({
+  thread_id: id,
+  title: text.optional(),
+  call: CallState,
+});
+
+/** The replay's manual describes it. */
+export const Case = z.looseObject({ version: count, input: text });
 
 export const Forked = z.object({ thread_id: id });
 
@@ -260,6 +298,7 @@ export const ConversationState = z.object({
   always_allowed: z.array(AlwaysAllowed).optional().describe('The tools that run here without a gate.'),
   ...spend,
   known_cost_usd,
+  held: flag.optional().describe('Its open turns stand still until an admin releases them.'),
   has_cut_steps: flag.optional().describe('Some turn has `cut_steps`, which the totals lack.'),
   stream_cursor: count.describe('The version that this shows. Pass it as `after` to the event stream.'),
   next_cursor: text.nullable().describe('Leads to older turns.'),
@@ -271,97 +310,6 @@ export const Event = envelope.loose() as z.ZodType as z.ZodType<ThreadlogEvent>;
 export const LoggedEvent = z.object({
   event: Event,
   rows: z.array(z.object({ id, role: text, content: text, created_at: time })),
-});
-
-const modelUse = z.object({
-  steps: count.describe('Model calls.'),
-  ...spend,
-  known_cost_usd,
-  estimated_cost_usd: text.describe(
-    'A guess at the tries that were stopped or broke off, which the other sums lack.',
-  ),
-});
-const toolUse = {
-  calls: count,
-  errors: count.describe('Calls that failed, without those that were denied, expired or stopped.'),
-  denied: count,
-  expired: count,
-  stopped: count,
-};
-const duration = count.nullable().describe('Of the calls that ran; null if none did.');
-
-export const Stats = z.object({
-  since: time,
-  until: time.nullable(),
-  tools: z.array(
-    z.object({ tool_name: text, ...toolUse, error_rate: z.number(), p50_ms: duration, p95_ms: duration }),
-  ),
-  models: z.array(modelUse.extend({ provider: text, model: text })),
-  users: z.array(modelUse.extend({ user_id: text, tenant: text.optional() })),
-  tenants: z
-    .array(modelUse.extend({ tenant: text }))
-    .optional()
-    .describe('Absent if the page has none.'),
-  releases: z
-    .array(modelUse.extend({ release: text, ...toolUse }))
-    .optional()
-    .describe('Absent if the page has none, and for end users. What erased conversations cost is in none.'),
-  days: z
-    .array(modelUse.extend({ day: text, ...toolUse }))
-    .describe(
-      'In UTC, oldest first, without idle ones. The first page has them all, so they give the totals.',
-    ),
-  next_cursor: text
-    .nullable()
-    .describe(
-      'Leads to more tools, most called first, and more models, users, tenants and releases, dearest first.',
-    ),
-});
-
-const held = count
-  .optional()
-  .describe(
-    'Conversations whose open turns stand still since the log lost its end. Absent if there are none.',
-  );
-
-const full = text.optional().describe('Which limit is reached, and the remedy. Absent while there is room.');
-
-export const SystemStatus = z.object({
-  log: z.object({ events: count, bytes: count, conversations: count, last_sequence: count, full }),
-  projector: z.object({
-    active: count,
-    standby: count,
-    sequence: count,
-    lag: count,
-    halted: text.nullable(),
-  }),
-  engines: count.optional().describe('How many answered just now.'),
-  slots: z
-    .array(
-      z.object({
-        engine_id: text,
-        release: text.optional(),
-        concurrency: count,
-        running: count,
-        waiting: count.describe(
-          'Conversations that wait for a slot. Several engines may count the same one.',
-        ),
-        longest_wait_ms: count,
-      }),
-    )
-    .optional()
-    .describe('Of each engine.'),
-  open_gates: count,
-  held,
-  quarantined: z.array(z.object({ conversation_id: id, reason: text.nullable() })),
-});
-
-export const Health = z.object({
-  log: z.enum(['up', 'full', 'down']),
-  engines: z.enum(['up', 'down', 'unknown']),
-  database: z.enum(['up', 'down']),
-  history: z.enum(['current', 'behind', 'unknown']).describe('`behind`: lists may lack what has happened.'),
-  held,
 });
 
 export const Mission = z.object({
@@ -381,6 +329,11 @@ export const Mission = z.object({
   last_fired_at: time.nullable(),
   last_message_id: id.nullable(),
   last_error: text.nullable().describe('Why the last scheduled firing sent nothing.'),
+  last_run: TurnState.pick({ state: true, error: true, ended_at: true })
+    .extend({ turn_id: id })
+    .optional()
+    .describe('The turn of its last firing. Absent while the tables lack it.'),
+  failed_runs: count.optional().describe('How many of its latest turns have failed in a row, up to 100.'),
 });
 
 export const UiMessages = z.object({
@@ -402,6 +355,7 @@ export const Memory = z.object({
   created_at: time,
 });
 export const Memories = listOf(Memory);
+export const Questions = listOf(Question);
 export const Missions = listOf(Mission);
 export const Fired = Accepted.extend({ thread_id: id });
 export const Receipt = z.object({
@@ -418,4 +372,5 @@ export const Me = z.object({
   tenant: text.optional(),
   roles: z.array(text).optional(),
 });
+export const Operator = z.object({ operator: flag });
 export const Agents = z.object({ names: z.array(text), default: text.nullable() });

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isUsableName, LIMITS, NAME_RULE } from '@threadlog/events';
 import { OUTCOMES, parseJson } from '@threadlog/turn';
 import {
+  atMost,
   fitsIn,
   flag,
   jsonObject,
@@ -24,13 +25,6 @@ const tools = textList
   .optional()
   .describe('The only tools that the thread may call. `*` stands for any characters.');
 
-/** The length comes first, since a body can hold millions of items. */
-const atMost = <Item extends z.ZodType>(most: number, item: Item) =>
-  z
-    .array(z.unknown())
-    .max(most, `must have at most ${most} items`)
-    .meta({ items: z.toJSONSchema(item, { target: 'openapi-3.0', io: 'input' }) })
-    .pipe(z.array(item));
 const base64 = text.describe('In base64.');
 
 export const MessageDto = z.object({
@@ -120,49 +114,6 @@ export const ResolveGateDto = gate.extend({
   resolution: oneOf(['approved', 'denied', 'cancelled']),
   always: flag.optional(),
   arguments: jsonObject.optional(),
-});
-
-export const UiChatDto = z.object({
-  id: text,
-  messages: z.array(z.unknown()),
-  trigger: oneOf(['submit-message', 'regenerate-message']).optional(),
-  messageId: text.optional().describe('The message that was edited, or whose calls are answered.'),
-  agent: text.optional(),
-  mode: z
-    .unknown()
-    .optional()
-    .describe('`steer` joins the turn that is running. Any value is also added to `page`.'),
-  page: z
-    .unknown()
-    .optional()
-    .describe('`ctx.page`. Any field of the body that is not named here is added to it.'),
-  metadata: z.unknown().optional().describe('For a message that has no `metadata` of its own.'),
-});
-
-const pageTool = z.object({
-  name: text.regex(/^[\w.-]{1,128}$/, 'must have 1 to 128 letters, digits, "_", "." or "-"'),
-  description: text.default(''),
-  parameters: jsonObject.nullish(),
-});
-const resumeEntry = z.object({
-  interruptId: uuid,
-  status: oneOf(['resolved', 'cancelled']),
-  payload: z.unknown().optional(),
-});
-
-export const AgUiRunDto = z.object({
-  threadId: text,
-  runId: text,
-  messages: z.array(z.unknown()),
-  tools: atMost(LIMITS.clientTools, pageTool).optional(),
-  context: atMost(1000, z.object({ description: text, value: text })).optional(),
-  resume: atMost(LIMITS.callsPerStep, resumeEntry).optional(),
-  forwardedProps: z
-    .unknown()
-    .optional()
-    .describe('Its `agent` picks the agent, and its other fields are `ctx.page`.'),
-  page: z.unknown().optional().describe('As in `forwardedProps`.'),
-  metadata: z.unknown().optional().describe('For a message that has no `metadata` of its own.'),
 });
 
 export const CreateMissionDto = z.object({

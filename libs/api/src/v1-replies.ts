@@ -79,7 +79,7 @@ export const Turn = turnStart.extend({
   superseded: flag.optional().describe('True once an edit has replaced it, or a turn before it.'),
   files: z.array(File).optional().describe('Those of its message.'),
   metadata: jsonObject.optional().describe('That of its message.'),
-  feedback: Feedback.optional(),
+  feedback: Feedback.optional().describe("The caller's own rating. An admin who has none gets the owner's."),
   response: text.nullable(),
   finish_reason: finishReason,
   completed_at: time.nullable(),

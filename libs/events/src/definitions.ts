@@ -106,6 +106,11 @@ const suppliedBy = z
   .string()
   .optional()
   .describe('For the result of a call that waited: the id of the user who gave it, or `callback`.');
+const answersQuestion = z
+  .boolean()
+  .optional()
+  .describe('The call waited for the client, and `supplied_by` gave this.');
+const byOwner = z.boolean().describe("An admin may have the same id as the conversation's owner.");
 const cutReason = z
   .string()
   .optional()
@@ -520,6 +525,7 @@ export const eventDefinitions = {
       .describe('The call has only started a background job, whose result is awaited until then.'),
     on_result: onResult,
     supplied_by: suppliedBy,
+    is_answer: answersQuestion,
     ...toolSource,
   }),
   ActionFailed: event('A call ended without a result.', {
@@ -599,11 +605,17 @@ export const eventDefinitions = {
     finish_reason: cutReason,
   }),
   ThreadStopped: event('The thread was stopped.', unfinished),
-  FeedbackGiven: event('Someone rated a turn. It replaces any earlier rating of that turn.', {
+  FeedbackGiven: event('Someone rated a turn. It replaces their earlier rating of that turn.', {
     turn_id: id,
     score: z.literal([1, -1]),
     comment: z.string().optional(),
     given_by: z.string(),
+    by_owner: byOwner.optional().describe("Whether the owner gave it. Without this, it replaces everyone's."),
+  }),
+  FeedbackWithdrawn: event('Someone took back their rating of a turn.', {
+    turn_id: id,
+    given_by: z.string(),
+    by_owner: byOwner,
   }),
   V1RowImported: event('A conversation_messages row that v1 wrote, carried over as it is.', {
     id,

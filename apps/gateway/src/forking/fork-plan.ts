@@ -47,6 +47,7 @@ const COPIED: Record<EventType, 'with its turn' | 'in order' | 'always' | 'never
   ActionResultLate: 'never',
   AlwaysWithdrawn: 'never',
   FeedbackGiven: 'never',
+  FeedbackWithdrawn: 'never',
 };
 
 interface Turn {

@@ -80,6 +80,7 @@ const sendHeaders = ({ idempotencyKey, traceparent }: SendOptions) => ({
   ...(traceparent && { traceparent }),
 });
 const conversation = (id: string) => `/api/conversations/${encodeURIComponent(id)}`;
+const turn = (threadId: string, id: string) => `${conversation(threadId)}/turns/${encodeURIComponent(id)}`;
 const message = (id: string) => `/api/messages/${encodeURIComponent(id)}`;
 
 /** The gateway's HTTP API. Any answer but a success throws a GatewayError. */
@@ -206,9 +207,39 @@ export class GatewayClient {
   }
 
   async giveFeedback(threadId: string, turnId: string, feedback: Shape<'Feedback'>): Promise<void> {
-    await this.json('PUT', `${conversation(threadId)}/turns/${encodeURIComponent(turnId)}/feedback`, {
+    await this.json('PUT', `${turn(threadId, turnId)}/feedback`, {
       body: feedback,
     });
+  }
+
+  /** Takes back the caller's own rating. */
+  async removeFeedback(threadId: string, turnId: string): Promise<void> {
+    await (await this.request('DELETE', `${turn(threadId, turnId)}/feedback`)).text();
+  }
+
+  /** A completed turn as one line of a file of cases. Not for end users. */
+  async exportCase(threadId: string, turnId: string): Promise<string> {
+    return (await this.request('GET', `${turn(threadId, turnId)}/case`)).text();
+  }
+
+  /** The calls that wait for the caller's answer, oldest first. */
+  questions(page: Paging = {}): Promise<Listing<Shape<'Question'>>> {
+    return this.json('GET', '/api/questions', { query: { ...page } });
+  }
+
+  /** Whether the caller may take conversations over. It needs an engine. */
+  operator(): Promise<Shape<'Operator'>> {
+    return this.json('GET', '/api/me/operator');
+  }
+
+  /** For admins. */
+  held(page: Paging = {}): Promise<Listing<Shape<'HeldConversation'>>> {
+    return this.json('GET', '/api/held', { query: { ...page } });
+  }
+
+  /** For admins. It lets a conversation's held turns go on. `count` is 0 if it had none. */
+  release(threadId: string): Promise<Shape<'Count'>> {
+    return this.json('POST', `${conversation(threadId)}/release`);
   }
 
   file(threadId: string, fileId: string): Promise<Blob> {

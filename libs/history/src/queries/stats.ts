@@ -100,7 +100,10 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
   const models = await spendBy<Stats['models'][number]>('provider, model');
   const users = await spendBy<OfTenant<Stats['users'][number]>>('user_id, tenant');
   const tenants = await spendBy<Tenant>('tenant', 'tenant IS NOT NULL');
-  const releases = await spendBy<Omit<Release, keyof typeof NO_CALLS>>('release', 'release IS NOT NULL');
+  const releases = await spendBy<Omit<Release, keyof typeof NO_CALLS | 'failed_turns'>>(
+    'release',
+    'release IS NOT NULL',
+  );
   const calls =
     releases.length > 0
       ? await grouped<Pick<Release, 'release'>>(ALL_CALLS, `release, ${CALLS}`, 'release')
@@ -108,7 +111,7 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
   const callsOf = new Map(calls.map((row) => [row.release, row]));
   const withCalls = releases
     .slice(0, limit)
-    .map((row) => ({ ...row, ...NO_CALLS, ...callsOf.get(row.release) }));
+    .map((row) => ({ ...row, ...NO_CALLS, failed_turns: 0, ...callsOf.get(row.release) }));
   const partsOfDays =
     offset > 0
       ? []
@@ -129,7 +132,14 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
 
 function wholeDays(parts: Pick<Day, 'day'>[]): Day[] {
   const days = new Map<string, Day>();
-  const idle = { steps: 0, ...NO_TOTALS, known_cost_usd: '0', estimated_cost_usd: '0', ...NO_CALLS };
+  const idle = {
+    steps: 0,
+    ...NO_TOTALS,
+    known_cost_usd: '0',
+    estimated_cost_usd: '0',
+    ...NO_CALLS,
+    failed_turns: 0,
+  };
   for (const part of parts) days.set(part.day, { ...idle, ...days.get(part.day), ...part });
   return [...days.values()].sort((a, b) => a.day.localeCompare(b.day));
 }
