@@ -58,10 +58,11 @@ const file = async (owner) => {
   const { thread, turn } = await owner.play(['Seen.'], { images: [image(png())] });
   return { id: thread, fileId: turn.files[0].id };
 };
-const rating = async (owner) => {
+const turn = async (owner) => {
   const { thread, turnId } = await finished(owner);
-  return { id: thread, turnId, body: { score: 1 } };
+  return { id: thread, turnId };
 };
+const rating = async (owner) => ({ ...(await turn(owner)), body: { score: 1 } });
 const waiting = (tool) => async (owner) => {
   const { thread } = await owner.send([[call(tool)], 'Done.']);
   const [{ call_id }] = await owner.waitingCalls(thread);
@@ -100,6 +101,10 @@ const INTERNAL = [403, 403, 403, 404, 200];
 // prettier-ignore
 const RIGHTS = {
   'GET /api/me': [ANYONE, nothing],
+  'GET /api/me/operator': [ANYONE, nothing],
+  'GET /api/questions': [ANYONE, nothing],
+  'GET /api/held': [[403, 403, 403, 403, 200], nothing],
+  'POST /api/conversations/{id}/release': [[403, 403, 403, 403, 200], conversation],
   'GET /api/profile': [ANYONE, nothing],
   'GET /api/agents': [ANYONE, nothing],
   'GET /api/health': [[...ANYONE, 200], nothing],
@@ -125,6 +130,7 @@ const RIGHTS = {
   'POST /api/run': [OWNER_AND_ADMIN, withBody(conversation, ({ id }) => ({ thread_id: id, content: content() }))],
   'PATCH /api/conversations/{id}': [OWNER_AND_ADMIN, withBody(conversation, () => ({ title: 'Mine' }))],
   'PUT /api/conversations/{id}/turns/{turnId}/feedback': [OWNER_AND_ADMIN, rating],
+  'DELETE /api/conversations/{id}/turns/{turnId}/feedback': [[204, 404, 404, 404, 204], turn],
   'GET /api/conversations/{id}/files/{fileId}': [OWNER_AND_ADMIN, file],
   'POST /api/conversations/{id}/calls/{callId}/result': [[202, 404, 404, 404, 202], waiting('ask')],
   'POST /api/conversations/{id}/fork': [OWNER_AND_ADMIN, withBody(conversation, () => ({}))],
@@ -149,6 +155,7 @@ const RIGHTS = {
 
   'GET /api/conversations/{id}/log': [INTERNAL, conversation],
   'GET /api/conversations/{id}/model-steps/{stepId}/instructions': [[403, 403, 403, 403, 200], modelStep],
+  'GET /api/conversations/{id}/turns/{turnId}/case': [INTERNAL, turn],
   'GET /api/conversations/{id}/events': [INTERNAL, conversation],
   'POST /api/conversations/{id}/events': [INTERNAL, withBody(conversation, () => ({ turn_id: 't', message: 'Hi', events: [{ type: 'done' }] }))],
   'DELETE /api/tool-executions/{id}': [INTERNAL, execution],

@@ -2,17 +2,21 @@ import type { ModuleMetadata } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD } from '@nestjs/core';
 import { AssignmentsController } from './api/assignments.controller';
 import { CallsController } from './api/calls.controller';
+import { CasesController } from './api/cases.controller';
 import { ConversationsController } from './api/conversations.controller';
 import { ErasureController } from './api/erasure.controller';
 import { ExecutionsController } from './api/executions.controller';
+import { FeedbackController } from './api/feedback.controller';
 import { FilesController } from './api/files.controller';
 import { ForksController } from './api/forks.controller';
 import { GatesController } from './api/gates.controller';
 import { Health } from './api/health';
+import { HeldController } from './api/held.controller';
 import { LogController } from './api/log.controller';
 import { MemoriesController } from './api/memories.controller';
 import { MissionsController } from './api/missions.controller';
 import { OverviewController } from './api/overview.controller';
+import { QuestionsController } from './api/questions.controller';
 import { RecordingController } from './api/recording.controller';
 import { StateController } from './api/state.controller';
 import { AuthGuard } from './auth/auth.guard';
@@ -24,6 +28,7 @@ import { Assignments } from './conversations/assignments';
 import { Chats } from './conversations/chats';
 import { Conversations } from './conversations/conversations';
 import { Engines } from './conversations/engines';
+import { ExactInputs } from './conversations/exact-inputs';
 import { Files } from './conversations/files';
 import { Forks } from './conversations/forks';
 import { GateClosings } from './conversations/gate-closings';
@@ -31,6 +36,7 @@ import { GateRefusals } from './conversations/gate-refusals';
 import { Gates } from './conversations/gates';
 import { Messages } from './conversations/messages';
 import { PastEvents } from './conversations/past-events';
+import { PausedTurns } from './conversations/paused-turns';
 import { Recorder } from './conversations/recorder';
 import { Results } from './conversations/results';
 import { Tables } from './conversations/tables';
@@ -73,6 +79,10 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     ErasureController,
     MissionsController,
     MemoriesController,
+    FeedbackController,
+    QuestionsController,
+    CasesController,
+    HeldController,
   ],
   providers: [
     { provide: GatewaySettings, useValue: settings },
@@ -97,6 +107,8 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     Health,
     Messages,
     PastEvents,
+    PausedTurns,
+    ExactInputs,
     Recorder,
     Tables,
     ConversationFeeds,

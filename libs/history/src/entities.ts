@@ -65,6 +65,7 @@ export interface StoredSteer extends Pick<TurnRow, 'id' | 'user_message_id' | 'm
   /** Of its text, in UTF-16 code units. The text itself is in the turn's `user_input`. */
   length: number;
   sent_by?: string;
+  file_ids?: string[];
   iteration: number;
 }
 
@@ -92,6 +93,9 @@ export class TurnRow {
   @Column('jsonb') files!: StoredFile[] | null;
   /** Its message's, as JSON text. jsonb would sort the keys, and cannot hold a NUL. */
   @Column('text') metadata!: string | null;
+  @Column('text') on_message!: string | null;
+  /** A fork has copied it, so it is in no figure. */
+  @Column('boolean') is_copy!: boolean;
   /** Of the engine that began it. */
   @Column('text') release!: string | null;
   /** The turn, or the imported `user` row, from which on it supersedes all that came before itself. */
@@ -172,6 +176,10 @@ export class ExecutionRow extends RowOfTurn {
   @Column('text') error_message!: string | null;
   @Column('text') public_error!: string | null;
   @Column('text') failure_reason!: FailureReason | null;
+  @Column('text') on_call!: string | null;
+  @Column('text') on_result!: string | null;
+  /** Set if it was a question to the user. */
+  @Column('text') answered_by!: string | null;
   @Column('bigint') duration_ms!: number;
   @Column('integer') iteration!: number;
   /** Of the step that asked for it. */
@@ -224,6 +232,7 @@ export class ModelStepRow extends BilledRow {
   @Column('text') release!: string | null;
   /** What the model said beside its calls, or before a steer. The last answer is in the turn's or the member's row instead. */
   @Column('text') remark!: string | null;
+  @Column('text') on_reply!: string | null;
   @Column('text') reasoning!: string | null;
   /** A fork has copied it, so it is in no figure. */
   @Column('boolean') is_copy!: boolean;
@@ -257,15 +266,16 @@ export class ErasedSpendRow extends BilledRow {
   @Column('bigint') steps!: number;
 }
 
-/** The latest rating of a turn. */
+/** One person's latest rating of a turn. */
 @Entity('turn_feedback')
 export class FeedbackRow {
   @PrimaryColumn('uuid') conversation_id!: string;
   /** The turn's. */
   @PrimaryColumn('uuid') id!: string;
+  @PrimaryColumn('text') given_by!: string;
+  @PrimaryColumn('boolean') by_owner!: boolean;
   @Column('smallint') score!: 1 | -1;
   @Column('text') comment!: string | null;
-  @Column('text') given_by!: string;
   @Time() created_at!: string;
 }
 

@@ -12,6 +12,7 @@ export * from './json';
 export * from './outcome';
 export * from './pause';
 export * from './public-errors';
+export * from './ratings';
 export * from './superseded';
 export * from './tool-steps';
 export * from './turn';

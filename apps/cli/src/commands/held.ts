@@ -1,15 +1,10 @@
 import type { Command } from 'commander';
-import { pick } from 'es-toolkit/object';
 import { heldConversations, releaseHold } from '@threadlog/log-nats';
-import type { NatsLog, HeldConversation } from '@threadlog/log-nats';
-import { isKnownEvent } from '@threadlog/events';
-import type { ThreadlogEvent } from '@threadlog/events';
-import { executionsThatRan, HistoryProjection, storableText } from '@threadlog/history';
+import type { NatsLog } from '@threadlog/log-nats';
+import { describeHeld, HistoryProjection } from '@threadlog/history';
 import { connectDatabase, reportIfLogLost, tableExists } from '@threadlog/projection';
-import type { Sql } from '@threadlog/projection';
 import { messageOf } from '@threadlog/log';
 import { databaseUrl } from '@threadlog/service';
-import { evolve, isOpen, NEW_TURN } from '@threadlog/turn';
 import { uuid } from '../arguments';
 import { commandLogger, operatorEnvironment, withLog } from '../connections';
 import { printResult, say } from '../output';
@@ -54,52 +49,11 @@ async function listHeld(log: NatsLog) {
     const sql = client && (await tableExists(client, 'tool_executions')) ? client : undefined;
     if (sql) await reportIfLogLost(sql, new HistoryProjection(log, url, commandLogger('held')), log);
     const items = [];
-    for await (const held of heldConversations(log)) items.push(await describe(held, sql));
+    for await (const held of heldConversations(log)) items.push(await describeHeld(held, sql));
     return items;
   } finally {
     await client?.end();
   }
-}
-
-/** `ran` has the calls of its held turns, and those of later turns that the log has lost altogether. */
-async function describe({ id, turns, events: stored }: HeldConversation, sql: Sql | undefined) {
-  const events = stored.map(({ event }) => event).filter(isKnownEvent);
-  const endedInLog = new Set(
-    events.flatMap(({ type, data }) =>
-      type === 'ActionExecuted' || type === 'ActionFailed' ? storableText(data.call_id) : [],
-    ),
-  );
-  const turn_ids = turns.map((turn) => turn.id);
-  const ran = (sql ? await executionsThatRan(sql, id) : [])
-    .map((call) => ({ ...call, in_log: endedInLog.has(call.call_id) }))
-    .filter(({ turn_id, in_log }) => !in_log || turn_ids.includes(turn_id));
-  const { userid: user_id, tenant } = events.at(-1) ?? {};
-  const unfinished = unfinishedDurableCalls(events, turn_ids);
-  return {
-    conversation_id: id,
-    user_id,
-    tenant,
-    turn_ids,
-    ran,
-    ...(unfinished.length > 0 && { unfinished }),
-  };
-}
-
-/** The tables have a call only once it has ended, so they know nothing of the steps that the log has lost. */
-function unfinishedDurableCalls(events: ThreadlogEvent[], turnIds: string[]) {
-  const held = events.filter(({ turnid = '' }) => turnIds.includes(turnid));
-  const durableIds = new Set(
-    held.flatMap(({ type, data }) => (type === 'ActionStarted' && data.durable ? data.call_id : [])),
-  );
-  // Only one of a conversation's turns can have begun, so their events can be folded together.
-  const calls = [...held.reduce(evolve, NEW_TURN).calls.values()];
-  return calls
-    .filter((call) => isOpen(call) && durableIds.has(call.id))
-    .map(({ id, name, steps }) => ({
-      call_id: id,
-      tool_name: name,
-      steps: [...(steps?.values() ?? [])].map((step) => pick(step, ['name', 'status'])),
-    }));
 }
 
 const ADVICE =
@@ -113,7 +67,7 @@ function renderHeld({
   turn_ids,
   ran,
   unfinished = [],
-}: Awaited<ReturnType<typeof describe>>) {
+}: Awaited<ReturnType<typeof describeHeld>>) {
   const owner = tenant === undefined ? user_id : `${user_id} of ${tenant}`;
   const calls = ran.map(({ tool_name, arguments: args, outcome, ended_at, in_log }) => {
     const call = `${brief(tool_name)} ${brief(JSON.stringify(args))}`;

@@ -1,24 +1,18 @@
-import {
-  BadRequestException,
-  Controller,
-  ForbiddenException,
-  NotFoundException,
-  Res,
-  UseInterceptors,
-} from '@nestjs/common';
+import { BadRequestException, Controller, ForbiddenException, Res, UseInterceptors } from '@nestjs/common';
 import { ApiResponse } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import { runWaitOf } from '@threadlog/api';
 import type { Shape } from '@threadlog/api';
 import { HUMAN } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
-import { conversationSummary, findConversations, turnNamed, unansweredSince } from '@threadlog/history';
+import { conversationSummary, findConversations, matchesIn, unansweredSince } from '@threadlog/history';
 import type { ConversationSearch } from '@threadlog/history';
 import { RateLimit } from '../auth/rate-limit';
 import { Conversations, threadNotFound } from '../conversations/conversations';
 import { Engines } from '../conversations/engines';
 import { messageIn, Messages } from '../conversations/messages';
 import { PastEvents } from '../conversations/past-events';
+import { PausedTurns } from '../conversations/paused-turns';
 import { Tables } from '../conversations/tables';
 import { ConversationFeeds } from '../feeds/conversation-feeds';
 import type { TurnFeed } from '../feeds/conversation-feeds';
@@ -26,7 +20,6 @@ import { DEFAULT_LIMIT, readCursor, writeCursor } from '../http/paging';
 import { releaseBodyOf } from '../http/release-body';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
-import { readId } from '../http/validation';
 import { toConversation, toThread } from './present';
 import { replyWith } from './run/run-reply';
 import { waitForRest } from './run/wait-for-rest';
@@ -40,6 +33,7 @@ export class ConversationsController {
     private readonly messages: Messages,
     private readonly feeds: ConversationFeeds,
     private readonly past: PastEvents,
+    private readonly paused: PausedTurns,
     private readonly tables: Tables,
     private readonly rateLimit: RateLimit,
   ) {}
@@ -54,15 +48,25 @@ export class ConversationsController {
     const asksForInbox = assignedTo === HUMAN && fields.user === undefined;
     const isInbox = asksForInbox && (await this.engines.isOperator(caller));
     const search = { ...scopeOf(caller, fields, isInbox), text, assignedTo, after, limit: limit + 1 };
-    const { found, unanswered } = await this.tables.snapshot(async (db) => {
+    const { found, unanswered, matches } = await this.tables.snapshot(async (db) => {
       const found = await findConversations(db, search);
-      return { found, unanswered: await unansweredSince(db, found) };
+      return {
+        found,
+        unanswered: await unansweredSince(db, found),
+        matches: await matchesIn(db, found.slice(0, limit), text ?? ''),
+      };
     });
+    const waits = await this.paused.waitsIn(found.slice(0, limit));
     const last = found.length > limit ? found[limit - 1] : undefined;
     return {
       items: found
         .slice(0, limit)
-        .map((one) => ({ ...toConversation(one, unanswered), hidden: one.hidden || undefined })),
+        .map((one) => ({
+          ...toConversation(one, unanswered),
+          hidden: one.hidden || undefined,
+          waits_for: waits.get(one.id),
+          match: matches.get(one.id),
+        })),
       next_cursor: last ? writeCursor({ time: last.last_activity, id: last.id }) : null,
     };
   }
@@ -115,22 +119,6 @@ export class ConversationsController {
     const summary = await this.tables.read((db) => conversationSummary(db, id));
     if (!summary) throw threadNotFound();
     return toThread(summary);
-  }
-
-  @Route('PUT /api/conversations/:id/turns/:turnId/feedback', 'Rate a turn, in place of any earlier rating', {
-    takes: 'FeedbackDto',
-    gives: 'Feedback',
-  })
-  async rate({ caller, id, params, fields }: Input<'FeedbackDto'>) {
-    const named = readId(params.turnId ?? '', 'turnId');
-    this.rateLimit.take(caller, 'note');
-    await this.tables.head(caller, id);
-    const turn_id = await this.tables.read((db) => turnNamed(db, id, named));
-    if (!turn_id) throw new NotFoundException('turnId names no turn of this conversation.');
-    const feedback = { score: fields.score, comment: fields.comment?.trim() || undefined };
-    const data = { turn_id, ...feedback, given_by: caller.userId };
-    await this.conversations.appendAtEnd(caller, id, { type: 'FeedbackGiven', data });
-    return feedback;
   }
 
   private async sendAndFollow({

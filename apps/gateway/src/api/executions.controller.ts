@@ -18,6 +18,7 @@ import {
 import type { ExecutionRow, RowSearch, Table, WithHead } from '@threadlog/history';
 import { NotForEndUsers } from '../auth/auth.guard';
 import { Conversations } from '../conversations/conversations';
+import { ExactInputs } from '../conversations/exact-inputs';
 import { Tables } from '../conversations/tables';
 import type { Query } from '../conversations/tables';
 import { listing } from '../http/paging';
@@ -37,6 +38,7 @@ export class ExecutionsController {
   constructor(
     private readonly conversations: Conversations,
     private readonly tables: Tables,
+    private readonly exactInputs: ExactInputs,
     private readonly log: NatsLog,
   ) {}
 
@@ -67,7 +69,8 @@ export class ExecutionsController {
     gives: 'ToolExecution',
   })
   async whole({ caller, id }: Input) {
-    const row = await this.execution(caller, id);
+    const stored = await this.execution(caller, id);
+    const [row = stored] = await this.exactInputs.add([stored]);
     const output_result = row.output_ref ? await this.log.bodies.get(row.output_ref) : row.output_result;
     return shownTo(caller, { ...row, output_result, output_ref: null });
   }
@@ -139,10 +142,12 @@ export class ExecutionsController {
   ) {
     return listing(
       query,
-      (page) =>
-        this.tables.read(async (db) =>
+      async (page) => {
+        const rows = await this.tables.read(async (db) =>
           withHeads(db, await findRows(db, 'tool_executions', { ...criteria, ...page })),
-        ),
+        );
+        return this.exactInputs.add(rows);
+      },
       (row) => shownTo(caller, row),
     );
   }

@@ -9,10 +9,12 @@ import { RateLimit } from '../auth/rate-limit';
 import { StoredBytes } from '../auth/stored-bytes';
 import { Engines } from '../conversations/engines';
 import { Messages } from '../conversations/messages';
+import { Tables } from '../conversations/tables';
 import { DEFAULT_LIMIT, readCursor, takePage, writeCursor } from '../http/paging';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
 import { GatewaySettings } from '../settings';
+import { withRuns } from './mission-runs';
 
 const header = 'idempotency-key';
 
@@ -23,6 +25,7 @@ export class MissionsController {
   constructor(
     private readonly engines: Engines,
     private readonly rateLimit: RateLimit,
+    private readonly tables: Tables,
     log: NatsLog,
     messages: Messages,
     bytes: StoredBytes,
@@ -53,16 +56,19 @@ export class MissionsController {
     takes: 'MissionsQuery',
     gives: 'Missions',
   })
-  list({ caller, fields }: Input<'MissionsQuery'>) {
+  async list({ caller, fields }: Input<'MissionsQuery'>) {
     const wantsOthers = fields.everyone === true || (fields.user ?? fields.tenant) !== undefined;
-    if (!wantsOthers) return this.listOwn(caller, fields);
-    if (!caller.admin) throw new ForbiddenException("Only an admin may list other users' missions.");
-    return this.listEveryones(fields);
+    if (wantsOthers && !caller.admin)
+      throw new ForbiddenException("Only an admin may list other users' missions.");
+    const page = await (wantsOthers ? this.listEveryones(fields) : this.listOwn(caller, fields));
+    return { ...page, items: await withRuns(this.tables, caller, page.items) };
   }
 
   @Route('GET /api/missions/:id', "Get a mission; an admin gets anyone's", { gives: 'Mission' })
-  get({ caller, id }: Input) {
-    return this.missions.getVisible(caller, id);
+  async get({ caller, id }: Input) {
+    const stored = await this.missions.getVisible(caller, id);
+    const [mission = stored] = await withRuns(this.tables, caller, [stored]);
+    return mission;
   }
 
   @Route('PATCH /api/missions/:id', 'Edit a mission', { takes: 'EditMissionDto', gives: 'Mission' })

@@ -42,6 +42,11 @@ export class OverviewController {
     return { user_id: userId, admin, ...(endUser && { end_user: true, tenant, roles: endUser.roles }) };
   }
 
+  @Route('GET /api/me/operator', 'Whether the caller may take conversations over', { gives: 'Operator' })
+  async operator({ caller }: Input) {
+    return { operator: caller.admin || (await this.engines.isOperator(caller)) };
+  }
+
   @Route('GET /api/profile', "Whose token this is, in v1's form", { gives: 'Profile' })
   profile({ caller: { userId, admin } }: Input): Shape<'Profile'> {
     return { id: userId, display_name: userId, role: admin ? 'admin' : 'member' };

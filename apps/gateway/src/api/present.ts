@@ -12,7 +12,7 @@ import type {
   MemberRunRow,
   WithHead,
 } from '@threadlog/history';
-import { describeGate, parseOutput } from '@threadlog/turn';
+import { describeGate, firstInexactNumber, parseOutput } from '@threadlog/turn';
 import type { FollowedToolStep, StepWaitChange } from '@threadlog/turn';
 
 /** For a time as an event spells it. */
@@ -27,11 +27,16 @@ export function toolStep(step: FollowedToolStep): Shape<'ToolStep'> {
   };
 }
 
+function parsedExactly(output: string): unknown {
+  const parsed = parseOutput(output);
+  return parsed === undefined || firstInexactNumber(output, true) === undefined ? parsed : undefined;
+}
+
 /** A row with what is worked out from it, for a list or for its turn. */
 export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !== null) {
   return {
     ...row,
-    output_parsed: isOutputCut ? undefined : parseOutput(row.output_result ?? ''),
+    output_parsed: isOutputCut ? undefined : parsedExactly(row.output_result ?? ''),
     output_truncated: isOutputCut,
     files: describeFiles(row.conversation_id, row.files),
     steps: row.steps?.map(toolStep),
@@ -39,6 +44,9 @@ export function withCallFields(row: ExecutionRow, isOutputCut = row.output_ref !
     created_at: apiTime(row.created_at),
     untimed: isImportedCall(row) || undefined,
     copied: row.is_copy || undefined,
+    answered_by: row.answered_by ?? undefined,
+    on_call: row.on_call ?? undefined,
+    on_result: row.on_result ?? undefined,
   };
 }
 

@@ -8,6 +8,7 @@ import { NotForEndUsers } from '../auth/auth.guard';
 import { RateLimit } from '../auth/rate-limit';
 import { RECORDED_WEIGHT, StoredBytes } from '../auth/stored-bytes';
 import { Recorder } from '../conversations/recorder';
+import { EXAMPLE_RECORDING } from '../http/example-bodies';
 import { jsonSchemaOf } from '../http/openapi';
 import { Route } from '../http/route';
 import type { Input } from '../http/route';
@@ -30,7 +31,7 @@ export class RecordingController {
     gives: 'Receipt',
     header: 'idempotency-key',
   })
-  @ApiBody({ schema: jsonSchemaOf(recordRequest) })
+  @ApiBody({ schema: { ...jsonSchemaOf(recordRequest), example: EXAMPLE_RECORDING } })
   @NotForEndUsers()
   async record({ caller, id: conversationId, idempotencyKey = '', trace }: Input, @Body() body: unknown) {
     this.rateLimit.take(caller, 'recording');

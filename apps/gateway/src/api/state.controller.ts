@@ -16,10 +16,14 @@ import {
   turnDetails,
   unansweredSince,
 } from '@threadlog/history';
-import type { HeadRow, PageRequest, V1Turn } from '@threadlog/history';
+import type { HeadRow, MarkedTurn, PageRequest } from '@threadlog/history';
+import { hasHeldTurns, NatsLog } from '@threadlog/log-nats';
 import { NEW_TURN } from '@threadlog/turn';
 import { Conversations, threadNotFound } from '../conversations/conversations';
+import { ExactInputs } from '../conversations/exact-inputs';
 import { PastEvents } from '../conversations/past-events';
+import { waitsFor } from '../conversations/paused-turns';
+import { readBy } from '../conversations/raters';
 import { Tables } from '../conversations/tables';
 import { listing, readCursor, writeCursor } from '../http/paging';
 import { Route } from '../http/route';
@@ -39,6 +43,8 @@ export class StateController {
     private readonly conversations: Conversations,
     private readonly tables: Tables,
     private readonly past: PastEvents,
+    private readonly exactInputs: ExactInputs,
+    private readonly log: NatsLog,
   ) {}
 
   @Route('GET /api/conversations/:id/state', 'The newest turns with their calls, steps, gates and usage', {
@@ -47,18 +53,24 @@ export class StateController {
   })
   async state({ caller, id, fields: { cursor, limit = DEFAULT_TURNS } }: Input<'PageQuery'>) {
     const before = cursor === undefined ? undefined : readCursor(cursor).time;
-    const viewing = { caller, owner: ownerOf((await this.tables.headToRead(caller, id)).event) };
-    const request = { conversationId: id, limit, before, isForEndUser: caller.endUser !== undefined };
+    const last = await this.tables.headToRead(caller, id);
+    const viewing = { caller, owner: ownerOf(last.event) };
+    const request = { conversationId: id, limit, before, ...readBy(caller, last) };
     const { head, summary, unanswered, shown, hasMore, details, ...ofConversation } =
       await this.tables.snapshot((db) => readTables(db, request, viewing));
     if (!head || !summary) throw threadNotFound();
 
     const openRow = details.turns.find(isOpenTurn);
     const open = openRow ? await this.openTurn(caller, head, openRow.id) : NEW_TURN;
+    const exact = { ...details, executions: await this.exactInputs.add(details.executions) };
+    const isAtWork = summary.state === 'Processing' || summary.state === 'AwaitingApproval';
+    const waits_for =
+      summary.state === 'Processing' && openRow?.state === 'paused' ? waitsFor(open) : undefined;
     const oldest = hasMore ? shown[0] : undefined;
     return {
-      conversation: toConversation({ ...summary, tenant: head.tenant }, unanswered),
-      turns: shown.map((turn) => turnState(id, turn, details, open, viewing)),
+      conversation: { ...toConversation({ ...summary, tenant: head.tenant }, unanswered), waits_for },
+      held: (isAtWork && (await hasHeldTurns(this.log, id))) || undefined,
+      turns: shown.map((turn) => turnState(id, turn, exact, open, viewing)),
       ...ofConversation,
       stream_cursor: head.version,
       next_cursor: oldest ? writeCursor({ time: rowTime(oldest.started_at), id }) : null,
@@ -102,7 +114,7 @@ async function readTables(db: EntityManager, request: PageRequest, viewing: View
 }
 
 /** The first turn's start is the cursor to older ones, so it must share that time with none of them. */
-function newest(turns: V1Turn[], limit: number): V1Turn[] {
+function newest(turns: MarkedTurn[], limit: number): MarkedTurn[] {
   const firstUnfinished = turns.findIndex((turn) => turn.state === 'Processing');
   const unfinishedAndOneBefore = firstUnfinished < 0 ? 0 : turns.length - firstUnfinished + 1;
   const first = turns.at(-Math.max(limit, unfinishedAndOneBefore));

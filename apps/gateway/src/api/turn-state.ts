@@ -14,9 +14,17 @@ import {
   storedSteps,
   toolExecutionId,
 } from '@threadlog/history';
-import type { GateRow, MemberRunRow, ModelStepRow, TurnDetails, TurnRow, V1Turn } from '@threadlog/history';
+import type {
+  GateRow,
+  MarkedTurn,
+  MemberRunRow,
+  ModelStepRow,
+  TurnDetails,
+  TurnRow,
+} from '@threadlog/history';
 import { argumentsOf, isOpen, PUBLIC_WAIT_ERROR } from '@threadlog/turn';
 import type { FollowedCall, FollowedTurn } from '@threadlog/turn';
+import { exactInputOf } from '../conversations/exact-inputs';
 import { agentStep, eventTime, modelWait, toolStep, withCallFields } from './present';
 import { closingOf, decisionOf } from './present-gates';
 import type { Viewing } from './present-gates';
@@ -37,7 +45,7 @@ const NO_DETAILS = {
 /** `shown` is the turn as history has it. `open` is the fold of the turn that is open, if any is. */
 export function turnState(
   conversationId: string,
-  shown: V1Turn,
+  shown: MarkedTurn,
   details: TurnDetails,
   open: FollowedTurn,
   viewing: Viewing,
@@ -62,6 +70,7 @@ export function turnState(
     sent_by: row.sent_by ?? undefined,
     steers: row.steers ? steersOf(row) : undefined,
     release: row.release ?? undefined,
+    on_message: row.on_message ?? undefined,
     untimed: isFromTranscript || undefined,
     cut_steps: cutSteps.length > 0 ? cutSteps : undefined,
     ...marksOf(shown),
@@ -92,20 +101,22 @@ function modelWaitsOf({ waitingSteps }: FollowedTurn, { caller }: Viewing) {
   );
 }
 
-const marksOf = ({ superseded, files, metadata, feedback, job, replied_by }: V1Turn) => ({
+const marksOf = ({ superseded, files, metadata, feedback, ratings, job, replied_by }: MarkedTurn) => ({
   superseded,
   files,
   metadata,
   feedback,
+  ratings,
   job,
   replied_by,
 });
 
 function steersOf(row: TurnRow): TurnState['steers'] {
-  return messagesOf(row).steers.map(({ id, content, sent_by, metadata, iteration }) => ({
+  return messagesOf(row).steers.map(({ id, content, sent_by, file_ids, metadata, iteration }) => ({
     id,
     content,
     sent_by,
+    file_ids,
     metadata: metadata ? (JSON.parse(metadata) as TurnState['metadata']) : undefined,
     iteration,
   }));
@@ -134,10 +145,10 @@ function withOpenCalls(
   );
 }
 
-function openCall(
-  { conversation_id, id: turnId }: TurnRow,
+export function openCall(
+  { conversation_id, id: turnId }: Pick<TurnRow, 'conversation_id' | 'id'>,
   call: FollowedCall,
-  { caller }: Viewing,
+  { caller }: Pick<Viewing, 'caller'>,
 ): CallState {
   const steps = storedSteps(call.steps, false);
   return {
@@ -157,6 +168,7 @@ function openCall(
     tool_name: call.name,
     server_name: call.serverName ?? null,
     input_params: argumentsOf(call),
+    input_text: exactInputOf(call),
     started_at: call.startedAt ? eventTime(call.startedAt) : null,
   };
 }
@@ -179,12 +191,13 @@ function modelStep(row: ModelStepRow): ModelStep {
   return asShape('ModelStep', {
     ...row,
     release: row.release ?? undefined,
+    on_reply: row.on_reply ?? undefined,
     usage: usageIn(row),
     created_at: apiTime(row.created_at),
   });
 }
 
-function importedTurn(conversationId: string, turn: V1Turn): TurnState {
+function importedTurn(conversationId: string, turn: MarkedTurn): TurnState {
   const id = turn.user_message_id ?? deriveId(conversationId, turn.started_at);
   const executions = turn.tool_calls.map((call, index): CallState => ({
     ...NO_DETAILS,

@@ -6,7 +6,7 @@ import type { Shape } from '@threadlog/api';
 import { LIMITS } from '@threadlog/events';
 import type { FileKind } from '@threadlog/events';
 
-/** A file as a request has it. `field` says where, for an error's message. */
+/** A file as a request has it. `field` says where, for an error's message about a file with no name. */
 export interface Upload {
   field: string;
   mediaType: string;
@@ -39,12 +39,18 @@ export function uploadsIn({ images = [], attachments = [] }: Shape<'MessageDto'>
   ];
 }
 
+/** A person knows a file by its name. */
+function labelOf({ field, filename }: Upload): string {
+  return filename && filename.length <= LONGEST_NAME ? `The file ${JSON.stringify(filename)}` : field;
+}
+
 export async function checkUploads(uploads: readonly Upload[]): Promise<CheckedUpload[]> {
   if (uploads.length > LIMITS.files)
     throw new BadRequestException(`A message may have at most ${LIMITS.files} files.`);
   const checked: CheckedUpload[] = [];
   let total = 0;
-  for (const upload of uploads) {
+  for (const given of uploads) {
+    const upload = { ...given, field: labelOf(given) };
     const { field, filename } = upload;
     const bytes = bytesOf(upload);
     total += bytes.length;

@@ -14,6 +14,7 @@ import type { onRequestHookHandler } from 'fastify';
 import { z } from 'zod';
 import { SHAPES } from '@threadlog/api';
 import type { ShapeName } from '@threadlog/api';
+import { EXAMPLE_BODIES } from './example-bodies';
 import type { RouteOptions } from './route';
 
 const PAGE_POLICY =
@@ -94,7 +95,10 @@ function createDocument(app: NestFastifyApplication): OpenAPIObject {
     Object.entries(document.paths).filter(([path]) => path.startsWith('/api/')),
   );
   const schemas = Object.fromEntries(
-    Object.entries(SHAPES).map(([name, shape]) => [name, jsonSchemaOf(shape)]),
+    Object.entries(SHAPES).map(([name, shape]) => [
+      name,
+      { ...jsonSchemaOf(shape), example: EXAMPLE_BODIES[name as ShapeName] },
+    ]),
   );
   return { ...document, paths, components: { ...document.components, schemas } };
 }

@@ -1,5 +1,6 @@
 import { AddAccountability } from './add-accountability';
 import { AddAlreadyRan } from './add-already-ran';
+import { AddAttention } from './add-attention';
 import { AddChats } from './add-chats';
 import { AddCustomers } from './add-customers';
 import { AddEstimatedSpend } from './add-estimated-spend';
@@ -23,4 +24,5 @@ export const MIGRATIONS = [
   AddReleases,
   AddLongWork,
   AddForks,
+  AddAttention,
 ];

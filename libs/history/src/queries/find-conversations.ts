@@ -1,7 +1,7 @@
 import { sortBy, uniq } from 'es-toolkit/array';
 import type { EntityManager } from 'typeorm';
 import type { HeadRow } from '../entities';
-import { ownerKeyOf, wordsOf } from '../rows/search-texts';
+import { ownerKeyOf, phraseOf, termsOf } from '../rows/search-texts';
 import type { ConversationSummary } from './conversations';
 import { isHeadOf, tenantIs } from './owners';
 
@@ -66,10 +66,7 @@ export async function findConversations(
 ): Promise<FoundConversation[]> {
   const { userId = null, tenant, withHidden, text = '', after = FIRST_PAGE, limit } = search;
   const scope = [userId, tenant === undefined, tenant ?? null, withHidden, after.time, after.id, limit];
-  const terms = text
-    .split(/\s+/)
-    .map(wordsOf)
-    .filter((words) => words.length > 0);
+  const terms = termsOf(text);
   const phrases = uniq(terms.map(phraseOf));
   const matching = (candidates: string, ...bounds: unknown[]) =>
     db.query<FoundConversation[]>(
@@ -117,8 +114,6 @@ async function lookUp(db: EntityManager, userId: string | null, words: string[],
   );
   return texts > most ? undefined : uniq(ids ?? []);
 }
-
-const phraseOf = (words: string[]) => ` ${words.join(' ')}`;
 
 /** Ids are rarer than words, and long words than short ones. */
 function likelyRarity(words: string[]): number {

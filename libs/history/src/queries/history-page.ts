@@ -7,15 +7,16 @@ import type { Page, PageItem, RowOutline, TurnOutline } from '../rows/page';
 import { PREVIEW_CHARACTERS } from '../rows/stored-call';
 import type { CallOutcome } from '../rows/stored-call';
 import { inTurnOrder, ROW_ORDER_KEY } from '../v1';
-import type { V1Turn } from '../v1';
 import { messageRows } from './messages';
 import { openGates } from './gates';
 import { publicTurn, withPublicCalls } from './public-errors';
 import { withMarks } from './turn-marks';
+import type { MarkedTurn } from './turn-marks';
+import type { RatingsReader } from './turn-ratings';
 import { isOpenTurn } from './turns';
 
 export interface HistoryPage {
-  turns: V1Turn[];
+  turns: MarkedTurn[];
   hasMore: boolean;
   oldestTime?: string;
   oldestOpenGate?: GateRow;
@@ -33,6 +34,7 @@ export interface PageRequest {
   repliesWithErrors?: boolean;
   /** No error has its own text. */
   isForEndUser?: boolean;
+  reader: RatingsReader;
 }
 
 /** A call of a turn with no rows shows as a preview. */
@@ -70,7 +72,7 @@ export async function historyPage(db: EntityManager, request: PageRequest): Prom
   );
   const shown = isForEndUser ? await withPublicCalls(db, conversationId, turns) : turns;
   return {
-    turns: await withMarks(db, conversationId, shown, isForEndUser),
+    turns: await withMarks(db, conversationId, shown, request),
     hasMore: page.hasMore,
     oldestTime: page.items[0]?.time,
     oldestOpenGate,
@@ -112,7 +114,10 @@ async function withTexts(
 }
 
 /** Counted in times and not in rows, so that imported rows of one time come all together. */
-async function candidateRows(db: EntityManager, { conversationId, limit, before = 'infinity' }: PageRequest) {
+async function candidateRows(
+  db: EntityManager,
+  { conversationId, limit, before = 'infinity' }: Pick<PageRequest, 'conversationId' | 'limit' | 'before'>,
+) {
   const times = 'SELECT DISTINCT created_at FROM conversation_messages WHERE conversation_id = $1';
   const rows = await db.query<RowOutline[]>(
     `WITH times AS ((${times} AND created_at < $2 ORDER BY 1 DESC LIMIT $3)

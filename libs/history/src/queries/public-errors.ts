@@ -14,7 +14,14 @@ import type { TurnDetails } from './turn-details';
 
 export function publicExecution<Row extends ExecutionRow>(row: Row): Row {
   const error_message = row.success ? null : publicCallError(row.failure_reason, row.public_error);
-  return { ...row, error_message, steps: row.steps && row.steps.map(publicStep), release: null };
+  return {
+    ...row,
+    error_message,
+    steps: row.steps && row.steps.map(publicStep),
+    release: null,
+    on_call: null,
+    on_result: null,
+  };
 }
 
 export function publicStep(step: FollowedToolStep): FollowedToolStep {
@@ -34,7 +41,12 @@ export function publicInput(turn: Pick<TurnRow, 'user_input' | 'steers' | 'job'>
 }
 
 export function publicTurn(row: TurnRow): TurnRow {
-  return { ...row, error: row.error === null ? null : publicThreadError(row.public_error), release: null };
+  return {
+    ...row,
+    error: row.error === null ? null : publicThreadError(row.public_error),
+    release: null,
+    on_message: null,
+  };
 }
 
 /** Reasoning goes too, since a model quotes there the errors and instructions that it was given. */
@@ -43,7 +55,12 @@ export function publicDetails(details: TurnDetails): TurnDetails {
     ...details,
     turns: details.turns.map((turn) => ({ ...publicTurn(turn), user_input: publicInput(turn) })),
     executions: details.executions.map(publicExecution),
-    modelSteps: details.modelSteps.map((step) => ({ ...step, reasoning: null, release: null })),
+    modelSteps: details.modelSteps.map((step) => ({
+      ...step,
+      reasoning: null,
+      release: null,
+      on_reply: null,
+    })),
     cutSteps: details.cutSteps.map((step) => ({ ...step, reasoning: null })),
   };
 }

@@ -23,14 +23,20 @@ export interface StatsPage {
 }
 
 const TOKEN_COLUMNS = Object.keys(NO_TOTALS.usage);
+const NO_TOKENS = TOKEN_COLUMNS.map(() => '0::bigint').join();
 const WHOSE = 'conversation_id, user_id, provider, model, created_at';
 const BILLED = `${WHOSE}, ${TOKEN_COLUMNS.join()}, cost_usd, NULL::numeric AS estimated_cost_usd`;
 /** With what erased conversations cost, so that erasing does not rewrite a bill. Those sums name no release. */
 const ALL_SPEND = `(SELECT ${BILLED}, 1::bigint AS steps, release FROM model_steps WHERE NOT is_copy
   UNION ALL SELECT ${BILLED}, steps, NULL FROM erased_spend
-  UNION ALL SELECT ${WHOSE}, ${TOKEN_COLUMNS.map(() => '0::bigint').join()}, 0::numeric, cost_usd, 0::bigint, release
-  FROM estimated_spend) spend`;
+  UNION ALL SELECT ${WHOSE}, ${NO_TOKENS}, 0::numeric, cost_usd, 0::bigint, release FROM estimated_spend) spend`;
 const ALL_CALLS = '(SELECT * FROM tool_executions WHERE NOT is_copy) calls';
+const FAILED_TURNS = `(SELECT conversation_id, release, ended_at AS created_at FROM turns
+  WHERE state = 'failed' AND NOT is_copy) failures`;
+/** A release whose every turn fails has spent nothing, and must still be listed. */
+const SPEND_AND_FAILURES = `(SELECT *, 0 AS failures FROM ${ALL_SPEND}
+  UNION ALL SELECT conversation_id, NULL, NULL, NULL, created_at, ${NO_TOKENS}, 0::numeric, NULL, 0::bigint, release, 1
+  FROM ${FAILED_TURNS}) work`;
 const DAY = `to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day`;
 const countOf = (outcome: Outcome) => `count(*) FILTER (WHERE ${hasOutcome(outcome)})`;
 const CALLS = `count(*) AS calls, ${countOf('failed')} AS errors,
@@ -45,6 +51,7 @@ const SPEND = `
   ${KNOWN_COST} AS known_cost_usd`;
 const STEPS_AND_SPEND = `sum(steps)::bigint AS steps, ${SPEND},
   trim_scale(coalesce(sum(estimated_cost_usd), 0))::text AS estimated_cost_usd`;
+const WITH_FAILURES = `${STEPS_AND_SPEND}, sum(failures)::bigint AS failed_turns`;
 const percentile = (share: number) =>
   `percentile_disc(${share}) WITHIN GROUP (ORDER BY duration_ms) FILTER (WHERE ${WAS_TIMED})`;
 
@@ -100,9 +107,10 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
   const models = await spendBy<Stats['models'][number]>('provider, model');
   const users = await spendBy<OfTenant<Stats['users'][number]>>('user_id, tenant');
   const tenants = await spendBy<Tenant>('tenant', 'tenant IS NOT NULL');
-  const releases = await spendBy<Omit<Release, keyof typeof NO_CALLS | 'failed_turns'>>(
-    'release',
-    'release IS NOT NULL',
+  const releases = await grouped<Omit<Release, keyof typeof NO_CALLS>>(
+    SPEND_AND_FAILURES,
+    `release, ${WITH_FAILURES}`,
+    `release HAVING release IS NOT NULL ORDER BY ${DEAREST_FIRST}, release ${onPage}`,
   );
   const calls =
     releases.length > 0
@@ -111,12 +119,12 @@ export async function usageStats(db: EntityManager, scope: StatsScope, { offset,
   const callsOf = new Map(calls.map((row) => [row.release, row]));
   const withCalls = releases
     .slice(0, limit)
-    .map((row) => ({ ...row, ...NO_CALLS, failed_turns: 0, ...callsOf.get(row.release) }));
+    .map((row) => ({ ...row, ...NO_CALLS, ...callsOf.get(row.release) }));
   const partsOfDays =
     offset > 0
       ? []
       : [
-          ...(await grouped<Pick<Day, 'day'>>(ALL_SPEND, `${DAY}, ${STEPS_AND_SPEND}`, 'day')),
+          ...(await grouped<Pick<Day, 'day'>>(SPEND_AND_FAILURES, `${DAY}, ${WITH_FAILURES}`, 'day')),
           ...(await grouped<Pick<Day, 'day'>>(ALL_CALLS, `${DAY}, ${CALLS}`, 'day')),
         ];
   return {

@@ -1,13 +1,18 @@
 // What history says of a turn beyond v1's rows.
-import { compact, sortBy } from 'es-toolkit/array';
+import { groupBy } from 'es-toolkit/array';
 import { Any, IsNull, Not } from 'typeorm';
 import type { EntityManager } from 'typeorm';
 import { rowTime } from '@threadlog/api';
 import { cutOf } from '@threadlog/turn';
+import type { Rater } from '@threadlog/turn';
 import { FeedbackRow, TurnRow } from '../entities';
 import type { V1Turn } from '../v1';
 import { describeFiles } from './files';
 import { publicInput } from './public-errors';
+import { ratingsShownTo } from './turn-ratings';
+import type { RatingsReader, ShownRatings } from './turn-ratings';
+
+export type MarkedTurn = V1Turn & ShownRatings;
 
 /** By when messages were received: from the one that an edit replaces, up to the edit itself. */
 interface Span {
@@ -25,14 +30,26 @@ export const supersededSpans = (conversationId: string) => `
 /** A steer may have been rated while it was still queued. */
 const ratedIds = ({ id, steers }: TurnRow) => [id, ...(steers ?? []).map((steer) => steer.id)];
 
-const latest = (ratings: FeedbackRow[]) => sortBy(ratings, ['created_at']).at(-1);
+/** The ids under which a person has rated a turn. */
+export async function ratedIdsOf(db: EntityManager, conversation_id: string, turnId: string, rater: Rater) {
+  const row = await db.findOne(TurnRow, {
+    where: { conversation_id, id: turnId },
+    select: { id: true, steers: true },
+  });
+  const ratings = await db.findBy(FeedbackRow, {
+    conversation_id,
+    id: Any(row ? ratedIds(row) : [turnId]),
+    ...rater,
+  });
+  return ratings.map(({ id }) => id);
+}
 
 export async function withMarks(
   db: EntityManager,
   conversation_id: string,
   turns: V1Turn[],
-  isForEndUser = false,
-): Promise<V1Turn[]> {
+  { isForEndUser, reader }: { isForEndUser?: boolean; reader: RatingsReader },
+): Promise<MarkedTurn[]> {
   const userRowIds = turns.flatMap(({ user_message_id }) => user_message_id ?? []);
   const ends = turns.flatMap(({ completed_at }) => (completed_at ? rowTime(completed_at) : []));
   const rows = await db.find(TurnRow, {
@@ -59,14 +76,14 @@ export async function withMarks(
   const spans = await db.query<Span[]>(supersededSpans('$1'), [conversation_id]);
   const rowOf = new Map<string | undefined, TurnRow>(rows.map((row) => [row.user_message_id, row]));
   const replyAt = new Map(rows.filter((row) => row.replied_by !== null).map((row) => [row.ended_at, row]));
-  const ratingOf = new Map<string | undefined, FeedbackRow>(ratings.map((rating) => [rating.id, rating]));
+  const ratingsOf = groupBy(ratings, ({ id }) => id);
   return turns.map((turn) => {
     // A person's reply has no `user` row, so it is known by the time of its `assistant` row.
     const reply = turn.completed_at ? replyAt.get(rowTime(turn.completed_at)) : undefined;
     const user_message_id = turn.user_message_id ?? reply?.user_message_id;
     // A turn that was imported from v1 has no row, and goes by the id of its message.
     const row = rowOf.get(user_message_id);
-    const rating = latest(compact((row ? ratedIds(row) : [user_message_id]).map((id) => ratingOf.get(id))));
+    const rated = (row ? ratedIds(row) : [user_message_id ?? '']).flatMap((id) => ratingsOf[id] ?? []);
     const received = row?.received_at ?? rowTime(turn.started_at);
     return {
       ...turn,
@@ -79,7 +96,7 @@ export async function withMarks(
       superseded: spans.some(({ since, until }) => since <= received && received < until) || undefined,
       files: describeFiles(conversation_id, row?.files),
       metadata: row?.metadata ? (JSON.parse(row.metadata) as V1Turn['metadata']) : undefined,
-      feedback: rating && { score: rating.score, comment: rating.comment ?? undefined },
+      ...ratingsShownTo(reader, rated),
     };
   });
 }

@@ -12,9 +12,11 @@ import {
 } from '@threadlog/turn';
 import type { CallResult, OpenCall } from '@threadlog/turn';
 import type { ExecutionRow, GateRow, MemberRunRow, ModelStepRow, TurnRow } from '../entities';
+import { searchedAnswer } from './answers';
 import { modelStepId, toolExecutionId } from './ids';
 import { storableJson } from './storable';
 import { storedSteps } from './tool-steps';
+import { storedVerdict } from './verdicts';
 import type { ProjectedCall, ProjectedTurn, RowChange } from './view';
 
 export interface TurnProgress {
@@ -49,7 +51,7 @@ function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProg
       return stepCompleted(turn, event, at);
     case 'ContextCompacted':
     case 'StepWaiting': {
-      const unsaid = { iteration: 0, remark: null, reasoning: null };
+      const unsaid = { iteration: 0, remark: null, reasoning: null, on_reply: null };
       return {
         turn,
         changes: isBilled(event)
@@ -74,7 +76,11 @@ function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProg
       return actionEnded(turn, event, at);
     case 'GatePaused': {
       const row = gateRow(turn, event, at);
-      const call = { ...callOf(turn, event.data), laterArguments: event.data.arguments };
+      const call = {
+        ...callOf(turn, event.data),
+        laterArguments: event.data.arguments,
+        onCall: event.data.on_call,
+      };
       const calls = turn.calls.set(row.call_id, call);
       // A copied gate was closed long ago, and must not be listed as open meanwhile.
       const changes: RowChange[] = isCopy(event) ? [] : [{ table: 'gates', row }];
@@ -138,6 +144,7 @@ function stepCompleted(
     iteration: data.iteration,
     remark: (data.calls.length > 0 && data.text) || null,
     reasoning: asParagraphs(data.reasoning) || null,
+    on_reply: storedVerdict(data.on_reply),
   };
   const after = { ...turn, calls, release };
   const row = modelStepRow(after, event, at, said);
@@ -151,7 +158,7 @@ function modelStepRow(
   turn: ProjectedTurn,
   { data, subject, userid, version, source }: BilledEvent,
   at: string,
-  said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning'>,
+  said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning' | 'on_reply'>,
 ): ModelStepRow {
   return {
     id: modelStepId(subject, version),
@@ -221,6 +228,7 @@ function actionStarted(
     startedAt,
     isWoken: false,
     laterArguments: data.arguments,
+    onCall: data.on_call ?? call.onCall,
     memberRun,
   };
   return withCall({ ...turn, memberRuns }, data.call_id, started);
@@ -253,6 +261,9 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
     error_message: failure?.error ?? null,
     public_error: failure?.public_error ?? null,
     failure_reason: failure?.reason ?? null,
+    on_call: storedVerdict(failure?.on_call ?? call.onCall),
+    on_result: storedVerdict(data.on_result),
+    answered_by: (success?.is_answer && success.supplied_by) || null,
     started_at: call.startedAt ?? null,
     is_copy: isCopy(event),
   };
@@ -262,6 +273,7 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
     success: execution.success,
   };
   const ended = withCall(turn, data.call_id, { ...call, hasEnded: true, execution, memberRun });
+  if (success?.is_answer) ended.changes.push(...searchedAnswer(execution));
   if (event.type === 'ActionFailed') ended.changes.push(...cutStepRows(turn, event, data.action_name, at));
   return ended;
 }

@@ -5,11 +5,13 @@ import type { ConversationRow, HeadRow, TurnRow } from '../entities';
 import { endTurn } from './end-turn';
 import { estimatedSpend } from './estimated-spend';
 import { advanceTurn } from './open-turn';
+import { ratingRows } from './ratings';
 import { erasedSpend, executionsRemoved, stepsRemoved } from './removal';
 import { searchedIn } from './searched';
 import { messageJoined } from './steers';
 import { toMicros, toRowTime } from './time';
 import { v1ConversationStarted, v1RowImported } from './v1-import';
+import { storedVerdict } from './verdicts';
 import { newView, openTurn, withUserMessage } from './view';
 import type { RowChange, Projected, ProjectedTurn, View } from './view';
 import { messageWithdrawn, withWithdrawnPlaced } from './withdrawal';
@@ -84,11 +86,9 @@ function apply(view: View, event: ThreadlogEvent, cursor: Cursor): Projected {
       return conversationAssigned(view, event);
     case 'ConversationRenamed':
       return { view: { ...view, head: { ...view.head, title: event.data.title } }, changes: [] };
-    case 'FeedbackGiven': {
-      const { turn_id: id, score, comment = null, given_by } = event.data;
-      const row = { conversation_id: event.subject, id, score, comment, given_by, created_at: event.time };
-      return { view, changes: [{ table: 'turn_feedback', row }] };
-    }
+    case 'FeedbackGiven':
+    case 'FeedbackWithdrawn':
+      return { view, changes: ratingRows(event) };
     case 'AlwaysWithdrawn': {
       const { gate_ids, withdrawn_by } = event.data;
       const withdrawal = { conversation_id: event.subject, withdrawn_by, created_at: event.time };
@@ -169,6 +169,8 @@ function messageReceived(view: View, event: ThreadlogEvent<'MessageReceived'>, c
     sent_by: isReply ? null : sent_by,
     files,
     metadata: metadata ? JSON.stringify(metadata) : null,
+    on_message: storedVerdict(event.data.on_message),
+    is_copy: isCopy(event),
     release: null,
     replaces,
     message_id: null,

@@ -5,12 +5,21 @@ import { deriveId, LIMITS } from '@threadlog/events';
 import type { HeadRow, SearchTextRow } from '../entities';
 import { storableText } from './storable';
 
-/** These scripts put no spaces between words, so each character counts as one. */
+/** These scripts put no spaces between words, or join particles to them, so each character counts as one. */
 const UNSPACED =
-  '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}';
+  'Han Hiragana Katakana Hangul Bopomofo Yi Thai Lao Khmer Myanmar Tibetan Javanese Balinese Tai_Tham'
+    .split(' ')
+    .map((script) => `\\p{sc=${script}}`)
+    .join('');
+/** Other scripts join their own prefixes and endings to these, as in `503が`, `ב503` or `SMSकर`. */
+const LATIN_OR_DIGIT = '\\p{sc=Latin}\\p{N}';
 const LONGEST_WORD = 48;
-/** A run of letters and digits, or any other single character, so that `%` or `ZX-4471` can be found as well. */
-const WORD = new RegExp(`[[\\p{L}\\p{N}\\p{M}]--[${UNSPACED}]]{1,${LONGEST_WORD}}|\\S`, 'gv');
+const runOf = (characters: string) => `[[${characters}]--[${UNSPACED}]]{1,${LONGEST_WORD}}`;
+/** A run of letters, or any other single character, so that `%` or `ZX-4471` can be found as well. */
+export const WORD = new RegExp(
+  `${runOf(`${LATIN_OR_DIGIT}\\u0300-\\u036f`)}|${runOf(`[\\p{L}\\p{M}]--[${LATIN_OR_DIGIT}]`)}|\\S`,
+  'gv',
+);
 const ACCENTS_AND_INVISIBLES = /[\u0300-\u036f]|\p{Default_Ignorable_Code_Point}/gu;
 const PLAIN_ASCII = /^[\t\n\r -~]*$/;
 
@@ -22,10 +31,11 @@ const LONG_RUN_OF_MARKS = new RegExp(`(${MARK}{32})${MARK}+`, 'gu');
  * A long text is searched at both ends, since a request comes first or last. Characters bound the work of finding
  * its words, and different words that of indexing them. They are no setting, because a rebuild must give the same rows.
  */
-const BEGINNING = { characters: 65_536, differentWords: 2000 };
-const END = { characters: 16_384, differentWords: 500 };
+export const BEGINNING = { characters: 65_536, differentWords: 2000 };
+export const END = { characters: 16_384, differentWords: 500 };
 /** A row's words must fit in one tsvector, which holds 1 MB. */
 const WORDS_PER_ROW = 3000;
+export const MOST_ROWS_OF_A_TEXT = Math.ceil((BEGINNING.characters + END.characters + 1) / WORDS_PER_ROW);
 /** So that no search term falls between two rows. */
 const OVERLAP = LIMITS.searchCharacters;
 
@@ -36,6 +46,17 @@ export function wordsOf(text: string): string[] {
   const plain = PLAIN_ASCII.test(ends) ? ends.toLowerCase() : endsOfText(folded(ends));
   return endsOfWords(plain.match(WORD) ?? []);
 }
+
+/** The words of each part of a query. */
+export function termsOf(query: string): string[][] {
+  return query
+    .split(/\s+/)
+    .map(wordsOf)
+    .filter((words) => words.length > 0);
+}
+
+/** What a row's words, after a space, must contain. */
+export const phraseOf = (words: string[]) => ` ${words.join(' ')}`;
 
 function endsOfText(text: string): string {
   if (text.length <= BEGINNING.characters + END.characters) return text;
@@ -79,8 +100,13 @@ export function searchTexts(
   textId: string,
   text: string,
 ): SearchTextRow[] {
-  const words = wordsOf(text);
-  const owner_key = ownerKeyOf(user_id);
+  return searchRows({ conversation_id, id: textId, owner_key: ownerKeyOf(user_id) }, wordsOf(text));
+}
+
+export function searchRows(
+  { conversation_id, id: textId, owner_key }: Pick<SearchTextRow, 'conversation_id' | 'id' | 'owner_key'>,
+  words: string[],
+): SearchTextRow[] {
   return range(0, words.length, WORDS_PER_ROW).map((first, index) => ({
     conversation_id,
     id: searchRowId(textId, index),

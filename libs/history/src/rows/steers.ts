@@ -13,7 +13,15 @@ export function messageJoined(view: View, data: EventData<'MessageJoined'>): Pro
   const message = queued.find((turn) => turn.id === id);
   if (!open || !message) throw new Error('it joins a message that is not queued');
   const { user_message_id, metadata } = message;
-  const steer: StoredSteer = { id, user_message_id, length: content.length, sent_by, metadata, iteration };
+  const steer: StoredSteer = {
+    id,
+    user_message_id,
+    length: content.length,
+    sent_by,
+    file_ids: files?.map((file) => file.id),
+    metadata,
+    iteration,
+  };
   const row: TurnRow = {
     ...open.row,
     user_input: asParagraphs([{ text: open.row.user_input }, { text: content }]),

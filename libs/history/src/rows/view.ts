@@ -1,6 +1,6 @@
 import { Map } from 'immutable';
 import type { EventData, StoredFile } from '@threadlog/events';
-import type { CallArguments, OpenCall, ToolSteps } from '@threadlog/turn';
+import type { CallArguments, OpenCall, Rater, ToolSteps } from '@threadlog/turn';
 import { LOG_START } from '@threadlog/log';
 import type {
   ConversationRow,
@@ -42,6 +42,8 @@ export interface ProjectedTurn {
 export interface ProjectedCall extends CallArguments, Pick<OpenCall, 'runId' | 'maxParallel'> {
   order: number;
   release: string | null;
+  /** The verdict of `onCall`, which comes with its gate or its start. */
+  onCall?: string;
   isAwaited?: boolean;
   /** The sleep that it waits out. */
   sleep?: string;
@@ -61,6 +63,13 @@ export type Removal = { upTo: string } & (
   { table: 'tool_executions'; callIds?: string[] } | { table: 'message_steps'; turnId: string }
 );
 
+export interface RatingRemoval {
+  table: 'turn_feedback';
+  /** The turn's id. */
+  ratingOf: string;
+  by: Rater | 'all';
+}
+
 export interface JoinedSteer {
   steerId: string;
   turnId: string;
@@ -73,7 +82,11 @@ export type Amendment =
 
 /** A row to insert, replace or amend, or the removal of some or all of the conversation's rows. */
 export type RowChange =
-  { [T in Table]: { table: T; row: RowOf<T> } }[Table] | Amendment | Removal | { table: 'all'; erase: true };
+  | { [T in Table]: { table: T; row: RowOf<T> } }[Table]
+  | Amendment
+  | Removal
+  | RatingRemoval
+  | { table: 'all'; erase: true };
 
 export interface Projected {
   view: View;

@@ -1,11 +1,12 @@
 import { ADMITTED } from '@threadlog/projection';
 import type { Commit, Inserts } from '@threadlog/projection';
-import type { Table, TurnRow } from '../entities';
-import type { Amendment, RowChange, Removal } from '../rows/view';
+import type { FeedbackRow, Table, TurnRow } from '../entities';
+import { ratingKey, removes } from '../rows/ratings';
+import type { Amendment, RatingRemoval, RowChange, Removal } from '../rows/view';
 import { amendRows } from './amend-rows';
 import { columnArray, unnested } from './column-arrays';
 import { copyInputs, LEFT_OUT, needsCopy } from './long-inputs';
-import { removeRows } from './remove-rows';
+import { removeRatings, removeRows } from './remove-rows';
 import { TABLES } from './tables';
 import type { TableShape } from './tables';
 
@@ -14,6 +15,7 @@ export class RowChanges {
   erased = false;
   readonly rows = new Map<Table, Map<string, object>>();
   readonly removals: Removal[] = [];
+  readonly ratingRemovals: RatingRemoval[] = [];
   readonly amendments: Amendment[] = [];
   readonly inputsToCopy: TurnRow[] = [];
 
@@ -29,6 +31,10 @@ export class RowChanges {
       this.removals.push(change);
       return;
     }
+    if ('ratingOf' in change) {
+      this.removeRating(change);
+      return;
+    }
     if (!('row' in change)) {
       this.amendments.push(change);
       return;
@@ -36,8 +42,15 @@ export class RowChanges {
     const rows = this.rows.get(change.table) ?? new Map<string, object>();
     this.rows.set(change.table, rows);
     const row = change.table === 'turns' ? this.withFirstInput(change.row) : change.row;
-    rows.set(change.table === 'conversation_heads' ? '' : change.row.id, row);
+    rows.set(keyOf(change), row);
     if (change.table === 'turns' && needsCopy(change.row)) this.leaveInputOut(change.row);
+  }
+
+  /** The stored ratings go before the batch's rows are written, so a rating that follows its removal stays. */
+  private removeRating(removal: RatingRemoval): void {
+    this.ratingRemovals.push(removal);
+    const rows = this.rows.get('turn_feedback');
+    for (const [key, row] of rows ?? []) if (removes(removal, row as FeedbackRow)) rows?.delete(key);
   }
 
   /** A turn is inserted with its first message alone, since amendments add its steers. */
@@ -48,7 +61,8 @@ export class RowChanges {
 
   /** Whether all that it needs is to insert or replace rows. */
   get isPlain(): boolean {
-    return !this.erased && this.removals.length + this.amendments.length + this.inputsToCopy.length === 0;
+    const others = [this.removals, this.ratingRemovals, this.amendments, this.inputsToCopy];
+    return !this.erased && others.every(({ length }) => length === 0);
   }
 
   /** A turn's `user` row is added before the row that says that it has completed. */
@@ -59,6 +73,11 @@ export class RowChanges {
   }
 }
 
+function keyOf({ table, row }: Extract<RowChange, { row: object }>): string {
+  if (table === 'conversation_heads') return '';
+  return table === 'turn_feedback' ? ratingKey(row) : row.id;
+}
+
 export async function writeRows(commit: Commit, batch: readonly RowChanges[]): Promise<void> {
   const upserts = upsertsOf(batch);
   if (batch.every(({ isPlain }) => isPlain)) return upserts && commit.insert(upserts);
@@ -67,6 +86,9 @@ export async function writeRows(commit: Commit, batch: readonly RowChanges[]): P
   const erased = batch.filter((changes) => changes.erased).map((changes) => changes.conversationId);
   for (const { name, conversationColumn } of erased.length > 0 ? TABLES : []) {
     await sql.query(`DELETE FROM ${name} WHERE ${conversationColumn} = ANY($1)`, [erased]);
+  }
+  for (const { conversationId, ratingRemovals } of batch) {
+    for (const removal of ratingRemovals) await removeRatings(sql, conversationId, removal);
   }
   if (upserts) await commit.insert(upserts);
   for (const { conversationId, amendments } of batch) {

@@ -10,7 +10,7 @@ import {
   OpenTurns,
   unlessDamaged,
 } from '@threadlog/log';
-import type { OpenTurn, StoredEvent } from '@threadlog/log';
+import type { Append, OpenTurn, StoredEvent } from '@threadlog/log';
 import type { NatsLog } from '../nats-log';
 import { rewindConsumers } from './consumers';
 import { advanceLoss, lastLoss } from './loss';
@@ -65,10 +65,15 @@ export async function countHeld(log: NatsLog): Promise<number> {
   return length;
 }
 
-export async function* heldConversations(log: NatsLog): AsyncGenerator<HeldConversation> {
+export async function hasHeldTurns(log: NatsLog, conversationId: string): Promise<boolean> {
+  return (await log.state.get(HELD_POINTERS + conversationId)) !== undefined;
+}
+
+/** In the order of their ids. */
+export async function* heldConversations(log: NatsLog, afterId = ''): AsyncGenerator<HeldConversation> {
   const loss = await lastLoss(log);
   if (loss) await holdOpenTurns(log, loss);
-  for (const id of await pointedAt(log)) {
+  for (const id of (await pointedAt(log)).filter((held) => held > afterId).sort()) {
     const events = (await log.read(id).catch(unlessDamaged)) ?? [];
     const turns = OpenTurns.in(events).filter(({ isHeld }) => isHeld);
     if (turns.length > 0) yield { id, turns, events };
@@ -77,8 +82,12 @@ export async function* heldConversations(log: NatsLog): AsyncGenerator<HeldConve
 }
 
 /** False if the conversation has no held turn. */
-export async function releaseHold(log: NatsLog, conversationId: string): Promise<boolean> {
-  const wasHeld = await appendAsNeeded(log, { conversationId, source: 'cli' }, (events) =>
+export async function releaseHold(
+  log: NatsLog,
+  conversationId: string,
+  source: Append['source'] = 'cli',
+): Promise<boolean> {
+  const wasHeld = await appendAsNeeded(log, { conversationId, source }, (events) =>
     OpenTurns.in(events).some(({ isHeld }) => isHeld) ? { type: 'HoldReleased', data: {} } : undefined,
   );
   await forgetHold(log.state, conversationId);

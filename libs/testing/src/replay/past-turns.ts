@@ -5,6 +5,8 @@ import { isKnownEvent } from '@threadlog/events';
 import type { EventData, NotePointer } from '@threadlog/events';
 import { evolve, newConversation, ownerIn } from '@threadlog/runtime';
 import type { Conversation, Rules, ShownNote, Thread } from '@threadlog/runtime';
+import { decisiveRating, ratingsAfter } from '@threadlog/turn';
+import type { Rating } from '@threadlog/turn';
 import type { Feedback } from '../judge';
 import type { Case } from './case-format';
 import type { Selection } from './select';
@@ -36,7 +38,7 @@ export interface RecordedTurn {
 /** One conversation at a time. One that was erased since it was chosen gives no turns. */
 export async function* turnsInLog(
   log: Log,
-  { turns }: Selection,
+  { turns }: Pick<Selection, 'turns'>,
   warn: (message: string) => void,
 ): AsyncGenerator<RecordedTurn> {
   const readBody: ReadBody = (ref) => log.bodies.getBytes(ref);
@@ -79,12 +81,16 @@ export function* recordedTurns(
   }
 }
 
-/** The latest of each turn. */
-function ratingsIn(events: readonly StoredEvent[]): Map<string, Feedback> {
-  const given = events.flatMap(({ event }) =>
-    isKnownEvent(event) && event.type === 'FeedbackGiven' ? [event.data] : [],
-  );
-  return Map(given.map(({ turn_id, score, comment }) => [turn_id, { score, comment }]));
+function ratingsIn(events: readonly StoredEvent[]): Map<string, Feedback | undefined> {
+  let ratings = Map<string, Rating[]>();
+  for (const { event } of events) {
+    if (isKnownEvent(event) && (event.type === 'FeedbackGiven' || event.type === 'FeedbackWithdrawn'))
+      ratings = ratings.update(event.data.turn_id, (earlier) => ratingsAfter(earlier, event));
+  }
+  return ratings.map((ofTurn) => {
+    const rating = decisiveRating(ofTurn);
+    return rating && { score: rating.score, comment: rating.comment };
+  });
 }
 
 /** An imported or recorded turn was never run by an agent of any config, so its name may well be unknown. */

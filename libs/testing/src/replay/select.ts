@@ -2,6 +2,8 @@ import { eventsBetween, LOG_START, retryThroughOutage } from '@threadlog/log';
 import type { Log } from '@threadlog/log';
 import { ADMIN_USER, isCopy, isKnownEvent } from '@threadlog/events';
 import type { ThreadlogEvent } from '@threadlog/events';
+import { decisiveRating, ratingsAfter } from '@threadlog/turn';
+import type { Rating } from '@threadlog/turn';
 import type { WrittenCase } from './case-format';
 
 export interface TurnFilter {
@@ -55,8 +57,8 @@ class Selector {
   private readonly started = new Set<string>();
   /** Oldest first. */
   private readonly completed: string[] = [];
-  private readonly ratedDown = new Set<string>();
-  /** The turns that a fork has copied, and that nobody has rated there. They would repeat their originals. */
+  private readonly ratings = new Map<string, Rating[]>();
+  /** The turns that a fork has copied. Unless someone has rated them there, they would repeat their originals. */
   private readonly copies = new Set<string>();
   private v1Conversations = 0;
 
@@ -64,7 +66,8 @@ class Selector {
 
   add(event: ThreadlogEvent): void {
     if (!isOfWantedOwner(this.filter, event.userid, event.tenant)) return;
-    const key = `${event.subject} ${event.type === 'FeedbackGiven' ? event.data.turn_id : event.turnid}`;
+    const isRating = event.type === 'FeedbackGiven' || event.type === 'FeedbackWithdrawn';
+    const key = `${event.subject} ${isRating ? event.data.turn_id : event.turnid}`;
     switch (event.type) {
       case 'ConversationStarted':
         if (event.data.v1) this.v1Conversations++;
@@ -83,17 +86,18 @@ class Selector {
         this.started.delete(key);
         return;
       case 'FeedbackGiven':
-        this.copies.delete(key);
-        if (event.data.score < 0) this.ratedDown.add(key);
-        else this.ratedDown.delete(key);
+      case 'FeedbackWithdrawn':
+        this.ratings.set(key, ratingsAfter(this.ratings.get(key), event));
     }
   }
 
   selection(): Selection {
     const { hasNegativeFeedback, limit = Infinity } = this.filter;
-    const chosen = this.completed
-      .filter((key) => !this.copies.has(key) && (!hasNegativeFeedback || this.ratedDown.has(key)))
-      .slice(-limit);
+    const isWanted = (key: string) => {
+      const rating = decisiveRating(this.ratings.get(key));
+      return hasNegativeFeedback ? rating?.score === -1 : rating !== undefined || !this.copies.has(key);
+    };
+    const chosen = this.completed.filter(isWanted).slice(-limit);
     const turns: Selection['turns'] = new Map();
     for (const key of chosen) {
       const [conversationId = '', turnId = ''] = key.split(' ');

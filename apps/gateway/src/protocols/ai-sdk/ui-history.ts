@@ -10,6 +10,7 @@ import { historyPage, placesOfMessages, ROWS_PER_TURN } from '@threadlog/history
 import type { V1Turn } from '@threadlog/history';
 import { contentTypeOf } from '../../conversations/files';
 import { PastEvents } from '../../conversations/past-events';
+import { readBy } from '../../conversations/raters';
 import { Tables } from '../../conversations/tables';
 import { publicEvent } from '../../feeds/public-items';
 import { DEFAULT_LIMIT, readCursor, writeCursor } from '../../http/paging';
@@ -55,8 +56,8 @@ export class UiHistory {
   ): Promise<Shape<'UiMessages'>> {
     const { conversationId } = head;
     const before = cursor === undefined ? undefined : readCursor(cursor).time;
-    const isForEndUser = caller.endUser !== undefined;
-    const request = { conversationId, limit: limit * ROWS_PER_TURN, before, isForEndUser };
+    const request = { conversationId, limit: limit * ROWS_PER_TURN, before, ...readBy(caller, head) };
+    const { isForEndUser } = request;
     const page = await this.tables.snapshot((db) => historyPage(db, request));
     const { shown, isCut } = await this.newestThatFit(
       head,

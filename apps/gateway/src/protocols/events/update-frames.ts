@@ -7,7 +7,12 @@ import type { Frame } from '../../feeds/event-stream';
 
 type Update = Shape<'UpdateFrame'>;
 
-const ABOUT_ENDED_TURNS: EventType[] = ['FeedbackGiven', 'ToolExecutionsRemoved', 'StepsRemoved'];
+const ABOUT_ENDED_TURNS: EventType[] = [
+  'FeedbackGiven',
+  'FeedbackWithdrawn',
+  'ToolExecutionsRemoved',
+  'StepsRemoved',
+];
 
 /** They hold nothing that the state route would not show their reader, so end users may have them. */
 export async function* updateFrames(

@@ -1,8 +1,10 @@
 import { Controller, NotFoundException } from '@nestjs/common';
+import { omit } from 'es-toolkit/object';
 import { apiTime, conversationSummary, historyPage, recentConversations } from '@threadlog/history';
 import type { V1Turn } from '@threadlog/history';
 import { pendingGate, toThread } from '../../api/present';
 import { Conversations } from '../../conversations/conversations';
+import { readBy } from '../../conversations/raters';
 import { Tables } from '../../conversations/tables';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
@@ -43,22 +45,27 @@ export class HistoryController {
   async history({ caller, fields }: Input<'HistoryQuery'>) {
     const conversationId = fields.thread_id ?? (await this.conversations.activeId(caller));
     if (conversationId === undefined) throw new NotFoundException('No active thread. Pass thread_id.');
-    await this.tables.headToRead(caller, conversationId);
+    const head = await this.tables.headToRead(caller, conversationId);
 
     const { before } = fields;
     // v1 had no maximum, so a larger limit is a smaller page and not an error.
     const limit = Math.min(fields.limit ?? DEFAULT_LIMIT, MAX_LIMIT);
     const servesV1Page = this.settings.THREADLOG_V1_PAGE;
-    const isForEndUser = caller.endUser !== undefined;
     const page = await this.tables.snapshot((db) =>
-      historyPage(db, { conversationId, limit, before, repliesWithErrors: servesV1Page, isForEndUser }),
+      historyPage(db, {
+        conversationId,
+        limit,
+        before,
+        repliesWithErrors: servesV1Page,
+        ...readBy(caller, head),
+      }),
     );
     const unfinished = before ? [] : page.turns.filter((turn) => turn.state === 'Processing');
     // v1's page shows the message of `in_progress` a second time, unless that is the last turn.
     const running = servesV1Page ? unfinished.at(-1) : unfinished[0];
     return {
       thread_id: conversationId,
-      turns: page.turns,
+      turns: page.turns.map((turn) => omit(turn, ['ratings'])),
       has_more: page.hasMore,
       oldest_timestamp: page.oldestTime && apiTime(page.oldestTime),
       pending_gate: page.oldestOpenGate && pendingGate(page.oldestOpenGate),
