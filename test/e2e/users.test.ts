@@ -14,7 +14,7 @@ const stack = useStack({
       ask: { wait: 'client' },
       job: { wait: 'callback' },
     },
-    agents: { default: { members: ['clerk'] }, clerk: {} },
+    agents: { default: { memory: true, members: ['clerk'] }, clerk: {} },
   },
   env: { THREADLOG_LOG_LEVEL: 'debug' },
 });
@@ -82,6 +82,9 @@ describe('every route in the OpenAPI document', () => {
       body: { threadId: 't', runId: 'r', messages: [{ id: 'm', role: 'user', content: hello() }] },
       other: 200,
     }),
+    'GET /api/memories': () => ({ other: 200, hasOwnersData: true }),
+    'DELETE /api/memories/{id}': ({ memory }) => ({ id: memory }),
+    'POST /api/conversations/{id}/fork': ({ thread }) => ({ id: thread, body: {} }),
     'GET /api/missions': () => ({ other: 200, hasOwnersData: true }),
     'GET /api/missions/{id}': ({ mission }) => ({ id: mission }),
     'POST /api/missions': () => ({ body: { name: 'Daily', goal: hello() }, other: 201 }),
@@ -180,6 +183,8 @@ describe('every route in the OpenAPI document', () => {
     data.mission = (
       await stack.ok('POST', '/api/missions', { name: 'A secret mission', goal: hello() }, owner)
     ).id;
+    await stack.as(owner).play([[call('remember', { text: 'A secret note.' })], 'Noted.']);
+    data.memory = (await stack.ok('GET', '/api/memories', undefined, owner)).items[0].id;
     await collect(other.client.sendAndStream((await other.client.newThread()).id, hello()));
   });
 
