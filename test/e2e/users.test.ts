@@ -29,6 +29,15 @@ describe('every route in the OpenAPI document', () => {
    */
   const ROUTES = {
     'GET /api/me': () => ({ other: 200 }),
+    'GET /api/me/operator': () => ({ other: 200 }),
+    'GET /api/questions': () => ({ other: 200 }),
+    'GET /api/held': () => ({ other: 403, asAdmin: true }),
+    'POST /api/conversations/{id}/release': ({ thread }) => ({ id: thread, other: 403, asAdmin: true }),
+    'GET /api/conversations/{id}/turns/{turnId}/case': ({ thread, execution }) => ({
+      id: thread,
+      turnId: execution.turn_id,
+      hasOwnersData: true,
+    }),
     'GET /api/profile': () => ({ other: 200 }),
     'GET /api/agents': () => ({ other: 200 }),
     'GET /api/health': () => ({ other: 200, isPublic: true }),
@@ -68,6 +77,7 @@ describe('every route in the OpenAPI document', () => {
       ...waiting,
       body: { score: 1, comment: 'Good' },
     }),
+    'DELETE /api/conversations/{id}/turns/{turnId}/feedback': ({ waiting }) => waiting,
     'POST /api/conversations/{id}/calls/{callId}/result': ({ waiting }) => ({
       ...waiting,
       body: { output: { colour: 'red' } },
