@@ -50,7 +50,7 @@ async function fill(db, until) {
       JSON.stringify(rows),
     ]);
   for (let first = 0; first < until; first += 500) {
-    const [conversations, heads, texts] = [[], [], []];
+    const [conversations, heads, messages, texts] = [[], [], [], []];
     for (let number = first; number < Math.min(first + 500, until); number++) {
       const owned = { conversation_id: deriveId(number), user_id: userOf(number) };
       const at = new Date(Date.UTC(2026, 0, 1) + below(300 * 86_400_000));
@@ -74,17 +74,17 @@ async function fill(db, until) {
       });
       for (let message = 0; message < MESSAGES_EACH; message++) {
         const words = Array.from({ length: 10 + below(20) }, anyWord).join(' ');
-        texts.push(
-          ...searchTexts(
-            owned,
-            deriveId(number, message),
-            `${words}${message === 0 ? `, ${orderOf(number)}` : ''}.`,
-          ),
-        );
+        const [id, content] = [
+          deriveId(number, message),
+          `${words}${message === 0 ? `, ${orderOf(number)}` : ''}.`,
+        ];
+        messages.push({ id, ...owned, role: 'user', content, created_at: new Date(+at + message) });
+        texts.push(...searchTexts(owned, id, content));
       }
     }
     await insert('conversations', conversations);
     await insert('conversation_heads', heads);
+    await insert('conversation_messages', messages);
     await insert(
       'search_texts',
       texts.map((text) => ({ ...text, is_indexed: true })),

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { attachment } from '../support/files';
 import { json } from '../support/operations';
 import { clientOf } from '../support/sse';
-import { TOKEN, useStack } from '../support/stack';
+import { TOKEN, useStack, withStack } from '../support/stack';
 import { until } from '../support/until';
 import { call } from '../support/world';
 
@@ -211,3 +211,27 @@ test('no example body of the API reference is refused as a bad request', async (
     expect([path, example !== undefined, status === 400 ? body : 'taken']).toEqual([path, true, 'taken']);
   }
 });
+
+test("an earlier release's words are split anew, and its ratings kept", () =>
+  withStack({}, async (own) => {
+    const { thread, turnId } = await own.play(['エラー503が出ます']);
+    await own.ok('PUT', `/api/conversations/${thread}/turns/${turnId}/feedback`, { score: -1 });
+    await own.settled(thread);
+    await own.projector.kill();
+    await own.sql(`
+      DELETE FROM threadlog_migrations WHERE name LIKE 'AddAttention%';
+      ALTER TABLE turn_feedback DROP by_owner, ADD PRIMARY KEY (conversation_id, id);
+      ALTER TABLE turns DROP on_message, DROP is_copy;
+      ALTER TABLE model_steps DROP on_reply;
+      ALTER TABLE tool_executions DROP on_call, DROP on_result, DROP answered_by;
+      DROP INDEX idx_turns_paused, idx_turns_failed;
+      UPDATE search_texts SET words = replace(words, 'ー 503', 'ー503')`);
+    expect(await own.sql("SELECT FROM search_texts WHERE words LIKE '%ー503%'")).toHaveLength(1);
+
+    await own.run('projector');
+    await own.play(['Hello.']);
+
+    expect((await own.ok('GET', '/api/conversations?q=503')).items).toMatchObject([{ id: thread }]);
+    expect((await own.history(thread)).turns[0].feedback).toEqual({ score: -1 });
+    expect((await own.cli(['verify'])).code).toBe(0);
+  }));

@@ -101,6 +101,7 @@ describe('what the services emit', () => {
     await stack.settled(thread);
     await stack.ok('PATCH', `/api/conversations/${thread}`, { title: 'A job' });
     await stack.ok('PUT', `/api/conversations/${thread}/turns/${job.turnId}/feedback`, { score: -1 });
+    await stack.ok('DELETE', `/api/conversations/${thread}/turns/${job.turnId}/feedback`);
 
     await stack.ok('POST', `/api/conversations/${thread}/fork`, {});
 

@@ -1,6 +1,8 @@
 import { subscribe } from '@threadlog/sdk';
 import { withForgetfulStack } from '../support/lost-log';
 import { json } from '../support/operations';
+import { clientOf } from '../support/sse';
+import { TOKEN } from '../support/stack';
 import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
 
@@ -67,6 +69,15 @@ test(
       await stack.eventOf(paid.threads[1], 'StepCompleted');
       await stack.run('projector');
       await expectHeld(stack, paid);
+
+      const admin = clientOf(stack, TOKEN);
+      const first = await admin.held({ limit: 1 });
+      const second = await admin.held({ limit: 1, cursor: first.next_cursor });
+      expect([...first.items, ...second.items]).toEqual((await json(stack, ['held'])).items);
+      expect(second.next_cursor).toBeNull();
+      expect(await admin.release(paid.threads[0])).toEqual({ count: 1 });
+      expect(await admin.release(paid.threads[0])).toEqual({ count: 0 });
+      expect((await admin.held()).items).toMatchObject([{ conversation_id: paid.threads[1] }]);
       await expectReleased(stack, paid);
     }),
   SLOW,
