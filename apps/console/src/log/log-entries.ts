@@ -1,5 +1,6 @@
 import type { LoggedEvent } from '@threadlog/api/client';
 import type { EventData } from '@threadlog/events';
+import { endingOf } from '@threadlog/turn';
 import { HUMAN } from '../live/turns';
 import { formatTime } from '../ui/format';
 
@@ -35,13 +36,31 @@ export function gistOf({ type, data }: Event): string {
   if (type === 'StepWaiting') return data.error;
   if (type === 'V1RowImported') return data.role;
   if (type === 'StepCompleted') return data.calls.map((call) => call.action_name).join(', ') || data.text;
-  const outcome = ('reason' in data && data.reason) || ('resolution' in data && data.resolution);
-  return ['action_name' in data && data.action_name, 'step' in data && data.step, outcome]
+  if (type === 'GateResolved') return gistOfDecision(data);
+  return [
+    'action_name' in data && data.action_name,
+    'step' in data && data.step,
+    'reason' in data && data.reason,
+  ]
     .filter(Boolean)
     .join(': ');
 }
 
 const whoIs = (agent: string) => (agent === HUMAN ? 'a person' : agent);
+
+/** Its `reason` is a person's words, which must not pass for the outcome. */
+function gistOfDecision({ action_name, resolution, resolved_by, reason }: EventData<'GateResolved'>): string {
+  const by = resolved_by === null ? '' : ` by ${resolved_by}`;
+  return `${action_name}: ${resolution}${by}${reason ? `. Reason: “${reason}”` : ''}`;
+}
+
+/** For a turn whose loaded events have no rows. `hasMore` says that the log has further pages. */
+export function whyNoRows(entries: LoggedEvent[], hasMore: boolean): string {
+  const ending = entries.find(({ event }) => endingOf(event))?.event;
+  if (ending?.type === 'ThreadCompleted') return 'The turn has completed, but the table lacks its rows.';
+  if (!ending && hasMore) return 'Not loaded yet. Rows come with a turn’s last event: press “Show more”.';
+  return 'None. Rows are written when a thread completes.';
+}
 
 function gistOfMessage({ content, job, reply, sent_by, steers }: EventData<'MessageReceived'>): string {
   if (job) return `Background job of ${job.action_name}: ${job.outcome}`;

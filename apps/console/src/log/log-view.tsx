@@ -5,9 +5,10 @@ import { Loaded, ShowMore } from '../health/loaded';
 import { useListing } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { Disclosure } from '../ui/disclosure';
-import { jsonText, preview } from '../ui/format';
+import { preview } from '../ui/format';
 import { JsonView } from '../ui/json-view';
-import { gistOf, groupByTurn, toneOf } from './log-entries';
+import { eventText } from './event-text';
+import { gistOf, groupByTurn, toneOf, whyNoRows } from './log-entries';
 
 const clock = new Intl.DateTimeFormat(undefined, {
   hour: '2-digit',
@@ -35,7 +36,11 @@ export function LogView({ id, version }: { id: string; version?: number }) {
           </p>
         )}
         <Loaded query={log}>
-          {(entries) => groupByTurn(entries).map(([key, group]) => <TurnLog key={key} entries={group} />)}
+          {(entries) =>
+            groupByTurn(entries).map(([key, group]) => (
+              <TurnLog key={key} entries={group} hasMore={hasNextPage} />
+            ))
+          }
         </Loaded>
         <ShowMore query={log} />
       </div>
@@ -43,7 +48,7 @@ export function LogView({ id, version }: { id: string; version?: number }) {
   );
 }
 
-function TurnLog({ entries }: { entries: LoggedEvent[] }) {
+function TurnLog({ entries, hasMore }: { entries: LoggedEvent[]; hasMore: boolean }) {
   const first = entries[0]?.event;
   const rows = entries.flatMap(({ event, rows }) => rows.map((row) => ({ row, version: event.version })));
   return (
@@ -54,7 +59,7 @@ function TurnLog({ entries }: { entries: LoggedEvent[] }) {
         <ol className="rows" aria-label="Events">
           {entries.map(({ event }) => (
             <li key={event.version}>
-              <EventLine event={event} />
+              <EventLine event={event} itsTurn={entries} />
             </li>
           ))}
         </ol>
@@ -62,9 +67,7 @@ function TurnLog({ entries }: { entries: LoggedEvent[] }) {
       <div className="card" hidden={rows.length === 0 && !first?.turnid}>
         <h3>Rows in conversation_messages</h3>
         <ol className="rows" aria-label="Rows">
-          {rows.length === 0 && (
-            <li className="no-rows muted">None. Rows are written when a thread completes.</li>
-          )}
+          {rows.length === 0 && <li className="no-rows muted">{whyNoRows(entries, hasMore)}</li>}
           {rows.map(({ row, version }) => (
             <li key={row.id} className="log-row">
               <JsonView label={`${row.role} · from event ${version}`} text={row.content} />
@@ -76,7 +79,11 @@ function TurnLog({ entries }: { entries: LoggedEvent[] }) {
   );
 }
 
-function EventLine({ event }: Pick<LoggedEvent, 'event'>) {
+interface EventProps extends Pick<LoggedEvent, 'event'> {
+  itsTurn: LoggedEvent[];
+}
+
+function EventLine({ event, itsTurn }: EventProps) {
   const summary = (
     <>
       <span className="figure version">{event.version}</span>
@@ -89,7 +96,12 @@ function EventLine({ event }: Pick<LoggedEvent, 'event'>) {
   );
   return (
     <Disclosure summary={summary}>
-      <JsonView label="Event" text={jsonText(event)} />
+      <EventJson event={event} itsTurn={itsTurn} />
     </Disclosure>
   );
 }
+
+/** A component, so that only an open event has its text worked out. */
+const EventJson = ({ event, itsTurn }: EventProps) => (
+  <JsonView label="Event" text={eventText(event, itsTurn)} />
+);
