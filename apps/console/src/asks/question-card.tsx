@@ -1,6 +1,7 @@
 import { CornerDownLeft, MessageCircleQuestion } from 'lucide-react';
 import { useRef, useState } from 'react';
 import type { CallState } from '@threadlog/api/client';
+import { AnsweredQuestion } from '../chat/answered-question';
 import { useAction } from '../health/use-action';
 import { statusOf } from '../health/words';
 import { useSession } from '../shell/session';
@@ -21,12 +22,12 @@ type Answer = { output: string } | { error: string };
 
 const DECLINED = 'The user declined to answer.';
 
-/** Nothing, unless the call waits for the user, or has done so on this page. */
+/** A card if the call waits for the user, or has done so on this page. */
 export function QuestionIfAsked(props: Props) {
   const isWaiting = props.call.wait === 'client';
   const [wasAsked, setWasAsked] = useState(isWaiting);
   if (isWaiting && !wasAsked) setWasAsked(true);
-  return wasAsked ? <QuestionCard {...props} /> : null;
+  return wasAsked ? <QuestionCard {...props} /> : <AnsweredQuestion call={props.call} />;
 }
 
 function QuestionCard({ conversationId, call }: Props) {

@@ -19,9 +19,12 @@ export function AgentSteps({ runs, calls, drafts }: Props) {
   return (
     <ol className="card rows steps" aria-label="Agent steps">
       {runs.map(({ id, call_id, execution_id, agent_name, status, tool_call, prediction }) => {
-        const structured = tool_call === null || tool_call === undefined ? undefined : jsonText(tool_call);
-        const { error_message: error, failure_reason = null } =
-          calls.find((call) => call.call_id === call_id) ?? {};
+        const call = calls.find((one) => one.call_id === call_id);
+        const { error_message: error, failure_reason = null } = call ?? {};
+        // Parsing has rounded the long numbers of `tool_call`.
+        const exact = call?.output_truncated ? undefined : call?.output_result;
+        const structured =
+          tool_call === null || tool_call === undefined ? undefined : (exact ?? jsonText(tool_call));
         const writing = drafts.find((draft) => draft.execution_id === execution_id)?.text;
         const text = prediction ?? error ?? writing ?? '';
         const summary = (
@@ -29,7 +32,11 @@ export function AgentSteps({ runs, calls, drafts }: Props) {
             <span className="agent-name clip">{agent_name}</span>
             <ArrowRight className="muted" />
             <span className="grow clip muted">{preview(structured ?? text)}</span>
-            {status !== 'succeeded' && <StatusLabel call={{ status, failure_reason }} />}
+            {status !== 'succeeded' && (
+              <StatusLabel
+                call={{ status: call?.status === 'waiting' ? 'waiting' : status, failure_reason }}
+              />
+            )}
           </>
         );
         return (

@@ -1,6 +1,8 @@
 import { MessageSquareText, ThumbsDown, ThumbsUp } from 'lucide-react';
 import { useState } from 'react';
+import type { MouseEvent } from 'react';
 import type { Shape } from '@threadlog/api';
+import type { TurnState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
 import type { TurnProps } from '../live/turns';
 import { useSession } from '../shell/session';
@@ -8,47 +10,94 @@ import { IconButton } from '../ui/button';
 import { Field, fieldText, FormDialog } from '../ui/dialog';
 import { Problem } from '../ui/states';
 
-export function Feedback({ conversationId, turn: { id, feedback } }: Omit<TurnProps, 'isLast'>) {
+type Rating = Shape<'Feedback'>;
+
+/** The reader's own rating. A second press of its thumb removes it. */
+export function Feedback({ conversationId, turn: { id, ratings } }: Omit<TurnProps, 'isLast'>) {
   const { client } = useSession();
-  const [isCommenting, setIsCommenting] = useState(false);
+  const own = ratings?.find((rating) => rating.own);
+  const [asking, setAsking] = useState<Rating['score'] | 'removal'>();
   const rate = useAction(
-    async (rating: Shape<'Feedback'>) => {
-      await client.giveFeedback(conversationId, id, rating);
-      setIsCommenting(false);
+    async (rating: Rating | undefined) => {
+      await (rating
+        ? client.giveFeedback(conversationId, id, rating)
+        : client.removeFeedback(conversationId, id));
+      setAsking(undefined);
     },
-    { undone: 'Not rated.' },
+    { undone: 'The rating was not changed.' },
   );
-  // A comment explains its score, so it does not go with the other one.
-  const thumb = (score: 1 | -1) => ({
-    'aria-pressed': feedback?.score === score,
-    onClick: () => feedback?.score !== score && rate.run({ score }),
+  const thumb = (score: Rating['score']) => ({
+    'aria-pressed': own?.score === score,
+    onClick: ({ detail: clicks }: MouseEvent) => {
+      // The second of a double click would undo the first.
+      if (clicks > 1) return;
+      const removes = own?.score === score;
+      if (own?.comment) setAsking(removes ? 'removal' : score);
+      else rate.run(removes ? undefined : { score });
+    },
   });
+  const dialog = { action: rate, onClose: () => setAsking(undefined) };
   return (
     <>
       <IconButton icon={ThumbsUp} label="Good answer" {...thumb(1)} />
       <IconButton icon={ThumbsDown} label="Bad answer" {...thumb(-1)} />
-      {feedback && (
+      {own && (
         <IconButton
           icon={MessageSquareText}
           label="Comment on the rating"
-          onClick={() => setIsCommenting(true)}
+          onClick={() => setAsking(own.score)}
         />
       )}
-      {feedback?.comment && <q className="fine">{feedback.comment}</q>}
-      {rate.problem && !isCommenting && <Problem>{rate.problem}</Problem>}
-      {feedback && isCommenting && (
+      {rate.problem && !asking && <Problem>{rate.problem}</Problem>}
+      {asking === 'removal' && (
         <FormDialog
-          title={feedback.score > 0 ? 'What was good?' : 'What was wrong?'}
+          title="Remove your rating?"
+          confirm="Remove"
+          isDestructive
+          onConfirm={() => rate.run(undefined)}
+          {...dialog}
+        >
+          <p>Your comment goes with it.</p>
+        </FormDialog>
+      )}
+      {typeof asking === 'number' && (
+        <FormDialog
+          title={asking > 0 ? 'What was good?' : 'What was wrong?'}
           confirm="Save"
-          action={rate}
-          onConfirm={(fields) => rate.run({ score: feedback.score, comment: fieldText(fields, 'comment') })}
-          onClose={() => setIsCommenting(false)}
+          onConfirm={(fields) => rate.run({ score: asking, comment: fieldText(fields, 'comment') })}
+          {...dialog}
         >
           <Field label="Comment">
-            <textarea name="comment" rows={3} defaultValue={feedback.comment} />
+            <textarea name="comment" rows={3} defaultValue={own?.comment} />
           </Field>
         </FormDialog>
       )}
     </>
+  );
+}
+
+/** Other people's ratings, and the reader's own if it says more than its thumb. */
+export function Ratings({ turn: { ratings = [] } }: { turn: TurnState }) {
+  const shown = ratings.filter(({ own, comment }) => !own || comment);
+  if (shown.length === 0) return null;
+  return (
+    <ul className="ratings" aria-label="Ratings">
+      {shown.map(({ own, given_by, score, comment }, index) => (
+        <li key={index} className="aside fine">
+          {score > 0 ? <ThumbsUp /> : <ThumbsDown />}
+          <span>
+            {own ? 'You' : <bdi className="person">{given_by}</bdi>} rated it {score > 0 ? 'good' : 'bad'}
+            {comment && (
+              <>
+                {': '}
+                <q className="verbatim" dir="auto">
+                  {comment}
+                </q>
+              </>
+            )}
+          </span>
+        </li>
+      ))}
+    </ul>
   );
 }

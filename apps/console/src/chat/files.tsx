@@ -17,6 +17,7 @@ interface FileProps {
 const PICTURES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
 export function Files({ conversationId, files }: { conversationId: string; files: Shape<'File'>[] }) {
+  if (files.length === 0) return null;
   return (
     <ul className="row wrap files" aria-label="Files">
       {files.map((file) => (

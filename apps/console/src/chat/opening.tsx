@@ -1,6 +1,6 @@
 import { Workflow } from 'lucide-react';
 import type { TurnState } from '@threadlog/api/client';
-import { firstMessageOf, isReply } from '../live/turns';
+import { filesOf, firstMessageOf, isReply } from '../live/turns';
 import type { TurnProps } from '../live/turns';
 import { Disclosure } from '../ui/disclosure';
 import { JsonView } from '../ui/json-view';
@@ -22,16 +22,21 @@ export function Opening({ conversationId, turn }: Omit<TurnProps, 'isLast'>) {
     <>
       <Sender id={turn.sent_by} />
       <Said text={text} />
-      {turn.files && <Files conversationId={conversationId} files={turn.files} />}
+      <Files conversationId={conversationId} files={filesOf(turn)} />
     </>
   );
 }
 
-export function Steer({ steer }: { steer: NonNullable<TurnState['steers']>[number] }) {
+interface SteerProps extends Omit<TurnProps, 'isLast'> {
+  steer: NonNullable<TurnState['steers']>[number];
+}
+
+export function Steer({ conversationId, turn, steer }: SteerProps) {
   return (
     <>
       <Sender id={steer.sent_by} />
       <Said text={steer.content} />
+      <Files conversationId={conversationId} files={filesOf(turn, steer)} />
       <p className="fine joined">Joined this turn</p>
     </>
   );

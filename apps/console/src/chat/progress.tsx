@@ -1,4 +1,14 @@
-import { CircleHelp, CircleStop, Clock, Hand, Moon, Undo2, UserRound } from 'lucide-react';
+import {
+  CircleHelp,
+  CirclePause,
+  CircleStop,
+  Clock,
+  Hand,
+  MessageCircleQuestion,
+  Moon,
+  Undo2,
+  UserRound,
+} from 'lucide-react';
 import { useContext } from 'react';
 import type { ReactNode } from 'react';
 import type { TurnState } from '@threadlog/api/client';
@@ -13,18 +23,23 @@ interface Look {
   tone?: string;
   icon?: ReactNode;
   text: string;
+  /** It changes often, so it is not read aloud each time. */
+  detail?: string;
 }
 
 const names = new Intl.ListFormat('en');
 
 export function Progress({ turn }: { turn: TurnState }) {
-  const { tone, icon, text } = lookOf(turn, useContext(DoubtContext));
+  const { tone, icon, text, detail } = lookOf(turn, useContext(DoubtContext));
   return (
-    <span role="status">
-      <span className={tone ? `status working tone-${tone}` : 'unseen'}>
-        {icon} {text}
+    <>
+      <span role="status">
+        <span className={tone ? `status working tone-${tone}` : 'unseen'}>
+          {icon} {text}
+        </span>
       </span>
-    </span>
+      {detail && <span className="fine">{detail}</span>}
+    </>
   );
 }
 
@@ -32,6 +47,8 @@ function lookOf(turn: TurnState, doubt: Doubt): Look {
   if (hasEnded(turn)) return endingOf(turn);
   const look = openLookOf(turn);
   const inDoubt = { tone: 'quiet', icon: <CircleHelp /> };
+  if (doubt === 'held')
+    return { tone: 'warn', icon: <CirclePause />, text: 'Held until an admin releases it' };
   if (doubt === 'stale') {
     const last = turn.state === 'running' ? 'Running' : look.text;
     return { ...inDoubt, text: `${last} when last seen. It may have moved on.` };
@@ -48,20 +65,17 @@ function openLookOf(turn: TurnState): Look {
       tone: 'warn',
       icon: <Clock />,
       text: `Waiting for the provider of ${wait.model}: ${wait.error}`,
+      detail: `Next try ${formatTime(wait.retry_at)} · gives up ${formatTime(wait.gives_up_at)}`,
     };
   if (turn.state === 'running') return { tone: 'busy', icon: <Spinner />, text: whoIsWorking(turn) };
   if (turn.state === 'queued') return { tone: 'quiet', icon: <Clock />, text: 'Queued' };
   if (turn.executions.some(({ status, wait, sleeps_until }) => status === 'paused' && !wait && !sleeps_until))
     return { tone: 'warn', icon: <Hand />, text: 'Waiting for approval' };
-  const waitsForUser = turn.executions.some(({ wait }) => wait === 'client');
+  if (turn.executions.some(({ wait }) => wait === 'client'))
+    return { tone: 'warn', icon: <MessageCircleQuestion />, text: 'Waiting for an answer' };
   const [wakesAt] = turn.executions.flatMap(({ sleeps_until }) => sleeps_until ?? []).sort();
-  if (wakesAt && !waitsForUser)
-    return { tone: 'quiet', icon: <Moon />, text: `Sleeping until ${formatTime(wakesAt)}` };
-  return {
-    tone: 'quiet',
-    icon: <Clock />,
-    text: waitsForUser ? 'Waiting for an answer' : 'Waiting for a result',
-  };
+  if (wakesAt) return { tone: 'quiet', icon: <Moon />, text: `Sleeping until ${formatTime(wakesAt)}` };
+  return { tone: 'quiet', icon: <Clock />, text: 'Waiting for a job' };
 }
 
 function endingOf(turn: TurnState): Look {

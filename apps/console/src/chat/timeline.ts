@@ -13,7 +13,7 @@ const stepKey = ({ execution_id, iteration }: Pick<ModelStep, 'execution_id' | '
   `${execution_id} ${iteration}`;
 
 /** A turn's remarks, steers and calls, members' too, in the order in which they happened. */
-export function passagesOf({ model_steps, executions, steps, steers = [] }: TurnState): Passage[] {
+export function passagesOf({ state, model_steps, executions, steps, steers = [] }: TurnState): Passage[] {
   const first: Passage = { calls: [], runs: [] };
   const passages = [first];
   const byStep = new Map<string, Passage | undefined>();
@@ -36,7 +36,10 @@ export function passagesOf({ model_steps, executions, steps, steers = [] }: Turn
   for (const call of executions) {
     // An outside loop may record a call that no step asked for.
     current = byStep.get(stepKey(call)) ?? current;
-    current.calls.push(call);
+    // A member's call stays open while a call of its own waits, yet nothing runs.
+    current.calls.push(
+      state === 'paused' && call.status === 'running' ? { ...call, status: 'waiting' } : call,
+    );
     byCall.set(call.call_id, current);
   }
   for (const run of steps) (byCall.get(run.call_id) ?? first).runs.push(run);

@@ -1,5 +1,6 @@
 const AT_THE_END_PX = 2;
 const NEAR_THE_END_PX = 64;
+const ABOVE_A_TURN_PX = 24;
 /** Time to get from one card to the next, or to tap twice. */
 const RELEASE_MS = 700;
 
@@ -66,6 +67,15 @@ export class TranscriptScroller {
     this.letGo();
     this.follows = true;
     this.scrollTo(this.view.scrollHeight);
+    this.report();
+  }
+
+  /** Brings a turn to the top, and gives it the focus. */
+  goTo(turn: HTMLElement): void {
+    this.letGo();
+    this.scrollTo(this.offsetOf(turn) - ABOVE_A_TURN_PX);
+    this.follows = this.distanceToEnd() <= AT_THE_END_PX;
+    turn.focus({ preventScroll: true });
     this.report();
   }
 

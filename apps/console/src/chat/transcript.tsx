@@ -1,16 +1,18 @@
 import { useMutation } from '@tanstack/react-query';
 import { ArrowDown, MessagesSquare } from 'lucide-react';
-import { useEffect, useRef } from 'react';
+import { useContext, useEffect, useRef } from 'react';
 import type { ConversationState, TurnState } from '@threadlog/api/client';
 import { OutgoingTurn, useOutgoing } from '../compose/outgoing-turns';
 import { NEW } from '../compose/unsent';
 import { Loaded } from '../health/loaded';
+import { DoubtContext } from '../live/doubt';
 import { ProgressContext } from '../live/progress';
 import { isOpenTurn } from '../live/turns';
 import type { useConversation } from '../live/use-conversation';
 import { Button } from '../ui/button';
-import { Empty } from '../ui/states';
+import { Empty, Spinner } from '../ui/states';
 import { ChatTurn } from './turn';
+import { useSoughtTurn } from './use-sought-turn';
 import { useTranscriptScroll } from './use-transcript-scroll';
 
 type Live = ReturnType<typeof useConversation>;
@@ -20,7 +22,8 @@ const RETRY_MS = 3000;
 export function Transcript({ place, live, turns }: { place: string; live: Live; turns: TurnState[] }) {
   const { state, trouble, isPaused, readAt } = live;
   const outgoing = useOutgoing(place, turns, readAt);
-  const { viewport, isAtEnd, goToEnd } = useTranscriptScroll(turns[0]?.id, outgoing.at(-1)?.key);
+  const sought = useSoughtTurn(live);
+  const { viewport, isAtEnd, goToEnd } = useTranscriptScroll(turns[0]?.id, outgoing.at(-1)?.key, sought.id);
   const isEmpty = (place === NEW || state !== undefined) && turns.length + outgoing.length === 0;
   // A first message shows at once, with no "Loading…" above it.
   const isOnlyLoading = !state && !trouble && !isPaused && outgoing.length > 0;
@@ -30,8 +33,18 @@ export function Transcript({ place, live, turns }: { place: string; live: Live; 
         <div className="measure transcript">
           {place !== NEW && !isOnlyLoading && (
             <Loaded query={{ data: state, error: trouble ?? null, isPaused }}>
-              {(loaded) => <Turns state={loaded} live={live} />}
+              {(loaded) => <Turns state={loaded} live={live} soughtId={sought.id} />}
             </Loaded>
+          )}
+          {sought.isSeeking && (
+            <p className="state muted" role="status">
+              <Spinner /> Looking for the linked turn…
+            </p>
+          )}
+          {sought.isMissing && (
+            <p className="notice tone-quiet" role="status">
+              The linked turn is not in this conversation.
+            </p>
           )}
           {outgoing.map((entry) => (
             <OutgoingTurn key={entry.key} entry={entry} />
@@ -55,23 +68,36 @@ export function Transcript({ place, live, turns }: { place: string; live: Live; 
   );
 }
 
-function Turns({ state, live: { drafts, progress, loadOlder } }: { state: ConversationState; live: Live }) {
+interface TurnsProps {
+  state: ConversationState;
+  live: Live;
+  soughtId?: string;
+}
+
+function Turns({ state, live: { drafts, progress, loadOlder }, soughtId }: TurnsProps) {
   const { conversation, turns, gates, next_cursor } = state;
   const { user_id, tenant, title } = conversation;
   const open = turns.find(isOpenTurn);
+  const kept = turns.filter(({ reason }) => reason !== 'withdrawn');
+  const nextIds = new Map(kept.map(({ id }, index) => [id, kept[index + 1]?.id]));
+  const doubt = useContext(DoubtContext) ?? (state.held ? 'held' : undefined);
   return (
     <ProgressContext value={progress}>
       {next_cursor && <OlderTurns key={next_cursor} load={loadOlder} />}
-      {turns.map((turn) => (
-        <ChatTurn
-          key={turn.id}
-          conversationId={conversation.id}
-          turn={turn}
-          isLast={turn === turns.at(-1)}
-          gates={turn === open ? gates.map((gate) => ({ ...gate, user_id, tenant, title })) : undefined}
-          drafts={turn === open ? drafts.filter((draft) => draft.turn_id === turn.id) : undefined}
-        />
-      ))}
+      <DoubtContext value={doubt}>
+        {turns.map((turn) => (
+          <ChatTurn
+            key={turn.id}
+            conversationId={conversation.id}
+            turn={turn}
+            isLast={turn === turns.at(-1)}
+            nextId={nextIds.get(turn.id)}
+            isSought={turn.id === soughtId}
+            gates={turn === open ? gates.map((gate) => ({ ...gate, user_id, tenant, title })) : undefined}
+            drafts={turn === open ? drafts.filter((draft) => draft.turn_id === turn.id) : undefined}
+          />
+        ))}
+      </DoubtContext>
     </ProgressContext>
   );
 }
@@ -79,7 +105,7 @@ function Turns({ state, live: { drafts, progress, loadOlder } }: { state: Conver
 /** Loads when it is scrolled into view, or pressed. */
 function OlderTurns({ load }: { load: () => Promise<void> }) {
   const button = useRef<HTMLButtonElement>(null);
-  const { mutate, reset, isIdle, isPending, isError } = useMutation({ mutationFn: load });
+  const { mutate, reset, isIdle, isPending, isError } = useMutation({ mutationFn: () => load() });
   useEffect(() => {
     if (!isIdle || !button.current) return undefined;
     const observer = new IntersectionObserver((seen) => seen.at(-1)?.isIntersecting && mutate());

@@ -1,47 +1,63 @@
 import { compact, uniq } from 'es-toolkit/array';
 import { sumBy } from 'es-toolkit/math';
+import { Ellipsis } from 'lucide-react';
+import { useState } from 'react';
 import { Link } from 'wouter';
 import type { TurnState } from '@threadlog/api/client';
 import { useAction } from '../health/use-action';
-import { hasEnded, isPersonsTurn, isReply } from '../live/turns';
+import { hasEnded, isFolded, isPersonsTurn, isReply } from '../live/turns';
 import type { TurnProps } from '../live/turns';
 import { useSession } from '../shell/session';
-import { Button } from '../ui/button';
+import { Button, IconButton } from '../ui/button';
 import { formatDuration, formatTime } from '../ui/format';
 import { Problem } from '../ui/states';
 import { useDeliberate } from '../ui/use-deliberate';
-import { Feedback } from './feedback';
+import { Feedback, Ratings } from './feedback';
 import { Progress } from './progress';
 import { Redo } from './redo';
 import { Spend } from './spend';
+import { useExtras } from './turn-extras';
 
-export function TurnFoot({ conversationId, turn, isLast }: TurnProps) {
+export function TurnFoot({ conversationId, turn, isLast, nextId }: TurnProps & { nextId?: string }) {
   const { admin, isEndUser } = useSession();
   const known_cost_usd = String(sumBy(turn.model_steps, (step) => Number(step.cost_usd)));
   const releases = uniq(compact([turn, ...turn.model_steps].map(({ release }) => release)));
   const hasAnswerToRate = turn.reason !== 'withdrawn' && (isReply(turn) || !isPersonsTurn(turn));
+  const isSettled = hasEnded(turn) && !turn.superseded;
+  const extras = useExtras({ conversationId, turn, nextId });
+  const [showsExtras, setShowsExtras] = useState(false);
   return (
-    <footer className="row wrap turn-foot">
-      <Progress turn={turn} />
-      {turn.state === 'queued' && <Withdraw conversationId={conversationId} turnId={turn.id} />}
-      {turn.superseded && <span className="badge tone-quiet">Superseded by an edit</span>}
-      {hasEnded(turn) && <span className="fine">{timingOf(turn)}</span>}
-      <Spend of={{ ...turn, known_cost_usd }} lacksCalls={turn.cut_steps !== undefined} />
-      {admin && releases.length > 0 && <span className="fine">Release {releases.join(', then ')}</span>}
-      {!turn.imported && !isEndUser && (
-        <Link className="figure" href={`/conversations/${conversationId}/log?turn=${turn.id}`}>
-          Events
-        </Link>
-      )}
-      {hasEnded(turn) && !turn.superseded && (
+    <>
+      <footer className="row wrap turn-foot">
+        {!isFolded(turn) && <Progress turn={turn} />}
+        {turn.state === 'queued' && <Withdraw conversationId={conversationId} turnId={turn.id} />}
+        {turn.superseded && !isFolded(turn) && <span className="badge tone-quiet">Superseded</span>}
+        {hasEnded(turn) && <span className="fine">{timingOf(turn)}</span>}
+        <Spend of={{ ...turn, known_cost_usd }} lacksCalls={turn.cut_steps !== undefined} />
+        {admin && releases.length > 0 && <span className="fine">Release {releases.join(', then ')}</span>}
+        {!turn.imported && !isEndUser && (
+          <Link className="figure" href={`/conversations/${conversationId}/log?turn=${turn.id}`}>
+            Events
+          </Link>
+        )}
         <span className="row wrap tight turn-tools">
-          {!turn.job && !isReply(turn) && (
+          {isSettled && !turn.job && !isReply(turn) && (
             <Redo conversationId={conversationId} turn={turn} isLast={isLast} />
           )}
-          {hasAnswerToRate && <Feedback conversationId={conversationId} turn={turn} />}
+          {isSettled && hasAnswerToRate && <Feedback conversationId={conversationId} turn={turn} />}
+          {extras && (
+            <IconButton
+              icon={Ellipsis}
+              label="More"
+              aria-expanded={showsExtras}
+              onClick={() => setShowsExtras(!showsExtras)}
+            />
+          )}
         </span>
-      )}
-    </footer>
+      </footer>
+      {showsExtras && extras}
+      <Ratings turn={turn} />
+    </>
   );
 }
 

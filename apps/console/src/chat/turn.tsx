@@ -1,6 +1,7 @@
 import { CircleAlert } from 'lucide-react';
 import { Fragment, memo } from 'react';
 import type { Shape } from '@threadlog/api';
+import type { ModelStep } from '@threadlog/api/client';
 import { CUT_NOTES } from '@threadlog/turn';
 import { GateCard } from '../asks/gate-card';
 import { DecisionLine } from '../asks/gate-outcome';
@@ -8,22 +9,27 @@ import { QuestionIfAsked } from '../asks/question-card';
 import { useSeenGates } from '../asks/use-seen';
 import { hasGaps } from '../live/drafts';
 import type { ShownText } from '../live/drafts';
-import { hasEnded, isReply } from '../live/turns';
+import { hasEnded, isFolded, isReply } from '../live/turns';
 import type { TurnProps } from '../live/turns';
 import { ToolPanel } from '../tools/tool-panel';
-import { Fold } from '../ui/fold';
+import { Fold, UnfoldedContext } from '../ui/fold';
 import { Markdown } from '../ui/markdown';
 import { AgentSteps } from './agent-steps';
 import { Opening, Steer } from './opening';
 import { Reasoning } from './reasoning';
+import { Superseded } from './superseded';
 import { passagesOf } from './timeline';
 import type { Passage } from './timeline';
 import { TurnFoot } from './turn-foot';
+import { Verdict } from './verdict';
 
 interface Props extends TurnProps {
   /** Those that are open. */
   gates?: Shape<'ListedGate'>[];
   drafts?: ShownText[];
+  nextId?: string;
+  /** The address names it. */
+  isSought?: boolean;
 }
 
 export const ChatTurn = memo(function ChatTurn({
@@ -32,6 +38,8 @@ export const ChatTurn = memo(function ChatTurn({
   isLast,
   gates = [],
   drafts = [],
+  nextId,
+  isSought = false,
 }: Props) {
   const cards = useSeenGates(gates).gates;
   const passages = passagesOf(turn);
@@ -46,11 +54,20 @@ export const ChatTurn = memo(function ChatTurn({
     passages.find(({ calls }) => calls.some((call) => call.call_id === callId)) ?? passages.at(-1);
   const hasCard = (callId: string) => cards.some(({ gate }) => gate.call_id === callId);
 
+  const drawVerdict = (step: ModelStep) => (
+    <Verdict
+      key={step.id}
+      hook="onReply"
+      verdict={step.on_reply}
+      agent={isOwn(step) ? undefined : step.agent}
+    />
+  );
+
   const drawPassage = (passage: Passage, index: number) => {
     const { steer, said, calls, runs } = passage;
     return (
       <Fragment key={index}>
-        {steer && <Steer steer={steer} />}
+        {steer && <Steer conversationId={conversationId} turn={turn} steer={steer} />}
         {said && (
           <div className="reply muted" dir="auto">
             {!isOwn(said) && <p className="speaker">{said.agent}</p>}
@@ -59,6 +76,7 @@ export const ChatTurn = memo(function ChatTurn({
             </Fold>
           </div>
         )}
+        {said && drawVerdict(said)}
         <AgentSteps runs={runs} calls={calls} drafts={drafts} />
         <ToolPanel conversationId={conversationId} turn={turn} calls={calls} />
         {calls.map(
@@ -76,9 +94,10 @@ export const ChatTurn = memo(function ChatTurn({
     );
   };
 
-  return (
-    <article className={turn.superseded ? 'turn superseded' : 'turn'}>
+  const body = (
+    <UnfoldedContext value={isSought}>
       <Opening conversationId={conversationId} turn={turn} />
+      <Verdict hook="onMessage" verdict={turn.on_message} />
       <Reasoning turn={turn} drafts={drafts} />
       {passages.map(drawPassage)}
       {reply && (
@@ -97,6 +116,7 @@ export const ChatTurn = memo(function ChatTurn({
           </Fold>
         </div>
       )}
+      {turn.model_steps.map((step) => !step.remark?.trim() && drawVerdict(step))}
       {turn.finish_reason && (
         <p className="notice tone-warn">
           <CircleAlert /> {CUT_NOTES[turn.finish_reason]}
@@ -107,7 +127,22 @@ export const ChatTurn = memo(function ChatTurn({
           <CircleAlert /> {turn.error ?? 'This turn ended without a reply.'}
         </p>
       )}
-      <TurnFoot conversationId={conversationId} turn={turn} isLast={isLast} />
+      <TurnFoot conversationId={conversationId} turn={turn} isLast={isLast} nextId={nextId} />
+    </UnfoldedContext>
+  );
+  return (
+    <article
+      className={['turn', turn.superseded && 'superseded', isSought && 'sought'].filter(Boolean).join(' ')}
+      aria-current={isSought ? 'location' : undefined}
+      tabIndex={isSought ? -1 : undefined}
+    >
+      {isFolded(turn) ? (
+        <Superseded turn={turn} startsOpen={isSought}>
+          {body}
+        </Superseded>
+      ) : (
+        body
+      )}
     </article>
   );
 });

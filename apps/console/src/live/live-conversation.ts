@@ -78,10 +78,10 @@ export class LiveConversation {
     }
   }
 
-  readonly loadOlder = async (): Promise<void> => {
+  readonly loadOlder = async (limit = PAGE): Promise<void> => {
     const cursor = this.current.state?.next_cursor;
     if (!cursor) return;
-    const { turns, next_cursor } = await this.client.state(this.id, { cursor, limit: PAGE });
+    const { turns, next_cursor } = await this.client.state(this.id, { cursor, limit });
     const { state } = this.current;
     if (state?.next_cursor !== cursor) return;
     this.update({ state: { ...state, turns: [...turns, ...state.turns], next_cursor } });

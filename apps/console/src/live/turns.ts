@@ -21,6 +21,15 @@ export const isPersonsTurn = ({ agent }: TurnState) => agent === HUMAN;
 
 export const isReply = ({ replied_by }: TurnState) => replied_by !== undefined;
 
+/** One that an edit has replaced is folded, unless it has yet to end. */
+export const isFolded = (turn: TurnState) => turn.superseded === true && hasEnded(turn);
+
+/** Those of the turn's files that came with a steer, or without one with its first message. */
+export function filesOf({ files = [], steers = [] }: TurnState, steer?: { file_ids?: string[] }) {
+  const ids = new Set((steer ? [steer] : steers).flatMap(({ file_ids = [] }) => file_ids));
+  return files.filter(({ id }) => (steer ? ids.has(id) : !ids.has(id)));
+}
+
 /** `user_input` without the steers that follow in it. */
 export function firstMessageOf({ user_input, steers = [] }: TurnState): string {
   const joined = steers.map(({ content }) => content && `\n\n${content}`).join('');

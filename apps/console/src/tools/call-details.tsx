@@ -1,6 +1,7 @@
 import { Download } from 'lucide-react';
 import type { CallState } from '@threadlog/api/client';
 import { Files } from '../chat/files';
+import { Verdict } from '../chat/verdict';
 import { useAction } from '../health/use-action';
 import { useSession } from '../shell/session';
 import { Button } from '../ui/button';
@@ -15,6 +16,9 @@ interface Props {
     CallState,
     | 'id'
     | 'input_params'
+    | 'input_text'
+    | 'on_call'
+    | 'on_result'
     | 'output_result'
     | 'output_truncated'
     | 'error_message'
@@ -26,16 +30,21 @@ interface Props {
   hasArguments?: boolean;
 }
 
+export const inputTextOf = (call: Pick<CallState, 'input_params' | 'input_text'>) =>
+  call.input_text ?? jsonText(call.input_params);
+
 export function CallDetails({ call, conversationId, hasArguments = true }: Props) {
-  const { input_params, output_result, output_truncated, error_message, files, decision, steps } = call;
+  const { output_result, output_truncated, error_message, files, decision, steps } = call;
   const asked = decision?.asked_parameters;
   return (
     <div className="stack">
+      <Verdict hook="onCall" verdict={call.on_call} />
+      <Verdict hook="onResult" verdict={call.on_result} />
       {steps && <ToolSteps steps={steps} />}
       <div className="pair">
         {asked !== undefined && <JsonView label="Asked for" text={asked} />}
         {hasArguments && (
-          <JsonView label={asked === undefined ? 'Arguments' : 'Changed to'} text={jsonText(input_params)} />
+          <JsonView label={asked === undefined ? 'Arguments' : 'Changed to'} text={inputTextOf(call)} />
         )}
         {output_result !== null && (
           <JsonView label={output_truncated ? 'Start of the output' : 'Output'} text={output_result} />

@@ -60,8 +60,12 @@ export function ToolPanel(props: Props) {
 function exceptions(calls: CallState[], doubt: Doubt): string {
   const others = calls.filter((call) => call.status !== 'succeeded');
   const counts = Object.entries(countBy(others, (call) => lookOf(call, doubt).label.toLowerCase()));
+  const hooked = calls.filter(hasVerdict).length;
+  if (hooked > 0) counts.push(['with a hook’s verdict', hooked]);
   return counts.map(([label, count]) => `${count} ${label}`).join(' · ');
 }
+
+const hasVerdict = ({ on_call, on_result }: CallState) => (on_call ?? on_result) !== undefined;
 
 /** Without `now`, a call that has not ended has none. */
 function spanOf({ started_at, ended_at, untimed }: CallState, now: number | undefined): Span | undefined {
@@ -97,6 +101,7 @@ function Calls({ conversationId, turn, calls }: Props) {
               ) : (
                 knowsSource && <SourceBadge call={call} />
               )}
+              {hasVerdict(call) && <span className="badge tone-warn">Hook</span>}
             </span>
             <StatusLabel call={call} />
             <Bar bar={bars[index]} tone={lookOf(call).tone} />

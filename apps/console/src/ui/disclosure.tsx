@@ -5,12 +5,13 @@ import type { ReactNode } from 'react';
 interface Props {
   summary: ReactNode;
   className?: string;
+  startsOpen?: boolean;
   /** Drawn only while open, so that a long conversation stays light. */
   children: ReactNode;
 }
 
-export function Disclosure({ summary, className = '', children }: Props) {
-  const [open, setOpen] = useState(false);
+export function Disclosure({ summary, className = '', startsOpen = false, children }: Props) {
+  const [open, setOpen] = useState(startsOpen);
   return (
     <div className={`disclosure ${className}`}>
       <button type="button" className="summary" aria-expanded={open} onClick={() => setOpen(!open)}>

@@ -1,11 +1,14 @@
 import { ChevronsDownUp, ChevronsUpDown } from 'lucide-react';
-import { useLayoutEffect, useRef, useState } from 'react';
+import { createContext, useContext, useLayoutEffect, useRef, useState } from 'react';
 import type { ReactNode } from 'react';
 import { Button } from './button';
 import { countOf } from './format';
 
 const MOST_LINES = 40;
 const MOST_CHARACTERS = 4000;
+
+/** True around texts that someone has come to read, such as the turn that a search found. */
+export const UnfoldedContext = createContext(false);
 
 interface Props {
   text: string;
@@ -16,7 +19,8 @@ interface Props {
 
 /** Shows only the start of a long text, until it is asked for. */
 export function Fold({ text, startsOpen = false, children }: Props) {
-  const [isOpen, setIsOpen] = useState(startsOpen);
+  const isUnfolded = useContext(UnfoldedContext);
+  const [isOpen, setIsOpen] = useState(startsOpen || isUnfolded);
   const whole = useRef<HTMLDivElement>(null);
   const wasOpen = useRef(isOpen);
   useLayoutEffect(() => {
