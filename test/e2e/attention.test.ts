@@ -11,7 +11,16 @@ import { until } from '../support/until';
 import { call } from '../support/world';
 
 const stack = useStack({
-  config: { tools: { lookup: {}, ask: { wait: 'client' }, job: { wait: 'callback' } } },
+  config: {
+    tools: { lookup: {}, ask: { wait: 'client' }, job: { wait: 'callback' } },
+    agents: { default: {}, guarded: {} },
+    extra: `config.agents.guarded.hooks = {
+      onMessage: ({ content }) => ({ content: content.trim() }),
+      onCall: ({ arguments: args }) => (args.secret ? { deny: 'No.' } : undefined),
+      onResult: () => ({ output: 'Masked' }),
+      onReply: ({ text }) => ({ text: text.toUpperCase() }),
+    };`,
+  },
 });
 
 const refuse = (_request, response) => void response.writeHead(400).end('{}');
@@ -183,6 +192,22 @@ test("an imported call's long numbers are given as they were written", async () 
   }
 });
 
+test('the state says what hooks have done, but not to an end user', async () => {
+  const headers = { 'threadlog-user': randomUUID() };
+  const prompt = stack.world.script([[call('lookup'), call('lookup', { secret: true })], 'Done.']);
+  const body = { content: `${prompt} `, agent: 'guarded' };
+  const { thread_id } = await stack.ok('POST', '/api/run', body, { headers });
+  const path = `/api/conversations/${thread_id}/state`;
+
+  const [turn] = (await stack.ok('GET', path)).turns;
+  expect([turn.on_message, turn.model_steps.at(-1).on_reply]).toEqual(['changed', 'changed']);
+  expect(turn.executions.map(({ on_call, on_result }) => [on_call, on_result])).toEqual([
+    [undefined, 'changed'],
+    ['denied', undefined],
+  ]);
+  expect(JSON.stringify(await stack.ok('GET', path, undefined, { headers }))).not.toContain('"on_');
+});
+
 test('an error about a file has its name', async () => {
   const attachments = [attachment('Bericht.csv', 'text/csv', '')];
   expect(await stack.http('POST', '/api/conversations', { content: 'See', attachments })).toMatchObject({
@@ -217,7 +242,7 @@ test("an earlier release's words are split anew, and its ratings kept", () =>
     const { thread, turnId } = await own.play(['エラー503が出ます']);
     await own.ok('PUT', `/api/conversations/${thread}/turns/${turnId}/feedback`, { score: -1 });
     await own.settled(thread);
-    await own.projector.kill();
+    await own.projector.stop();
     await own.sql(`
       DELETE FROM threadlog_migrations WHERE name LIKE 'AddAttention%';
       ALTER TABLE turn_feedback DROP by_owner, ADD PRIMARY KEY (conversation_id, id);
