@@ -78,6 +78,11 @@ describeInBrowser('what lies behind a turn, in the console', () => {
     const page = await open(`/conversations/${thread}`, PHONE);
     await completed(page, 2);
     expect(await page.getByText(/Fork|case|Step/).count()).toBe(0);
+    await button(page, 'More').last().click();
+    const view = await page.getByRole('region', { name: 'Turns' }).boundingBox();
+    const { y, height } = await page.getByRole('group', { name: 'More about this turn' }).boundingBox();
+    expect(y + height).toBeLessThan(view.y + view.height + 1);
+    await button(page, 'More').last().click();
     await button(page, 'More').first().click();
     const steps = page.getByRole('list', { name: 'Model steps' }).getByRole('button');
     await expectTexts(

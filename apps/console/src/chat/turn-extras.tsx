@@ -17,6 +17,9 @@ interface Props extends Omit<TurnProps, 'isLast'> {
   nextId?: string;
 }
 
+/** Under the last turn it would open out of sight. */
+const reveal = (panel: HTMLElement | null) => void panel?.scrollIntoView({ block: 'nearest' });
+
 /** What is seldom wanted of a turn, and so lies behind "More". Undefined if this reader has none of it. */
 export function useExtras({ conversationId, turn, nextId }: Props): ReactNode {
   const { admin, isEndUser } = useSession();
@@ -25,7 +28,7 @@ export function useExtras({ conversationId, turn, nextId }: Props): ReactNode {
   const hasSteps = admin && !turn.untimed && turn.model_steps.length > 0;
   if (!canFork && !isCase && !hasSteps) return undefined;
   return (
-    <div className="card extras" role="group" aria-label="More about this turn">
+    <div ref={reveal} className="card extras" role="group" aria-label="More about this turn">
       {canFork && <Fork conversationId={conversationId} before={nextId} />}
       {isCase && <SaveAsCase conversationId={conversationId} turnId={turn.id} />}
       {hasSteps && <ModelSteps conversationId={conversationId} steps={turn.model_steps} />}
