@@ -14,7 +14,8 @@ const stack = useStack({
   config: {
     tools: { lookup: {}, ask: { wait: 'client' }, job: { wait: 'callback' } },
     agents: { default: {}, guarded: {} },
-    extra: `config.agents.guarded.hooks = {
+    extra: `config.agents.guarded.access = () => true;
+    config.agents.guarded.hooks = {
       onMessage: ({ content }) => ({ content: content.trim() }),
       onCall: ({ arguments: args }) => (args.secret ? { deny: 'No.' } : undefined),
       onResult: () => ({ output: 'Masked' }),

@@ -103,7 +103,12 @@ test.each([
     400,
     'images[0] is not in base64',
   ],
-  ['an empty file', { attachments: [attachment('a.txt', 'text/plain', '')] }, 400, 'attachments[0] is empty'],
+  [
+    'an empty file',
+    { attachments: [attachment('a.txt', 'text/plain', '')] },
+    400,
+    'The file "a.txt" is empty',
+  ],
   ['a type that is none', { images: [image(png(), 'png')] }, 400, 'media type'],
   ['a missing field', { images: [{ data: 'AAAA' }] }, 422, 'images[0].media_type'],
   [

@@ -191,7 +191,13 @@ describe('a steer', () => {
     const { conversation, turns } = await stateOf(thread);
     expect(turns).toMatchObject([{ id: host.turnId, user_input, feedback: { score: -1 } }]);
     expect(turns[0].steers).toEqual([
-      { id, content: fields.prompt, metadata: fields.metadata, iteration: 2 },
+      {
+        id,
+        content: fields.prompt,
+        file_ids: [turns[0].files.at(-1).id],
+        metadata: fields.metadata,
+        iteration: 2,
+      },
     ]);
     expect(conversation.turn_count).toBe(1);
     expect(await stack.ok('GET', turns[0].files[0].url)).toBe('EU');
