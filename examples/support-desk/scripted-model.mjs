@@ -7,13 +7,13 @@ function nextStep(prompt) {
   if (!photo) return { text: 'I am sorry to hear that. Please send me a photo of the damage.' };
 
   const results = turn.flatMap(({ role, content }) => (role === 'tool' ? content : []));
-  const [order, refund, pickup] = results.map(({ output }) => output.value);
+  const [filed, order, refund, pickup] = results.map(({ output }) => output.value);
   if (results.some(({ output }) => output.type === 'error-text'))
     return { text: 'I could not finish that. A colleague will get in touch.' };
-  if (order === undefined) {
-    const text = `Thank you for the photo (${photo.data.length} bytes).`;
-    return { text, call: ['ask_customer', { question: 'Which order is it from?' }] };
-  }
+  if (filed === undefined)
+    return { text: `Thank you for the photo (${photo.data.length} bytes).`, call: ['file_photo', {}] };
+  if (order === undefined)
+    return { text: 'I have filed it.', call: ['ask_customer', { question: 'Which order is it from?' }] };
   if (refund === undefined) return { text: 'I will ask for a refund.', call: ['refund', { order, usd: 80 }] };
   if (pickup === undefined)
     return { text: 'It is refunded. I am booking a pickup.', call: ['book_pickup', { order }] };

@@ -6,19 +6,25 @@ import { errors, jwtVerify, SignJWT } from 'jose';
 /** There are no passwords here. In a product, your identity provider issues these tokens. */
 const ROLES = new Map([
   ['customer', []],
+  ['neighbour', []],
   ['supervisor', ['supervisor']],
 ]);
+
+/** A message's 10 MiB of files, as base64. */
+const PHOTO_BYTES = 14 * 2 ** 20;
 
 export function createShop({ pageDir, jwtSecret, shopKey, gatewayUrl }) {
   const key = Buffer.from(jwtSecret);
   const refunds = [];
+  /** The latest of each conversation. */
+  const photos = new Map();
   const pickups = new Map();
   const shop = Fastify({ forceCloseConnections: true });
   shop.register(fastifyStatic, { root: pageDir });
 
   shop.post('/sign-in', async ({ body }, reply) => {
     const roles = ROLES.get(body?.user);
-    if (!roles) return reply.code(400).send('user must be customer or supervisor.');
+    if (!roles) return reply.code(400).send('user must be customer, neighbour or supervisor.');
     const jwt = new SignJWT({ roles, tenant: 'shop' }).setProtectedHeader({ alg: 'HS256' });
     return {
       user: body.user,
@@ -31,6 +37,10 @@ export function createShop({ pageDir, jwtSecret, shopKey, gatewayUrl }) {
   const forTools = {
     onRequest: async (request, reply) => (tokenOf(request) === shopKey ? undefined : reply.code(401).send()),
   };
+  shop.post('/shop/photos/:thread', { ...forTools, bodyLimit: PHOTO_BYTES }, ({ params, body }) => {
+    photos.set(params.thread, body.url);
+    return { filed: true };
+  });
   shop.post('/shop/refunds', forTools, ({ body: { order, usd, customer } }) => {
     refunds.push({ order, usd, customer });
     return { refunded_usd: usd };
@@ -48,6 +58,7 @@ export function createShop({ pageDir, jwtSecret, shopKey, gatewayUrl }) {
       if (!signedIn?.payload.roles.includes('supervisor')) return reply.code(403).send();
     },
   };
+  shop.get('/shop/photos/:thread', forStaff, ({ params }) => ({ url: photos.get(params.thread) }));
   shop.get('/shop/work', forStaff, () => ({
     refunds,
     pickups: [...pickups].map(([id, { order }]) => ({ id, order })),

@@ -2,7 +2,15 @@ import { join } from 'node:path';
 import { CliProcess, ROOT } from '../support/cli';
 import { png } from '../support/files';
 import { until } from '../support/until';
-import { button, describeInBrowser, expectAccessible, expectTexts, launchBrowser, say } from './browser';
+import {
+  button,
+  centreOf,
+  describeInBrowser,
+  expectAccessible,
+  expectTexts,
+  launchBrowser,
+  say,
+} from './browser';
 
 describeInBrowser('examples/support-desk', () => {
   let desk, browser, url;
@@ -46,22 +54,24 @@ describeInBrowser('examples/support-desk', () => {
     await customer.route('**/api/ai-sdk/chat', loseAnswer, { times: 1 });
     await say(customer, 'My <b>vase</b> arrived broken.');
     await button(customer, 'Try again').click();
-    const shown = ['My <b>vase</b> arrived broken.', `Thank you for the photo (${photo.length} bytes).`];
+    const shown = [
+      'My <b>vase</b> arrived broken.',
+      `Thank you for the photo (${photo.length} bytes).`,
+      'I have filed it.',
+    ];
     const question = customer.getByLabel('Which order is it from?');
     await question.waitFor();
 
+    await question.fill('ZX-4471');
     const resumed = customer.waitForResponse((response) => response.url().endsWith('/stream'));
     await customer.reload();
     await resumed;
     await expectTexts(lines, shown);
     expect(await customer.getByAltText('vase.png').evaluate((image) => image.naturalWidth)).toBe(1);
     await expectAccessible(customer);
-    // The resumed stream draws the question anew, which empties its field.
+    // The resumed stream draws the question anew.
     await until(async () => {
-      await question.fill('ZX-4471', { timeout: 2000 }).then(
-        () => question.press('Enter'),
-        () => {},
-      );
+      await question.press('Enter', { timeout: 2000 }).catch(() => {});
       return (await customer.getByText('I will ask for a refund.').count()) > 0;
     });
     shown.push('Which order is it from? ZX-4471', 'I will ask for a refund.');
@@ -70,9 +80,19 @@ describeInBrowser('examples/support-desk', () => {
     await killEngine();
     await customer.reload();
     await expectTexts(lines, [...shown, 'Refund: under way', 'Waiting for a supervisor']);
-    await supervisor.getByText('customer: refund {"order":"ZX-4471","usd":80}').waitFor();
-    await clickUntilGone(button(supervisor, 'Approve'));
-    shown.push('Refund: done', 'It is refunded. I am booking a pickup.');
+    await supervisor.getByText('customer asks for $80.00 for ZX-4471').waitFor();
+    await until(() =>
+      supervisor.getByAltText('The photo from customer').evaluate((image) => image.naturalWidth === 1),
+    );
+    await supervisor.getByLabel('Amount').fill('49.5');
+    await expectAccessible(supervisor);
+    await until(async () => {
+      await button(supervisor, 'Approve')
+        .click({ timeout: 2000 })
+        .catch(() => {});
+      return (await customer.getByText('Waiting for a supervisor').count()) === 0;
+    });
+    shown.push('Refund: $49.50 paid', 'It is refunded. I am booking a pickup.');
     await expectTexts(lines, [...shown, 'Pickup: under way']);
 
     await button(supervisor, 'Book the courier').waitFor();
@@ -83,8 +103,32 @@ describeInBrowser('examples/support-desk', () => {
     await customer.reload();
     await expectTexts(lines, shown);
     await expectTexts(supervisor.getByLabel('Refunds paid').getByRole('listitem'), [
-      '$80 to customer for ZX-4471',
+      '$49.50 to customer for ZX-4471',
     ]);
     expect([faults, await customer.getByRole('alert').count()]).toEqual([[], 0]);
   }, 180_000);
+
+  test("a double click approves one customer's refund, however slow it is", async () => {
+    const supervisor = await signIn('supervisor');
+    const waiting = [];
+    for (const user of ['customer', 'neighbour']) {
+      const page = await signIn(user);
+      await page
+        .getByLabel('Photo', { exact: true })
+        .setInputFiles({ name: 'cup.png', mimeType: 'image/png', buffer: png() });
+      await say(page, 'My cup is cracked.');
+      await page.getByLabel('Which order is it from?').fill(`${user}-1`);
+      await page.keyboard.press('Enter');
+      await supervisor.getByText(`for ${user}-1`).waitFor();
+      waiting.push(page);
+    }
+    const place = await centreOf(button(supervisor, 'Approve').first());
+    await supervisor.mouse.click(...place);
+    await supervisor.getByText('$80.00 to customer for customer-1').waitFor();
+    await supervisor.mouse.click(...place);
+    await button(supervisor, 'Deny').last().click();
+    await waiting[1].getByText('Refund: declined').waitFor();
+    await expectTexts(supervisor.getByRole('status'), ['Approved $80.00.', 'Denied.']);
+    expect(faults).toEqual([]);
+  }, 60_000);
 });

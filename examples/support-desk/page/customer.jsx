@@ -1,6 +1,7 @@
 import { useChat } from '@ai-sdk/react';
 import { DefaultChatTransport, lastAssistantMessageIsCompleteWithToolCalls } from 'ai';
 import { useEffect, useState } from 'react';
+import { dollars } from './dollars.js';
 import { request } from './request.js';
 
 /** Each user has their own conversation under this id. */
@@ -88,6 +89,9 @@ function Part({ part, mayAnswer, onAnswer }) {
     return part.data.waiting && <p className="call">Waiting for a supervisor</p>;
   if (part.type === 'tool-ask_customer')
     return <Question part={part} mayAnswer={mayAnswer} onAnswer={onAnswer} />;
+  // A supervisor may have lowered the amount, so it is taken from the result and not from what was asked.
+  if (part.type === 'tool-refund' && part.state === 'output-available')
+    return <p className="call">{`Refund: ${dollars(part.output.refunded_usd)} paid`}</p>;
   return (
     part.type in CALLS && (
       <p className="call">{`${CALLS[part.type]}: ${STATES[part.state] ?? 'under way'}`}</p>
@@ -105,7 +109,14 @@ function Question({ part: { toolCallId, input, state, output }, mayAnswer, onAns
   return (
     <form onSubmit={answer}>
       <label htmlFor={toolCallId}>{input.question}</label>
-      <input type="text" id={toolCallId} name="answer" required />
+      <input
+        type="text"
+        id={toolCallId}
+        name="answer"
+        required
+        defaultValue={sessionStorage.getItem(toolCallId) ?? ''}
+        onChange={({ target }) => sessionStorage.setItem(toolCallId, target.value)}
+      />
       <button>Answer</button>
     </form>
   );

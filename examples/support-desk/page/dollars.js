@@ -1,0 +1,1 @@
+export const dollars = (usd) => usd.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
