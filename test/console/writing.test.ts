@@ -5,6 +5,7 @@ import { latch, never, until } from '../support/until';
 import { call } from '../support/world';
 import {
   button,
+  cards,
   centreOf,
   completed,
   describeInBrowser,
@@ -18,7 +19,10 @@ import {
 
 describeInBrowser('writing in the console', () => {
   const stack = useStack({
-    config: { tools: { pay: {}, ask: { wait: 'client' } }, agents: { default: {}, lead: {} } },
+    config: {
+      tools: { pay: {}, wire: { approval: true }, ask: { wait: 'client' } },
+      agents: { default: {}, lead: {} },
+    },
   });
   const open = useBrowser(stack);
   const threadOf = (page) => page.url().split('/').at(-1);
@@ -26,6 +30,8 @@ describeInBrowser('writing in the console', () => {
     (await stack.events(thread, 'MessageReceived')).map(({ data }) => data.content);
   const progress = (page) => page.locator('.turn-foot > [role=status]');
   const attachTo = (page, ...files) => page.locator('input[type=file]').setInputFiles(files);
+  const hasFocus = (field) => until(() => field.evaluate((element) => element === document.activeElement));
+  const SENDS = /api\/(conversations|chat\/send)$/;
   const holds = (page, text, agent) =>
     until(
       async () =>
@@ -82,6 +88,7 @@ describeInBrowser('writing in the console', () => {
       'Watch this',
       before,
     ]);
+    expect(await page.getByRole('alert').innerText()).not.toContain('attachments[');
     await button(page, 'Remove film.mp4').click();
     await expectTexts(page.getByRole('alert'), []);
   });
@@ -91,11 +98,7 @@ describeInBrowser('writing in the console', () => {
     async (which) => {
       const page = await open(which === 'first' ? '/' : `/conversations/${await stack.newThread()}`);
       const before = (await stack.log.info()).conversations;
-      await page.route(
-        /api\/(conversations|chat\/send)$/,
-        (route) => route.fetch().then(() => route.abort()),
-        { times: 2 },
-      );
+      await page.route(SENDS, (route) => route.fetch().then(() => route.abort()), { times: 2 });
       const prompt = stack.world.script([[call('pay')], 'Paid']);
       await say(page, prompt);
       await completed(page);
@@ -130,9 +133,77 @@ describeInBrowser('writing in the console', () => {
 
     await button(page, 'Withdraw the message').click();
     await expectTexts(progress(page), ['Stopped', 'default is working…', 'Withdrawn']);
+    await hasFocus(messageField(page));
     finish.open();
     await expectTexts(progress(page), ['Stopped', 'Completed', 'Withdrawn']);
-    expect(stack.world.requestsFor(prompt)).toEqual([]);
+
+    await button(page, 'Regenerate').click();
+    await completed(page, 2);
+    await hasFocus(messageField(page));
+    const [, second, , again] = await stack.events(thread, 'MessageReceived');
+    expect([again.data.replaces, stack.world.requestsFor(prompt)]).toEqual([second.turnid, []]);
+  });
+
+  test('"Stop trying" gives the message back, and sending it again makes no second one', async () => {
+    const page = await open('/');
+    const before = (await stack.log.info()).conversations;
+    await page.route(SENDS, (route) => route.fetch().then(() => route.abort()));
+    const prompt = stack.world.script(['Once']);
+    await attachTo(page, { name: 'vase.png', mimeType: 'image/png', buffer: png() });
+    await say(page, prompt);
+    await button(page, 'Stop trying').click();
+    await holds(page, prompt, 'default');
+    await button(page, 'Remove vase.png').waitFor();
+    await hasFocus(messageField(page));
+    await page.unrouteAll({ behavior: 'wait' });
+    await page.keyboard.press('Enter');
+    await completed(page);
+    expect([await sent(threadOf(page)), (await stack.log.info()).conversations]).toEqual([
+      [prompt],
+      before + 1,
+    ]);
+  });
+
+  test.each([
+    ['has arrived', (route) => route.fetch()],
+    ['has not arrived', () => {}],
+  ])('a file that %s at a reload is sent once, and is not kept in the browser', async (_, carry) => {
+    const page = await open('/');
+    const before = (await stack.log.info()).conversations;
+    const underWay = latch();
+    await page.route(SENDS, async (route) => underWay.open(await carry(route)), { times: 1 });
+    await attachTo(page, { name: 'vase.png', mimeType: 'image/png', buffer: png() });
+    await say(page, stack.world.script(['Seen']));
+    await underWay;
+    await page.reload();
+    await completed(page);
+    await holds(page, '', 'default');
+    const messages = await stack.events(threadOf(page), 'MessageReceived');
+    expect(messages.map(({ data }) => data.files[0].filename)).toEqual(['vase.png']);
+    expect((await stack.log.info()).conversations).toBe(before + 1);
+    const kept = async () => (await page.context().storageState({ indexedDB: true })).origins[0].indexedDB;
+    await until(async () => (await kept())[0].stores[0].records.length === 0);
+  });
+
+  test("an edit outlasts a second press of the pencil, another turn's edit and a reload", async () => {
+    const { thread } = await stack.play(['One'], { prompt: 'Order 1' });
+    await stack.play(['Two'], { thread, prompt: 'Order 2' });
+    const page = await open(`/conversations/${thread}`);
+    const edit = (index) => button(page, 'Edit the message').nth(index).click();
+    await messageField(page).fill('A draft');
+    await edit(0);
+    await messageField(page).fill('Order 10');
+    await edit(0);
+    await holds(page, 'Order 10', 'default');
+    await hasFocus(messageField(page));
+    await edit(1);
+    await messageField(page).fill('Order 20');
+    await page.reload();
+    await holds(page, 'Order 20', 'default');
+    await edit(0);
+    await holds(page, 'Order 10', 'default');
+    await button(page, 'Cancel the edit').click();
+    await holds(page, 'A draft', 'default');
   });
 
   test('files are shown and downloaded, and go with an edit and a regeneration', async () => {
@@ -165,6 +236,7 @@ describeInBrowser('writing in the console', () => {
     await page.getByRole('dialog').getByText('may run again').waitFor();
     await button(page, 'Run again').click();
     await completed(page, 3);
+    await hasFocus(messageField(page));
 
     await expectTexts(page.locator('.superseded .said'), ['Order 500', 'Order 5']);
     const [first, second, third] = await stack.events(threadOf(page), 'MessageReceived');
@@ -181,9 +253,9 @@ describeInBrowser('writing in the console', () => {
       mimeType: 'application/pdf',
       buffer: Buffer.alloc(10 * 2 ** 20 + 1),
     });
-    await page.getByText('at most 10 MiB together').waitFor();
+    await page.getByText('at most 10 MiB, and big.pdf has more').waitFor();
     await page.reload();
-    await page.getByText('A reload has lost an attached file.').waitFor();
+    await page.getByText('A reload has lost big.pdf.').waitFor();
     expect(await button(page, 'Send').isDisabled()).toBe(true);
   });
 
@@ -213,6 +285,7 @@ describeInBrowser('writing in the console', () => {
     const questions = page.getByRole('group', { name: 'Question from ask' });
     await questions.first().getByRole('textbox').fill('{"id": 1234567890123456789}');
     await questions.last().getByRole('textbox').fill('Red');
+    await page.reload();
     await expectAccessible(page);
     await button(questions.first(), 'Answer').click();
     await page.route(`**/${theirs.id}/result`, (route) =>
@@ -231,6 +304,23 @@ describeInBrowser('writing in the console', () => {
       '{"id": 1234567890123456789}',
       'Blue',
     ]);
+  });
+
+  test("a gate's half-edited arguments and reason outlast a reload", async () => {
+    const { thread } = await stack.send([[call('wire', { usd: 80 })], 'Wired']);
+    const page = await open(`/conversations/${thread}`);
+    const fields = cards(page).getByRole('textbox');
+    await button(page, 'Edit arguments').click();
+    await fields.first().fill('{"usd": 5');
+    await fields.last().fill('Too much');
+    await page.reload();
+    expect([await fields.first().inputValue(), await fields.last().inputValue()]).toEqual([
+      '{"usd": 5',
+      'Too much',
+    ]);
+    await button(page, 'Deny').click();
+    await completed(page);
+    expect(await page.evaluate(() => JSON.stringify({ ...sessionStorage }))).not.toContain('Too much');
   });
 
   test('signing out signs out the other tabs, and takes their drafts', async () => {

@@ -1,6 +1,8 @@
 import { Check, Pencil, Undo2, X } from 'lucide-react';
-import { useRef, useState } from 'react';
+import { useRef } from 'react';
 import type { GateDecision } from '@threadlog/api/client';
+import { placeIn } from '../compose/unsent';
+import { useKeptText } from '../compose/use-kept-text';
 import { Button } from '../ui/button';
 import { indentJson } from '../ui/json-tokens';
 import { Problem } from '../ui/states';
@@ -22,8 +24,8 @@ export function GateCard({ seen, isInInbox = false }: { seen: SeenGate; isInInbo
   const progress = useGate(seen);
   const { action, decision, isClosed } = progress;
   const deliberate = useDeliberate(gate.request_id);
-  const [typed, setTyped] = useState<string>();
-  const [reason, setReason] = useState('');
+  const [typed, setTyped] = useKeptText(placeIn(gate.thread_id, 'arguments', gate.request_id), isClosed);
+  const [reason = '', setReason] = useKeptText(placeIn(gate.thread_id, 'reason', gate.request_id), isClosed);
   const { edited, problem } = readEdit(typed, gate.parameters);
 
   const decide = (answer: GateDecision) =>

@@ -2,6 +2,8 @@ import { CornerDownLeft, MessageCircleQuestion } from 'lucide-react';
 import { useRef, useState } from 'react';
 import type { CallState } from '@threadlog/api/client';
 import { AnsweredQuestion } from '../chat/answered-question';
+import { placeIn } from '../compose/unsent';
+import { useKeptText } from '../compose/use-kept-text';
 import { useAction } from '../health/use-action';
 import { statusOf } from '../health/words';
 import { useSession } from '../shell/session';
@@ -25,7 +27,9 @@ const DECLINED = 'The user declined to answer.';
 /** A card if the call waits for the user, or has done so on this page. */
 export function QuestionIfAsked(props: Props) {
   const isWaiting = props.call.wait === 'client';
-  const [wasAsked, setWasAsked] = useState(isWaiting);
+  // An answer that was never sent is still shown, though the question closed while the page was away.
+  const unsentAnswer = useSession().unsent.at(placeIn(props.conversationId, 'answer', props.call.id)).text;
+  const [wasAsked, setWasAsked] = useState(isWaiting || unsentAnswer !== '');
   if (isWaiting && !wasAsked) setWasAsked(true);
   return wasAsked ? <QuestionCard {...props} /> : <AnsweredQuestion call={props.call} />;
 }
@@ -34,11 +38,11 @@ function QuestionCard({ conversationId, call }: Props) {
   const { client } = useSession();
   const card = useRef<HTMLElement>(null);
   const deliberate = useDeliberate(call.id);
-  const [typed, setTyped] = useState('');
   const action = useAction((answer: Answer) => client.answerCall(conversationId, call.call_id, answer), {
     undone: 'Not answered.',
     needsEngine: true,
   });
+  const [typed = '', setTyped] = useKeptText(placeIn(conversationId, 'answer', call.id), action.isDone);
   const answer = (result: Answer) =>
     deliberate(() => {
       card.current?.focus({ preventScroll: true });

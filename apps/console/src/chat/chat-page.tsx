@@ -1,9 +1,11 @@
-import { SearchX } from 'lucide-react';
-import { useEffect } from 'react';
+import { useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { ConversationState, TurnState } from '@threadlog/api/client';
 import { AlwaysAllowed } from '../asks/always-allowed';
 import { Composer } from '../compose/composer';
+import { GuestContext } from '../compose/guest';
+import { Handover, NotReadable } from '../compose/handover';
+import { Held } from '../compose/held';
 import { NEW } from '../compose/unsent';
 import { titleOf } from '../conversations/list';
 import { Manage } from '../conversations/manage';
@@ -14,15 +16,24 @@ import { useConversation } from '../live/use-conversation';
 import { LogView } from '../log/log-view';
 import { Page } from '../shell/page';
 import { isOwn, useSession } from '../shell/session';
-import { Empty } from '../ui/states';
-import { Owner } from '../ui/whose';
 import { Spend } from './spend';
 import { Transcript } from './transcript';
 
 const NO_TURNS: TurnState[] = [];
 
-/** Without an id it is a new conversation, which its first message makes. */
-export function ChatPage({ id, showsLog }: { id?: string; showsLog: boolean }) {
+interface Props {
+  /** Without one it is a new conversation, which its first message makes. */
+  id?: string;
+  showsLog: boolean;
+}
+
+export function ChatPage(props: Props) {
+  // A conversation that was not found is read no more, so one that an operator then takes over is opened anew.
+  const [openings, setOpenings] = useState(0);
+  return <Chat key={openings} {...props} reopen={() => setOpenings(openings + 1)} />;
+}
+
+function Chat({ id, showsLog, reopen }: Props & { reopen: () => void }) {
   const session = useSession();
   const { unsent, outbox, isEndUser } = session;
   const [, navigate] = useLocation();
@@ -37,19 +48,21 @@ export function ChatPage({ id, showsLog }: { id?: string; showsLog: boolean }) {
     });
   }, [id, unsent, outbox, navigate]);
 
-  if (gone) {
+  if (gone && id !== undefined) {
     return (
       <Page title="Not found">
-        <Empty icon={SearchX} title="There is no such conversation">
-          It may have been deleted, or belong to another user.
-        </Empty>
+        <NotReadable id={id} onTakenOver={reopen} />
       </Page>
     );
   }
   const place = id ?? NEW;
   const title = state ? titleOf(state.conversation) : id ? 'Conversation' : 'New conversation';
   const isLog = id !== undefined && showsLog && !isEndUser;
-  const actions = id && <Actions id={id} state={state} isLog={isLog} onDeleted={() => navigate('/')} />;
+  const isOthers = state !== undefined && !isOwn(session, state.conversation);
+  const isGuest = isOthers && !session.admin;
+  const actions = id && !isGuest && (
+    <Actions id={id} state={state} isLog={isLog} onDeleted={() => navigate('/')} />
+  );
   if (isLog) {
     return (
       <Page title={title} actions={actions}>
@@ -63,20 +76,24 @@ export function ChatPage({ id, showsLog }: { id?: string; showsLog: boolean }) {
   else if (obstacle) doubt = 'no-engine';
   const dock = (
     <div className="measure composer-dock">
-      {state && <AlwaysAllowed conversationId={place} all={state.always_allowed ?? []} />}
-      {state && !isOwn(session, state.conversation) && (
-        <p className="fine">
-          This conversation belongs to <Owner of={state.conversation} />. What you send is recorded and shown
-          as yours.
-        </p>
-      )}
-      <Composer place={place} turns={state?.turns ?? NO_TURNS} assignedTo={state?.conversation.assigned_to} />
+      {state?.held && <Held key={place} conversationId={place} />}
+      {state && !isGuest && <AlwaysAllowed conversationId={place} all={state.always_allowed ?? []} />}
+      {state && <Handover state={state} onHandedBack={() => isGuest && navigate('/inbox')} />}
+      <Composer
+        place={place}
+        turns={state?.turns ?? NO_TURNS}
+        assignedTo={state?.conversation.assigned_to}
+        isOthers={isOthers}
+        isHeld={state?.held}
+      />
     </div>
   );
   return (
     <Page title={title} actions={actions} dock={dock}>
       <DoubtContext value={doubt}>
-        <Transcript key={place} place={place} live={live} turns={state?.turns ?? NO_TURNS} />
+        <GuestContext value={isGuest}>
+          <Transcript key={place} place={place} live={live} turns={state?.turns ?? NO_TURNS} />
+        </GuestContext>
       </DoubtContext>
     </Page>
   );

@@ -1,8 +1,10 @@
 import { Pencil, RefreshCw } from 'lucide-react';
 import { useState } from 'react';
+import { flushSync } from 'react-dom';
 import type { TurnState } from '@threadlog/api/client';
 import { fromStored } from '../compose/attachments';
 import { REDO_WARNING } from '../compose/composer';
+import { focusComposer, focusField } from '../compose/focus';
 import type { TypedMessage } from '../compose/unsent';
 import { HUMAN, isPersonsTurn } from '../live/turns';
 import type { TurnProps } from '../live/turns';
@@ -27,7 +29,10 @@ export function Redo({ conversationId, turn, isLast }: TurnProps) {
       <IconButton
         icon={Pencil}
         label="Edit the message"
-        onClick={() => unsent.beginEdit(conversationId, editOf(turn))}
+        onClick={() => {
+          unsent.beginEdit(conversationId, editOf(turn));
+          focusField();
+        }}
       />
       {isLast && !isPersonsTurn(turn) && <Regenerate conversationId={conversationId} turn={turn} />}
     </>
@@ -41,7 +46,9 @@ function Regenerate({ conversationId, turn }: Omit<TurnProps, 'isLast'>) {
   // The turn's agent may be one that no config has, such as an import's.
   const agent = useAgents()?.names.find((name) => name === turn.agent);
   const regenerate = () => {
-    setIsAsking(false);
+    // As it closes, the dialog gives focus back to a button that is about to go.
+    flushSync(() => setIsAsking(false));
+    focusComposer();
     const isUnderWay = outbox.outgoing.get().some(({ replaces }) => replaces === turn.id);
     if (!isUnderWay) outbox.send(conversationId, { ...editOf(turn), agent }, turn.id);
   };

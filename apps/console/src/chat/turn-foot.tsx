@@ -1,9 +1,11 @@
 import { compact, uniq } from 'es-toolkit/array';
 import { sumBy } from 'es-toolkit/math';
 import { Ellipsis } from 'lucide-react';
-import { useState } from 'react';
+import { useContext, useState } from 'react';
 import { Link } from 'wouter';
 import type { TurnState } from '@threadlog/api/client';
+import { focusComposer } from '../compose/focus';
+import { GuestContext } from '../compose/guest';
 import { useAction } from '../health/use-action';
 import { hasEnded, isFolded, isPersonsTurn, isReply } from '../live/turns';
 import type { TurnProps } from '../live/turns';
@@ -20,10 +22,11 @@ import { useExtras } from './turn-extras';
 
 export function TurnFoot({ conversationId, turn, isLast, nextId }: TurnProps & { nextId?: string }) {
   const { admin, isEndUser } = useSession();
+  const isGuest = useContext(GuestContext);
   const known_cost_usd = String(sumBy(turn.model_steps, (step) => Number(step.cost_usd)));
   const releases = uniq(compact([turn, ...turn.model_steps].map(({ release }) => release)));
   const hasAnswerToRate = turn.reason !== 'withdrawn' && (isReply(turn) || !isPersonsTurn(turn));
-  const isSettled = hasEnded(turn) && !turn.superseded;
+  const isSettled = hasEnded(turn) && !turn.superseded && !isGuest;
   const extras = useExtras({ conversationId, turn, nextId });
   const [showsExtras, setShowsExtras] = useState(false);
   return (
@@ -45,7 +48,7 @@ export function TurnFoot({ conversationId, turn, isLast, nextId }: TurnProps & {
             <Redo conversationId={conversationId} turn={turn} isLast={isLast} />
           )}
           {isSettled && hasAnswerToRate && <Feedback conversationId={conversationId} turn={turn} />}
-          {extras && (
+          {extras && !isGuest && (
             <IconButton
               icon={Ellipsis}
               label="More"
@@ -82,7 +85,10 @@ function Withdraw({ conversationId, turnId }: { conversationId: string; turnId: 
       <Button
         look="bare"
         disabled={withdraw.isPending || withdraw.isDone}
-        onClick={deliberate(() => withdraw.run())}
+        onClick={deliberate(() => {
+          focusComposer();
+          withdraw.run();
+        })}
       >
         Withdraw the message
       </Button>

@@ -1,6 +1,7 @@
 import type { Shape } from '@threadlog/api';
 import type { GatewayClient, SendOptions } from '@threadlog/api/client';
 import { newKey } from '../ui/new-key';
+import { shelve, shelved } from './file-shelf';
 
 export interface Attachment {
   id: string;
@@ -15,7 +16,7 @@ export interface Attachment {
 const MOST_FILES = 10;
 const MOST_BYTES = 10 * 1024 * 1024;
 
-/** They are too large for a tab's storage, so a reload loses them. */
+/** They are too large for a tab's storage, so a reload loses those that are not being sent. */
 const picked = new Map<string, File>();
 
 export function attach(file: File): Attachment {
@@ -34,8 +35,24 @@ export const fromStored = ({ id, filename, media_type, bytes }: Shape<'File'>): 
 
 export const isLost = ({ id, isStored }: Attachment) => !isStored && !picked.has(id);
 
+const nameOf = ({ name }: Attachment) => name ?? 'a file';
+
+/** Before a try at sending: keeps the files for a reload, or takes them back after one. */
+async function secure({ id, isStored }: Attachment): Promise<void> {
+  if (isStored) return;
+  const own = picked.get(id);
+  if (own) return void (await shelve(id, own));
+  const kept = await shelved(id);
+  if (kept) picked.set(id, kept);
+}
+
+export const secureAll = (files: Attachment[]) => Promise.all(files.map(secure));
+
 export function problemWith(files: Attachment[]): string | undefined {
-  if (files.some(isLost)) return 'A reload has lost an attached file. Remove it, and attach it again.';
+  const lost = files.find(isLost);
+  if (lost) return `A reload has lost ${nameOf(lost)}. Remove it, and attach it again.`;
+  const large = files.find(({ bytes }) => bytes > MOST_BYTES);
+  if (large) return `A file may have at most 10 MiB, and ${nameOf(large)} has more.`;
   if (files.length > MOST_FILES) return `A message may have at most ${MOST_FILES} files.`;
   const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
   return bytes > MOST_BYTES ? 'The files of one message may have at most 10 MiB together.' : undefined;

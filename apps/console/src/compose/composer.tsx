@@ -1,5 +1,5 @@
-import { ArrowUp, Pencil } from 'lucide-react';
-import { useEffect, useRef } from 'react';
+import { ArrowUp, CornerDownRight, Pencil, Reply } from 'lucide-react';
+import { useEffect } from 'react';
 import type { ClipboardEvent, DragEvent, KeyboardEvent, SyntheticEvent } from 'react';
 import type { TurnState } from '@threadlog/api/client';
 import { whyNotDone } from '../health/words';
@@ -11,6 +11,8 @@ import { useObserved } from '../ui/observable';
 import { Problem } from '../ui/states';
 import { AttachButton, Attached } from './attached';
 import { attach, problemWith } from './attachments';
+import { focusComposer, focusField, hasKeyboard, MESSAGE_FIELD } from './focus';
+import type { Manner, SendFailure } from './outbox';
 import { BLANK, isBlank } from './unsent';
 import type { TypedMessage } from './unsent';
 import { useStop } from './use-stop';
@@ -22,15 +24,23 @@ interface Props {
   turns: TurnState[];
   /** The agent that the conversation was handed to, or `human`. */
   assignedTo?: string;
+  isOthers: boolean;
+  isHeld?: boolean;
 }
 
-export function Composer({ place, turns, assignedTo }: Props) {
-  const { unsent, outbox } = useSession();
-  const field = useRef<HTMLTextAreaElement>(null);
-  const focus = () => field.current?.focus();
+function whyBack({ error, mayHaveArrived }: SendFailure): string {
+  if (!error) return 'No longer trying. It may have arrived; sent again unchanged, it cannot arrive twice.';
+  return whyNotDone(
+    error,
+    mayHaveArrived ? 'Not sent again, though an earlier try may have arrived.' : 'Not sent.',
+  );
+}
+
+export function Composer({ place, turns, assignedTo, isOthers, isHeld }: Props) {
+  const { unsent, outbox, admin } = useSession();
   const message = useObserved(unsent.all)[place] ?? BLANK;
   const refusal = useObserved(outbox.refusals)[place];
-  const stop = useStop(place, turns, focus);
+  const stop = useStop(place, turns, focusField);
   const agents = useAgents();
   const wanted = message.agent ?? assignedTo ?? turns.at(-1)?.agent;
   const agent = agents ? (agents.names.find((name) => name === wanted) ?? agents.default) : message.agent;
@@ -39,9 +49,13 @@ export function Composer({ place, turns, assignedTo }: Props) {
   const goesThereAnyway = message.agent === undefined && agent === (assignedTo ?? agents?.default);
   const namedAgent = isWithPerson || goesThereAnyway ? undefined : (agent ?? undefined);
   const isEdit = message.replaces !== undefined;
+  const mayReply = isWithPerson && !isEdit && (isOthers || admin);
+  // In an admin's own conversation they are both sides, and write as its user unless they say otherwise.
+  const isReplying = mayReply && isOthers;
+  const maySteer =
+    !isEdit && !isHeld && turns.some((turn) => turn.state === 'running' && turn.agent === agent);
   useEffect(() => {
-    // On a phone, focus would bring up the keyboard.
-    if (message.replaces !== undefined || matchMedia('(pointer: fine)').matches) focus();
+    if (message.replaces !== undefined || hasKeyboard()) focusField();
   }, [place, message.replaces]);
   useEffect(() => {
     // An agent that was chosen before a handoff would take every later message back.
@@ -55,36 +69,34 @@ export function Composer({ place, turns, assignedTo }: Props) {
   };
   const addFiles = (files: File[]) => change({ files: [...message.files, ...files.map(attach)] });
   const takeFiles = (event: ClipboardEvent | DragEvent, { files }: DataTransfer) => {
-    if (files.length === 0) return;
+    if (files.length === 0 || isReplying) return;
     event.preventDefault();
     addFiles([...files]);
   };
-  const fileProblem = problemWith(message.files);
+  const hasFiles = message.files.length > 0;
+  const fileProblem = isReplying && hasFiles ? 'A reply cannot have files.' : problemWith(message.files);
   const canSend = !isBlank(message) && !fileProblem;
-  const submit = (event: SyntheticEvent) => {
+  const submit = (event: SyntheticEvent, manner: Manner | undefined = isReplying ? 'reply' : undefined) => {
     event.preventDefault();
-    focus();
-    if (canSend && outbox.send(place, { ...message, agent: namedAgent }, turns.at(-1)?.id))
+    focusField();
+    if (canSend && outbox.send(place, { ...message, agent: namedAgent }, turns.at(-1)?.id, manner))
       unsent.clear(place);
   };
   const onKeyDown = (event: KeyboardEvent) => {
-    if (event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing) submit(event);
+    if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+    submit(event, maySteer && (event.ctrlKey || event.metaKey) ? 'steer' : undefined);
   };
+  const invitation = turns.some(isOpenTurn) ? 'Queue another message' : 'Write a message';
 
   return (
     <>
-      {refusal && (
-        <Problem>
-          {whyNotDone(
-            refusal.error,
-            refusal.mayHaveArrived ? 'Not sent again, though an earlier try may have arrived.' : 'Not sent.',
-          )}
-        </Problem>
-      )}
+      {refusal && <Problem>{whyBack(refusal)}</Problem>}
       {fileProblem && !refusal && <Problem>{fileProblem}</Problem>}
       {stop.problem && <Problem>{stop.problem}</Problem>}
       <form
         className="card composer"
+        aria-label="Composer"
+        tabIndex={-1}
         onSubmit={submit}
         onDragOver={(event) => event.dataTransfer.types.includes('Files') && event.preventDefault()}
         onDrop={(event) => takeFiles(event, event.dataTransfer)}
@@ -93,14 +105,21 @@ export function Composer({ place, turns, assignedTo }: Props) {
           <div className="notice tone-busy">
             <Pencil />
             <span className="grow">This edit replaces that turn and all later ones. {REDO_WARNING}</span>
-            <Button onClick={() => unsent.clear(place)}>Cancel the edit</Button>
+            <Button
+              onClick={() => {
+                unsent.clear(place);
+                focusComposer();
+              }}
+            >
+              Cancel the edit
+            </Button>
           </div>
         )}
         <Attached files={message.files} onChange={(files) => change({ files })} />
         <textarea
-          ref={field}
-          aria-label="Message"
-          placeholder={turns.some(isOpenTurn) ? 'Queue another message' : 'Write a message'}
+          id={MESSAGE_FIELD}
+          aria-label={isReplying ? 'Reply' : 'Message'}
+          placeholder={isReplying ? 'Reply as a person' : invitation}
           rows={2}
           dir="auto"
           value={message.text}
@@ -111,9 +130,13 @@ export function Composer({ place, turns, assignedTo }: Props) {
             event.clipboardData.types.includes('text/plain') || takeFiles(event, event.clipboardData)
           }
         />
-        <div className="row">
-          <AttachButton onPick={addFiles} />
-          {isWithPerson && <span className="fine">A person has this conversation.</span>}
+        <div className="row wrap end">
+          {!isReplying && <AttachButton onPick={addFiles} />}
+          {isWithPerson && !isReplying && (
+            <span className="fine" role="status">
+              A person has this conversation.
+            </span>
+          )}
           {agent && !isWithPerson && (
             <select
               aria-label="Agent"
@@ -126,9 +149,27 @@ export function Composer({ place, turns, assignedTo }: Props) {
             </select>
           )}
           <span className="grow" />
+          {maySteer && canSend && (
+            <Button
+              look="other-way"
+              title="Add it to the turn that is running (Ctrl+Enter)"
+              onClick={(event) => submit(event, 'steer')}
+            >
+              <CornerDownRight /> Steer
+            </Button>
+          )}
+          {mayReply && !isReplying && (
+            <Button
+              look="other-way"
+              disabled={!canSend || hasFiles}
+              onClick={(event) => submit(event, 'reply')}
+            >
+              <Reply /> Reply as a person
+            </Button>
+          )}
           {stop.button}
           <button className="button primary" disabled={!canSend}>
-            <ArrowUp /> Send
+            <ArrowUp /> {isReplying ? 'Reply' : 'Send'}
           </button>
         </div>
       </form>

@@ -7,15 +7,20 @@ import { isPassing, isUnconfirmed, NotTriedError, statusOf } from '../health/wor
 import { keptInTab } from '../shell/preferences';
 import { newKey } from '../ui/new-key';
 import { Observable } from '../ui/observable';
-import { uploads } from './attachments';
+import { secureAll, uploads } from './attachments';
+import { dropAbandoned, emptyShelf, unshelve } from './file-shelf';
 import { NEW } from './unsent';
 import type { TypedMessage, Unsent } from './unsent';
+
+/** A steer joins the turn that is running. A reply is a person's answer to the conversation's owner. */
+export type Manner = 'steer' | 'reply';
 
 /** A message between Send and its turn. It cannot be edited, so every try at it is the same message. */
 export interface Outgoing extends TypedMessage {
   /** Its idempotency key. */
   key: string;
   place: string;
+  manner?: Manner;
   /** The conversation's last turn when it was sent. */
   afterTurnId?: string;
   /** Each may have arrived. */
@@ -26,7 +31,8 @@ export interface Outgoing extends TypedMessage {
 
 /** Why a message is back in its field. */
 export interface SendFailure {
-  error: Error;
+  /** Absent if its writer stopped the tries. */
+  error?: Error;
   /** An earlier try was not answered. */
   mayHaveArrived: boolean;
 }
@@ -61,19 +67,23 @@ export class Outbox {
       recoveries = health.get().recoveries;
       this.deliverDue();
     });
+    void dropAbandoned();
     this.deliverDue();
     return () => {
       this.isRunning = false;
+      void emptyShelf();
       unsubscribe();
     };
   }
 
   /** False if it is refused at once, since nothing could take it now. */
-  send(place: string, message: TypedMessage, afterTurnId?: string): boolean {
+  send(place: string, message: TypedMessage, afterTurnId?: string, manner?: Manner): boolean {
     const { obstacle } = health.get();
     this.refuse(place, obstacle && { error: new NotTriedError(obstacle), mayHaveArrived: false });
     if (obstacle) return false;
-    const entry = { ...contentOf(message), key: newKey(), place, afterTurnId, tries: 0 };
+    const earlierKey = message.tried?.text === message.text ? message.tried.key : undefined;
+    const attempt = earlierKey ? { key: earlierKey, tries: 1 } : { key: newKey(), tries: 0 };
+    const entry = { ...contentOf(message), ...attempt, place, afterTurnId, manner };
     this.outgoing.set([...this.outgoing.get(), entry]);
     this.deliverDue();
     return true;
@@ -85,10 +95,16 @@ export class Outbox {
     return () => (this.announceStart = undefined);
   }
 
+  /** Ends the tries, and returns the message to its field. */
+  giveUp(entry: Outgoing): void {
+    this.putBack(entry, { mayHaveArrived: true });
+  }
+
   forget(which: (entry: Outgoing) => boolean): void {
     const all = this.outgoing.get();
     if (!all.some(which)) return;
     this.outgoing.set(all.filter((entry) => !which(entry)));
+    all.filter(which).forEach(unshelveFiles);
     this.deliverDue();
   }
 
@@ -111,6 +127,7 @@ export class Outbox {
     this.change(key, { tries: tries + 1 });
     try {
       const sent = await this.post(entry);
+      unshelveFiles(entry);
       if (this.isRunning) this.accept(entry, sent);
     } catch (error) {
       if (!this.isRunning) return;
@@ -125,10 +142,14 @@ export class Outbox {
     }
   }
 
-  private async post({ key, place, text, files, agent, replaces }: Outgoing) {
+  private async post({ key, place, text, files, agent, replaces, manner }: Outgoing) {
+    if (manner === 'reply')
+      return { thread_id: place, ...(await this.client.reply(place, text, { idempotencyKey: key })) };
+    await secureAll(files);
     const fields = { agent, attachments: await uploads(this.client, place, files), idempotencyKey: key };
     if (place === NEW) return this.client.start(text, fields);
-    return { thread_id: place, ...(await this.client.send(text, { ...fields, threadId: place, replaces })) };
+    const sent = await this.client.send(text, { ...fields, threadId: place, replaces, mode: manner });
+    return { thread_id: place, ...sent };
   }
 
   private accept(
@@ -148,8 +169,12 @@ export class Outbox {
   private putBack({ key, place }: Outgoing, refusal: SendFailure): void {
     if (!this.has(key)) return;
     const isReturned = (entry: Outgoing) => entry.place === place && !entry.accepted;
-    for (const entry of this.outgoing.get().filter(isReturned).reverse())
-      this.unsent.putBack(place, contentOf(entry));
+    // A conflict may be over the key itself, which would then refuse every later try.
+    const keepsKey = refusal.mayHaveArrived && statusOf(refusal.error) !== 409;
+    for (const entry of this.outgoing.get().filter(isReturned).reverse()) {
+      const tried = keepsKey && entry.key === key ? pick(entry, ['key', 'text']) : undefined;
+      this.unsent.putBack(place, { ...contentOf(entry), tried });
+    }
     this.forget(isReturned);
     this.refuse(place, refusal);
   }
@@ -164,6 +189,8 @@ export class Outbox {
     );
   }
 }
+
+const unshelveFiles = ({ files }: Outgoing) => files.forEach(({ id }) => void unshelve(id));
 
 const contentOf = (message: TypedMessage): TypedMessage =>
   pick(message, ['text', 'files', 'agent', 'replaces']);

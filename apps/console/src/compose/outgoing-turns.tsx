@@ -6,13 +6,15 @@ import { useSession } from '../shell/session';
 import { Button } from '../ui/button';
 import { useObserved } from '../ui/observable';
 import { Spinner } from '../ui/states';
+import { focusComposer } from './focus';
 import type { Outgoing } from './outbox';
 
 /** A message whose answer was lost is known only by its text. This merely hides it: its tries go on. */
-function isShown({ accepted, afterTurnId, text, tries }: Outgoing, turns: TurnState[]): boolean {
-  if (accepted) return turns.some(({ id }) => id === accepted.turnId);
+function isShown({ accepted, afterTurnId, text, tries, manner }: Outgoing, turns: TurnState[]): boolean {
+  if (accepted)
+    return turns.flatMap((turn) => [turn, ...(turn.steers ?? [])]).some(({ id }) => id === accepted.turnId);
   const later = turns.slice(turns.findIndex(({ id }) => id === afterTurnId) + 1);
-  return tries > 0 && later.some(({ user_input }) => user_input === text);
+  return tries > 0 && later.some((turn) => (manner === 'reply' ? turn.response : turn.user_input) === text);
 }
 
 /** A conversation's messages that `turns`, which were read at `readAt`, do not have yet. */
@@ -31,7 +33,13 @@ export function useOutgoing(place: string, turns: TurnState[], readAt = 0): Outg
 export function OutgoingTurn({ entry }: { entry: Outgoing }) {
   return (
     <div className="turn outgoing">
-      <Said text={entry.text} />
+      {entry.manner === 'reply' ? (
+        <p className="reply verbatim" dir="auto">
+          {entry.text}
+        </p>
+      ) : (
+        <Said text={entry.text} />
+      )}
       {entry.files.length > 0 && (
         <p className="fine">{entry.files.map((file) => file.name ?? file.type).join(', ')}</p>
       )}
@@ -42,7 +50,8 @@ export function OutgoingTurn({ entry }: { entry: Outgoing }) {
   );
 }
 
-function Delivery({ entry: { key, accepted, isUnconfirmed } }: { entry: Outgoing }) {
+function Delivery({ entry }: { entry: Outgoing }) {
+  const { accepted, isUnconfirmed } = entry;
   const { outbox } = useSession();
   if (accepted) {
     return (
@@ -63,7 +72,13 @@ function Delivery({ entry: { key, accepted, isUnconfirmed } }: { entry: Outgoing
       <span className="status working tone-warn">
         <CircleHelp /> Not confirmed, though it may have arrived. Trying again; it cannot arrive twice.
       </span>
-      <Button look="bare" onClick={() => outbox.forget((entry) => entry.key === key)}>
+      <Button
+        look="bare"
+        onClick={() => {
+          outbox.giveUp(entry);
+          focusComposer();
+        }}
+      >
         Stop trying
       </Button>
     </>

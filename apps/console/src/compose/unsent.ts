@@ -1,4 +1,4 @@
-import { omit } from 'es-toolkit/object';
+import { omit, omitBy } from 'es-toolkit/object';
 import { keptInTab } from '../shell/preferences';
 import type { Observable } from '../ui/observable';
 import type { Attachment } from './attachments';
@@ -12,6 +12,8 @@ export interface TypedMessage {
   agent?: string;
   /** The turn that it is an edit of. */
   replaces?: string;
+  /** It came back after a try that may have arrived. While its text is the same, so is its idempotency key. */
+  tried?: { key: string; text: string };
 }
 
 export interface UnsentMessage extends TypedMessage {
@@ -23,7 +25,11 @@ export const BLANK: UnsentMessage = { text: '', files: [] };
 
 export const isBlank = ({ text, files }: TypedMessage) => text.trim() === '' && files.length === 0;
 
-/** What a person has written and not sent, for each conversation. */
+/** The place of a text that belongs to one call, gate or turn of a conversation. */
+export const placeIn = (conversationId: string, kind: 'answer' | 'arguments' | 'reason' | 'edit', id = '') =>
+  `${conversationId}/${kind}/${id}`;
+
+/** What a person has written and not sent, for each place. */
 export class Unsent {
   readonly all: Observable<Record<string, UnsentMessage | undefined>>;
 
@@ -39,9 +45,14 @@ export class Unsent {
     this.put(place, { ...this.at(place), ...change });
   }
 
+  /** An edit of that turn that was begun before is taken up again. */
   beginEdit(place: string, edit: TypedMessage): void {
     const now = this.at(place);
-    this.put(place, { ...edit, setAside: now.setAside ?? now });
+    if (now.replaces === edit.replaces) return;
+    if (now.replaces !== undefined) this.put(placeIn(place, 'edit', now.replaces), omit(now, ['setAside']));
+    const begun = this.all.get()[placeIn(place, 'edit', edit.replaces)];
+    this.discard(placeIn(place, 'edit', edit.replaces));
+    this.put(place, { ...(begun ?? edit), setAside: now.setAside ?? now });
   }
 
   /** After a send, or an edit that is given up. The chosen agent stays. */
@@ -58,6 +69,7 @@ export class Unsent {
       ...later,
       text: [message.text, later.text].filter(Boolean).join('\n\n'),
       files: [...message.files, ...later.files],
+      tried: message.tried,
     });
     this.put(place, now.setAside ? { ...now, setAside: before(now.setAside) } : before(now));
   }
@@ -67,8 +79,9 @@ export class Unsent {
     this.clear(from);
   }
 
+  /** The places in it go too. */
   discard(place: string): void {
-    this.all.set(omit(this.all.get(), [place]));
+    this.all.set(omitBy(this.all.get(), (_, kept) => kept === place || kept.startsWith(`${place}/`)));
   }
 
   private put(place: string, message: UnsentMessage): void {
