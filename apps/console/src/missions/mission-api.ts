@@ -12,12 +12,17 @@ export async function listMissions(client: GatewayClient, query: Shape<'Missions
   return (await response.json()) as Shape<'Missions'>;
 }
 
+export async function getMission(client: GatewayClient, id: string) {
+  const response = await client.request('GET', `/api/missions/${id}`);
+  return (await response.json()) as Mission;
+}
+
 export async function createMission(client: GatewayClient, body: MissionFields, key: string) {
   const response = await client.request('POST', '/api/missions', { body, headers: keyed(key) });
   return (await response.json()) as Mission;
 }
 
-export const editMission = (client: GatewayClient, { id }: Mission, body: MissionFields) =>
+export const editMission = (client: GatewayClient, id: string, body: MissionFields) =>
   client.request('PATCH', `/api/missions/${id}`, { body });
 
 export const commandMission = (

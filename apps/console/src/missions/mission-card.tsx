@@ -16,12 +16,7 @@ import { Owner } from '../ui/whose';
 import { commandMission } from './mission-api';
 import type { MissionCommand, Mission } from './mission-api';
 import { MissionForm } from './mission-form';
-
-const STATUSES = {
-  active: { label: 'Active', tone: 'good' },
-  paused: { label: 'Paused', tone: 'warn' },
-  completed: { label: 'Ended', tone: 'quiet' },
-};
+import { failuresOf, outcomeOf, standingOf } from './mission-standing';
 
 export function MissionCard({ mission }: { mission: Mission }) {
   const session = useSession();
@@ -33,10 +28,15 @@ export function MissionCard({ mission }: { mission: Mission }) {
   const closeDialog = () => setDialog(undefined);
   // It changes only after a firing is confirmed, so that a second try is the same firing.
   const firingKey = useRef(newKey());
+  const [startedAt, setStartedAt] = useState<string>();
   const command = useAction(
     async (name: MissionCommand) => {
+      setStartedAt(undefined);
       await commandMission(client, mission, name, firingKey.current);
-      if (name === 'fire') firingKey.current = newKey();
+      if (name === 'fire') {
+        firingKey.current = newKey();
+        setStartedAt(new Date().toISOString());
+      }
       await refreshLists(queries);
       closeDialog();
     },
@@ -45,11 +45,13 @@ export function MissionCard({ mission }: { mission: Mission }) {
   const run = (name: MissionCommand) => deliberate(() => command.isPending || command.run(name));
   const { name, goal, status, last_error } = mission;
   const isActive = status === 'active';
+  const standing = standingOf(mission);
+  const failures = failuresOf(mission);
   return (
     <section className="card mission stack" aria-label={name}>
       <div className="row">
         <h2 className="grow">{name}</h2>
-        <span className={`badge tone-${STATUSES[status].tone}`}>{STATUSES[status].label}</span>
+        <span className={`badge tone-${standing.tone}`}>{standing.label}</span>
       </div>
       {!isMine && (
         <p className="fine">
@@ -62,6 +64,7 @@ export function MissionCard({ mission }: { mission: Mission }) {
         </p>
       </Fold>
       <Facts mission={mission} />
+      {failures && <p className="notice tone-bad">{failures}</p>}
       {last_error && <p className="notice tone-warn">The last scheduled run sent nothing: {last_error}</p>}
       <div className="row wrap">
         {!isMine && isActive && (
@@ -71,7 +74,7 @@ export function MissionCard({ mission }: { mission: Mission }) {
         )}
         {isMine && status !== 'completed' && (
           <>
-            <Button disabled={!isActive} onClick={run('fire')}>
+            <Button disabled={!isActive} aria-disabled={command.isPending} onClick={run('fire')}>
               <Zap /> Run now
             </Button>
             <Button onClick={run(isActive ? 'pause' : 'resume')}>
@@ -85,6 +88,9 @@ export function MissionCard({ mission }: { mission: Mission }) {
             </Button>
           </>
         )}
+        <span className="fine" role="status">
+          {startedAt && `Run started at ${formatTime(startedAt)}.`}
+        </span>
         <Link className="button bare last" href={`/conversations/${mission.thread_id}`}>
           Open its conversation
         </Link>
@@ -109,15 +115,13 @@ export function MissionCard({ mission }: { mission: Mission }) {
   );
 }
 
-function Facts({
-  mission: { cron, timezone, agent, tools, next_fire_at, last_fired_at },
-}: {
-  mission: Mission;
-}) {
+function Facts({ mission }: { mission: Mission }) {
+  const { cron, timezone, agent, tools, next_fire_at, last_fired_at } = mission;
   const facts = {
     Schedule: cron ? `${cron} (${timezone})` : 'Only by hand',
     'Next run': next_fire_at && formatTime(next_fire_at),
     'Last run': last_fired_at ? formatTime(last_fired_at) : 'Never',
+    'Its state': outcomeOf(mission),
     Agent: agent,
     'Only these tools': tools && (tools.join(', ') || 'None'),
   };

@@ -1,14 +1,13 @@
 import { useQueryClient } from '@tanstack/react-query';
 import { uniq } from 'es-toolkit/array';
-import { isMatch } from 'es-toolkit/compat';
 import { useState } from 'react';
+import { missionNameKey } from '../conversations/title';
 import { useAction } from '../health/use-action';
 import { refreshLists, useAgents } from '../shell/lists';
 import { useSession } from '../shell/session';
 import { Field, fieldText, FormDialog } from '../ui/dialog';
-import { newKey } from '../ui/new-key';
-import { createMission, editMission } from './mission-api';
 import type { Mission, MissionFields } from './mission-api';
+import { MissionDraft } from './mission-draft';
 
 function missionIn(form: FormData): MissionFields {
   const text = (name: string) => fieldText(form, name);
@@ -17,16 +16,16 @@ function missionIn(form: FormData): MissionFields {
 }
 
 /** Makes a mission, or edits the one that it is given. */
-export function MissionForm({ mission, onClose }: { mission?: Mission; onClose: () => void }) {
+export function MissionForm({ mission: latest, onClose }: { mission?: Mission; onClose: () => void }) {
   const { client } = useSession();
   const queries = useQueryClient();
+  const [draft] = useState(() => new MissionDraft(client, latest));
+  const mission = draft.original;
   const agents = uniq([...(mission?.agent ? [mission.agent] : []), ...(useAgents()?.names ?? [])]);
-  const [key] = useState(newKey);
   const save = useAction(
     async (fields: MissionFields) => {
-      // After an answer was lost, the same key gives the mission of the first try, whatever was typed since.
-      const saved = mission ?? (await createMission(client, fields, key));
-      if (mission || !isMatch(saved, fields)) await editMission(client, saved, fields);
+      await draft.save(fields);
+      if (mission) void queries.invalidateQueries({ queryKey: missionNameKey(mission.id) });
       void refreshLists(queries);
       onClose();
     },
