@@ -7,8 +7,8 @@ import { GuestContext } from '../compose/guest';
 import { Handover, NotReadable } from '../compose/handover';
 import { Held } from '../compose/held';
 import { NEW } from '../compose/unsent';
-import { titleOf } from '../conversations/list';
 import { Manage } from '../conversations/manage';
+import { useTitle } from '../conversations/title';
 import { useHealth } from '../health/health';
 import { DoubtContext } from '../live/doubt';
 import type { Doubt } from '../live/doubt';
@@ -39,6 +39,7 @@ function Chat({ id, showsLog, reopen }: Props & { reopen: () => void }) {
   const [, navigate] = useLocation();
   const live = useConversation(id);
   const { state, gone, trouble } = live;
+  const title = useTitle(state?.conversation) ?? (id ? 'Conversation' : 'New conversation');
   const { isChecked, isCurrent, obstacle } = useHealth();
   useEffect(() => {
     if (id !== undefined) return undefined;
@@ -56,7 +57,6 @@ function Chat({ id, showsLog, reopen }: Props & { reopen: () => void }) {
     );
   }
   const place = id ?? NEW;
-  const title = state ? titleOf(state.conversation) : id ? 'Conversation' : 'New conversation';
   const isLog = id !== undefined && showsLog && !isEndUser;
   const isOthers = state !== undefined && !isOwn(session, state.conversation);
   const isGuest = isOthers && !session.admin;

@@ -9,8 +9,10 @@ import { countOf, formatTime } from '../ui/format';
 import { Empty } from '../ui/states';
 import { useFilters } from '../ui/use-filters';
 import { Owner } from '../ui/whose';
-import { Activity, SEARCH_LENGTH, titleOf, useConversations } from './list';
+import { Activity, SEARCH_LENGTH, useConversations } from './list';
 import { Manage } from './manage';
+import { addressOf, Excerpt } from './match';
+import { Title } from './title';
 
 export function ConversationsPage() {
   const { admin } = useSession();
@@ -54,14 +56,17 @@ export function ConversationsPage() {
 }
 
 function Row({ conversation, showsOwner }: { conversation: Shape<'Conversation'>; showsOwner: boolean }) {
-  const { id, turn_count, updated_at, hidden } = conversation;
+  const { turn_count, updated_at, hidden } = conversation;
   return (
     <li className="row">
-      <Link className="grow" href={`/conversations/${id}`}>
+      <Link className="grow" href={addressOf(conversation)}>
         <span className="row">
-          <strong className="clip">{titleOf(conversation)}</strong>
+          <strong className="clip">
+            <Title of={conversation} />
+          </strong>
           <Activity of={conversation} />
         </span>
+        <Excerpt of={conversation} />
         <span className="fine">
           {showsOwner && (
             <>

@@ -1,4 +1,4 @@
-import { Hand } from 'lucide-react';
+import { Hand, Hourglass, MessageCircleQuestion, Moon } from 'lucide-react';
 import type { Shape } from '@threadlog/api';
 import type { Thread } from '@threadlog/api/client';
 import { useHealth } from '../health/health';
@@ -8,8 +8,6 @@ import { Spinner } from '../ui/states';
 
 export const SEARCH_LENGTH = 200;
 const PAGE = 50;
-
-export const titleOf = (conversation: Thread) => conversation.title || 'Untitled';
 
 /** v1's list makes this one for every user who opens it. */
 const isUnusedAssistant = ({ thread_type, turn_count }: Thread) =>
@@ -24,20 +22,23 @@ export function useConversations(search: Pick<Shape<'ConversationsQuery'>, 'q' |
   return useListing(['lists', 'conversations', search], read, POLL_MS);
 }
 
-export function Activity({ of: { state } }: { of: Thread }) {
+const WAITS = {
+  approval: { label: 'Needs approval', tone: 'warn', icon: Hand },
+  answer: { label: 'Needs an answer', tone: 'warn', icon: MessageCircleQuestion },
+  job: { label: 'Waiting for a job', tone: 'quiet', icon: Hourglass },
+  sleep: { label: 'Sleeping', tone: 'quiet', icon: Moon },
+};
+const WORKING = { label: 'In progress', tone: 'busy', icon: Spinner };
+
+export function Activity({ of: { state, waits_for } }: { of: Shape<'Conversation'> }) {
   const { isCurrent, obstacle } = useHealth();
-  if (!isCurrent) return null;
-  if (state === 'AwaitingApproval') {
-    return (
-      <span className="status tone-warn" role="img" aria-label="Needs approval">
-        <Hand />
-      </span>
-    );
-  }
-  if (state !== 'Processing' || obstacle) return null;
+  const wait = state === 'AwaitingApproval' ? 'approval' : waits_for;
+  const isWorking = state === 'Processing' && !obstacle;
+  if (!isCurrent || !(wait || isWorking)) return null;
+  const { label, tone, icon: Icon } = wait ? WAITS[wait] : WORKING;
   return (
-    <span className="status tone-busy" role="img" aria-label="In progress">
-      <Spinner />
+    <span className={`status tone-${tone}`} role="img" aria-label={label} title={label}>
+      <Icon />
     </span>
   );
 }

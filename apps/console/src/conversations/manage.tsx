@@ -8,7 +8,7 @@ import { useSession } from '../shell/session';
 import { IconButton } from '../ui/button';
 import { Field, fieldText, FormDialog } from '../ui/dialog';
 import { Owner } from '../ui/whose';
-import { titleOf } from './list';
+import { isOfMission, Title } from './title';
 
 interface Props {
   conversation: Shape<'Conversation'>;
@@ -22,7 +22,9 @@ export function Manage(props: Props) {
   const onClose = () => setOpen(undefined);
   return (
     <>
-      <IconButton icon={PenLine} label="Rename" onClick={() => setOpen('rename')} />
+      {!isOfMission(props.conversation) && (
+        <IconButton icon={PenLine} label="Rename" onClick={() => setOpen('rename')} />
+      )}
       <IconButton icon={Trash2} label="Delete" onClick={() => setOpen('delete')} />
       {open === 'rename' && <Rename {...props} onClose={onClose} />}
       {open === 'delete' && <Delete {...props} onClose={onClose} />}
@@ -64,6 +66,7 @@ function Rename({ conversation, onClose }: DialogProps) {
 function Delete({ conversation, onDeleted, onClose }: DialogProps) {
   const { client, isEndUser, unsent, outbox } = useSession();
   const queries = useQueryClient();
+  const isMission = isOfMission(conversation);
   const erase = useAction(
     async () => {
       await client.erase(conversation.id);
@@ -77,7 +80,7 @@ function Delete({ conversation, onDeleted, onClose }: DialogProps) {
   );
   return (
     <FormDialog
-      title="Delete the conversation?"
+      title={isMission ? 'Delete the conversation and its mission?' : 'Delete the conversation?'}
       confirm={isEndUser ? 'Delete' : 'Erase for good'}
       isDestructive
       action={erase}
@@ -85,8 +88,17 @@ function Delete({ conversation, onDeleted, onClose }: DialogProps) {
       onClose={onClose}
     >
       <p>
-        <strong>{titleOf(conversation)}</strong>, by <Owner of={conversation} />
+        <strong>
+          <Title of={conversation} />
+        </strong>
+        , by <Owner of={conversation} />
       </p>
+      {isMission && (
+        <p className="notice tone-warn">
+          This is a mission’s conversation. The mission is deleted with it, with its goal and schedule, and
+          never runs again.
+        </p>
+      )}
       <p className="muted">
         {isEndUser
           ? 'It leaves your list, and you cannot open it again. Work that is under way goes on, and the people who run this service keep a copy.'
