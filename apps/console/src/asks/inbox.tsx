@@ -2,34 +2,47 @@ import { CheckCheck } from 'lucide-react';
 import type { Shape } from '@threadlog/api';
 import { useHealth } from '../health/health';
 import { IfCurrent, Loaded, ShowMore } from '../health/loaded';
-import { useOpenGates } from '../shell/lists';
+import { useOpenGates, useOpenQuestions } from '../shell/lists';
 import { Page } from '../shell/page';
 import { Button } from '../ui/button';
 import { Empty } from '../ui/states';
 import { GateCard } from './gate-card';
-import { useSeenGates } from './use-seen';
+import { ListedQuestion } from './listed-question';
+import { useSeen } from './use-seen';
 
-const NONE: Shape<'ListedGate'>[] = [];
+type Ask = Shape<'ListedGate'> | Shape<'Question'>;
+
+const idOf = (ask: Ask) => ('call' in ask ? ask.call.id : ask.request_id);
 
 export function Inbox() {
-  const list = useOpenGates();
+  const gates = useOpenGates();
+  const questions = useOpenQuestions();
   const { isChecked, isCurrent } = useHealth();
-  const { gates, forgetClosed } = useSeenGates(list.data ?? NONE);
-  const clear = gates.some(({ isListed }) => !isListed) && (
+  const { seen, forgetClosed } = useSeen<Ask>([...(gates.data ?? []), ...(questions.data ?? [])], idOf);
+  const both = {
+    data: seen.length > 0 || (gates.data && questions.data) ? seen : undefined,
+    error: gates.error ?? questions.error,
+    isPaused: gates.isPaused,
+  };
+  const clear = seen.some(({ isListed }) => !isListed) && (
     <Button onClick={forgetClosed}>Clear closed cards</Button>
   );
-  const nothingWaits = !list.error && !list.hasNextPage && (
+  const nothingWaits = !both.error && !gates.hasNextPage && !questions.hasNextPage && (
     <IfCurrent>
       <Empty icon={CheckCheck} title="Nothing is waiting for you">
-        A call to a tool that needs approval waits here until someone decides.
+        A call that needs approval waits here, and so does an agent’s question to you.
       </Empty>
     </IfCurrent>
   );
   const cards = (
     <>
-      {gates.map((seen) => (
-        <GateCard key={seen.gate.request_id} seen={seen} isInInbox />
-      ))}
+      {seen.map(({ item, isListed }) =>
+        'call' in item ? (
+          <ListedQuestion key={idOf(item)} question={item} isListed={isListed} />
+        ) : (
+          <GateCard key={idOf(item)} seen={{ gate: item, isListed }} isInInbox />
+        ),
+      )}
       {isChecked && !isCurrent && (
         <p className="state muted">Others may be waiting that cannot be listed right now.</p>
       )}
@@ -39,8 +52,8 @@ export function Inbox() {
     <Page title="Approvals" actions={clear}>
       <div className="page steady">
         <div className="measure">
-          <Loaded query={list}>{() => (gates.length > 0 ? cards : nothingWaits)}</Loaded>
-          <ShowMore query={list} />
+          <Loaded query={both}>{() => (seen.length > 0 ? cards : nothingWaits)}</Loaded>
+          <ShowMore query={gates.hasNextPage ? gates : questions} />
         </div>
       </div>
     </Page>

@@ -9,15 +9,20 @@ export interface SeenGate {
   isListed: boolean;
 }
 
-/** Every gate that has been open on this page, in the order in which they came. None ever changes its place. */
-export function useSeenGates(open: Gate[]) {
+/** Everything that has been open on this page, in the order in which it came. Nothing ever changes its place. */
+export function useSeen<Item>(open: Item[], idOf: (item: Item) => string) {
   const [seen, setSeen] = useState(open);
-  const known = new Set(seen.map((gate) => gate.request_id));
-  const fresh = open.filter((gate) => !known.has(gate.request_id));
+  const known = new Set(seen.map(idOf));
+  const fresh = open.filter((item) => !known.has(idOf(item)));
   if (fresh.length > 0) setSeen([...seen, ...fresh]);
-  const listed = new Set(open.map((gate) => gate.request_id));
+  const listed = new Set(open.map(idOf));
   return {
-    gates: seen.map((gate): SeenGate => ({ gate, isListed: listed.has(gate.request_id) })),
-    forgetClosed: () => setSeen(seen.filter((gate) => listed.has(gate.request_id))),
+    seen: seen.map((item) => ({ item, isListed: listed.has(idOf(item)) })),
+    forgetClosed: () => setSeen(seen.filter((item) => listed.has(idOf(item)))),
   };
+}
+
+export function useSeenGates(open: Gate[]) {
+  const { seen } = useSeen(open, (gate) => gate.request_id);
+  return { gates: seen.map(({ item, isListed }): SeenGate => ({ gate: item, isListed })) };
 }

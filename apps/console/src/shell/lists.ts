@@ -30,6 +30,11 @@ export function useOpenGates() {
   return useListing(['lists', 'gates'], (cursor) => client.gates({ cursor, named: true }), POLL_MS);
 }
 
+export function useOpenQuestions() {
+  const { client } = useSession();
+  return useListing(['lists', 'questions'], (cursor) => client.questions({ cursor }), POLL_MS);
+}
+
 export function useAgents() {
   const { client } = useSession();
   return useQuery({
