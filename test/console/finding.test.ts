@@ -100,6 +100,7 @@ describeInBrowser('finding and counting in the console', () => {
     await page.reload();
 
     await expectTexts(page.locator('.tiles > *'), [
+      'Failed turns 0',
       'Tool calls 4',
       'Error rate 25% 1 failed',
       'Called off 2 1 denied · 1 stopped',
@@ -129,7 +130,7 @@ describeInBrowser('finding and counting in the console', () => {
   test('the overview has the dearest users first, whole totals, and more users on request', async () => {
     await addCrowd(stack, 120, { user: "'user-' || n", tenant: "'crowded'" });
     const page = await open('/overview?tenant=crowded');
-    await expectTexts(page.locator('.tiles .value'), ['120', '0%', '0', '3.6K', '$358.00']);
+    await expectTexts(page.locator('.tiles .value'), ['0', '120', '0%', '0', '3.6K', '$358.00']);
     await button(page, 'Show all 100 users').click();
     const users = panel(page, 'Per user').locator('tbody tr');
     expect(await users.first().innerText()).toContain('$6.00');

@@ -36,6 +36,9 @@ describe('the console’s files', () => {
       '/conversations',
       '/missions',
       '/overview',
+      '/inbox',
+      '/memories',
+      '/held',
       `/conversations/${randomUUID()}/log`,
     ]) {
       const { status, headers, body } = await get(path);
@@ -89,7 +92,7 @@ describeInBrowser('the console’s pages', () => {
       expect.stringMatching(/^lookup \d/),
       expect.stringMatching(/^broken \d/),
     ]);
-    await expectTexts(page.locator('.tiles .value'), ['3', '33.3%', '0', '30', '$0.040']);
+    await expectTexts(page.locator('.tiles .value'), ['0', '3', '33.3%', '0', '30', '$0.040']);
     await panel('Cost per day').locator('.column').first().waitFor();
     await panel('System').getByText('1 active, 0 standing by').waitFor();
     await panel('System').getByText('0 of 1,000 running, 0 waiting').waitFor();

@@ -5,6 +5,7 @@ import { FilterForm, OwnerFields } from '../ui/filter-form';
 import { useFilters } from '../ui/use-filters';
 import { ExecutionSearch } from './execution-search';
 import { lastDays } from './period';
+import { Releases } from './releases';
 import { CostPerDay, Spenders } from './spending';
 import { SystemPanel } from './system-panel';
 import { ToolCharts } from './tool-charts';
@@ -51,6 +52,7 @@ export function Overview() {
             {(data) => (
               <>
                 <Totals stats={data} />
+                {data.releases && <Releases releases={data.releases} />}
                 <ToolCharts tools={data.tools} />
                 <Spenders stats={data} showsPeople={admin} />
                 <ShowMore query={stats} />

@@ -6,7 +6,7 @@ import { ColumnChart, NothingInPeriod, Panel } from './charts';
 import { tokensOf } from './totals';
 import { useFirstFew } from './use-first-few';
 
-type Row = Omit<Stats['models'][number], 'provider' | 'model'> & { name: ReactNode };
+type Row = Omit<Stats['models'][number], 'provider' | 'model'> & { name: ReactNode; failed_turns?: number };
 
 const knownCost = (row: Pick<Row, 'known_cost_usd'>) => Number(row.known_cost_usd);
 
@@ -54,22 +54,26 @@ export function CostPerDay({ days, stats }: { days: string[]; stats: Stats }) {
 function SpendTable({ noun, rows }: { noun: string; rows: Row[] }) {
   const { shown, toggle } = useFirstFew(rows, `${noun.toLowerCase()}s`);
   if (rows.length === 0) return <NothingInPeriod />;
+  const hasFailures = rows.some((row) => row.failed_turns);
   return (
     <>
       <table className="figures">
         <thead>
           <tr>
-            {[noun, 'Model calls', 'Tokens', 'Cost'].map((heading) => (
-              <th key={heading} scope="col">
-                {heading}
-              </th>
-            ))}
+            {[noun, ...(hasFailures ? ['Failed turns'] : []), 'Model calls', 'Tokens', 'Cost'].map(
+              (heading) => (
+                <th key={heading} scope="col">
+                  {heading}
+                </th>
+              ),
+            )}
           </tr>
         </thead>
         <tbody>
           {shown.map((row, index) => (
             <tr key={index}>
               <th scope="row">{row.name}</th>
+              {hasFailures && <td>{formatNumber(row.failed_turns ?? 0)}</td>}
               <td>{formatNumber(row.steps)}</td>
               <td>{formatCompact(tokensOf(row))}</td>
               <td>

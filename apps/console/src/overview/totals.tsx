@@ -26,6 +26,7 @@ export function Totals({ stats: { days } }: { stats: Stats }) {
   const known_cost_usd = String(sumBy(days, (day) => Number(day.known_cost_usd)));
   const isWhole = days.every((day) => day.cost_usd !== null);
   const tiles = [
+    { name: 'Failed turns', value: formatNumber(sumBy(days, (day) => day.failed_turns)) },
     { name: 'Tool calls', value: formatNumber(calls) },
     {
       name: 'Error rate',

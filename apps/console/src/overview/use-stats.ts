@@ -11,6 +11,7 @@ const withPage = (before: Stats, page: Stats): Stats => ({
   tools: [...before.tools, ...page.tools],
   models: [...before.models, ...page.models],
   users: [...before.users, ...page.users],
+  releases: before.releases?.concat(page.releases ?? []),
   tenants: before.tenants?.concat(page.tenants ?? []),
 });
 
