@@ -14,9 +14,9 @@ function shortened(before: string): string {
   return characters.length > SHORT_LEAD ? `…${characters.slice(-SHORT_LEAD).join('')}` : before;
 }
 
-/** Nothing for a match in the title, which is shown anyway. */
-export function Excerpt({ of: { match }, isShort }: { of: Conversation; isShort?: boolean }) {
-  if (!match?.turn_id) return null;
+/** Nothing for a match in the title, or in a first message that is the whole title. */
+export function Excerpt({ of: { match, title }, isShort }: { of: Conversation; isShort?: boolean }) {
+  if (!match?.turn_id || match.before + match.text + match.after === title) return null;
   return (
     <span className={`excerpt ${isShort ? 'short' : ''}`} dir="auto">
       {isShort ? shortened(match.before) : match.before}

@@ -1,4 +1,5 @@
 import { TriangleAlert } from 'lucide-react';
+import { Link } from 'wouter';
 import { countOf } from '../ui/format';
 import { useHealth } from './health';
 import { OUTAGE_WORDS } from './words';
@@ -25,9 +26,9 @@ export function Banner({ isForAdmin = false }: { isForAdmin?: boolean }) {
             Threads are held in {countOf(held, 'conversation')}, since the event log lost its end. They stand
             still, and their calls cannot be approved. New ones run.{' '}
             {isForAdmin ? (
-              <>
-                <code>threadlog held</code> lists and releases them.
-              </>
+              <Link className="toned" href="/held">
+                Review and release them.
+              </Link>
             ) : (
               'An operator must release them.'
             )}

@@ -35,7 +35,8 @@ export class MissionDraft {
   }
 
   async save(typed: MissionFields): Promise<void> {
-    const saved = (this.saved ??= await this.create(typed));
+    this.saved ??= await this.create(typed);
+    const { saved } = this;
     const changes = pickBy(typed, (value, name) => value !== saved.fields[name]);
     if (Object.keys(changes).length === 0) return;
     try {

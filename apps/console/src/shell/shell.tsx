@@ -3,11 +3,15 @@ import { Route, Switch, useLocation, useRoute } from 'wouter';
 import { Inbox } from '../asks/inbox';
 import { ChatPage } from '../chat/chat-page';
 import { ConversationsPage } from '../conversations/conversations-page';
+import { HeldPage } from '../held/held-page';
+import { MemoriesPage } from '../memories/memories-page';
 import { MissionsPage } from '../missions/missions-page';
+import { OperatorInbox } from '../operator/operator-inbox';
 import { Overview } from '../overview/overview';
 import { Boundary } from '../ui/boundary';
 import { Empty, Problem } from '../ui/states';
 import { Page } from './page';
+import { useSession } from './session';
 import { Sidebar } from './sidebar';
 
 export function Shell() {
@@ -34,6 +38,7 @@ export function Shell() {
 
 /** An address added here must also be served: see PAGES in the gateway's http/console.ts. */
 function Pages() {
+  const { admin } = useSession();
   const [isNew] = useRoute('/');
   const [, conversation] = useRoute('/conversations/:id/:view?');
   // One element for both, so that the message field stays, with its focus, as a first message makes a conversation.
@@ -45,6 +50,9 @@ function Pages() {
       <Route path="/approvals" component={Inbox} />
       <Route path="/missions" component={MissionsPage} />
       <Route path="/overview" component={Overview} />
+      <Route path="/inbox" component={OperatorInbox} />
+      <Route path="/memories" component={MemoriesPage} />
+      {admin && <Route path="/held" component={HeldPage} />}
       <Page title="Not found">
         <Empty icon={Compass} title="There is no such page" />
       </Page>

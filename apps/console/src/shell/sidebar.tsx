@@ -1,44 +1,28 @@
-import { CalendarClock, ChartColumn, Hand, LogOut, MessagesSquare, SquarePen } from 'lucide-react';
+import { LogOut } from 'lucide-react';
 import { useState } from 'react';
-import type { ReactNode } from 'react';
-import { Link, useLocation } from 'wouter';
-import { Activity, SEARCH_LENGTH, titleOf, useConversations } from '../conversations/list';
-import { useHealth } from '../health/health';
+import { Activity, SEARCH_LENGTH, useConversations } from '../conversations/list';
+import { addressOf, Excerpt } from '../conversations/match';
+import { Title } from '../conversations/title';
 import { IfCurrent, Loaded, ShowMore } from '../health/loaded';
 import { IconButton } from '../ui/button';
 import { formatDay } from '../ui/format';
 import { useSettled } from '../ui/use-settled';
 import { Owner } from '../ui/whose';
 import { Brand } from './brand';
-import { useOpenGates } from './lists';
+import { Place } from './place';
+import { Places } from './places';
 import { isOwn, useSession } from './session';
 import { ThemeButton } from './theme';
 
 export function Sidebar() {
-  const { userId, tenant, admin, signOut } = useSession();
+  const { userId, tenant, signOut } = useSession();
   const [search, setSearch] = useState('');
   return (
     <nav className="sidebar" aria-label="Threadlog">
       <div className="row">
         <Brand />
       </div>
-      <ul>
-        <Place href="/">
-          <SquarePen /> New conversation
-        </Place>
-        <Place href="/approvals">
-          <Hand /> <span className="grow">Approvals</span> <OpenGates />
-        </Place>
-        <Place href="/conversations">
-          <MessagesSquare /> {admin ? 'Everyone’s conversations' : 'All conversations'}
-        </Place>
-        <Place href="/missions">
-          <CalendarClock /> Missions
-        </Place>
-        <Place href="/overview">
-          <ChartColumn /> Overview
-        </Place>
-      </ul>
+      <Places />
       <h2>Your conversations</h2>
       <input
         type="search"
@@ -60,20 +44,6 @@ export function Sidebar() {
   );
 }
 
-function OpenGates() {
-  const { data, error, hasNextPage } = useOpenGates();
-  const { isChecked, isCurrent } = useHealth();
-  if (error || (isChecked && !isCurrent)) {
-    return (
-      <span className="badge tone-quiet" role="img" aria-label="Number not known">
-        ?
-      </span>
-    );
-  }
-  const count = data?.filter((gate) => gate.may_decide !== false).length;
-  return count ? <span className="badge tone-warn">{`${count}${hasNextPage ? '+' : ''}`}</span> : null;
-}
-
 function OwnConversations({ search }: { search: string }) {
   const session = useSession();
   const found = useConversations({ q: search || undefined, user: session.userId });
@@ -90,12 +60,15 @@ function OwnConversations({ search }: { search: string }) {
     return (
       <ul>
         {own.map((conversation) => (
-          <Place key={conversation.id} href={`/conversations/${conversation.id}`}>
-            <span className="grow clip title">{titleOf(conversation)}</span>
+          <Place key={conversation.id} href={addressOf(conversation)}>
+            <span className="grow clip title">
+              <Title of={conversation} />
+            </span>
             <Activity of={conversation} />
             <time className="figure" dateTime={conversation.updated_at}>
               {formatDay(conversation.updated_at)}
             </time>
+            <Excerpt of={conversation} isShort />
           </Place>
         ))}
       </ul>
@@ -106,17 +79,5 @@ function OwnConversations({ search }: { search: string }) {
       <Loaded query={found}>{list}</Loaded>
       <ShowMore query={found} />
     </div>
-  );
-}
-
-function Place({ href, children }: { href: string; children: ReactNode }) {
-  const [path] = useLocation();
-  const isHere = path === href || path === `${href}/log`;
-  return (
-    <li>
-      <Link className="place" href={href} aria-current={isHere ? 'page' : undefined}>
-        {children}
-      </Link>
-    </li>
   );
 }

@@ -20,7 +20,11 @@ export function FormDialog({ title, confirm, isDestructive, action, onConfirm, o
   useEffect(() => {
     const opener = document.activeElement;
     dialog.current?.showModal();
-    return () => (opener instanceof HTMLElement ? opener.focus() : undefined);
+    return () => {
+      // The opener is gone if the dialog removed its row.
+      const next = opener?.isConnected ? opener : document.querySelector('main');
+      if (next instanceof HTMLElement) next.focus();
+    };
   }, []);
   return (
     <dialog ref={dialog} className="card dialog" aria-label={title} onClose={onClose}>

@@ -14,6 +14,9 @@ const PAGES = [
   '/approvals',
   '/missions',
   '/overview',
+  '/inbox',
+  '/memories',
+  '/held',
 ];
 
 const POLICY = [
