@@ -78,7 +78,6 @@ function Turns({ state, live: { drafts, progress, loadOlder }, soughtId }: Turns
   const { conversation, turns, gates, next_cursor } = state;
   const { user_id, tenant, title } = conversation;
   const open = turns.find(isOpenTurn);
-  const last = turns.findLast(({ reason }) => reason !== 'withdrawn');
   const kept = turns.filter(({ reason }) => reason !== 'withdrawn');
   const nextIds = new Map(kept.map(({ id }, index) => [id, kept[index + 1]?.id]));
   const doubt = useContext(DoubtContext) ?? (state.held ? 'held' : undefined);
@@ -91,7 +90,7 @@ function Turns({ state, live: { drafts, progress, loadOlder }, soughtId }: Turns
             key={turn.id}
             conversationId={conversation.id}
             turn={turn}
-            isLast={turn === last}
+            isLast={turn === kept.at(-1)}
             nextId={nextIds.get(turn.id)}
             isSought={turn.id === soughtId}
             gates={turn === open ? gates.map((gate) => ({ ...gate, user_id, tenant, title })) : undefined}
