@@ -90,7 +90,7 @@ function Turns({ state, live: { drafts, progress, loadOlder }, soughtId }: Turns
             key={turn.id}
             conversationId={conversation.id}
             turn={turn}
-            isLast={turn === turns.at(-1)}
+            isLast={turn === kept.at(-1)}
             nextId={nextIds.get(turn.id)}
             isSought={turn.id === soughtId}
             gates={turn === open ? gates.map((gate) => ({ ...gate, user_id, tenant, title })) : undefined}
