@@ -121,24 +121,26 @@ describeInBrowser('a turn in the console', () => {
 
   test("a member's question and a job show no spinner, and answers stay in the transcript", async () => {
     const [order, colour] = [call('ask', { question: 'Which order?' }), call('ask', { of: ['red', 'blue'] })];
-    const task = stack.world.script([[order, colour], 'Order 7.']);
+    const task = stack.world.script([[order, colour, call('ask', { question: 'Your age?' })], 'Order 7.']);
     const { thread } = await stack.send([[call('clerk', { task })], [call('render')], 'Done.'], {
       prompt: 'Make the film',
     });
-    const waiting = await stack.waitingCalls(thread, 2);
+    const waiting = await stack.waitingCalls(thread, 3);
     const page = await open(`/conversations/${thread}`, PHONE);
     const status = page.locator('.turn-foot [role=status]');
     await expectTexts(status, ['Waiting for an answer']);
-    await button(page, /3 tool calls/).click();
+    await button(page, /4 tool calls/).click();
     expect(await page.locator('article .spin').count()).toBe(0);
 
     await stack.answer(thread, waiting[0].call_id, { output: 'Number <b>7</b>' });
     await stack.answer(thread, waiting[1].call_id, { output: { colour: 'red' } });
+    await stack.answer(thread, waiting[2].call_id, { error: 'Too personal' });
     await expectTexts(status, ['Waiting for a job']);
     await page.reload();
     await expectTexts(page.getByRole('group', { name: 'Question from ask' }), [
       'clerk asked Which order? Number <b>7</b> Answered by admin',
       'clerk asked Question { "of": [ "red", "blue" ] } Answer { "colour": "red" } Answered by admin',
+      'clerk asked Your age? Too personal Declined by admin',
     ]);
     expect(await page.locator('article .spin').count()).toBe(0);
     await expectAccessible(page);

@@ -112,6 +112,21 @@ test('a question is listed until it is answered, and is then in the transcript a
   expect(await search()).toEqual([]);
 });
 
+test('a question that was declined is found by the reason that was typed', async () => {
+  const user = await newUser();
+  const ask = call('ask', { question: 'Your age?' });
+  const { thread } = await user.send([[ask], 'Done.']);
+  await user.waitingCalls(thread);
+  await user.ok('POST', `/api/conversations/${thread}/calls/${ask.id}/result`, { error: 'Too personal' });
+  await user.settled(thread);
+  expect((await user.client.state(thread)).turns[0].executions).toMatchObject([
+    { status: 'failed', answered_by: user.id },
+  ]);
+  expect((await user.ok('GET', '/api/conversations?q=personal')).items).toMatchObject([
+    { match: { before: 'Your age? · Too ', text: 'personal' } },
+  ]);
+});
+
 describe('search', () => {
   const matchOf = async (user, q) =>
     (await user.ok('GET', `/api/conversations?q=${encodeURIComponent(q)}`)).items[0]?.match;

@@ -543,6 +543,7 @@ export const eventDefinitions = {
     on_call: verdict('onCall', '`denied`, `failed`, or `changed` to arguments that do not fit'),
     on_result: onResult,
     supplied_by: suppliedBy,
+    is_answer: answersQuestion,
     ...toolSource,
   }),
   ActionResultLate: event('A tool returned after its call was closed. History ignores this.', {

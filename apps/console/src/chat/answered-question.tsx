@@ -8,10 +8,10 @@ import { Said } from './said';
 
 /** A question and its answer, as two lines of the conversation. Nothing for any other call. */
 export function AnsweredQuestion({ call }: { call: CallState }) {
-  const { answered_by, agent_id, tool_name, output_result, output_truncated } = call;
+  const { answered_by, agent_id, tool_name, output_result, output_truncated, error_message } = call;
   if (answered_by === undefined) return null;
   const words = onlyTextOf(call.input_params);
-  const answer = output_result ?? '';
+  const answer = output_result ?? error_message ?? '';
   const isData = parseJson(answer) instanceof Object;
   return (
     <section className="turn" role="group" aria-label={`Question from ${tool_name}`}>
@@ -31,7 +31,7 @@ export function AnsweredQuestion({ call }: { call: CallState }) {
       </div>
       {isData ? <JsonView label="Answer" text={answer} /> : <Said text={answer} />}
       <p className={`fine joined ${isData || answer === '' ? 'apart' : ''}`}>
-        Answered by <bdi>{answered_by}</bdi>
+        {call.status === 'failed' ? 'Declined' : 'Answered'} by <bdi>{answered_by}</bdi>
         {output_truncated && '. The tool call has the rest.'}
       </p>
     </section>

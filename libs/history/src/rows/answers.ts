@@ -4,11 +4,8 @@ import { searchTexts } from './search-texts';
 import type { RowChange } from './view';
 
 /** What was asked and answered, without the keys and the punctuation of JSON. */
-export function textOfAnswer({
-  input_params,
-  output_result,
-}: Pick<ExecutionRow, 'input_params' | 'output_result'>) {
-  const output = output_result ?? '';
+export function textOfAnswer({ input_params, output_result, public_error }: ExecutionRow): string {
+  const output = output_result ?? public_error ?? '';
   const answer = /^[[{]/.test(output) ? (parseOutput(output) ?? output) : output;
   return [...valuesIn(input_params), ...valuesIn(answer)].join(' · ');
 }

@@ -263,7 +263,7 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
     failure_reason: failure?.reason ?? null,
     on_call: storedVerdict(failure?.on_call ?? call.onCall),
     on_result: storedVerdict(data.on_result),
-    answered_by: (success?.is_answer && success.supplied_by) || null,
+    answered_by: (data.is_answer && data.supplied_by) || null,
     started_at: call.startedAt ?? null,
     is_copy: isCopy(event),
   };
@@ -273,7 +273,7 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
     success: execution.success,
   };
   const ended = withCall(turn, data.call_id, { ...call, hasEnded: true, execution, memberRun });
-  if (success?.is_answer) ended.changes.push(...searchedAnswer(execution));
+  if (data.is_answer) ended.changes.push(...searchedAnswer(execution));
   if (event.type === 'ActionFailed') ended.changes.push(...cutStepRows(turn, event, data.action_name, at));
   return ended;
 }

@@ -116,13 +116,12 @@ export function decideResult(
       : CALL_HAS_ENDED;
   }
   const supplied_by = command.type === 'CallBack' ? 'callback' : command.caller.userId;
-  if ('output' in result) {
-    const data = { ...ended, ...result, supplied_by, is_answer: call.kind === 'client' || undefined };
-    return { type: 'ActionExecuted', turnid: thread.turnId, data };
-  }
+  const supplied = { supplied_by, is_answer: call.kind === 'client' || undefined };
+  if ('output' in result)
+    return { type: 'ActionExecuted', turnid: thread.turnId, data: { ...ended, ...result, ...supplied } };
   // A page's error is its user's own. A job's is as internal as a tool's.
   const public_error = call.kind === 'client' ? firstBytes(result.error, LIMITS.publicErrorBytes) : undefined;
-  return actionFailed(thread, action, { ...ended, ...result, reason: 'error', public_error, supplied_by });
+  return actionFailed(thread, action, { ...ended, ...result, reason: 'error', public_error, ...supplied });
 }
 
 const OVERDUE = {
