@@ -23,9 +23,13 @@ const open = () =>
 /** Resolves once the work is stored, or has failed. */
 async function onShelf<Result>(work: (store: IDBObjectStore) => IDBRequest<Result>) {
   try {
-    const transaction = (await (database ??= open())).transaction(STORE, 'readwrite');
+    database ??= open();
+    const transaction = (await database).transaction(STORE, 'readwrite');
     const request = work(transaction.objectStore(STORE));
-    await new Promise((resolve) => (transaction.oncomplete = transaction.onabort = resolve));
+    await new Promise((resolve) => {
+      transaction.oncomplete = resolve;
+      transaction.onabort = resolve;
+    });
     return request.result;
   } catch {
     return undefined;
