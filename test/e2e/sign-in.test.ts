@@ -271,17 +271,20 @@ describe('a JWT', () => {
     });
   });
 
-  test('ends its streams when it expires, and the thread goes on', async () => {
-    const exp = inSeconds(4);
+  test("ends its streams when it expires, a turn's after a grace, and the thread goes on", async () => {
+    const gateway = await stack.launch('gateway', { THREADLOG_TURN_GRACE_MS: '1500' });
+    const exp = inSeconds(3);
     const thread = await stack.signIn({ sub: 'brief' }).newThread();
     const { token } = stack.signIn({ sub: 'brief', exp });
     const body = { content: stack.world.script([{ text: 'So', hold: never() }]) };
     const streams = await Promise.all([
-      openStream(stack.gateway, `/api/chat/events?token=${token}`, { token: '' }),
-      openStream(stack.gateway, `/api/conversations/${thread}/messages`, { token, body }),
+      openStream(gateway, `/api/chat/events?token=${token}`, { token: '' }),
+      openStream(gateway, `/api/conversations/${thread}/messages`, { token, body }),
     ]);
     const endedAt = await Promise.all(streams.map(({ ended }) => ended.then(() => Date.now())));
-    for (const time of endedAt) expect(Math.round(time / 1000)).toBeGreaterThanOrEqual(exp);
+    await gateway.stop();
+    expect(Math.round(endedAt[0] / 1000)).toBeGreaterThanOrEqual(exp);
+    expect(Math.round((endedAt[1] - 1500) / 1000)).toBeGreaterThanOrEqual(exp);
     expect((await me(token)).status).toBe(401);
     expect((await stack.history(thread)).turns).toMatchObject([{ state: 'Processing' }]);
   });

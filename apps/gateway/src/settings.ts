@@ -66,6 +66,10 @@ export class GatewaySettings extends ServiceSettings {
   @IsWholeNumber(1, Number.MAX_SAFE_INTEGER)
   THREADLOG_USER_STREAM_BYTES = 32 * 1024 * 1024;
 
+  /** How long a turn's response may outlast the token that it began with. */
+  @IsWholeNumber(0, 86_400_000)
+  THREADLOG_TURN_GRACE_MS = 900_000;
+
   /** Streams that one gateway may have open. */
   @IsWholeNumber(1, 1_000_000)
   THREADLOG_MAX_STREAMS = 10_000;

@@ -9,6 +9,7 @@ import { logText, LONGEST_TIMER_MS, systemClock } from '@threadlog/log';
 import type { Logger } from '@threadlog/service';
 import { tokenOf } from '../auth/auth.guard';
 import { Authenticator } from '../auth/authenticator';
+import { GatewaySettings } from '../settings';
 import { OpenStreams } from './open-streams';
 
 export interface Frame<Data = object> {
@@ -21,7 +22,10 @@ export interface Frame<Data = object> {
 export interface StreamBody<Data = object> {
   frames: AsyncIterable<Frame<Data>>;
   headers?: OutgoingHttpHeaders;
-  /** For a protocol that cannot resume: what tells the client that the stream was cut short. */
+  /**
+   * For the response to one turn, whose protocol cannot resume: what tells the client that it was cut short.
+   * A page shows that as an error, and a token may last only a minute, so such a response outlasts its token.
+   */
   whenCut?: Frame<Data>;
 }
 
@@ -30,8 +34,7 @@ const KEEP_ALIVE_MS = 30_000;
 const GRACE_MS = 1000;
 
 /** A time over 24 days away is more than a timer can hold. The stream is cut then, and can resume. */
-function dropAt(time: number | undefined, drop: () => void): (() => void) | undefined {
-  if (time === undefined) return undefined;
+function dropAt(time: number, drop: () => void): () => void {
   return systemClock.after(Math.min(time - systemClock.now(), LONGEST_TIMER_MS), drop);
 }
 
@@ -46,6 +49,7 @@ export class EventStreams implements NestInterceptor {
   constructor(
     private readonly streams: OpenStreams,
     private readonly authenticator: Authenticator,
+    private readonly settings: GatewaySettings,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {}
 
@@ -62,9 +66,12 @@ export class EventStreams implements NestInterceptor {
     reply.raw.once('close', drop);
     if (reply.raw.destroyed) drop();
     const unwatch = this.authenticator.whenRevoked(tokenOf(reply.request), drop);
-    const cancelExpiry = dropAt(reply.request.tokenExpiresAt, drop);
+    let cancelExpiry: (() => void) | undefined;
     try {
       const body = await lastValueFrom(handler.handle());
+      const { tokenExpiresAt } = reply.request;
+      const graceMs = body?.whenCut ? this.settings.THREADLOG_TURN_GRACE_MS : 0;
+      if (tokenExpiresAt !== undefined) cancelExpiry = dropAt(tokenExpiresAt + graceMs, drop);
       if (body) await this.write(reply, body, stream);
       else await reply.status(204).send();
     } finally {
