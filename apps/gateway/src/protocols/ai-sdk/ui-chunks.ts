@@ -3,10 +3,10 @@ import { HUMAN } from '@threadlog/events';
 import {
   alreadyRanWarning,
   argumentsOf,
+  argumentsTextOf,
   callsWaitingFor,
   KnownAsks,
   ownersGates,
-  parseOutput,
   textToAppend,
   TurnFollower,
 } from '@threadlog/turn';
@@ -24,6 +24,7 @@ import type {
 } from '@threadlog/turn';
 import { modelWaitState } from '../../api/present';
 import { attachedFile, jobForPage, namedForPage, sleepForPage } from '../../api/present-calls';
+import { exactValueOf } from './exact-value';
 
 /** It stands in for a request for approval that the chat's owner may not answer. Its id is the gate's. */
 export const APPROVER_PART = 'data-approver';
@@ -245,7 +246,8 @@ export class UiChunks {
   /** `providerExecuted` keeps the page from taking it for a tool of its own to run. */
   private toolPart(call: FollowedCall, providerExecuted = true): UIMessageChunk {
     this.toolParts.set(call.id, this.stepsStarted);
-    const part = { toolCallId: call.id, toolName: call.name, input: argumentsOf(call), providerExecuted };
+    const input = exactValueOf(argumentsTextOf(call)) ?? argumentsOf(call);
+    const part = { toolCallId: call.id, toolName: call.name, input, providerExecuted };
     return { type: 'tool-input-available', ...part };
   }
 
@@ -268,9 +270,7 @@ function approverPart({ type, gateId, call, approvers }: Gate): UIMessageChunk {
 function outcome({ type, data }: CallResult): UIMessageChunk {
   const call = { toolCallId: data.call_id, providerExecuted: true };
   if (type === 'ActionExecuted') {
-    // A page expects the object that a tool returned. A text such as "42" stays a text.
-    const parsed = /^[[{]/.test(data.output) ? parseOutput(data.output) : undefined;
-    return { type: 'tool-output-available', ...call, output: parsed ?? data.output };
+    return { type: 'tool-output-available', ...call, output: exactValueOf(data.output) ?? data.output };
   }
   if (data.reason === 'denied') return { type: 'tool-output-denied', toolCallId: call.toolCallId };
   return { type: 'tool-output-error', ...call, errorText: data.error };
