@@ -275,7 +275,6 @@ test('an image reaches the model, a failure is an error, and a stop is a cancell
 
 const asks = (content) => [{ id: 'm', role: 'user', content }];
 test.each([
-  [{ messages: [] }, 400, 'messages'],
   [{ messages: [{ role: 'user', content: 'No id' }] }, 400, 'messages[0].id'],
   [{ messages: asks(' ') }, 400, 'empty'],
   [

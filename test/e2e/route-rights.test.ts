@@ -124,6 +124,7 @@ const RIGHTS = {
   'GET /api/ai-sdk/chat/{id}/stream': [[200, 204, 204, 204, 204], openChat],
   'GET /api/ai-sdk/chat/{id}/messages': [ANYONE, openChat],
   'POST /api/ag-ui': [ANYONE, withBody(nothing, () => ({ threadId: 't', runId: randomUUID(), messages: [{ id: randomUUID(), role: 'user', content: content() }] }))],
+  'POST /api/ag-ui/stop': [ANYONE, withBody(nothing, () => ({ threadId: 't' }))],
 
   'GET /api/conversations': [ANYONE, nothing],
   'POST /api/conversations': [[202, 202, 202, 202, 202], withBody(nothing, () => ({ content: content() }))],

@@ -47,9 +47,11 @@ import { UserReplay } from './feeds/user-replay';
 import { BodyAdmission } from './http/body-admission';
 import { PlainTextErrors } from './http/errors';
 import { AgUiController } from './protocols/ag-ui/ag-ui.controller';
+import { Suggestions } from './protocols/ag-ui/suggestions';
+import { ThreadHistory } from './protocols/ag-ui/thread-history';
 import { AgentStepsController } from './protocols/agent-steps/agent-steps.controller';
 import { AiSdkController } from './protocols/ai-sdk/ai-sdk.controller';
-import { UiHistory } from './protocols/ai-sdk/ui-history';
+import { ChatHistory } from './feeds/chat-history';
 import { EventsController } from './protocols/events/events.controller';
 import { ChatController } from './protocols/v1/chat.controller';
 import { ChatFeeds } from './protocols/v1/chat-feeds';
@@ -117,6 +119,8 @@ export const gatewayModule = (settings: GatewaySettings): ModuleMetadata => ({
     UserReplay,
     ChatFeeds,
     PageCommands,
-    UiHistory,
+    ChatHistory,
+    ThreadHistory,
+    Suggestions,
   ],
 });

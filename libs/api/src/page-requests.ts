@@ -9,6 +9,12 @@ export const UiChatDto = z.object({
   trigger: oneOf(['submit-message', 'regenerate-message']).optional(),
   messageId: text.optional().describe('The message that was edited, or whose calls are answered.'),
   agent: text.optional(),
+  tools: z
+    .unknown()
+    .optional()
+    .describe(
+      "A list of names is a grant. An object of `{description, parameters}` has the page's own tools.",
+    ),
   mode: z
     .unknown()
     .optional()
@@ -34,7 +40,7 @@ const resumeEntry = z.object({
 export const AgUiRunDto = z.object({
   threadId: text,
   runId: text,
-  messages: z.array(z.unknown()),
+  messages: z.array(z.unknown()).describe('With none, the thread is read back.'),
   tools: atMost(LIMITS.clientTools, pageTool).optional(),
   context: atMost(1000, z.object({ description: text, value: text })).optional(),
   resume: atMost(LIMITS.callsPerStep, resumeEntry).optional(),
@@ -45,3 +51,5 @@ export const AgUiRunDto = z.object({
   page: z.unknown().optional().describe('As in `forwardedProps`.'),
   metadata: z.unknown().optional().describe('For a message that has no `metadata` of its own.'),
 });
+
+export const AgUiStopDto = AgUiRunDto.pick({ threadId: true });

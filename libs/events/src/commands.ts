@@ -38,8 +38,14 @@ export interface CheckMessage extends Omit<SendMessage, 'type'> {
   isFirst?: boolean;
 }
 
+/** What a page tells the model, and the tools that it carries out itself. In an answer, one that is absent stays as it is. */
+export interface PageOffer {
+  context?: string;
+  tools?: ClientTool[];
+}
+
 /** A chat page has its own ids, and sends a message again under the same one to edit it or to get another answer. */
-export interface PageMessage {
+export interface PageMessage extends PageOffer {
   id: string;
   /**
    * What the page means if the log has this very message already. `send`: the same turn. `edit`: the same turn, if it
@@ -48,8 +54,6 @@ export interface PageMessage {
   intent: 'send' | 'edit' | 'rerun' | 'regenerate';
   /** The turn that the page shows before it. It places an edit of a message that the log cannot name. */
   previousTurnId?: string;
-  context?: string;
-  tools?: ClientTool[];
 }
 
 export interface ResolveGate extends OnConversation {
@@ -58,6 +62,7 @@ export interface ResolveGate extends OnConversation {
   resolution: Exclude<Resolution, 'expired'>;
   arguments?: unknown;
   reason?: string;
+  offer?: PageOffer;
 }
 
 export interface StopThread extends OnConversation {
@@ -91,6 +96,9 @@ export interface SupplyResult extends OnConversation {
   /** What the gateway has seen. A call must not pass for unknown because a read was stale. */
   atVersion: number;
   result: SuppliedResult;
+  offer?: PageOffer;
+  /** The page has gone on to its next message, and would show nothing more of this turn. */
+  hasMovedOn?: boolean;
 }
 
 /** A job answers the call that started it. Without a result, this only checks the token. */

@@ -106,6 +106,14 @@ const suppliedBy = z
   .string()
   .optional()
   .describe('For the result of a call that waited: the id of the user who gave it, or `callback`.');
+const newPage = z
+  .object({ page_context: z.string(), client_tools: z.array(clientTool) })
+  .optional()
+  .describe("What the page that answered has by then. It replaces the message's for the rest of the turn.");
+const endsTurn = z
+  .boolean()
+  .optional()
+  .describe('The page gave this only with its next message, so the turn completes without another step.');
 const answersQuestion = z
   .boolean()
   .optional()
@@ -526,6 +534,8 @@ export const eventDefinitions = {
     on_result: onResult,
     supplied_by: suppliedBy,
     is_answer: answersQuestion,
+    new_page: newPage,
+    ends_turn: endsTurn,
     ...toolSource,
   }),
   ActionFailed: event('A call ended without a result.', {
@@ -544,6 +554,8 @@ export const eventDefinitions = {
     on_result: onResult,
     supplied_by: suppliedBy,
     is_answer: answersQuestion,
+    new_page: newPage,
+    ends_turn: endsTurn,
     ...toolSource,
   }),
   ActionResultLate: event('A tool returned after its call was closed. History ignores this.', {
@@ -588,6 +600,7 @@ export const eventDefinitions = {
       .optional()
       .describe('It was cancelled when someone approved it, since its tool had changed in this way.'),
     reason: z.string().optional().describe('Why, in the words of whoever decided. The model is told.'),
+    new_page: newPage,
   }),
   AlwaysWithdrawn: event('An "always" was taken back, so later calls to its tool wait at a gate again.', {
     gate_ids: z.array(id).describe('The gates at which it was given.'),

@@ -64,6 +64,9 @@ export const IMPORTED_AGENT = 'imported';
 /** In place of an agent's name, where a person has the conversation. */
 export const HUMAN = 'human';
 
+/** The `thread_type` of a conversation that lasts for one round of a page's suggestions. No list has it. */
+export const SUGGESTIONS = 'suggestions';
+
 export type ToolStepEvent = 'ToolStepStarted' | 'ToolStepCompleted' | 'ToolStepFailed';
 
 export type ThreadEnd = 'ThreadCompleted' | 'ThreadFailed' | 'ThreadStopped';

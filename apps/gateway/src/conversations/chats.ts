@@ -3,7 +3,7 @@ import { uniqBy } from 'es-toolkit/array';
 import { NatsLog } from '@threadlog/log-nats';
 import type { StoredEvent } from '@threadlog/log';
 import { deriveId, isUuid, personKey } from '@threadlog/events';
-import type { Caller, ResolveGate, SuppliedResult } from '@threadlog/events';
+import type { Caller, PageOffer, ResolveGate, SuppliedResult } from '@threadlog/events';
 import { rowsWhere, storableText, turnOfCall } from '@threadlog/history';
 import type { FollowedTurn } from '@threadlog/turn';
 import { Conversations, isOwnHead, REQUEST_PATIENCE } from './conversations';
@@ -21,6 +21,9 @@ export interface PageAnswers {
   /** Any gate and any call of the turn, by which it is found. */
   gateId?: string;
   callId?: string;
+  offer?: PageOffer;
+  /** They come only with its next message. */
+  hasMovedOn?: boolean;
 }
 
 const conversationIdOf = (caller: Caller, chatId: string) => (generation: number) =>
@@ -75,13 +78,16 @@ export class Chats {
     const turnId = await this.turnOf(conversationId, answers);
     if (!turnId) throw noSuchAsk();
     const turn = await this.past.turnAt(head.event.version, turnId, head);
+    const { offer, hasMovedOn } = answers;
     // Each is a command, and a body has room to repeat one a hundred thousand times.
     for (const decision of uniqBy(answers.decisions, ({ gateId }) => gateId))
-      await this.gates.resolveIfOpen(caller, { conversationId, ...decision });
+      await this.gates.resolveIfOpen(caller, { conversationId, ...decision, offer });
     for (const { callId, result } of uniqBy(answers.results, (answer) => answer.callId)) {
       const call = turn.calls.get(callId);
       if (call?.wait?.kind === 'client' && call.status === 'paused')
-        await this.results.supply(caller, conversationId, callId, result).catch(unlessConflict);
+        await this.results
+          .supply(caller, conversationId, callId, result, { offer, hasMovedOn })
+          .catch(unlessConflict);
     }
     return { turnId, turn };
   }

@@ -8,7 +8,7 @@ import { Engines, unlessConflict } from './engines';
 import { GateRefusals } from './gate-refusals';
 import { Tables } from './tables';
 
-type Answer = Pick<ResolveGate, 'gateId' | 'resolution' | 'arguments' | 'reason'> & {
+type Answer = Pick<ResolveGate, 'gateId' | 'resolution' | 'arguments' | 'reason' | 'offer'> & {
   conversationId?: string;
 };
 
@@ -40,7 +40,7 @@ export class Gates {
     const command: ResolveGate = { type: 'ResolveGate', caller, ...answer, reason, conversationId };
     try {
       // A plain decision is small and comes once for a gate, so no budget holds it up.
-      await (answer.arguments === undefined
+      await (answer.arguments === undefined && !answer.offer
         ? this.engines.send(command)
         : this.engines.sendPaid(caller, command));
     } catch (error) {

@@ -1,7 +1,7 @@
 import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
 import type { Shape } from '@threadlog/api';
 import { conversationOfToken, hashOfToken, NO_CALLBACK, ownerOf } from '@threadlog/events';
-import type { CallBack, Caller, Owner, SuppliedResult } from '@threadlog/events';
+import type { CallBack, Caller, Owner, SuppliedResult, SupplyResult } from '@threadlog/events';
 import { outputText } from '@threadlog/turn';
 import { Conversations } from './conversations';
 import { Engines } from './engines';
@@ -31,6 +31,7 @@ export class Results {
     conversationId: string,
     callId: string,
     result: SuppliedResult,
+    ofPage?: Pick<SupplyResult, 'offer' | 'hasMovedOn'>,
   ): Promise<void> {
     const { event } = await this.conversations.head(caller, conversationId);
     await this.engines.sendPaid(caller, {
@@ -39,6 +40,7 @@ export class Results {
       conversationId,
       callId,
       result,
+      ...ofPage,
       atVersion: event.version,
     });
   }

@@ -1,3 +1,4 @@
+export { agUiAgent } from './ag-ui-agent';
 export { GatewayClient } from './client';
 export type { GateDecision, SendOptions } from './client';
 export { GatewayError } from './transport';

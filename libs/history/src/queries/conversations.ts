@@ -1,5 +1,6 @@
 import { Any, IsNull, MoreThan, Not } from 'typeorm';
 import type { EntityManager } from 'typeorm';
+import { SUGGESTIONS } from '@threadlog/events';
 import type { Person } from '@threadlog/events';
 import type { Cursor } from '@threadlog/log';
 import { ConversationRow, HeadRow } from '../entities';
@@ -7,6 +8,9 @@ import { ownedBy } from './owners';
 
 export type ConversationSummary = ConversationRow &
   Pick<HeadRow, 'state' | 'title' | 'turn_count' | 'assigned_to'>;
+
+export const isListed = (alias: string) =>
+  `${alias}.metadata->>'thread_type' IS DISTINCT FROM '${SUGGESTIONS}'`;
 
 function summaries(db: EntityManager) {
   return db
@@ -22,6 +26,7 @@ export function recentConversations(
 ): Promise<ConversationSummary[]> {
   return summaries(db)
     .where(...ownedBy(person, 'id'))
+    .andWhere(isListed('r'))
     .orderBy('r.last_activity', 'DESC')
     .addOrderBy('r.id')
     .limit(limit)

@@ -2,6 +2,7 @@ import { sortBy, uniq } from 'es-toolkit/array';
 import type { EntityManager } from 'typeorm';
 import type { HeadRow } from '../entities';
 import { ownerKeyOf, phraseOf, termsOf } from '../rows/search-texts';
+import { isListed } from './conversations';
 import type { ConversationSummary } from './conversations';
 import { isHeadOf, tenantIs } from './owners';
 
@@ -36,7 +37,7 @@ const OWNERS_WORDS =
 
 const IN_SCOPE = `JOIN conversation_heads h ON h.conversation_id = c.id
   WHERE ($1::text IS NULL OR c.user_id = $1) AND ($2 OR ${isHeadOf('h', 'coalesce($1, h.user_id)', '$3::text')})
-  AND ($4 OR NOT h.hidden) AND c.last_activity <= $5 AND (c.last_activity, c.id) < ($5, $6)`;
+  AND ${isListed('c')} AND ($4 OR NOT h.hidden) AND c.last_activity <= $5 AND (c.last_activity, c.id) < ($5, $6)`;
 const FIELDS = 'c.*, h.state, h.title, h.turn_count, h.tenant, h.hidden, h.assigned_to';
 const NEWEST_FIRST = 'ORDER BY c.last_activity DESC, c.id DESC';
 const NEWEST = `conversations c ${IN_SCOPE} ${NEWEST_FIRST} LIMIT $9`;

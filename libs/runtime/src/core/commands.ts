@@ -14,6 +14,7 @@ import { gateResolved, stopRequested } from './drafts';
 import { ownerIn } from './identity';
 import { decideResult } from './outside-calls';
 import type { ResultCommand } from './outside-calls';
+import { newPageOf } from './page-offer';
 import type { Rules } from './rules';
 import { decideSend, messageNamed, refusalByAgent } from './sending';
 import type { JudgedMessage } from './sending';
@@ -127,7 +128,13 @@ function decideGate(conversation: Conversation, command: GateAnswer, now: number
   const { outdated, editAsRead = edited } = command;
   if (outdated) return gateResolved(thread, action, { resolution: 'cancelled', resolved_by: null, outdated });
   const edit = { arguments: editAsRead, sent_arguments: isSameJson(editAsRead, edited) ? undefined : edited };
-  return gateResolved(thread, action, { resolution, resolved_by: caller.userId, reason, ...edit });
+  const answer = {
+    resolution,
+    resolved_by: caller.userId,
+    reason,
+    new_page: newPageOf(thread, command.offer),
+  };
+  return gateResolved(thread, action, { ...answer, ...edit });
 }
 
 /** Undefined if all that this answer asks for holds already. */

@@ -4,8 +4,9 @@ import { firstBytes, LIMITS, NO_CALLBACK, resultDigest } from '@threadlog/events
 import type { BodyRef, CallBack, Draft, Refusal, SupplyResult, ThreadlogEvent } from '@threadlog/events';
 import { evolveJobs, isJobAwaited, jobReport, originOf } from './background-jobs';
 import { actionFailed, elapsed } from './drafts';
+import { newPageOf } from './page-offer';
 import { awaitedActions } from './state';
-import type { Conversation, OutsideCall, Thread } from './state';
+import type { Action, Conversation, OutsideCall, Thread } from './state';
 import { sleepEnded } from './tool-steps';
 
 /** A supplied result as the log takes it: redacted, and with a large output stored. */
@@ -115,13 +116,24 @@ export function decideResult(
       ? { type: 'ActionResultLate', turnid: call.turnId, data: { ...ended, ...result } }
       : CALL_HAS_ENDED;
   }
-  const supplied_by = command.type === 'CallBack' ? 'callback' : command.caller.userId;
-  const supplied = { supplied_by, is_answer: call.kind === 'client' || undefined };
+  const supplied =
+    command.type === 'CallBack' ? { supplied_by: 'callback' } : suppliedByPage(thread, action, command);
   if ('output' in result)
     return { type: 'ActionExecuted', turnid: thread.turnId, data: { ...ended, ...result, ...supplied } };
   // A page's error is its user's own. A job's is as internal as a tool's.
   const public_error = call.kind === 'client' ? firstBytes(result.error, LIMITS.publicErrorBytes) : undefined;
   return actionFailed(thread, action, { ...ended, ...result, reason: 'error', public_error, ...supplied });
+}
+
+function suppliedByPage(thread: Thread, action: Action, command: Omit<SupplyResult, 'result'>) {
+  const [{ executionId, open }] = thread.runs;
+  const isLastOpen = action.executionId === executionId && Object.values(open).flat().length === 1;
+  return {
+    supplied_by: command.caller.userId,
+    is_answer: true,
+    new_page: newPageOf(thread, command.offer),
+    ends_turn: (command.hasMovedOn && isLastOpen) || undefined,
+  };
 }
 
 const OVERDUE = {

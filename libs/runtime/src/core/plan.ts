@@ -96,9 +96,10 @@ function steering(conversation: Conversation, thread: Thread, { rules, isUnderWa
   return obstacle(thread, withSteerJoined(own, draft.data), rules) ? undefined : draft;
 }
 
-function endingWithoutModel({ turnId: turnid, message, isWithPerson, totals }: Thread): Draft | undefined {
+function endingWithoutModel(thread: Thread): Draft | undefined {
+  const { turnId: turnid, message, isWithPerson, hasPageMovedOn, totals } = thread;
   const response = message?.blocked_reply ?? message?.reply;
-  if (response === undefined && !isWithPerson) return undefined;
+  if (response === undefined && !isWithPerson && !hasPageMovedOn) return undefined;
   const replied_by = message?.reply === undefined ? undefined : message.sent_by;
   return { type: 'ThreadCompleted', turnid, data: { response: response ?? null, replied_by, ...totals } };
 }

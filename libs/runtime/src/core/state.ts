@@ -176,6 +176,8 @@ export interface Thread {
   isSuperseded?: boolean;
   /** It was begun for a person, or handed to one, so no model is asked. */
   isWithPerson?: boolean;
+  /** Its page answered the last call only with the next message, so nobody would see another step. */
+  hasPageMovedOn?: boolean;
   /** The conversation's `notes` are this turn's. */
   hasRecalled?: boolean;
   grantedTools?: readonly string[];

@@ -1,4 +1,3 @@
-import type { Shape } from '@threadlog/api';
 import { HUMAN } from '@threadlog/events';
 import type { EventData } from '@threadlog/events';
 import {
@@ -23,10 +22,9 @@ import type {
 } from '@threadlog/turn';
 import { modelWaitState } from '../../api/present';
 import { attachedFile, jobForPage, namedForPage, sleepForPage } from '../../api/present-calls';
+import type { AgUiEvent, ClientMessages } from './client-messages';
 import { APPROVAL_SCHEMA } from './run-input';
 import type { Held } from './run-input';
-
-type AgUiEvent = Shape<'AgUiEvent'>;
 
 export interface RunIds {
   threadId: string;
@@ -50,6 +48,7 @@ export class RunEvents {
     private readonly conversationId: string,
     private readonly held: Held,
     private readonly known: KnownAsks,
+    private readonly messages: ClientMessages,
   ) {}
 
   get hasEnded(): boolean {
@@ -62,8 +61,19 @@ export class RunEvents {
       const isOfHeldCall = 'call' in change && this.held.calls.has(change.call.id);
       if (isBeforeSteer && !isOfHeldCall) return [];
       const events = this.eventsOf(change);
-      return this.known.covers(change) && change.type !== 'ended' ? [] : events;
+      if (this.known.covers(change) && change.type !== 'ended') return [];
+      for (const event of events) this.messages.apply(event);
+      return this.correct(change) ? [...events, this.messages.snapshot()] : events;
     });
+  }
+
+  /** A call and its result are sent once, so only a snapshot can put right what the client has of them. */
+  private correct(change: Change): boolean {
+    if (change.type === 'call_edited')
+      return this.messages.setArguments(change.call.id, argumentsFor(change.call));
+    // CopilotKit keeps its answer to an interrupt as the call's result.
+    const isOfServer = change.type === 'call_ended' && change.call.wait?.kind !== 'client';
+    return isOfServer && this.messages.setResult(change.call.id, textOfResult(change.result));
   }
 
   /** The run's last events, if its turn cannot go on without the client. For a job or an approver it stays open. */
@@ -93,8 +103,6 @@ export class RunEvents {
       // Only its start or its gate has the arguments that the tool gets, and a client takes a call's arguments once.
       case 'call_started':
         return isOwn ? this.show(change.call) : [];
-      case 'call_edited':
-        return this.shownCalls.has(change.call.id) ? this.callEvents(change.call) : [];
       case 'gate_opened':
         return [...this.show(change.call), ...approverEvent(change)];
       case 'gate_closed':
@@ -173,15 +181,11 @@ export class RunEvents {
   private show(call: FollowedCall): AgUiEvent[] {
     const isNew = !this.shownCalls.has(call.id) && !this.held.calls.has(call.id);
     this.shownCalls.add(call.id);
-    return isNew ? this.callEvents(call) : [];
-  }
-
-  /** For a call that the client has, they replace its arguments. */
-  private callEvents(call: FollowedCall): AgUiEvent[] {
+    if (!isNew) return [];
     const { id: toolCallId, name: toolCallName } = call;
     return [
       { type: 'TOOL_CALL_START', toolCallId, toolCallName, parentMessageId: this.stepId },
-      { type: 'TOOL_CALL_ARGS', toolCallId, delta: argumentsTextOf(call).trim() || '{}' },
+      { type: 'TOOL_CALL_ARGS', toolCallId, delta: argumentsFor(call) },
       { type: 'TOOL_CALL_END', toolCallId },
     ];
   }
@@ -200,6 +204,8 @@ export class RunEvents {
     return { type: 'RUN_FINISHED', ...this.ids, outcome };
   }
 }
+
+const argumentsFor = (call: FollowedCall) => argumentsTextOf(call).trim() || '{}';
 
 /** A client keeps it among its messages, where a later one about the same thing replaces it. */
 function activity(activityType: string, about: string, content: object): AgUiEvent {

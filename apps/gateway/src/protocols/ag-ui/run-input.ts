@@ -1,13 +1,13 @@
 // A client sends its whole thread with each run. Only what is new in it is read; the log has the rest.
-import { BadRequestException, PayloadTooLargeException } from '@nestjs/common';
-import { uniqBy } from 'es-toolkit/array';
+import { BadRequestException } from '@nestjs/common';
 import { z } from 'zod';
 import type { Shape } from '@threadlog/api';
-import { describeIssues, LIMITS } from '@threadlog/events';
-import type { ClientTool, PageMessage } from '@threadlog/events';
+import { describeIssues } from '@threadlog/events';
+import type { PageMessage, PageOffer } from '@threadlog/events';
 import { asParagraphs, isObject } from '@threadlog/turn';
 import type { PageAnswers } from '../../conversations/chats';
 import { asksToSteer, valuesOfChat } from '../../conversations/message-json';
+import { grantIn, offerOf } from '../../conversations/page-tools';
 import type { Upload } from '../../conversations/uploads';
 
 const part = z.object({
@@ -41,6 +41,8 @@ export const APPROVAL_SCHEMA = {
   required: ['approved'],
 };
 
+const COPILOTKIT_FIELD = '__copilotkitRequestId';
+
 type Message = z.output<typeof message>;
 type RunDto = Shape<'AgUiRunDto'>;
 
@@ -60,9 +62,12 @@ export interface RunInput {
     page: PageMessage;
     agent?: string;
     isSteer?: boolean;
+    tools?: string[];
   } & ReturnType<typeof valuesOfChat>;
   /** Set if it answers an interrupt or a call. */
   answers?: PageAnswers;
+  /** It has nothing of the thread, and asks for nothing else. */
+  isEmpty: boolean;
   /** Since the user's last message. */
   held: Held;
   /** In the whole thread, for a turn that may have begun before that message, which then steered it. */
@@ -85,11 +90,29 @@ export function readRunInput(fields: RunDto): RunInput {
     before,
     fields,
   );
-  if (!asked && !answers && since.length === 0)
-    throw new BadRequestException("messages must have a message of the user's.");
-  const heldWithEarlier = () =>
-    heldIn(fields.messages.flatMap((given) => message.safeParse(given).data ?? []));
-  return { sent: asked && toSent(asked, fields), answers, held: heldIn(since), heldWithEarlier };
+  const sent = asked && toSent(asked, fields);
+  return {
+    sent,
+    answers: answers && { ...answers, hasMovedOn: sent && !sent.isSteer },
+    isEmpty: !asked && !answers && since.length === 0,
+    held: heldIn(since),
+    heldWithEarlier: () => heldInThread(fields.messages),
+  };
+}
+
+const readable = (messages: unknown[]) => messages.flatMap((given) => message.safeParse(given).data ?? []);
+
+export const heldInThread = (messages: unknown[]) => heldIn(readable(messages));
+
+/** What the user and the agent have said, as the client has it. */
+export function spokenIn(messages: unknown[]): { role: string; text: string }[] {
+  return readable(messages)
+    .map(({ role, content }) => ({ role, text: textOf(content) }))
+    .filter(({ role, text }) => ['user', 'assistant'].includes(role) && text !== '');
+}
+
+function offerIn({ tools = [], context = [] }: RunDto): PageOffer {
+  return offerOf(tools, context.map(({ description, value }) => `${description}: ${value}`).join('\n'));
 }
 
 function heldIn(messages: Message[]): Held {
@@ -111,8 +134,8 @@ function textOf(content: Message['content'] = ''): string {
 }
 
 /** `latest` are the messages after the agent's last, and `ofTurn` all of that turn. */
-function answersIn(latest: Message[], ofTurn: Message[], { resume = [] }: RunDto): PageAnswers | undefined {
-  const decisions = resume.map(toDecision);
+function answersIn(latest: Message[], ofTurn: Message[], fields: RunDto): PageAnswers | undefined {
+  const decisions = (fields.resume ?? []).map(toDecision);
   const callId = latest.find(({ role }) => role === 'tool')?.toolCallId;
   if (decisions.length === 0 && callId === undefined) return undefined;
   const results = ofTurn.flatMap(({ role, toolCallId, content, error }) =>
@@ -120,7 +143,15 @@ function answersIn(latest: Message[], ofTurn: Message[], { resume = [] }: RunDto
       ? { callId: toolCallId, result: error ? { error } : { output: textOf(content) } }
       : [],
   );
-  return { decisions, results, gateId: decisions[0]?.gateId, callId };
+  return { decisions, results, gateId: decisions[0]?.gateId, callId, offer: offerWithAnswers(fields) };
+}
+
+/** A client sends an empty list for what its caller leaves out. CopilotKit leaves nothing out, so it means them. */
+function offerWithAnswers(fields: RunDto): PageOffer | undefined {
+  const { context, tools } = offerIn(fields);
+  if (isObject(fields.forwardedProps) && COPILOTKIT_FIELD in fields.forwardedProps)
+    return { context: context ?? '', tools: tools ?? [] };
+  return (context ?? tools) ? { context, tools } : undefined;
 }
 
 function toDecision(
@@ -143,7 +174,7 @@ function toDecision(
 }
 
 function toSent({ id, content, metadata: ofMessage }: Message, fields: RunDto): RunInput['sent'] {
-  const { tools = [], context = [], resume = [], forwardedProps } = fields;
+  const { resume = [], forwardedProps } = fields;
   const parts = Array.isArray(content) ? content : [];
   const uploads = parts.flatMap(({ type, source, metadata }, index): Upload | [] => {
     if (type === 'text') return [];
@@ -160,15 +191,6 @@ function toSent({ id, content, metadata: ofMessage }: Message, fields: RunDto): 
       data: source.value,
     };
   });
-  const clientTools = uniqBy(tools, ({ name }) => name).map(({ parameters, ...tool }): ClientTool => ({
-    ...tool,
-    parameters: isObject(parameters) ? parameters : { type: 'object', properties: {} },
-  }));
-  const said = context.map(({ description, value }) => `${description}: ${value}`).join('\n');
-  if (Buffer.byteLength(JSON.stringify(clientTools) + said) > LIMITS.pageExtrasBytes)
-    throw new PayloadTooLargeException(
-      `tools and context are over the limit of 256 KiB (${LIMITS.pageExtrasBytes} bytes) together.`,
-    );
   const props: Record<string, unknown> = {
     page: fields.page,
     metadata: fields.metadata,
@@ -181,10 +203,9 @@ function toSent({ id, content, metadata: ofMessage }: Message, fields: RunDto): 
     id,
     // A run that resumes goes on with its turn, even if the client kept none of that turn's messages.
     intent: resume.length > 0 ? 'send' : 'rerun',
-    context: said || undefined,
-    tools: clientTools.length > 0 ? clientTools : undefined,
+    ...offerIn(fields),
   };
   const isSteer = asksToSteer(props);
-  const values = valuesOfChat(props, ['agent'], ofMessage);
-  return { content: textOf(content), uploads, page, agent, isSteer, ...values };
+  const values = valuesOfChat(props, ['agent', COPILOTKIT_FIELD], ofMessage);
+  return { content: textOf(content), uploads, page, agent, isSteer, tools: grantIn(props.tools), ...values };
 }

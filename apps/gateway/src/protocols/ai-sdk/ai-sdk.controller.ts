@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { BadRequestException, Controller } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import type { EntityManager } from 'typeorm';
@@ -8,13 +9,15 @@ import { RateLimit } from '../../auth/rate-limit';
 import { Chats, noSuchAsk, unlessUnknown } from '../../conversations/chats';
 import { Files } from '../../conversations/files';
 import { asksToSteer, valuesOfChat } from '../../conversations/message-json';
+import { grantIn, offerOf, toolsByName } from '../../conversations/page-tools';
 import { Tables } from '../../conversations/tables';
 import type { Upload } from '../../conversations/uploads';
 import { ConversationFeeds } from '../../feeds/conversation-feeds';
 import { Route } from '../../http/route';
 import type { Input } from '../../http/route';
 import { readId } from '../../http/validation';
-import { UiHistory } from './ui-history';
+import { ChatHistory } from '../../feeds/chat-history';
+import { messagesOf, UI_FORMAT } from './ui-history';
 import { respond } from './ui-reply';
 import { readRequest } from './ui-request';
 import type { UiAnswers, UiPart } from './ui-request';
@@ -41,7 +44,7 @@ export class AiSdkController {
     private readonly chats: Chats,
     private readonly feeds: ConversationFeeds,
     private readonly files: Files,
-    private readonly history: UiHistory,
+    private readonly history: ChatHistory,
     private readonly tables: Tables,
     private readonly rateLimit: RateLimit,
   ) {}
@@ -53,25 +56,36 @@ export class AiSdkController {
   )
   async post({ caller, fields, trace, stream, takeRoom }: Input<'UiChatDto'>, reply: FastifyReply) {
     const request = readRequest(fields);
-    if ('decisions' in request) return this.goOn(caller, fields.id, request, stream);
+    const pageTools = toolsByName(fields.tools);
+    const offer = pageTools && offerOf(pageTools);
+    if ('decisions' in request)
+      return this.goOn(
+        caller,
+        fields.id,
+        { ...request, offer: offer && { tools: offer.tools ?? [] } },
+        stream,
+      );
 
     this.rateLimit.take(caller, 'message');
     const { content, fileParts, metadata, page, unsentAnswers } = request;
+    const [tools, isSteer] = [grantIn(fields.tools), asksToSteer(fields)];
     const head = await this.chats.findOrStart(caller, fields.id);
     const { conversationId } = head;
     const uploads: Upload[] = [];
     for (const [index, part] of fileParts.entries())
       uploads.push(await this.uploadOf({ caller, takeRoom }, conversationId, part, `File part ${index + 1}`));
     // A page may bring messages that it kept from elsewhere.
-    if (unsentAnswers) await this.chats.answer(caller, head, unsentAnswers).catch(unlessUnknown);
+    if (unsentAnswers)
+      await this.chats.answer(caller, head, { ...unsentAnswers, hasMovedOn: !isSteer }).catch(unlessUnknown);
     const message = {
       conversationId,
       content,
       uploads,
       agent: fields.agent,
-      isSteer: asksToSteer(reply.request.body),
-      page,
-      ...valuesOfChat(reply.request.body, PROTOCOL_FIELDS, metadata),
+      isSteer,
+      tools,
+      page: offer?.tools ? { id: randomUUID(), intent: 'send' as const, ...page, ...offer } : page,
+      ...valuesOfChat(reply.request.body, offer ? [...PROTOCOL_FIELDS, 'tools'] : PROTOCOL_FIELDS, metadata),
       trace,
     };
     return respond(await this.feeds.send(caller, message, stream));
@@ -97,7 +111,9 @@ export class AiSdkController {
   })
   async messages({ caller, id: chatId, fields }: Input<'PageQuery'>) {
     const head = await this.chats.findInTables(caller, chatId);
-    return head ? this.history.page(caller, head, fields) : { messages: [] };
+    if (!head) return { messages: [] };
+    const { shown, urls, next_cursor } = await this.history.turns(caller, head, fields, UI_FORMAT);
+    return { messages: shown.flatMap((turn) => messagesOf(turn, urls)), next_cursor };
   }
 
   private async goOn(caller: Caller, chatId: string, answers: UiAnswers, stream: AbortController) {
