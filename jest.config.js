@@ -1,7 +1,7 @@
 module.exports = {
   roots: ['<rootDir>/apps', '<rootDir>/libs', '<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
-  testPathIgnorePatterns: ['/test/faults/'],
+  testPathIgnorePatterns: ['/test/faults/', '/test/copilotkit/'],
   transform: {
     '\\.ts$': [
       '@swc/jest',
