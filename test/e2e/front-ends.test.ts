@@ -190,6 +190,7 @@ describe('AG-UI', () => {
     hold.open();
     expect((await running).at(-1).outcome.pendingToolCallIds).toEqual([suggest.id]);
     expect(offered()).toEqual([suggest.name]);
+    expect((await user.ok('GET', '/api/questions')).items).toEqual([]);
     await until(async () => (await stack.sql('SELECT FROM conversations WHERE id = $1', [id])).length === 0);
   });
 });

@@ -95,6 +95,7 @@ describe('every route in the OpenAPI document', () => {
     'GET /api/memories': () => ({ other: 200, hasOwnersData: true }),
     'DELETE /api/memories/{id}': ({ memory }) => ({ id: memory }),
     'POST /api/conversations/{id}/fork': ({ thread }) => ({ id: thread, body: {} }),
+    'POST /api/ag-ui/stop': () => ({ body: { threadId: 't' }, other: 200 }),
     'GET /api/missions': () => ({ other: 200, hasOwnersData: true }),
     'GET /api/missions/{id}': ({ mission }) => ({ id: mission }),
     'POST /api/missions': () => ({ body: { name: 'Daily', goal: hello() }, other: 201 }),

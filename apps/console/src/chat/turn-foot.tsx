@@ -37,7 +37,7 @@ export function TurnFoot({ conversationId, turn, isLast, nextId }: TurnProps & {
         {turn.superseded && !isFolded(turn) && <span className="badge tone-quiet">Superseded</span>}
         {hasEnded(turn) && <span className="fine">{timingOf(turn)}</span>}
         <Spend of={{ ...turn, known_cost_usd }} lacksCalls={turn.cut_steps !== undefined} />
-        {admin && releases.length > 0 && <span className="fine">Release {releases.join(', then ')}</span>}
+        {admin && releases.length > 1 && <span className="fine">Release {releases.join(', then ')}</span>}
         {!turn.imported && !isEndUser && (
           <Link className="figure" href={`/conversations/${conversationId}/log?turn=${turn.id}`}>
             Events

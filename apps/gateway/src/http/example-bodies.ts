@@ -26,6 +26,7 @@ export const EXAMPLE_BODIES: { [Name in ShapeName]?: z.input<(typeof SHAPES)[Nam
     id: 'my-chat',
     messages: [{ id: 'm1', role: 'user', parts: [{ type: 'text', text: content }] }],
   },
+  AgUiStopDto: { threadId: 'my-thread' },
   AgUiRunDto: { threadId: 'my-thread', runId: 'r1', messages: [{ id: 'm1', role: 'user', content }] },
 };
 

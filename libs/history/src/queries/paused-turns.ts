@@ -1,6 +1,7 @@
 import type { EntityManager } from 'typeorm';
 import type { Person } from '@threadlog/events';
 import type { HeadRow } from '../entities';
+import { isListed } from './conversations';
 import { tenantIs } from './owners';
 
 /** `id` is its conversation's, which has no other open turn. */
@@ -25,6 +26,7 @@ export function pausedTurnsOf(
 ): Promise<PausedTurn[]> {
   return db.query(
     `${PAUSED} AND h.user_id = $1 AND ${tenantIs('h.tenant', '$2::text')} AND NOT h.hidden
+     AND (SELECT ${isListed('c')} FROM conversations c WHERE c.id = h.conversation_id)
      AND ($3::timestamptz IS NULL OR (t.started_at, conversation_id) > ($3, $4::uuid))
      ORDER BY t.started_at, conversation_id LIMIT $5`,
     [userId, tenant, after?.time, after?.id, limit],

@@ -6,7 +6,7 @@ import type { Shape } from '@threadlog/api';
 import { SUGGESTIONS } from '@threadlog/events';
 import type { Caller } from '@threadlog/events';
 import { logText } from '@threadlog/log';
-import { eraseConversation, NatsLog } from '@threadlog/log-nats';
+import { eraseConversation, NatsLog, noteErasure } from '@threadlog/log-nats';
 import type { Logger } from '@threadlog/service';
 import { LOGGER } from '@threadlog/service/host';
 import { isObject } from '@threadlog/turn';
@@ -36,7 +36,7 @@ function withChat(request: string, messages: unknown[]): string {
   return latest ? `[The chat so far]\n${latest}\n[End of the chat]\n\n${request}` : request;
 }
 
-/** Each round has a conversation that no list shows, in which no other tool may run, and which ends with the run. */
+/** Each round has a conversation that no list shows, in which no other tool may run, and which is erased after the run. */
 @Injectable()
 export class Suggestions {
   constructor(
@@ -57,13 +57,21 @@ export class Suggestions {
     try {
       return await this.feeds.send(caller, message, stream);
     } finally {
-      // Not merely hidden, since it has a copy of words that the erasure of their own conversation must reach.
       const erase = () =>
-        void eraseConversation(this.log, conversationId, 'gateway', REQUEST_PATIENCE).catch(
-          (error: unknown) => this.logger.warn({ conversation_id: conversationId }, logText(error)),
+        void this.erase(conversationId).catch((error: unknown) =>
+          this.logger.warn({ conversation_id: conversationId }, logText(error)),
         );
       if (stream.signal.aborted) erase();
       else stream.signal.addEventListener('abort', erase, { once: true });
     }
+  }
+
+  /**
+   * Hiding would not do, since it has a copy of words that the erasure of their own conversation must reach.
+   * Overwriting is dear, so it is left to the projector, which does one at a time however many pages ask.
+   */
+  private async erase(conversationId: string): Promise<void> {
+    const isNoted = await noteErasure(this.log, conversationId);
+    if (!isNoted) await eraseConversation(this.log, conversationId, 'gateway', REQUEST_PATIENCE);
   }
 }
