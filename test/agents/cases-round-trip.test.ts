@@ -129,6 +129,25 @@ test("a customer's files, page, grant, schema and steers, and a handoff", async 
   expect(cases[0].files).toMatchObject([{ text: 'Kettle' }, { base64: '6Q==' }, { lost_bytes: 4 }]);
 });
 
+test('a page that changes in mid-turn, and one that answers only with its next message', async () => {
+  const scripts = { Go: [[['home', {}, 'a']], [['cart', {}, 'b']], 'Unseen.'] };
+  desk = await Desk.open(playing(scripts), { agents: { default: agent } });
+  const at = (name) => ({
+    context: `At ${name}.`,
+    tools: [{ name, description: name, parameters: { type: 'object' } }],
+  });
+  await desk.ask('Go', { page: { id: 'm1', intent: 'send', ...at('home') } });
+  for (const ofPage of [{ offer: at('cart') }, { hasMovedOn: true }]) {
+    const callId = desk.all('ActionWaiting').at(-1).call_id;
+    await desk.command('SupplyResult', { callId, atVersion: 0, result: { output: 'Done' }, ...ofPage });
+    await desk.rest();
+  }
+
+  const { cases, shown } = await expectRoundTrip(scripts);
+  expect(cases).toMatchObject([{ page_context: 'At home.', reply: '' }]);
+  expect(shown.match(/At \w+\./g)).toEqual(['At home.', 'At cart.']);
+});
+
 test.each([true, false])('edits, found tools and a full context, with compact: %s', async (compact) => {
   const scripts = {
     Find: [[['search_tools', { query: 'look' }, 'a']], [['look', {}, 'b']], 'Found it.'],

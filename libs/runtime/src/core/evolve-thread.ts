@@ -10,7 +10,7 @@ import {
   unownedIfStill,
   withWaitCounted,
 } from './change-thread';
-import { withNewPage } from './page-offer';
+import { withPagesAnswer } from './page-offer';
 import { repeatsInLastStep } from './repeats';
 import { hasOpenCalls, hasOwnTotals, isAwaited, lineOf, runOf } from './state';
 import type { ActionResult, Run, Step, Terms, Thread } from './state';
@@ -69,7 +69,7 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
       const { call_id, resolution, resolved_by: resolvedBy, reason, arguments: laterArguments } = event.data;
       const { outdated, sent_arguments: sentArguments } = event.data;
       const edit = { isEdited: laterArguments !== undefined, sentArguments };
-      const answered = withNewPage(unownedIfStill(thread), event.data.new_page);
+      const answered = withPagesAnswer(unownedIfStill(thread), event.data);
       return changeAction(withWaitCounted(answered, event, -1), call_id, ({ gate }) => ({
         gate: gate && { ...gate, resolution, resolvedBy, reason, outdated, ...edit },
         laterArguments,
@@ -206,11 +206,10 @@ function startAction(thread: Thread, { data, time }: ThreadlogEvent<'ActionStart
 }
 
 function endAction(before: Thread, event: CallResult, result: ActionResult): Thread {
-  const { call_id, late_attempt, new_page, ends_turn } = event.data;
+  const { call_id, late_attempt } = event.data;
   const action = before.actions.get(call_id);
   let thread = action && isAwaited(action) ? withWaitCounted(unownedIfStill(before), event, -1) : before;
-  thread = changeAction(withNewPage(thread, new_page), call_id, () => ({ result }));
-  if (ends_turn) thread = { ...thread, hasPageMovedOn: true };
+  thread = changeAction(withPagesAnswer(thread, event.data), call_id, () => ({ result }));
   const member = thread.actions.get(call_id)?.memberExecutionId;
   if (member) thread = changeRun(thread, member, () => ({ hasEnded: true }));
   if (action) thread = withRepeatsCounted(thread, runOf(thread, action));

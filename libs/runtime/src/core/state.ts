@@ -277,6 +277,8 @@ export interface Action {
   handoff?: string;
   attachments?: readonly Pick<EventData<'FileAttached'>, 'step' | 'file'>[];
   result?: ActionResult;
+  /** What a page sent with its decision or its result. */
+  fromPage?: Pick<EventData<'ActionExecuted'>, 'new_page' | 'ends_turn'>;
   /** How often this call has had this result, with no progress between, if more than once. */
   repeats?: number;
 }

@@ -97,9 +97,12 @@ export class CaseDrafts {
       : drafts;
   }
 
-  private ofEnd({ result, error, reason = 'error', files, found_tools }: CaseCall, named: CallFields): Draft {
+  private ofEnd(
+    { result, error, reason = 'error', files, found_tools, new_page, ends_turn }: CaseCall,
+    named: CallFields,
+  ): Draft {
     const { turnid } = this;
-    const ended = { ...named, duration_ms: 0 };
+    const ended = { ...named, duration_ms: 0, new_page, ends_turn };
     if (result !== undefined)
       return {
         type: 'ActionExecuted',

@@ -78,6 +78,8 @@ const ownCall = z.strictObject({
   approval: z.strictObject({ arguments: jsonObject.optional(), reason: z.string().optional() }).optional(),
   handoff: name.optional(),
   found_tools: z.array(z.string()).optional(),
+  new_page: eventDefinitions.ActionExecuted.shape.new_page,
+  ends_turn: z.boolean().optional(),
 });
 const ownStep = z.strictObject({ text: z.string().optional(), steer: z.string().optional(), files });
 

@@ -98,9 +98,18 @@ export function agentFor({ agent, thread }: RecordedTurn, { agents, defaultAgent
   return thread.external && !agents.has(agent) ? defaultAgent : agent;
 }
 
+/** As it was sent. The thread's has what its page sent later. */
+export const firstMessageOf = ({ before, thread }: RecordedTurn) =>
+  before.queue.find(({ turnId }) => turnId === thread.turnId) ?? thread.message;
+
 /** The conversation with the turn's message as the only one that waits, and as one for an engine to run. */
-export function readyToRun({ before, thread }: RecordedTurn, agent: string): Conversation {
-  const { message = { turnId: thread.turnId, version: thread.startVersion, content: '' } } = thread;
+export function readyToRun(recorded: RecordedTurn, agent: string): Conversation {
+  const { before, thread } = recorded;
+  const message = firstMessageOf(recorded) ?? {
+    turnId: thread.turnId,
+    version: thread.startVersion,
+    content: '',
+  };
   return {
     ...before,
     leaving: List(),

@@ -13,7 +13,14 @@ export const NO_RESULT = {
 /** What a replayed call takes over from a recorded one. */
 export type Twin = Pick<
   Action,
-  'result' | 'gate' | 'laterArguments' | 'durable' | 'handoff' | 'attachments' | 'memberExecutionId'
+  | 'result'
+  | 'gate'
+  | 'laterArguments'
+  | 'durable'
+  | 'handoff'
+  | 'attachments'
+  | 'memberExecutionId'
+  | 'fromPage'
 >;
 
 /** One event of a replayed call, for the call as it then is. */
@@ -96,10 +103,10 @@ function downloadsOf({ attachments = [] }: Twin): Play[] {
   }));
 }
 
-function resultOf({ result = NO_RESULT }: Twin): Play {
-  if ('error' in result) return (thread, action) => actionFailed(thread, action, result);
+function resultOf({ result = NO_RESULT, fromPage }: Twin): Play {
+  if ('error' in result) return (thread, action) => actionFailed(thread, action, { ...result, ...fromPage });
   const { output, ref: output_ref, files, cutBy: finish_reason, foundTools: found_tools } = result;
-  const outcome = { output, output_ref, files, finish_reason, found_tools, duration_ms: 0 };
+  const outcome = { output, output_ref, files, finish_reason, found_tools, ...fromPage, duration_ms: 0 };
   return ({ turnId }, action) => ({
     type: 'ActionExecuted',
     turnid: turnId,

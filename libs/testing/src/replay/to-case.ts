@@ -8,6 +8,7 @@ import type { CaseFile, WrittenCall, WrittenCase, WrittenStep } from './case-for
 import { hasHandedOver, recordedCalls } from './match-calls';
 import type { RecordedCall } from './match-calls';
 import { stepsBeforeReply } from './outline';
+import { firstMessageOf } from './past-turns';
 import type { RecordedTurn } from './past-turns';
 
 type WriteFiles = (files?: readonly StoredFile[]) => CaseFile[] | undefined;
@@ -16,7 +17,8 @@ type History = NonNullable<WrittenCase['history']>;
 /** What a person reads and edits comes first in it, and the history last. */
 export async function caseOf(recorded: RecordedTurn): Promise<WrittenCase> {
   const { before, thread, completed } = recorded;
-  const { message, runs } = thread;
+  const { runs } = thread;
+  const message = firstMessageOf(recorded);
   const write = await fileWriter(recorded);
   return {
     version: CASE_VERSION,
@@ -128,6 +130,7 @@ function callOf(
     reason: result && 'reason' in result && result.reason !== 'error' ? result.reason : undefined,
     handoff: hasHandedOver(action) ? action.handoff : undefined,
     found_tools: output?.foundTools,
+    ...action.fromPage,
   };
 }
 
