@@ -7,7 +7,7 @@ const CLIENT = `
   AgentStep AgentStepFrame CallState ChatFrame ClientOptions ConversationState FlatEvent GateDecision
   GatewayClient GatewayError HistoryPage Listing LiveItem LoggedEvent ModelStep PendingGate
   RunResult SendOptions Stats StreamOptions SystemStatus TextDelta Thread ThreadList ToolCall ToolExecution Turn
-  TurnState`;
+  TurnState agUiAgent`;
 const EXPORTS = {
   'libs/sdk/src/index.ts': `${CLIENT}
     AgentConfig AiSdkModel ClientToolConfig Config Delivery EventData EventHandler EventStream EventType JsonSchema

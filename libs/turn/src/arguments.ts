@@ -1,3 +1,4 @@
+import { firstInexactNumber } from './exact-numbers';
 import { isSameJson, parseArguments } from './json';
 
 export interface CallArguments {
@@ -23,4 +24,11 @@ export function argumentsTextOf(call: CallArguments): string {
   const { askedText, laterArguments } = call;
   const isUnchanged = laterArguments === undefined || haveSameArguments(call, { askedText });
   return isUnchanged ? askedText : JSON.stringify(laterArguments);
+}
+
+/** The same, but only if parsing it rounds a number. */
+export function exactInputOf(call: CallArguments): string | undefined {
+  const text = argumentsTextOf(call);
+  const isRounded = 'value' in parseArguments(text) && firstInexactNumber(text, true) !== undefined;
+  return isRounded ? text : undefined;
 }

@@ -22,9 +22,8 @@ import type {
   TurnDetails,
   TurnRow,
 } from '@threadlog/history';
-import { argumentsOf, isOpen, PUBLIC_WAIT_ERROR } from '@threadlog/turn';
+import { argumentsOf, exactInputOf, isOpen, PUBLIC_WAIT_ERROR } from '@threadlog/turn';
 import type { FollowedCall, FollowedTurn } from '@threadlog/turn';
-import { exactInputOf } from '../conversations/exact-inputs';
 import { agentStep, eventTime, modelWait, toolStep, withCallFields } from './present';
 import { closingOf, decisionOf } from './present-gates';
 import type { Viewing } from './present-gates';

@@ -1,21 +1,15 @@
 import { Injectable } from '@nestjs/common';
 import { storableText } from '@threadlog/history';
 import type { ExecutionRow } from '@threadlog/history';
-import { argumentsTextOf, firstInexactNumber } from '@threadlog/turn';
-import type { CallArguments, FollowedTurn } from '@threadlog/turn';
+import { exactInputOf } from '@threadlog/turn';
+import type { FollowedTurn } from '@threadlog/turn';
 import { Conversations } from './conversations';
 import { PastEvents } from './past-events';
 
-export type ExactRow<Row> = Row & { input_text?: string };
+type ExactRow<Row> = Row & { input_text?: string };
 
 /** What is left of a number that was rounded. */
 const LONG_NUMBER = /[:,[]-?(\d[\d.]{15}|[\d.]+e)/;
-
-/** A call's arguments as they were written, if parsing them rounds a number. */
-export function exactInputOf(call: CallArguments): string | undefined {
-  const text = argumentsTextOf(call);
-  return firstInexactNumber(text, true) === undefined ? undefined : text;
-}
 
 /** The tables have a call's arguments parsed. Where that may have rounded a number, the log has their text. */
 @Injectable()
