@@ -43,7 +43,7 @@ export function assistantStep(message: JsonObject, warn: Warn): TranscriptStep {
 }
 
 function reasoningInFields(message: JsonObject, warn: Warn): TranscriptStep['reasoning'] {
-  const text = message.reasoning_content ?? message.reasoning ?? '';
+  const text = message.reasoning_content ?? message.reasoning ?? message.tool_plan ?? '';
   const details = message.reasoning_details;
   if (typeof text !== 'string' || (isList(details) && details.length > 0)) {
     warn('Structured reasoning fields cannot be kept; only reasoning given as text is.');

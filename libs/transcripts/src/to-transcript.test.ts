@@ -17,6 +17,15 @@ const calls = (...messages: unknown[]) =>
   read(...messages).transcript.turns.flatMap((turn) => turn.steps.flatMap((step) => step.calls));
 const results = (...messages: unknown[]) => calls(...messages).map((call) => call.result?.text);
 
+test("Cohere's plan for its calls is the step's reasoning", () => {
+  const { transcript } = read(
+    user('Tide?'),
+    { ...asks(['a', 'tide']), tool_plan: 'I will look it up.' },
+    answers('a', 'High'),
+  );
+  expect(transcript.turns[0].steps[0].reasoning).toEqual([{ text: 'I will look it up.' }]);
+});
+
 test('OpenAI form: a greeting, a failed call and an unanswered message', () => {
   expect(
     read(

@@ -7,6 +7,7 @@ const ASSISTANT_FIELDS = [
   'thinking_blocks',
   'reasoning',
   'reasoning_content',
+  'tool_plan',
   'refusal',
   'audio',
 ];
