@@ -31,6 +31,8 @@ describeInBrowser('writing in the console', () => {
   const progress = (page) => page.locator('.turn-foot > [role=status]');
   const attachTo = (page, ...files) => page.locator('input[type=file]').setInputFiles(files);
   const hasFocus = (field) => until(() => field.evaluate((element) => element === document.activeElement));
+  const shelvedFiles = async (page) =>
+    (await page.context().storageState({ indexedDB: true })).origins[0].indexedDB[0]?.stores[0].records;
   const SENDS = /api\/(conversations|chat\/send)$/;
   const holds = (page, text, agent) =>
     until(
@@ -181,8 +183,25 @@ describeInBrowser('writing in the console', () => {
     const messages = await stack.events(threadOf(page), 'MessageReceived');
     expect(messages.map(({ data }) => data.files[0].filename)).toEqual(['vase.png']);
     expect((await stack.log.info()).conversations).toBe(before + 1);
-    const kept = async () => (await page.context().storageState({ indexedDB: true })).origins[0].indexedDB;
-    await until(async () => (await kept())[0].stores[0].records.length === 0);
+    await until(async () => (await shelvedFiles(page)).length === 0);
+  });
+
+  test('the files of a message that waits behind an undelivered one outlast a reload', async () => {
+    const { thread } = await stack.play(['Hello']);
+    const page = await open(`/conversations/${thread}`);
+    await completed(page);
+    await page.route(SENDS, (route) => route.abort());
+    await say(page, stack.world.script(['First']));
+    await button(page, 'Stop trying').waitFor();
+    await attachTo(page, { name: 'vase.png', mimeType: 'image/png', buffer: png() });
+    await say(page, stack.world.script(['Second']));
+    await until(async () => (await shelvedFiles(page))?.length === 1);
+    await page.reload();
+    await page.unrouteAll({ behavior: 'wait' });
+    await completed(page, 3);
+    const messages = await stack.events(thread, 'MessageReceived');
+    expect(messages.map(({ data }) => data.files?.[0].filename)).toEqual([undefined, undefined, 'vase.png']);
+    await until(async () => (await shelvedFiles(page)).length === 0);
   });
 
   test("an edit outlasts a second press of the pencil, another turn's edit and a reload", async () => {

@@ -37,7 +37,7 @@ export const isLost = ({ id, isStored }: Attachment) => !isStored && !picked.has
 
 const nameOf = ({ name }: Attachment) => name ?? 'a file';
 
-/** Before a try at sending: keeps the files for a reload, or takes them back after one. */
+/** Keeps the files for a reload, or takes them back after one. */
 async function secure({ id, isStored }: Attachment): Promise<void> {
   if (isStored) return;
   const own = picked.get(id);

@@ -85,6 +85,8 @@ export class Outbox {
     const attempt = earlierKey ? { key: earlierKey, tries: 1 } : { key: newKey(), tries: 0 };
     const entry = { ...contentOf(message), ...attempt, place, afterTurnId, manner };
     this.outgoing.set([...this.outgoing.get(), entry]);
+    // It may wait long behind another, and a reload meanwhile must not lose its files.
+    void secureAll(entry.files);
     this.deliverDue();
     return true;
   }
