@@ -3,13 +3,17 @@ import { randomUUID } from 'node:crypto';
 import { HttpAgent } from '@ag-ui/client';
 import { EventSchema } from '@ag-ui/core/schemas';
 import { agUiAgent } from '@threadlog/api/client';
+import { finishErasures } from '@threadlog/log-nats';
 import { png } from '../support/files';
 import { inSeconds, useSignIn } from '../support/identity-provider';
 import { latch, never, until } from '../support/until';
 import { chatOn } from '../support/use-chat';
 import { call } from '../support/world';
 
-const stack = useSignIn({ config: { tools: { pay: {}, look_up: {}, refund: { approval: true } } } });
+const stack = useSignIn({
+  config: { tools: { pay: {}, look_up: {}, refund: { approval: true } } },
+  apart: ['gateway'],
+});
 
 const agentOf = ({ token }, threadId = randomUUID()) =>
   agUiAgent(HttpAgent, {
@@ -166,10 +170,8 @@ describe('AG-UI', () => {
     expect((await stack.settled(threadId)).at(-1).response).toBe('Whole answer.');
   });
 
-  test('a round of suggestions knows the chat, has no other tool, is in no list, and is erased', async () => {
-    const user = stack.signIn();
+  async function beginSuggestions(user, hold) {
     const agent = agentOf(user);
-    const hold = latch();
     const suggest = call('copilotkitSuggest', { suggestions: [] });
     stack.world.script(
       [{ text: 'Hm.', hold, calls: [suggest] }],
@@ -181,17 +183,37 @@ describe('AG-UI', () => {
     ]);
     const forwardedProps = { toolChoice: { type: 'function', function: { name: suggest.name } } };
     const running = run(agent, { tools: [tool(suggest.name)], forwardedProps });
-    const { id } = await until(
-      async () =>
-        (await stack.sql("SELECT id FROM conversations WHERE metadata->>'thread_type' = 'suggestions'"))[0],
-    );
+    await until(() => agent.messages.at(-1).content === 'Hm.');
+    const { id } = await until(async () => (await rounds())[0]);
+    return { id, running, suggest };
+  }
+  const rounds = () =>
+    stack.sql("SELECT id FROM conversations WHERE metadata->>'thread_type' = 'suggestions'");
+
+  test('a round of suggestions knows the chat, has no other tool, is in no list, and is erased', async () => {
+    const [user, hold] = [stack.signIn(), latch()];
+    const { running, suggest } = await beginSuggestions(user, hold);
     expect((await user.ok('GET', '/api/conversations')).items).toEqual([]);
     expect((await user.ok('GET', '/api/chat/threads')).threads).toEqual([]);
     hold.open();
     expect((await running).at(-1).outcome.pendingToolCallIds).toEqual([suggest.id]);
     expect(offered()).toEqual([suggest.name]);
     expect((await user.ok('GET', '/api/questions')).items).toEqual([]);
-    await until(async () => (await stack.sql('SELECT FROM conversations WHERE id = $1', [id])).length === 0);
+    await until(async () => (await rounds()).length === 0);
+  });
+
+  test('a round of suggestions is erased though its gateway dies, and not while it may still run', async () => {
+    const { id, running } = await beginSuggestions(stack.signIn(), never());
+    const cut = running.catch(() => {});
+    await stack.gateway.kill();
+    await cut;
+    await stack.run('gateway');
+    await finishErasures(stack.log);
+    expect(await stack.events(id, 'MessageReceived')).toHaveLength(1);
+
+    const later = jest.spyOn(Date, 'now').mockReturnValue(Date.now() + 10 * 60_000);
+    await finishErasures(stack.log).finally(() => later.mockRestore());
+    expect((await stack.events(id)).map(({ type }) => type)).toEqual(['ConversationErased']);
   });
 });
 

@@ -11,6 +11,8 @@ import { endWithTombstone } from './tombstone';
 /** A note in the state bucket that outlives a crash of whoever began the erasure. */
 interface Note {
   at: number;
+  /** Nothing is erased before `at`. */
+  isAhead?: boolean;
 }
 
 const NOTES = 'erasing.';
@@ -20,12 +22,13 @@ const LINGER_MS = 60_000;
 const noteSubject = (names: Names, conversationId: string) => names.stateKey(NOTES + conversationId);
 
 /**
- * From here on the erasure will happen, whatever becomes of this process.
+ * From here on the erasure will happen, whatever becomes of this process: after `inMs`, or a later note's time.
  * False if the log is too full for the note, which must not keep anything from being erased.
  */
-export async function noteErasure(log: NatsLog, conversationId: string): Promise<boolean> {
+export async function noteErasure(log: NatsLog, conversationId: string, inMs = 0): Promise<boolean> {
   try {
-    await log.state.put(NOTES + conversationId, { at: Date.now() } satisfies Note);
+    const note: Note = { at: Date.now() + inMs, isAhead: inMs > 0 || undefined };
+    await log.state.put(NOTES + conversationId, note);
     return true;
   } catch (error) {
     if (error instanceof LogFullError) return false;
@@ -87,7 +90,9 @@ export async function finishErasures(log: NatsLog): Promise<void> {
   for (const conversationId of await unfinishedErasures(log)) {
     try {
       const note = await log.state.get<Note>(NOTES + conversationId);
-      const isLastLook = Date.now() - (note?.value.at ?? 0) > LINGER_MS;
+      const age = Date.now() - (note?.value.at ?? 0);
+      if (note?.value.isAhead && age < 0) continue;
+      const isLastLook = age > LINGER_MS;
       const tombstone = await erase(log, conversationId, 'cli');
       // Without a tombstone the log is empty for now, and a restore is about to bring the conversation.
       const isSettled = tombstone !== undefined || (await log.info()).events > 0;

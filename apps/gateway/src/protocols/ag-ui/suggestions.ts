@@ -18,6 +18,8 @@ import { spokenIn } from './run-input';
 
 const TOOL = 'copilotkitSuggest';
 const CHAT_CHARACTERS = 8000;
+/** A round is erased by then, even if its gateway has died. */
+const LONGEST_ROUND_MS = 10 * 60_000;
 
 const forcesTool = z.object({ toolChoice: z.object({ function: z.object({ name: z.literal(TOOL) }) }) });
 
@@ -53,6 +55,7 @@ export class Suggestions {
     stream: AbortController,
   ): Promise<TurnFeed> {
     const { conversationId } = await this.conversations.lasting(caller, () => randomUUID(), SUGGESTIONS);
+    await noteErasure(this.log, conversationId, LONGEST_ROUND_MS);
     const message = { ...sent, conversationId, content: withChat(sent.content, messages), tools: [TOOL] };
     try {
       return await this.feeds.send(caller, message, stream);
