@@ -128,6 +128,48 @@ describe('tokens and cost', () => {
     });
   });
 
+  test.each([
+    ['was refused after a paid try', ['', fails('refused')], ['chat main: unusable', 'chat main: refused']],
+    ['asked for too many calls', [[call('look')]], ['chat main']],
+  ])("of a member's step that %s are in the turn's totals", async (_, ofMember, outline) => {
+    await open([[call('clerk', { task: 'File it.' })], ...ofMember, 'It failed.'], {
+      default: { members: ['clerk'] },
+      clerk: { tools: look, maxToolCalls: 0 },
+    });
+    const { spans, ...traced } = await play();
+    expect(traced.outline).toEqual(['chat main', ...outline, 'chat main']);
+    const costs = spans
+      .filter(({ name }) => name.startsWith('invoke_agent'))
+      .map(({ attributes }) => attributes['threadlog.cost_usd']);
+    expect(costs).toEqual([0.75, 0.25]);
+  });
+
+  test.each([
+    ['its own', [], 0.25],
+    ["a member's", [[call('clerk', { task: 'File it.' })]], 0.5],
+  ])('of the paid tries at %s step count when a turn is stopped', async (_, before, usd) => {
+    const asked = latch();
+    await open([...before, '', () => (asked.open(), never())], {
+      default: { members: ['clerk'] },
+      clerk: {},
+    });
+    await desk.say('Go.');
+    await asked;
+    await desk.stop();
+    await desk.rest();
+    expect((await trace()).spans[0].attributes['threadlog.cost_usd']).toBe(usd);
+  });
+
+  test("of a member's failed steps use up the budget above it", async () => {
+    const delegate = () => [call('clerk', { task: 'File it.' })];
+    await open([delegate(), [call('look')], delegate(), [call('look')], 'Done.'], {
+      default: { members: ['clerk'], budgetUsd: 0.5 },
+      clerk: { tools: look, maxToolCalls: 0 },
+    });
+    await desk.ask('Go.');
+    expect(desk.all('ThreadFailed')).toMatchObject([{ reason: 'budget_exceeded', cost_usd: '0.5' }]);
+  });
+
   test('that a recorded turn gives only at its end are on its last call', async () => {
     await open([[call('look')], 'Done.'], { default: { tools: look } });
     await desk.ask('Go.');

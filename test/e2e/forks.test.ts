@@ -18,6 +18,8 @@ const stack = useStack({
     agents: {
       default: { members: ['clerk'], handoffs: ['billing', 'human'], price },
       clerk: { price },
+      lead: { members: ['greedy'], maxToolCalls: 1, price },
+      greedy: { maxToolCalls: 0, price },
       billing: { handoffs: ['human'], price },
     },
   },
@@ -90,6 +92,23 @@ test('a fork adds no cost, step or call to any figure, and keeps no "always" and
   expect(items.map(({ copied }) => copied)).toEqual([true, true, true]);
   await bob.send([[call('refund')], 'Again.'], { thread: copy });
   expect(await bob.openGates(copy)).toMatchObject([{ tool_name: 'refund' }]);
+});
+
+test('a step that was paid for and failed is counted once, also after a fork and an erasure', async () => {
+  const user = stack.as(await stack.user('failing'));
+  const task = stack.world.script([[call('lookup')]]);
+  const { thread } = await user.play([[call('greedy', { task })], [call('lookup')]], { agent: 'lead' });
+  const figures = async () => (await stack.ok('GET', '/api/stats?user=failing')).users;
+  expect((await user.ok('GET', `/api/conversations/${thread}/state`)).turns).toMatchObject([
+    { reason: 'max_tool_calls', cost_usd: '0.06' },
+  ]);
+  expect(await figures()).toMatchObject([{ cost_usd: '0.06', steps: 3 }]);
+
+  const copy = await fork(thread, undefined, user);
+  expect(await user.ok('GET', `/api/conversations/${copy}/state`)).toMatchObject({ cost_usd: '0' });
+  for (const id of [thread, copy]) await stack.ok('DELETE', `/api/conversations/${id}`);
+  await user.play(['The tables are past it.']);
+  expect(await figures()).toMatchObject([{ cost_usd: '0.08', steps: 4 }]);
 });
 
 test('subscribers can tell copies from new work, which share no id with the original, and pages hear none', async () => {

@@ -163,6 +163,12 @@ const cutStep = {
     .optional()
     .describe('The run ended during a model call. No provider reports such a call, so totals lack it.'),
   partial_reasoning: z.string().optional().describe("That call's reasoning so far."),
+  billed: z
+    .object({ execution_id: inRun.execution_id, agent: name, provider: name, model: name, ...totals })
+    .optional()
+    .describe(
+      "What providers reported for the run's last step, which has no event. The turn's totals have it.",
+    ),
   estimated,
   failed_requests: failedRequests,
 };

@@ -46,12 +46,26 @@ export function estimatedSpendIn({ type, data, time }: ThreadlogEvent) {
   );
 }
 
-export type BilledEvent = ThreadlogEvent<'StepCompleted' | 'ContextCompacted' | 'StepWaiting'>;
+/** Model calls of one run that a provider reported. Of several, it names the model of the last. */
+export type Billed = NonNullable<EventData<'ThreadFailed'>['billed']>;
 
-/** Whether it has model calls that a provider reported. Most of the tries before a wait were refused, at no cost. */
-export function isBilled(event: ThreadlogEvent): event is BilledEvent {
-  if (isCopy(event)) return false;
-  if (event.type !== 'StepWaiting')
-    return event.type === 'StepCompleted' || event.type === 'ContextCompacted';
-  return event.data.cost_usd !== '0' || Object.values(event.data.usage).some((count) => count > 0);
+export const isFree = ({ usage, cost_usd }: Totals) =>
+  cost_usd === '0' && Object.values(usage).every((count) => count === 0);
+
+export function billedIn(event: ThreadlogEvent): Billed | undefined {
+  if (isCopy(event)) return undefined;
+  switch (event.type) {
+    case 'StepCompleted':
+    case 'ContextCompacted':
+      return event.data;
+    // Most of the tries before a wait were refused, at no cost.
+    case 'StepWaiting':
+      return isFree(event.data) ? undefined : event.data;
+    case 'ActionFailed':
+    case 'ThreadFailed':
+    case 'ThreadStopped':
+      return event.data.billed;
+    default:
+      return undefined;
+  }
 }

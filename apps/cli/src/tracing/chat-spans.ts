@@ -1,5 +1,5 @@
-import { addTotals, isBilled } from '@threadlog/events';
-import type { BilledEvent, EventData, ThreadEnd, ThreadlogEvent, Totals } from '@threadlog/events';
+import { addTotals, billedIn } from '@threadlog/events';
+import type { EventData, ThreadEnd, ThreadlogEvent, Totals } from '@threadlog/events';
 import { asCode, ofAgentTotals, ofChatTotals, ofModel } from './attributes';
 import type { ChatInput } from './chat-inputs';
 import * as content from './content';
@@ -19,6 +19,8 @@ interface AtEvent {
 interface ChatSpan extends TurnSpan {
   spent?: Totals;
 }
+
+type Answer = EventData<'StepCompleted' | 'ContextCompacted'>;
 
 /** With these a turn fails for what its model answered, and that answer has no event. */
 const REFUSED_ANSWERS = ['too_many_calls', 'max_tool_calls'];
@@ -64,7 +66,7 @@ export class ChatSpans {
     const failed = this.addFailed(run, calls);
     const awaited = failed[calls.findLastIndex(({ model }) => model === data.model)];
     if (awaited?.error) awaited.error.message = data.error;
-    if (isBilled(event)) {
+    if (billedIn(event)) {
       const chat = paidOf(failed) ?? this.openChat(run, data, this.at.id);
       chat.attributes['threadlog.purpose'] = 'failed_tries';
       this.charge(run, chat, data);
@@ -72,12 +74,10 @@ export class ChatSpans {
     advance(run, this.at.now);
   }
 
-  /** Those that failed, or were cut short, as the run ended. */
-  addLastCalls(run: RunSpan, ending: RunEnding): ChatSpan[] {
-    const failed = this.addFailed(run, failedCallsAtEnd(ending, this.momentOf(run), run.asked));
-    const last = failed.at(-1);
-    if (last?.error) last.error.message = ending.error ?? '';
-    return failed;
+  failMember(run: RunSpan, ending: EventData<'ActionFailed'>): void {
+    const failed = this.addLastCalls(run, ending);
+    const { billed } = ending;
+    if (billed) this.charge(run, paidOf(failed) ?? this.openChat(run, billed, this.at.id), billed);
   }
 
   endTurn(run: RunSpan, { type, data }: ThreadlogEvent<ThreadEnd>, isRecorded: boolean): void {
@@ -87,8 +87,16 @@ export class ChatSpans {
     this.addRest(run, data, hasAnswered ? undefined : paidOf(failed));
   }
 
+  /** Those that failed, or were cut short, as the run ended. */
+  private addLastCalls(run: RunSpan, ending: RunEnding): ChatSpan[] {
+    const failed = this.addFailed(run, failedCallsAtEnd(ending, this.momentOf(run), run.asked));
+    const last = failed.at(-1);
+    if (last?.error) last.error.message = ending.error ?? '';
+    return failed;
+  }
+
   /** It follows the requests that failed before it, and has their tokens too, since the log has one sum for all. */
-  private addAnswer(run: RunSpan, step: BilledEvent['data'], id: string): ChatSpan {
+  private addAnswer(run: RunSpan, step: Answer, id: string): ChatSpan {
     this.addFailed(run, failedCallsIn(step, this.momentOf(run)));
     const chat = this.openChat(run, step, id);
     this.charge(run, chat, step);

@@ -1,5 +1,5 @@
 import { HUMAN, NO_TOTALS, spanIdOf } from '@threadlog/events';
-import type { BilledEvent, EventData, ThreadEnd, ThreadlogEvent, TurnPlace } from '@threadlog/events';
+import type { Billed, EventData, ThreadEnd, ThreadlogEvent, TurnPlace } from '@threadlog/events';
 import { argumentsOf, isObject, listOfToolSteps, textOfResult, TurnFollower } from '@threadlog/turn';
 import type { FollowedCall, CallResult, Change, FollowedRun, FollowedToolStep } from '@threadlog/turn';
 import { asCode, ofAgentTotals, ofJob, ofModel, ofToolStep, shortName } from './attributes';
@@ -154,7 +154,7 @@ class SpanTree {
     }
   }
 
-  private runOf({ execution_id, agent }: BilledEvent['data']): RunSpan {
+  private runOf({ execution_id, agent }: Billed): RunSpan {
     return this.spanOfRun({ id: execution_id, agent });
   }
 
@@ -196,7 +196,7 @@ class SpanTree {
     span.attributes['threadlog.tool.duration_ms'] = result.data.duration_ms;
     span.attributes['threadlog.mcp.server'] = call.serverName && shortName(call.serverName);
     const member = this.runs.get(call.memberRunId ?? '');
-    if (member && result.type === 'ActionFailed') this.chats.addLastCalls(member, result.data);
+    if (member && result.type === 'ActionFailed') this.chats.failMember(member, result.data);
     if (member) Object.assign(member, { end: this.now, error });
     if (member && !error) Object.assign(member.content, content.ofAnswer(text));
     advance(this.spanOfRun({ id: call.runId, agent: call.agent }), this.now);

@@ -12,7 +12,7 @@ export function ModelSteps({ conversationId, steps }: { conversationId: string; 
       {steps.map(({ id, iteration, agent, model, release }) => {
         const summary = (
           <span className="row wrap grow model-step">
-            <strong>Step {iteration}</strong>
+            <strong>{iteration > 0 ? `Step ${iteration}` : 'Summary or failed tries'}</strong>
             <span className="muted">
               {agent} · {model}
             </span>

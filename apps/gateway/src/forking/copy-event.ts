@@ -19,6 +19,7 @@ const IDS = new Set([
 
 /** The original's cost and trace, and the jobs that will report to it. */
 const LEFT_BEHIND = [
+  'billed',
   'estimated',
   'failed_requests',
   'traceparent',

@@ -3,7 +3,7 @@ import { cutOf } from '@threadlog/turn';
 import type { MessageRow, TurnRow } from '../entities';
 import { toolCallsContent } from '../v1';
 import { assistantRowId, toolCallsRowId } from './ids';
-import { cutStepRows, rowsOfCall } from './open-turn';
+import { lastStepRows, rowsOfCall } from './open-turn';
 import { storedCall } from './stored-call';
 import { toRowTime } from './time';
 import type { RowChange, ProjectedTurn } from './view';
@@ -28,7 +28,7 @@ export function endTurn(turn: ProjectedTurn, event: ThreadlogEvent<ThreadEnd>, c
     error: event.type === 'ThreadFailed' ? event.data.error : null,
     public_error: event.type === 'ThreadFailed' ? (event.data.public_error ?? null) : null,
   };
-  return [...gates, ...cutStepRows(turn, event, row.agent ?? '', toRowTime(clock)), { table: 'turns', row }];
+  return [...gates, ...lastStepRows(turn, event, row.agent ?? '', toRowTime(clock)), { table: 'turns', row }];
 }
 
 /** The only place where a turn becomes v1 rows. */

@@ -1,6 +1,6 @@
 import { pick } from 'es-toolkit/object';
-import { deriveId, isBilled, isCopy, usageIn } from '@threadlog/events';
-import type { BilledEvent, EventData, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
+import { billedIn, deriveId, isCopy, usageIn } from '@threadlog/events';
+import type { Billed, EventData, ThreadlogEvent, ToolStepEvent } from '@threadlog/events';
 import {
   argumentsOf,
   asParagraphs,
@@ -50,15 +50,8 @@ function apply(turn: ProjectedTurn, event: ThreadlogEvent, at: string): TurnProg
     case 'StepCompleted':
       return stepCompleted(turn, event, at);
     case 'ContextCompacted':
-    case 'StepWaiting': {
-      const unsaid = { iteration: 0, remark: null, reasoning: null, on_reply: null };
-      return {
-        turn,
-        changes: isBilled(event)
-          ? [{ table: 'model_steps', row: modelStepRow(turn, event, at, unsaid) }]
-          : [],
-      };
-    }
+    case 'StepWaiting':
+      return { turn, changes: billRows(turn, event, at) };
     case 'ActionStarted':
       return actionStarted(turn, event, at);
     case 'ActionWaiting':
@@ -147,17 +140,24 @@ function stepCompleted(
     on_reply: storedVerdict(data.on_reply),
   };
   const after = { ...turn, calls, release };
-  const row = modelStepRow(after, event, at, said);
+  const row = modelStepRow(after, event, at, data, said);
   const isAnswer = runId === turn.ownRunId && data.calls.length === 0;
   const answer = isAnswer ? { ...row, remark: spoken(data).text || null } : undefined;
   return { turn: { ...after, answer }, changes: [{ table: 'model_steps', row }] };
 }
 
-/** A summary has one too, and so have paid tries before a wait, so that every sum of cost includes it. */
+/** A summary has a row too, and so have paid tries that gave no step, so that every sum of cost includes them. */
+function billRows(turn: ProjectedTurn, event: ThreadlogEvent, at: string): RowChange[] {
+  const billed = billedIn(event);
+  const unsaid = { iteration: 0, remark: null, reasoning: null, on_reply: null };
+  return billed ? [{ table: 'model_steps', row: modelStepRow(turn, event, at, billed, unsaid) }] : [];
+}
+
 function modelStepRow(
   turn: ProjectedTurn,
-  { data, subject, userid, version, source }: BilledEvent,
+  { subject, userid, version, source }: ThreadlogEvent,
   at: string,
+  billed: Billed,
   said: Pick<ModelStepRow, 'iteration' | 'remark' | 'reasoning' | 'on_reply'>,
 ): ModelStepRow {
   return {
@@ -165,9 +165,9 @@ function modelStepRow(
     ...placeOf(turn, at),
     user_id: userid,
     release: turn.release,
-    ...pick(data, ['execution_id', 'agent', 'provider', 'model', 'cost_usd']),
+    ...pick(billed, ['execution_id', 'agent', 'provider', 'model', 'cost_usd']),
     ...said,
-    ...usageIn(data.usage),
+    ...usageIn(billed.usage),
     is_copy: isCopy({ source }),
   };
 }
@@ -274,20 +274,23 @@ function actionEnded(turn: ProjectedTurn, event: CallResult, at: string): TurnPr
   };
   const ended = withCall(turn, data.call_id, { ...call, hasEnded: true, execution, memberRun });
   if (data.is_answer) ended.changes.push(...searchedAnswer(execution));
-  if (event.type === 'ActionFailed') ended.changes.push(...cutStepRows(turn, event, data.action_name, at));
+  if (event.type === 'ActionFailed') ended.changes.push(...lastStepRows(turn, event, data.action_name, at));
   return ended;
 }
 
-/** For an event that ends a run of `agent`: a row if it did so during a model call. */
-export function cutStepRows(
+/** For an event that ends a run of `agent`: what its last step has cost, and whether that was cut short. */
+export function lastStepRows(
   turn: ProjectedTurn,
-  { data, subject, version }: ThreadlogEvent<'ActionFailed' | 'ThreadFailed' | 'ThreadStopped'>,
+  event: ThreadlogEvent<'ActionFailed' | 'ThreadFailed' | 'ThreadStopped'>,
   agent: string,
   at: string,
 ): RowChange[] {
-  if (!data.cut_step) return [];
+  const { data, subject, version } = event;
+  const paid = billRows(turn, event, at);
+  if (!data.cut_step) return paid;
   const id = modelStepId(subject, version);
   return [
+    ...paid,
     {
       table: 'cut_steps',
       row: { id, ...placeOf(turn, at), agent, reasoning: data.partial_reasoning ?? null },

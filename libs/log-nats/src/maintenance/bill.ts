@@ -1,5 +1,5 @@
 import Big from 'big.js';
-import { addTotals, estimatedSpendIn, isBilled, isKnownEvent, NO_TOTALS, usageIn } from '@threadlog/events';
+import { addTotals, billedIn, estimatedSpendIn, isKnownEvent, NO_TOTALS, usageIn } from '@threadlog/events';
 import type { Envelope, EventData } from '@threadlog/events';
 
 type Tombstone = EventData<'ConversationErased'>;
@@ -18,8 +18,9 @@ export class ConversationBill {
         { time, provider, model, steps: 0, ...NO_TOTALS, estimated_cost_usd },
         byDayAndModel,
       );
-    if (!isBilled(event)) return;
-    const { provider, model, usage, cost_usd } = event.data;
+    const billed = billedIn(event);
+    if (!billed) return;
+    const { provider, model, usage, cost_usd } = billed;
     addLine(this.lines, { time, provider, model, steps: 1, usage: usageIn(usage), cost_usd }, byDayAndModel);
   }
 

@@ -1,6 +1,6 @@
 // Ends a run before it has answered. Each function gives one event: the gates and calls close first, and then the run.
 import type { Draft, FailureReason } from '@threadlog/events';
-import { actionFailed, cutStep, elapsed, gateResolved, runFailed } from './drafts';
+import { actionFailed, billedTo, cutStep, elapsed, gateResolved, runFailed, totalsAtEnd } from './drafts';
 import type { Unfinished } from './drafts';
 import type { Situation } from './plan';
 import { finalStep, hasOpenCalls, isAtGate, lineOf, openRuns } from './state';
@@ -19,11 +19,12 @@ const STOPPED: Cause = { what: 'The thread was stopped', reason: 'stopped' };
 
 export function stopping(thread: Thread, requestedBy: string, situation: Situation): Draft {
   const [own] = thread.runs;
+  const lastStep = unfinished(own, situation);
   return (
     closingCall(thread, own, { ...STOPPED, requestedBy }, situation) ?? {
       type: 'ThreadStopped',
       turnid: thread.turnId,
-      data: { reason: 'stopped', ...unfinished(own, situation), ...thread.totals },
+      data: { reason: 'stopped', ...lastStep, ...totalsAtEnd(thread, lastStep) },
     }
   );
 }
@@ -58,7 +59,7 @@ function unfinished(run: Run | undefined, { writtenBy }: Situation): Unfinished 
   const answer = finalStep(run);
   if (answer) return { partial_text: answer.text || undefined };
   const written = writtenBy?.(run);
-  return written ? cutStep(written) : {};
+  return written ? { ...cutStep(written), billed: billedTo(run, written.reported) } : {};
 }
 
 /** Closes one gate or call of `ending`, or of a member below it. A member's close before the call that opened its run. */

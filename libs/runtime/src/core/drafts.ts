@@ -1,6 +1,6 @@
 import { omit } from 'es-toolkit/object';
-import { deriveId, firstBytes, LIMITS } from '@threadlog/events';
-import type { Draft, EventData, FailureReason } from '@threadlog/events';
+import { addTotals, deriveId, firstBytes, isFree, LIMITS, usageIn } from '@threadlog/events';
+import type { Billed, Draft, EventData, FailureReason, Totals } from '@threadlog/events';
 import type { TextKind } from '@threadlog/turn';
 import type { Action, Gate, Run, Thread } from './state';
 
@@ -58,12 +58,25 @@ export function stopRequested({ turnId }: Thread, requested_by: string): Draft {
 /** What a model has streamed in a step that has not ended. */
 export type Written = Record<TextKind, string>;
 
-export type CutCall = Written & Pick<Unfinished, 'estimated' | 'failed_requests'>;
+/** What providers have reported for the tries at a step. */
+export type Reported = Omit<Billed, 'execution_id' | 'agent'>;
+
+export type CutCall = Written & Pick<Unfinished, 'estimated' | 'failed_requests'> & { reported?: Reported };
 
 export type Unfinished = Pick<
   EventData<'ThreadStopped'>,
-  'partial_text' | 'partial_reasoning' | 'cut_step' | 'estimated' | 'failed_requests'
+  'partial_text' | 'partial_reasoning' | 'cut_step' | 'billed' | 'estimated' | 'failed_requests'
 >;
+
+/** For the event that ends `run`, since a step that is not stored was paid for all the same. */
+export function billedTo({ executionId, agent }: Run, reported?: Reported): Billed | undefined {
+  if (!reported || isFree(reported)) return undefined;
+  const { provider, model, usage, cost_usd } = reported;
+  return { execution_id: executionId, agent, provider, model, usage: usageIn(usage), cost_usd };
+}
+
+export const totalsAtEnd = ({ totals }: Thread, { billed }: Unfinished): Totals =>
+  billed ? addTotals(totals, billed) : totals;
 
 /** What the event that ends a run says of a model call that was under way. */
 export function cutStep({ text, reasoning, estimated, failed_requests }: CutCall): Unfinished {
@@ -98,5 +111,9 @@ export function runFailed(
       ...omit(failure, ['reason', 'finish_reason']),
       duration_ms: elapsed(parent, now),
     });
-  return { type: 'ThreadFailed', turnid: thread.turnId, data: { ...failure, ...thread.totals } };
+  return {
+    type: 'ThreadFailed',
+    turnid: thread.turnId,
+    data: { ...failure, ...totalsAtEnd(thread, failure) },
+  };
 }

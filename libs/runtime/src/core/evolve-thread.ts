@@ -1,5 +1,5 @@
 import { addTotals, NO_TOTALS } from '@threadlog/events';
-import type { BilledEvent, EventData, ThreadlogEvent } from '@threadlog/events';
+import type { Billed, EventData, ThreadlogEvent } from '@threadlog/events';
 import { cutOf } from '@threadlog/turn';
 import type { CallResult } from '@threadlog/turn';
 import {
@@ -104,8 +104,10 @@ export function evolveThread(thread: Thread, event: ThreadlogEvent): Thread {
         ? ended
         : changeRun(ended, execution_id, () => ({ dueHandoff: { to, callId } }));
     }
-    case 'ActionFailed':
-      return endAction(thread, event, { error: event.data.error, reason: event.data.reason });
+    case 'ActionFailed': {
+      const { error, reason, billed } = event.data;
+      return endAction(billed ? withSpend(thread, billed) : thread, event, { error, reason });
+    }
     default:
       return thread;
   }
@@ -151,7 +153,7 @@ function addStep(before: Thread, step: Step): Thread {
   return withSpend(thread, step);
 }
 
-function withSpend(before: Thread, spent: BilledEvent['data']): Thread {
+function withSpend(before: Thread, spent: Billed): Thread {
   let thread = { ...before, totals: addTotals(before.totals, spent) };
   const run = thread.runs.find((other) => other.executionId === spent.execution_id);
   for (const counted of run ? lineOf(thread, run).filter(hasOwnTotals) : []) {

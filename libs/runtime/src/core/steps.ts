@@ -1,7 +1,7 @@
-import { addTotals, LIMITS, NO_TOTALS, uniqueCallId } from '@threadlog/events';
-import type { Draft, EventData, RequestedCall, Totals } from '@threadlog/events';
-import { placeOfStep, runFailed } from './drafts';
-import type { RunFailure } from './drafts';
+import { LIMITS, uniqueCallId } from '@threadlog/events';
+import type { Draft, EventData, RequestedCall } from '@threadlog/events';
+import { billedTo, placeOfStep, runFailed } from './drafts';
+import type { Reported, RunFailure } from './drafts';
 import { isOwnedBy, stepKey } from './plan';
 import type { Situation } from './plan';
 import { maxParallelOf } from './rules';
@@ -21,8 +21,7 @@ export type StepOutcome =
   /** The step itself is still due after this. */
   | { compaction: Omit<EventData<'ContextCompacted'>, 'execution_id' | 'agent'> }
   | { wait: Omit<EventData<'StepWaiting'>, keyof ReturnType<typeof placeOfStep>> }
-  /** `spent` is what its tries cost. */
-  | { failure: RunFailure; spent?: Totals };
+  | { failure: RunFailure; reported?: Reported };
 
 /** The event for the outcome of `run`'s next step, unless the thread has moved on without it. */
 export function settleStep(
@@ -37,10 +36,9 @@ export function settleStep(
     !openRuns(thread).some((open) => open.executionId === run.executionId && stepKey(open) === stepKey(run))
   )
     return undefined;
-  // The step is not stored, but it was paid for.
-  const fail = (failure: RunFailure, spent = NO_TOTALS) =>
-    runFailed({ ...thread, totals: addTotals(thread.totals, spent) }, run, failure, now);
-  if ('failure' in outcome) return fail(outcome.failure, outcome.spent);
+  const fail = (failure: RunFailure, reported?: Reported) =>
+    runFailed(thread, run, { ...failure, billed: billedTo(run, reported) }, now);
+  if ('failure' in outcome) return fail(outcome.failure, outcome.reported);
   if ('compaction' in outcome) {
     const data = { execution_id: run.executionId, agent: run.agent, ...outcome.compaction };
     return { type: 'ContextCompacted', turnid: thread.turnId, data };

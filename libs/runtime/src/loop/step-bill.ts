@@ -3,6 +3,7 @@ import { once } from 'es-toolkit/function';
 import { addTotals, NO_TOTALS } from '@threadlog/events';
 import type { Estimate, Totals } from '@threadlog/events';
 import type { PricedModel } from '../agents/priced-model';
+import type { Reported } from '../core/drafts';
 import { bytesOfRequest, likelyUsage } from '../models/estimate';
 import type { Bill } from '../models/model';
 
@@ -14,21 +15,27 @@ interface Try {
   failed(): void;
 }
 
+/** It names the model of the last. */
+const sumOf = (tries: Reported[]) =>
+  tries.length > 0 ? tries.reduce((sum, last) => ({ ...last, ...addTotals(sum, last) })) : undefined;
+
 /** What the tries at one step have cost so far. Providers charge for a try that is cut short, but do not report it. */
 export class StepBill {
-  private readonly reports: Totals[] = [];
+  private readonly reports: Reported[] = [];
   private readonly unreported = new Set<() => Estimate>();
 
-  get reported(): Totals {
-    return this.reports.reduce(addTotals, NO_TOTALS);
+  get totals(): Totals {
+    return this.reports.reduce<Totals>(addTotals, NO_TOTALS);
+  }
+
+  /** The totals, with the model that they are booked to. */
+  get reported(): Reported | undefined {
+    return sumOf(this.reports);
   }
 
   /** Of the tries that have no report, those under way included. */
   get estimated(): Estimate | undefined {
-    const estimates = [...this.unreported].map((estimate) => estimate());
-    return estimates.length > 0
-      ? estimates.reduce((sum, last) => ({ ...last, ...addTotals(sum, last) }))
-      : undefined;
+    return sumOf([...this.unreported].map((estimate) => estimate()));
   }
 
   /** All that is known or estimated. */
@@ -39,17 +46,15 @@ export class StepBill {
   }
 
   begin(request: Parameters<typeof bytesOfRequest>[0], { model, pricing }: PricedModel): Try {
-    const priced = (bill: Bill): Totals => ({
+    const priced = (bill: Bill): Reported => ({
+      provider: model.provider,
+      model: model.name,
       usage: bill.usage,
       cost_usd: pricing ? pricing(bill) : (bill.reportedUsd ?? null),
     });
     const requestBytes = once(() => bytesOfRequest(request));
     let answerBytes = 0;
-    const estimate = () => ({
-      provider: model.provider,
-      model: model.name,
-      ...priced({ usage: likelyUsage(requestBytes(), answerBytes) }),
-    });
+    const estimate = () => priced({ usage: likelyUsage(requestBytes(), answerBytes) });
     this.unreported.add(estimate);
     return {
       wrote: (text) => {

@@ -67,13 +67,13 @@ export class StepPerformer {
     try {
       const outcome = await this.outcomeOfStep(journal, thread, run, task);
       if (!outcome) return;
-      const recorded = await journal.commit((current) =>
-        settleStep(current, run, outcome, {
-          engineId: this.ports.engineId,
-          now: this.ports.clock.now(),
-          rules: this.ports.agents.rules,
-        }),
-      );
+      const { engineId, clock, agents } = this.ports;
+      const recorded = await journal.commit((current) => {
+        const draft = settleStep(current, run, outcome, { engineId, now: clock.now(), rules: agents.rules });
+        // The draft has the cost now, and a stop that follows at once must not count it again.
+        if (draft) task.bill = undefined;
+        return draft;
+      });
       if (recorded) task.written = undefined;
     } finally {
       this.broadcasts.end(task);
@@ -186,16 +186,16 @@ export class StepPerformer {
     const ending = await askInTurn({ ...round, clock, ids, waits: this.waits });
     if ('value' in ending) return ending.value;
     if ('cutShort' in ending && ending.cutShort === 'aborted') return undefined;
-    const { reported: spent, estimated } = call.bill;
+    const { totals, reported, estimated } = call.bill;
     const tries = { estimated, failed_requests: call.requests.failed };
     if (!('wait' in ending))
-      return { failure: { ...stepFailure(ending, agents, agent, task.written), ...tries }, spent };
-    return { wait: { ...ending.wait, error: errorText(agents, ending.wait.error), ...spent, ...tries } };
+      return { failure: { ...stepFailure(ending, agents, agent, task.written), ...tries }, reported };
+    return { wait: { ...ending.wait, error: errorText(agents, ending.wait.error), ...totals, ...tries } };
   }
 
   private outcomeOf(agent: Agent, model: Model, obtained: Obtained, { bill, requests }: StepCall): Outcome {
     const { agents } = this.ports;
-    const spent = { ...bill.reported, estimated: bill.estimated, failed_requests: requests.failed };
+    const spent = { ...bill.totals, estimated: bill.estimated, failed_requests: requests.failed };
     const named = { provider: model.provider, model: model.name, window: obtained.window, ...spent };
     if (!('answer' in obtained)) return { compaction: { ...obtained, ...named } };
     const { noAnswer, ...answer } = obtained.answer;

@@ -22,7 +22,7 @@ export interface Task {
   controller: AbortController;
   /** Set from when a step calls its model until it is stored. */
   written?: Written;
-  /** Set from when a step may call its model. */
+  /** Set from when a step may call its model until an event has its cost. */
   bill?: StepBill;
   /** Set with `bill`. */
   requests?: StepRequests;
@@ -38,6 +38,7 @@ export interface Task {
 export const cutCallOf = (task?: Task): CutCall | undefined =>
   task?.written && {
     ...task.written,
+    reported: task.bill?.reported,
     estimated: task.bill?.estimated,
     failed_requests: task.requests?.failed,
   };

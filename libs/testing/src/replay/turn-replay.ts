@@ -97,9 +97,9 @@ export class TurnReplay {
       if (this.isAbandoned || this.comparison.hasDiverged)
         return Promise.resolve({ failure: { reason: 'stopped', error: 'The replay has ended.' } });
       return Promise.resolve({
-        settle: ({ reported }) => {
-          this.spent = addTotals(this.spent, reported);
-          return Promise.resolve(this.parts.spending.add(reported));
+        settle: ({ totals }) => {
+          this.spent = addTotals(this.spent, totals);
+          return Promise.resolve(this.parts.spending.add(totals));
         },
       });
     },
