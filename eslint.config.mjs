@@ -99,7 +99,7 @@ export default typescript.config(
   },
   { files: ['apps/console/src/**/*.{ts,tsx}'], ignores: TESTS, ...REACT },
   {
-    files: ['examples/*/page/**/*.{js,jsx}'],
+    files: ['examples/*/page/**/*.{js,jsx}', 'test/front-ends/*.jsx'],
     languageOptions: { globals: globals.browser, parserOptions: { ecmaFeatures: { jsx: true } } },
     ...REACT,
   },

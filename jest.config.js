@@ -1,7 +1,7 @@
 module.exports = {
   roots: ['<rootDir>/apps', '<rootDir>/libs', '<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
-  testPathIgnorePatterns: ['/test/faults/', '/test/copilotkit/'],
+  testPathIgnorePatterns: ['/test/faults/', '/test/front-ends/'],
   transform: {
     '\\.ts$': [
       '@swc/jest',

@@ -1,4 +1,4 @@
-// What CopilotKit and assistant-ui send, by the clients that they are built on. test/copilotkit has CopilotKit itself.
+// What CopilotKit and assistant-ui send, by the clients that they are built on. test/front-ends has the real ones.
 import { randomUUID } from 'node:crypto';
 import { HttpAgent } from '@ag-ui/client';
 import { EventSchema } from '@ag-ui/core/schemas';
@@ -232,6 +232,25 @@ describe('useChat', () => {
     await send(chat, [[call('pick')], 'Red.']);
     await until(() => chat.lastMessage.parts.at(-1).text === 'Red.');
     expect([lastRequest().messages.at(-1).content, offered().slice(3)]).toEqual(['red', ['paint']]);
+  });
+
+  test("a call for the page is never announced as the provider's, which assistant-ui would not run", async () => {
+    const [pay, pick] = [call('pay'), call('pick')];
+    const text = stack.world.script([[pick, pay], 'Red.']);
+    const response = await fetch(`${stack.gateway.url}/api/ai-sdk/chat`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${stack.signIn().token}`, 'content-type': 'application/json' },
+      body: JSON.stringify({
+        id: randomUUID(),
+        messages: [{ id: 'm', role: 'user', parts: [{ type: 'text', text }] }],
+        tools: { pick: { parameters: { type: 'object' } } },
+      }),
+    });
+    const inputs = (await response.text()).match(/\{"type":"tool-input-available".*/g);
+    expect(inputs.map((line) => JSON.parse(line))).toMatchObject([
+      { toolCallId: pay.id, providerExecuted: true },
+      { toolCallId: pick.id, providerExecuted: false },
+    ]);
   });
 
   test.each([

@@ -71,6 +71,7 @@ const requestedCall = z.object({
     .boolean()
     .optional()
     .describe('Its tool is meant to be polled, so a repeat is no sign of a loop.'),
+  for_client: z.boolean().optional().describe('Its result is to come from the front end.'),
   searches_tools: z.boolean().optional().describe("It is of the engine's own search for tools."),
   provider_metadata: providerMetadata.optional(),
 });

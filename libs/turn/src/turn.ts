@@ -46,6 +46,8 @@ export interface FollowedCall extends CallArguments, Omit<OpenCall, 'status'> {
   status: OpenCall['status'] | 'succeeded' | 'failed';
   toolType?: EventData<'ActionStarted'>['tool_type'];
   serverName?: string;
+  /** Known from its step on: if it starts, it waits for the front end. */
+  isForClient?: boolean;
   /** Absent for a call that never ran. */
   startedAt?: string;
   /** Set once it has begun to wait for its result from outside, and kept after that came. */
@@ -248,7 +250,12 @@ function withStep(before: FollowedTurn, step: EventData<'StepCompleted'>): Follo
   const said = { text: spoken(step).text, calls, output_json };
   const closingSteps = calls.length > 0 ? [] : [...runOf(before, step).closingSteps, said];
   return calls.reduce(
-    (turn, call) => withCall(turn, { ...step, ...call }, { askedText: call.arguments_text, maxParallel }),
+    (turn, call) =>
+      withCall(
+        turn,
+        { ...step, ...call },
+        { askedText: call.arguments_text, maxParallel, isForClient: call.for_client },
+      ),
     withRun(before, step, { closingSteps }),
   );
 }

@@ -216,13 +216,19 @@ export class StepPerformer {
   }
 }
 
-/** With what later decisions must know of each call's tool. */
+/** With what later decisions and readers must know of each call's tool. */
 function withCallsMarked(obtained: Obtained, agent: string, tools: readonly Tool[]): Obtained {
   if (!('answer' in obtained)) return obtained;
   const calls = obtained.answer.calls.map((call) => {
     const tool = tools.find(({ name }) => name === call.action_name);
     const fingerprint = fingerprintOf(agent, call, tool?.inputSchema.properties);
-    return { ...call, fingerprint, polled: tool?.polled || undefined, searches_tools: tool?.isSearch };
+    return {
+      ...call,
+      fingerprint,
+      polled: tool?.polled || undefined,
+      for_client: tool?.wait?.kind === 'client' || undefined,
+      searches_tools: tool?.isSearch,
+    };
   });
   return { ...obtained, answer: { ...obtained.answer, calls } };
 }

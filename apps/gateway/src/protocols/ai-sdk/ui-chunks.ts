@@ -46,6 +46,11 @@ export class UiChunks {
   private readonly openParts = new Map<TextKind, string>();
   /** By call, the number of the step that has its part. */
   private readonly toolParts = new Map<string, number>();
+  /**
+   * The page's own calls get their parts only when they are handed over, or end without that.
+   * assistant-ui never runs a call that it has once seen as `providerExecuted`.
+   */
+  private readonly heldBack = new Set<string>();
   private stepsStarted = 0;
   private openStep?: string;
 
@@ -100,6 +105,10 @@ export class UiChunks {
   keepOnly(calls?: ReadonlySet<string>): void {
     this.close();
     for (const id of this.toolParts.keys()) if (!calls?.has(id)) this.toolParts.delete(id);
+    for (const id of this.heldBack) {
+      if (calls?.has(id)) this.notePart(id);
+      else if (!calls) this.heldBack.delete(id);
+    }
   }
 
   /** For a message that has nothing yet: a step with the gates that are open, which `handOver` may add to. */
@@ -135,17 +144,18 @@ export class UiChunks {
       case 'step_completed':
         return isOwn ? [...this.enter(change.step.step_id), ...this.closeParts()] : [];
       case 'call_asked':
-        return isOwn ? [this.toolPart(change.call)] : [];
+        if (isOwn && change.call.isForClient) this.heldBack.add(change.call.id);
+        return isOwn && !change.call.isForClient ? [this.toolPart(change.call)] : [];
       case 'call_edited':
         return this.edit(change.call);
       case 'gate_opened':
-        return [...this.partForMember(change.call), ...this.ask(change)];
+        return [...this.partToAskIn(change.call), ...this.ask(change)];
       case 'gate_closed':
         if (!change.approvers) this.askedForApproval.add(change.call.id);
         return change.approvers ? [approverPart(change)] : [];
       case 'call_waiting': {
         const { call, wait } = change;
-        return [...this.pastApproval(call), ...(wait.wait === 'client' ? this.partForMember(call) : [])];
+        return [...this.pastApproval(call), ...(wait.wait === 'client' ? this.holdBack(call) : [])];
       }
       case 'call_sleeping': {
         const data = sleepForPage(change);
@@ -166,8 +176,11 @@ export class UiChunks {
       case 'steered':
       case 'paused':
         return this.close();
-      case 'call_ended':
-        return this.toolParts.has(change.call.id) ? [outcome(change.result)] : [];
+      case 'call_ended': {
+        const { call, result } = change;
+        if (this.heldBack.has(call.id)) return [this.toolPart(call), outcome(result)];
+        return this.toolParts.has(call.id) ? [outcome(result)] : [];
+      }
       case 'ended':
         return [...this.close(), finish(change.ending)];
       default:
@@ -208,8 +221,24 @@ export class UiChunks {
   }
 
   /** useChat answers once every call of the last step is settled, which the call that opened a member's run is not. */
-  private partForMember(call: FollowedCall): UIMessageChunk[] {
-    return this.toolParts.has(call.id) ? [] : [...this.enter('members'), this.toolPart(call)];
+  private stepToAskIn(call: FollowedCall): UIMessageChunk[] {
+    return this.heldBack.has(call.id) ? [] : this.enter('members');
+  }
+
+  private partToAskIn(call: FollowedCall): UIMessageChunk[] {
+    return this.toolParts.has(call.id) ? [] : [...this.stepToAskIn(call), this.toolPart(call)];
+  }
+
+  private holdBack(call: FollowedCall): UIMessageChunk[] {
+    if (this.toolParts.has(call.id)) return [];
+    const step = this.stepToAskIn(call);
+    this.heldBack.add(call.id);
+    return step;
+  }
+
+  private notePart(callId: string): void {
+    this.heldBack.delete(callId);
+    this.toolParts.set(callId, this.stepsStarted);
   }
 
   /** useChat's request for approval has no place for a warning. */
@@ -245,7 +274,7 @@ export class UiChunks {
 
   /** `providerExecuted` keeps the page from taking it for a tool of its own to run. */
   private toolPart(call: FollowedCall, providerExecuted = true): UIMessageChunk {
-    this.toolParts.set(call.id, this.stepsStarted);
+    this.notePart(call.id);
     const input = exactValueOf(argumentsTextOf(call)) ?? argumentsOf(call);
     const part = { toolCallId: call.id, toolName: call.name, input, providerExecuted };
     return { type: 'tool-input-available', ...part };
