@@ -1,4 +1,5 @@
 import { useSignIn } from '../support/identity-provider';
+import { ForgetfulStack } from '../support/lost-log';
 import { until } from '../support/until';
 import { call } from '../support/world';
 import {
@@ -134,6 +135,15 @@ describeInBrowser('what needs a person, in the console', () => {
     await expectAccessible(page);
   });
 
+  test('a mission whose ticks are skipped says so, and why', async () => {
+    const goal = stack.world.script([[call('refund')], 'Done.']);
+    const { id } = await stack.ok('POST', '/api/missions', { name: 'Stuck', goal, cron: '* * * * * *' });
+    const mission = region(await open('/missions'), 'Stuck');
+    await expectTexts(mission.locator('.badge'), ['Skipping runs']);
+    await mission.getByText(/^The last scheduled run sent nothing: .*wait/).waitFor();
+    await stack.ok('DELETE', `/api/conversations/${id}`);
+  });
+
   test('a conversation that waits says for what, and its question is answered under Approvals', async () => {
     const cy = await person('cy');
     const waitAt = async (tool, prompt) => {
@@ -259,5 +269,28 @@ describeInBrowser('what needs a person, in the console', () => {
     await card.waitFor({ state: 'detached' });
     await fay.ok('POST', '/api/chat/gate/resolve', { request_id: gate.request_id, resolution: 'approved' });
     expect((await fay.settled(thread))[0].response).toBe('Done.');
+  });
+});
+
+describeInBrowser('the console after a restore', () => {
+  const stack = new ForgetfulStack();
+  beforeAll(() => stack.start({ config: { tools: { refund: { approval: true } } } }));
+  afterAll(() => stack.stop());
+  const open = useBrowser(stack);
+
+  test('warns of a call that ran and that the log has lost', async () => {
+    const { thread } = await stack.send([[call('refund', { usd: 80 })], 'Refunded.']);
+    const [gate] = await stack.openGates(thread);
+    await stack.backUp();
+    await stack.resolve(gate, 'approved');
+    await stack.settled(thread);
+    await stack.restore();
+    await stack.runServices(['gateway']);
+    const page = await open('/held');
+    await expectTexts(page.locator('.panel .stack > p'), [
+      expect.stringMatching(/^refund: succeeded/),
+      'Not in the log, so it may run again.',
+    ]);
+    await expectAccessible(page);
   });
 });
