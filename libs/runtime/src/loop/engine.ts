@@ -13,7 +13,7 @@ import {
 import type { EngineReply, EngineRequest, Unsubscribe } from '@threadlog/log';
 import { needOf } from '../core/plan';
 import { Missions } from '../missions';
-import { StrayErrors } from '../tools/stray-errors';
+import { failCallThatThrew } from '../tools/stray-errors';
 import { ActionPerformer } from './action-performer';
 import { Addressing } from './addressing';
 import { AgentAccess } from './agent-access';
@@ -73,7 +73,6 @@ export function createEngine(options: EngineOptions): Engine {
 export class Engine {
   readonly journals: Journals;
   private readonly limits: LimitWaiter;
-  private readonly strayErrors = new StrayErrors();
   private readonly broadcasts: Broadcasts;
   private readonly progress: ProgressReports;
   private readonly rates: RequestRates;
@@ -113,10 +112,10 @@ export class Engine {
     this.missions = new Missions({ ...ports, ...allowances }, 'engine', sendGoal);
     this.peers = new Peers(ports);
     this.roster = new Roster(ports);
-    const { journals, missions, limits, strayErrors, progress } = this;
+    const { journals, missions, limits, progress } = this;
     const notes = new Notes(ports, UNTIL_CLOSED);
     const notesOf = standIns.notes ?? turnNotes(notes, ports.engineId);
-    const actions = new ActionPerformer(ports, { journals, missions, notes, limits, strayErrors, progress });
+    const actions = new ActionPerformer(ports, { journals, missions, notes, limits, progress });
     this.slots = new Slots(ports);
     const waits = new StepWaits(ports);
     this.supervisor = new Supervisor(this.journals, {
@@ -206,7 +205,7 @@ export class Engine {
 
   /** Call it from a listener to `uncaughtException`. Without that, a call whose callback threw waits for its timeout. */
   reportStrayError(thrown: unknown): void {
-    this.strayErrors.report(thrown);
+    failCallThatThrew(thrown);
   }
 
   private async answer(request: EngineRequest): Promise<EngineReply> {

@@ -11,8 +11,7 @@ import type { Action, Thread } from '../core/state';
 import type { Missions } from '../missions';
 import { DurableEntry } from '../tools/durable-entry';
 import type { EntryParts, Suspension } from '../tools/durable-entry';
-import { StrayError } from '../tools/stray-errors';
-import type { StrayErrors } from '../tools/stray-errors';
+import { runWatched, StrayError } from '../tools/stray-errors';
 import type { Tool, ToolOutput } from '../tools/tool';
 import { Attachments, messageFiles } from './call-files';
 import type { CallPlace } from './call-hooks';
@@ -32,7 +31,6 @@ export interface CallParts {
   missions: Missions;
   notes: Notes;
   limits: LimitWaiter;
-  strayErrors: StrayErrors;
   progress: ProgressReports;
 }
 
@@ -117,9 +115,7 @@ export class StartedCall {
     const { missions, notes } = this.parts;
     const invocation = invocationOf(this.place, { ...means, missions, notes });
 
-    const running = this.parts.strayErrors.runWatched(() =>
-      execute(input, invocation).finally(() => attachments.allStored()),
-    );
+    const running = runWatched(() => execute(input, invocation).finally(() => attachments.allStored()));
     const returned = running.outcome.then((output) => ({ output }));
     const ending = await withDeadline(durable ? Promise.race([returned, durable.suspended]) : returned, {
       clock,

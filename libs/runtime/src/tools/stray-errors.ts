@@ -8,20 +8,21 @@ export class StrayError extends Error {
   }
 }
 
-/** Finds the call whose code threw an error that nothing caught. */
-export class StrayErrors {
-  private readonly failCall = new AsyncLocalStorage<(error: StrayError) => void>();
+/**
+ * Finds the call whose code threw an error that nothing caught.
+ * All engines share it: on Node 20, each instance slows every promise for the rest of the process.
+ */
+const failCall = new AsyncLocalStorage<(error: StrayError) => void>();
 
-  /** `outcome` is the result, or a StrayError if code that the tool started throws before that. */
-  runWatched<T>(execute: () => Promise<T>): { result: Promise<T>; outcome: Promise<T> } {
-    let fail: (error: StrayError) => void = () => {};
-    const strayed = new Promise<never>((_resolve, reject) => (fail = reject));
-    const result = this.failCall.run(fail, execute);
-    return { result, outcome: Promise.race([result, strayed]) };
-  }
+/** `outcome` is the result, or a StrayError if code that the tool started throws before that. */
+export function runWatched<T>(execute: () => Promise<T>): { result: Promise<T>; outcome: Promise<T> } {
+  let fail: (error: StrayError) => void = () => {};
+  const strayed = new Promise<never>((_resolve, reject) => (fail = reject));
+  const result = failCall.run(fail, execute);
+  return { result, outcome: Promise.race([result, strayed]) };
+}
 
-  /** To be called in the context of the throw, as a listener to `uncaughtException` is. */
-  report(thrown: unknown): void {
-    this.failCall.getStore()?.(new StrayError(thrown));
-  }
+/** To be called in the context of the throw, as a listener to `uncaughtException` is. */
+export function failCallThatThrew(thrown: unknown): void {
+  failCall.getStore()?.(new StrayError(thrown));
 }
