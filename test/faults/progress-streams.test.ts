@@ -53,9 +53,10 @@ describe('progress', () => {
     const task = script([[call('count', hold.args)], 'Mine.']);
     const sent = chat.sendMessage({ text: script([[call('clerk', { task })], 'Done.']) });
     await until(() => data[0]);
+    // While the tool is held: whether its last value is sent as progress too depends on how long that took.
+    expect(data).toMatchObject([{ type: 'data-progress', data: { toolName: 'count', value: { done: 1 } } }]);
     hold.open();
     await sent;
-    expect(data).toMatchObject([{ type: 'data-progress', data: { toolName: 'count', value: { done: 1 } } }]);
     expect(linesOf(chat.messages)[1]).toBe('assistant: tool-clerk output-available | Done.');
   });
 
