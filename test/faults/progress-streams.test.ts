@@ -53,10 +53,13 @@ describe('progress', () => {
     const task = script([[call('count', hold.args)], 'Mine.']);
     const sent = chat.sendMessage({ text: script([[call('clerk', { task })], 'Done.']) });
     await until(() => data[0]);
-    // While the tool is held: whether its last value is sent as progress too depends on how long that took.
-    expect(data).toMatchObject([{ type: 'data-progress', data: { toolName: 'count', value: { done: 1 } } }]);
     hold.open();
     await sent;
+    // Whether the tool's last value is sent as progress too depends on how long it was held.
+    const values = data.length > 1 ? [{ done: 1 }, 'Counted.'] : [{ done: 1 }];
+    expect(data).toMatchObject(
+      values.map((value) => ({ type: 'data-progress', data: { toolName: 'count', value } })),
+    );
     expect(linesOf(chat.messages)[1]).toBe('assistant: tool-clerk output-available | Done.');
   });
 
