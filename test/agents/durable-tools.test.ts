@@ -371,7 +371,15 @@ describe('sleep', () => {
     const done = latch();
     const tools = { other: { execute: effect('other', done) } };
     const napThenMail = (_, ctx) => ctx.sleep(30).then(() => ctx.step('mail', effect('mail')));
-    await begin(napThenMail, {}, { tools, maxParallel: 1 }, calling(['work', 'other']));
+    desk = await Desk.open(
+      calling(['work', 'other']),
+      configWith(napThenMail, {}, { tools, maxParallel: 1 }),
+    );
+    // Time stands still until the other call has the place, or a slow machine would end the sleep first.
+    const stopped = jest.spyOn(desk.clock, 'now').mockReturnValue(Date.now());
+    await desk.say('Go.');
+    await until(() => ran.includes('other'));
+    stopped.mockRestore();
     await desk.untilLogged('ToolStepCompleted');
     done.open();
     await desk.rest();
