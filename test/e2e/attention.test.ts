@@ -200,6 +200,7 @@ test("an imported call's long numbers are given as they were written", async () 
   writeFileSync(file, JSON.stringify({ messages }));
   const [thread] = (await json(stack, ['import', file]).finally(() => rmSync(file))).conversations;
 
+  expect((await stack.eventOf(thread, 'ActionStarted')).data.arguments_text).toBe(args);
   const [inState] = (await admin().state(thread)).turns[0].executions;
   const [listed] = (await admin().executions({ threadId: thread })).items;
   for (const given of [inState, listed, await stack.ok('GET', `/api/tool-executions/${listed.id}`)]) {

@@ -321,6 +321,23 @@ test('faults 12 and 13: a large output is kept whole, and odd characters exactly
   expect(await stack.settled(id)).toMatchObject([{ state: 'Completed' }]);
 });
 
+test("a call's start has its arguments also as text, where parsing rounds a number", async () => {
+  const rounded = [
+    '{"order":1234567890123456789}',
+    '{"ids":[-9007199254740993]}',
+    '{"rate":0.12345678901234567891}',
+  ];
+  const exact = ['{"order":7}', '{"order":"1234567890123456789"}', '{"order":1234567890123456789'];
+  await record([...rounded, ...exact].map((args, index) => start(`c${index}`, args)));
+  const starts = await stack.events(id, 'ActionStarted');
+  expect(starts.map(({ data }) => data.arguments_text)).toEqual([
+    ...rounded,
+    undefined,
+    undefined,
+    undefined,
+  ]);
+});
+
 test("the SDK's callbacks show chunks live, and store each step's text once", async () => {
   const deltas = [];
   const stopListening = stack.log.bus.onDeltas('admin', (delta) => deltas.push(delta));

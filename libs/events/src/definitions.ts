@@ -471,6 +471,10 @@ export const eventDefinitions = {
   ActionStarted: event('A tool is about to run.', {
     ...ofCall,
     arguments: callArguments,
+    arguments_text: z
+      .string()
+      .optional()
+      .describe('Of an imported or recorded call, if `arguments` may have a number rounded: the exact JSON.'),
     attempt: z.int().positive(),
     ...toolSource,
     tool_version: toolVersion,

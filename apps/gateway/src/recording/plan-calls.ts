@@ -1,6 +1,6 @@
 import { firstBytes, LIMITS, RefusalError, resultDigest } from '@threadlog/events';
 import type { FailureReason } from '@threadlog/events';
-import { argumentsOf } from '@threadlog/turn';
+import { argumentsOf, exactInputOf } from '@threadlog/turn';
 import { emptyStep } from './facts';
 import type { FactOf, ReportedResult, ToldCall } from './facts';
 import { callToEnd, callToStart, startIdOf } from './match-calls';
@@ -13,8 +13,9 @@ export function planCall(planner: Planner, { key, call: told, attempt = 1 }: Fac
   if (known === 'repeat') return;
   planner.requireOpen();
   const call = known ?? askFor(planner, told);
-  const args = argumentsOf({ askedText: told.argumentsText ?? call.argumentsText });
-  const data = { ...call.fields, arguments: args, attempt, ...told.source };
+  const asked = { askedText: told.argumentsText ?? call.argumentsText };
+  const args = { arguments: argumentsOf(asked), arguments_text: exactInputOf(asked) };
+  const data = { ...call.fields, ...args, attempt, ...told.source };
   planner.emit(startIdOf(planner, told) ?? key, { type: 'ActionStarted', data });
 }
 

@@ -2,7 +2,7 @@ import { deriveId, IMPORTED_AGENT, NO_USAGE, uniqueCallId } from '@threadlog/eve
 import type { CallFields, Draft, Reasoning } from '@threadlog/events';
 import type { Redact } from '@threadlog/redaction';
 import type { Recorded, TranscriptCall, TranscriptStep, TranscriptTurn } from '@threadlog/transcripts';
-import { asParagraphs, parseArguments } from '@threadlog/turn';
+import { asParagraphs, exactInputOf, parseArguments } from '@threadlog/turn';
 import type { Incoming } from './incoming';
 import { identify } from './transcript-ids';
 
@@ -106,5 +106,7 @@ function callDrafts(call: TranscriptCall, turnid: string, place: InRun & { call_
     : { type: 'ActionExecuted', turnid, data: { ...ended, output: result.text } };
   const args = parseArguments(call.argumentsText);
   if ('problem' in args) return [end];
-  return [{ type: 'ActionStarted', turnid, data: { ...named, arguments: args.value, attempt: 1 } }, end];
+  const arguments_text = exactInputOf({ askedText: call.argumentsText });
+  const data = { ...named, arguments: args.value, arguments_text, attempt: 1 };
+  return [{ type: 'ActionStarted', turnid, data }, end];
 }
